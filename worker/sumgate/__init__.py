@@ -1,0 +1,45 @@
+"""A quality gate for LLM summaries."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from sumgate.client import Client as Client
+    from sumgate.errors import SumgateError as SumgateError
+    from sumgate.judgment import judge as judge
+    from sumgate.judgment import judge_title as judge_title
+    from sumgate.models.chunk import ChunkResult as ChunkResult
+    from sumgate.models.records import ChunkRecord as ChunkRecord
+    from sumgate.models.records import DocumentRecord as DocumentRecord
+    from sumgate.models.verdict import Action as Action
+    from sumgate.models.verdict import Finding as Finding
+    from sumgate.models.verdict import Reason as Reason
+    from sumgate.models.verdict import Summary as Summary
+    from sumgate.models.verdict import Verdict as Verdict
+    from sumgate.settings.rules import RuleSettings as RuleSettings
+
+# Loaded on first use, so that judging never imports Redis and `--help` imports nothing.
+_HOMES = {
+    "Action": "models.verdict",
+    "ChunkRecord": "models.records",
+    "ChunkResult": "models.chunk",
+    "Client": "client",
+    "DocumentRecord": "models.records",
+    "Finding": "models.verdict",
+    "Reason": "models.verdict",
+    "RuleSettings": "settings.rules",
+    "SumgateError": "errors",
+    "Summary": "models.verdict",
+    "Verdict": "models.verdict",
+    "judge": "judgment",
+    "judge_title": "judgment",
+}
+
+__all__ = list(_HOMES)
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'sumgate' has no attribute {name!r}")
+        return getattr(import_module(f"sumgate.{_HOMES[name]}"), name)

@@ -1,0 +1,3 @@
+from sumgate.cli.main import main
+
+main()

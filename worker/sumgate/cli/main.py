@@ -1,0 +1,37 @@
+"""The `sumgate` command.
+
+Command modules import the rest of sumgate inside their functions, so that `--help` is quick.
+"""
+
+import os
+import sys
+
+import typer
+
+from sumgate.cli.terminal import complain
+from sumgate.errors import SumgateError
+
+app = typer.Typer(
+    help="A quality gate for LLM summaries.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+
+@app.callback()
+def _commands() -> None:
+    """Settings come from SUMGATE_* variables, .env or sumgate.toml."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="sumgate")
+    except SumgateError as error:
+        complain(str(error))
+        sys.exit(2)
+    except BrokenPipeError:
+        # The reader, `head` for one, has had enough. Python would complain again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)

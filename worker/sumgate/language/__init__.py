@@ -1,0 +1,1 @@
+"""Language tags, detection and the audit."""

@@ -1,0 +1,1 @@
+"""Private servers for running the whole pipeline on one machine."""

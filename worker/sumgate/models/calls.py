@@ -1,0 +1,100 @@
+"""What the worker asks of chat models and translators, and what they give back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, Protocol
+
+from sumgate.errors import SumgateError
+from sumgate.models.chunk import Usage
+
+
+class Failure(StrEnum):
+    """Why a call gave no answer. It is the `rule` of the finding that records it."""
+
+    # The server's trouble: the chunk waits, and uses none of its attempts.
+    UNREACHABLE = "unreachable"  # no connection, 502, 503, 504
+    RATE_LIMITED = "rate_limited"
+    # The server's, unless it happens to this chunk alone while others succeed.
+    SERVER_ERROR = "server_error"
+    TIMEOUT = "timeout"
+    # Waiting will not help: the queue pauses until someone acts.
+    UNAUTHORIZED = "unauthorized"
+    QUOTA_SPENT = "quota_spent"
+    MISCONFIGURED = "misconfigured"  # no such model or path
+    # The chunk's own: it is not put to the same model again.
+    CONTEXT_OVERFLOW = "context_overflow"
+    REFUSAL = "refusal"
+    BAD_REQUEST = "bad_request"
+
+
+class CallFailed(SumgateError):
+    """Raised by a back end. `detail` may quote the server, so logs leave it out by default."""
+
+    def __init__(
+        self,
+        failure: Failure,
+        detail: str = "",
+        *,
+        status: int | None = None,
+        retry_after: float | None = None,
+        usage: Usage | None = None,
+    ) -> None:
+        super().__init__(f"{failure} (HTTP {status})" if status else str(failure))
+        self.failure = failure
+        self.detail = detail
+        self.status = status
+        self.retry_after = retry_after
+        self.usage = usage
+
+
+@dataclass(frozen=True)
+class ChatRequest:
+    messages: list[dict[str, str]]
+    schema: dict[str, Any]
+    max_tokens: int
+    sampling: dict[str, float | int] = field(default_factory=dict)
+    remedy: str | None = None
+    fallback: bool = False
+
+
+@dataclass(frozen=True)
+class ChatReply:
+    """`text` is None when the model answered with nothing."""
+
+    text: str | None
+    finish_reason: str | None = None
+    model: str | None = None
+    usage: Usage | None = None
+
+
+@dataclass(frozen=True)
+class Text:
+    """A text to translate, with its language if that could be told."""
+
+    text: str
+    language: str | None = None
+
+
+@dataclass(frozen=True)
+class Translation:
+    """One text for each that was asked for, in order; blank where there is none."""
+
+    texts: list[str]
+    model: str | None = None
+    usage: Usage | None = None
+
+
+class Generator(Protocol):
+    """Called from many threads. Returns or raises `CallFailed` within its deadline."""
+
+    def generate(self, request: ChatRequest) -> ChatReply: ...
+
+
+class Translator(Protocol):
+    """Called from many threads. Returns or raises `CallFailed` within its deadline.
+
+    `attempt` counts from 1, so that a translator which can vary its request may do so.
+    """
+
+    def translate(self, texts: Sequence[Text], target: str, attempt: int) -> Translation: ...

@@ -1,0 +1,87 @@
+"""What consumers read from the output stream."""
+
+from enum import StrEnum
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, Field
+
+from sumgate.models.chunk import Usage
+from sumgate.models.verdict import Finding, Observation, Reason, Summary
+
+
+class AttemptKind(StrEnum):
+    SUBMITTED = "submitted"
+    GENERATED = "generated"
+    TRANSLATED = "translated"
+    OUTAGE = "outage"
+
+
+class ChunkStatus(StrEnum):
+    ACCEPTED = "accepted"
+    HELD = "held"
+    FAILED = "failed"
+
+
+class DocumentStatus(StrEnum):
+    COMPLETE = "complete"
+    PARTIAL = "partial"
+    FAILED = "failed"
+
+
+class Attempt(BaseModel):
+    """One entry of a history."""
+
+    number: int = Field(description="Its place in the history, from 1.")
+    generation: int = Field(description="Which of the model's answers it is about.")
+    kind: AttemptKind
+    reason: Reason | None = Field(None, description="Null when it passed.")
+    findings: list[Finding] = []
+    warnings: list[Observation] = []
+    time: str = Field(description="When it was made: RFC 3339, UTC.")
+    duration_ms: float | None = Field(None, description="Of the call; null for a submitted one.")
+    model: str | None = None
+    usage: Usage | None = None
+    count: int = Field(1, description="How many failed calls an outage stands for.")
+    remedy: str | None = Field(None, description="What the worker changed in its request.")
+    fallback: bool = Field(False, description="The fallback model or translator was asked.")
+    purpose: Literal["summary", "title", "combine"] = "summary"
+
+
+class StoredAttempt(Attempt):
+    """An attempt with its raw answer, which is kept for operators and never published."""
+
+    answer: str | None = None
+
+
+class ChunkRecord(BaseModel):
+    """How a chunk ended. The highest revision stands."""
+
+    type: Literal["chunk"] = "chunk"
+    run_id: str | None
+    document_id: str
+    chunk_index: int
+    revision: int
+    language: str | None
+    status: ChunkStatus
+    reason: Reason | None
+    summary: Summary | None
+    metadata: dict[str, Any]
+    attempts: list[Attempt]
+
+
+class DocumentRecord(BaseModel):
+    """A document's summary. The highest revision stands."""
+
+    type: Literal["document"] = "document"
+    run_id: str | None
+    document_id: str
+    revision: int
+    language: str | None
+    status: DocumentStatus
+    title: str | None
+    points: list[str]
+    missing: list[int] = Field(description="Chunks that were not accepted or never came.")
+    attempts: list[Attempt] = Field(description="Those for the title and for combining.")
+
+
+Record = Annotated[ChunkRecord | DocumentRecord, Field(discriminator="type")]

@@ -1,0 +1,1 @@
+"""What happens next to a chunk or a document. Pure: no network, no clock."""

@@ -1,0 +1,1 @@
+"""Chunk results from files."""

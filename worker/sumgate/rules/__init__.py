@@ -1,0 +1,1 @@
+"""The judgment's rules, one family a file."""

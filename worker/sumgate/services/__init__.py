@@ -1,0 +1,1 @@
+"""The worker's jobs: each joins the store, the policy and a back end."""

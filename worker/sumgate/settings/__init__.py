@@ -1,0 +1,1 @@
+"""Settings in groups. `load` reads them all from the environment and files."""

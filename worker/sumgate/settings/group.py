@@ -1,0 +1,21 @@
+"""The base of every group of settings."""
+
+from typing import Annotated
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict
+
+
+class SettingsGroup(BaseModel):
+    """A field `name` is the variable `SUMGATE_NAME`; its description is its line in the docs."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, allow_inf_nan=False)
+
+
+def _split(value: object) -> object:
+    if isinstance(value, str):
+        return [name.strip() for name in value.split(",") if name.strip()]
+    return value
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_split)]
+"""A list, which the environment writes with commas."""

@@ -1,0 +1,13 @@
+"""Where events go and what they hold."""
+
+from pydantic import Field
+
+from sumgate.settings.group import Names, SettingsGroup
+
+
+class SinkSettings(SettingsGroup):
+    sinks: Names = Field(("stdout",), description="`stdout` or `package.module:factory`.")
+    log_text: bool = Field(
+        False, description="Put sources, answers, evidence and servers' error bodies in events."
+    )
+    log_metadata: Names = Field((), description="The `metadata` keys that events may hold.")

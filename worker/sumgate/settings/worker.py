@@ -1,0 +1,76 @@
+"""Redis, attempts, time-outs and ceilings."""
+
+from urllib.parse import urlsplit
+
+from pydantic import Field, SecretStr, field_validator
+
+from sumgate.settings.group import SettingsGroup
+
+
+class WorkerSettings(SettingsGroup):
+    redis_url: SecretStr = Field(
+        SecretStr("redis://localhost:6379/0"), description="`redis://`, `rediss://` or `unix://`."
+    )
+    broker_url: SecretStr | None = Field(None, description="Another Redis for Celery's wake-ups.")
+    namespace: str = Field(
+        "sumgate", pattern=r"^[\w.:-]+$", description="The prefix of every Redis key."
+    )
+
+    max_attempts: int = Field(
+        3, ge=1, description="Generations of one chunk, the submitted one included."
+    )
+    max_translations: int = Field(2, ge=1, description="Translations of one answer.")
+    max_document_points: int = Field(
+        0, ge=0, description="The model combines a document that has more points; 0 for never."
+    )
+    max_combine_rounds: int = Field(3, ge=1, description="Rounds of combining for one document.")
+
+    lease_seconds: float = Field(30, ge=1, description="How soon a dead worker's work resumes.")
+    shutdown_seconds: float = Field(
+        8, ge=0, description="How long calls may go on after SIGTERM before they are handed back."
+    )
+    judge_timeout_seconds: float = Field(
+        60, ge=2, description="A judge process that is busy with one task for longer is killed."
+    )
+    document_timeout_seconds: float = Field(
+        3600, gt=0, description="How long after its last arrival a document waits for a chunk."
+    )
+    producer_timeout_seconds: float = Field(
+        3600, gt=0, description="How long a chunk waits for a producer that was asked to answer."
+    )
+    outage_seconds: float = Field(
+        86400, gt=0, description="How long a chunk waits for a model or translator that is down."
+    )
+    backoff_seconds: float = Field(
+        1, gt=0, description="The first wait after a failed call. It doubles, to 32 times this."
+    )
+
+    max_concurrent_calls: int = Field(
+        8, ge=1, description="Calls at once to the model, and to the translator, from all workers."
+    )
+    max_calls_per_minute: int = Field(
+        0, ge=0, description="Calls to the model in any minute, from all workers; 0 for no limit."
+    )
+    max_tokens_per_day: int = Field(
+        0, ge=0, description="Tokens in a UTC day, for all workers; 0 for no limit."
+    )
+
+    retention_seconds: float = Field(
+        259200, ge=1, description="How long finished state, results, events and dead letters stay."
+    )
+    max_unread_results: int = Field(
+        1_000_000, ge=1, description="Intake pauses while a consumer group has more to read."
+    )
+
+    @field_validator("redis_url", "broker_url")
+    @classmethod
+    def _is_a_redis_url(cls, url: SecretStr | None) -> SecretStr | None:
+        if url is not None:
+            try:
+                parts = urlsplit(url.get_secret_value())
+                _ = parts.port
+            except ValueError:
+                raise ValueError("not a URL; percent-encode / # ? @ in a password") from None
+            if parts.scheme not in ("redis", "rediss", "unix"):
+                raise ValueError("must start with redis://, rediss:// or unix://")
+        return url
