@@ -1,0 +1,14 @@
+"""The real local model. Import the fixture, and mark the test `real_model`."""
+
+import pytest
+
+from sumgate.local.ollama import private_model
+
+MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+
+
+@pytest.fixture(scope="session")
+def real_model():
+    """A private Ollama with a small English model: `.url` ends in /v1, `.name` is the model."""
+    with private_model(MODEL) as model:
+        yield model
