@@ -1,35 +1,119 @@
 """What producers send."""
 
-from typing import Any
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from sumgate.jsontext import dumps
+from sumgate.models import lenient
+
+MAX_CHUNKS = 100_000
+MAX_GENERATION = 1_000_000
+MAX_TOKENS = 10**10
+
+_Id = Annotated[
+    str,
+    Field(max_length=1024),
+    BeforeValidator(lenient.identifier, json_schema_input_type=str | int),
+]
+_Text = Annotated[str, BeforeValidator(lenient.text)]
+_Label = Annotated[str, Field(max_length=256), BeforeValidator(lenient.text)]
+_Whole = BeforeValidator(lenient.number)
+_Tokens = Annotated[int, Field(ge=0, le=MAX_TOKENS), _Whole]
+_Answer = Annotated[
+    str, BeforeValidator(lenient.answer, json_schema_input_type=str | dict[str, Any] | list[Any])
+]
+_Failure = Annotated[
+    str, BeforeValidator(lenient.failure, json_schema_input_type=str | dict[str, Any])
+]
 
 
 class Usage(BaseModel):
-    prompt_tokens: int = 0
-    completion_tokens: int = 0
-    total_tokens: int = 0
+    """Token counts, as OpenAI's chat API reports them. Its other keys are ignored."""
+
+    prompt_tokens: _Tokens = 0
+    completion_tokens: _Tokens = 0
+    total_tokens: Annotated[int, Field(ge=0, le=2 * MAX_TOKENS), _Whole] = Field(
+        0, description="The sum of the two, if it is left out."
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_absent(cls, fields: object) -> object:
+        return lenient.given(fields)
+
+    @model_validator(mode="after")
+    def _add_up(self) -> Self:
+        if not self.total_tokens:
+            self.total_tokens = self.prompt_tokens + self.completion_tokens
+        return self
 
 
 class ChunkResult(BaseModel):
     """A piece of source text and the model's raw answer."""
 
-    document_id: str
-    run_id: str | None = None
-    chunk_index: int = 0
-    chunk_count: int = 1
-    source: str
-    output: str | None = None
-    language: str | None = None
-    instructions: str | None = None
-    finish_reason: str | None = None
-    model: str | None = None
-    usage: Usage | None = None
-    error: str | None = None
-    generation: int = 1
-    metadata: dict[str, Any] = {}
+    # Errors reach logs, and the input holds users' text.
+    model_config = ConfigDict(hide_input_in_errors=True)
+
+    document_id: _Id = Field(description='Text, or a whole number: 42 is "42".')
+    run_id: _Id | None = Field(
+        None, description="Tells one summarising of a document from the next; groups a batch."
+    )
+    chunk_index: Annotated[int, Field(ge=0, lt=MAX_CHUNKS), _Whole] = Field(
+        0, description="The chunk's place in its document, from 0."
+    )
+    chunk_count: Annotated[int, Field(ge=1, le=MAX_CHUNKS), _Whole] = Field(
+        1, description="How many chunks the document has."
+    )
+    source: Annotated[str, BeforeValidator(lenient.filled)] = Field(
+        description="The text that was summarised."
+    )
+    output: _Answer | None = Field(
+        None,
+        description="The model's raw answer, or the object parsed from it. Null: the model gave "
+        "no text. Absent: the worker makes the first attempt.",
+    )
+    language: _Label | None = Field(None, description="The target language, as a BCP 47 tag.")
+    instructions: _Text | None = Field(
+        None, description="The producer's wishes for the summary, kept in every regeneration."
+    )
+    finish_reason: _Label | None = Field(
+        None, description="Why the model stopped, as OpenAI's chat API reports it."
+    )
+    model: _Label | None = Field(None, description="The model that answered.")
+    usage: Usage | None = Field(None, description="The tokens that the answer cost.")
+    error: _Failure | None = Field(
+        None, description="The producer's own call failed: text, or the server's error object."
+    )
+    generation: Annotated[int, Field(ge=1, le=MAX_GENERATION), _Whole] = Field(
+        1, description="Which of the model's answers this is."
+    )
+    metadata: dict[Any, Any] = Field(
+        default_factory=dict, description="Any object; it comes back untouched in the result."
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_absent(cls, fields: object) -> object:
+        return lenient.given(fields, always=("document_id", "source", "output"))
+
+    @model_validator(mode="after")
+    def _index_is_within_count(self) -> Self:
+        if self.chunk_index >= self.chunk_count:
+            raise ValueError(
+                f"chunk_index: {self.chunk_index} is not below chunk_count, which is "
+                f"{self.chunk_count}; indexes start at 0"
+            )
+        return self
 
     @property
     def answered(self) -> bool:
         """False when the producer leaves the first attempt to the worker."""
         return "output" in self.model_fields_set or self.error is not None
+
+    def to_message(self) -> bytes:
+        """The JSON to send. Unlike `model_dump_json`, it keeps a null `output` apart from none."""
+        fields = self.model_dump(exclude_unset=True, exclude={"metadata"})
+        if self.metadata:
+            fields["metadata"] = self.metadata
+        return dumps(fields)
