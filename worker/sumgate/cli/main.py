@@ -8,6 +8,7 @@ import sys
 
 import typer
 
+from sumgate.cli import judge
 from sumgate.cli.terminal import complain
 from sumgate.errors import SumgateError
 
@@ -23,6 +24,9 @@ app = typer.Typer(
 @app.callback()
 def _commands() -> None:
     """Settings come from SUMGATE_* variables, .env or sumgate.toml."""
+
+
+app.command()(judge.judge)
 
 
 def main() -> None:

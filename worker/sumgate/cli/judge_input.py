@@ -1,0 +1,65 @@
+"""What `judge`, `explain` and `calibrate` share: a file's chunks, each with its target."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated, NamedTuple
+
+import typer
+
+from sumgate.cli.terminal import complain
+from sumgate.errors import InvalidChunk
+
+if TYPE_CHECKING:
+    from sumgate.models.chunk import ChunkResult
+    from sumgate.models.verdict import Verdict
+    from sumgate.settings.all import Settings
+
+File = Annotated[str, typer.Argument(metavar="FILE", help="Chunk results; - is standard input.")]
+Sources = Annotated[
+    str | None,
+    typer.Option(metavar="FILE", help="The chunks' sources, when FILE is OpenAI Batch output."),
+]
+
+
+class Case(NamedTuple):
+    line: int
+    chunk: "ChunkResult"
+    target: str | None
+
+    def judge(self, settings: "Settings") -> "Verdict":
+        from sumgate.judgment import judge_answer
+
+        return judge_answer(
+            self.chunk.source,
+            self.chunk.output,
+            target=self.target,
+            finish_reason=self.chunk.finish_reason,
+            error=self.chunk.error,
+            rules=settings,
+        )
+
+
+class Unreadable(NamedTuple):
+    line: int
+    error: str
+
+
+def read_cases(path: str, sources: str | None, settings: "Settings") -> Iterator[Case | Unreadable]:
+    """A chunk's target is its own, else its document's, else the setting, else its source's."""
+    from sumgate.language.detect import language_of
+    from sumgate.language.tags import resolve
+    from sumgate.reading.files import read_chunks
+
+    default = resolve(settings.language) if settings.language else None
+    # A document is forgotten with its last chunk, so that memory stays flat.
+    unfinished: dict[tuple[str | None, str], tuple[str | None, set[int]]] = {}
+    for message, chunk in read_chunks(path, settings, sources=sources, warn=complain):
+        if isinstance(chunk, InvalidChunk):
+            yield Unreadable(message.line, str(chunk))
+            continue
+        document = (chunk.run_id, chunk.document_id)
+        known, seen = unfinished.pop(document, (None, set()))
+        target = chunk.language or known or default or language_of(chunk.source)
+        seen.add(chunk.chunk_index)
+        if len(seen) < chunk.chunk_count:
+            unfinished[document] = (known or target, seen)
+        yield Case(message.line, chunk, target)

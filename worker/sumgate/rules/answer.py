@@ -1,0 +1,93 @@
+"""Reads a model's raw output into the fields that the other rules look at."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from sumgate.models.verdict import Finding, Reason
+from sumgate.rules import repair, shape
+from sumgate.rules.text import excerpt
+from sumgate.settings.rules import RuleSettings
+
+_FAILED = {"content_filter": "refused", "abort": "aborted", "error": "aborted"}
+
+
+@dataclass(slots=True)
+class Answer:
+    """As much as could be read, also of an answer that is rejected."""
+
+    findings: list[Finding]
+    usable: bool = False
+    """The shape is right, or was mended."""
+    values: dict[str, Any] = field(default_factory=dict)
+    """The keys that hold what they should."""
+    rest: str = ""
+    """All else that the model wrote outside its reasoning."""
+
+
+def was_cut(finish_reason: str | None) -> bool:
+    """The server stopped the model: at the token limit or, as vLLM can, in a loop."""
+    return finish_reason in ("length", "repetition")
+
+
+def read_answer(
+    output: str | None,
+    schema: shape.Schema,
+    rules: RuleSettings,
+    *,
+    finish_reason: str | None,
+    error: str | None = None,
+    own_call: bool = False,
+) -> Answer:
+    text = shape.trim(output or "")
+    if refusal := _find_failure(text, finish_reason, error) or shape.find_excess(text, rules):
+        return Answer([refusal])
+    pairs = shape.parse_object(text)
+    if pairs is not None:
+        return _read_object(pairs, schema)
+
+    cut = was_cut(finish_reason)
+    finding = shape.not_json(text, cut=cut)
+    spoken = repair.without_reasoning(text)
+    found = repair.extract(spoken, cut=cut)
+    if found is None:
+        return Answer([finding], rest=repair.unescape(spoken))
+    # Read even when repair is off, so that one retry can mend all that is wrong.
+    pairs, around = found
+    answer = _read_object(pairs, schema)
+    if cut:
+        answer.findings = [f for f in answer.findings if f.rule != "missing_key"]
+    answer.findings.insert(0, finding)
+    answer.usable &= rules.repair or (own_call and cut and text[0] == "{" and not around.strip())
+    answer.rest += " " + repair.unescape(around)
+    return answer
+
+
+def _find_failure(text: str, finish_reason: str | None, error: str | None) -> Finding | None:
+    if error:
+        return Finding(reason=Reason.MODEL_FAILED, rule="call_failed", evidence=excerpt(error))
+    if finish_reason in _FAILED:
+        return Finding(reason=Reason.MODEL_FAILED, rule=_FAILED[finish_reason])
+    return None if text else Finding(reason=Reason.MODEL_FAILED, rule="no_text")
+
+
+def _read_object(pairs: shape.Pairs, schema: shape.Schema) -> Answer:
+    findings = shape.find_wrong_keys(pairs, schema, optional=schema is shape.TITLE)
+    if not findings:
+        return Answer([], True, dict(pairs))
+    values: dict[str, Any] = {}
+    others = []
+    for key, value in pairs:
+        if key in schema and key not in values and schema[key](value):
+            values[key] = value
+        else:
+            others.append(value)
+    return Answer(findings, False, values, " ".join(_strings(others)))
+
+
+def _strings(value: object) -> list[str]:
+    """The texts in a JSON value, without its keys."""
+    if isinstance(value, tuple):
+        value = [item for _, item in value]
+    if isinstance(value, list):
+        return [text for item in value for text in _strings(item)]
+    return [value] if isinstance(value, str) else []

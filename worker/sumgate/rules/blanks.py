@@ -1,0 +1,39 @@
+"""Empty: no headline, or no point."""
+
+import regex
+
+from sumgate.models.verdict import Finding, Reason
+from sumgate.rules.text import excerpt
+from sumgate.settings.rules import RuleSettings
+
+_INVISIBLE = regex.compile(r"[\s\p{Cc}\p{Default_Ignorable_Code_Point}]*+")
+_PLACEHOLDER = regex.compile(
+    r"""(?ix) \s*+ (?:
+        [\s\p{Cc}\p{Cf}\p{P}]++                            # ...  -  ?
+      | (?: \[{1,2} [\p{L}\d _/.…-]{1,30} \]{1,2}          # [ID]  <headline>  {{title}}
+          | < [\p{L}\d _/.…-]{1,30} >
+          | \{{1,2} [\p{L}\d _/.…-]{1,30} \}{1,2}
+          | n/a | string | headline | point \s? \d
+        ) [\s.…]*+
+    )"""
+)
+
+
+def is_blank(text: str, rules: RuleSettings) -> bool:
+    if _INVISIBLE.fullmatch(text):
+        return True
+    return rules.placeholders and _PLACEHOLDER.fullmatch(text) is not None
+
+
+def find_blank(field: str | None, texts: list[str], rules: RuleSettings) -> list[Finding]:
+    """A finding when none of the texts says anything."""
+    for text in texts:
+        if not is_blank(text, rules):
+            return []
+    for text in texts:
+        if not _INVISIBLE.fullmatch(text):
+            evidence = excerpt(text)
+            return [
+                Finding(reason=Reason.EMPTY, rule="placeholder", field=field, evidence=evidence)
+            ]
+    return [Finding(reason=Reason.EMPTY, rule="blank" if field else "no_points", field=field)]

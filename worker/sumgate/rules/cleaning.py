@@ -1,0 +1,99 @@
+"""Cleaning: it never rejects, and never changes what a point says."""
+
+import re
+from collections.abc import Iterable, Iterator
+from unicodedata import normalize
+
+import regex
+
+from sumgate.rules.blanks import is_blank
+from sumgate.rules.text import compact, nfc
+from sumgate.settings.rules import RuleSettings
+
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\ufeff]")
+# German, Nordic and Slavic dates begin like a list: "3. Oktober".
+_MONTH = (
+    r"(?:[Jj]anuar|Jänner|[Ff]ebruar|März|marts|mars|april|Mai|ma[ij]|[Jj]u[nl]i|august|september"
+    r"|[Oo]ktober|november|Dezember|de[cs]ember|Jahrhundert|[a-zä]+kuuta"
+    r"|(?:April|August|September|November)(?= (?:\d{4}|ist|wird|war|beginnt)))\b"
+)
+_MARKERS = re.compile(
+    rf"""(?x) (?:
+        [•‣⁃◦▪▫●○■□◆◇▶►・] \ ?
+      | [-*–—·] (?: \  | $ | (?=[\u3040-\u9fff\uac00-\ud7a3]) )
+      | (?: \d{{1,2}} \. (?! \ (?:{_MONTH.replace(" ", "[ ]")} | \d{{1,2}}\.\ | \d{{4}}\.) )
+          | \(? \d{{1,2}} \) ) \ (?=\S)
+      | (?: \d{{1,2}} [、．）] | （\d{{1,2}}） | [①-⑳] ) \ ? (?=[^\d\ ])
+    )+"""
+)
+# A full stop ends a sentence only after a whole word: not after "J.", "Dr.", "U.S." or "3.".
+_SENTENCE_END = regex.compile(
+    r"""(?x)
+    (?: (?<= [\p{Ll}\p{M}]{2} | [\p{Lo})\]"”’»%] | \d{3} | \p{Lu}{2} )
+        (?<! \b (?: Mrs | Prof | Gen | Gov | Sen | Rep | Rev | Col | Sgt | Capt | Inc | Ltd | Corp
+                  | Mme | Sra | Dra | vs | etc | approx | bzw | ca | al | Fig | Vol | MM
+                  | Jan | Feb | Aug | Sept? | Oct | Nov | Dec ) ) \.
+      | [!?।؟۔] ) ["”’»)]? \K \ (?=[^\p{Ll}])
+    | [。！？] [」』”）]?+ \K \ ?+ (?=[^。！？」』”）と])"""
+)
+_NUMBER = re.compile(r"[-−+]?\d+(?:[.,:/]\d+)*")
+_GROUPING = re.compile(r",(?=\d{3}(?!\d))")
+
+
+def tidy_spaces(text: str) -> str:
+    """One line, with single spaces and no control characters."""
+    if not text.isprintable():
+        text = _CONTROL.sub(" ", text)
+    elif "  " not in text:
+        return text.strip()
+    return " ".join(text.split())
+
+
+def clean_points(points: Iterable[str], headline: str | None, rules: RuleSettings) -> list[str]:
+    """Tidy and split the points; drop blank ones, duplicates and those equal to the headline."""
+    seen = {compact(headline): [tidy_spaces(headline)]} if headline else {}
+    known: set[tuple[str, ...]] = set()
+    kept = []
+    for point in points:
+        for piece in pieces(point, rules):
+            key = compact(piece)
+            if key in seen:
+                # Numbers are read only here, where two points have the same letters and digits.
+                known.update(_identity(key, text) for text in seen[key])
+                seen[key] = []
+                if _identity(key, piece) in known:
+                    continue
+            seen[key] = [piece]
+            kept.append(piece)
+    return kept
+
+
+def pieces(point: str, rules: RuleSettings) -> Iterator[str]:
+    """The tidy points that one raw point holds."""
+    for line in point.splitlines():
+        yield from _split(tidy_spaces(line), rules)
+
+
+def _split(line: str, rules: RuleSettings) -> Iterator[str]:
+    if marker := _MARKERS.match(line):
+        line = line[marker.end() :]
+    if len(line) > rules.point_chars and len(nfc(line)) > rules.point_chars:
+        sentences = _SENTENCE_END.split(line)
+        if len(sentences) > 1:
+            for sentence in sentences:
+                yield from _split(sentence, rules)
+            return
+    if not is_blank(line, rules):
+        yield line
+
+
+def _identity(key: str, text: str) -> tuple[str, ...]:
+    """1.5% and 15% have one compact form, and so have all texts without letters."""
+    if not key:
+        return (key, text)
+    text = _GROUPING.sub("", normalize("NFKC", text))
+    numbers = []
+    for number in _NUMBER.finditer(text):
+        hyphen = text[number.start() - 1 : number.start()].isalnum()
+        numbers.append(number[0].lstrip("-−+" if hyphen else "+").replace("−", "-"))
+    return (key, *numbers)

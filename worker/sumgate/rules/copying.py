@@ -1,0 +1,146 @@
+"""Copy: the answer carries the source. Judged on the raw answer, before any cleaning."""
+
+from collections.abc import Container, Iterator, Sequence
+from itertools import groupby
+
+from sumgate.models.verdict import Finding, Reason
+from sumgate.rules.haystack import searchable
+from sumgate.rules.text import LINE_BREAKS, compact, compact_sentences, excerpt, nfc
+from sumgate.settings.rules import RuleSettings
+
+_ENDS = "。\x85\u2028\u2029"
+_MORE_ENDS = _ENDS + "！？।؟"
+
+
+class Overlap:
+    """What an answer has of a source, both in compact form."""
+
+    def __init__(self, source: str, answer: str, rules: RuleSettings) -> None:
+        self.rules = rules
+        self.source_length = len(nfc(source))
+        self.sentences = compact_sentences(
+            source, _MORE_ENDS if rules.more_sentence_ends else _ENDS
+        )
+        # Each counts once, or a page header would be thirty sentences; "Yes" does not count.
+        shortest = rules.copy_sentence_chars
+        self.counted = [s for s in dict.fromkeys(self.sentences) if len(s) >= shortest]
+        self.counted_chars = sum(map(len, self.counted))
+        self.answer = compact(answer)
+        self.haystack = haystack = searchable(self.answer)
+        self.copied = [sentence in haystack for sentence in self.counted]
+
+    def ratio(self) -> float:
+        """The share of the counted sentences that the answer contains."""
+        return sum(self.copied) / len(self.counted) if self.counted else 0.0
+
+    def longest_run(self) -> str:
+        """The longest unbroken run of copied sentences, if any has enough of them."""
+        fewest = self.rules.pasted_block_sentences
+        if sum(self.copied) < fewest:
+            return ""
+        groups = groupby(zip(self.copied, self.counted, strict=True), key=lambda pair: pair[0])
+        runs = ([sentence for _, sentence in group] for copied, group in groups if copied)
+        return max(("".join(run) for run in runs if len(run) >= fewest), key=len, default="")
+
+    def coverage(self, at_least: float = 0.0) -> float:
+        """The share of the counted text in stretches that the answer has too.
+
+        Gives up, with 0, once `at_least` is out of reach.
+        """
+        total = self.counted_chars
+        # One line of a source made from a template would otherwise cover all the others.
+        most = min(total, 2 * len(self.answer))
+        if not most or most / total < at_least:
+            return 0.0
+        covered = 0
+        size = self.rules.retouched_stretch_chars
+        for start, end in shared_stretches("".join(self.counted), self.haystack, size):
+            if (covered + total - start) / total < at_least:
+                return 0.0
+            covered += end - start
+        return min(covered, most) / total
+
+
+def shared_stretches(text: str, other: Container[str], size: int) -> Iterator[tuple[int, int]]:
+    """Disjoint spans, in order, of all that lies in `size` characters which `other` has too."""
+    last = len(text) - size
+    at, tried = 0, -1
+    while tried < last:
+        # The latest window that holds the character at `at` reaches furthest.
+        start = newest = min(at, last)
+        while start > tried and text[start : start + size] not in other:
+            start -= 1
+        if start > tried:
+            yield at, start + size
+            at = start + size
+        else:
+            at += 1
+        tried = newest
+
+
+def is_short_note(source: str, headline: str, points: Sequence[str], rules: RuleSettings) -> bool:
+    """A note has no room to compress: it may come back whole, under a headline of its own."""
+    if not 1 <= len(points) <= rules.note_max_points:
+        return False
+    note = nfc(source)
+    return (
+        rules.note_min_chars <= len(note) <= rules.note_max_chars
+        and not any(mark in note for mark in LINE_BREAKS)
+        and nfc(" ".join(points)) == note
+        and 0 < len(nfc(headline.strip())) < len(note)
+        and compact(headline) != compact(note)
+    )
+
+
+def find_copy(source: str, answer: str, rules: RuleSettings, *, cut: bool = False) -> list[Finding]:
+    """`cut`: the token limit stopped the answer."""
+    overlap = Overlap(source, answer, rules)
+    if overlap.source_length < rules.note_min_chars:
+        return []
+    findings = [
+        Finding(
+            reason=Reason.COPIED_SOURCE,
+            rule=rule,
+            measured=round(measured, 3),
+            limit=limit,
+            evidence=excerpt(_first_copied(overlap)),
+        )
+        for rule, measured, limit in copy_measures(overlap, cut=cut, exact=False)
+        if measured >= limit
+    ]
+    # The compact form is blind to a source without letters, such as a row of emoji.
+    whole = source.strip()
+    if not findings and not any(overlap.sentences) and whole and whole in answer:
+        return [Finding(reason=Reason.COPIED_SOURCE, rule="one_sentence", evidence=excerpt(whole))]
+    return findings
+
+
+def copy_measures(
+    overlap: Overlap, *, cut: bool, exact: bool = True
+) -> Iterator[tuple[str, float, float]]:
+    """Rule, measure and limit, for each rule that applies. At its limit, an answer is a copy."""
+    rules = overlap.rules
+    if len(overlap.counted) >= 2:
+        yield "copy_ratio", overlap.ratio(), rules.copy_ratio
+    elif whole := "".join(overlap.sentences):
+        length = len(overlap.answer) / len(whole) if whole in overlap.answer else 0.0
+        yield "one_sentence", length, rules.copy_length_ratio
+    if not overlap.counted:
+        return
+    run = len(overlap.longest_run())
+    if rules.pasted_block:
+        yield "pasted_block", run / overlap.counted_chars, rules.pasted_block_share
+    if rules.cut_off_copy and cut:
+        yield "cut_off_copy", run and min(run / len(overlap.answer), 1), rules.cut_off_copy_share
+    if rules.retouched and overlap.source_length > rules.retouched_source_chars:
+        limit = rules.retouched_share
+        yield "retouched", overlap.coverage(0.0 if exact else limit), limit
+
+
+def _first_copied(overlap: Overlap) -> str:
+    if any(overlap.copied):
+        return overlap.counted[overlap.copied.index(True)]
+    text = "".join(overlap.sentences)
+    size = overlap.rules.retouched_stretch_chars
+    start, _ = next(shared_stretches(text, overlap.haystack, size), (0, 0))
+    return text[start:]
