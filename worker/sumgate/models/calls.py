@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 from sumgate.errors import SumgateError
 from sumgate.models.chunk import Usage
@@ -60,12 +60,14 @@ class ChatRequest:
 
 @dataclass(frozen=True)
 class ChatReply:
-    """`text` is None when the model answered with nothing."""
+    """`text` is the answer without any reasoning; None when the model answered with nothing."""
 
     text: str | None
     finish_reason: str | None = None
     model: str | None = None
     usage: Usage | None = None
+    # Where the model's reasoning came, if it did: in a field of its own, or in the answer.
+    reasoning: Literal["apart", "leaked"] | None = None
 
 
 @dataclass(frozen=True)

@@ -1,23 +1,186 @@
 """Which chat model and translator the worker calls, and how."""
 
-from pydantic import Field, SecretStr
+import json
+import re
+from functools import partial
+from typing import Annotated, Any, Self
+from urllib.parse import urlsplit
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    SecretStr,
+    model_validator,
+)
 
 from sumgate.settings.group import SettingsGroup
+from sumgate.settings.templates import PromptFile, read_prompt
+
+_PLUGIN = re.compile(r"[\w.]+:[\w.]+")
+_HEADER_NAME = re.compile(r"[A-Za-z0-9_.-]+")
+
+
+def _http_url(url: SecretStr) -> SecretStr:
+    text = url.get_secret_value().strip()
+    try:
+        parts = urlsplit(text)
+        _ = parts.port
+    except ValueError:
+        raise ValueError("not a URL; percent-encode / # ? @ in a password") from None
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise ValueError("must start with http:// or https:// and name a host")
+    return SecretStr(text)
+
+
+def _header_value(secret: SecretStr) -> SecretStr:
+    text = secret.get_secret_value().strip()
+    if not (text.isascii() and text.isprintable()):
+        raise ValueError("holds a line break or another character that HTTP cannot send")
+    return SecretStr(text)
+
+
+def _header_names(headers: dict[str, SecretStr]) -> dict[str, SecretStr]:
+    if not all(map(_HEADER_NAME.fullmatch, headers)):
+        raise ValueError("a header's name may hold only letters, digits, - _ and .")
+    return headers
+
+
+def _json_object(value: object) -> object:
+    try:
+        return json.loads(value) if isinstance(value, str) else value
+    except ValueError:
+        raise ValueError('must be a JSON object, such as {"name": "value"}') from None
+
+
+def _extra_body(body: dict[str, Any]) -> dict[str, Any]:
+    if taken := sorted(body.keys() & {"model", "messages", "stream"}):
+        raise ValueError(f"cannot set {taken[0]!r}, which the worker sets")
+    return body
+
+
+def _one_of(names: tuple[str, ...], value: str) -> str:
+    if value not in names and not _PLUGIN.fullmatch(value):
+        raise ValueError(f"must be {', '.join(names)} or package.module:factory")
+    return value
+
+
+def _prompt(*placeholders: str) -> BeforeValidator:
+    return BeforeValidator(lambda path: read_prompt(path, *placeholders))
+
+
+Url = Annotated[SecretStr, AfterValidator(_http_url)]
+Key = Annotated[SecretStr, AfterValidator(_header_value)]
+Headers = Annotated[dict[str, Key], BeforeValidator(_json_object), AfterValidator(_header_names)]
+Body = Annotated[dict[str, Any], BeforeValidator(_json_object), AfterValidator(_extra_body)]
+GeneratorName = Annotated[str, AfterValidator(partial(_one_of, ("model", "producer")))]
+TranslatorName = Annotated[
+    str, AfterValidator(partial(_one_of, ("model", "libretranslate", "ctranslate2")))
+]
 
 
 class BackendSettings(SettingsGroup):
-    model_url: str | None = Field(None, description="An OpenAI-compatible base URL, ending in /v1.")
-    model: str | None = Field(None, description="The model's name on that server.")
-    model_api_key: SecretStr | None = Field(None, description="Its key.")
-    model_timeout_seconds: float = Field(120, gt=0, description="The deadline of one call.")
-    generator: str = Field(
+    model_config = ConfigDict(hide_input_in_errors=True)
+
+    generator: GeneratorName = Field(
         "model", description="Who regenerates: `model`, `producer` or `package.module:factory`."
     )
-    fallback_model: str | None = Field(None, description="A second model for stubborn chunks.")
-    translator: str = Field(
+    model_url: Url | None = Field(None, description="An OpenAI-compatible base URL, ending in /v1.")
+    model: str | None = Field(None, description="The model's name on that server.")
+    model_api_key: Key | None = Field(None, description="Its key, if it needs one.")
+    model_headers: Headers = Field({}, description="Extra headers for it, as a JSON object.")
+    model_body: Body = Field(
+        {}, repr=False, description="Extra body fields, as a JSON object; `null` removes a field."
+    )
+    model_timeout_seconds: float = Field(
+        120, gt=0, description="The deadline of one call to a model or translator."
+    )
+    model_max_tokens: int = Field(
+        512, ge=16, description="The token budget of an answer. Remedies raise it, up to 8 times."
+    )
+    model_max_points: int = Field(
+        5, ge=1, description="The most points that the worker asks for. Remedies lower it."
+    )
+
+    fallback_model: str | None = Field(
+        None, description="A second model, for a refusal, an overflow or the same answer twice."
+    )
+    fallback_model_url: Url | None = Field(
+        None, description="Its own server, which gets none of the first one's key and extras."
+    )
+    fallback_model_api_key: Key | None = Field(None, description="Its own key.")
+
+    translator: TranslatorName = Field(
         "model", description="`model`, `libretranslate`, `ctranslate2` or `package.module:factory`."
     )
-    translator_url: str | None = Field(None, description="The LibreTranslate server.")
-    fallback_translator: str | None = Field(
+    fallback_translator: TranslatorName | None = Field(
         None, description="A second translator, for fields that failed the re-check."
     )
+    translator_url: Url | None = Field(None, description="The LibreTranslate server.")
+    translator_api_key: Key | None = Field(None, description="Its key, if it needs one.")
+    translator_folder: str | None = Field(
+        None, description="A model converted for CTranslate2, with its tokenizer's files."
+    )
+
+    summary_template: Annotated[
+        PromptFile | None, _prompt("source", "language", "instructions", "remedy", "max_points")
+    ] = Field(None, description="A file that replaces the prompt for summaries.")
+    title_template: Annotated[PromptFile | None, _prompt("points", "language", "remedy")] = Field(
+        None, description="A file that replaces the prompt for titles."
+    )
+    translation_template: Annotated[PromptFile | None, _prompt("texts", "language", "remedy")] = (
+        Field(None, description="A file that replaces the prompt for translations.")
+    )
+
+    @property
+    def has_generator(self) -> bool:
+        return self.generator != "producer" and self._has_chat_model
+
+    @property
+    def has_fallback_generator(self) -> bool:
+        return self.has_generator and self.fallback_model is not None
+
+    @property
+    def has_translator(self) -> bool:
+        return self.translator != "model" or self._has_chat_model
+
+    @property
+    def has_fallback_translator(self) -> bool:
+        return self.fallback_translator is not None
+
+    @property
+    def _has_chat_model(self) -> bool:
+        return self.model_url is not None or ":" in self.generator
+
+    @model_validator(mode="after")
+    def _nothing_is_half_configured(self) -> Self:
+        needs = [
+            ("model_url", self.model_url, "model", self.model),
+            ("model", self.model and self.generator == "model", "model_url", self.model_url),
+            ("fallback_model", self.fallback_model, "model_url", self._has_chat_model),
+            (
+                "fallback_model",
+                self.fallback_model,
+                "fallback_model_url",
+                self.fallback_model_url or self.model_url,
+            ),
+            ("fallback_model_url", self.fallback_model_url, "fallback_model", self.fallback_model),
+            ("fallback_translator", self.fallback_translator, "translator", self.has_translator),
+            (
+                "fallback_translator",
+                self.fallback_translator == "model",
+                "model_url",
+                self._has_chat_model,
+            ),
+        ]
+        for name in ("translator", "fallback_translator"):
+            kind = getattr(self, name)
+            needs += [
+                (name, kind == "libretranslate", "translator_url", self.translator_url),
+                (name, kind == "ctranslate2", "translator_folder", self.translator_folder),
+            ]
+        for name, is_set, other, other_is_set in needs:
+            if is_set and not other_is_set:
+                raise ValueError(f"SUMGATE_{name.upper()} needs SUMGATE_{other.upper()} too")
+        return self

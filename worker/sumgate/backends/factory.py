@@ -1,0 +1,83 @@
+"""Builds the back ends that the settings name.
+
+Each is imported only when it is built, so that judge processes never load an HTTP client.
+"""
+
+from dataclasses import dataclass
+
+from sumgate.models.calls import Generator, Translator
+from sumgate.settings.all import Settings
+
+
+@dataclass
+class Backends:
+    """Each is None when it is not configured."""
+
+    generator: Generator | None = None
+    fallback_generator: Generator | None = None
+    translator: Translator | None = None
+    fallback_translator: Translator | None = None
+
+
+def build_backends(settings: Settings) -> Backends:
+    """Call it after the fork. It contacts no server, and raises `SettingsError`."""
+    first, second = _first_model(settings), _fallback_model(settings)
+    # When the first model has already tried a translation, the second one gets the retry.
+    retrying = second if second and settings.translator == "model" else first
+    return Backends(
+        generator=first if settings.has_generator else None,
+        fallback_generator=second if settings.has_fallback_generator else None,
+        translator=_translator("translator", first, settings),
+        fallback_translator=_translator("fallback_translator", retrying, settings),
+    )
+
+
+def _first_model(settings: Settings) -> Generator | None:
+    if ":" in settings.generator:
+        from sumgate.backends.plugged import PluggedGenerator
+
+        return PluggedGenerator("SUMGATE_GENERATOR", settings.generator, settings)
+    return _chat_model(settings)
+
+
+def _fallback_model(settings: Settings) -> Generator | None:
+    own: dict[str, object] = {"model": settings.fallback_model}
+    if settings.fallback_model_url:
+        own |= {"model_url": settings.fallback_model_url, "model_headers": {}, "model_body": {}}
+    if settings.fallback_model_url or settings.fallback_model_api_key:
+        own["model_api_key"] = settings.fallback_model_api_key
+    return _chat_model(settings.model_copy(update=own))
+
+
+def _chat_model(settings: Settings) -> Generator | None:
+    if not (settings.model_url and settings.model):
+        return None
+    from sumgate.backends.chat import ChatGenerator
+
+    return ChatGenerator(
+        settings.model_url,
+        settings.model,
+        timeout=settings.model_timeout_seconds,
+        key=settings.model_api_key,
+        headers=settings.model_headers,
+        body=settings.model_body,
+    )
+
+
+def _translator(setting: str, chat: Generator | None, settings: Settings) -> Translator | None:
+    kind: str | None = getattr(settings, setting)
+    timeout = settings.model_timeout_seconds
+    if kind == "model" and chat:
+        from sumgate.backends.chat_translator import ChatTranslator
+
+        return ChatTranslator(chat, settings)
+    if kind == "libretranslate" and settings.translator_url:
+        from sumgate.backends.libretranslate import LibreTranslate
+
+        key = settings.translator_api_key
+        return LibreTranslate(settings.translator_url, timeout=timeout, key=key)
+    if kind and ":" in kind:
+        from sumgate.backends.plugged import PluggedTranslator
+
+        return PluggedTranslator(f"SUMGATE_{setting.upper()}", kind, settings)
+    return None

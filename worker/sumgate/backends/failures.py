@@ -1,0 +1,94 @@
+"""Whose fault an HTTP error is."""
+
+import math
+import re
+import time
+from collections.abc import Mapping
+from email.utils import mktime_tz, parsedate_tz
+
+from sumgate.backends.http import Endpoint, Response
+from sumgate.models.calls import CallFailed, Failure
+
+# Servers disagree on statuses, so their words are read first: (statuses, words, failure).
+_BY_WORDS = [
+    ((400, 403, 429), r"insufficient_quota|budget_exceeded|credit balance", Failure.QUOTA_SPENT),
+    (
+        (400, 413, 422, 500),
+        r"context_length_exceeded|exceed_context_size|contextwindowexceeded|prompt is too long"
+        r"|(maximum|exceeds?( the)?( available)?) (context|model) (length|size|window)",
+        Failure.CONTEXT_OVERFLOW,
+    ),
+    ((400, 403), r"content_filter|content_?policy_?violation", Failure.REFUSAL),
+    ((400,), r"api[ _]key", Failure.UNAUTHORIZED),
+    ((400,), r"model_not_found|invalid model", Failure.MISCONFIGURED),
+    ((403,), r"too many request", Failure.RATE_LIMITED),
+]
+_BY_STATUS = {
+    401: Failure.UNAUTHORIZED,
+    402: Failure.QUOTA_SPENT,
+    403: Failure.UNAUTHORIZED,
+    404: Failure.MISCONFIGURED,
+    405: Failure.MISCONFIGURED,
+    407: Failure.UNAUTHORIZED,
+    408: Failure.TIMEOUT,
+    409: Failure.SERVER_ERROR,
+    410: Failure.MISCONFIGURED,
+    413: Failure.CONTEXT_OVERFLOW,
+    429: Failure.RATE_LIMITED,
+    502: Failure.UNREACHABLE,
+    503: Failure.UNREACHABLE,
+    504: Failure.UNREACHABLE,
+    529: Failure.UNREACHABLE,
+}
+_BY_CLASS = {3: Failure.MISCONFIGURED, 4: Failure.BAD_REQUEST}
+
+
+def failure_of(response: Response, endpoint: Endpoint) -> CallFailed:
+    status = _status(response)
+    failure = _BY_STATUS.get(status) or _BY_CLASS.get(status // 100, Failure.SERVER_ERROR)
+    words = complaint(response)
+    for statuses, pattern, meaning in _BY_WORDS:
+        if status in statuses and re.search(pattern, words, re.IGNORECASE):
+            failure = meaning
+            break
+    return CallFailed(
+        failure, endpoint.redact(words), status=status, retry_after=_retry_after(response.headers)
+    )
+
+
+def complaint(response: Response) -> str:
+    """The server's own words, without the request that some servers echo beside them."""
+    body = response.json()
+    error = body.get("error") or body.get("detail") or body
+    if isinstance(error, str):
+        return error
+    said = [
+        str(problem[key])
+        for problem in (error if isinstance(error, list) else [error])
+        if isinstance(problem, dict)
+        for key in ("code", "type", "param", "loc", "message", "msg")
+        if problem.get(key)
+    ]
+    return ": ".join(said) or response.text
+
+
+def _status(response: Response) -> int:
+    """A gateway that has already sent 200 puts the real status in the body."""
+    error = response.json().get("error")
+    code = str(error.get("code")) if isinstance(error, dict) else ""
+    return (
+        int(code) if response.status == 200 and re.fullmatch(r"[45]\d\d", code) else response.status
+    )
+
+
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
+        value = headers.get(name, "")
+        try:
+            date = parsedate_tz(value)
+            seconds = mktime_tz(date) - time.time() if date else float(value) * unit
+        except (ValueError, OverflowError):
+            continue
+        if math.isfinite(seconds):
+            return max(seconds, 0)
+    return None

@@ -1,0 +1,160 @@
+"""POSTs with a deadline on the whole exchange.
+
+Blocking clients time each read, so a server that drips bytes could hold them for ever. Here
+the calling threads wait while one event loop in each process does their requests.
+"""
+
+import asyncio
+import atexit
+import json
+import os
+import threading
+import time
+from base64 import b64encode
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+from urllib.parse import unquote
+from urllib.request import getproxies, proxy_bypass
+
+import aiohttp
+from pydantic import SecretStr
+from yarl import URL
+
+from sumgate.models.calls import CallFailed, Failure
+
+MAX_REPLY_BYTES = 4 * 2**20
+MAX_DETAIL = 400
+CONNECT_SECONDS = 10
+_starting = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Response:
+    status: int
+    headers: Mapping[str, str]
+    text: str
+
+    def json(self) -> dict[str, Any]:
+        """The body's object; an empty one if it is anything else."""
+        try:
+            value = json.loads(self.text)
+        except (ValueError, RecursionError):
+            return {}
+        # Google's endpoint wraps its errors in a list.
+        value = value[0] if isinstance(value, list) and value else value
+        return value if isinstance(value, dict) else {}
+
+
+class Endpoint:
+    """One URL with its credentials. A base URL's query and password are kept."""
+
+    def __init__(
+        self,
+        base: SecretStr,
+        path: str,
+        headers: Mapping[str, str] | None = None,
+        secrets: Iterable[str] = (),
+    ) -> None:
+        url = URL(base.get_secret_value())
+        whole_path = url.path.rstrip("/").removesuffix(path) + path
+        self._url = url.with_user(None).with_path(whole_path).with_query(url.query)
+        self._proxy = _proxy_for(url)
+        self._headers = {"content-type": "application/json", "user-agent": "sumgate"}
+        hidden = [*secrets, *url.query.values(), url.raw_password or url.raw_user or ""]
+        if url.user or url.password:
+            login = b64encode(f"{url.user or ''}:{url.password or ''}".encode()).decode()
+            self._headers["authorization"] = f"Basic {login}"
+            hidden.append(login)
+        for name, value in (headers or {}).items():
+            self._headers[name.lower()] = value
+            hidden += [value, value.rpartition(" ")[2]]
+        if self._proxy:
+            hidden.append(URL(self._proxy).raw_password or "")
+        self._secrets = sorted({s for text in hidden for s in _spellings(text)}, key=len)[::-1]
+
+    def post(self, body: Mapping[str, object], deadline: float) -> Response:
+        """`deadline` is on `time.monotonic()`. Any status is a response."""
+        with _starting:
+            loop, session = _client(os.getpid())
+        exchange = self._exchange(session, json.dumps(body).encode(), deadline)
+        return asyncio.run_coroutine_threadsafe(exchange, loop).result()
+
+    def redact(self, text: str) -> str:
+        """Text from the server, fit for `CallFailed.detail`: servers echo wrong keys."""
+        for secret in self._secrets:
+            text = text.replace(secret, "***")
+        return text[:MAX_DETAIL].encode(errors="replace").decode()
+
+    async def _exchange(
+        self, session: aiohttp.ClientSession, data: bytes, deadline: float
+    ) -> Response:
+        try:
+            async with (
+                asyncio.timeout(deadline - time.monotonic()),
+                # A redirect would carry the key and the source to another address.
+                session.post(
+                    self._url,
+                    data=data,
+                    headers=self._headers,
+                    proxy=self._proxy,
+                    allow_redirects=False,
+                ) as response,
+            ):
+                return Response(response.status, response.headers, await _read(response))
+        except aiohttp.ClientSSLError as error:
+            failed = CallFailed(Failure.MISCONFIGURED, self.redact(str(error)))
+        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
+            failed = CallFailed(Failure.UNREACHABLE, self.redact(str(error)))
+        except TimeoutError:
+            failed = CallFailed(Failure.TIMEOUT, "no whole reply before the deadline")
+        except (aiohttp.ClientError, OSError) as error:
+            # The server took the request and then broke off, which one chunk can cause.
+            failed = CallFailed(Failure.SERVER_ERROR, f"broken reply: {type(error).__name__}")
+        raise failed  # outside the handlers: the client's own errors hold the URL and headers
+
+
+async def _read(response: aiohttp.ClientResponse) -> str:
+    body = bytearray()
+    async for piece in response.content.iter_any():
+        body += piece
+        if len(body) > MAX_REPLY_BYTES:
+            raise CallFailed(Failure.SERVER_ERROR, f"a reply of over {MAX_REPLY_BYTES} bytes")
+    return body.decode("utf-8-sig", errors="replace")
+
+
+def _spellings(secret: str) -> set[str]:
+    in_json = json.dumps(secret)[1:-1]
+    return {secret, unquote(secret), in_json, in_json.replace("/", "\\/")} - {""}
+
+
+def _proxy_for(url: URL) -> str | None:
+    host = url.host or ""
+    if host in ("localhost", "127.0.0.1", "::1") or proxy_bypass(host):
+        return None
+    proxy = getproxies().get(url.scheme)
+    return f"http://{proxy}" if proxy and "://" not in proxy else proxy
+
+
+@cache
+def _client(_pid: int) -> tuple[asyncio.AbstractEventLoop, aiohttp.ClientSession]:
+    """Keyed by process, because threads and connections do not survive a fork."""
+
+    async def open_session() -> aiohttp.ClientSession:
+        return aiohttp.ClientSession(
+            # Many servers drop a connection that has idled for 5 s; leave before they do.
+            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=4),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS),
+        )
+
+    def close() -> None:
+        if os.getpid() == _pid:
+            asyncio.run_coroutine_threadsafe(session.close(), loop).result()
+
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="sumgate-http", daemon=True).start()
+    session = asyncio.run_coroutine_threadsafe(open_session(), loop).result()
+    atexit.register(close)
+    return loop, session

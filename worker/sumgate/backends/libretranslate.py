@@ -1,0 +1,48 @@
+"""Translation by a LibreTranslate server."""
+
+import time
+from collections.abc import Sequence
+
+from langcodes import Language
+from pydantic import SecretStr
+
+from sumgate.backends.failures import failure_of
+from sumgate.backends.http import Endpoint
+from sumgate.backends.texts import by_language
+from sumgate.models.calls import Text, Translation
+
+_CODES = {"no": "nb", "fil": "tl"}
+
+
+class LibreTranslate:
+    def __init__(self, url: SecretStr, *, timeout: float, key: SecretStr | None = None) -> None:
+        self._login = {"api_key": key.get_secret_value()} if key else {}
+        self._endpoint = Endpoint(url, "/translate", secrets=self._login.values())
+        self._timeout = timeout
+
+    def translate(self, texts: Sequence[Text], target: str, attempt: int) -> Translation:
+        deadline = time.monotonic() + self._timeout
+
+        def ask(group: list[str], language: str | None) -> object:
+            # The same request would get the same text, so a retry lets the server detect.
+            source = _code(language) if language and attempt == 1 else "auto"
+            body = {
+                "q": group,
+                "source": "auto" if source == _code(target) else source,
+                "target": _code(target),
+                "format": "text",
+            }
+            response = self._endpoint.post(body | self._login, deadline)
+            found = response.json().get("translatedText")
+            if response.status != 200 or found is None:
+                raise failure_of(response, self._endpoint)
+            return [found] if isinstance(found, str) else found
+
+        return Translation(by_language(texts, ask), "libretranslate")
+
+
+def _code(tag: str) -> str:
+    language = Language.get(tag)
+    if language.language == "zh":
+        return "zt" if language.maximize().script == "Hant" else "zh"
+    return _CODES.get(str(language.language), str(language.language))

@@ -1,0 +1,230 @@
+"""The next request for a chunk, from its history; and the verdict on the reply.
+
+A prompt speaks only of the last answer and never includes it, so it does not grow. Its attempt
+number and seed make it differ from all earlier ones, which a gateway may have cached.
+"""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from string import Template
+
+from sumgate.judgment import judge_answer, judge_title
+from sumgate.models.calls import ChatReply, ChatRequest, Failure, Text
+from sumgate.models.records import AttemptKind, StoredAttempt
+from sumgate.models.verdict import Action, Finding, Reason, TitleVerdict, Verdict
+from sumgate.policy import prompts
+from sumgate.policy import remedy_table as table
+from sumgate.settings.all import Settings
+
+MAX_BUDGET_FACTOR = 8
+MAX_QUOTE = 60
+MAX_TITLE_POINTS = 30
+MAX_TITLE_POINT_LENGTH = 200
+# A shorter field could be in a prompt by chance.
+MIN_ECHO = 12
+
+# The judgment's rule for an answer that came with `finish_reason` `content_filter`.
+_REFUSED = "refused"
+_FAILURES = frozenset({*Failure, _REFUSED})
+
+
+@dataclass(frozen=True)
+class _Plan:
+    name: str | None
+    say: str
+    sampling: dict[str, float | int]
+    max_tokens: int
+    max_points: int
+    example: bool
+
+
+def summary_request(
+    source: str,
+    *,
+    language: str | None,
+    instructions: str | None,
+    attempts: Sequence[StoredAttempt],
+    settings: Settings,
+) -> ChatRequest | None:
+    """None when no model is left to ask."""
+    fallback = _use_fallback(attempts, settings)
+    if fallback is None:
+        return None
+    plan = _plan(attempts, prompts.SUMMARY_SHAPE, settings)
+    messages = prompts.summary_messages(
+        source,
+        language=language,
+        instructions=instructions,
+        remedy=plan.say,
+        max_points=plan.max_points,
+        example=plan.example,
+        template=settings.summary_template,
+    )
+    schema = prompts.summary_schema(plan.max_points)
+    return ChatRequest(messages, schema, plan.max_tokens, plan.sampling, plan.name, fallback)
+
+
+def advice(
+    attempts: Sequence[StoredAttempt], settings: Settings
+) -> tuple[str, dict[str, float | int]]:
+    """An instruction and request parameters, for a producer that calls its own model."""
+    plan = _plan(attempts, prompts.SUMMARY_SHAPE, settings)
+    instruction = f"Give at most {plan.max_points} short points. {plan.say}".strip()
+    return instruction, plan.sampling | {"max_tokens": plan.max_tokens}
+
+
+def title_request(
+    points: Sequence[str],
+    *,
+    language: str | None,
+    attempts: Sequence[StoredAttempt],
+    settings: Settings,
+) -> ChatRequest | None:
+    """A long document is shown by points from all through it."""
+    fallback = _use_fallback(attempts, settings)
+    if fallback is None:
+        return None
+    plan = _plan(attempts, prompts.TITLE_SHAPE, settings)
+    step = math.ceil(len(points) / MAX_TITLE_POINTS) or 1
+    shown = [point[:MAX_TITLE_POINT_LENGTH] for point in points[::step]]
+    messages = prompts.title_messages(
+        shown, language=language, remedy=plan.say, template=settings.title_template
+    )
+    schema = prompts.title_schema()
+    return ChatRequest(messages, schema, plan.max_tokens, plan.sampling, plan.name, fallback)
+
+
+def translation_request(
+    texts: Sequence[Text], target: str, attempt: int, settings: Settings
+) -> ChatRequest:
+    again = f"Translate every word, and add nothing. This is attempt {attempt}."
+    messages = prompts.translation_messages(
+        [text.text for text in texts],
+        language=target,
+        remedy=again if attempt > 1 else "",
+        template=settings.translation_template,
+    )
+    # Some scripts take a token for each byte.
+    needed = settings.model_max_tokens + sum(len(text.text.encode()) for text in texts)
+    budget = min(needed * attempt, settings.model_max_tokens * MAX_BUDGET_FACTOR)
+    sampling = {"temperature": 0 if attempt == 1 else 0.5, "seed": attempt}
+    return ChatRequest(messages, prompts.translation_schema(len(texts)), budget, sampling)
+
+
+def judge_reply(
+    source: str, reply: ChatReply, *, target: str | None, settings: Settings
+) -> Verdict:
+    verdict = judge_answer(
+        source,
+        reply.text,
+        target=target,
+        finish_reason=reply.finish_reason,
+        rules=settings,
+        own_call=True,
+    )
+    template = settings.summary_template
+    shown = template.text if template else prompts.EXAMPLE_ANSWER
+    echoes = _echoes(verdict.summary.fields().items(), shown, source) if verdict.summary else []
+    if not echoes:
+        return verdict
+    return Verdict(action=Action.REGENERATE, reason=Reason.EMPTY, findings=echoes)
+
+
+def judge_title_reply(reply: ChatReply, *, target: str | None, settings: Settings) -> TitleVerdict:
+    verdict = judge_title(
+        reply.text, language=target, finish_reason=reply.finish_reason, rules=settings
+    )
+    template = settings.title_template
+    # Only a quoted title is an example: a template may well name the documents' subject.
+    if template and verdict.title and f'"{verdict.title}"' in template.text:
+        echo = Finding(reason=Reason.EMPTY, rule=table.EXAMPLE_RULE, field="headline")
+        return TitleVerdict(action=Action.REGENERATE, reason=Reason.EMPTY, findings=[echo])
+    return verdict
+
+
+def _echoes(fields: Iterable[tuple[str, str]], shown: str, source: str) -> list[Finding]:
+    """Fields that come from the prompt and not from the source."""
+    prompt = _letters(shown + "".join(remedy.say for remedy in table.ALL))
+    name = prompts.EXAMPLE_NAME
+    return [
+        Finding(
+            reason=Reason.EMPTY, rule=table.EXAMPLE_RULE, field=field, evidence=text[:MAX_QUOTE]
+        )
+        for field, text in fields
+        if (name in text and name not in source)
+        or (
+            len(bare := _letters(text)) >= MIN_ECHO
+            and bare in prompt
+            and bare not in _letters(source)
+        )
+    ]
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text.casefold()))
+
+
+def _answers(attempts: Sequence[StoredAttempt]) -> list[StoredAttempt]:
+    return [a for a in attempts if a.kind in (AttemptKind.SUBMITTED, AttemptKind.GENERATED)]
+
+
+def _plan(attempts: Sequence[StoredAttempt], shape: str, settings: Settings) -> _Plan:
+    answers = _answers(attempts)
+    # A call that failed says nothing about how to ask.
+    judged = [answer for answer in answers if not _rules(answer) & _FAILURES]
+    rounds = [table.remedies_for(judged[: n + 1]) for n in range(len(judged))]
+    latest, ever = rounds[-1] if rounds else [], [remedy for chosen in rounds for remedy in chosen]
+
+    values = {"shape": shape, "quote": _quote(judged), "width": _width(judged)}
+    said = [Template(remedy.say).substitute(values) for remedy in latest]
+    if answers:
+        said.append(f"This is attempt {len(answers) + 1}.")
+    sampling: dict[str, float | int] = {"temperature": 0.2, "seed": len(answers) + 1}
+    for remedy in latest:
+        sampling |= remedy.sampling
+    factor = min(math.prod(remedy.more_tokens for remedy in ever), MAX_BUDGET_FACTOR)
+    cuts = sum(any(remedy.fewer_points for remedy in chosen) for chosen in rounds)
+    most = settings.model_max_points
+    return _Plan(
+        name="+".join(remedy.name for remedy in latest) or None,
+        say=" ".join(said),
+        sampling=sampling,
+        max_tokens=settings.model_max_tokens * factor,
+        max_points=min(most, max(2, round(most * 0.6**cuts))),
+        example=table.DROP_EXAMPLE not in ever,
+    )
+
+
+def _quote(answers: Sequence[StoredAttempt]) -> str:
+    for finding in answers[-1].findings if answers else []:
+        if finding.reason is Reason.COPIED_SOURCE and finding.evidence:
+            # One line with no quotation mark of its own, so that it stays a quotation.
+            start = " ".join(finding.evidence.replace('"', " ").split())[:MAX_QUOTE]
+            return f' such as "{start}"'
+    return ""
+
+
+def _width(answers: Sequence[StoredAttempt]) -> object:
+    findings = answers[-1].findings if answers else []
+    return next((f.limit for f in findings if f.reason is Reason.OVERLONG), None)
+
+
+def _rules(attempt: StoredAttempt) -> set[str]:
+    return {f.rule for f in attempt.findings if f.reason is Reason.MODEL_FAILED}
+
+
+def _use_fallback(attempts: Sequence[StoredAttempt], settings: Settings) -> bool | None:
+    """None when every model has refused the chunk or failed on it."""
+    answers = _answers(attempts)
+    left = {False: settings.model}
+    if settings.has_fallback_generator:
+        left[True] = settings.fallback_model
+    for answer in answers:
+        if answer.kind is AttemptKind.GENERATED and _rules(answer) & _FAILURES:
+            left.pop(answer.fallback, None)
+        elif answer.model and _REFUSED in _rules(answer):
+            left = {which: model for which, model in left.items() if model != answer.model}
+    if len(left) < 2:
+        return next(iter(left), None)
+    return bool(answers) and (answers[-1].fallback or table.is_a_repeat(answers))

@@ -1,0 +1,81 @@
+"""What changes in the next request, for each way that an answer can go wrong."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from sumgate.models.records import StoredAttempt
+from sumgate.models.verdict import Reason
+
+EXAMPLE_RULE = "prompt_example"
+
+
+@dataclass(frozen=True, eq=False)
+class Remedy:
+    """In `say`, $quote is copied text, $width the headline's limit, and $shape the JSON's form."""
+
+    name: str
+    say: str
+    sampling: dict[str, float] = field(default_factory=dict)
+    # These two last for the rest of the chunk's attempts, and add up.
+    more_tokens: int = 1
+    fewer_points: bool = False
+
+
+_VARIED = {"temperature": 0.8, "top_p": 0.95}
+
+COMPRESS = Remedy(
+    "compress",
+    "Do not copy sentences$quote. Keep only the main facts, in your own words, "
+    "in at most 12 words a point.",
+    fewer_points=True,
+)
+MAKE_ROOM = Remedy(
+    "make_room", "Be brief, and finish every sentence.", more_tokens=2, fewer_points=True
+)
+RESAMPLE = Remedy("resample", "Say each thing once.", _VARIED | {"frequency_penalty": 0.5})
+SHORTEN = Remedy("shorten", "The heading must be under $width characters: about 8 words.")
+RESTATE = Remedy("restate_schema", "Write only $shape, with no other key, fence or remark.")
+FILL_IN = Remedy("fill_in", "Leave nothing blank, and use no placeholders.")
+DROP_EXAMPLE = Remedy("drop_example", "Use only facts from the text above.")
+# Reasoning can spend the whole budget, and guided output can be white space up to the limit.
+ANSWER = Remedy("answer_at_once", "Begin the JSON at once.", _VARIED, more_tokens=4)
+VARY = Remedy("vary", "Choose new wording.", _VARIED)
+
+BY_REASON = {
+    Reason.COPIED_SOURCE: COMPRESS,
+    Reason.INCOMPLETE: MAKE_ROOM,
+    Reason.REPEATED: RESAMPLE,
+    Reason.OVERLONG: SHORTEN,
+    Reason.NOT_JSON: RESTATE,
+    Reason.WRONG_KEYS: RESTATE,
+    Reason.EMPTY: FILL_IN,
+    Reason.MODEL_FAILED: ANSWER,
+}
+ALL = (*dict.fromkeys(BY_REASON.values()), DROP_EXAMPLE, VARY)
+
+
+def remedies_for(answers: Sequence[StoredAttempt]) -> list[Remedy]:
+    """For all that was wrong with the last answer, so that one retry can mend it all."""
+    last = answers[-1]
+    reasons = [last.reason, *(finding.reason for finding in last.findings)]
+    if _is_cut_off(last.answer):
+        reasons = [Reason.INCOMPLETE if r is Reason.NOT_JSON else r for r in reasons]
+        reasons.append(Reason.INCOMPLETE)
+    chosen = list(dict.fromkeys(BY_REASON[r] for r in reasons if r in BY_REASON))
+    if RESAMPLE in chosen and MAKE_ROOM in chosen:
+        chosen.remove(MAKE_ROOM)  # a loop fills any budget
+    if any(finding.rule == EXAMPLE_RULE for finding in last.findings):
+        chosen = [DROP_EXAMPLE]
+    if is_a_repeat(answers) or not chosen:
+        chosen.append(VARY)
+    return chosen
+
+
+def is_a_repeat(answers: Sequence[StoredAttempt]) -> bool:
+    """Whether the last answer came before, white space aside."""
+    *earlier, last = ("".join((attempt.answer or "").split()) for attempt in answers)
+    return bool(last) and last in earlier
+
+
+def _is_cut_off(answer: str | None) -> bool:
+    return answer is not None and answer.count("{") > answer.count("}")
