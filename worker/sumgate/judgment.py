@@ -12,7 +12,7 @@ from sumgate.rules.answer import Answer, read_answer, was_cut
 from sumgate.rules.blanks import find_blank
 from sumgate.rules.cleaning import clean_points, pieces, tidy_spaces
 from sumgate.rules.completeness import find_cut
-from sumgate.rules.copying import find_copy, is_short_note
+from sumgate.rules.copying import find_copy, text_to_check
 from sumgate.rules.headline import find_overlong
 from sumgate.rules.repetition import find_repetition
 from sumgate.rules.text import well_formed
@@ -106,7 +106,8 @@ def _find_faults(source: str, answer: Answer, rules: RuleSettings, *, cut: bool)
     headline, points = answer.values.get("headline"), answer.values.get("points")
     faults = []
     if answer.values or answer.rest:
-        faults += _find_copy(source, headline or "", points or [], rules, answer.rest, cut=cut)
+        text = text_to_check(source, headline or "", points or [], answer.rest, rules)
+        faults += find_copy(source, text, rules, cut=cut)
     if headline is not None:
         faults += find_blank("headline", [headline], rules)
     if points is not None:
@@ -118,19 +119,6 @@ def _find_faults(source: str, answer: Answer, rules: RuleSettings, *, cut: bool)
     if not answer.values:
         loops += find_repetition(None, answer.rest, rules)
     return faults + loops + find_overlong(headline or "", rules)
-
-
-def _find_copy(
-    source: str,
-    headline: str,
-    points: list[str],
-    rules: RuleSettings,
-    rest: str = "",
-    *,
-    cut: bool = False,
-) -> list[Finding]:
-    fields = [] if is_short_note(source, headline, points, rules) else [headline, *points]
-    return find_copy(source, " ".join([*fields, rest]), rules, cut=cut)
 
 
 def _after_audit(findings: list[Finding]) -> tuple[Action, Reason | None]:
@@ -194,7 +182,7 @@ def recheck(
     merged = Summary(headline=headline, points=points)
     if not findings:
         cleaned = clean_points(points, headline, rules)
-        whole = _find_copy(source, headline, points, rules)[:1]
+        whole = find_copy(source, text_to_check(source, headline, points, "", rules), rules)[:1]
         if not cleaned:
             whole = [Finding(reason=Reason.INCOMPLETE, rule="only_headline")]
         if not whole:

@@ -11,6 +11,8 @@ from sumgate.errors import InvalidChunk
 if TYPE_CHECKING:
     from sumgate.models.chunk import ChunkResult
     from sumgate.models.verdict import Verdict
+    from sumgate.rules.answer import Answer
+    from sumgate.rules.measures import Measure
     from sumgate.settings.all import Settings
 
 File = Annotated[str, typer.Argument(metavar="FILE", help="Chunk results; - is standard input.")]
@@ -36,6 +38,22 @@ class Case(NamedTuple):
             error=self.chunk.error,
             rules=settings,
         )
+
+    def answer(self, settings: "Settings") -> "Answer":
+        from sumgate.rules.answer import read_answer
+        from sumgate.rules.shape import SUMMARY
+
+        chunk = self.chunk
+        return read_answer(
+            chunk.output, SUMMARY, settings, finish_reason=chunk.finish_reason, error=chunk.error
+        )
+
+    def measures(self, settings: "Settings") -> list["Measure"]:
+        from sumgate.rules.answer import was_cut
+        from sumgate.rules.measures import measure
+
+        cut = was_cut(self.chunk.finish_reason)
+        return measure(self.chunk.source, self.answer(settings), settings, cut=cut)
 
 
 class Unreadable(NamedTuple):

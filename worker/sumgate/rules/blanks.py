@@ -20,6 +20,8 @@ _PLACEHOLDER = regex.compile(
 
 
 def is_blank(text: str, rules: RuleSettings) -> bool:
+    if len(text) > 12 and text[:5].isalpha() and text[0].isascii():
+        return False  # The usual case, told without a regular expression.
     if _INVISIBLE.fullmatch(text):
         return True
     return rules.placeholders and _PLACEHOLDER.fullmatch(text) is not None

@@ -27,10 +27,12 @@ _MARKERS = re.compile(
     )+"""
 )
 # A full stop ends a sentence only after a whole word: not after "J.", "Dr.", "U.S." or "3.".
+# In Thai and Lao it marks only abbreviations.
 _SENTENCE_END = regex.compile(
     r"""(?x)
     (?: (?<= [\p{Ll}\p{M}]{2} | [\p{Lo})\]"”’»%] | \d{3} | \p{Lu}{2} )
-        (?<! \b (?: Mrs | Prof | Gen | Gov | Sen | Rep | Rev | Col | Sgt | Capt | Inc | Ltd | Corp
+        (?<! [\p{Thai}\p{Lao}] | \b (?: Mrs | Prof | Gen | Gov | Sen | Rep | Rev | Col
+                  | Sgt | Capt | Inc | Ltd | Corp | Bros | Dept | Ave | Blvd
                   | Mme | Sra | Dra | vs | etc | approx | bzw | ca | al | Fig | Vol | MM
                   | Jan | Feb | Aug | Sept? | Oct | Nov | Dec ) ) \.
       | [!?।؟۔] ) ["”’»)]? \K \ (?=[^\p{Ll}])

@@ -5,11 +5,12 @@ from itertools import groupby
 
 from sumgate.models.verdict import Finding, Reason
 from sumgate.rules.haystack import searchable
-from sumgate.rules.text import LINE_BREAKS, compact, compact_sentences, excerpt, nfc
+from sumgate.rules.text import LINE_BREAKS, compact, compact_sentences, excerpt, length_up_to, nfc
 from sumgate.settings.rules import RuleSettings
 
 _ENDS = "。\x85\u2028\u2029"
 _MORE_ENDS = _ENDS + "！？।؟"
+_MOST_COVER = 1.5
 
 
 class Overlap:
@@ -17,7 +18,8 @@ class Overlap:
 
     def __init__(self, source: str, answer: str, rules: RuleSettings) -> None:
         self.rules = rules
-        self.source_length = len(nfc(source))
+        enough = max(rules.note_min_chars, rules.retouched_source_chars)
+        self.source_length = length_up_to(source, enough)
         self.sentences = compact_sentences(
             source, _MORE_ENDS if rules.more_sentence_ends else _ENDS
         )
@@ -49,7 +51,7 @@ class Overlap:
         """
         total = self.counted_chars
         # One line of a source made from a template would otherwise cover all the others.
-        most = min(total, 2 * len(self.answer))
+        most = min(total, _MOST_COVER * len(self.answer))
         if not most or most / total < at_least:
             return 0.0
         covered = 0
@@ -67,7 +69,7 @@ def shared_stretches(text: str, other: Container[str], size: int) -> Iterator[tu
     at, tried = 0, -1
     while tried < last:
         # The latest window that holds the character at `at` reaches furthest.
-        start = newest = min(at, last)
+        start = newest = at if at < last else last
         while start > tried and text[start : start + size] not in other:
             start -= 1
         if start > tried:
@@ -78,13 +80,22 @@ def shared_stretches(text: str, other: Container[str], size: int) -> Iterator[tu
         tried = newest
 
 
-def is_short_note(source: str, headline: str, points: Sequence[str], rules: RuleSettings) -> bool:
+def text_to_check(
+    source: str, headline: str, points: Sequence[str], rest: str, rules: RuleSettings
+) -> str:
+    """The raw fields and whatever else the model wrote. A short note's fields are exempt."""
+    fields = [] if _is_short_note(source, headline, points, rules) else [headline, *points]
+    return " ".join([*fields, rest])
+
+
+def _is_short_note(source: str, headline: str, points: Sequence[str], rules: RuleSettings) -> bool:
     """A note has no room to compress: it may come back whole, under a headline of its own."""
-    if not 1 <= len(points) <= rules.note_max_points:
+    longest = rules.note_max_chars
+    if not rules.note_min_chars <= length_up_to(source, longest) <= longest:
         return False
     note = nfc(source)
     return (
-        rules.note_min_chars <= len(note) <= rules.note_max_chars
+        1 <= len(points) <= rules.note_max_points
         and not any(mark in note for mark in LINE_BREAKS)
         and nfc(" ".join(points)) == note
         and 0 < len(nfc(headline.strip())) < len(note)

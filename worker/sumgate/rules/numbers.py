@@ -2,82 +2,84 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
-from unicodedata import normalize
 
-from sumgate.rules.number_words import (
-    COUNTS,
-    JOINED_DIGITS,
-    JOINED_SCALES,
-    LARGE_ENGLISH,
-    MONTHS,
-    SCALES,
+from sumgate.rules.number_terms import (
+    ALL_SCALES,
+    NUMBER_WORDS,
+    VALUES,
+    Term,
+    expressions,
+    fold,
+    letters_only,
 )
+from sumgate.rules.number_words import JOINED_DIGITS, LARGE_ENGLISH, MONTHS
 
-_DIGITS = re.compile(r"\d{1,30}(?:[.,'’٫٬]\d{1,30}| \d{3}(?!\d)){0,8}")
-_WORD = re.compile(r"(?:[^\W\d_]|[\u0900-\u0963])+")
-_PART = re.compile(r"\d{1,30}")
+_PART = re.compile(r"\d+")
 _MARK = re.compile(r"\D")
-_VALUES = COUNTS | JOINED_DIGITS
-_SCALES = SCALES | JOINED_SCALES
-_LINKS = ("", " ", "-", " and ", " y ", " et ")
-_AFTERNOON = re.compile(r"(?<!\d)(\d\d?)(?:[:.]\d\d)? ?p\.?m\b|(?:오후|午後|下午) ?(\d\d?)")
-_YEARS = re.compile(r"(?<!\d)(\d\d)\d\d ?[-–/] ?(\d\d)(?!\d)")
+_DIGIT = re.compile(r"\d")
+_CLOCK = re.compile(r"[012]?\d\.[0-5]\d")
+_AFTERNOON = re.compile(r"(?:[:.]\d\d)? ?p\.?m\b")
+_AFTERNOON_BEFORE = ("오후 ", "오후", "午後", "下午")
+_YEAR_RANGE = re.compile(r" ?[-–—/]{1,2} ?(\d\d)(?!\d)")
 _BUDDHIST_ERA = 543
-_MOST_TERMS = 12
+_ADDING = frozenset("十百千십백천")
+# These may also be metres, kelvins, small change, "only", an article of a law or a particle.
+_MAY_BE_NO_NUMBER = frozenset({"m", "k", "b", "cents", "만", "조", *JOINED_DIGITS})
 
 
 class Number(NamedTuple):
     text: str
-    readings: tuple[float, ...]
+    readings: Sequence[float]
     """1.200 is 1200 in German and 1.2 in English."""
     step: float
-    """What it may be rounded to, as a share of its value: 1.2 million to 1/12."""
+    """What it may have been rounded to, as a share of its value: 1/12 for 1.2 million."""
     scaled: bool
 
 
-class _Term(NamedTuple):
-    start: int
-    end: int
-    text: str
-
-
-def fold(text: str) -> str:
-    return normalize("NFKC", text).lower()
-
-
 def stated(text: str) -> Iterator[Number]:
-    """The numbers that a folded text plainly states. Those in names, like H2O, are not."""
-    for terms in _expressions(text):
-        start, first = terms[0].start, terms[0].text
-        in_name = "a" <= text[start - 1 : start] <= "z"
-        if (first[0].isdecimal() and not in_name) or first in LARGE_ENGLISH:
-            yield _number(text, terms)
+    """The numbers that a text plainly states. Those in names, like H2O or Covid-19, are not."""
+    text = fold(text)
+    letters = letters_only(text)
+    words = NUMBER_WORDS.intersection(letters.split())
+    if words.isdisjoint(LARGE_ENGLISH) and not _DIGIT.search(text):
+        return
+    for run in expressions(text, letters, words):
+        start, first = run[0]
+        if first[0].isdecimal():
+            before = text[max(start - 2, 0) : start].removesuffix("-")[-1:]
+            # 6:00 says no more than 6.
+            if not "a" <= before <= "z" and first != "00":
+                yield _number(text, run)
+        elif first in LARGE_ENGLISH:
+            yield _number(text, run)
 
 
 class Values:
-    """Every value that a folded text can be read to hold."""
+    """Every value that a text can be read to hold."""
 
     def __init__(self, text: str) -> None:
-        values = set(map(float, _PART.findall(text)))
-        values.update(year - _BUDDHIST_ERA for year in tuple(values) if 2400 < year < 2700)
-        values.update(year + _BUDDHIST_ERA for year in tuple(values) if 1857 < year < 2157)
-        values.update(MONTHS[word] for word in MONTHS.keys() & _WORD.findall(text))
-        values.update(float(a or b) + 12 for a, b in _AFTERNOON.findall(text))
-        values.update(float(century + year) for century, year in _YEARS.findall(text))
-        for terms in _expressions(text):
-            values.update(_number(text, terms).readings)
-            if len(terms) > 1:
-                values.update(value for term in terms for value in _readings(term.text))
+        text = fold(text)
+        letters = letters_only(text)
+        words = set(letters.split())
+        values = {MONTHS[word] for word in MONTHS.keys() & words}
+        for run in expressions(text, letters, words & NUMBER_WORDS):
+            if len(run) > 1:
+                values.update(_number(text, run).readings)
+            for start, word in run:
+                values.update(_readings(word))
+                if word[0].isdecimal():
+                    values.update(_implied(text, start, word))
         self._sorted = sorted(values)
 
-    def __contains__(self, number: Number) -> bool:
-        if not number.readings:
-            # A date, a version or an address: its parts are numbers.
-            return all(self._between(part, part) for part in map(float, _PART.findall(number.text)))
-        # Rounded up, or cut short: 1.2 million is anything from 1.15 to just under 1.3.
+    def has(self, number: Number) -> bool:
+        if not number.readings or _CLOCK.fullmatch(number.text):
+            # A date, a version or a time of day: its parts are numbers.
+            parts = map(float, _PART.findall(number.text))
+            if all(self._between(part, part) for part in parts):
+                return True
+        # Rounded, or cut short: 1.2 million is anything from 1.15 to just under 1.3.
         return any(
             self._between(value * (1 - number.step / 2), value * (1 + number.step * 0.99))
             for value in number.readings
@@ -88,83 +90,79 @@ class Values:
         return at < len(self._sorted) and self._sorted[at] <= high * (1 + 1e-14)
 
 
-@cache
-def _term_pattern() -> re.Pattern[str]:
-    joined = "|".join([*JOINED_DIGITS, *JOINED_SCALES])
-    return re.compile(f"{_DIGITS.pattern}|{joined}|{_WORD.pattern}")
+def _implied(text: str, start: int, figure: str) -> Iterator[float]:
+    """What else a figure says: a date its parts, 3 pm 15, 2007-11 the year 2011."""
+    end = start + len(figure)
+    if not figure.isdecimal():
+        readings = _readings(figure)
+        if len(readings) == 1:
+            yield round(readings[0])
+        if not readings or " " in figure or _CLOCK.fullmatch(figure):
+            yield from map(float, _PART.findall(figure))
+    elif len(figure) <= 2:
+        if _AFTERNOON.match(text, end) or text.endswith(_AFTERNOON_BEFORE, 0, start):
+            yield int(figure) + 12
+        elif 12 < int(figure) < 24 and text.startswith((":", "시", "時", "h", " h", " uhr"), end):
+            yield int(figure) - 12
+    elif len(figure) == 4:
+        year = int(figure)
+        if until := _YEAR_RANGE.match(text, end):
+            yield year // 100 * 100 + int(until[1])
+        if 1800 < year < 2700:
+            yield year - _BUDDHIST_ERA if year > 2300 else year + _BUDDHIST_ERA
 
 
-def _expressions(text: str) -> Iterator[list[_Term]]:
-    """Runs of terms that make one number: `twenty-five`, `1억 2천만`."""
-    terms: list[_Term] = []
-    for found in _term_pattern().finditer(text):
-        word = found[0]
-        if word not in _VALUES and word not in _SCALES and not word[0].isdecimal():
-            continue
-        term = _Term(found.start(), found.end(), word)
-        if terms and not (len(terms) < _MOST_TERMS and _continues(text, terms[-1], term)):
-            yield terms
-            terms = []
-        # "m" and "k" are scales only behind a figure.
-        if terms or word not in SCALES or len(word) > 2:
-            terms.append(term)
-    if terms:
-        yield terms
+def _number(text: str, run: list[Term]) -> Number:
+    start, first = run[0]
+    if len(run) == 1:
+        return Number(first, _readings(first), _step(first), first in ALL_SCALES)
+    words = [word for _, word in run]
+    if first in ALL_SCALES:
+        readings = [_total([], words)]
+    else:
+        readings = [_total([value], words[1:]) for value in _readings(first)]
+    if words[-1] in _MAY_BE_NO_NUMBER:
+        readings += _number(text, run[:-1]).readings
+    written = text[start : run[-1][0] + len(words[-1])]
+    scales = [word in ALL_SCALES for word in words]
+    figures = int("".join(_PART.findall(first)) or 0)
+    return Number(written, readings, 1 / figures if figures and all(scales[1:]) else 0, any(scales))
 
 
-def _continues(text: str, last: _Term, term: _Term) -> bool:
-    link = text[last.end : term.start]
-    if link not in _LINKS:
-        return False
-    if term.text in _SCALES:
-        # With a space before it, 만 or 조 begins another word, and "m" is a metre.
-        joined = len(term.text) == 1
-        return not link if joined else len(link) <= 1
-    if last.text in _SCALES:
-        if last.text[-1].isascii() and term.text[0].isdecimal():
-            return False
-        if term.text in JOINED_DIGITS and link:
-            return False
-        return max(_readings(term.text), default=0) < _SCALES[last.text]
-    return COUNTS.get(last.text, 0) >= 20 and COUNTS.get(term.text, 20) < 20
+def _step(figure: str) -> float:
+    """A decimal is rounded to its last place, and 10,600 to hundreds. 2020 is a year."""
+    if figure.isdecimal() and len(figure) <= 4:
+        return 0.0
+    digits = "".join(_PART.findall(figure))
+    if len(_MARK.split(figure)[-1]) >= 3:
+        digits = digits.rstrip("0").ljust(2, "0")
+    return 1 / int(digits) if digits and int(digits) else 0.0
 
 
-def _number(text: str, terms: list[_Term]) -> Number:
-    written = text[terms[0].start : terms[-1].end]
-    words = [term.text for term in terms]
-    scaled = any(word in _SCALES for word in words)
-    readings = [_total([first, *words[1:]]) for first in _readings(words[0]) or ()]
-    if words[0] in _SCALES:
-        readings = [_total(list(words))]
-    elif len(words) > 1 and words[-1] in ("m", "k", "b", "만", "조", "cents", *JOINED_DIGITS):
-        # Also metres, kelvins, "only", an article of a law, small change or a particle.
-        readings += _number(text, terms[:-1]).readings
-    digits = "".join(_PART.findall(words[0]))
-    rounded = len(words) == 2 if scaled else not words[0].isdecimal()
-    step = 1 / int(digits) if rounded and digits and int(digits) else 0.0
-    return Number(written, tuple(readings), step, scaled)
-
-
-def _total(terms: list[str | float]) -> float:
+def _total(parts: list[float], words: list[str]) -> float:
     """A scale multiplies all before it that is smaller; what is left adds up."""
-    parts: list[float] = []
-    for term in terms:
-        if isinstance(term, str) and term in _SCALES:
-            scale, factor = _SCALES[term], None
-            while parts and (factor is None or parts[-1] < scale):
-                factor = (factor or 0) + parts.pop()
-            parts.append((1 if factor is None else factor) * scale)
-        else:
-            parts.append(next(iter(_readings(term)), 0) if isinstance(term, str) else term)
+    for word in words:
+        if word not in ALL_SCALES:
+            parts.append(_readings(word)[0] if _readings(word) else 0)
+            continue
+        scale = ALL_SCALES[word]
+        factor = parts.pop() if parts else 1
+        # In 만천, 11,000, the smaller scale adds itself; in "5,000 thousand" it multiplies.
+        if factor > scale and word in _ADDING and factor % (scale * 10) == 0:
+            parts.append(factor)
+            factor = 1
+        while parts and parts[-1] < scale:
+            factor += parts.pop()
+        parts.append(factor * scale)
     return sum(parts)
 
 
-def _readings(term: str) -> list[float]:
-    if not term[0].isdecimal():
-        return [_VALUES[term] if term in _VALUES else _SCALES[term]]
-    if term.isdecimal():
-        return [float(term)]
-    groups, marks = _MARK.split(term), _MARK.findall(term)
+def _readings(word: str) -> list[float]:
+    if word.isdecimal():
+        return [float(word)]
+    if not word[0].isdecimal():
+        return [VALUES[word] if word in VALUES else ALL_SCALES[word]]
+    groups, marks = _MARK.split(word), _MARK.findall(word)
     readings = []
     if _grouped(groups, marks):
         readings.append(float("".join(groups)))

@@ -1,7 +1,7 @@
 """Repetition: a character or phrase loops within one line. Repeats across points are cleaned."""
 
-import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import regex
@@ -11,35 +11,38 @@ from sumgate.rules.text import excerpt, nfc
 from sumgate.settings.rules import RuleSettings
 
 # 3,000,000,000 and 10.0.0.0 are one word each. More than eight groups are no number.
-_NUMBER = re.compile(r"\d(?:[-.,:/'’\u066b\u066c\u00a0\u202f\u2009]\d+| 000\b){1,7}")
-_NOT_DIGIT = re.compile(r"\D")
-_JOINER = "0"
+_NUMBER = r"\d(?:[-.,:/'’\u066b\u066c\u00a0\u202f\u2009]\d+| 000(?!\d)){1,7}"
 _LETTER = r"[[\p{L}\p{M}\p{N}]--[\p{Variation_Selector}\u20e3]]"
 _SCRIPTS = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibt}]"
-_WORD = regex.compile(rf"(?V1){_LETTER}+")
+_SIGN = rf"[{_LETTER}&&{_SCRIPTS}--\p{{N}}]"
+_WORD = regex.compile(rf"(?V1)(?:{_NUMBER}|{_LETTER})++")
+_UNIT = regex.compile(rf"(?V1){_SIGN}|(?:{_NUMBER}|[{_LETTER}--{_SIGN}])++")
 _UNSPACED = regex.compile(_SCRIPTS)
-_UNIT = regex.compile(rf"(?V1)[{_LETTER}&&{_SCRIPTS}--\p{{N}}]|\p{{N}}+|[{_LETTER}--{_SCRIPTS}]+")
-_ASCII_WORDS = bytes(n if chr(n).isalnum() else 32 for n in range(256)).lower()
+_NOT_LETTER = regex.compile(rf"(?V1)[^{_LETTER} ]")
+_ASCII_WORDS = bytes(n if n > 127 or chr(n).isalnum() else 32 for n in range(256))
 
 
 class Loop(NamedTuple):
     rule: str
     phrase: str
     repeats: int
-    limit: int
+    start: int
+    end: int
+    """Where it stands in the line's NFC form."""
 
 
 def find_repetition(field: str | None, text: str, rules: RuleSettings) -> list[Finding]:
     """The first loop in a field, if it has one."""
     for line in text.splitlines():
         if loop := find_loop(line, rules):
+            single = loop.rule == "character_loop"
             return [
                 Finding(
                     reason=Reason.REPEATED,
                     rule=loop.rule,
                     field=field,
                     measured=loop.repeats,
-                    limit=loop.limit,
+                    limit=rules.loop_characters if single else rules.loop_repeats,
                     evidence=excerpt(loop.phrase),
                 )
             ]
@@ -47,42 +50,56 @@ def find_repetition(field: str | None, text: str, rules: RuleSettings) -> list[F
 
 
 def find_loop(line: str, rules: RuleSettings) -> Loop | None:
-    line = nfc(line.strip())
-    if len(line) >= rules.loop_characters and not line.strip(line[0]):
-        return Loop("character_loop", line[0], len(line), rules.loop_characters)
+    line = nfc(line)
+    bare = line.strip()
+    if len(bare) >= rules.loop_characters and not bare.strip(bare[0]):
+        return Loop("character_loop", bare[0], len(bare), 0, len(line))
 
-    limit = rules.loop_repeats
-    joined = _NUMBER.sub(lambda number: _NOT_DIGIT.sub(_JOINER, number[0]), line)
-    words = _words(joined)
-    longest = len(words) if rules.long_loop else rules.loop_phrase_words
-    for start, period, repeats in _cycles(words, limit, longest):
-        rule = "phrase_loop" if period <= rules.loop_phrase_words else "long_loop"
-        return Loop(rule, " ".join(words[start : start + period]), repeats, limit)
+    # A rough split clears nearly every line; the exact one is several times slower.
+    rough = line.lower().encode(errors="replace").translate(_ASCII_WORDS).decode()
+    if not rough.isascii() and not rough.replace(" ", "").isalnum():
+        rough = _NOT_LETTER.sub(" ", rough)
+    times = rules.loop_repeats
+    if any(_cycles(rough.split(), times)):
+        for period, loop in _loops(_WORD, line, times):
+            if period <= rules.loop_phrase_words:
+                return loop
+            if rules.long_loop:
+                return loop._replace(rule="long_loop")
+            break
 
-    if rules.unspaced_loop and not line.isascii() and _UNSPACED.search(line):
-        units = _UNIT.findall(joined.lower())
-        for start, period, repeats in _cycles(units, limit, len(units)):
-            phrase = "".join(units[start : start + period])
-            if period * repeats >= rules.unspaced_loop_chars and _UNSPACED.search(phrase):
-                return Loop("unspaced_loop", phrase, repeats, limit)
+    unspaced = rules.unspaced_loop and not rough.isascii() and _UNSPACED.search(rough)
+    if unspaced and any(_cycles(rough.replace(" ", ""), times)):
+        for period, loop in _loops(_UNIT, line, times):
+            if period * loop.repeats >= rules.unspaced_loop_chars:
+                # Whole words that loop are for the rules above, and for their switches.
+                ours = _UNSPACED.search(loop.phrase)
+                return loop._replace(rule="unspaced_loop") if ours else None
     return None
 
 
-def _words(line: str) -> list[str]:
-    if line.isascii():
-        return line.encode().translate(_ASCII_WORDS).decode().split()
-    return _WORD.findall(line.lower())
+def _loops(token: regex.Pattern[str], line: str, times: int) -> Iterator[tuple[int, Loop]]:
+    """Each loop of tokens, with the number of tokens in its phrase."""
+    spans = [found.span() for found in token.finditer(line)]
+    for first, period, repeats in _cycles([line[a:b].lower() for a, b in spans], times):
+        start = spans[first][0]
+        phrase = line[start : spans[first + period - 1][1]]
+        end = spans[first + period * repeats - 1][1]
+        yield period, Loop("phrase_loop", phrase, repeats, start, end)
 
 
-def _cycles(items: Sequence[str], times: int, longest: int) -> Iterator[tuple[int, int, int]]:
+def _cycles(items: Sequence[str], times: int) -> Iterator[tuple[int, int, int]]:
     """Start, period and count of what stands `times` times back to back, shortest period first.
 
     A loop of period p holds a multiple of p in its first turn, so only those are looked at:
     n log n steps in all, where a regular expression with a back-reference takes n squared.
     """
     size = len(items)
-    repeated = size - len(set(items))
-    for period in range(1, min(longest, size // times, repeated // (times - 1)) + 1):
+    if size - len(set(items)) < times - 1:
+        return
+    # Each turn after the first repeats its pairs of neighbours, which ordinary text seldom does.
+    repeated = size - len(set(pairwise(items)))
+    for period in range(1, min(size // times, repeated // (times - 1)) + 1):
         reach = period * (times - 1)
         end = 0
         for at in range(0, size - reach, period):

@@ -9,6 +9,7 @@ import regex
 EVIDENCE_CHARS = 80
 LINE_BREAKS = "\n\r\v\f\x85\u2028\u2029"
 
+_MOST_COMPOSED = 4
 _ASCII_FOLD = bytes(range(256)).lower()
 _ASCII_OTHER = bytes(n for n in range(128) if not chr(n).isalnum())
 _ASCII_ENDS = b".!?\n\r\v\f"
@@ -18,7 +19,7 @@ _ASCII_FOLD_ENDS = bytes.maketrans(
 )
 _ASCII_OTHER_BUT_ENDS = _ASCII_OTHER.translate(None, _ASCII_ENDS)
 # Variation selectors and keycaps are marks by category, but belong to emoji.
-_OTHER = regex.compile(r"(?V1)[[^\p{L}\p{M}\p{N}\n]\p{Variation_Selector}\u20e3]+")
+_OTHER = regex.compile(r"(?V1)[[^\p{L}\p{M}\p{N}]\p{Variation_Selector}\u20e3]+")
 _NO_WIDTH = regex.compile(r"\u200d\p{So}|[\p{Mn}\p{Me}\p{Cf}\p{Emoji_Modifier}]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -32,19 +33,28 @@ def compact_sentences(text: str, ends: str) -> list[str]:
     """Each sentence in compact form. `ends` are the marks beyond ASCII that end one."""
     data = text.encode(errors="ignore").translate(_ASCII_FOLD_ENDS, _ASCII_OTHER_BUT_ENDS)
     text = data.decode()
-    if not text.isascii():
-        for end in ends:
-            text = text.replace(end, "\n")
-    return _fold(text).split("\n")
+    if text.isascii():
+        return text.split("\n")
+    for end in ends:
+        text = text.replace(end, "\n")
+    # One by one, so that an odd character slows only its own sentence.
+    return list(map(_fold, text.split("\n")))
 
 
 def _fold(text: str) -> str:
     """Finish a text whose ASCII has been dealt with as bytes, which is many times quicker."""
     if text.isascii():
         return text
-    text = _OTHER.sub("", text)
+    if not text.isalnum():
+        # Sara am is the one common letter that NFKC changes: with it done, Thai passes quickly.
+        text = _OTHER.sub("", text).replace("\u0e33", "\u0e4d\u0e32")
     normal = normalize("NFKC", text)
     return (text if normal == text else _OTHER.sub("", normal)).casefold()
+
+
+def length_up_to(text: str, enough: int) -> int:
+    """The length after NFC. Exact up to `enough`; a far longer text is not normalised for it."""
+    return len(text) if len(text) > _MOST_COMPOSED * enough else len(nfc(text))
 
 
 def nfc(text: str) -> str:

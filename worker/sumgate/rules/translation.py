@@ -3,7 +3,7 @@
 from sumgate.models.verdict import Finding, Observation, Reason
 from sumgate.rules.blanks import is_blank
 from sumgate.rules.headline import find_overlong
-from sumgate.rules.numbers import Number, Values, fold, stated
+from sumgate.rules.numbers import Number, Values, stated
 from sumgate.rules.repetition import find_repetition
 from sumgate.rules.text import excerpt, width
 from sumgate.settings.rules import RuleSettings
@@ -59,10 +59,9 @@ def find_doubts(field: str, original: str, text: str) -> list[Observation]:
 
 
 def _number_changes(original: str, text: str) -> tuple[list[Number], list[Number]]:
-    original, text = fold(original), fold(text)
     before, after = Values(original), Values(text)
-    lost = [number for number in stated(original) if number not in after]
-    return lost, [number for number in stated(text) if number not in before]
+    lost = [number for number in stated(original) if not after.has(number)]
+    return lost, [number for number in stated(text) if not before.has(number)]
 
 
 def _may_be_rescaled(lost: list[Number], new: list[Number]) -> bool:
