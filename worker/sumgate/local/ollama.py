@@ -45,12 +45,12 @@ def _import(binary: Path, weights: Weights, store: Path) -> None:
         weights.place(staged)
         (staged / "Modelfile").write_text("FROM .\n")
         announce(f"importing {weights.given} into {store}; this is done once")
-        command = [binary, "create", weights.name, "-q", "q8_0", "-f", staged / "Modelfile"]
+        create = ["create", weights.name, "-q", "q8_0", "-f", str(staged / "Modelfile")]
         with (
             _serving(binary, store) as (_, address),
             running(
                 f"Ollama's import of {weights.given}",
-                lambda _: command,
+                lambda _: [binary, *create],
                 environment=lambda home: _environment(home, store, address),
             ) as importer,
         ):

@@ -1,0 +1,43 @@
+# Needs only make and Python 3.11 or later. Everything else goes into .venv and the user's cache.
+
+MODEL ?= HuggingFaceTB/SmolLM2-360M-Instruct
+VENV ?= .venv
+PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11; do \
+	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null \
+	&& echo $$python && break; done)
+
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --no-compile --quiet
+
+.PHONY: demo test lint lock
+
+demo: $(VENV)/.demo-ready
+	@$(BIN)/sumgate run examples/chunks.jsonl --local-model "$(MODEL)" --table --log demo.log
+
+test: $(VENV)/.tests-ready
+	$(BIN)/pytest $(ARGS)
+
+lint: $(VENV)/.tests-ready
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+lock: | $(BIN)/pip
+	$(INSTALL) uv
+	$(BIN)/uv pip compile pyproject.toml --all-extras --group dev --universal \
+		--python-version 3.11 --no-header --no-annotate --quiet -o requirements.lock $(ARGS)
+
+$(BIN)/pip:
+	$(if $(PYTHON),,$(error Python 3.11 or later is needed; name it with PYTHON=/path/to/python))
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.demo-ready: pyproject.toml requirements.lock | $(BIN)/pip
+	@echo "Installing sumgate into $(VENV); this is done once." >&2
+	$(INSTALL) -c requirements.lock -e '.[local]'
+	@touch $@
+
+$(VENV)/.tests-ready: pyproject.toml requirements.lock | $(BIN)/pip
+	@echo "Installing sumgate and its tools into $(VENV); this is done once." >&2
+	$(INSTALL) -r requirements.lock -e .
+	@touch $@

@@ -1,0 +1,80 @@
+"""Runs sumgate as a user does, and finds the processes that a run leaves behind."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+
+import psutil
+
+SUMGATE = (sys.executable, "-P", "-m", "sumgate")
+
+
+def environment(folder, **settings):
+    """None of the developer's settings. Its own TMPDIR shows the files that it leaves."""
+    scratch = folder / "tmp"
+    scratch.mkdir(exist_ok=True)
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith("SUMGATE_")}
+    own = {f"SUMGATE_{name.upper()}": str(value) for name, value in settings.items()}
+    return inherited | own | {"TMPDIR": str(scratch)}
+
+
+def model_settings(server):
+    return {"model_url": f"{server.url}/v1", "model": "scripted"}
+
+
+def sumgate(folder, *arguments, stdin=None, **settings):
+    return subprocess.run(
+        [*SUMGATE, *map(str, arguments)],
+        cwd=folder,
+        env=environment(folder, **settings),
+        input=stdin,
+        capture_output=True,
+        encoding="utf-8",
+    )
+
+
+@contextmanager
+def started(folder, *arguments, **settings):
+    """In a process group of its own, as a shell's foreground job is."""
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(
+        [*SUMGATE, *map(str, arguments)],
+        cwd=folder,
+        env=environment(folder, **settings),
+        encoding="utf-8",
+        process_group=0,
+        **pipes,
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def json_lines(text, type=None):
+    lines = [json.loads(line) for line in text.splitlines() if line.startswith("{")]
+    return [line for line in lines if type in (None, line.get("type"))]
+
+
+def alive(processes):
+    found = []
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            if process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                found.append(process)
+    return found
+
+
+def descendants(process):
+    return psutil.Process(process.pid).children(recursive=True)
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return found

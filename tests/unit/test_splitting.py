@@ -1,0 +1,91 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from sumgate.reading.splitting import split_document
+
+KOREAN = [
+    "도서관은 예전보다 늦게까지 주말마다 문을 연다",
+    "바다 쪽 열람실은 수리가 필요 없다는 판정을 받았습니다",
+    "새 책은 다음 달부터 누구나 빌릴 수 있어요",
+    "주차장이 좁으니까 버스를 타라고 안내했다",
+]
+
+
+def paragraph(name, sentences=6):
+    return " ".join(f"Part {name} makes its point number {n}." for n in range(sentences))
+
+
+def test_a_short_document_is_one_chunk():
+    assert split_document("\n One line.\n", 400, markdown=False) == ["One line."]
+
+
+@pytest.mark.parametrize("markdown", [False, True])
+def test_a_blank_document_has_no_chunk(markdown):
+    assert split_document(" \n\n\t", 400, markdown=markdown) == []
+
+
+def test_paragraphs_stay_whole():
+    paragraphs = [paragraph(name) for name in "ABC"]
+    assert split_document("\n\n".join(paragraphs), 300, markdown=False) == paragraphs
+
+
+def test_markdown_is_split_before_its_headings():
+    sections = [f"## {name}\n\n{paragraph(name, 3)}\n\n{paragraph(name, 3)}" for name in "ABC"]
+    assert split_document("\n\n".join(sections), 340, markdown=True) == sections
+
+
+def test_a_long_paragraph_is_split_between_sentences():
+    chunks = split_document(paragraph("A", 40), 300, markdown=False)
+    assert len(chunks) > 3
+    assert all(chunk.startswith("Part A") and chunk.endswith(".") for chunk in chunks)
+
+
+@pytest.mark.parametrize("markdown", [False, True])
+@pytest.mark.parametrize("size", range(200, 400, 23))
+def test_korean_without_full_stops_is_split_between_sentences(markdown, size):
+    text = " ".join(KOREAN * 10)
+    chunks = split_document(text, size, markdown=markdown)
+    assert len(chunks) > 5
+    assert all(chunk.endswith(tuple(KOREAN)) for chunk in chunks)
+    assert " ".join(chunks) == text
+
+
+def test_a_heading_or_a_last_line_is_never_a_chunk_by_itself():
+    text = f"# Report\n\n{paragraph('A', 9)}\n\n{paragraph('B', 9)}\n\nThe end."
+    first, last = split_document(text, 300, markdown=True)
+    assert first.startswith("# Report\n\nPart A")
+    assert last.startswith("Part B") and last.endswith("The end.")
+
+
+def test_a_run_without_spaces_is_cut_to_size():
+    text = "0123456789" * 500
+    chunks = split_document(text, 400, markdown=True)
+    assert "".join(chunks) == text
+    assert max(map(len, chunks)) <= 400
+
+
+PIECES = [
+    "word",
+    " ",
+    ". ",
+    "\n",
+    "\n\n",
+    "\r\n",
+    "# ",
+    "- ",
+    "```",
+    "|",
+    "했다 ",
+    "漢字",
+    "👩‍👩‍👧",
+    "\0",
+]
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.sampled_from(PIECES), min_size=50, max_size=300).map("".join), st.booleans())
+def test_nothing_but_white_space_is_lost(text, markdown):
+    chunks = split_document(text, 64, markdown=markdown)
+    assert "".join("".join(chunks).split()) == "".join(text.split())
+    assert all(chunk.strip() for chunk in chunks)
