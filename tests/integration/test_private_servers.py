@@ -33,8 +33,8 @@ def test_private_redis_is_on_loopback_behind_a_password_and_ends_with_the_block(
 
 def test_private_redis_moves_on_when_its_port_was_taken(monkeypatch):
     with private_redis() as first:
-        ports = iter([urlsplit(first).port, redis_server._free_port()])
-        monkeypatch.setattr(redis_server, "_free_port", lambda: next(ports))
+        ports = iter([urlsplit(first).port, redis_server.free_port()])
+        monkeypatch.setattr(redis_server, "free_port", lambda: next(ports))
         with private_redis() as second, redis.Redis.from_url(second) as client:
             assert urlsplit(second).port != urlsplit(first).port
             assert client.ping()

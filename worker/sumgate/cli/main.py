@@ -8,7 +8,7 @@ import sys
 
 import typer
 
-from sumgate.cli import calibrate, explain, judge
+from sumgate.cli import calibrate, explain, judge, run, summarize
 from sumgate.cli.terminal import complain
 from sumgate.errors import SumgateError
 
@@ -27,6 +27,8 @@ def _commands() -> None:
 
 
 app.command()(judge.judge)
+app.command()(run.run)
+app.command()(summarize.summarize)
 app.command()(explain.explain)
 app.command()(calibrate.calibrate)
 

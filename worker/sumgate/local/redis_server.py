@@ -21,7 +21,7 @@ def private_redis() -> Iterator[str]:
     """Gives the URL of a new, empty Redis, which ends with the block."""
     binary, password = redis_binary(), secrets.token_hex(16)
     for tries_left in reversed(range(_PORT_TRIES)):
-        port = _free_port()
+        port = free_port()
         with _server(binary, port, password) as server:
             try:
                 server.wait_for(lambda: "ready to accept" in server.output().lower() or None)
@@ -45,7 +45,7 @@ def _server(binary: Path, port: int, password: str) -> Iterator[Child]:
         yield server
 
 
-def _free_port() -> int:
+def free_port() -> int:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return int(probe.getsockname()[1])

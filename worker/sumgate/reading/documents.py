@@ -45,7 +45,7 @@ def read_document(path: str, chunk_bytes: int) -> Document:
 
 
 def _text(path: str, name: str) -> str:
-    pieces = []
+    pieces: list[str] = []
     for line, piece in read_pieces(path):
         if b"\0" in piece or (not pieces and piece.startswith(b"%PDF-")):
             raise SumgateError(f"{name} is not text; convert it to text or Markdown first")

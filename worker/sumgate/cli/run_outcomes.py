@@ -1,0 +1,104 @@
+"""How a run's chunks ended, counted and put into words."""
+
+from collections import Counter, defaultdict
+from enum import StrEnum
+
+from sumgate.models.records import (
+    Attempt,
+    AttemptKind,
+    Cause,
+    ChunkRecord,
+    ChunkStatus,
+    DocumentRecord,
+)
+from sumgate.models.verdict import Reason
+from sumgate.settings.all import Settings
+
+
+class Outcome(StrEnum):
+    AT_ONCE = "accepted at once"
+    REGENERATED = "accepted after regeneration"
+    TRANSLATED = "sent to translation, accepted"
+    UNTRANSLATED = "sent to translation, failed"
+    HELD = "held"
+    FAILED = "failed"
+
+
+_ADVICE = {
+    Cause.NO_MODEL: "no model is configured; set SUMGATE_MODEL_URL and SUMGATE_MODEL,"
+    " or pass --local-model",
+    Cause.NO_TRANSLATOR: "no translator is configured; set SUMGATE_TRANSLATOR, or configure a"
+    " model, which translates too",
+    Cause.OUTAGE: "the {server} gave no answer for {seconds:g} s ({rule}); `sumgate doctor`"
+    " checks it, and SUMGATE_OUTAGE_SECONDS sets the wait",
+    Cause.REFUSED: "the {server} would not take the request ({rule})",
+    Cause.CRASHED: "working on it crashed the worker's process",
+}
+
+
+def outcome_of(record: ChunkRecord) -> Outcome:
+    translated = any(
+        attempt.kind is AttemptKind.TRANSLATED or attempt.reason is Reason.TRANSLATION_FAILED
+        for attempt in record.attempts
+    )
+    if record.status is ChunkStatus.HELD:
+        return Outcome.HELD
+    if record.status is ChunkStatus.FAILED:
+        return Outcome.UNTRANSLATED if translated else Outcome.FAILED
+    if translated:
+        return Outcome.TRANSLATED
+    return Outcome.REGENERATED if _rejections(record) else Outcome.AT_ONCE
+
+
+def story_of(record: ChunkRecord) -> str:
+    """Why each attempt was rejected, and what stopped a chunk before its attempts were spent."""
+    story = ", ".join(_in_a_word(attempt) for attempt in record.attempts if attempt.reason)
+    if record.cause in _ADVICE and record.cause is not Cause.OUTAGE:
+        return f"{story} ({record.cause.replace('_', ' ')})".lstrip()
+    return story
+
+
+def _in_a_word(attempt: Attempt) -> str:
+    return (
+        f"outage ({_rule(attempt)})" if attempt.kind is AttemptKind.OUTAGE else f"{attempt.reason}"
+    )
+
+
+def _rejections(record: ChunkRecord) -> list[Reason]:
+    return [a.reason for a in record.attempts if a.reason and a.kind is not AttemptKind.OUTAGE]
+
+
+def _rule(attempt: Attempt) -> str:
+    return attempt.findings[-1].rule if attempt.findings else "unknown"
+
+
+class Tally:
+    def __init__(self, settings: Settings) -> None:
+        self.chunks: Counter[Outcome] = Counter()
+        self.reasons: defaultdict[Outcome, Counter[Reason]] = defaultdict(Counter)
+        """For accepted chunks what was first wrong; for the others what was wrong last."""
+        self.documents: Counter[str] = Counter()
+        self._advice: Counter[str] = Counter()
+        self._outage_seconds = settings.outage_seconds
+
+    def add(self, record: ChunkRecord | DocumentRecord) -> None:
+        if isinstance(record, DocumentRecord):
+            self.documents[record.status] += 1
+            return
+        outcome = outcome_of(record)
+        self.chunks[outcome] += 1
+        if reason := record.reason or next(iter(_rejections(record)), None):
+            self.reasons[outcome][reason] += 1
+        if record.cause in _ADVICE:
+            server = "translator" if outcome is Outcome.UNTRANSLATED else "model"
+            rule = _rule(record.attempts[-1]) if record.attempts else "unknown"
+            advice = _ADVICE[record.cause]
+            self._advice[advice.format(server=server, rule=rule, seconds=self._outage_seconds)] += 1
+
+    def advice(self) -> list[str]:
+        """A line for each cause of failure that is not the answers' fault."""
+        return [f"{counted(n, 'chunk')} failed: {why}" for why, n in self._advice.most_common()]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
