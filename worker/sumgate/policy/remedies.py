@@ -5,7 +5,7 @@ number and seed make it differ from all earlier ones, which a gateway may have c
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from string import Template
 
@@ -15,14 +15,13 @@ from sumgate.models.records import AttemptKind, StoredAttempt
 from sumgate.models.verdict import Action, Finding, Reason, TitleVerdict, Verdict
 from sumgate.policy import prompts
 from sumgate.policy import remedy_table as table
+from sumgate.policy.echoes import find_echoes
 from sumgate.settings.all import Settings
 
 MAX_BUDGET_FACTOR = 8
 MAX_QUOTE = 60
 MAX_TITLE_POINTS = 30
 MAX_TITLE_POINT_LENGTH = 200
-# A shorter field could be in a prompt by chance.
-MIN_ECHO = 12
 
 # The judgment's rule for an answer that came with `finish_reason` `content_filter`.
 _REFUSED = "refused"
@@ -125,7 +124,7 @@ def judge_reply(
     )
     template = settings.summary_template
     shown = template.text if template else prompts.EXAMPLE_ANSWER
-    echoes = _echoes(verdict.summary.fields().items(), shown, source) if verdict.summary else []
+    echoes = find_echoes(verdict.summary, shown, source) if verdict.summary else []
     if not echoes:
         return verdict
     return Verdict(action=Action.REGENERATE, reason=Reason.EMPTY, findings=echoes)
@@ -143,28 +142,6 @@ def judge_title_reply(reply: ChatReply, *, target: str | None, settings: Setting
     return verdict
 
 
-def _echoes(fields: Iterable[tuple[str, str]], shown: str, source: str) -> list[Finding]:
-    """Fields that come from the prompt and not from the source."""
-    prompt = _letters(shown + "".join(remedy.say for remedy in table.ALL))
-    name = prompts.EXAMPLE_NAME
-    return [
-        Finding(
-            reason=Reason.EMPTY, rule=table.EXAMPLE_RULE, field=field, evidence=text[:MAX_QUOTE]
-        )
-        for field, text in fields
-        if (name in text and name not in source)
-        or (
-            len(bare := _letters(text)) >= MIN_ECHO
-            and bare in prompt
-            and bare not in _letters(source)
-        )
-    ]
-
-
-def _letters(text: str) -> str:
-    return "".join(filter(str.isalnum, text.casefold()))
-
-
 def _answers(attempts: Sequence[StoredAttempt]) -> list[StoredAttempt]:
     return [a for a in attempts if a.kind in (AttemptKind.SUBMITTED, AttemptKind.GENERATED)]
 
@@ -176,8 +153,8 @@ def _plan(attempts: Sequence[StoredAttempt], shape: str, settings: Settings) -> 
     rounds = [table.remedies_for(judged[: n + 1]) for n in range(len(judged))]
     latest, ever = rounds[-1] if rounds else [], [remedy for chosen in rounds for remedy in chosen]
 
-    values = {"shape": shape, "quote": _quote(judged), "width": _width(judged)}
-    said = [Template(remedy.say).substitute(values) for remedy in latest]
+    values = {"shape": shape, "quote": _quote(judged), "width": settings.headline_width}
+    said = [Template(remedy.say).substitute(values) for remedy in latest if remedy.say]
     if answers:
         said.append(f"This is attempt {len(answers) + 1}.")
     sampling: dict[str, float | int] = {"temperature": 0.2, "seed": len(answers) + 1}
@@ -203,11 +180,6 @@ def _quote(answers: Sequence[StoredAttempt]) -> str:
             start = " ".join(finding.evidence.replace('"', " ").split())[:MAX_QUOTE]
             return f' such as "{start}"'
     return ""
-
-
-def _width(answers: Sequence[StoredAttempt]) -> object:
-    findings = answers[-1].findings if answers else []
-    return next((f.limit for f in findings if f.reason is Reason.OVERLONG), None)
 
 
 def _rules(attempt: StoredAttempt) -> set[str]:

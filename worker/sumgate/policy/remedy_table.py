@@ -33,12 +33,13 @@ MAKE_ROOM = Remedy(
     "make_room", "Be brief, and finish every sentence.", more_tokens=2, fewer_points=True
 )
 RESAMPLE = Remedy("resample", "Say each thing once.", _VARIED | {"frequency_penalty": 0.5})
-SHORTEN = Remedy("shorten", "The heading must be under $width characters: about 8 words.")
+SHORTEN = Remedy("shorten", "Keep the heading to 8 words, and under $width characters.")
 RESTATE = Remedy("restate_schema", "Write only $shape, with no other key, fence or remark.")
 FILL_IN = Remedy("fill_in", "Leave nothing blank, and use no placeholders.")
 DROP_EXAMPLE = Remedy("drop_example", "Use only facts from the text above.")
 # Reasoning can spend the whole budget, and guided output can be white space up to the limit.
 ANSWER = Remedy("answer_at_once", "Begin the JSON at once.", _VARIED, more_tokens=4)
+ASK_AGAIN = Remedy("ask_again", "")
 VARY = Remedy("vary", "Choose new wording.", _VARIED)
 
 BY_REASON = {
@@ -51,21 +52,30 @@ BY_REASON = {
     Reason.EMPTY: FILL_IN,
     Reason.MODEL_FAILED: ANSWER,
 }
-ALL = (*dict.fromkeys(BY_REASON.values()), DROP_EXAMPLE, VARY)
+# Rules that call for something else than their reason does.
+BY_RULE = {
+    "cut_off_json": MAKE_ROOM,
+    "only_headline": FILL_IN,
+    "answer_length": RESAMPLE,
+    "call_failed": ASK_AGAIN,
+    "aborted": ASK_AGAIN,
+    EXAMPLE_RULE: DROP_EXAMPLE,
+}
+ALL = frozenset({*BY_REASON.values(), *BY_RULE.values(), VARY})
 
 
 def remedies_for(answers: Sequence[StoredAttempt]) -> list[Remedy]:
     """For all that was wrong with the last answer, so that one retry can mend it all."""
     last = answers[-1]
-    reasons = [last.reason, *(finding.reason for finding in last.findings)]
-    if _is_cut_off(last.answer):
-        reasons = [Reason.INCOMPLETE if r is Reason.NOT_JSON else r for r in reasons]
-        reasons.append(Reason.INCOMPLETE)
-    chosen = list(dict.fromkeys(BY_REASON[r] for r in reasons if r in BY_REASON))
+    wanted = [BY_RULE.get(f.rule) or BY_REASON.get(f.reason) for f in last.findings]
+    if not wanted and last.reason:
+        wanted.append(BY_REASON.get(last.reason))
+    # Not every producer sends `finish_reason`.
+    if last.answer and last.answer.count("{") > last.answer.count("}"):
+        wanted.append(MAKE_ROOM)
+    chosen = [remedy for remedy in dict.fromkeys(wanted) if remedy]
     if RESAMPLE in chosen and MAKE_ROOM in chosen:
         chosen.remove(MAKE_ROOM)  # a loop fills any budget
-    if any(finding.rule == EXAMPLE_RULE for finding in last.findings):
-        chosen = [DROP_EXAMPLE]
     if is_a_repeat(answers) or not chosen:
         chosen.append(VARY)
     return chosen
@@ -75,7 +85,3 @@ def is_a_repeat(answers: Sequence[StoredAttempt]) -> bool:
     """Whether the last answer came before, white space aside."""
     *earlier, last = ("".join((attempt.answer or "").split()) for attempt in answers)
     return bool(last) and last in earlier
-
-
-def _is_cut_off(answer: str | None) -> bool:
-    return answer is not None and answer.count("{") > answer.count("}")

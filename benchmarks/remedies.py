@@ -1,0 +1,145 @@
+"""Do remedies beat asking again? Puts rejected English answers to a real model in three ways.
+
+    python benchmarks/remedies.py DATA_FOLDER [--local-model NAME] [--log FILE]
+
+It asks the model that the settings name, or else a private Ollama.
+The two baselines repeat the worker's own first request: its schema, worked example and budget.
+All three are judged alike, and have the default cap of two calls after the recorded answer.
+"""
+
+import argparse
+import json
+from collections import Counter, defaultdict
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+from sumgate.backends.factory import build_backends
+from sumgate.judgment import judge
+from sumgate.local.ollama import private_model
+from sumgate.models.calls import ChatReply, Generator
+from sumgate.models.records import AttemptKind, StoredAttempt
+from sumgate.models.verdict import Action, Verdict
+from sumgate.policy.remedies import judge_reply, summary_request
+from sumgate.settings.all import Settings
+from sumgate.settings.load import load_settings
+
+# The temperature of an unchanged request; None for the remedies.
+WAYS = {"remedies": None, "unchanged, 0": 0.0, "unchanged, 0.7": 0.7}
+HEADER = (
+    "| Source | Way | Chunks | Accepted | To translate or hold | Calls each | Tokens each "
+    "| Completion tokens each | Invented numbers |\n" + "|---" * 9 + "|"
+)
+
+
+def rejected_rows(folder: Path) -> list[tuple[dict, Verdict]]:
+    lines = (folder / "model-answers.jsonl").read_text(encoding="utf-8").splitlines()
+    judged = [
+        (
+            row,
+            judge(row["source"], row["output"], language="en", finish_reason=row["finish_reason"]),
+        )
+        for row in map(json.loads, lines)
+        if row["language"] == "en"
+    ]
+    rejected = [pair for pair in judged if pair[1].action is Action.REGENERATE]
+    return sorted(
+        rejected, key=lambda pair: (pair[0]["metadata"]["source_language"], pair[0]["source"])
+    )
+
+
+def attempt(number: int, answer: str | None, verdict: Verdict) -> StoredAttempt:
+    return StoredAttempt(
+        number=number,
+        generation=number,
+        kind=AttemptKind.SUBMITTED if number == 1 else AttemptKind.GENERATED,
+        reason=verdict.reason,
+        findings=verdict.findings,
+        time="",
+        answer=answer,
+    )
+
+
+def retry(
+    row: dict, verdict: Verdict, temperature: float | None, model: Generator, settings: Settings
+) -> tuple[Verdict, list[ChatReply]]:
+    history, replies = [attempt(1, row["output"], verdict)], []
+    while verdict.action is Action.REGENERATE and len(history) < settings.max_attempts:
+        request = summary_request(
+            row["source"],
+            language="en",
+            instructions=None,
+            attempts=history if temperature is None else [],
+            settings=settings,
+        )
+        if temperature is not None:
+            request = replace(request, sampling={"temperature": temperature})
+        reply = model.generate(request)  # an outage ends the run: it is no way's fault
+        verdict = judge_reply(row["source"], reply, target="en", settings=settings)
+        history.append(attempt(len(history) + 1, reply.text, verdict))
+        replies.append(reply)
+    return verdict, replies
+
+
+def tally(verdict: Verdict, replies: list[ChatReply]) -> Counter:
+    accepted = verdict.action is Action.ACCEPT
+    return Counter(
+        chunks=1,
+        accepted=int(accepted),
+        language=int(verdict.action in (Action.TRANSLATE, Action.HOLD)),
+        calls=len(replies),
+        tokens=sum(reply.usage.total_tokens for reply in replies if reply.usage),
+        written=sum(reply.usage.completion_tokens for reply in replies if reply.usage),
+        invented=int(
+            accepted and any(warning.rule == "new_number" for warning in verdict.warnings)
+        ),
+    )
+
+
+def line(source: str, way: str, counts: Counter) -> str:
+    """Costs are all calls and tokens, wasted ones too, for each accepted chunk."""
+    accepted = counts["accepted"]
+    costs = [
+        f"{counts[name] / accepted:.{digits}f}" if accepted else "-"
+        for name, digits in (("calls", 2), ("tokens", 0), ("written", 0))
+    ]
+    share = f"{accepted} ({accepted / counts['chunks']:.0%})"
+    cells = [source, way, counts["chunks"], share, counts["language"], *costs, counts["invented"]]
+    return f"| {' | '.join(map(str, cells))} |"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("folder", type=Path, help="holds model-answers.jsonl")
+    parser.add_argument("--local-model", default="HuggingFaceTB/SmolLM2-360M-Instruct")
+    parser.add_argument("--log", type=argparse.FileType("w"), help="every reply, as JSON lines")
+    options = parser.parse_args()
+    rows = rejected_rows(options.folder)
+    print(f"{len(rows)} rejected answers to {len({row['source'] for row, _ in rows})} sources")
+    totals = defaultdict(Counter)
+    with ExitStack() as stack:
+        settings = load_settings()
+        if not settings.has_generator:
+            served = stack.enter_context(private_model(options.local_model))
+            settings = load_settings(model_url=served.url, model=served.name)
+        model = build_backends(settings).generator
+        greedy = {}  # at temperature 0, one source's outcome serves for all of its rows
+        for row, first in rows:
+            for way, temperature in WAYS.items():
+                known = greedy if temperature == 0 else {}
+                if row["source"] not in known:
+                    known[row["source"]] = retry(row, first, temperature, model, settings)
+                verdict, replies = known[row["source"]]
+                for source in (row["metadata"]["source_language"], "all"):
+                    totals[source, way].update(tally(verdict, replies))
+                if options.log:
+                    entry = {"id": row["document_id"], "way": way, "first": first.reason}
+                    entry |= {"last": verdict.reason, "answers": [reply.text for reply in replies]}
+                    print(json.dumps(entry | tally(verdict, replies)), file=options.log, flush=True)
+    print(HEADER)
+    for source, way in sorted(totals):
+        print(line(source, way, totals[source, way]))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,122 @@
+"""Translation in the worker's own process, by CTranslate2."""
+
+import json
+import re
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import ctranslate2
+from sentencepiece import SentencePieceProcessor
+
+from sumgate.backends import families
+from sumgate.backends.texts import by_language
+from sumgate.errors import SettingsError
+from sumgate.models.calls import CallFailed, Failure, Text, Translation
+
+# These models were trained on single sentences, and drop all but one of several.
+_SENTENCE_END = re.compile(r"(?<=[a-z가-힣]{3}[.!?])\s+(?=[^\sa-z\d])|(?<=[。！？।])\s*")
+_MAX_TOKENS = 512
+_SETTING = "SUMGATE_TRANSLATOR_FOLDER"
+
+
+@dataclass(frozen=True)
+class _Tokens:
+    family: families.Family
+    source: SentencePieceProcessor
+    target: SentencePieceProcessor
+    cues: frozenset[str]
+
+
+class LocalTranslator:
+    def __init__(self, folder: str, *, timeout: float) -> None:
+        path = Path(folder).expanduser().resolve()
+        if not (path / "model.bin").is_file():
+            raise SettingsError(
+                f"{_SETTING}: {folder} has no model.bin; make one with ct2-transformers-converter"
+            )
+        try:
+            self._tokens = _tokens_in(path)
+            self._model = ctranslate2.Translator(str(path))
+        except (OSError, RuntimeError, ValueError, MemoryError) as error:
+            raise SettingsError(f"{_SETTING}: cannot load {folder}: {error}") from None
+        self._name = path.name
+        self._timeout = timeout
+        # The model uses every core for one batch. Callers wait for it only to their deadline.
+        self._runner = ThreadPoolExecutor(1, "sumgate-translate")
+
+    def translate(self, texts: Sequence[Text], target: str, attempt: int) -> Translation:
+        deadline = time.monotonic() + self._timeout
+
+        def ask(group: list[str], language: str | None) -> list[str]:
+            cue = self._tokens.family(language, target, self._tokens.cues)
+            split = [[part for part in _SENTENCE_END.split(text) if part] for text in group]
+            job = self._runner.submit(
+                self._run, [s for parts in split for s in parts], cue, attempt
+            )
+            try:
+                results = iter(job.result(deadline - time.monotonic()))
+            except TimeoutError:
+                job.cancel()
+                raise CallFailed(Failure.TIMEOUT, "no translation before the deadline") from None
+            except (RuntimeError, ValueError) as error:
+                raise CallFailed(Failure.SERVER_ERROR, str(error)[:200]) from None
+            gap = "" if target.startswith(("ja", "zh")) else " "
+            joined = [[next(results) for _ in parts] for parts in split]
+            return [gap.join(parts) if all(parts) else "" for parts in joined]
+
+        return Translation(by_language(texts, ask), self._name)
+
+    def _run(self, sentences: list[str], cue: families.Cue, attempt: int) -> list[str]:
+        """Blank for a sentence that the model can't read or write whole."""
+        encode = self._tokens.source.encode
+        batch = [[*cue.source, *encode(cue.text + s, out_type=str), "</s>"] for s in sentences]
+        results = self._model.translate_batch(
+            batch,
+            target_prefix=[cue.target] * len(batch) if cue.target else None,
+            max_batch_size=16,
+            max_input_length=_MAX_TOKENS,
+            max_decoding_length=min(_MAX_TOKENS, 16 + 3 * max(map(len, batch), default=0)),
+            return_end_token=True,
+            disable_unk=True,
+            # The search is deterministic, so a retry must search differently.
+            beam_size=2 * attempt,
+            no_repeat_ngram_size=0 if attempt == 1 else 4,
+        )
+        written = [result.hypotheses[0][len(cue.target) :] for result in results]
+        return [
+            # A piece that the tokenizer lacks comes back with its word mark still on.
+            self._tokens.target.decode(pieces[:-1]).replace("▁", " ").strip()
+            if pieces[-1:] == ["</s>"] and len(read) <= _MAX_TOKENS
+            else ""
+            for read, pieces in zip(batch, written, strict=True)
+        ]
+
+
+def _tokens_in(folder: Path) -> _Tokens:
+    """The family shows in the names of the tokenizer's files, and in the vocabulary."""
+    cues = frozenset(token for token in _vocabulary(folder) if families.CUE.fullmatch(token))
+    multilingual = families.nllb if "eng_Latn" in cues else families.m2m100
+    layouts: list[tuple[families.Family, str, str]] = [
+        (families.marian, "source.spm", "target.spm"),
+        (multilingual, "sentencepiece.bpe.model", "sentencepiece.bpe.model"),
+        (families.t5, "spiece.model", "spiece.model"),
+    ]
+    for family, source, target in layouts:
+        if (folder / source).is_file():
+            loaded = {name: SentencePieceProcessor(str(folder / name)) for name in {source, target}}
+            return _Tokens(family, loaded[source], loaded[target], cues)
+    raise ValueError(
+        "copy the tokenizer into it: spiece.model (T5), source.spm and target.spm (Marian), "
+        "or sentencepiece.bpe.model (M2M100, NLLB)"
+    )
+
+
+def _vocabulary(folder: Path) -> list[str]:
+    for path in sorted(folder.glob("s*_vocabulary.*")):  # shared or source
+        text = path.read_text(encoding="utf-8")
+        tokens: list[str] = json.loads(text) if path.suffix == ".json" else text.splitlines()
+        return tokens
+    raise ValueError("it has no vocabulary file")
