@@ -8,7 +8,7 @@ import sys
 
 import typer
 
-from sumgate.cli import calibrate, explain, judge, run, summarize
+from sumgate.cli import calibrate, doctor, explain, judge, run, streams, summarize, worker
 from sumgate.cli.terminal import complain
 from sumgate.errors import SumgateError
 
@@ -31,6 +31,11 @@ app.command()(run.run)
 app.command()(summarize.summarize)
 app.command()(explain.explain)
 app.command()(calibrate.calibrate)
+app.command()(worker.worker)
+app.command()(worker.health)
+app.command()(doctor.doctor)
+app.command()(streams.submit)
+app.command()(streams.results)
 
 
 def main() -> None:
