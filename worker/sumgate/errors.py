@@ -22,3 +22,7 @@ class StoreError(SumgateError):
 
 class BacklogFull(SumgateError):
     """The input is longer than the producer agreed to let it grow."""
+
+
+class StoreUnavailable(StoreError):
+    """Redis is down, loading, read-only or full. Trying again later may work."""

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
-from sumgate.models.records import Attempt, ChunkStatus, DocumentStatus
+from sumgate.models.records import Attempt, Cause, ChunkStatus, DocumentStatus
 from sumgate.models.verdict import Reason
 
 
@@ -39,6 +39,7 @@ class ChunkFinished(_ChunkEvent):
     revision: int
     status: ChunkStatus
     reason: Reason | None
+    cause: Cause | None
     duration_ms: float = Field(description="From its arrival in Redis to its result.")
     attempts: list[Attempt]
     source: str | None = Field(None, description="Only when text is asked for.")

@@ -28,6 +28,22 @@ class DocumentStatus(StrEnum):
     FAILED = "failed"
 
 
+class Cause(StrEnum):
+    """Why the worker stopped trying. The reason says what was wrong with the last answer."""
+
+    ATTEMPTS_SPENT = "attempts_spent"
+    NO_MODEL = "no_model"
+    NO_TRANSLATOR = "no_translator"
+    REFUSED = "refused"
+    OUTAGE = "outage"
+    PRODUCER_SILENT = "producer_silent"
+    CANCELLED = "cancelled"
+    CRASHED = "crashed"
+
+
+Purpose = Literal["summary", "title", "combine"]
+
+
 class Attempt(BaseModel):
     """One entry of a history."""
 
@@ -44,7 +60,7 @@ class Attempt(BaseModel):
     count: int = Field(1, description="How many failed calls an outage stands for.")
     remedy: str | None = Field(None, description="What the worker changed in its request.")
     fallback: bool = Field(False, description="The fallback model or translator was asked.")
-    purpose: Literal["summary", "title", "combine"] = "summary"
+    purpose: Purpose = "summary"
 
 
 class StoredAttempt(Attempt):
@@ -64,8 +80,9 @@ class ChunkRecord(BaseModel):
     language: str | None
     status: ChunkStatus
     reason: Reason | None
+    cause: Cause | None = Field(None, description="Why a failed chunk was not tried again.")
     summary: Summary | None
-    metadata: dict[str, Any]
+    metadata: dict[Any, Any]
     attempts: list[Attempt]
 
 
@@ -85,3 +102,21 @@ class DocumentRecord(BaseModel):
 
 
 Record = Annotated[ChunkRecord | DocumentRecord, Field(discriminator="type")]
+
+
+class RegenerationRequest(BaseModel):
+    """Asks a producer that owns its model for another answer."""
+
+    run_id: str | None
+    document_id: str
+    chunk_index: int
+    chunk_count: int
+    generation: int = Field(description="Send it back with the answer.")
+    language: str | None
+    source: str
+    instructions: str | None = Field(description="The producer's own, as first sent.")
+    metadata: dict[Any, Any]
+    reason: Reason | None = Field(description="Null when there has been no answer yet.")
+    findings: list[Finding]
+    instruction: str = Field(description="What to add to the prompt.")
+    parameters: dict[str, int | float] = Field(description="Suggested for the chat API.")

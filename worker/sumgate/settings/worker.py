@@ -30,7 +30,7 @@ class WorkerSettings(SettingsGroup):
         8, ge=0, description="How long calls may go on after SIGTERM before they are handed back."
     )
     judge_timeout_seconds: float = Field(
-        60, ge=2, description="A judge process that is busy with one task for longer is killed."
+        20, ge=3, description="A judge process that is busy with one task for longer is killed."
     )
     document_timeout_seconds: float = Field(
         3600, gt=0, description="How long after its last arrival a document waits for a chunk."
@@ -58,8 +58,11 @@ class WorkerSettings(SettingsGroup):
     retention_seconds: float = Field(
         259200, ge=1, description="How long finished state, results, events and dead letters stay."
     )
-    max_unread_results: int = Field(
-        1_000_000, ge=1, description="Intake pauses while a consumer group has more to read."
+    max_backlog: int = Field(
+        100_000, ge=1, description="The client waits while this many messages and jobs wait."
+    )
+    max_unread: int = Field(
+        200_000, ge=1, description="Intake pauses while a consumer group is further behind."
     )
 
     @field_validator("redis_url", "broker_url")

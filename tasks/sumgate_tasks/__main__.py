@@ -1,0 +1,30 @@
+"""One of `sumgate worker`'s pools: NAME POOL CONCURRENCY QUEUES."""
+
+import os
+import signal
+import sys
+import threading
+
+from sumgate_tasks.app import app
+
+
+def _stop_with_the_supervisor() -> None:
+    """Our standard input is a pipe that only its death closes."""
+    os.read(0, 1)
+    os.kill(os.getpid(), signal.SIGTERM)
+
+
+name, pool, concurrency, queues = sys.argv[1:]
+threading.Thread(target=_stop_with_the_supervisor, daemon=True).start()
+app.worker_main(
+    [
+        "worker",
+        f"--hostname={name}-{os.getpid()}@%h",
+        f"--pool={pool}",
+        f"--concurrency={concurrency}",
+        f"--queues={queues}",
+        "--without-gossip",
+        "--without-mingle",
+        "--without-heartbeat",
+    ]
+)

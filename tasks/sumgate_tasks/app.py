@@ -1,0 +1,70 @@
+"""The Celery app: `celery -A sumgate_tasks.app worker`.
+
+Redis holds the truth and Celery's messages are only wake-ups, so losing one loses nothing.
+"""
+
+import sys
+from typing import Any
+from urllib.parse import urlsplit, urlunsplit
+
+import kombu
+from celery import Celery
+from redis.connection import parse_url
+
+from sumgate.errors import SumgateError
+from sumgate.models.work import Queue
+from sumgate.settings.all import Settings
+from sumgate.store.keys import Keys
+from sumgate_tasks import lifecycle
+from sumgate_tasks.process import settings
+from sumgate_tasks.watcher import Watcher
+
+
+def _broker(settings: Settings) -> dict[str, Any]:
+    """kombu spells sockets and TLS otherwise than redis-py, and trusts any certificate."""
+    url = (settings.broker_url or settings.redis_url).get_secret_value()
+    parts, options = urlsplit(url), parse_url(url)
+    database = options.get("db", 0)
+    if parts.scheme == "unix":
+        return {"broker_url": f"redis+socket://{parts.netloc}{parts.path}?virtual_host={database}"}
+    tls = {name: value for name, value in options.items() if name.startswith("ssl_")}
+    return {
+        "broker_url": urlunsplit((parts.scheme, parts.netloc, f"/{database}", "", "")),
+        "broker_use_ssl": parts.scheme == "rediss" and {"ssl_cert_reqs": "required"} | tls,
+    }
+
+
+def _build(settings: Settings) -> Celery:
+    app = Celery("sumgate", include=["sumgate_tasks.tasks"])
+    app.conf.update(
+        **_broker(settings),
+        broker_transport_options={
+            "global_keyprefix": Keys.under(settings.namespace).celery,
+            # With it, Celery exits when Redis dies while it holds a message.
+            "ack_emulation": False,
+            # Without one, a worker can stop consuming after a reconnect.
+            "socket_timeout": 10,
+            "socket_connect_timeout": 5,
+        },
+        broker_connection_retry_on_startup=True,
+        broker_connection_max_retries=None,
+        task_publish_retry=False,
+        task_queues=[kombu.Queue(queue.value) for queue in Queue],
+        task_default_queue=Queue.JUDGE.value,
+        task_ignore_result=True,
+        # Together: a busy worker leaves wake-ups to an idle one.
+        task_acks_late=True,
+        worker_prefetch_multiplier=1,
+        worker_cancel_long_running_tasks_on_connection_loss=False,
+        worker_enable_prefetch_count_reduction=False,
+        worker_enable_remote_control=False,
+        worker_proc_alive_timeout=30,
+    )
+    app.steps["worker"].add(Watcher)
+    return app
+
+
+try:
+    app = _build(settings())
+except SumgateError as error:
+    sys.exit(lifecycle.unfit(error))

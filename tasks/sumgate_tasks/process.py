@@ -1,0 +1,55 @@
+"""What one process holds. Clients and threads are made on first use, which is after the fork."""
+
+import os
+import threading
+import time
+from functools import cache
+
+from sumgate.backends.factory import build_backends
+from sumgate.models.work import Queue
+from sumgate.services.background import repeat, survived
+from sumgate.services.jobs import JobRunner
+from sumgate.services.judging import Judge
+from sumgate.services.leases import Leases
+from sumgate.settings.load import load_settings
+from sumgate.store.store import Store
+
+# A task takes no new work after this, so that its slot can go to another queue.
+SLICE_SECONDS = 1.0
+
+settings = cache(load_settings)
+
+
+class Process:
+    def __init__(self) -> None:
+        self.stopping = threading.Event()
+        self.store = Store(settings())
+        self.judge = Judge(self.store)
+        self.leases = Leases(self.store)
+        self._jobs: JobRunner | None = None
+        self._lock = threading.Lock()
+
+    def jobs(self) -> JobRunner:
+        with self._lock:
+            if self._jobs is None:
+                self._jobs = JobRunner(self.store, build_backends(settings()), self.leases)
+                pause = settings().lease_seconds / 4
+                repeat("leases", self.leases.renew, threading.Event(), pause)
+            return self._jobs
+
+
+this_process = cache(Process)
+os.register_at_fork(after_in_child=this_process.cache_clear)
+
+
+def work_on(queue: Queue) -> None:
+    process, until = this_process(), time.monotonic() + SLICE_SECONDS
+
+    def go_on() -> bool:
+        return time.monotonic() < until and not process.stopping.is_set()
+
+    with survived(queue):
+        if queue is Queue.JUDGE:
+            process.judge.work(go_on)
+        else:
+            process.jobs().work(queue, go_on)

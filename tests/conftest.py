@@ -1,0 +1,33 @@
+import pytest
+
+from support.pipeline import Pipeline, answer_well
+from support.real_model import real_model  # noqa: F401
+from support.servers import RedisServer
+
+
+@pytest.fixture(scope="session")
+def redis_server(tmp_path_factory):
+    with RedisServer(tmp_path_factory.mktemp("redis")) as server:
+        yield server
+
+
+@pytest.fixture
+def pipeline(redis_server, tmp_path):
+    """An empty namespace and a scripted model. The test starts the workers that it wants."""
+    with Pipeline(redis_server, tmp_path) as fresh:
+        yield fresh
+
+
+@pytest.fixture(scope="module")
+def _module_pipeline(redis_server, tmp_path_factory):
+    with Pipeline(redis_server, tmp_path_factory.mktemp("pipeline")) as shared:
+        shared.start()
+        yield shared
+
+
+@pytest.fixture
+def running(_module_pipeline):
+    """A worker with default settings, shared by a module's tests."""
+    _module_pipeline.model.handler = answer_well
+    _module_pipeline.model.requests.clear()
+    return _module_pipeline

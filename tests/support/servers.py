@@ -1,0 +1,112 @@
+"""A real Redis and real workers, which a test can kill, freeze and start again."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import suppress
+
+import psutil
+import redis
+
+from sumgate.local.redis_server import redis_binary
+
+
+def until(probe, seconds=60, pause=0.02):
+    """The first true thing that `probe` returns."""
+    deadline = time.monotonic() + seconds
+    while not (found := probe()):
+        assert time.monotonic() < deadline, f"not within {seconds} s"
+        time.sleep(pause)
+    return found
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def environment(**settings):
+    """This process's, with no settings but these."""
+    kept = {name: value for name, value in os.environ.items() if not name.startswith("SUMGATE_")}
+    return kept | {f"SUMGATE_{name.upper()}": str(value) for name, value in settings.items()}
+
+
+class RedisServer:
+    def __init__(self, folder, *options, binary=None):
+        self.port = free_port()
+        self.url = f"redis://127.0.0.1:{self.port}/0"
+        self.redis = redis.Redis.from_url(self.url, protocol=2)
+        self.process = None
+        self._command = [
+            # TEST_REDIS runs the whole suite on another version, or on Valkey.
+            binary or os.environ.get("TEST_REDIS") or redis_binary(),
+            *("--bind", "127.0.0.1", "--port", str(self.port), "--dir", folder, "--save", ""),
+            *options,
+        ]
+
+    def start(self):
+        self.process = subprocess.Popen(self._command, stdout=subprocess.DEVNULL)
+        until(self._answers)
+        return self
+
+    def kill(self):
+        if self.process:
+            self.process.kill()
+            self.process.wait()
+
+    __enter__ = start
+
+    def __exit__(self, *_):
+        self.redis.close()
+        self.kill()
+
+    def _answers(self):
+        assert self.process.poll() is None, "Redis did not start"
+        try:
+            return self.redis.ping()
+        except redis.AuthenticationError:
+            return True
+        except redis.ConnectionError:
+            return False
+
+
+class Worker:
+    """`sumgate worker` in a process group of its own, with all its output in one file."""
+
+    def __init__(self, log, env, *arguments, command=("sumgate", "worker")):
+        self.log = log
+        with log.open("ab") as file:
+            self.process = subprocess.Popen(
+                [sys.executable, "-P", "-m", *command, *arguments],
+                env=env,
+                cwd=log.parent,
+                stdout=file,
+                stderr=subprocess.STDOUT,
+                start_new_session=True,
+            )
+
+    def lines(self, event=None):
+        """Every line must be JSON."""
+        *whole, _ = self.log.read_bytes().split(b"\n")
+        lines = [json.loads(line) for line in whole]
+        return [line for line in lines if event in (None, line["event"])]
+
+    def family(self):
+        return psutil.Process(self.process.pid).children(recursive=True)
+
+    def signal_all(self, number):
+        with suppress(ProcessLookupError):
+            os.killpg(self.process.pid, number)
+
+    def kill(self):
+        self.signal_all(signal.SIGKILL)
+        self.process.wait()
+
+    def stop(self):
+        self.process.terminate()
+        return self.process.wait(60)

@@ -1,0 +1,76 @@
+"""`sumgate submit` and `sumgate results`."""
+
+import re
+import sys
+from collections.abc import Iterator
+from typing import Annotated
+
+import typer
+
+from sumgate.cli.judge_input import File, Sources
+from sumgate.cli.terminal import complain
+from sumgate.errors import InvalidChunk, SumgateError
+
+
+def submit(
+    file: File,
+    sources: Sources = None,
+    wait: Annotated[
+        float | None,
+        typer.Option(min=0, metavar="SECONDS", help="Give up on a full backlog after this long."),
+    ] = None,
+) -> None:
+    """Put a file's chunk results on the input. Lines that can't be read are named, not sent."""
+    from sumgate.client import Client
+    from sumgate.reading.files import read_chunks
+    from sumgate.settings.load import load_settings
+
+    settings = load_settings()
+    refused = 0
+
+    def readable() -> Iterator[bytes]:
+        nonlocal refused
+        for message, chunk in read_chunks(file, settings, sources=sources, warn=complain):
+            if isinstance(chunk, InvalidChunk):
+                refused += 1
+                complain(f"line {message.line}: {chunk}")
+            else:
+                yield message.data
+
+    with Client(wait=wait) as client:
+        # A pipe may bring one line now and the next in an hour.
+        pages = ([message] for message in readable()) if file == "-" else [readable()]
+        sent = sum(client.submit_raw(page) for page in pages)
+    print(f"submitted {sent:,}" + (f", refused {refused:,}" if refused else ""))
+    raise typer.Exit(1 if refused else 0)
+
+
+def results(
+    follow: Annotated[bool, typer.Option("--follow", "-f", help="Wait for more.")] = False,
+    group: Annotated[
+        str | None,
+        typer.Option(help="Read and acknowledge as this consumer group, making it if need be."),
+    ] = None,
+    after: Annotated[str, typer.Option(metavar="ID", help="Start after this stream id.")] = "0",
+) -> None:
+    """Print the output's records as JSON lines. Without --group nothing changes in Redis."""
+    from sumgate.client import Client, Result
+    from sumgate.jsontext import printable
+
+    if not re.fullmatch(r"\d{1,19}(-\d{1,19})?", after) or (group and after != "0"):
+        raise SumgateError("--after: give a stream id such as 1767225600000-0, and no --group")
+
+    def show(result: Result) -> None:
+        sys.stdout.buffer.write(printable(result.data) + b"\n")
+        sys.stdout.buffer.flush()
+
+    with Client() as client:
+        if group:
+            for result in client.consume(group, idle=None if follow else 0):
+                show(result)
+                client.ack(result)
+            return
+        while (page := client.read(after, block=5 if follow else 0)) or follow:
+            for result in page:
+                show(result)
+                after = result.id

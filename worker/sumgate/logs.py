@@ -1,0 +1,118 @@
+"""The worker's log: JSON lines on standard output, Celery's own included."""
+
+import fcntl
+import logging
+import os
+import sys
+import threading
+import traceback
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+import structlog
+from pydantic import SecretStr
+from structlog.typing import EventDict
+
+from sumgate.jsontext import dumps, printable
+from sumgate.settings.all import Settings
+
+STDOUT = 1
+_lock = threading.Lock()
+
+
+def _renew_lock() -> None:
+    global _lock
+    _lock = threading.Lock()
+
+
+# Celery forks while other threads may be writing.
+os.register_at_fork(after_in_child=_renew_lock)
+
+render = structlog.processors.JSONRenderer(lambda event, **_: printable(dumps(event)).decode())
+
+
+def write_lines(text: str, descriptor: int = STDOUT) -> None:
+    """Whole lines: a pipe would mix long writes from a worker's several processes."""
+    left = memoryview(text.encode())
+    with _lock:
+        _file_lock(descriptor, fcntl.LOCK_EX)
+        try:
+            while left:
+                left = left[os.write(descriptor, left) :]
+        finally:
+            _file_lock(descriptor, fcntl.LOCK_UN)
+
+
+def configure_logging(settings: Settings) -> None:
+    secrets = sorted(set(_secrets(dict(settings))), key=len, reverse=True)
+
+    def tidy(_logger: object, _method: str, event: EventDict) -> EventDict:
+        if record := event.get("_record"):
+            if not event.get("_from_structlog"):
+                event |= {"event": "library_log", "logger": record.name, "message": event["event"]}
+            if failure := event.pop("exc_info", None):
+                event |= _exception(failure, with_text=settings.log_text)
+        for field in ("message", "error"):
+            for secret in secrets if isinstance(event.get(field), str) else ():
+                event[field] = event[field].replace(secret, "***")
+        return event
+
+    handler = _Handler()
+    handler.setFormatter(
+        structlog.stdlib.ProcessorFormatter(
+            processors=[
+                tidy,
+                structlog.stdlib.ProcessorFormatter.remove_processors_meta,
+                structlog.processors.TimeStamper(fmt="iso"),
+                structlog.processors.add_log_level,
+                render,
+            ]
+        )
+    )
+    # Libraries at INFO would write a line for every wake-up and every request.
+    logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
+    logging.getLogger("sumgate").setLevel(logging.INFO)
+    logging.captureWarnings(True)
+    structlog.configure(
+        processors=[structlog.stdlib.ProcessorFormatter.wrap_for_formatter],
+        logger_factory=structlog.stdlib.LoggerFactory(),
+        wrapper_class=structlog.stdlib.BoundLogger,
+    )
+
+
+class _Handler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        # With nobody reading, the work still goes on, and events wait in Redis.
+        with suppress(OSError):
+            write_lines(self.format(record) + "\n")
+
+
+def _file_lock(descriptor: int, operation: int) -> None:
+    # Not every system can lock a pipe.
+    with suppress(OSError):
+        fcntl.lockf(descriptor, operation)
+
+
+def _exception(failure: Any, *, with_text: bool) -> dict[str, Any]:
+    """Where it happened. Its message may quote a source or an answer."""
+    error = failure[1] if isinstance(failure, tuple) else sys.exception()
+    if not isinstance(error, BaseException):
+        return {}
+    frames = traceback.extract_tb(error.__traceback__)
+    return {
+        "exception": type(error).__name__,
+        "traceback": [f"{frame.filename}:{frame.lineno} {frame.name}" for frame in frames],
+    } | ({"error": str(error)} if with_text else {})
+
+
+def _secrets(values: dict[str, Any]) -> Iterator[str]:
+    for name, value in values.items():
+        if isinstance(value, dict):
+            yield from _secrets(value)
+        elif isinstance(value, SecretStr):
+            secret = value.get_secret_value()
+            if name.endswith("_url"):
+                secret = urlsplit(secret).password or ""
+            yield from filter(None, (secret, unquote(secret)))

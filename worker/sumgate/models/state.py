@@ -1,0 +1,83 @@
+"""What is stored about work. Changing these models changes the stored format."""
+
+from typing import Any
+
+from pydantic import BaseModel
+
+from sumgate.models.records import Attempt, Cause, ChunkStatus, Purpose, StoredAttempt
+from sumgate.models.verdict import Reason, Summary
+
+FORMAT = 1
+
+
+class Health(BaseModel):
+    """A server's running totals, over all workers."""
+
+    successes: int = 0
+    # Failed calls, each chunk's first only, so that a few bad chunks can't inflate it.
+    stumbles: int = 0
+
+
+class Outage(BaseModel):
+    """The run of failed calls that a draft is in."""
+
+    since: float
+    at_first: Health
+    at_last: Health
+    # Failures although the server had answered someone else since the one before.
+    strikes: int = 0
+    probed: bool = False
+
+
+class Draft(BaseModel):
+    """A text on its way to being accepted: a chunk's summary, a title or combined points."""
+
+    purpose: Purpose = "summary"
+    source: str = ""
+    language: str | None = None
+    instructions: str | None = None
+    attempts: list[StoredAttempt] = []
+    # A document's drafts share one history, so their numbers go on from each other.
+    numbered_from: int = 0
+    # An operator's retry starts the caps anew.
+    counted_from: int = 0
+    summary: Summary | None = None
+    untranslated: list[str] = []
+    outage: Outage | None = None
+
+
+class ChunkState(Draft):
+    run_id: str | None
+    document_id: str
+    chunk_index: int
+    chunk_count: int
+    # Stands in for the source, which an accepted chunk no longer keeps.
+    fingerprint: str
+    metadata: dict[Any, Any] = {}
+    arrived: float
+    # The highest generation that a producer may send, and whether it is still wanted.
+    requested: int = 1
+    awaited: bool = False
+    status: ChunkStatus | None = None
+    reason: Reason | None = None
+    cause: Cause | None = None
+    revision: int = 0
+
+
+class DocumentState(BaseModel):
+    """A document of several chunks, from the end of its last chunk to its record."""
+
+    run_id: str | None
+    document_id: str
+    chunk_count: int
+    language: str | None
+    instructions: str | None = None
+    missing: list[int] = []
+    title: str | None = None
+    points: list[str] = []
+    # Combining replaces ranges of `points` in place; `position` is where the next one starts.
+    rounds: int = 0
+    position: int = 0
+    shrunk: bool = False
+    draft: Draft | None = None
+    attempts: list[Attempt] = []

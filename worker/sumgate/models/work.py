@@ -1,0 +1,107 @@
+"""What the store hands out, and the changes that it takes back."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from sumgate.models.calls import Failure
+from sumgate.models.records import ChunkRecord, ChunkStatus, DocumentRecord, RegenerationRequest
+from sumgate.models.state import ChunkState, DocumentState, Health
+
+
+class Queue(StrEnum):
+    """In order of precedence: finishing what is begun comes before beginning more."""
+
+    JUDGE = "judge"
+    FINALIZE = "finalize"
+    TRANSLATE = "translate"
+    REGENERATE = "regenerate"
+
+
+JOB_QUEUES = (Queue.FINALIZE, Queue.TRANSLATE, Queue.REGENERATE)
+
+
+class Gate(StrEnum):
+    """A server as the whole fleet sees it: one circuit breaker and one set of ceilings."""
+
+    MODEL = "model"
+    TRANSLATOR = "translator"
+
+
+class Entry(NamedTuple):
+    """A message from the input stream. `data` is None if it has none or is too large to load."""
+
+    id: str
+    data: bytes | None
+    size: int | None
+    deliveries: int
+
+    @property
+    def arrived(self) -> float:
+        return int(self.id.partition("-")[0]) / 1000
+
+
+@dataclass(slots=True)
+class Known:
+    """What is stored about a chunk and its document. `version` fences a change to the chunk."""
+
+    chunk_count: int | None = None
+    language: str | None = None
+    state: ChunkState | None = None
+    version: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    """A leased job. Its commit counts only while `fence` is the job's version."""
+
+    queue: Queue
+    gate: Gate | None
+    job: str
+    fence: str
+    # None for a document that has only just become due.
+    state: ChunkState | DocumentState | None
+    # The document's: its target, and its last published revision.
+    language: str | None
+    revision: int
+    # Leases that ran out since the job's last commit.
+    lost_leases: int
+    cancelled: bool
+    # Set when the server is down and the job is handed out only to be ended without a call.
+    down: Failure | None
+    health: Health
+
+
+@dataclass(frozen=True, slots=True)
+class CallReport:
+    """How a call went, for the breaker and the ceilings."""
+
+    tokens: int = 0
+    failure: Failure | None = None
+    retry_after: float = 0
+    stumble: bool = False
+    # False for a call to another server than the claim's gate stands for.
+    gated: bool = True
+
+
+@dataclass(slots=True)
+class Change:
+    """One atomic step. Either all of it is committed or none."""
+
+    run_id: str | None = None
+    document_id: str | None = None
+    state: ChunkState | DocumentState | None = None
+    version: str | None = None
+    # For a chunk: whether it is new, and else the status that it had.
+    new: bool = False
+    was: ChunkStatus | None = None
+
+    queue: Queue | None = None
+    delay: float = 0
+    request: RegenerationRequest | None = None
+    records: list[ChunkRecord | DocumentRecord] = field(default_factory=list)
+    events: list[dict[str, Any]] = field(default_factory=list)
+
+    # The input entry that this settles, and why it is a dead letter if it is one.
+    entry: str | None = None
+    dead: str | None = None

@@ -1,0 +1,128 @@
+"""A chunk's changes of state."""
+
+from sumgate.models.records import (
+    AttemptKind,
+    Cause,
+    ChunkRecord,
+    ChunkStatus,
+    RegenerationRequest,
+)
+from sumgate.models.state import ChunkState
+from sumgate.models.verdict import Reason
+from sumgate.models.work import Change, Queue
+from sumgate.policy import documents, events, remedies
+from sumgate.policy.routing import Step, generations, next_step
+from sumgate.settings.all import Settings
+
+_QUEUES = {Step.REGENERATE: Queue.REGENERATE, Step.TRANSLATE: Queue.TRANSLATE}
+
+
+class ChunkChange:
+    """Opened on a chunk as it is stored; after its history has grown, closed by one method."""
+
+    def __init__(
+        self, state: ChunkState, version: str | None, settings: Settings, *, new: bool = False
+    ) -> None:
+        self._state = state
+        self._settings = settings
+        self._announced = len(state.attempts)
+        self._change = Change(state.run_id, state.document_id, state, version, new, state.status)
+
+    def route(self, now: float, delay: float = 0) -> Change:
+        """Go where the history leads."""
+        step = next_step(self._state, self._settings)
+        if step is Step.ACCEPT:
+            return self._end(ChunkStatus.ACCEPTED, now)
+        if step is Step.HOLD:
+            return self._end(ChunkStatus.HELD, now)
+        if step is Step.FAIL:
+            return self.fail(Cause.ATTEMPTS_SPENT, now)
+        self._state.awaited = False
+        self._change.queue, self._change.delay = _QUEUES[step], delay
+        return self._announce()
+
+    def fail(self, cause: Cause, now: float) -> Change:
+        return self._end(ChunkStatus.FAILED, now, cause)
+
+    def ask_producer(self) -> Change:
+        state = self._state
+        state.requested, state.awaited = generations(state) + 1, True
+        last = state.attempts[-1] if state.attempts else None
+        instruction, parameters = remedies.advice(state.attempts, self._settings)
+        self._change.request = RegenerationRequest(
+            run_id=state.run_id,
+            document_id=state.document_id,
+            chunk_index=state.chunk_index,
+            chunk_count=state.chunk_count,
+            generation=state.requested,
+            language=state.language,
+            source=state.source,
+            instructions=state.instructions,
+            metadata=state.metadata,
+            reason=last.reason if last else None,
+            findings=last.findings if last else [],
+            instruction=instruction,
+            parameters=parameters,
+        )
+        return self._announce()
+
+    def retry(self, now: float) -> Change:
+        """An operator's: open a failed or held chunk again, with its caps anew."""
+        state = self._state
+        state.status = state.reason = state.cause = None
+        state.counted_from = len(state.attempts)
+        state.arrived = now
+        return self.route(now)
+
+    def release(self, now: float) -> Change:
+        """An operator's: accept a held chunk as it is."""
+        self._state.arrived = now
+        return self._end(ChunkStatus.ACCEPTED, now)
+
+    def _announce(self) -> Change:
+        self._change.events += [
+            events.attempt_recorded(self._state, attempt, self._settings)
+            for attempt in self._state.attempts[self._announced :]
+        ]
+        return self._change
+
+    def _end(self, status: ChunkStatus, now: float, cause: Cause | None = None) -> Change:
+        state, change = self._state, self._announce()
+        state.status, state.cause = status, cause
+        state.reason = None if status is ChunkStatus.ACCEPTED else _last_reason(state, cause)
+        state.revision += 1
+        state.awaited, state.outage = False, None
+        change.records.append(record_of(state))
+        change.events.append(events.chunk_finished(state, now, self._settings))
+        if state.chunk_count == 1:
+            record = documents.record_of_single(state)
+            change.records.append(record)
+            change.events.append(events.document_finished(record, 1, now, self._settings))
+        if status is ChunkStatus.ACCEPTED:
+            # Nothing will be made from it again, and it is most of the chunk's size.
+            state.source = ""
+        return change
+
+
+def record_of(state: ChunkState) -> ChunkRecord:
+    assert state.status is not None
+    return ChunkRecord(
+        run_id=state.run_id,
+        document_id=state.document_id,
+        chunk_index=state.chunk_index,
+        revision=state.revision,
+        language=state.language,
+        status=state.status,
+        reason=state.reason,
+        cause=state.cause,
+        summary=None if state.status is ChunkStatus.FAILED else state.summary,
+        metadata=state.metadata,
+        attempts=list(state.attempts),
+    )
+
+
+def _last_reason(state: ChunkState, cause: Cause | None) -> Reason | None:
+    for attempt in reversed(state.attempts):
+        if attempt.kind is not AttemptKind.OUTAGE or cause is Cause.OUTAGE:
+            return attempt.reason
+    return Reason.MODEL_FAILED

@@ -1,0 +1,105 @@
+"""Adding to a draft's history."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from sumgate.models.calls import CallFailed
+from sumgate.models.records import AttemptKind, StoredAttempt
+from sumgate.models.state import Draft
+from sumgate.models.verdict import Action, Finding, Reason, Summary, TitleVerdict, Verdict
+from sumgate.policy.routing import generations
+
+# Enough to see what went wrong; a looping answer can run to megabytes.
+KEPT_ANSWER_CHARACTERS = 20_000
+_LANGUAGE_FAULTS = (Reason.WRONG_LANGUAGE, Reason.TRANSLATION_FAILED)
+
+
+def timestamp(now: float) -> str:
+    return datetime.fromtimestamp(now, UTC).isoformat(timespec="milliseconds")[:-6] + "Z"
+
+
+def record_verdict(
+    draft: Draft, kind: AttemptKind, verdict: Verdict, answer: str | None, now: float, **facts: Any
+) -> None:
+    """`facts` are further fields of the attempt, such as its model and usage."""
+    _append(
+        draft,
+        kind,
+        now,
+        reason=verdict.reason,
+        findings=verdict.findings,
+        warnings=verdict.warnings,
+        answer=answer and answer[:KEPT_ANSWER_CHARACTERS],
+        **facts,
+    )
+    draft.outage = None
+    draft.summary = verdict.summary
+    draft.untranslated = []
+    if verdict.action is Action.TRANSLATE:
+        named = (f.field for f in verdict.findings if f.reason in _LANGUAGE_FAULTS and f.field)
+        draft.untranslated = list(dict.fromkeys(named))
+
+
+def record_refusal(draft: Draft, failed: CallFailed, now: float, **facts: Any) -> None:
+    """A failed call that is this draft's own fault. It uses an attempt."""
+    kind = AttemptKind.TRANSLATED if draft.untranslated else AttemptKind.GENERATED
+    finding = _finding(draft, failed)
+    _append(draft, kind, now, reason=finding.reason, findings=[finding], **facts)
+    draft.outage = None
+
+
+def record_outage(
+    draft: Draft, failed: CallFailed, now: float, calls: int = 1, **facts: Any
+) -> StoredAttempt:
+    """A failed call that is the server's fault. A run of them is one entry."""
+    finding = _finding(draft, failed)
+    if not (draft.outage and draft.attempts[-1].kind is AttemptKind.OUTAGE):
+        return _append(
+            draft,
+            AttemptKind.OUTAGE,
+            now,
+            reason=finding.reason,
+            findings=[finding],
+            count=calls,
+            **facts,
+        )
+    entry = draft.attempts[-1]
+    entry.count += calls
+    entry.duration_ms = round((now - draft.outage.since) * 1000, 1)
+    if calls:
+        # One finding for each kind of failure, the latest last.
+        entry.findings = [*(f for f in entry.findings if f.rule != finding.rule), finding]
+    return entry
+
+
+def as_summary(verdict: TitleVerdict) -> Verdict:
+    """A title is a summary without points, so that one policy serves both."""
+    return Verdict(
+        action=verdict.action,
+        reason=verdict.reason,
+        findings=[f.model_copy(update={"field": "headline"}) for f in verdict.findings],
+        summary=Summary(headline=verdict.title, points=[]) if verdict.title else None,
+    )
+
+
+def _finding(draft: Draft, failed: CallFailed) -> Finding:
+    return Finding(
+        reason=Reason.TRANSLATION_FAILED if draft.untranslated else Reason.MODEL_FAILED,
+        rule=failed.failure.value,
+        measured=failed.status,
+        evidence=failed.detail or None,
+    )
+
+
+def _append(draft: Draft, kind: AttemptKind, now: float, **fields: Any) -> StoredAttempt:
+    attempt = StoredAttempt(
+        number=draft.numbered_from + len(draft.attempts) + 1,
+        # A translation, or a wait for one, is still about the last answer.
+        generation=generations(draft) + (not draft.untranslated),
+        kind=kind,
+        time=timestamp(now),
+        purpose=draft.purpose,
+        **fields,
+    )
+    draft.attempts.append(attempt)
+    return attempt

@@ -1,0 +1,54 @@
+"""Threads that repeat a step until they are stopped, whatever goes wrong in it."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import structlog
+
+from sumgate.errors import StoreError
+
+log = structlog.get_logger(__name__)
+
+RETRY_SECONDS = 0.5
+REMINDER_SECONDS = 30
+_last_said: dict[str, float] = {}
+
+
+def is_news(subject: str) -> bool:
+    """True now and then, so that a lasting trouble is a few lines in the log and not a flood."""
+    now = time.monotonic()
+    if now - _last_said.get(subject, -REMINDER_SECONDS) < REMINDER_SECONDS:
+        return False
+    _last_said[subject] = now
+    return True
+
+
+@contextmanager
+def survived(doing: str) -> Iterator[None]:
+    """Log a fault instead of raising it. What was not committed is found again in Redis."""
+    try:
+        yield
+    except StoreError as error:
+        if is_news(str(error)):
+            log.error("redis_unavailable", error=str(error))
+        time.sleep(RETRY_SECONDS)
+    except Exception:
+        if is_news(doing):
+            log.exception("internal_error", doing=doing)
+        time.sleep(RETRY_SECONDS)
+
+
+def repeat(
+    name: str, step: Callable[[], object], stop: threading.Event, pause: float = 0
+) -> threading.Thread:
+    def loop() -> None:
+        while not stop.is_set():
+            with survived(name):
+                step()
+            stop.wait(pause)
+
+    thread = threading.Thread(target=loop, name=name, daemon=True)
+    thread.start()
+    return thread

@@ -1,0 +1,100 @@
+"""Changes and states as Redis gets and gives them."""
+
+from collections.abc import Sequence
+from typing import Any
+from uuid import uuid4
+
+from sumgate import jsontext
+from sumgate.models.counts import MAX_MODEL_LABELS, OTHER_MODELS
+from sumgate.models.records import ChunkStatus, DocumentRecord
+from sumgate.models.state import ChunkState, DocumentState
+from sumgate.models.work import Change
+from sumgate.policy.counting import increments
+from sumgate.settings.worker import WorkerSettings
+from sumgate.store.database import milliseconds
+from sumgate.store.keys import DOCUMENT_SLOT, document_name, run_name
+
+_RUN_COUNTS = {"message_duplicate": "duplicates", "message_dead": "dead_letters"}
+
+
+def commit_arguments(changes: Sequence[Change], settings: WorkerSettings) -> dict[str, Any]:
+    """What lua/include/change.lua needs. Sending them twice commits once."""
+    version = uuid4().hex
+    return {
+        "version": version[:16],
+        "changes": [_encode(change, f"{version}-{n}") for n, change in enumerate(changes)],
+        "retention": milliseconds(settings.retention_seconds),
+        "document_timeout": milliseconds(settings.document_timeout_seconds),
+        "producer_timeout": milliseconds(settings.producer_timeout_seconds),
+        "max_models": MAX_MODEL_LABELS,
+        "other_models": OTHER_MODELS,
+    }
+
+
+def chunk_state(stored: bytes) -> ChunkState:
+    return ChunkState.model_validate(jsontext.loads(stored))
+
+
+def document_state(stored: bytes) -> DocumentState:
+    return DocumentState.model_validate(jsontext.loads(stored))
+
+
+def _encode(change: Change, stamp: str) -> dict[str, Any]:
+    """Lua never looks inside the JSON: it would round big numbers and confuse [] with {}."""
+    for n, event in enumerate(change.events):
+        event["event_id"] = f"{stamp}-{n}"
+    fields: dict[str, Any] = {
+        "records": [jsontext.dumps(record.model_dump()) for record in change.records],
+        "events": [jsontext.dumps(event) for event in change.events],
+        "counts": list(increments(change.events)),
+        "entry": change.entry,
+        "dead": change.dead,
+    }
+    if change.document_id is not None:
+        fields["document"] = document_name(change.run_id, change.document_id)
+    if change.run_id is not None:
+        fields["run"] = run_name(change.run_id)
+        fields["run_counts"] = _run_counts(change)
+    if change.state is not None:
+        fields |= _state(change, change.state)
+    return fields
+
+
+def _state(change: Change, state: ChunkState | DocumentState) -> dict[str, Any]:
+    fields: dict[str, Any] = {
+        "state": jsontext.dumps(state.model_dump(exclude_defaults=True)),
+        "slot": DOCUMENT_SLOT,
+        "version": change.version,
+        "count": state.chunk_count,
+        "language": state.language,
+    }
+    if change.queue:
+        fields |= {"queue": change.queue.value, "delay": milliseconds(change.delay)}
+    if change.request:
+        fields["request"] = jsontext.dumps(change.request.model_dump())
+    if change.records and isinstance(last := change.records[-1], DocumentRecord):
+        fields |= {"closed": last.status.value, "revision": last.revision}
+    if isinstance(state, ChunkState):
+        fields["slot"] = str(state.chunk_index)
+        fields["new"] = change.new
+        fields["parked"] = state.status in (ChunkStatus.FAILED, ChunkStatus.HELD)
+        fields["still_waiting"] = state.outage is not None
+        if change.new or change.was is not state.status:
+            was_open = not change.new and change.was is None
+            fields["opened"] = (state.status is None) - was_open
+    return fields
+
+
+def _run_counts(change: Change) -> dict[str, int] | None:
+    state = change.state
+    if state is None:
+        return {_RUN_COUNTS[event["event"]]: 1 for event in change.events}
+    if not isinstance(state, ChunkState):
+        return None
+    counts = {"chunks": 1} if change.new else {}
+    if change.was is not state.status:
+        if change.was:
+            counts[change.was.value] = -1
+        if state.status:
+            counts[state.status.value] = 1
+    return counts or None

@@ -1,0 +1,44 @@
+"""Committed events, as a sink's shipper reads them."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple, cast
+
+from sumgate import jsontext
+from sumgate.store.database import Database, StreamEntry
+from sumgate.store.groups import read_group
+from sumgate.store.keys import SINK_GROUP_PREFIX
+
+# Who holds an entry never matters, so all workers share a name and none is left behind.
+CONSUMER = "shipper"
+# An entry is one commit's events, which can be several hundred.
+PAGE = 10
+
+
+class Parcel(NamedTuple):
+    ids: list[str]
+    events: list[dict[str, Any]]
+
+
+class Events:
+    def __init__(self, database: Database, lease_seconds: float) -> None:
+        self._database = database
+        self._stream = database.keys.events
+        self._lease = lease_seconds
+
+    def take(self, sink: str, wait: float) -> Parcel:
+        group = SINK_GROUP_PREFIX + sink
+        found = read_group(self._database, self._stream, group, CONSUMER, PAGE, self._lease, wait)
+        return Parcel([name for name, _ in found], [e for entry in found for e in _unpack(entry)])
+
+    def done(self, sink: str, parcel: Parcel) -> None:
+        self._database.call("XACK", self._stream, SINK_GROUP_PREFIX + sink, *parcel.ids)
+
+    def retained(self) -> Iterator[dict[str, Any]]:
+        """Every event that Redis still has, oldest first."""
+        for entry in self._database.scan(self._stream, PAGE):
+            yield from _unpack(entry)
+
+
+def _unpack(entry: StreamEntry) -> list[dict[str, Any]]:
+    lines = entry[1].get(b"lines", b"")
+    return cast("list[dict[str, Any]]", jsontext.loads(b"[" + lines.replace(b"\n", b",") + b"]"))

@@ -1,0 +1,67 @@
+"""The judges' side of Redis."""
+
+from collections.abc import Sequence
+
+from sumgate.models.work import Entry, Known, Queue
+from sumgate.settings.all import Settings
+from sumgate.store.changes import chunk_state
+from sumgate.store.database import Database, milliseconds
+
+BATCH_ENTRIES = 200
+BATCH_BYTES = 2**20
+# A judge that has emptied the input listens this long, which spares a wake-up for each message.
+LINGER_SECONDS = 0.1
+
+
+class Intake:
+    def __init__(self, database: Database, settings: Settings) -> None:
+        self._database = database
+        self._settings = settings
+        self._keys = database.keys
+
+    def take(self) -> list[Entry]:
+        """The next batch; empty when nothing comes within a moment, or intake is paused."""
+        while reply := self._database.script(
+            "take",
+            lease=milliseconds(self._settings.lease_seconds),
+            max_entries=BATCH_ENTRIES,
+            max_bytes=BATCH_BYTES,
+            max_message_bytes=self._settings.max_message_bytes,
+            linger=milliseconds(LINGER_SECONDS),
+        ):
+            cursor, batch = reply
+            if batch:
+                return [Entry(name.decode(), *rest) for name, *rest in batch]
+            block = ("COUNT", 1, "BLOCK", milliseconds(LINGER_SECONDS))
+            if not self._database.call("XREAD", *block, "STREAMS", self._keys.input, cursor):
+                break
+        return []
+
+    def step_aside(self) -> None:
+        """Let the next judge be woken at once."""
+        self._database.call("DEL", self._keys.wake + Queue.JUDGE)
+
+    def peek(self, jobs: Sequence[str]) -> list[Known]:
+        found = []
+        for fields in self._database.script("peek", jobs=jobs):
+            if fields is None:
+                found.append(Known())
+                continue
+            count, language, state, version = fields
+            found.append(
+                Known(
+                    int(count),
+                    language and language.decode(),
+                    state and chunk_state(state),
+                    version and version.decode(),
+                )
+            )
+        return found
+
+    def drain_inbox(self, wait: float) -> None:
+        """Wait for the list to have messages, and move them to the stream."""
+        inbox = self._keys.inbox
+        # From its head to its head: a blocking read that consumes nothing.
+        if self._database.call("BLMOVE", inbox, inbox, "LEFT", "LEFT", wait) is not None:
+            while self._database.script("move_inbox", max_entries=500, max_bytes=BATCH_BYTES):
+                pass

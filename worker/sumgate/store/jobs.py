@@ -1,0 +1,129 @@
+"""Regenerate, translate and finalize jobs: finding, leasing and committing them."""
+
+import random
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
+from typing import Any, NamedTuple
+from uuid import uuid4
+
+from sumgate.models.calls import Failure
+from sumgate.models.state import ChunkState, Health
+from sumgate.models.work import CallReport, Change, Claim, Gate, Queue
+from sumgate.policy.outages import NEEDS_A_PERSON
+from sumgate.settings.worker import WorkerSettings
+from sumgate.store.changes import chunk_state, commit_arguments, document_state
+from sumgate.store.database import Database, milliseconds
+from sumgate.store.keys import DOCUMENT_SLOT
+
+# After a wake-up, nobody sends another for that queue for this long. A lost one heals then.
+WAKE_TOKEN_SECONDS = 0.05
+PAGE = 100
+
+
+class Survey(NamedTuple):
+    wake: dict[Queue, int]
+    wait: float
+    watch: list[bytes]
+
+
+class Jobs:
+    def __init__(self, database: Database, settings: WorkerSettings) -> None:
+        self._database = database
+        self._settings = settings
+        self._terms = {
+            "lease": milliseconds(settings.lease_seconds),
+            "outage": milliseconds(settings.outage_seconds),
+            "max_calls": settings.max_concurrent_calls,
+            "max_per_minute": settings.max_calls_per_minute,
+            "max_tokens": settings.max_tokens_per_day,
+        }
+
+    def survey(self, gates: Mapping[Queue, Gate | None], free: int) -> Survey:
+        """Which of these queues need how many wake-ups from a worker with `free` idle slots."""
+        wake, wait, watch = self._database.script(
+            "survey",
+            queues=[{"name": queue, "gate": gate} for queue, gate in gates.items()],
+            free=free,
+            token=milliseconds(WAKE_TOKEN_SECONDS),
+            **self._terms,
+        )
+        counts = {Queue(name.decode()): n for name, n in zip(wake[::2], wake[1::2], strict=True)}
+        return Survey(counts, wait / 1000, watch)
+
+    def wait(self, survey: Survey) -> None:
+        """Until something may have changed. It consumes nothing."""
+        # Redis times blocked clients only about ten times a second.
+        if not survey.watch or survey.wait <= WAKE_TOKEN_SECONDS:
+            time.sleep(survey.wait)
+            return
+        block = ("COUNT", 1, "BLOCK", milliseconds(survey.wait))
+        self._database.call("XREAD", *block, "STREAMS", *survey.watch[::2], *survey.watch[1::2])
+
+    def claim(self, queue: Queue, gate: Gate | None) -> Claim | None:
+        fence = uuid4().hex[:16]
+        reply = self._database.script("claim", queue=queue, gate=gate, fence=fence, **self._terms)
+        if reply is None:
+            return None
+        job, state, language, revision, claims, cancelled, down, successes, stumbles = reply
+        decode = document_state if queue is Queue.FINALIZE else chunk_state
+        return Claim(
+            queue=queue,
+            gate=gate,
+            job=job.decode(),
+            fence=fence,
+            state=state and decode(state),
+            language=language and language.decode(),
+            revision=int(revision or 0),
+            lost_leases=claims - 1,
+            cancelled=bool(cancelled),
+            down=down and Failure(down.decode()),
+            health=Health(successes=int(successes), stumbles=int(stumbles)),
+        )
+
+    def chunks(self, job: str) -> Iterator[ChunkState]:
+        """The chunks of a job's document that have come, in order, a page at a time."""
+        document = self._database.keys.document + job.removesuffix(f":{DOCUMENT_SLOT}")
+        indexes = iter(range(int(self._database.call("HGET", document, "count") or 0)))
+        while page := [f"s:{index}" for index in islice(indexes, PAGE)]:
+            stored = self._database.call("HMGET", document, *page)
+            yield from (chunk_state(state) for state in stored if state)
+
+    def renew(self, claims: Iterable[Claim]) -> None:
+        self._lease(claims, self._terms["lease"])
+
+    def hand_back(self, claims: Iterable[Claim]) -> None:
+        self._lease(claims, 0)
+
+    def commit(
+        self, claim: Claim, change: Change, report: CallReport | None
+    ) -> tuple[bool, str | None]:
+        """Whether the fence held, and "opened" or "closed" if the call moved the breaker."""
+        arguments = commit_arguments([change], self._settings)
+        held, moved = self._database.script(
+            "commit_job",
+            change=arguments.pop("changes")[0],
+            fence=claim.fence,
+            gate=claim.gate,
+            report=report and self._report(report),
+            **arguments,
+        )
+        return bool(held), moved and moved.decode()
+
+    def _lease(self, claims: Iterable[Claim], lease: int) -> None:
+        listed = [
+            {"queue": c.queue, "gate": c.gate, "job": c.job, "fence": c.fence} for c in claims
+        ]
+        if listed:
+            self._database.script("renew", claims=listed, lease=lease)
+
+    def _report(self, report: CallReport) -> dict[str, Any]:
+        return {
+            "tokens": report.tokens,
+            "gated": report.gated,
+            "failure": report.failure,
+            "stumble": report.stumble,
+            "needs_a_person": report.failure in NEEDS_A_PERSON,
+            "retry_after": milliseconds(min(report.retry_after, self._settings.outage_seconds)),
+            "backoff": milliseconds(self._settings.backoff_seconds * random.uniform(0.5, 1)),
+        }

@@ -1,0 +1,79 @@
+"""Every Redis key. The Lua scripts get these names from here."""
+
+from dataclasses import dataclass, fields
+from hashlib import sha256
+
+JUDGES = "judges"
+SINK_GROUP_PREFIX = "sink:"
+DOCUMENT_SLOT = "doc"
+
+
+@dataclass(frozen=True)
+class Keys:
+    """A default that ends in a colon is a prefix."""
+
+    # Public.
+    input: str = "in"
+    inbox: str = "inbox"
+    output: str = "out"
+    dead: str = "dead"
+    requests: str = "regenerate"
+
+    # A stream of commits' events: `count`, and `lines` of JSON.
+    events: str = "events"
+    # A hash for each document. Its own fields are count, language, run, arrived, open,
+    # timed_out, status and revision. For each slot (a chunk's index, or "doc") it has
+    # s:<slot> the state, v:<slot> the version, and n:<slot> the claims since the last commit.
+    document: str = "doc:"
+    # A hash of counts for each run, and its `cancelled` flag.
+    run: str = "run:"
+
+    # Sorted sets of jobs, which are named <document>:<slot>. For each queue, `due` is outbox,
+    # back-off timer and lease table at once, and `waiting` says since when.
+    due: str = "due:"
+    waiting: str = "waiting:"
+    # Jobs that wait for a producer, and failed or held chunks.
+    timeouts: str = "timeouts"
+    parked: str = "parked"
+
+    # For each gate: its breaker and daily tokens, its calls in flight, and the last minute's.
+    gate: str = "gate:"
+    calls: str = "calls:"
+    minute: str = "minute:"
+
+    # A stream that says "look at the queues", and for each queue a token that says
+    # "someone has been woken".
+    bell: str = "bell"
+    wake: str = "wake:"
+    celery: str = "celery:"
+
+    meta: str = "meta"
+    # Queues that an operator paused, and streams whose slowest group holds up intake.
+    paused: str = "paused"
+    held_up: str = "held-up"
+    counts: str = "counts"
+    models: str = "models"
+    workers: str = "workers"
+
+    @classmethod
+    def under(cls, namespace: str) -> "Keys":
+        return cls(**{field.name: f"{namespace}:{field.default}" for field in fields(cls)})
+
+    @property
+    def published(self) -> tuple[str, ...]:
+        """The streams that consumer groups read and upkeep trims."""
+        return self.output, self.dead, self.requests, self.events
+
+
+def document_name(run_id: str | None, document_id: str) -> str:
+    """Ids are hashed, so that whatever they hold is never part of a key."""
+    run = "-" if run_id is None else f"{len(run_id)}:{run_id}"
+    return _digest(run + document_id)
+
+
+def run_name(run_id: str) -> str:
+    return _digest(run_id)
+
+
+def _digest(text: str) -> str:
+    return sha256(text.encode(errors="surrogatepass")).hexdigest()[:32]

@@ -1,0 +1,54 @@
+-- Commits a judge's batch, or an operator's changes. Safe to replay.
+-- args: changes, and those of include/change.lua
+-- Returns the places (from 0) of the changes that did not hold and have to be decided again.
+-- include guard
+-- include schedule
+-- include document
+-- include change
+
+-- The bytes are copied here, because a judge may not have been able to load them.
+local function bury(change)
+  local entry = call('XRANGE', key.input, change.entry, change.entry)[1]
+  local sent = entry and entry[2] or {}
+  local data = to_table(sent).data
+  local fields = {'data', data or sent[2] or '', 'error', change.dead}
+  -- Lua can pass on only so many arguments; a longer list is kept whole as one.
+  if #sent > 200 then
+    fields[5], fields[6] = 'sent', cjson.encode(sent)
+  elseif not data or #sent > 2 then
+    for i = 1, #sent, 2 do
+      if sent[i] ~= 'data' then
+        fields[#fields + 1] = 'sent.' .. sent[i]
+        fields[#fields + 1] = sent[i + 1]
+      end
+    end
+  end
+  call('XADD', key.dead, '*', unpack(fields))
+end
+
+local function pending(id)
+  local reply = redis.pcall('XPENDING', key.input, JUDGES, id, id, 1)
+  return reply[1] ~= nil
+end
+
+local again, doubted, settled = {}, {}, {}
+for i, change in ipairs(args.changes) do
+  local document = change.document or ''
+  if change.entry and not pending(change.entry) then
+    -- Someone else has settled it, perhaps otherwise than the rest of this batch assumes.
+    doubted[document] = true
+  elseif (change.document and doubted[document]) or not holds(change) then
+    doubted[document] = true
+    again[#again + 1] = i - 1
+  else
+    if change.dead then bury(change) end
+    apply(change)
+    settled[#settled + 1] = change.entry
+  end
+end
+flush()
+if #settled > 0 then
+  call('XACK', key.input, JUDGES, unpack(settled))
+  call('XDEL', key.input, unpack(settled))
+end
+return again

@@ -1,0 +1,40 @@
+-- Ends waits for producers that have lasted too long, and forgets expired parked chunks.
+-- args: all (true: every wait is over), limit
+-- Returns 1 if there is more to do.
+-- include schedule
+
+-- A wait is over only when all that was sent before its deadline has been read. So a moment is
+-- marked, and deadlines up to it are acted on once the input has been judged up to it.
+local function read_until()
+  if args.all then return '+inf' end
+  if not call('ZRANGEBYSCORE', key.timeouts, '-inf', now, 'LIMIT', 0, 1)[1] then return nil end
+  if call('LLEN', key.inbox) == 0 then call('HSETNX', key.meta, 'mark', now) end
+  local mark = call('HGET', key.meta, 'mark')
+  if mark and not call('XRANGE', key.input, '-', mark, 'COUNT', 1)[1] then return mark end
+end
+
+local horizon = read_until()
+local over = horizon and call('ZRANGEBYSCORE', key.timeouts, '-inf', horizon, 'LIMIT', 0, args.limit) or {}
+for _, job in ipairs(over) do
+  local document, slot = locate(job)
+  local open = call('HGET', document, 'open')
+  if open and slot == DOCUMENT then
+    call('HSET', document, 'timed_out', 1)
+    if open == '0' then schedule('finalize', job, 0) end
+  elseif open then
+    schedule('regenerate', job, 0)
+  end
+  call('ZREM', key.timeouts, job)
+end
+if horizon and #over < args.limit then call('HDEL', key.meta, 'mark') end
+
+local parked = call('ZRANGEBYSCORE', key.parked, '-inf', now, 'LIMIT', 0, args.limit)
+for _, job in ipairs(parked) do
+  local left = call('PTTL', (locate(job)))
+  if left == -2 then
+    call('ZREM', key.parked, job)
+  else
+    call('ZADD', key.parked, now + math.max(left, 60000), job)
+  end
+end
+return (#over == args.limit or #parked == args.limit) and 1 or 0

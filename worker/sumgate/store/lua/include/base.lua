@@ -1,0 +1,21 @@
+-- In front of every script. `key` and the constants come from keys.py.
+local args = cmsgpack.unpack(ARGV[1])
+local call = redis.call
+local clock = call('TIME')
+local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
+
+local function to_table(flat)
+  local result = {}
+  for i = 1, #flat, 2 do result[flat[i]] = flat[i + 1] end
+  return result
+end
+
+-- A job's document hash and slot.
+local function locate(job)
+  local name, slot = string.match(job, '^(%x+):(.+)$')
+  return key.document .. name, slot
+end
+
+local function ring()
+  call('XADD', key.bell, 'MAXLEN', 1, '*', 'at', now)
+end

@@ -1,0 +1,51 @@
+-- Settles a claim's place at its gate. Returns 'opened' or 'closed' if the breaker moved.
+local FAILURES_TO_OPEN, MAX_DOUBLINGS, STEPS_FOR_A_PERSON = 5, 5, 60
+
+local function spend(tokens)
+  local name, today = key.gate .. 'model', math.floor(now / 86400000)
+  if tonumber(call('HGET', name, 'day')) ~= today then call('HSET', name, 'day', today, 'tokens', 0) end
+  call('HINCRBY', name, 'tokens', tokens)
+end
+
+local function succeed(name, gate, probe)
+  call('HINCRBY', name, 'successes', 1)
+  -- A call that began before the breaker opened says nothing about now.
+  if gate.open_until and not probe then return nil end
+  call('HDEL', name, 'failures', 'open_until', 'down_since', 'openings', 'failure', 'probe')
+  return probe and 'closed' or nil
+end
+
+local function fail(name, gate, probe, report)
+  if report.stumble then call('HINCRBY', name, 'stumbles', 1) end
+  local failures = call('HINCRBY', name, 'failures', 1)
+  local earliest = math.max(now + report.retry_after, tonumber(gate.open_until) or 0)
+  if gate.open_until and not probe then
+    call('HSET', name, 'open_until', earliest)
+    return nil
+  end
+  if not (probe or report.needs_a_person or report.retry_after > 0 or failures >= FAILURES_TO_OPEN) then
+    return nil
+  end
+  local steps = 2 ^ math.min(call('HINCRBY', name, 'openings', 1) - 1, MAX_DOUBLINGS)
+  if report.needs_a_person then steps = STEPS_FOR_A_PERSON end
+  local open_until = math.max(earliest, now + math.floor(steps * report.backoff))
+  call('HSET', name, 'open_until', open_until, 'failure', report.failure)
+  call('HSETNX', name, 'down_since', now)
+  return 'opened'
+end
+
+local function settle(gate_name, fence, report)
+  -- The place is given up once, however often this is replayed.
+  if call('ZREM', key.calls .. gate_name, fence) == 0 then return nil end
+  if not report then
+    call('ZREM', key.minute .. gate_name, fence)
+    return nil
+  end
+  local name = key.gate .. gate_name
+  spend(report.tokens)
+  if not report.gated then return nil end
+  local gate = to_table(call('HGETALL', name))
+  local probe = gate.probe == fence
+  if report.failure then return fail(name, gate, probe, report) end
+  return succeed(name, gate, probe)
+end

@@ -1,0 +1,70 @@
+-- Writes changes as changes.py encodes them. Needs `schedule` and `document`.
+-- Call `apply` for each change that `holds`, then `flush` once.
+local lines, event_count, counts, labels = {}, 0, {}, {}
+
+local function holds(change)
+  if not change.state then return true end
+  local version, count, language =
+    unpack(call('HMGET', key.document .. change.document, 'v:' .. change.slot, 'count', 'language'))
+  if version ~= (change.version or false) then return false end
+  if not change.entry then return true end
+  -- Another judge may have stored one of the document's other chunks meanwhile.
+  return (not count or tonumber(count) == change.count)
+    and (not language or language == change.language)
+end
+
+-- Producers name the models, so only the first few get a label of their own.
+local function model_label(model)
+  if not labels[model] then
+    if call('SCARD', key.models) < args.max_models then call('SADD', key.models, model) end
+    labels[model] = call('SISMEMBER', key.models, model) == 1 and model or args.other_models
+  end
+  return labels[model]
+end
+
+local function save(change)
+  local document, slot = key.document .. change.document, change.slot
+  local job = change.document .. ':' .. slot
+  call('HSET', document, 's:' .. slot, change.state, 'v:' .. slot, args.version)
+  if change.entry and change.language then call('HSETNX', document, 'language', change.language) end
+  if not change.new then
+    call('HDEL', document, 'n:' .. slot)
+    call('ZREM', key.timeouts, job)
+    call('ZREM', key.parked, job)
+    unschedule(job, change.still_waiting)
+  end
+  if change.queue then schedule(change.queue, job, change.delay) end
+  if change.request then
+    call('XADD', key.requests, '*', 'data', change.request)
+    call('ZADD', key.timeouts, now + args.producer_timeout, job)
+  end
+  if change.parked then call('ZADD', key.parked, now + args.retention, job) end
+  if change.opened then follow_chunk(document, change) end
+  if change.closed then close_document(document, change) end
+end
+
+local function apply(change)
+  if change.run_counts then
+    local run = key.run .. change.run
+    for field, step in pairs(change.run_counts) do call('HINCRBY', run, field, step) end
+    if not change.state then count_open_documents(run, 0) end
+  end
+  if change.state then save(change) end
+  for _, record in ipairs(change.records) do call('XADD', key.output, '*', 'data', record) end
+  for _, line in ipairs(change.events) do
+    event_count = event_count + 1
+    lines[event_count] = line
+  end
+  for _, count in ipairs(change.counts) do
+    local field = count[3] and count[1] .. '|' .. model_label(count[3]) or count[1]
+    counts[field] = (counts[field] or 0) + count[2]
+  end
+end
+
+local function flush()
+  if event_count > 0 then
+    call('XADD', key.events, '*', 'count', event_count, 'lines', table.concat(lines, '\n'))
+  end
+  -- A total that overflows must not stop the acknowledgement that follows.
+  for field, step in pairs(counts) do redis.pcall('HINCRBY', key.counts, field, step) end
+end

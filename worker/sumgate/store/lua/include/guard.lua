@@ -1,0 +1,12 @@
+-- Lua does not roll back, so whatever could fail half way is tried before anything changes.
+if (tonumber(call('HGET', key.meta, 'format')) or FORMAT) > FORMAT then
+  return redis.error_reply('ERR the stored format is newer than this sumgate knows; upgrade it')
+end
+for _, stream in ipairs({key.output, key.dead, key.requests, key.events}) do
+  local kind = call('TYPE', stream).ok
+  if kind ~= 'stream' and kind ~= 'none' then
+    return redis.error_reply('ERR ' .. stream .. ' is a ' .. kind .. ', not a stream; rename it')
+  end
+end
+-- A full Redis refuses a script's first write, or none of them.
+call('HSETNX', key.meta, 'format', FORMAT)

@@ -1,0 +1,10 @@
+-- Adds messages to the input for as long as the backlog has room.
+-- args: messages, limit
+-- Returns the ids of those that were added.
+local room = args.limit - call('XLEN', key.input) - call('LLEN', key.inbox)
+  - call('ZCARD', key.due .. 'regenerate') - call('ZCARD', key.due .. 'translate')
+local ids = {}
+for i = 1, math.min(room, #args.messages) do
+  ids[i] = call('XADD', key.input, '*', 'data', args.messages[i])
+end
+return ids

@@ -1,0 +1,106 @@
+"""One namespace on one Redis."""
+
+import json
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sumgate.models.counts import SEPARATOR, Count
+from sumgate.models.work import JOB_QUEUES, Change
+from sumgate.settings.all import Settings
+from sumgate.store import server
+from sumgate.store.changes import commit_arguments
+from sumgate.store.database import Database, milliseconds, pairs
+from sumgate.store.events import Events
+from sumgate.store.intake import Intake
+from sumgate.store.jobs import Jobs
+from sumgate.store.keys import SINK_GROUP_PREFIX
+
+
+class Pending(NamedTuple):
+    """`timeouts` wait for a producer; `events` are the sinks that have not caught up."""
+
+    input: int
+    jobs: int
+    timeouts: int
+    events: int
+
+
+class WorkerInfo(NamedTuple):
+    name: str
+    host: str
+    queues: list[str]
+
+
+class Trimmed(NamedTuple):
+    slow_group: str | None
+    events_dropped: int
+
+
+class Store:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.database = Database(settings.redis_url.get_secret_value(), settings.namespace)
+        self.keys = self.database.keys
+        self.intake = Intake(self.database, settings)
+        self.jobs = Jobs(self.database, settings)
+        self.events = Events(self.database, settings.lease_seconds)
+
+    def commit(self, changes: Sequence[Change]) -> list[int]:
+        """Returns the places of the changes that were overtaken and have to be decided again."""
+        arguments = commit_arguments(changes, self.settings)
+        return list(self.database.script("commit_batch", **arguments))
+
+    def pending(self) -> Pending:
+        keys = self.keys
+        stream, inbox, timeouts, last, *jobs = self.database.call_all(
+            [
+                ("XLEN", keys.input),
+                ("LLEN", keys.inbox),
+                ("ZCARD", keys.timeouts),
+                ("XREVRANGE", keys.events, "+", "-", "COUNT", 1),
+                *(("ZCARD", keys.due + queue) for queue in JOB_QUEUES),
+            ],
+            atomic=True,
+        )
+        groups = map(pairs, self.database.call("XINFO", "GROUPS", keys.events) if last else [])
+        behind = sum(
+            bool(group[b"pending"]) or group[b"last-delivered-id"] != last[0][0]
+            for group in groups
+            if group[b"name"].startswith(SINK_GROUP_PREFIX.encode())
+        )
+        return Pending(stream + inbox, sum(jobs), timeouts, behind)
+
+    def expire_timeouts(self, *, due_only: bool = False) -> None:
+        """End waits for producers: those that have lasted too long, or all of them now."""
+        while self.database.script("expire", all=not due_only, limit=500):
+            pass
+
+    def trim(self, stream: str) -> Trimmed:
+        more, dropped = True, 0
+        while more:
+            more, group, count = self.database.script(
+                "trim",
+                stream=stream,
+                retention=milliseconds(self.settings.retention_seconds),
+                max_unread=self.settings.max_unread,
+                sink_prefix=SINK_GROUP_PREFIX,
+                dropped=Count.EVENTS_DROPPED + SEPARATOR,
+            )
+            dropped += count
+        return Trimmed(group and group.decode(errors="replace"), dropped)
+
+    def announce(self, worker: WorkerInfo, seconds: float) -> None:
+        """List a worker as alive for this long."""
+        self.database.script("heartbeat", worker=json.dumps(worker), ttl=milliseconds(seconds))
+
+    def workers(self) -> list[WorkerInfo]:
+        return sorted(WorkerInfo(*json.loads(w)) for w in self.database.script("heartbeat"))
+
+    def check_format(self) -> None:
+        server.check_format(self.database)
+
+    def server_problems(self) -> list[str]:
+        return server.problems(self.database)
+
+    def close(self) -> None:
+        self.database.close()
