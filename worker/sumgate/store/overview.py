@@ -1,0 +1,106 @@
+"""One look at the fleet, for `status` and Prometheus. Its cost does not grow with the backlog."""
+
+import json
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+from sumgate.models.calls import Failure
+from sumgate.models.work import JOB_QUEUES, Gate, Queue
+from sumgate.policy.outages import NEEDS_A_PERSON
+from sumgate.store.database import pairs
+from sumgate.store.store import Store, WorkerInfo
+
+_DAY_MS = 86_400_000
+
+
+class BreakerState(StrEnum):
+    CLOSED = "closed"
+    OPEN = "open"
+    # Open for a wrong key, a spent quota or a wrong name: waiting will not help.
+    PAUSED = "paused"
+
+
+@dataclass(frozen=True)
+class QueueView:
+    """The backlog includes what is in work or backing off. `paused` is an operator's doing."""
+
+    backlog: int
+    oldest_seconds: float
+    paused: bool
+
+
+@dataclass(frozen=True)
+class BreakerView:
+    state: BreakerState
+    calls: int
+    failure: Failure | None = None
+    down_seconds: float = 0
+    next_probe_seconds: float = 0
+
+
+@dataclass(frozen=True)
+class Overview:
+    # Redis's clock.
+    time: float
+    # By field, as in models/counts.py.
+    counts: dict[str, int]
+    queues: dict[Queue, QueueView]
+    breakers: dict[Gate, BreakerView]
+    tokens_today: int
+    # Those that Redis still has; `counts` has how many there ever were.
+    dead_letters: int
+    # Waits for a producer: a document's for a chunk, or a chunk's for the answer it asked for.
+    documents_waiting: int
+    # Failed and held chunks that can still be retried.
+    parked: int
+    # For each stream that holds up intake, the consumer group that is to blame.
+    held_up: dict[str, str]
+    workers: list[WorkerInfo]
+
+
+def overview(store: Store) -> Overview:
+    now, queues, gates, counts, paused, held_up, workers, dead, timeouts, parked = (
+        store.database.script("overview", queues=JOB_QUEUES, gates=list(Gate))
+    )
+    fields = {gate: pairs(flat) for gate, (flat, _) in zip(Gate, gates, strict=True)}
+    spent = fields[Gate.MODEL]
+    return Overview(
+        time=now / 1000,
+        counts={_text(field): int(count) for field, count in pairs(counts).items()},
+        queues={
+            queue: QueueView(backlog, _seconds(since or now, now), queue.encode() in paused)
+            for queue, (backlog, since) in zip((Queue.JUDGE, *JOB_QUEUES), queues, strict=True)
+        },
+        breakers={
+            gate: _breaker(fields[gate], calls, now)
+            for gate, (_, calls) in zip(Gate, gates, strict=True)
+        },
+        tokens_today=int(spent[b"tokens"]) if int(spent.get(b"day", 0)) == now // _DAY_MS else 0,
+        dead_letters=dead,
+        documents_waiting=timeouts,
+        parked=parked,
+        held_up={_text(stream): _text(group) for stream, group in pairs(held_up).items()},
+        workers=sorted(WorkerInfo(*json.loads(worker)) for worker in workers),
+    )
+
+
+def _breaker(gate: dict[bytes, Any], calls: int, now: int) -> BreakerView:
+    if b"open_until" not in gate:
+        return BreakerView(BreakerState.CLOSED, calls)
+    failure = Failure(gate[b"failure"].decode())
+    return BreakerView(
+        BreakerState.PAUSED if failure in NEEDS_A_PERSON else BreakerState.OPEN,
+        calls,
+        failure,
+        down_seconds=_seconds(gate[b"down_since"], now),
+        next_probe_seconds=_seconds(now, gate[b"open_until"]),
+    )
+
+
+def _seconds(start: bytes | int, end: bytes | int) -> float:
+    return max(float(end) - float(start), 0) / 1000
+
+
+def _text(raw: bytes) -> str:
+    return raw.decode(errors="replace")
