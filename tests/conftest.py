@@ -3,6 +3,7 @@ import pytest
 from support.pipeline import Pipeline, answer_well
 from support.real_model import real_model  # noqa: F401
 from support.servers import RedisServer
+from support.t5 import t5_folder  # noqa: F401
 
 
 @pytest.fixture(scope="session")

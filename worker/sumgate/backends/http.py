@@ -15,7 +15,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
@@ -125,8 +125,9 @@ async def _read(response: aiohttp.ClientResponse) -> str:
 
 
 def _spellings(secret: str) -> set[str]:
-    in_json = json.dumps(secret)[1:-1]
-    return {secret, unquote(secret), in_json, in_json.replace("/", "\\/")} - {""}
+    plain = {secret, unquote(secret), quote(secret, safe="")}
+    in_json = {json.dumps(text)[1:-1] for text in plain}
+    return (plain | in_json | {text.replace("/", "\\/") for text in in_json}) - {""}
 
 
 def _proxy_for(url: URL) -> str | None:

@@ -1,0 +1,144 @@
+"""What is particular to LibreTranslate and to translating with a chat model."""
+
+import pytest
+
+from sumgate.backends.factory import build_backends
+from sumgate.judgment import recheck
+from sumgate.models.calls import CallFailed, Failure, Text
+from sumgate.models.verdict import Summary
+from sumgate.settings.all import Settings
+from support.scripted import Reply, ScriptedServer, chat, translated
+from support.texts import GOOD, KOREAN, SOURCE
+
+MIXED = [Text("a", "ko"), Text("b", "de"), Text("c"), Text("d", "ko"), Text("e")]
+
+
+@pytest.fixture
+def server():
+    with ScriptedServer(lambda request: translated(request, str.upper)) as scripted:
+        yield scripted
+
+
+def libre(server, **settings):
+    settings = Settings(translator="libretranslate", translator_url=server.url, **settings)
+    return build_backends(settings).translator
+
+
+def model(server, **settings):
+    return build_backends(Settings(model_url=f"{server.url}/v1", model="m", **settings))
+
+
+def test_fields_go_by_language_and_those_of_no_known_language_go_alone(server):
+    assert libre(server).translate(MIXED, "en", 1).texts == list("ABCDE")
+    assert [(request.body["source"], request.texts) for request in server.requests] == [
+        ("ko", ["a", "d"]),
+        ("de", ["b"]),
+        ("auto", ["c"]),
+        ("auto", ["e"]),
+    ]
+
+
+def test_a_retry_lets_the_server_detect_the_language(server):
+    libre(server).translate(MIXED[:1], "en", 2)
+    assert server.requests[0].body == {
+        "q": ["a"],
+        "source": "auto",
+        "target": "en",
+        "format": "text",
+    }
+
+
+@pytest.mark.parametrize(
+    ("tag", "code"),
+    [
+        ("ko-KR", "ko"),
+        ("zh-Hans", "zh"),
+        ("zh-TW", "zt"),
+        ("pt-BR", "pt"),
+        ("no", "nb"),
+        ("tl", "tl"),
+    ],
+)
+def test_tags_become_the_servers_codes(server, tag, code):
+    libre(server).translate([Text("a", "en")], tag, 1)
+    assert server.requests[0].body["target"] == code
+
+
+def test_a_source_language_that_the_server_lacks_spoils_only_its_own_fields(server):
+    def without_korean(request):
+        if request.body["source"] == "ko":
+            return Reply(400, {"error": "ko is not supported"})
+        return translated(request, str.upper)
+
+    server.handler = without_korean
+    assert libre(server).translate(MIXED, "en", 1).texts == ["", "B", "C", "", "E"]
+
+
+@pytest.mark.parametrize(
+    ("status", "words", "expected"),
+    [
+        (403, "Invalid API key", Failure.UNAUTHORIZED),
+        (400, "Please contact the server operator to get an API key", Failure.UNAUTHORIZED),
+        (429, "Slowdown: 20 per 1 minute", Failure.RATE_LIMITED),
+        (403, "Too many request limits violations", Failure.RATE_LIMITED),
+        (400, "en is not supported", Failure.BAD_REQUEST),
+        (500, "Cannot translate text", Failure.SERVER_ERROR),
+    ],
+)
+def test_its_errors_are_named_without_the_key(server, status, words, expected):
+    server.handler = lambda request: Reply(status, {"error": f"{words} {request.body['api_key']}"})
+    with pytest.raises(CallFailed, match=expected) as raised:
+        libre(server, translator_api_key="canary").translate(MIXED, "en", 1)
+    assert raised.value.detail == f"{words} ***"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        GOOD["points"][0],
+        "Rusty piles force a closure of roughly two 달.",
+        "문을 닫는다. " * 4,
+        "Rostige Pfähle erzwingen eine Schließung von etwa zwei Monaten.",
+        "",
+    ],
+    ids=["unchanged", "hardly translated", "looping", "another language", "blank"],
+)
+def test_a_bad_translation_fails_the_recheck(server, text):
+    server.handler = lambda request: translated(request, lambda _: text)
+    summary = Summary(headline=KOREAN["headline"], points=GOOD["points"][:1])
+    (got,) = libre(server).translate([Text(summary.points[0], "en")], "ko", 1).texts
+    verdict = recheck(SOURCE, summary, {"points.0": got}, target="ko", rules=Settings())
+    assert verdict.reason == "translationFailed"
+
+
+def test_the_model_gets_all_fields_in_one_call_that_names_the_language(server):
+    translator = model(server).translator
+    assert translator.translate(MIXED, "pt-BR", 1).usage.total_tokens == 120
+    translator.translate(MIXED, "pt-BR", 2)
+    first, second = server.requests
+    assert first.texts == list("abcde")
+    assert "Brazilian Portuguese" in first.text
+    assert first.text != second.text
+
+
+@pytest.mark.parametrize(
+    ("answer", "texts"),
+    [
+        ('Here:\n```json\n{"translations": ["A", "B"]}\n```', ["A", "B"]),
+        ('{"translations": ["A", null]}', ["A", ""]),
+        ('{"translations": ["A and B"]}', ["", ""]),
+        ('{"translations": ["A", "B', ["", ""]),
+        ("I cannot.", ["", ""]),
+        (None, ["", ""]),
+    ],
+)
+def test_the_models_answer_is_never_matched_to_the_wrong_field(server, answer, texts):
+    server.handler = lambda request: chat(answer)
+    assert model(server).translator.translate(MIXED[:2], "en", 1).texts == texts
+
+
+def test_a_second_chat_translator_is_the_fallback_model(server):
+    backends = model(server, fallback_model="big", fallback_translator="model")
+    backends.translator.translate(MIXED, "en", 1)
+    backends.fallback_translator.translate(MIXED, "en", 2)
+    assert [request.body["model"] for request in server.requests] == ["m", "big"]
