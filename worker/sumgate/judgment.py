@@ -177,8 +177,9 @@ def recheck(
         findings += faults
         if not faults:
             warnings += translation.find_doubts(name, fields[name], text)
-            fields[name] = tidy_spaces(well_formed(text))
+            fields[name] = well_formed(text).strip()
     headline, *points = fields.values()
+    headline = tidy_spaces(headline)
     merged = Summary(headline=headline, points=points)
     if not findings:
         cleaned = clean_points(points, headline, rules)

@@ -12,6 +12,7 @@ from sumgate.cli.terminal import console, plain, print_json
 
 COLOURS = {"accept": "green", "regenerate": "red", "invalid": "magenta"}
 _PAGE_ROWS = 500
+_NAME_COLUMNS = 22
 
 Row = dict[str, Any]
 
@@ -64,11 +65,11 @@ def _print_table(rows: Iterable[Row]) -> None:
 
     rows, first = iter(rows), True
     while page := list(islice(rows, _PAGE_ROWS)):
-        table = Table(box=None, expand=True, pad_edge=False, show_header=first)
-        table.add_column("Chunk", ratio=1, no_wrap=True)
+        table = Table(box=None, expand=True, padding=(0, 1, 0, 0), show_header=first)
+        table.add_column("Chunk", width=_NAME_COLUMNS, overflow="fold")
         table.add_column("Action", width=10)
         table.add_column("Reason", width=21)
-        table.add_column("Detail", ratio=2, no_wrap=True)
+        table.add_column("Detail", ratio=1, no_wrap=True)
         for row in page:
             action = Text(row["action"], COLOURS.get(row["action"], "yellow"))
             if row["action"] == "invalid":
@@ -85,5 +86,6 @@ def _detail(row: Row) -> str:
     notes: dict[str, None] = {}
     for seen in row["findings"] + row["warnings"]:
         figures = isinstance(seen["measured"], int | float) and seen["limit"] is not None
-        notes[seen["rule"] + (f" {seen['measured']}/{seen['limit']}" if figures else "")] = None
+        detail = f"{seen['measured']}/{seen['limit']}" if figures else seen["field"] or ""
+        notes[f"{seen['rule']} {detail}".strip()] = None
     return ", ".join(notes) or str(row["summary"]["headline"])

@@ -1,5 +1,6 @@
 """Reads a model's raw output into the fields that the other rules look at."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -48,15 +49,16 @@ def read_answer(
     cut = was_cut(finish_reason)
     finding = shape.not_json(text, cut=cut)
     spoken = repair.without_reasoning(text)
-    found = repair.extract(spoken, cut=cut)
-    if found is None:
+    found = [(_read_object(it, schema), around) for it, around in repair.objects(spoken, cut=cut)]
+    if not found:
         return Answer([finding], rest=repair.unescape(spoken))
     # Read even when repair is off, so that one retry can mend all that is wrong.
-    pairs, around = found
-    answer = _read_object(pairs, schema)
+    answer, around = max(found, key=lambda candidate: len(candidate[0].values))
     if cut:
         answer.findings = [f for f in answer.findings if f.rule != "missing_key"]
-    answer.findings.insert(0, finding)
+    # The first finding is the reason, and a wrapper that repair took off is none.
+    unwrapped = rules.repair and text[0] != "{"
+    answer.findings.insert(len(answer.findings) if unwrapped else 0, finding)
     answer.usable &= rules.repair or (own_call and cut and text[0] == "{" and not around.strip())
     answer.rest += " " + repair.unescape(around)
     return answer
@@ -84,10 +86,14 @@ def _read_object(pairs: shape.Pairs, schema: shape.Schema) -> Answer:
     return Answer(findings, False, values, " ".join(_strings(others)))
 
 
-def _strings(value: object) -> list[str]:
-    """The texts in a JSON value, without its keys."""
-    if isinstance(value, tuple):
-        value = [item for _, item in value]
-    if isinstance(value, list):
-        return [text for item in value for text in _strings(item)]
-    return [value] if isinstance(value, str) else []
+def _strings(values: list[Any]) -> Iterator[str]:
+    """The texts in JSON values, in order and without the keys."""
+    pending = values[::-1]
+    while pending:
+        value = pending.pop()
+        if isinstance(value, str):
+            yield value
+        elif isinstance(value, list):
+            pending += reversed(value)
+        elif isinstance(value, tuple):
+            pending += (item for _, item in reversed(value))

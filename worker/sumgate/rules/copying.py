@@ -1,5 +1,6 @@
 """Copy: the answer carries the source. Judged on the raw answer, before any cleaning."""
 
+import re
 from collections.abc import Container, Iterator, Sequence
 from itertools import groupby
 
@@ -10,6 +11,7 @@ from sumgate.settings.rules import RuleSettings
 
 _ENDS = "。\x85\u2028\u2029"
 _MORE_ENDS = _ENDS + "！？।؟"
+_SENTENCE = re.compile(f"[^.!?{LINE_BREAKS}{_MORE_ENDS}]+")
 _MOST_COVER = 1.5
 
 
@@ -28,8 +30,12 @@ class Overlap:
         self.counted = [s for s in dict.fromkeys(self.sentences) if len(s) >= shortest]
         self.counted_chars = sum(map(len, self.counted))
         self.answer = compact(answer)
+        # The compact form is blind to a source without letters, such as a row of emoji, and
+        # changes where a mark at the source's edge joins its neighbour in the answer.
+        whole = source.strip()
+        self.verbatim = len(answer) / len(whole) if whole and whole in answer else 0.0
         self.haystack = haystack = searchable(self.answer)
-        self.copied = [sentence in haystack for sentence in self.counted]
+        self.copied = [bool(self.verbatim) or sentence in haystack for sentence in self.counted]
 
     def ratio(self) -> float:
         """The share of the counted sentences that the answer contains."""
@@ -108,22 +114,19 @@ def find_copy(source: str, answer: str, rules: RuleSettings, *, cut: bool = Fals
     overlap = Overlap(source, answer, rules)
     if overlap.source_length < rules.note_min_chars:
         return []
-    findings = [
+    measures = copy_measures(overlap, cut=cut, exact=False)
+    reached = [(rule, measured, limit) for rule, measured, limit in measures if measured >= limit]
+    evidence = excerpt(_first_copied(source, overlap)) if reached else None
+    return [
         Finding(
             reason=Reason.COPIED_SOURCE,
             rule=rule,
             measured=round(measured, 3),
             limit=limit,
-            evidence=excerpt(_first_copied(overlap)),
+            evidence=evidence,
         )
-        for rule, measured, limit in copy_measures(overlap, cut=cut, exact=False)
-        if measured >= limit
+        for rule, measured, limit in reached
     ]
-    # The compact form is blind to a source without letters, such as a row of emoji.
-    whole = source.strip()
-    if not findings and not any(overlap.sentences) and whole and whole in answer:
-        return [Finding(reason=Reason.COPIED_SOURCE, rule="one_sentence", evidence=excerpt(whole))]
-    return findings
 
 
 def copy_measures(
@@ -133,8 +136,10 @@ def copy_measures(
     rules = overlap.rules
     if len(overlap.counted) >= 2:
         yield "copy_ratio", overlap.ratio(), rules.copy_ratio
-    elif whole := "".join(overlap.sentences):
-        length = len(overlap.answer) / len(whole) if whole in overlap.answer else 0.0
+    else:
+        whole = "".join(overlap.sentences)
+        contained = whole and whole in overlap.answer
+        length = len(overlap.answer) / len(whole) if contained else overlap.verbatim
         yield "one_sentence", length, rules.copy_length_ratio
     if not overlap.counted:
         return
@@ -148,10 +153,12 @@ def copy_measures(
         yield "retouched", overlap.coverage(0.0 if exact else limit), limit
 
 
-def _first_copied(overlap: Overlap) -> str:
-    if any(overlap.copied):
-        return overlap.counted[overlap.copied.index(True)]
-    text = "".join(overlap.sentences)
-    size = overlap.rules.retouched_stretch_chars
-    start, _ = next(shared_stretches(text, overlap.haystack, size), (0, 0))
-    return text[start:]
+def _first_copied(source: str, overlap: Overlap) -> str:
+    """As the source has it: a sentence that was copied, else one that begins like the answer's."""
+    shortest = overlap.rules.copy_sentence_chars
+    probe = None if any(overlap.copied) else overlap.rules.retouched_stretch_chars
+    for sentence in _SENTENCE.finditer(source):
+        letters = compact(sentence[0])
+        if len(letters) >= shortest and letters[:probe] in overlap.haystack:
+            return sentence[0].strip()
+    return source.strip()

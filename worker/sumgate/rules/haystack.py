@@ -1,39 +1,54 @@
 """Many searches in one text, without reading all of it for each."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Container
+from functools import cached_property
 
 _WINDOW = 32
-_WORTH_AN_INDEX = 4000
+_WORTH_AN_INDEX_CHARS = 4000
+_WORTH_AN_INDEX_SEARCHES = 200
+_MOST_PLACES = 1000
 
 
 def searchable(text: str) -> Container[str]:
-    """Answers `piece in text`, at a cost that does not grow with the text."""
-    return text if len(text) < _WORTH_AN_INDEX else _Index(text)
+    """Answers `piece in text`, at a cost that hardly grows with the text."""
+    return text if len(text) < _WORTH_AN_INDEX_CHARS else _Index(text)
 
 
 class _Index:
-    """The text's windows in sorted order: a suffix array, cut short."""
+    """The text's places, sorted by what stands there: a suffix array, cut short."""
 
     def __init__(self, text: str) -> None:
         self._text = text
-        self._windows = sorted({text[at : at + _WINDOW] for at in range(len(text))})
-        self._last = 0
+        self._searches = 0
+
+    @cached_property
+    def _sorted(self) -> tuple[list[str], list[int]]:
+        windows = [self._text[at : at + _WINDOW] for at in range(len(self._text))]
+        places = sorted(range(len(windows)), key=windows.__getitem__)
+        return [windows[at] for at in places], places
 
     def __contains__(self, piece: object) -> bool:
         assert isinstance(piece, str)
+        self._searches += 1
+        if self._searches <= _WORTH_AN_INDEX_SEARCHES:
+            return piece in self._text
+        windows, places = self._sorted
         if len(piece) <= _WINDOW:
-            return self._has(piece)
-        starts = range(0, len(piece), _WINDOW // 2)
-        if not all(self._has(piece[at : at + _WINDOW]) for at in starts):
-            return False
-        # Copies keep the source's order, so the next piece is seldom far from the last.
-        found = self._text.find(piece, self._last)
-        if found < 0:
-            found = self._text.rfind(piece, 0, self._last + len(piece))
-        self._last = max(found, 0)
-        return found >= 0
+            at = bisect_left(windows, piece)
+            return at < len(windows) and windows[at].startswith(piece)
 
-    def _has(self, piece: str) -> bool:
-        at = bisect_left(self._windows, piece)
-        return at < len(self._windows) and self._windows[at].startswith(piece)
+        # A longer piece can only stand where the rarest of its windows does.
+        last = len(piece) - _WINDOW
+        offset, found = min(
+            ((at, self._rows(piece[at : at + _WINDOW])) for at in (*range(0, last, _WINDOW), last)),
+            key=lambda candidate: len(candidate[1]),
+        )
+        if len(found) > _MOST_PLACES:
+            return piece in self._text
+        starts = (places[row] - offset for row in found)
+        return any(start >= 0 and self._text.startswith(piece, start) for start in starts)
+
+    def _rows(self, window: str) -> range:
+        windows, _ = self._sorted
+        return range(bisect_left(windows, window), bisect_right(windows, window))

@@ -1,11 +1,12 @@
 """Repair: get at the JSON in an answer that is not just JSON, instead of paying for another."""
 
 import re
-from itertools import islice
+from collections.abc import Iterator
 
 from sumgate.rules.shape import DECODER, Pairs, parse_object
 
 _OBJECT_START = re.compile(r'\{\s*["}]')
+_REASONING = re.compile(r"<think>.*?(?:</think>|\Z)", re.DOTALL)
 _MOST_STARTS = 8
 _HALF_ESCAPE = re.compile(r"\\(?:u[0-9a-fA-F]{0,3})?\Z")
 _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|[nrt])")
@@ -13,11 +14,12 @@ _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|[nrt])")
 
 def without_reasoning(text: str) -> str:
     """What the model wrote outside its reasoning. Some servers swallow the opening tag."""
-    if text.startswith("{"):
-        return text
     thought, closed, after = text.partition("</think>")
-    before, opened, _ = thought.partition("<think>")
-    return ((before if opened or not closed else "") + after).strip()
+    if text.startswith("{") and "{" not in after:
+        return text  # A tag here is part of a point.
+    if closed and "<think>" not in thought:
+        text = after
+    return _REASONING.sub(" ", text).strip()
 
 
 def close(text: str) -> Pairs | None:
@@ -29,17 +31,20 @@ def close(text: str) -> Pairs | None:
     return None
 
 
-def extract(text: str, *, cut: bool) -> tuple[Pairs, str] | None:
-    """The first object in a text, and all that stands around it."""
-    for found in islice(_OBJECT_START.finditer(text), _MOST_STARTS):
+def objects(text: str, *, cut: bool) -> Iterator[tuple[Pairs, str]]:
+    """The first few objects in a text, each with all that stands around it."""
+    at = 0
+    for _ in range(_MOST_STARTS):
+        if not (found := _OBJECT_START.search(text, at)):
+            return
         start = found.start()
         try:
-            pairs, end = DECODER.raw_decode(text, start)
+            pairs, at = DECODER.raw_decode(text, start)
         except (ValueError, RecursionError):
-            pairs, end = close(text[start:]) if cut else None, len(text)
+            pairs = close(text[start:]) if cut else None
+            at = start + 1 if pairs is None else len(text)
         if pairs is not None:
-            return pairs, f"{text[:start]} {text[end:]}"
-    return None
+            yield pairs, f"{text[:start]} {text[at:]}"
 
 
 def unescape(text: str) -> str:

@@ -1,0 +1,136 @@
+"""How often the judgment is right on labelled data. Exits with 1 below a target.
+
+usage: python benchmarks/accuracy.py FOLDER [--misses]
+
+FOLDER holds summaries.jsonl and languages.jsonl: chunk results with `metadata.kind` and
+`metadata.expect`. If it has model-answers.jsonl too, the calls that repair saves are counted.
+"""
+
+import argparse
+import json
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from sumgate import Action, Reason, RuleSettings, Verdict, judge
+from sumgate.rules.text import compact
+
+Case = dict[str, Any]
+
+# The first prefix that a group's name has gives its target.
+TARGETS = {
+    "good": 0.995,
+    "language-right": 0.99,
+    "language-latin-heavy": 0.99,
+    "cut-off-real": 0.80,
+    "all in": 0.99,
+    "": 0.98,
+}
+LANGUAGES_ALONE = ("en", "ko")
+ENDING_CHARS = 12
+
+
+def read(path: Path) -> Iterator[Case]:
+    with path.open(encoding="utf-8") as lines:
+        yield from (json.loads(line) for line in lines if line.strip())
+
+
+def verdict_on(case: Case, rules: RuleSettings | None = None) -> Verdict:
+    options = {name: case.get(name) for name in ("language", "finish_reason", "error")}
+    return judge(case["source"], case["output"], rules=rules, **options)
+
+
+def is_right(case: Case, verdict: Verdict) -> bool:
+    observers = {
+        "action": lambda: verdict.action,
+        "reason": lambda: verdict.reason,
+        "points": lambda: verdict.summary and verdict.summary.points,
+        "fields": lambda: mismatched_fields(case, verdict),
+        "last_point": lambda: fate_of_last_point(case, verdict),
+    }
+    return all(observers[key]() == value for key, value in case["metadata"]["expect"].items())
+
+
+def mismatched_fields(case: Case, verdict: Verdict) -> list[str | None]:
+    """Under the names that they had before cleaning renumbered the points."""
+    if verdict.summary is None:
+        return []
+    cleaned = verdict.summary.fields()
+    sent = {f"points.{n}": compact(p) for n, p in enumerate(json.loads(case["output"])["points"])}
+    names = []
+    for finding in verdict.findings:
+        if finding.reason is Reason.WRONG_LANGUAGE:
+            text = compact(cleaned[finding.field or ""])
+            origins = (name for name, point in sent.items() if text in point)
+            names.append("headline" if finding.field == "headline" else next(origins, None))
+    return names
+
+
+def fate_of_last_point(case: Case, verdict: Verdict) -> str | None:
+    if verdict.summary is None:
+        return None
+    ending = compact(json.loads(case["output"])["points"][-1])[-ENDING_CHARS:]
+    if any(finding.reason is Reason.INCOMPLETE for finding in verdict.findings):
+        return "kept" if compact(verdict.summary.points[-1]).endswith(ending) else "dropped"
+    return "kept" if ending in compact("".join(verdict.summary.fields().values())) else "lost"
+
+
+def report_accuracy(folder: Path, *, misses: bool) -> bool:
+    outcomes: defaultdict[str, list[bool]] = defaultdict(list)
+    warned: Counter[str] = Counter()
+    for name in ("summaries.jsonl", "languages.jsonl"):
+        for case in read(folder / name):
+            verdict, kind = verdict_on(case), case["metadata"]["kind"]
+            right = is_right(case, verdict)
+            outcomes[kind].append(right)
+            if case.get("language") in LANGUAGES_ALONE:
+                outcomes[f"all in {case['language']}"].append(right)
+            if kind == "good":
+                warned.update({warning.rule for warning in verdict.warnings})
+            if misses and not right:
+                rules = [finding.rule for finding in verdict.findings]
+                print("miss:", case["document_id"], verdict.action, *rules)
+
+    met = bool(outcomes)
+    print(f"{'kind':26}{'right':>6}{'of':>6}{'share':>8}{'target':>8}")
+    for group, results in sorted(outcomes.items()):
+        target = next(share for prefix, share in TARGETS.items() if group.startswith(prefix))
+        share = sum(results) / len(results)
+        met &= share >= target
+        note = "" if share >= target else "  below target"
+        print(f"{group:26}{sum(results):6}{len(results):6}{share:8.1%}{target:8.1%}{note}")
+    if good := len(outcomes["good"]):
+        for rule in ("new_number", "longer_than_source"):
+            print(f"{rule} warns on {warned[rule]} of {good} good ({warned[rule] / good:.1%})")
+    return met
+
+
+def report_repair(path: Path) -> None:
+    cases = list(read(path))
+    plain = [verdict_on(case) for case in cases]
+    repaired = [verdict_on(case, RuleSettings(repair=True)) for case in cases]
+    before, after = (sum(v.action is Action.REGENERATE for v in side) for side in (plain, repaired))
+    invented = sum(any(w.rule == "new_number" for w in verdict.warnings) for verdict in plain)
+    passed = len(cases) - before
+    print(f"new_number warns on {invented} of the {passed} recorded answers that pass")
+    print(f"repair saves {before - after} of {before} calls on {len(cases)} recorded answers")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--misses", action="store_true", help="list the cases judged wrongly")
+    arguments = parser.parse_args()
+    try:
+        met = report_accuracy(arguments.folder, misses=arguments.misses)
+    except OSError as error:
+        parser.error(str(error))
+    if (recorded := arguments.folder / "model-answers.jsonl").is_file():
+        report_repair(recorded)
+    return 0 if met else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

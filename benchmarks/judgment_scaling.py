@@ -1,0 +1,108 @@
+"""The judgment's time and memory at its size limits, beside a tenth of that size.
+
+usage: python benchmarks/judgment_scaling.py
+
+A growth of 1 is linear: the same cost for each character. Quadratic growth would show as 10.
+"""
+
+import json
+import random
+import sys
+import time
+import tracemalloc
+from collections.abc import Callable
+
+from sumgate import judge
+
+SOURCE_CHARS = 1_000_000
+ANSWER_CHARS = 195_000
+WORST_GROWTH = 3.0
+
+Text = Callable[[int], str]
+
+
+def drawn(choices: list[str], joiner: str, seed: int) -> Text:
+    return lambda size: joiner.join(random.Random(seed).choices(choices, k=size))[:size]
+
+
+def counted(template: str) -> Text:
+    return lambda size: "".join(template.format(n) for n in range(size // 6))[:size]
+
+
+def repeated(piece: str) -> Text:
+    return lambda size: (piece * size)[:size]
+
+
+def near_loops(even: str, odd: str) -> Text:
+    """The Thue-Morse sequence: full of things said twice, with nothing said three times."""
+    return lambda size: "".join(odd if n.bit_count() % 2 else even for n in range(size))[:size]
+
+
+def as_point(text: Text) -> Text:
+    return lambda size: json.dumps(
+        {"headline": "Notes", "points": [text(size)]}, ensure_ascii=False
+    )
+
+
+def as_points(size: int) -> str:
+    points = [f"Lot {n} sold." for n in range(size // 19)]
+    return json.dumps({"headline": "Notes", "points": points})
+
+
+def log_lines(seed: int) -> Text:
+    """Lines from one template: every part of each is in the other text, and seldom the whole."""
+    draw = random.Random(seed).randrange
+    line = "Host {} finished its nightly backup without any errors and wrote to disk {}. "
+    return lambda size: "".join(line.format(draw(200), draw(200)) for _ in range(size // 82))
+
+
+def words(seed: int) -> Text:
+    letters = random.Random(0)
+    return drawn(["".join(letters.choices("aeioulnrst", k=6)) for _ in range(5000)], " ", seed)
+
+
+HANGUL = [chr(code) for code in range(0xAC00, 0xB400)]
+SHAPES: dict[str, tuple[Text, Text]] = {
+    "one huge line": (words(1), as_point(words(2))),
+    "100,000 short sentences": (counted("No {}. "), as_points),
+    "near-equal sentences": (counted("Crate number {} left. "), as_point(counted("Crate no {}. "))),
+    "log lines": (log_lines(1), as_point(log_lines(2))),
+    "a long copy": (counted("Crate number {} left. "), as_point(counted("Crate number {} left. "))),
+    "near-loops of words": (words(1), as_point(near_loops("yes ", "no "))),
+    "near-loops, unspaced": (drawn(HANGUL, "", 1), as_point(near_loops("가", "나"))),
+    "Korean, unspaced": (drawn(HANGUL, "", 1), as_point(drawn(HANGUL, "", 2))),
+    "digits and commas": (drawn(list("0123456789,"), "", 1), as_point(counted("{},"))),
+    "white space and dots": (repeated(" ."), as_point(lambda size: repeated(" .")(size) + "x")),
+    "broken JSON": (words(1), repeated('{"a\\"}')),
+    "open reasoning tags": (words(1), repeated("<think>")),
+}
+
+
+def cost(source: str, output: str) -> tuple[float, int]:
+    """CPU seconds, the best of three, and the peak of allocated bytes."""
+    seconds = []
+    for _ in range(3):
+        start = time.process_time()
+        judge(source, output, language="en")
+        seconds.append(time.process_time() - start)
+    tracemalloc.start()
+    judge(source, output, language="en")
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    return min(seconds), peak
+
+
+def main() -> int:
+    print(f"{'input':26}{'seconds':>8}{'growth':>8}{'MB':>6}{'growth':>8}")
+    worst = 0.0
+    for name, (source, answer) in SHAPES.items():
+        small = cost(source(SOURCE_CHARS // 10), answer(ANSWER_CHARS // 10))
+        seconds, peak = cost(source(SOURCE_CHARS), answer(ANSWER_CHARS))
+        slower, larger = seconds / small[0] / 10, peak / small[1] / 10
+        worst = max(worst, slower, larger)
+        print(f"{name:26}{seconds:8.2f}{slower:8.2f}{peak / 1e6:6.0f}{larger:8.2f}", flush=True)
+    return 0 if worst <= WORST_GROWTH else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

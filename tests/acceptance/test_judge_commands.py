@@ -1,0 +1,142 @@
+"""`judge`, `explain` and `calibrate`, as a user runs them."""
+
+import json
+import os
+import pty
+import subprocess
+import sys
+
+import pytest
+
+from support.answers import POINTS, SENTENCES, SOURCE, answer
+
+KOREAN = answer(
+    "고장 때문에 배는 겨울 내내 부두에 머문다.", headline="섬으로 가는 여객선 운항 중단"
+)
+
+
+def chunk(name, output, **fields):
+    return {"document_id": name, "source": SOURCE, "output": output, **fields}
+
+
+@pytest.fixture
+def sumgate(tmp_path):
+    def run(command, chunks, *arguments, stdout=subprocess.PIPE, **settings):
+        lines = "\n".join(c if isinstance(c, str) else json.dumps(c) for c in chunks)
+        environment = {k: v for k, v in os.environ.items() if not k.startswith("SUMGATE_")}
+        environment |= {f"SUMGATE_{name.upper()}": value for name, value in settings.items()}
+        return subprocess.run(
+            [sys.executable, "-m", "sumgate", command, "-", *arguments],
+            input=lines,
+            stdout=stdout,
+            stderr=subprocess.PIPE,
+            encoding="utf-8",
+            cwd=tmp_path,
+            env=environment | {"COLUMNS": "200"},
+        )
+
+    return run
+
+
+def records(done):
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def test_judge_gives_one_line_for_each_and_goes_on_past_an_unreadable_one(sumgate):
+    done = sumgate("judge", [chunk("a", answer()), {"document_id": "b"}, chunk("c", "Sorry")])
+    good, invalid, bad = records(done)
+    assert done.returncode == 1
+    assert (good["document_id"], good["chunk_index"], good["action"]) == ("a", 0, "accept")
+    assert good["summary"]["points"] == POINTS
+    assert (invalid["action"], invalid["line"]) == ("invalid", 2)
+    assert "source" in invalid["error"]
+    assert (bad["action"], bad["reason"], bad["summary"]) == ("regenerate", "notJSON", None)
+
+
+def test_document_keeps_the_first_language_that_can_be_told(sumgate):
+    sources = ["12:30 14:45", SOURCE, "여객선은 십일월부터 운항을 멈추고 봄에 다시 다닌다."]
+    chunks = [
+        chunk("a", KOREAN, source=source, chunk_index=index, chunk_count=3)
+        for index, source in enumerate(sources)
+    ]
+    done = sumgate("judge", chunks)
+    assert done.returncode == 0
+    assert [record["action"] for record in records(done)] == ["accept", "translate", "translate"]
+
+
+def test_chunks_language_wins_over_the_setting_and_that_over_the_source(sumgate):
+    done = sumgate("judge", [chunk("a", KOREAN), chunk("b", KOREAN, language="en")], language="ko")
+    assert [record["action"] for record in records(done)] == ["accept", "translate"]
+
+
+def test_terminal_gets_a_table_in_which_users_text_stays_text(sumgate):
+    ours, theirs = pty.openpty()
+    sumgate("judge", [chunk("[red]\x1b[2J", answer(SOURCE))], stdout=theirs)
+    shown = os.read(ours, 65536).decode()
+    os.close(ours)
+    os.close(theirs)
+    assert "[red]\\x1b[2J" in shown
+    assert "copiedSource" in shown
+    assert "1 regenerate" in shown
+
+
+def test_explain_marks_the_copy_and_the_loop_of_the_first_rejected_chunk(sumgate):
+    output = answer(*SENTENCES[:4], "It is late, is late, is late.")
+    shown = sumgate("explain", [chunk("fine", answer()), chunk("bad", output)]).stdout
+    words = " ".join(shown.split())
+    assert words.startswith("bad (chunk 0, line 2, language en) regenerate: copiedSource")
+    assert "look at the instruction to compress" in words
+    assert "copy_ratio 0.667 0.6 ✗" in words
+    assert f"⟦{' '.join(SENTENCES[:4])[:-1]}⟧. Season" in words
+    assert "It ⟪is late, is late, is late⟫." in words
+
+
+def test_explain_shows_the_chunk_asked_for_or_says_that_there_is_none(sumgate):
+    chunks = [chunk("bad", None), chunk("fine", answer("Fares \x1b[2J rise."))]
+    shown = sumgate("explain", chunks, "fine").stdout
+    assert "accept" in shown
+    assert "\x1b" not in shown
+    missing = sumgate("explain", chunks, "other")
+    assert missing.returncode == 2
+    assert "document_id 'other'" in missing.stderr
+
+
+LABELLED = [
+    chunk("good", answer(SENTENCES[0]), metadata={"label": "good"}),
+    chunk("missed", answer(*SENTENCES[::2]), metadata={"label": "bad"}),
+    chunk("stopped-anyway", answer("no no no"), metadata={"label": "bad"}),
+]
+
+
+def test_calibrate_suggests_a_limit_between_the_good_and_the_bad(sumgate):
+    measures = {row["setting"]: row for row in records(sumgate("calibrate", LABELLED, "--json"))}
+    ratio = measures["copy_ratio"]
+    assert ratio["current"] == {"limit": 0.6, "false_rejections": 0, "misses": 1}
+    assert ratio["suggested"] == {"limit": 0.34, "false_rejections": 0, "misses": 0}
+    at = {row["limit"]: row for row in ratio["bins"]}
+    assert (at[0.1]["good"], at[0.1]["false_rejections"], at[0.5]["bad"]) == (1, 1, 1)
+    # Without the loop rule, nothing stops the third answer.
+    assert measures["loop_repeats"]["bins"][-1]["misses"] == 2
+    assert "Suggestion: SUMGATE_COPY_RATIO=0.34" in sumgate("calibrate", LABELLED).stdout
+
+
+def test_calibrate_without_labels_draws_the_limit_and_suggests_nothing(sumgate):
+    shown = sumgate("calibrate", [chunk("a", answer())]).stdout
+    assert "█" in shown
+    assert "limit 0.6 ─" in " ".join(shown.split())
+    assert "Suggestion" not in shown
+
+
+def test_calibrate_lists_the_verdicts_that_a_setting_would_flip(sumgate):
+    lines = sumgate("calibrate", LABELLED, "--set", "copy_ratio=0.5").stdout.splitlines()
+    assert lines[:2] == ["line 2: missed #0  accept → copiedSource (bad)", "1 verdict would flip."]
+
+
+@pytest.mark.parametrize(
+    ("change", "says"),
+    [("copy_rate=0.5", "copy_ratio"), ("copy_ratio", "NAME=VALUE"), ("namespace=x", "the rules")],
+)
+def test_calibrate_names_what_is_wrong_with_a_change(sumgate, change, says):
+    done = sumgate("calibrate", LABELLED, "--set", change)
+    assert done.returncode == 2
+    assert says in done.stderr

@@ -1,0 +1,124 @@
+import random
+
+import pytest
+
+from sumgate.rules.copying import shared_stretches
+from sumgate.rules.haystack import searchable
+from support.answers import POINTS, SENTENCES, SOURCE, answer, judged, rules_of
+
+RETOUCHED = [sentence.rsplit(" ", 1)[0] + " now." for sentence in SENTENCES]
+LONGER = SOURCE + "".join(f" Notice number {n} is pinned up at the pier." for n in range(9))
+HINDI = "पुस्तकालय मार्च में बंद रहेगा। छत से पानी टपक रहा है और दीवारें गीली हैं। किताबें तहखाने में रखी जाएँगी।"
+
+
+@pytest.mark.parametrize(
+    ("switch", "rule", "output", "source", "finish_reason"),
+    [
+        ("pasted_block", "pasted_block", answer(*SENTENCES[:3]), SOURCE, None),
+        ("cut_off_copy", "cut_off_copy", answer(*SENTENCES[:3], "Cars mu"), LONGER, "length"),
+        ("retouched", "retouched", answer(*RETOUCHED), SOURCE, None),
+        ("more_sentence_ends", "copy_ratio", answer(HINDI.split("। ", 1)[1]), HINDI, None),
+        ("placeholders", "placeholder", answer("[ID]"), SOURCE, None),
+        ("long_loop", "long_loop", answer("the boat is late again today " * 3 + "."), SOURCE, None),
+        (
+            "unspaced_loop",
+            "unspaced_loop",
+            answer("会议决定批准完成批准完成批准完成。"),
+            SOURCE,
+            None,
+        ),
+    ],
+)
+def test_added_rule_has_its_own_name_and_switch(switch, rule, output, source, finish_reason):
+    assert rules_of(judged(output, source, finish_reason=finish_reason))[0] == rule
+    assert judged(output, source, finish_reason=finish_reason, **{switch: False}).action == "accept"
+
+
+def test_copy_finding_has_its_measure_and_a_readable_sentence():
+    finding = judged(answer(*SENTENCES[1:5])).findings[0]
+    assert (finding.measured, finding.limit) == (0.667, 0.6)
+    assert finding.evidence == SENTENCES[1].removesuffix(".")
+
+
+def test_one_line_of_a_templated_source_is_no_retouched_copy():
+    source = "".join(
+        f"The nightly backup finished without errors on host {n}.\n" for n in range(40)
+    )
+    output = answer("The nightly backup finished without errors on hosts everywhere.")
+    assert judged(output, source).action == "accept"
+
+
+def test_source_without_letters_is_copied_only_when_it_is_there():
+    source = "".join(map(chr, range(0x1F400, 0x1F430))) * 6
+    assert judged(answer(), source).action == "accept"
+    assert judged(answer(*POINTS, source), source).reason == "copiedSource"
+
+
+def test_index_of_a_long_answer_agrees_with_plain_search():
+    draw = random.Random(1)
+    text = "".join(draw.choices("ab", k=6000))
+    index = searchable(text)
+    assert index is not text
+    for _ in range(2000):
+        start = draw.randrange(len(text))
+        piece = text[start : start + draw.randint(1, 90)] + draw.choice(["", "a", "b"])
+        assert (piece in index) == (piece in text)
+
+
+def test_shared_stretches_cover_exactly_the_shared_windows():
+    draw = random.Random(2)
+    for _ in range(300):
+        text, other = ("".join(draw.choices("abc", k=draw.randint(0, 40))) for _ in range(2))
+        windows = [at for at in range(len(text) - 3) if text[at : at + 4] in other]
+        covered = [at for a, b in shared_stretches(text, other, 4) for at in range(a, b)]
+        assert covered == sorted({at + n for at in windows for n in range(4)})
+
+
+def test_word_loops_are_found_exactly_where_a_plain_search_finds_them():
+    draw = random.Random(3)
+    for _ in range(500):
+        words = draw.choices(["red", "green", "blue"], k=draw.randint(1, 25))
+        cubes = (
+            words[at : at + 3 * size] == words[at : at + size] * 3
+            for size in range(1, 9)
+            for at in range(len(words))
+        )
+        assert (judged(answer(" ".join(words))).reason == "repeated") == any(cubes)
+
+
+@pytest.mark.parametrize(
+    "point",
+    [
+        "会议决定批准完成，批准完成，批准完成。",
+        "確認しました確認しました確認しました",
+        "เรือหยุดวิ่งแล้ววิ่งแล้ววิ่งแล้ว",
+        "काम पूरा हुआ। काम पूरा हुआ। काम पूरा हुआ।",
+        "تم الأمر، تم الأمر، تم الأمر",
+        "Up 1.5 points, up 1.5 points, up 1.5 points.",
+        "Codes " + "1," * 40,
+    ],
+)
+def test_loop_is_found_in_any_script(point):
+    assert judged(answer(point)).reason == "repeated"
+
+
+@pytest.mark.parametrize(
+    "point",
+    [
+        "Le budget atteint 3 000 000 000 euros.",
+        "The side plays 3-3-3 from 10:10:10 on.",
+        "예산은 3,000,000,000원이고 배경색은 #1a1a1a이다.",
+        "他哈哈哈地笑了，说要研究研究。",
+        "कि की कु के को का अलग हैं।",
+        "Well done ❤️ ❤️ ❤️ to the crew.",
+    ],
+)
+def test_ordinary_repeats_are_no_loop(point):
+    assert judged(answer(point)).action == "accept"
+
+
+def test_loop_finding_names_the_field_the_phrase_and_the_count():
+    finding = judged(answer(POINTS[0], "It ends at 3.5 m, at 3.5 m, at 3.5 m, at 3.5 m.")).findings[
+        0
+    ]
+    assert (finding.field, finding.evidence, finding.measured) == ("points.1", "at 3.5 m", 4)

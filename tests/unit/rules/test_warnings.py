@@ -1,0 +1,78 @@
+import pytest
+
+from support.answers import SOURCE, answer, judged
+
+
+def new_numbers(in_source, in_summary, **settings):
+    verdict = judged(answer(f"About {in_summary} today."), f"{SOURCE} {in_source}.", **settings)
+    assert verdict.action == "accept"
+    return [warning.evidence for warning in verdict.warnings]
+
+
+@pytest.mark.parametrize(
+    ("in_source", "in_summary"),
+    [
+        ("1200", "1,200"),
+        ("1.200", "1,200"),
+        ("1\u202f200", "1.2 thousand"),
+        ("1.2 thousand", "1200"),
+        ("30,000", "3만"),
+        ("3만 5천 명", "35,000"),
+        ("만천 원", "11,000"),
+        ("1억 2천만 원", "120 million"),
+        ("三万五千", "35000"),
+        ("1.12 แสนล้าน", "112 billion"),
+        ("twelve", "12"),
+        ("12", "twelve"),
+        ("two hundred and twenty-five", "225"),
+        ("two dozen", "24"),
+        ("zwölf", "12"),
+        ("12,34,567", "1234567"),
+        ("١٢٠٠", "1200"),
+        ("१२००", "１２００"),
+        ("1,234,567", "1.2 million"),
+        ("$4.2m", "4,200,000"),
+        ("38.2%", "38%"),
+        ("3,5", "3.5"),
+        ("14 March", "3월 14일"),
+        ("2007-11", "2011"),
+        ("3 pm", "15:00"),
+        ("14.03.2026", "2026-03-14"),
+        ("nothing", "Covid-19 and H2O"),
+    ],
+)
+def test_number_written_another_way_is_not_new(in_source, in_summary):
+    assert new_numbers(in_source, in_summary) == []
+
+
+@pytest.mark.parametrize(
+    ("in_source", "in_summary"),
+    [
+        ("1,200", "1,300"),
+        ("1,200", "200"),
+        ("1.5%", "15"),
+        ("1.5%", "5"),
+        ("4.2 million", "4.2 billion"),
+        ("2019", "2020"),
+        ("3만", "30만"),
+        ("fifteen", "twelve"),
+    ],
+)
+def test_number_that_the_source_lacks_warns_and_passes(in_source, in_summary):
+    assert new_numbers(in_source, in_summary) == [in_summary]
+    assert new_numbers(in_source, in_summary, warn_numbers=False) == []
+
+
+def test_summary_longer_than_its_source_warns_and_passes():
+    source = "The ferry is broken and stays in the dock."
+    verdict = judged(answer(), source)
+    [warning] = verdict.warnings
+    assert (verdict.action, warning.rule) == ("accept", "longer_than_source")
+    assert warning.measured > warning.limit == len(source)
+    assert judged(answer(), source, warn_length=False).warnings == []
+
+
+def test_short_note_under_a_headline_does_not_warn():
+    note = "The ferry is broken and stays in the dock."
+    verdict = judged(answer(note), note)
+    assert (verdict.action, verdict.warnings) == ("accept", [])
