@@ -8,7 +8,19 @@ import sys
 
 import typer
 
-from sumgate.cli import calibrate, doctor, explain, judge, run, streams, summarize, worker
+from sumgate.cli import (
+    calibrate,
+    doctor,
+    explain,
+    judge,
+    metrics,
+    report,
+    run,
+    schemas,
+    streams,
+    summarize,
+    worker,
+)
 from sumgate.cli.terminal import complain
 from sumgate.errors import SumgateError
 
@@ -36,6 +48,9 @@ app.command()(worker.health)
 app.command()(doctor.doctor)
 app.command()(streams.submit)
 app.command()(streams.results)
+app.command()(report.report)
+app.command()(metrics.metrics)
+app.command()(schemas.schemas)
 
 
 def main() -> None:

@@ -3,9 +3,20 @@
 from collections.abc import Sequence
 from typing import Any, Protocol
 
+from sumgate.errors import SumgateError
+from sumgate.jsontext import dumps, printable
+
 
 class Sink(Protocol):
     """Each sink has its own thread and its own place in the event stream."""
 
     def emit(self, events: Sequence[dict[str, Any]]) -> None:
         """Return once the events are safe. After an exception they are offered again."""
+
+
+class SinkError(SumgateError):
+    """A sink could not take events. Its message is logged, so it quotes none of them."""
+
+
+def json_lines(events: Sequence[dict[str, Any]]) -> bytes:
+    return b"".join(printable(dumps(event)) + b"\n" for event in events)

@@ -1,9 +1,12 @@
 """Builds the sinks that the settings name."""
 
+from inspect import iscoroutinefunction
+
 from sumgate import plugins
 from sumgate.errors import SettingsError
 from sumgate.settings.all import Settings
 from sumgate.sinks.base import Sink
+from sumgate.sinks.file import FileSink
 from sumgate.sinks.stdout import StdoutSink
 
 
@@ -14,7 +17,34 @@ def build_sinks(settings: Settings) -> dict[str, Sink]:
 def _build(name: str, settings: Settings) -> Sink:
     if name == "stdout":
         return StdoutSink()
-    if ":" not in name:
-        raise SettingsError(f"SUMGATE_SINKS: {name!r} is not stdout or package.module:factory")
+    if name == "file":
+        return FileSink(settings.sink_file)
+    if name == "otlp":
+        return _otlp()
+    if ":" in name:
+        return _plugged(name, settings)
+    raise SettingsError(
+        f"SUMGATE_SINKS: {name!r} is not stdout, file, otlp or package.module:factory"
+    )
+
+
+def _otlp() -> Sink:
+    try:
+        from sumgate.sinks.otlp import OtlpSink
+    except ImportError:
+        raise SettingsError(
+            "SUMGATE_SINKS: otlp needs sumgate's `otlp` extra: "
+            "pip install '.[otlp]' in its checkout"
+        ) from None
+    return OtlpSink()
+
+
+def _plugged(name: str, settings: Settings) -> Sink:
     sink: Sink = plugins.build("SUMGATE_SINKS", name, settings)
+    emit = getattr(sink, "emit", None)
+    # A coroutine would never be awaited, and its events would count as shipped.
+    if not callable(emit) or iscoroutinefunction(emit):
+        raise SettingsError(
+            f"SUMGATE_SINKS: {name!r} must return an object with a plain method emit(events)"
+        )
     return sink

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sumgate.logs import render, write_lines
+from sumgate.logs import write_lines
+from sumgate.sinks.base import json_lines
 
 
 class StdoutSink:
     def emit(self, events: Sequence[dict[str, Any]]) -> None:
-        write_lines("".join(f"{render(None, 'info', event)!s}\n" for event in events))
+        write_lines(json_lines(events).decode())

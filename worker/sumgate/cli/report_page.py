@@ -1,0 +1,39 @@
+"""A report as one HTML page. It has no script and loads nothing."""
+
+from importlib.resources import files
+
+from jinja2 import Environment, StrictUndefined
+from markupsafe import Markup
+
+from sumgate.cli import report_words
+from sumgate.cli.terminal import plain
+from sumgate.report.figures import Report
+
+
+def render_page(report: Report) -> str:
+    environment = Environment(
+        autoescape=True,
+        # Markup is what the template's own macros return.
+        finalize=lambda value: value if isinstance(value, Markup) else plain(value),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["number"] = "{:,}".format
+    template = environment.from_string(_text("report_page.html"))
+    return template.render(
+        report=report,
+        words=report_words,
+        style=Markup(_text("report_page.css")),
+        top=_axis_top(max(period.attempts for period in report.periods)),
+    )
+
+
+def _axis_top(highest: int) -> int:
+    """A round number whose half is whole."""
+    power: int = 10 ** (len(str(highest)) - 1)
+    return next(step * power for step in (2, 4, 6, 8, 10) if step * power >= highest)
+
+
+def _text(name: str) -> str:
+    return files("sumgate.cli").joinpath(name).read_text(encoding="utf-8")

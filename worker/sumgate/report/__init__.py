@@ -1,0 +1,1 @@
+"""From logged events to what the rejections cost."""

@@ -1,0 +1,74 @@
+"""What a report says. `--json` prints this."""
+
+from datetime import datetime
+
+from pydantic import BaseModel
+
+from sumgate.models.verdict import Reason
+
+
+class Spend(BaseModel):
+    """`money` is None without prices."""
+
+    tokens: int
+    money: float | None
+
+
+class PassRate(BaseModel):
+    """The last of these stands for all later generations too."""
+
+    generation: int
+    answers: int
+    passed: int
+
+
+class ReasonCost(BaseModel):
+    reason: Reason
+    count: int
+    spend: Spend
+    # Of the cost of all rejections, and how much of that stands in for attempts without usage.
+    share: float
+    estimated_share: float
+    look_at: str
+    rules: dict[str, int]
+
+
+class Slice(BaseModel):
+    """The judged attempts of one period, or of one model, language or metadata value."""
+
+    label: str
+    attempts: int = 0
+    first_answers: int = 0
+    first_passed: int = 0
+    reasons: dict[Reason, int] = {}
+
+
+class Grouping(BaseModel):
+    by: str
+    slices: list[Slice]
+
+
+class Report(BaseModel):
+    events: int
+    repeated_events: int
+    damaged_events: int
+    start: datetime
+    end: datetime
+
+    chunks: dict[str, int]
+    documents: dict[str, int]
+    pass_rates: list[PassRate]
+    spent: Spend
+    rejected: Spend
+    translations: Spend
+    ranked_by: str
+    reasons: list[ReasonCost]
+    period_seconds: int
+    # Labelled with their start.
+    periods: list[Slice]
+    groupings: list[Grouping]
+
+    outages: int
+    dead_letters: int
+    duplicates: int
+    notes: list[str]
