@@ -67,6 +67,7 @@ class StoredAttempt(Attempt):
     """An attempt with its raw answer, which is kept for operators and never published."""
 
     answer: str | None = None
+    finish_reason: str | None = None
 
 
 class ChunkRecord(BaseModel):

@@ -95,6 +95,7 @@ def _place(owner: ChunkState | DocumentState, settings: SinkSettings) -> Event:
 def _attempt(attempt: Attempt, settings: SinkSettings) -> Event:
     fields = attempt.model_dump()
     fields.pop("answer", None)
+    fields.pop("finish_reason", None)
     if not settings.log_text:
         for observation in (*fields["findings"], *fields["warnings"]):
             del observation["evidence"]

@@ -74,6 +74,7 @@ def admit(
             now,
             model=chunk.model,
             usage=chunk.usage,
+            finish_reason=chunk.finish_reason,
         )
     change = opened.route(now)
     change.entry = entry.id

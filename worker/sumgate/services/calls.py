@@ -53,7 +53,7 @@ class GenerationCall(Call):
     def make(self) -> int:
         draft, settings = self._draft, self._settings
         reply = self._generator.generate(self._request)
-        facts = self.facts(reply.usage, reply.model)
+        facts = self.facts(reply.usage, reply.model) | {"finish_reason": reply.finish_reason}
         if draft.purpose == "title":
             title = remedies.judge_title_reply(reply, target=draft.language, settings=settings)
             verdict = history.as_summary(title)

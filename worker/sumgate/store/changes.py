@@ -54,6 +54,7 @@ def _encode(change: Change, stamp: str) -> dict[str, Any]:
         fields["document"] = document_name(change.run_id, change.document_id)
     if change.run_id is not None:
         fields["run"] = run_name(change.run_id)
+        fields["run_id"] = change.run_id
         fields["run_counts"] = _run_counts(change)
     if change.state is not None:
         fields |= _state(change, change.state)

@@ -25,7 +25,7 @@ class Keys:
     # timed_out, status and revision. For each slot (a chunk's index, or "doc") it has
     # s:<slot> the state, v:<slot> the version, and n:<slot> the claims since the last commit.
     document: str = "doc:"
-    # A hash of counts for each run, and its `cancelled` flag.
+    # A hash of counts for each run, its `id`, and its `cancelled` flag.
     run: str = "run:"
 
     # Sorted sets of jobs, which are named <document>:<slot>. For each queue, `due` is outbox,

@@ -15,6 +15,7 @@ local function follow_chunk(document, change)
   local run = change.run and key.run .. change.run
   if not arrived and run then
     call('HSET', document, 'run', change.run)
+    call('HSETNX', run, 'id', change.run_id)
     count_open_documents(run, 1)
   elseif status then
     call('HDEL', document, 'status')
