@@ -6,6 +6,7 @@ import threading
 import time
 import traceback
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from dataclasses import replace
 from email.utils import formatdate
 
@@ -16,6 +17,7 @@ from sumgate.backends.http import MAX_REPLY_BYTES
 from sumgate.models.calls import CallFailed, Failure
 from sumgate.policy.remedies import judge_reply, summary_request
 from sumgate.settings.all import Settings
+from support.pipeline import in_turn
 from support.scripted import Reply, ScriptedServer, chat, error
 from support.texts import GOOD, SOURCE
 
@@ -136,7 +138,7 @@ ERRORS = [
     (error(400, message="messages[1] is malformed"), Failure.BAD_REQUEST),
     (Reply(503, {"error": "server busy, maximum pending requests exceeded"}), Failure.UNREACHABLE),
     (Reply(502, b"<html>Bad Gateway</html>"), Failure.UNREACHABLE),
-    (error(500), Failure.SERVER_ERROR),
+    (error(500, message="json_schema compiler crashed"), Failure.SERVER_ERROR),
     (Reply(hang_up=True), Failure.SERVER_ERROR),
     # With status 200.
     (chat(None, refusal="I can't help with that."), Failure.REFUSAL),
@@ -208,11 +210,18 @@ def refusing(complaint, when):
         ({None}, ["json_schema", "json_object", None, None]),
     ],
 )
-def test_a_server_without_schemas_gets_json_mode_and_then_the_prompt_alone(server, known, asked):
+@pytest.mark.parametrize(
+    "complaint",
+    [
+        error(400, message="This response_format type is unavailable now"),
+        error(500, message='response_format type must be one of "text" or "json_object"'),
+        Reply(422, {"detail": [{"loc": ["body", "response_format"], "msg": "Input is invalid"}]}),
+    ],
+)
+def test_without_schemas_json_mode_is_used_and_then_the_prompt(server, complaint, known, asked):
     def guide(body):
         return body.get("response_format", {}).get("type")
 
-    complaint = error(400, message="This response_format type is unavailable now")
     server.handler = refusing(complaint, lambda body: guide(body) not in known)
     model = backends(server).generator
     assert model.generate(REQUEST).text == model.generate(REQUEST).text
@@ -283,12 +292,19 @@ def test_guided_json_that_was_cut_is_closed_and_loses_its_last_point(server, rep
     assert verdict.summary.points == ["Rusty piles force a closure."]
 
 
-def test_a_prompt_that_ollama_cut_without_a_word_is_an_overflow(server):
-    reply = chat(GOOD, usage={"prompt_tokens": 4096})
-    reply.body["system_fingerprint"] = "fp_ollama"
-    assert ask(server, reply).text
-    long = replace(REQUEST, messages=[{"role": "user", "content": SOURCE * 100}])
-    assert failure(server, reply, request=long).failure is Failure.CONTEXT_OVERFLOW
+@pytest.mark.parametrize(
+    ("counts", "cut"),
+    [([317], False), ([20], True), ([4096, 4096], True), ([4096, 4099], False)],
+    ids=["whole", "fewer tokens than words", "at the context's size", "a round count by chance"],
+)
+def test_a_prompt_that_ollama_cut_without_a_word_is_an_overflow(server, counts, cut):
+    replies = [chat(GOOD, usage={"prompt_tokens": count}) for count in counts]
+    for reply in replies:
+        reply.body["system_fingerprint"] = "fp_ollama"
+    server.handler = in_turn(*replies)
+    with pytest.raises(CallFailed, match=Failure.CONTEXT_OVERFLOW) if cut else nullcontext():
+        ask(server)
+    assert len(server.requests) == len(counts)
 
 
 def test_no_http_client_is_loaded_until_a_back_end_is_built():

@@ -42,9 +42,6 @@ def reply_of(
         raise CallFailed(Failure.REFUSAL, redact(message.refusal or "content_filter"), usage=usage)
     if finish in ("abort", "error"):
         raise CallFailed(Failure.SERVER_ERROR, f"finish_reason is {finish}", usage=usage)
-    if usage and completion.system_fingerprint == "fp_ollama" and _was_cut(request, usage):
-        detail = f"Ollama read only {usage.prompt_tokens} tokens; raise OLLAMA_CONTEXT_LENGTH"
-        raise CallFailed(Failure.CONTEXT_OVERFLOW, detail, usage=usage)
     # vLLM cuts a loop short, and LiteLLM says `stop` for whatever it does not know.
     if finish == "repetition" or written >= request.max_tokens:
         finish = "length"
@@ -90,9 +87,3 @@ def _usage(reported: dict[str, Any] | None) -> Usage | None:
         completion_tokens=completion,
         total_tokens=total or prompt + completion,
     )
-
-
-def _was_cut(request: ChatRequest, usage: Usage) -> bool:
-    """Whether fewer tokens were read than any tokenizer would make of the last message."""
-    words = request.messages[-1]["content"].split()
-    return 0 < usage.prompt_tokens < sum(1 + len(word.encode()) // 12 for word in words)

@@ -4,12 +4,12 @@ import re
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
-from sumgate.models.calls import ChatRequest
+from sumgate.models.calls import ChatRequest, Failure
 
 _FORMAT = re.compile(r"response.?format|json.?schema|json.?object|json mode|structured output")
 _UNSUPPORTED = re.compile(
     r"unsupported|not support|n't support|unknown|unrecogni[sz]ed|not permitted|not allowed"
-    r"|not enabled|extra_forbidden|unexpected"
+    r"|not enabled|extra_forbidden|unexpected keyword"
 )
 
 
@@ -30,10 +30,15 @@ class Dialect:
             body["response_format"] = {"type": "json_object"}
         return body | {k: v for k, v in request.sampling.items() if k not in self.refused}
 
-    def after(self, complaint: str, request: ChatRequest) -> Self | None:
+    def after(self, failure: Failure, complaint: str, request: ChatRequest) -> Self | None:
         """The dialect to try next, or None if the complaint is about something else."""
         words = complaint.lower()
-        if _UNSUPPORTED.search(words):
+        unsupported = _UNSUPPORTED.search(words)
+        # Some servers give a 500 for a field that they lack.
+        in_plain_words = failure is Failure.SERVER_ERROR and (unsupported or "one of" in words)
+        if failure is not Failure.BAD_REQUEST and not in_plain_words:
+            return None
+        if unsupported:
             if self.token_field == "max_tokens" and "max_tokens" in words:
                 return replace(self, token_field="max_completion_tokens")
             named = {name for name in request.sampling if name in words} - self.refused

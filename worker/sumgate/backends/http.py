@@ -103,7 +103,7 @@ class Endpoint:
                 ) as response,
             ):
                 return Response(response.status, response.headers, await _read(response))
-        except aiohttp.ClientSSLError as error:
+        except aiohttp.ClientConnectorCertificateError as error:
             failed = CallFailed(Failure.MISCONFIGURED, self.redact(str(error)))
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
             failed = CallFailed(Failure.UNREACHABLE, self.redact(str(error)))

@@ -26,9 +26,11 @@ def _http_url(url: SecretStr) -> SecretStr:
     text = url.get_secret_value().strip()
     try:
         parts = urlsplit(text)
-        _ = parts.port
+        _ = parts.port, (parts.hostname or "").encode("idna")
     except ValueError:
         raise ValueError("not a URL; percent-encode / # ? @ in a password") from None
+    if re.search(r"[\s\\]", parts.netloc):
+        raise ValueError("has a space or a backslash before its path")
     if parts.scheme not in ("http", "https") or not parts.hostname:
         raise ValueError("must start with http:// or https:// and name a host")
     return SecretStr(text)
@@ -57,6 +59,10 @@ def _json_object(value: object) -> object:
 def _extra_body(body: dict[str, Any]) -> dict[str, Any]:
     if taken := sorted(body.keys() & {"model", "messages", "stream"}):
         raise ValueError(f"cannot set {taken[0]!r}, which the worker sets")
+    try:
+        json.dumps(body, allow_nan=False)
+    except (TypeError, ValueError):
+        raise ValueError("holds a value that JSON cannot; put a date in quotes") from None
     return body
 
 

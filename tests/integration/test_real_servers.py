@@ -1,0 +1,82 @@
+"""The generator against real Ollama and real llama.cpp, with the same weights."""
+
+import os
+import re
+
+import pytest
+
+from sumgate.backends.factory import build_backends
+from sumgate.local.cache import cache_folder
+from sumgate.local.ollama import private_model
+from sumgate.local.processes import running
+from sumgate.local.programs import find_or_fetch
+from sumgate.models.calls import CallFailed, Failure
+from sumgate.policy.remedies import judge_reply, summary_request
+from sumgate.services.doctor_backends import check_model
+from sumgate.settings.all import Settings
+from support.real_model import MODEL
+from support.texts import SOURCE
+
+pytestmark = [pytest.mark.real_model, pytest.mark.timeout(900)]
+
+
+def settings_for(url, name):
+    return Settings(model_url=url, model=name, model_timeout_seconds=600, model_max_tokens=100)
+
+
+@pytest.fixture
+def ollama(real_model):
+    return settings_for(real_model.url, real_model.name)
+
+
+@pytest.fixture(scope="module")
+def llama_cpp(real_model):
+    blobs = (cache_folder() / "models" / real_model.name / "blobs").iterdir()
+    weights = max(blobs, key=lambda blob: blob.stat().st_size)
+    command = [find_or_fetch("llama-server", "llama.cpp[build=cpu*]"), "--model", weights]
+    command += ["--host", "127.0.0.1", "--port", "0", "--ctx-size", "1024", "--threads", "1"]
+    environment = {name: value for name, value in os.environ.items() if "LLAMA" not in name}
+    with running("llama.cpp", lambda _: command, environment=lambda _: environment) as server:
+        ready = re.compile(r"listening on (http://127\.0\.0\.1:\d+)\s")
+        yield settings_for(server.wait_for(lambda: ready.search(server.output()))[1] + "/v1", "any")
+
+
+def summarise(source, settings):
+    request = summary_request(
+        source, language="en", instructions=None, attempts=[], settings=settings
+    )
+    return build_backends(settings).generator.generate(request)
+
+
+@pytest.mark.parametrize("server", ["ollama", "llama_cpp"])
+def test_the_schema_is_enforced_and_the_token_limit_honoured(server, request):
+    settings = request.getfixturevalue(server)
+    checks = list(check_model("model", build_backends(settings).generator, settings))
+    assert [check.status for check in checks] == ["ok"] * 4, checks
+
+
+@pytest.mark.parametrize("server", ["ollama", "llama_cpp"])
+def test_a_summary_has_the_right_shape(server, request):
+    settings = request.getfixturevalue(server)
+    reply = summarise(SOURCE, settings)
+    assert reply.usage.completion_tokens > 0
+    verdict = judge_reply(SOURCE, reply, target="en", settings=settings)
+    assert verdict.reason not in ("notJSON", "wrongKeys", "modelFailed")
+
+
+def test_llama_cpp_reports_an_overflow(llama_cpp):
+    with pytest.raises(CallFailed, match=Failure.CONTEXT_OVERFLOW):
+        summarise(SOURCE * 30, llama_cpp)
+
+
+def test_ollamas_silent_cut_is_noticed(monkeypatch):
+    monkeypatch.setattr("sumgate.local.ollama._CONTEXT_TOKENS", 256)
+    with private_model(MODEL) as small:
+        settings = settings_for(small.url, small.name).model_copy(update={"model_max_tokens": 16})
+        with pytest.raises(CallFailed, match=Failure.CONTEXT_OVERFLOW):
+            summarise(SOURCE * 3, settings)
+
+
+def test_ollama_without_the_model_is_misconfigured(real_model):
+    with pytest.raises(CallFailed, match=Failure.MISCONFIGURED):
+        summarise(SOURCE, settings_for(real_model.url, "not-imported"))
