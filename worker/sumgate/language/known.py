@@ -82,3 +82,11 @@ LANGUAGES = {
 }
 LANGUAGES["nb"] = Language("no", "Norwegian Bokmål", "bokmål", ("Latn",))
 LANGUAGES["nn"] = Language("no", "Norwegian Nynorsk", "nynorsk", ("Latn",))
+
+WRITTEN_IN = {
+    script: [code for code, language in LANGUAGES.items() if script in language.scripts]
+    for script in dict.fromkeys(
+        each for language in LANGUAGES.values() for each in language.scripts
+    )
+}
+"""The languages of each script."""

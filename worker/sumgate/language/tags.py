@@ -8,7 +8,9 @@ from sumgate.errors import InvalidChunk
 from sumgate.language.known import LANGUAGES, Language
 
 _USUAL = frozenset({*LANGUAGES, "zh-Hans", "zh-Hant"})
-_CHINESE_REGIONS = {"CN": "Hans", "SG": "Hans", "MY": "Hans", "TW": "Hant", "HK": "Hant", "MO": "Hant"}  # fmt: skip
+_CHINESE_REGIONS = dict.fromkeys(("CN", "SG", "MY"), "Hans") | dict.fromkeys(
+    ("TW", "HK", "MO"), "Hant"
+)
 _COMPOSITE_SCRIPTS = {"ja": ("Jpan",), "ko": ("Kore",), "zh": ("Hans", "Hant")}
 
 _NAMES = {

@@ -29,7 +29,7 @@ _PLAINLY = {
 
 
 def parse_chunk(data: bytes, limits: IntakeSettings) -> ChunkResult:
-    """Raises only `InvalidChunk`. The chunk's `language` is resolved; the setting is not applied."""
+    """Raises only `InvalidChunk`. `language` is resolved; the setting is not applied."""
     return build_chunk(decode(data, limits), limits)
 
 
@@ -96,8 +96,9 @@ def _decode_slowly(data: bytes, limits: IntakeSettings) -> object:
         raise InvalidChunk(f"the message is not UTF-8: see byte {error.start + 1}") from None
     except json.JSONDecodeError as error:
         cause = error.msg.removesuffix(" at")
+        place = f"its line {error.lineno}, " if error.lineno > 1 else ""
         raise InvalidChunk(
-            f"the message is not JSON: {cause} at character {error.pos + 1}"
+            f"the message is not JSON: {cause} at {place}column {error.colno}"
         ) from None
     except RecursionError:
         raise InvalidChunk(f"the message {_too_deep(limits.max_nesting)}") from None
@@ -111,11 +112,11 @@ def _refuse_constant(name: str) -> NoReturn:
 
 def _check_nested(name: str, value: object, limit: int) -> None:
     """The message itself is the first level."""
-    level = [value]
+    level: list[Any] = [value]
     for _ in range(limit - 1):
-        inner = []
+        inner: list[Any] = []
         for holder in level:
-            for item in holder.values() if isinstance(holder, dict) else holder:  # type: ignore[attr-defined]
+            for item in holder.values() if isinstance(holder, dict) else holder:
                 if isinstance(item, dict | list):
                     inner.append(item)
                 elif isinstance(item, float) and not math.isfinite(item):
@@ -123,7 +124,7 @@ def _check_nested(name: str, value: object, limit: int) -> None:
                     raise InvalidChunk(f"{_shown(name)}: holds a number that is out of range")
         if not inner:
             return
-        level = list(inner)
+        level = inner
     raise InvalidChunk(f"{_shown(name)}: {_too_deep(limit)}")
 
 

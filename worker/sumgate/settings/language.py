@@ -6,9 +6,14 @@ from sumgate.settings.group import SettingsGroup
 
 
 class LanguageSettings(SettingsGroup):
-    language_min_words: int = Field(
-        3,
-        ge=1,
-        description="A field in the target's script needs this many ordinary words, not counting "
-        "names and code, before it can be called another language.",
+    language_lead: float = Field(
+        1.0,
+        gt=0,
+        description="How far another language must lead the target in the detector's evidence "
+        "for a field to be a mismatch. Higher sends fewer short fields to translation.",
+    )
+    stray_script: bool = Field(
+        True,
+        description="A field with words in a script that is not the target's, the source's or "
+        "Latin is a mismatch.",
     )
