@@ -6,7 +6,7 @@ import threading
 import time
 import traceback
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from email.utils import formatdate
 
@@ -310,3 +310,14 @@ def test_a_prompt_that_ollama_cut_without_a_word_is_an_overflow(server, counts, 
 def test_no_http_client_is_loaded_until_a_back_end_is_built():
     code = "import sys, sumgate.backends.factory; sys.exit('aiohttp' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.parametrize(("host", "proxied"), [("127.1", True), ("127.0.0.1", False)])
+def test_a_proxy_is_used_but_not_for_localhost(server, monkeypatch, host, proxied):
+    # 127.1 is the same server under a name that is not known to be local.
+    url = f"http://{host}:{server.server_port}/v1"
+    with ScriptedServer() as proxy, suppress(CallFailed):
+        monkeypatch.setenv("http_proxy", proxy.url)
+        monkeypatch.setenv("no_proxy", "")
+        ask(server, model_url=url)
+    assert (len(proxy.requests), len(server.requests)) == ((1, 0) if proxied else (0, 1))

@@ -155,9 +155,10 @@ def _plan(attempts: Sequence[StoredAttempt], shape: str, settings: Settings) -> 
 
     values = {"shape": shape, "quote": _quote(judged), "width": settings.headline_width}
     said = [Template(remedy.say).substitute(values) for remedy in latest if remedy.say]
+    number = 1 + max([len(answers), *(answer.generation for answer in answers)])
     if answers:
-        said.append(f"This is attempt {len(answers) + 1}.")
-    sampling: dict[str, float | int] = {"temperature": 0.2, "seed": len(answers) + 1}
+        said.append(f"This is attempt {number}.")
+    sampling: dict[str, float | int] = {"temperature": 0.2, "seed": number}
     for remedy in latest:
         sampling |= remedy.sampling
     factor = min(math.prod(remedy.more_tokens for remedy in ever), MAX_BUDGET_FACTOR)
