@@ -9,14 +9,22 @@ import sys
 import typer
 
 from sumgate.cli import (
+    batches,
     calibrate,
+    dead,
     doctor,
     explain,
+    forget,
+    groups,
     judge,
     metrics,
+    queues,
     report,
+    retry,
     run,
     schemas,
+    show,
+    status,
     streams,
     summarize,
     worker,
@@ -48,6 +56,18 @@ app.command()(worker.health)
 app.command()(doctor.doctor)
 app.command()(streams.submit)
 app.command()(streams.results)
+app.command()(status.status)
+app.command()(show.show)
+app.command()(dead.dead)
+app.command()(retry.retry)
+app.command()(retry.release)
+app.command()(retry.export)
+app.command()(queues.pause)
+app.command()(queues.resume)
+app.command()(batches.wait)
+app.command()(batches.cancel)
+app.command()(forget.forget)
+app.command()(groups.groups)
 app.command()(report.report)
 app.command()(metrics.metrics)
 app.command()(schemas.schemas)

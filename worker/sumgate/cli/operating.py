@@ -1,0 +1,53 @@
+"""What the operator's commands share."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated, TypeVar
+
+import typer
+
+from sumgate.errors import SumgateError
+
+if TYPE_CHECKING:
+    from sumgate.store.store import Store
+
+E = TypeVar("E", bound=StrEnum)
+
+Json = Annotated[bool, typer.Option("--json", help="Print JSON, one object a line.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what it would do; change nothing.")]
+Document = Annotated[str, typer.Argument(metavar="DOCUMENT", help="A document's id.")]
+Chunk = Annotated[
+    int | None, typer.Argument(metavar="[CHUNK]", min=0, help="Only the chunk with this index.")
+]
+InRun = Annotated[str | None, typer.Option("--run", metavar="ID", help="Only in this run.")]
+
+
+def open_store() -> "Store":
+    from sumgate.settings.load import load_settings
+    from sumgate.store.store import Store
+
+    store = Store(load_settings())
+    store.check_format()
+    return store
+
+
+def choose(option: str, given: Iterable[str] | None, among: Iterable[E]) -> list[E]:
+    """Names may be repeated options or have commas between them, in any case."""
+    known = {choice.lower(): choice for choice in among}
+    names = [name.strip() for value in given or () for name in value.split(",")]
+    for name in names:
+        if name.lower() not in known:
+            raise SumgateError(f'{option}: "{name}" is not one of {", ".join(known.values())}')
+    return list(dict.fromkeys(known[name.lower()] for name in names))
+
+
+def span(seconds: float) -> str:
+    for unit, size in (("d", 86400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * size:
+            return f"{seconds / size:,.0f} {unit}"
+    return f"{seconds:.0f} s"
+
+
+def tally(counts: dict[str, int]) -> str:
+    """Such as "3 accepted, 1 held"."""
+    return ", ".join(f"{count:,} {name}" for name, count in counts.items() if count) or "none"

@@ -1,0 +1,96 @@
+"""A timeline of attempts for a person."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from rich.console import Group, RenderableType
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from sumgate.cli.terminal import plain
+
+CLIPPED_CHARACTERS = 300
+_COLOURS = {"accepted": "green", "complete": "green", "failed": "red"}
+
+Row = dict[str, Any]
+
+
+def render(row: Row, *, in_full: bool) -> Group:
+    parts: list[RenderableType] = [_heading(row)]
+    if in_full and row.get("source"):
+        parts.append(_labelled([("source", row["source"])], indent=2))
+    for attempt in row["attempts"]:
+        if attempt["number"] - 1 == row.get("counted_from") != 0:
+            parts.append(Text("  retried by an operator", "dim"))
+        parts.append(Padding(_attempt(attempt), (0, 0, 0, 2), expand=False))
+        parts.append(_labelled(list(_details(attempt, in_full)), indent=5))
+    if summary := row.get("summary"):
+        lines = [("headline", summary["headline"]), *(("point", p) for p in summary["points"])]
+        parts.append(_labelled(lines, indent=2))
+    elif row.get("title"):
+        parts.append(_labelled([("title", row["title"])], indent=2))
+    return Group(*parts, "")
+
+
+def _heading(row: Row) -> Text:
+    name = plain(row["document_id"])
+    notes = [row["language"], row["revision"] and f"revision {row['revision']}"]
+    if row["type"] == "document":
+        notes.insert(0, f"{row['arrived']:,} of {row['chunk_count']:,} chunks came")
+        notes.append(row["run_id"] and f"run {row['run_id']}")
+    else:
+        name += f" #{row['chunk_index']}"
+        notes[:0] = (
+            row["reason"],
+            row["cause"],
+            row["waits_for"] and f"waits for {row['waits_for']}",
+        )
+    status = row["status"] or "open"
+    return Text.assemble(
+        (f"{name}  ", "bold"),
+        (status, _COLOURS.get(status, "yellow")),
+        "  " + plain(", ".join(filter(None, notes))),
+    )
+
+
+def _attempt(attempt: Row) -> Text:
+    duration, usage = attempt["duration_ms"], attempt["usage"]
+    notes: tuple[Any, ...] = (
+        attempt["purpose"] != "summary" and attempt["purpose"],
+        attempt["model"],
+        attempt["fallback"] and "fallback",
+        attempt["remedy"] and f"remedy {attempt['remedy']}",
+        attempt["kind"] == "outage" and f"failed calls: {attempt['count']:,}",
+        duration is not None and f"{duration:,.0f} ms",
+        usage and f"{usage['total_tokens']:,} tokens",
+        attempt.get("finish_reason") not in (None, "stop") and f"ended: {attempt['finish_reason']}",
+    )
+    return Text.assemble(
+        f"{attempt['number']}. {attempt['time'][:19]}Z {attempt['kind']} ",
+        (attempt["reason"] or "passed", "red" if attempt["reason"] else "green"),
+        ("  " + plain(", ".join(filter(None, notes))), "dim"),
+    )
+
+
+def _details(attempt: Row, in_full: bool) -> Iterator[tuple[str, str]]:
+    if (answer := attempt.get("answer")) is not None:
+        clipped = not in_full and len(answer) > CLIPPED_CHARACTERS
+        yield "answer", answer[:CLIPPED_CHARACTERS] + "..." if clipped else answer
+    for label in ("finding", "warning"):
+        for seen in attempt[f"{label}s"]:
+            text = seen["rule"] + (f" in {seen['field']}" if seen["field"] else "")
+            if seen["measured"] is not None:
+                text += f": {seen['measured']}"
+            if seen["limit"] is not None:
+                text += f" (against {seen['limit']})"
+            yield label, text + (f' "{seen["evidence"]}"' if seen["evidence"] else "")
+
+
+def _labelled(lines: list[tuple[str, str]], indent: int) -> RenderableType:
+    grid = Table.grid(padding=(0, 1))
+    grid.add_column(style="dim", width=8, no_wrap=True)
+    grid.add_column(overflow="fold")
+    for label, text in lines:
+        grid.add_row(label, plain(text))
+    return Padding(grid, (0, 0, 0, indent), expand=False)

@@ -1,0 +1,92 @@
+"""The fleet's figures as an operator asks for them, and what stands in the way of its work."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+
+from sumgate.models.counts import SEPARATOR, Count
+from sumgate.models.records import AttemptKind, ChunkStatus, DocumentStatus
+from sumgate.models.work import Gate, Queue
+from sumgate.settings.worker import WorkerSettings
+from sumgate.store.overview import BreakerState, Overview
+
+
+def describe(earlier: Overview, now: Overview, settings: WorkerSettings) -> dict[str, Any]:
+    """Rates are those between the two looks."""
+    seconds = max(now.time - earlier.time, 0.001)
+
+    def rate(count: Count) -> float:
+        added = _totals(now, count).total() - _totals(earlier, count).total()
+        return round(max(added, 0) / seconds, 1)
+
+    chunks, documents = _totals(now, Count.CHUNKS), _totals(now, Count.DOCUMENTS)
+    return {
+        "namespace": settings.namespace,
+        "problems": list(problems(now, settings)),
+        "backlog": sum(view.backlog for view in now.queues.values()),
+        "queues": {
+            queue.value: asdict(view) | {"workers": _serving(now, queue)}
+            for queue, view in now.queues.items()
+        },
+        "rate": {
+            "chunks": rate(Count.CHUNKS),
+            "documents": rate(Count.DOCUMENTS),
+            "over_seconds": round(seconds, 1),
+        },
+        "chunks": {status.value: chunks[status] for status in ChunkStatus},
+        "documents": {status.value: documents[status] for status in DocumentStatus},
+        "reasons": dict(_rejections(now).most_common()),
+        "duplicates": now.counts.get(Count.DUPLICATES, 0),
+        "dead_letters": now.dead_letters,
+        "retriable": now.parked,
+        "waiting_for_producers": now.documents_waiting,
+        "tokens_today": now.tokens_today,
+        "breakers": {gate.value: asdict(view) for gate, view in now.breakers.items()},
+        "workers": [worker._asdict() for worker in now.workers],
+    }
+
+
+def problems(fleet: Overview, settings: WorkerSettings) -> Iterator[str]:
+    """Each with what to do about it. A rejected summary is not one."""
+    if not fleet.workers:
+        yield "no worker is alive; start one with `sumgate worker`"
+    for queue, view in fleet.queues.items():
+        if view.paused:
+            yield f"{queue} is paused; `sumgate resume {queue}` lets it go on"
+        elif view.backlog and fleet.workers and not _serving(fleet, queue):
+            yield f"{queue} has work, but no worker consumes it"
+    for stream, group in fleet.held_up.items():
+        yield f'group "{group}" of {stream} is behind and holds up intake; see `sumgate groups`'
+    for gate, breaker in fleet.breakers.items():
+        if breaker.state is BreakerState.PAUSED:
+            yield (
+                f"calls to the {gate} are paused ({breaker.failure});"
+                " run `sumgate doctor`, then `sumgate resume`"
+            )
+        elif breaker.state is BreakerState.OPEN:
+            yield f"the {gate} is down ({breaker.failure}); work waits, and resumes by itself"
+    if 0 < settings.max_tokens_per_day <= fleet.tokens_today:
+        yield f"SUMGATE_MAX_TOKENS_PER_DAY is spent; calls to the {Gate.MODEL} wait for 00:00 UTC"
+
+
+def _serving(fleet: Overview, queue: Queue) -> int:
+    return sum(queue in worker.queues for worker in fleet.workers)
+
+
+def _totals(fleet: Overview, count: Count) -> Counter[str]:
+    """By their labels."""
+    prefix = count + SEPARATOR
+    return Counter(
+        {f.removeprefix(prefix): n for f, n in fleet.counts.items() if f.startswith(prefix)}
+    )
+
+
+def _rejections(fleet: Overview) -> Counter[str]:
+    """An outage says nothing about the summaries."""
+    reasons: Counter[str] = Counter()
+    for labels, count in _totals(fleet, Count.ATTEMPTS).items():
+        kind, _, reason = labels.partition(SEPARATOR)
+        if kind != AttemptKind.OUTAGE and reason != "none":
+            reasons[reason] += count
+    return reasons

@@ -1,0 +1,12 @@
+-- Deletes a stream's entries. No group is left waiting for them, and a judge that holds one
+-- commits nothing.
+-- args: stream, ids, replacement (optional: the fields of an entry to add instead)
+-- Returns how many were still there.
+-- A full Redis allows this write, and then the rest.
+local erased = call('XDEL', args.stream, unpack(args.ids))
+if erased == 0 then return 0 end
+for _, group in ipairs(call('XINFO', 'GROUPS', args.stream)) do
+  call('XACK', args.stream, to_table(group).name, unpack(args.ids))
+end
+if args.replacement then call('XADD', args.stream, '*', unpack(args.replacement)) end
+return erased
