@@ -7,7 +7,7 @@ PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11; do \
 	&& echo $$python && break; done)
 
 BIN := $(VENV)/bin
-INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --no-compile --quiet
+INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --quiet
 
 .PHONY: demo test lint lock
 

@@ -13,7 +13,8 @@ from sumgate.local import cache, programs, redis_server
 from sumgate.local.processes import ChildEnded, running
 from sumgate.local.redis_server import private_redis
 from sumgate.local.weights import Weights
-from support.commands import alive, descendants, wait_until
+from support.commands import alive, descendants
+from support.servers import until
 
 
 @pytest.fixture
@@ -55,7 +56,7 @@ with running("sh", lambda _: stubborn, grace=0.2) as child:
         family = descendants(owner)
         owner.send_signal(signal.SIGKILL)
     assert len(family) == 3
-    wait_until(lambda: not alive(family))
+    until(lambda: not alive(family))
 
 
 def test_a_child_that_fails_is_named_with_its_last_words():

@@ -1,13 +1,15 @@
 """Runs sumgate as a user does, and finds the processes that a run leaves behind."""
 
 import json
-import os
+import re
+import signal
 import subprocess
 import sys
-import time
 from contextlib import contextmanager, suppress
 
 import psutil
+
+from support import servers
 
 SUMGATE = (sys.executable, "-P", "-m", "sumgate")
 
@@ -16,9 +18,7 @@ def environment(folder, **settings):
     """None of the developer's settings. Its own TMPDIR shows the files that it leaves."""
     scratch = folder / "tmp"
     scratch.mkdir(exist_ok=True)
-    inherited = {k: v for k, v in os.environ.items() if not k.startswith("SUMGATE_")}
-    own = {f"SUMGATE_{name.upper()}": str(value) for name, value in settings.items()}
-    return inherited | own | {"TMPDIR": str(scratch)}
+    return servers.environment(**settings) | {"TMPDIR": str(scratch)}
 
 
 def model_settings(server):
@@ -46,12 +46,19 @@ def started(folder, *arguments, **settings):
         env=environment(folder, **settings),
         encoding="utf-8",
         process_group=0,
+        preexec_fn=_hear_signals,
         **pipes,
     ) as process:
         try:
             yield process
         finally:
             process.kill()
+
+
+def _hear_signals():
+    """Tests that run in the background or under nohup inherit these as ignored."""
+    for number in (signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)
 
 
 def json_lines(text, type=None):
@@ -72,9 +79,7 @@ def descendants(process):
     return psutil.Process(process.pid).children(recursive=True)
 
 
-def wait_until(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (found := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
-    return found
+def complaints(stderr):
+    """Its lines, but for those that a slow or a new machine adds."""
+    passing = re.compile(r"sumgate: ([\d,]+ of [\d,]+ chunks? done|fetching |waiting for another)")
+    return [line for line in stderr.splitlines() if not passing.match(line)]

@@ -26,6 +26,8 @@ def stopped_by_signals() -> Iterator[None]:
     before = {n: signal.signal(n, stop) for n in numbers if signal.getsignal(n) != signal.SIG_IGN}
     try:
         yield
+    except BrokenPipeError:
+        received.append(signal.SIGPIPE)
     finally:
         if received:
             with suppress(OSError):

@@ -21,8 +21,9 @@ _QUIET_SECONDS = 10
 _MAX_TROUBLES = 20
 # Without a result in between. The worker itself would restart its processes for ever.
 _MAX_RESTARTS = 10
-# A private Redis is meant to keep nothing, and the report at the end covers the other.
-_SAID_OTHERWISE = ("redis_unsafe", "not_configured")
+# A private Redis is meant to keep nothing, the report at the end names what is not configured,
+# and Celery's remarks are for those who deploy it.
+_UNSAID = ("redis_unsafe", "not_configured", "library_log")
 _UNSHOWN = ("event", "level", "timestamp", "traceback")
 
 
@@ -143,5 +144,5 @@ def _trouble(line: bytes) -> dict[str, Any] | None:
         with suppress(ValueError):
             event = json.loads(line)
             if isinstance(event, dict) and event.get("level") in ("warning", "error"):
-                return None if "event_id" in event or event["event"] in _SAID_OTHERWISE else event
+                return None if "event_id" in event or event["event"] in _UNSAID else event
     return None

@@ -46,12 +46,13 @@ def run_pipeline(messages: Iterator[Message], setup: Setup, watcher: Watcher) ->
             checks.append(model.server.check)
         url = stack.enter_context(private_redis())
         setup.use_redis(url)
+        setup.export()
         settings = setup.settings()
-        checks.append(stack.enter_context(private_worker(setup.variables(), watcher.log)).check)
+        checks.append(stack.enter_context(private_worker(watcher.log)).check)
         run = _Run(
             Feed(chain([first], messages)),
             LineIndex(stack.enter_context(tempfile.TemporaryFile())),
-            stack.enter_context(Client(url, namespace=settings.namespace, max_backlog=sys.maxsize)),
+            stack.enter_context(Client(url, max_backlog=sys.maxsize)),
             stack.enter_context(closing(Store(settings))),
             watcher,
         )

@@ -77,7 +77,7 @@ def running(
 ) -> Iterator[Child]:
     """Runs a program until the block ends or this process dies.
 
-    `command` and `environment` are given a private scratch folder, which goes with the program.
+    `command` and `environment` are given its temporary folder, which goes with the program.
     It has a session of its own, so Ctrl-C reaches only the owner, which stops things in order.
     """
     with ExitStack() as stack:
@@ -89,7 +89,7 @@ def running(
         arguments = [str(watched), str(grace), scratch, *command(scratch)]
         guard = subprocess.Popen(
             [sys.executable, "-I", "-S", _GUARD, *arguments],
-            env=environment(scratch),
+            env={**environment(scratch), "TMPDIR": str(scratch)},
             stdin=subprocess.DEVNULL,
             stdout=stdout or output,
             stderr=output,

@@ -1,5 +1,6 @@
 """The settings of a private run: the user's, but for what must differ."""
 
+import os
 from dataclasses import dataclass, field
 
 from sumgate.errors import SettingsError
@@ -79,5 +80,6 @@ class Setup:
     def settings(self) -> Settings:
         return load_settings(**self.overrides)
 
-    def variables(self) -> dict[str, str]:
-        return {variable(name): value for name, value in self.overrides.items()}
+    def export(self) -> None:
+        """For the client and the worker, which read their own settings."""
+        os.environ.update({variable(name): value for name, value in self.overrides.items()})

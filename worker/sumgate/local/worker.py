@@ -3,7 +3,7 @@
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import IO
 
@@ -36,10 +36,8 @@ class PrivateWorker:
 
 
 @contextmanager
-def private_worker(
-    variables: Mapping[str, str], on_log: Callable[[bytes], None]
-) -> Iterator[PrivateWorker]:
-    """`variables` are laid over the environment. `on_log` gets each line, in another thread."""
+def private_worker(on_log: Callable[[bytes], None]) -> Iterator[PrivateWorker]:
+    """`on_log` gets each line of its log, in another thread."""
     # Celery's own variables outrank its configuration, and may name the user's broker.
     inherited = {k: v for k, v in os.environ.items() if not k.startswith("CELERY_")}
     read_end, write_end = os.pipe()
@@ -49,7 +47,7 @@ def private_worker(
             "the worker",
             # -P: a file in the user's folder must not stand in for a module of the same name.
             lambda _: [sys.executable, "-P", "-m", "sumgate", "worker"],
-            environment=lambda _: inherited | dict(variables),
+            environment=lambda _: inherited,
             stdout=logs,
         ) as child,
     ):

@@ -1,0 +1,71 @@
+"""The compose file without a Docker engine: its configuration, and its commands on this machine."""
+
+import json
+import shutil
+import subprocess
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+import redis
+
+from sumgate.client import Client
+from sumgate.local.processes import running
+from sumgate.local.programs import find_or_fetch
+from sumgate.local.redis_server import free_port, redis_binary
+from support.commands import SUMGATE, environment, model_settings, sumgate
+from support.scripted import ScriptedServer, chat
+from support.servers import until
+
+ROOT = Path(__file__).parents[2]
+SOURCE = "The ferry will run four times a day. Residents had asked for more crossings."
+GOOD = {"headline": "More ferries", "points": ["There will be four boats every day."]}
+
+
+@pytest.fixture(scope="module")
+def services(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("compose")
+    shutil.copy(ROOT / "docker-compose.yml", folder)
+    (folder / ".env").write_text("SUMGATE_LANGUAGE=ko\nSUMGATE_REDIS_URL=redis://localhost:7000")
+    compose = find_or_fetch("docker-compose", "docker-compose")
+    command = [compose, "--profile", "*", "config", "--format", "json"]
+    return json.loads(subprocess.check_output(command, cwd=folder))["services"]
+
+
+def test_no_port_is_open_beyond_this_machine(services):
+    ports = [port for service in services.values() for port in service.get("ports", [])]
+    assert {port.get("host_ip") for port in ports} == {"127.0.0.1"}
+
+
+@pytest.mark.parametrize("name", ["judge", "model"])
+def test_workers_take_the_users_settings_but_the_containers_redis(services, name):
+    assert services[name]["environment"] == {
+        "SUMGATE_LANGUAGE": "ko",
+        "SUMGATE_REDIS_URL": "redis://redis:6379/0",
+    }
+
+
+def test_its_commands_together_regenerate_a_chunk(services, tmp_path):
+    port = free_port()
+    url = f"redis://127.0.0.1:{port}/0"
+    redis_command = [redis_binary(), *services["redis"]["command"][1:], "--port", str(port)]
+    with ExitStack() as stack:
+        model = stack.enter_context(ScriptedServer(lambda request: chat(GOOD)))
+        server = stack.enter_context(
+            running("redis", lambda data: [*redis_command, "--bind", "127.0.0.1", "--dir", data])
+        )
+        server.wait_for(lambda: "Ready to accept" in server.output() or None)
+        variables = environment(tmp_path, redis_url=url, **model_settings(model))
+        for name in ("judge", "model"):
+            command = [*SUMGATE, *services[name]["command"]]
+            stack.enter_context(
+                running(name, lambda _, c=command: c, environment=lambda _: variables)
+            )
+        client = stack.enter_context(Client(url))
+        client.submit({"document_id": "ferry", "source": SOURCE, "output": "Sure!"})
+
+        chunk = until(client.read)[0].record
+        assert (chunk.status, len(chunk.attempts)) == ("accepted", 2)
+        assert sumgate(tmp_path, "health", redis_url=url).returncode == 0
+        info = stack.enter_context(redis.Redis.from_url(url)).info()
+        assert (info["aof_enabled"], info["maxmemory_policy"]) == (1, "noeviction")

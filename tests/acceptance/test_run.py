@@ -1,0 +1,253 @@
+import json
+import os
+import signal
+import socket
+import threading
+from collections import Counter
+from pathlib import Path
+
+import psutil
+import pytest
+
+from sumgate.local.pipeline import WINDOW
+from support.commands import (
+    alive,
+    complaints,
+    descendants,
+    json_lines,
+    model_settings,
+    started,
+    sumgate,
+)
+from support.real_model import MODEL
+from support.scripted import ScriptedServer, chat, error, translated
+from support.servers import until
+
+ROOT = Path(__file__).parents[2]
+SOURCE = (
+    "The harbour ferry will run four times a day from next month. Residents had asked for more"
+    " crossings to reach the hospital. The first boat leaves at seven and fares stay the same."
+    " Crossings may be cancelled when the fog is thick. A new waiting room opens in the autumn."
+)
+GOOD = {"headline": "More ferries next month", "points": ["There will be four boats every day."]}
+KOREAN = {"headline": "여객선 운항이 늘어난다", "points": ["배가 매일 네 번 다니게 된다."]}
+ENGLISH_OF = {KOREAN["headline"]: GOOD["headline"], KOREAN["points"][0]: GOOD["points"][0]}
+
+
+def line(document_id, output=GOOD, **fields):
+    chunk = {"document_id": document_id, "source": SOURCE, "output": output, "language": "en"}
+    return json.dumps(chunk | fields) + "\n"
+
+
+def helpful(request):
+    if request.kind == "translation":
+        return translated(request, ENGLISH_OF.get)
+    return chat({"title": "News of the harbour ferry"} if request.kind == "title" else GOOD)
+
+
+@pytest.fixture
+def server():
+    with ScriptedServer(helpful) as server:
+        yield server
+
+
+def test_records_go_to_standard_output_and_the_log_elsewhere(tmp_path, server):
+    lines = line("good") + line("prose", "Sure! Here it is.") + line("korean", KOREAN)
+    done = sumgate(tmp_path, "run", "-", stdin=lines, **model_settings(server))
+
+    assert done.returncode == 0, done.stderr
+    records = [json.loads(text) for text in done.stdout.splitlines()]
+    chunks = {r["document_id"]: r for r in records if r["type"] == "chunk"}
+    assert {name: [a["kind"] for a in r["attempts"]] for name, r in chunks.items()} == {
+        "good": ["submitted"],
+        "prose": ["submitted", "generated"],
+        "korean": ["submitted", "translated"],
+    }
+    assert all(chunk["summary"] == GOOD for chunk in chunks.values())
+    assert len(records) == 6
+    assert Counter(event["event"] for event in json_lines(done.stderr))["chunk_finished"] == 3
+    assert not list((tmp_path / "tmp").iterdir())
+
+
+def test_the_table_says_how_each_chunk_ended_and_why(tmp_path, server):
+    lines = (
+        line("good[red]\x1b[2J")
+        + line("prose", "Sure! Here it is.")
+        + line("korean", KOREAN)
+        + line("hopeless", "No.", instructions="be hopeless")
+    )
+    server.handler = lambda r: chat("{}") if "be hopeless" in r.text else helpful(r)
+    arguments = ("run", "-", "--table", "--log", "run.log")
+    done = sumgate(tmp_path, *arguments, stdin=lines, **model_settings(server))
+
+    rows = [" ".join(row.split()) for row in done.stdout.splitlines()]
+    assert r"good[red]\x1b[2J #0 accepted at once" in rows
+    assert "prose #0 accepted after regeneration notJSON" in rows
+    assert "korean #0 sent to translation, accepted wrongLanguage" in rows
+    assert "failed 1 wrongKeys 1" in rows
+    assert "4 documents: 3 complete, 1 failed" in rows
+    assert not complaints(done.stderr)
+    assert "chunk_finished" in (tmp_path / "run.log").read_text()
+
+
+def test_every_recorded_answer_ends_in_exactly_one_chunk_result(tmp_path):
+    answers = ROOT / "tests/data/model-answers.jsonl"
+    done = sumgate(tmp_path, "run", answers)
+
+    assert done.returncode == 0, done.stderr
+    sent = [chunk["document_id"] for chunk in json_lines(answers.read_text(encoding="utf-8"))]
+    assert len(sent) == 225
+    for type in ("chunk", "document"):
+        assert Counter(r["document_id"] for r in json_lines(done.stdout, type)) == Counter(sent)
+    assert "no model is configured; set SUMGATE_MODEL_URL" in done.stderr
+
+
+def test_bad_lines_and_duplicates_are_reported_and_the_rest_goes_on(tmp_path):
+    lines = line("a") + "\n{oops\n" + line("a") + line("a", source="Another text.") + line("b")
+    done = sumgate(tmp_path, "run", "-", "--log", os.devnull, stdin=lines)
+
+    assert done.returncode == 1
+    assert sorted(r["document_id"] for r in json_lines(done.stdout, "chunk")) == ["a", "b"]
+    assert "line 3: the message is not JSON" in done.stderr
+    assert any("line 5: " in text and "run_id" in text for text in done.stderr.splitlines())
+    assert "1 duplicate ignored" in done.stderr
+
+
+def test_a_document_whose_chunk_never_came_closes_when_the_input_ends(tmp_path):
+    done = sumgate(tmp_path, "run", "-", stdin=line("long", chunk_index=1, chunk_count=3))
+
+    [document] = json_lines(done.stdout, "document")
+    assert (document["status"], document["missing"]) == ("partial", [0, 2])
+
+
+def test_a_file_that_breaks_off_still_gives_the_results_before_the_break(tmp_path):
+    done = sumgate(tmp_path, "run", "-", stdin=f'[{line("a")}, {{"document_id": "b"')
+
+    assert done.returncode == 2
+    assert [r["document_id"] for r in json_lines(done.stdout, "chunk")] == ["a"]
+    assert "never closed" in done.stderr.splitlines()[-1]
+
+
+def test_the_users_own_redis_and_broker_are_never_contacted(tmp_path, monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as theirs:
+        url = f"redis://127.0.0.1:{theirs.getsockname()[1]}/0"
+        (tmp_path / "sumgate.toml").write_text(f'broker_url = "{url}"\nnamespace = "theirs"')
+        (tmp_path / ".env").write_text(f"SUMGATE_BROKER_URL={url}")
+        monkeypatch.setenv("CELERY_BROKER_URL", url)
+        done = sumgate(tmp_path, "run", "-", stdin=line("a"), redis_url=url)
+
+        assert len(json_lines(done.stdout)) == 2
+        theirs.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            theirs.accept()
+
+
+@pytest.mark.parametrize(("status", "rule"), [(503, "unreachable"), (401, "unauthorized")])
+def test_a_model_that_is_down_ends_the_run_and_is_named(tmp_path, server, status, rule):
+    server.handler = lambda request: error(status)
+    lines = "".join(line(n, "Sure!") for n in range(30))
+    done = sumgate(tmp_path, "run", "-", stdin=lines, outage_seconds=1, **model_settings(server))
+
+    assert [r["status"] for r in json_lines(done.stdout, "chunk")] == ["failed"] * 30
+    assert f"chunks failed: the model gave no answer for 1 s ({rule})" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "settings", "words"),
+    [
+        (["-"], {"generator": "producer"}, "no producer can reach a private Redis"),
+        (["-"], {"max_attempts": "many"}, "SUMGATE_MAX_ATTEMPTS"),
+        (["-"], {"language": "elvish"}, "SUMGATE_LANGUAGE"),
+        (["-"], {"translator": "no.such:factory"}, "no.such"),
+        (["-", "--local-model", "./nowhere"], {}, "neither a folder nor"),
+        (["-", "--log", "no/such/folder.log"], {}, "cannot write the log"),
+        (["missing.jsonl", "--local-model", MODEL], {}, "cannot read missing.jsonl"),
+    ],
+)
+def test_a_mistake_gets_one_clear_line(tmp_path, arguments, settings, words):
+    done = sumgate(tmp_path, "run", "--table", *arguments, stdin=line("a", "Sure!"), **settings)
+
+    assert (done.returncode, done.stdout) == (2, "")
+    [complaint] = complaints(done.stderr)
+    assert words in complaint
+
+
+@pytest.fixture
+def busy(tmp_path, server):
+    """A run with a model call under way and its input still open, and all of its processes."""
+    server.handler = lambda request: chat(GOOD, delay=120)
+    with started(tmp_path, "run", "-", "--log", "run.log", **model_settings(server)) as run:
+        run.stdin.write(line("slow", "Sure!"))
+        run.stdin.flush()
+        until(lambda: server.requests)
+        yield run, descendants(run)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
+def test_a_signal_leaves_nothing_behind(tmp_path, busy, number):
+    run, family = busy
+    assert any("redis-server" in process.name() for process in family)
+    os.killpg(run.pid, number)
+
+    assert run.wait() == -number
+    until(lambda: not alive(family))
+    assert not complaints(run.stderr.read())
+    assert not list((tmp_path / "tmp").iterdir())
+
+
+def test_a_closed_pipe_leaves_nothing_behind(busy):
+    run, family = busy
+    run.stdout.close()
+    run.stdin.write(line("quick"))
+    run.stdin.flush()
+
+    assert run.wait() == -signal.SIGPIPE
+    until(lambda: not alive(family))
+    assert not complaints(run.stderr.read())
+
+
+@pytest.mark.parametrize(("word", "name"), [("worker", "worker"), ("redis", "private Redis")])
+def test_a_process_that_dies_ends_the_run(busy, word, name):
+    run, family = busy
+    programs = [guard.children()[0] for guard in psutil.Process(run.pid).children()]
+    [victim] = [each for each in programs if word in (each.cmdline()[-1], each.name()[:5])]
+    victim.kill()
+
+    assert run.wait() == 2
+    assert f"the {name} " in run.stderr.read().splitlines()[-1]
+    until(lambda: not alive(family))
+
+
+def test_input_is_read_no_faster_than_it_is_worked_off(tmp_path, server):
+    gate, written, total = threading.Event(), [], WINDOW * 2
+    server.handler = lambda request: gate.wait(120) and error(400, "context_length_exceeded")
+
+    def write():
+        with run.stdin:
+            for n in range(total):
+                written.append(run.stdin.write(line(n, "Sure!")))
+
+    log = tmp_path / "run.log"
+    with started(tmp_path, "run", "-", "--log", log, **model_settings(server)) as run:
+        writer = threading.Thread(target=write)
+        writer.start()
+        until(lambda: log.exists() and log.read_text().count("attempt_recorded") >= WINDOW)
+        writer.join(1)
+        assert len(written) < total
+        gate.set()
+        assert len(json_lines(run.stdout.read(), "chunk")) == total
+
+
+@pytest.mark.real_model
+@pytest.mark.timeout(1200)
+def test_the_whole_loop_with_the_real_model(tmp_path):
+    unanswered = json.dumps({"document_id": "fresh", "source": SOURCE}) + "\n"
+    lines = unanswered + line("copied", {"headline": "Ferry", "points": [SOURCE]})
+    done = sumgate(tmp_path, "run", "-", "--local-model", MODEL, stdin=lines, max_attempts=4)
+
+    assert done.returncode == 0, done.stderr
+    chunks = {record["document_id"]: record for record in json_lines(done.stdout, "chunk")}
+    assert [a["kind"] for a in chunks["copied"]["attempts"][:2]] == ["submitted", "generated"]
+    assert chunks["copied"]["attempts"][0]["reason"] == "copiedSource"
+    assert chunks["fresh"]["attempts"][0]["usage"]["completion_tokens"] > 0
+    assert any(chunk["status"] == "accepted" for chunk in chunks.values())

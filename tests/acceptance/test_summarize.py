@@ -1,0 +1,96 @@
+import re
+
+import pytest
+
+from support.commands import complaints, json_lines, model_settings, sumgate
+from support.scripted import ScriptedServer, chat, error
+
+PLACES = [
+    f"{tree}{end}" for tree in ("Ash", "Birch", "Cedar") for end in ("", "by", "ton", "ley", "ford")
+]
+
+
+def report(places):
+    return "\n\n".join(
+        f"## {place} Street\n\nWorkers dug up {place} Street during the spring. They replaced an"
+        " old water main that had burst twice. The shops stayed open while the trench was there."
+        for place in places
+    )
+
+
+def streets(request):
+    if request.kind == "title":
+        return chat({"title": "Water mains across the town"})
+    if place := re.search(r"Workers dug up (\w+)", request.text):
+        return chat({"headline": "A new pipe", "points": [f"{place[1]} Street has a new pipe."]})
+    return chat({"headline": "New pipes", "points": ["Many roads were given better plumbing."]})
+
+
+@pytest.fixture
+def server():
+    with ScriptedServer(streets) as server:
+        yield server
+
+
+def summarize(folder, server, *arguments, **options):
+    arguments = ("summarize", "--chunk-bytes", "250", *arguments)
+    return sumgate(folder, *arguments, **options, **model_settings(server))
+
+
+def test_it_prints_the_title_and_each_chunks_points_in_order(tmp_path, server):
+    (tmp_path / "works.md").write_text(report(PLACES[::5]), encoding="utf-16")
+    done = summarize(tmp_path, server, "works.md", "--instructions", "Mind the pipes")
+
+    assert (done.returncode, complaints(done.stderr)) == (0, [])
+    assert done.stdout.splitlines() == [
+        "# Water mains across the town",
+        "",
+        *(f"- {place} Street has a new pipe." for place in PLACES[::5]),
+    ]
+    assert all("Mind the pipes" in r.text for r in server.requests if r.kind == "summary")
+
+
+def test_only_a_long_document_is_combined_and_files_keep_their_order(tmp_path, server):
+    (tmp_path / "long.md").write_text(report(PLACES))
+    done = summarize(tmp_path, server, "long.md", "-", "--json", stdin=report(["Ash"]))
+
+    assert [(record["document_id"], record["points"]) for record in json_lines(done.stdout)] == [
+        ("long.md", ["Many roads were given better plumbing."]),
+        ("standard input", ["Ash Street has a new pipe."]),
+    ]
+
+
+def test_a_chunk_that_fails_is_named_and_the_rest_is_printed(tmp_path, server):
+    (tmp_path / "works.md").write_text(report(PLACES[::5]))
+    overflow = error(400, "context_length_exceeded")
+    server.handler = lambda request: overflow if "up Birch" in request.text else streets(request)
+    done = summarize(tmp_path, server, "works.md")
+
+    assert done.returncode == 1
+    assert "Cedar Street" in done.stdout
+    assert "works.md: summarised without #1" in done.stderr
+    assert "context_overflow" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (b" \n", "holds no text"),
+        (b"%PDF-1.7\n", "is not text"),
+        ("Notice\n안내문입니다".encode("euc-kr"), "line 2: not UTF-8"),
+    ],
+)
+def test_a_bad_file_gets_one_clear_line_before_any_call(tmp_path, server, content, words):
+    (tmp_path / "good.md").write_text(report(PLACES[:1]))
+    (tmp_path / "bad.txt").write_bytes(content)
+    done = summarize(tmp_path, server, "good.md", "bad.txt")
+
+    [complaint] = complaints(done.stderr)
+    assert "bad.txt" in complaint and words in complaint
+    assert (done.returncode, server.requests) == (2, [])
+
+
+def test_without_a_model_it_says_so(tmp_path):
+    done = sumgate(tmp_path, "summarize", "-", stdin=report(PLACES[:1]))
+    assert done.returncode == 2
+    assert "summarize needs a model" in done.stderr
