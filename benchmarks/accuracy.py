@@ -29,6 +29,7 @@ TARGETS = {
     "": 0.98,
 }
 LANGUAGES_ALONE = ("en", "ko")
+WARNINGS = ("new_number", "longer_than_source")
 ENDING_CHARS = 12
 
 
@@ -101,8 +102,8 @@ def report_accuracy(folder: Path, *, misses: bool) -> bool:
         met &= share >= target
         note = "" if share >= target else "  below target"
         print(f"{group:26}{sum(results):6}{len(results):6}{share:8.1%}{target:8.1%}{note}")
-    if good := len(outcomes["good"]):
-        for rule in ("new_number", "longer_than_source"):
+    if good := len(outcomes.get("good", ())):
+        for rule in WARNINGS:
             print(f"{rule} warns on {warned[rule]} of {good} good ({warned[rule] / good:.1%})")
     return met
 
@@ -112,9 +113,9 @@ def report_repair(path: Path) -> None:
     plain = [verdict_on(case) for case in cases]
     repaired = [verdict_on(case, RuleSettings(repair=True)) for case in cases]
     before, after = (sum(v.action is Action.REGENERATE for v in side) for side in (plain, repaired))
-    invented = sum(any(w.rule == "new_number" for w in verdict.warnings) for verdict in plain)
-    passed = len(cases) - before
-    print(f"new_number warns on {invented} of the {passed} recorded answers that pass")
+    for rule in WARNINGS:
+        warned = sum(any(w.rule == rule for w in verdict.warnings) for verdict in plain)
+        print(f"{rule} warns on {warned} of the {len(cases) - before} recorded answers that pass")
     print(f"repair saves {before - after} of {before} calls on {len(cases)} recorded answers")
 
 

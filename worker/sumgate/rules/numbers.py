@@ -14,16 +14,17 @@ from sumgate.rules.number_terms import (
     fold,
     letters_only,
 )
-from sumgate.rules.number_words import JOINED_DIGITS, LARGE_ENGLISH, MONTHS
+from sumgate.rules.number_words import JOINED_DIGITS, LARGE_ENGLISH, MONTHS, SCALES
 
 _PART = re.compile(r"\d+")
 _MARK = re.compile(r"\D")
-_DIGIT = re.compile(r"\d")
 _CLOCK = re.compile(r"[012]?\d\.[0-5]\d")
 _AFTERNOON = re.compile(r"(?:[:.]\d\d)? ?p\.?m\b")
 _AFTERNOON_BEFORE = ("오후 ", "오후", "午後", "下午")
 _YEAR_RANGE = re.compile(r" ?[-–—/]{1,2} ?(\d\d)(?!\d)")
 _BUDDHIST_ERA = 543
+# Without a larger word beside them, these are part of no stated number.
+_SMALL_WORDS = NUMBER_WORDS - LARGE_ENGLISH - SCALES.keys()
 _ADDING = frozenset("十百千십백천")
 # These may also be metres, kelvins, small change, "only", an article of a law or a particle.
 _MAY_BE_NO_NUMBER = frozenset({"m", "k", "b", "cents", "만", "조", *JOINED_DIGITS})
@@ -43,8 +44,8 @@ def stated(text: str) -> Iterator[Number]:
     text = fold(text)
     letters = letters_only(text)
     words = NUMBER_WORDS.intersection(letters.split())
-    if words.isdisjoint(LARGE_ENGLISH) and not _DIGIT.search(text):
-        return
+    if words <= _SMALL_WORDS:
+        words = frozenset()
     for run in expressions(text, letters, words):
         start, first = run[0]
         if first[0].isdecimal():
