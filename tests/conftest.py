@@ -32,3 +32,13 @@ def running(_module_pipeline):
     _module_pipeline.model.handler = answer_well
     _module_pipeline.model.requests.clear()
     return _module_pipeline
+
+
+@pytest.fixture
+def fragile(tmp_path):
+    """Like `pipeline`, on a durable Redis of its own that the test may kill or fill."""
+    with (
+        RedisServer(tmp_path, "--appendonly", "yes", "--appendfsync", "always") as server,
+        Pipeline(server, tmp_path) as fresh,
+    ):
+        yield fresh

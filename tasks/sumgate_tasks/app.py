@@ -23,7 +23,7 @@ from sumgate_tasks.watcher import Watcher
 def _broker(settings: Settings) -> dict[str, Any]:
     """kombu spells sockets and TLS otherwise than redis-py, and trusts any certificate."""
     url = (settings.broker_url or settings.redis_url).get_secret_value()
-    parts, options = urlsplit(url), parse_url(url)
+    parts, options = urlsplit(url), parse_url(url)  # type: ignore[no-untyped-call]
     database = options.get("db", 0)
     if parts.scheme == "unix":
         return {"broker_url": f"redis+socket://{parts.netloc}{parts.path}?virtual_host={database}"}

@@ -1,12 +1,16 @@
 """Celery's signals: the log's format, the checks at start, and the order to stop."""
 
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import billiard.util
 import celery.apps.worker
+import kombu.transport.virtual
 from celery import signals
+from celery.exceptions import CPendingDeprecationWarning
 
 from sumgate.backends.factory import build_backends
 from sumgate.errors import SumgateError
@@ -47,6 +51,11 @@ def _log_json_only(instance: Any, **_: Any) -> None:
     instance.quiet = True
     # It writes "Warm shutdown" straight to standard output, and has no switch.
     vars(celery.apps.worker)["safe_say"] = lambda *_: None
+    # The pool's logger would write plain lines to standard error.
+    billiard.util.get_logger().propagate = True
+    # A wake-up is not worth putting back, and kombu dumps it to a file if Redis is down.
+    vars(kombu.transport.virtual)["QoS"].restore_at_shutdown = False
+    warnings.filterwarnings("ignore", category=CPendingDeprecationWarning)
 
 
 @signals.worker_init.connect

@@ -12,6 +12,7 @@ from contextlib import suppress
 import psutil
 import redis
 
+from sumgate.local.programs import fetch
 from sumgate.local.redis_server import redis_binary
 
 
@@ -36,15 +37,21 @@ def environment(**settings):
     return kept | {f"SUMGATE_{name.upper()}": str(value) for name, value in settings.items()}
 
 
+def _binary():
+    """TEST_REDIS names another server from conda-forge: `redis-server=6.2`, `valkey-server`."""
+    if spec := os.environ.get("TEST_REDIS"):
+        return fetch(spec) / "bin" / spec.partition("=")[0]
+    return redis_binary()
+
+
 class RedisServer:
-    def __init__(self, folder, *options, binary=None):
+    def __init__(self, folder, *options):
         self.port = free_port()
         self.url = f"redis://127.0.0.1:{self.port}/0"
         self.redis = redis.Redis.from_url(self.url, protocol=2)
         self.process = None
         self._command = [
-            # TEST_REDIS runs the whole suite on another version, or on Valkey.
-            binary or os.environ.get("TEST_REDIS") or redis_binary(),
+            _binary(),
             *("--bind", "127.0.0.1", "--port", str(self.port), "--dir", folder, "--save", ""),
             *options,
         ]

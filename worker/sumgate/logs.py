@@ -19,6 +19,8 @@ from sumgate.jsontext import dumps, printable
 from sumgate.settings.all import Settings
 
 STDOUT = 1
+PATIENCE_SECONDS = 1.0
+MAX_STUCK_LINES = 20
 _lock = threading.Lock()
 
 
@@ -51,9 +53,9 @@ def configure_logging(settings: Settings) -> None:
     def tidy(_logger: object, _method: str, event: EventDict) -> EventDict:
         if record := event.get("_record"):
             if not event.get("_from_structlog"):
-                event |= {"event": "library_log", "logger": record.name, "message": event["event"]}
+                event.update(event="library_log", logger=record.name, message=event["event"])
             if failure := event.pop("exc_info", None):
-                event |= _exception(failure, with_text=settings.log_text)
+                event.update(_exception(failure, with_text=settings.log_text))
         for field in ("message", "error"):
             for secret in secrets if isinstance(event.get(field), str) else ():
                 event[field] = event[field].replace(secret, "***")
@@ -83,10 +85,27 @@ def configure_logging(settings: Settings) -> None:
 
 
 class _Handler(logging.Handler):
+    """With nobody reading, the work still goes on, and events wait in Redis.
+
+    A write to a full pipe blocks, so a thread makes it, and is waited for only briefly.
+    """
+
+    _stuck: tuple[threading.Thread, ...] = ()
+
     def emit(self, record: logging.LogRecord) -> None:
-        # With nobody reading, the work still goes on, and events wait in Redis.
+        stuck = tuple(writer for writer in self._stuck if writer.is_alive())
+        if len(stuck) < MAX_STUCK_LINES:
+            writer = threading.Thread(target=self._write, args=(self.format(record),), daemon=True)
+            # No thread can be started while Python exits.
+            with suppress(RuntimeError):
+                writer.start()
+                writer.join(0 if stuck else PATIENCE_SECONDS)
+            self._stuck = (*stuck, writer) if writer.is_alive() else stuck
+
+    @staticmethod
+    def _write(line: str) -> None:
         with suppress(OSError):
-            write_lines(self.format(record) + "\n")
+            write_lines(line + "\n")
 
 
 def _file_lock(descriptor: int, operation: int) -> None:

@@ -5,7 +5,7 @@ import threading
 import structlog
 
 from sumgate.services.background import is_news, survived
-from sumgate.sinks.base import Sink
+from sumgate.sinks.base import Sink, SinkError
 from sumgate.store.store import Store
 
 log = structlog.get_logger(__name__)
@@ -37,12 +37,15 @@ class Shipper:
         while parcel.ids:
             try:
                 self._sink.emit(parcel.events)
-            except Exception:
+            except Exception as error:
                 if is_news(f"sink {self._name}"):
-                    log.exception("sink_failed", sink=self._name)
+                    # Another exception's message may quote an event.
+                    message = str(error) if isinstance(error, SinkError) else None
+                    log.exception("sink_failed", sink=self._name, message=message)
                 if self._stop.wait(pause):
                     break
                 pause = min(2 * pause, LONGEST_PAUSE_SECONDS)
+                parcel = self._events.renew(self._name, parcel)
             else:
                 self._events.done(self._name, parcel)
                 return True

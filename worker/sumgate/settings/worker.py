@@ -29,7 +29,7 @@ class WorkerSettings(SettingsGroup):
     shutdown_seconds: float = Field(
         8, ge=0, description="How long calls may go on after SIGTERM before they are handed back."
     )
-    judge_timeout_seconds: float = Field(
+    judge_timeout_seconds: int = Field(
         20, ge=3, description="A judge process that is busy with one task for longer is killed."
     )
     document_timeout_seconds: float = Field(

@@ -54,7 +54,7 @@ class Database:
         """In one round trip."""
         with self._explained(), self._redis.pipeline(transaction=atomic) as pipeline:
             for command in commands:
-                pipeline.execute_command(*command)
+                pipeline.execute_command(*command)  # type: ignore[no-untyped-call]
             return list(pipeline.execute())
 
     def script(self, name: str, **arguments: object) -> Any:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple, cast
 
 from sumgate import jsontext
-from sumgate.store.database import Database, StreamEntry
+from sumgate.store.database import Database, StreamEntry, entries
 from sumgate.store.groups import read_group
 from sumgate.store.keys import SINK_GROUP_PREFIX
 
@@ -28,7 +28,12 @@ class Events:
     def take(self, sink: str, wait: float) -> Parcel:
         group = SINK_GROUP_PREFIX + sink
         found = read_group(self._database, self._stream, group, CONSUMER, PAGE, self._lease, wait)
-        return Parcel([name for name, _ in found], [e for entry in found for e in _unpack(entry)])
+        return _parcel(found)
+
+    def renew(self, sink: str, parcel: Parcel) -> Parcel:
+        """What is left of it: another worker may have shipped some, or retention dropped them."""
+        claim = ("XCLAIM", self._stream, SINK_GROUP_PREFIX + sink, CONSUMER, 0, *parcel.ids)
+        return _parcel(entries(self._database.call(*claim)))
 
     def done(self, sink: str, parcel: Parcel) -> None:
         self._database.call("XACK", self._stream, SINK_GROUP_PREFIX + sink, *parcel.ids)
@@ -37,6 +42,10 @@ class Events:
         """Every event that Redis still has, oldest first."""
         for entry in self._database.scan(self._stream, PAGE):
             yield from _unpack(entry)
+
+
+def _parcel(found: list[StreamEntry]) -> Parcel:
+    return Parcel([name for name, _ in found], [e for entry in found for e in _unpack(entry)])
 
 
 def _unpack(entry: StreamEntry) -> list[dict[str, Any]]:

@@ -1,0 +1,157 @@
+"""Every stored message ends in one result, as a duplicate or as a dead letter, whatever fails.
+
+CHAOS_CHUNKS and CHAOS_SEED make the long run, and TEST_REDIS chooses its server: `make chaos`.
+The seed fixes the messages and the order of the faults; where they strike is up to the machine.
+"""
+
+import json
+import os
+import random
+import signal
+import time
+from collections import Counter
+from contextlib import suppress
+
+import psutil
+import pytest
+
+from support import workload
+from support.servers import until
+
+CHUNKS = int(os.environ.get("CHAOS_CHUNKS", "2500"))
+SEED = int(os.environ.get("CHAOS_SEED", "1"))
+MESSAGES_A_FAULT = 450
+LEASE = 2
+
+
+class Fleet:
+    def __init__(self, pipeline, chance):
+        self.pipeline = pipeline
+        self.chance = chance
+        self.workers = [self.start(), self.start()]
+
+    def start(self):
+        worker = self.pipeline.start(lease_seconds=LEASE, max_concurrent_calls=16)
+        until(lambda: b"worker_started" in worker.log.read_bytes())
+        return worker
+
+    def kill_child(self):
+        with suppress(psutil.NoSuchProcess):
+            self.chance.choice(self.chance.choice(self.workers).family()).kill()
+
+    def kill_group(self):
+        self.workers.pop(0).kill()
+        self.workers.append(self.start())
+
+    def freeze(self):
+        worker = self.chance.choice(self.workers)
+        worker.signal_all(signal.SIGSTOP)
+        time.sleep(LEASE + 1.5)
+        worker.signal_all(signal.SIGCONT)
+
+    def kill_redis(self):
+        self.pipeline.server.kill()
+        time.sleep(self.chance.uniform(0, 1))
+        self.pipeline.server.start()
+
+    def flush_celery(self):
+        for key in self.pipeline.redis.keys(self.pipeline.key("celery:*")):
+            self.pipeline.redis.delete(key)
+
+    def faults(self):
+        kinds = [self.kill_child, self.kill_group, self.freeze, self.kill_redis, self.flush_celery]
+        while True:
+            yield from self.chance.sample(kinds, len(kinds))
+
+
+def feed(pipeline, messages, fleet):
+    """Each fault strikes just after a burst, when judges and calls have it in hand."""
+    struck = Counter()
+    bursts = range(0, len(messages), MESSAGES_A_FAULT)
+    for start, fault in zip(bursts, fleet.faults(), strict=False):
+        burst = messages[start : start + MESSAGES_A_FAULT]
+        calls = len(pipeline.model.requests)
+        pipeline.redis.rpush(pipeline.key("inbox"), *burst[:50])
+        pipeline.send(*burst[50:])
+        until(lambda calls=calls: len(pipeline.model.requests) > calls, pause=0.001)
+        time.sleep(fleet.chance.uniform(0, 0.05))
+        fault()
+        struck[fault.__name__] += 1
+    return struck
+
+
+def logged(pipeline):
+    """Distinct events by name. A kill can tear a log's last line."""
+    events = {}
+    for worker in pipeline.workers:
+        for line in worker.log.read_bytes().splitlines():
+            with suppress(ValueError, KeyError):
+                event = json.loads(line)
+                events[event["event_id"]] = event["event"]
+    return Counter(events.values())
+
+
+def tally(pipeline, work):
+    chunks, documents = pipeline.records("chunk"), pipeline.records("document")
+    ended = Counter((r["document_id"], r["chunk_index"]) for r in chunks)
+    closed = Counter(r["document_id"] for r in documents)
+    return {
+        "chunks lost": len(work.chunks.keys() - ended.keys()),
+        "chunks doubled": len(chunks) - len(ended),
+        "documents lost": len(work.documents.keys() - closed.keys()),
+        "documents doubled": len(documents) - len(closed),
+        "wrong documents": sum(r["missing"] != work.documents[r["document_id"]] for r in documents),
+        "wrong histories": sum(
+            (r["status"], [a["reason"] for a in r["attempts"] if a["kind"] != "outage"])
+            != work.chunks[r["document_id"], r["chunk_index"]]
+            for r in chunks
+        ),
+        "gaps": sum(
+            [a["number"] for a in r["attempts"]] != list(range(1, len(r["attempts"]) + 1))
+            for r in chunks + documents
+        ),
+    }
+
+
+@pytest.mark.timeout(300 + CHUNKS // 10)
+def test_nothing_is_lost_or_doubled(fragile):
+    work = workload.plan(CHUNKS, SEED)
+    fragile.model.handler = workload.model(delay=0.03)
+    struck = feed(fragile, work.messages, Fleet(fragile, random.Random(SEED)))
+
+    def drained():
+        redis, key = fragile.redis, fragile.key
+        waiting = redis.exists(key("inbox"), *redis.keys(key("due:*"))) + redis.xlen(key("in"))
+        return not waiting and redis.xlen(key("out")) >= len(work.chunks) + len(work.documents)
+
+    with suppress(AssertionError):  # the tally says more than a time-out does
+        until(drained, seconds=120 + CHUNKS // 50, pause=0.5)
+    faults = tally(fragile, work)
+    attempts = [
+        a for kind in ("chunk", "document") for r in fragile.records(kind) for a in r["attempts"]
+    ]
+    calls = sum(a["count"] for a in attempts if a["kind"] != "submitted")
+    server = fragile.redis.info("server")
+    print(
+        f"\n{server.get('server_name', 'redis')}"
+        f" {server.get('valkey_version', server['redis_version'])}, seed {SEED}:"
+        f" {len(work.chunks)} chunks in {len(work.documents)} documents, {work.duplicates}"
+        f" duplicates, {len(work.unreadable)} unreadable\nfaults: {dict(struck)}\n{faults}\n"
+        f"model calls: {calls} in histories, {len(fragile.model.requests) - calls} repeated"
+    )
+    assert len(struck) == 5
+    assert faults == dict.fromkeys(faults, 0)
+    assert sorted(letter[b"data"] for letter in fragile.entries("dead")) == sorted(work.unreadable)
+
+    events = {
+        "attempt_recorded": len(attempts),
+        "chunk_finished": len(work.chunks),
+        "document_finished": len(work.documents),
+        "message_duplicate": work.duplicates,
+        "message_dead": len(work.unreadable),
+    }
+    with suppress(AssertionError):
+        until(lambda: logged(fragile) == events, pause=1)
+    assert logged(fragile) == events
+    counts = fragile.redis.hgetall(fragile.key("counts"))
+    assert sum(int(n) for name, n in counts.items() if name.startswith(b"chunks|")) == CHUNKS

@@ -1,0 +1,164 @@
+"""Workers and Redis die, freeze, fill up and stop. Nothing is lost and nothing is doubled."""
+
+import signal
+import time
+
+import psutil
+
+from support.pipeline import in_turn, story
+from support.scripted import chat
+from support.servers import until
+from support.texts import COPY, GOOD, chunk
+
+MENDED = [("submitted", "copiedSource"), ("generated", None)]
+
+
+def in_a_call(pipeline, delay, **settings):
+    """A worker that is in a call of `delay` seconds. Later calls are answered at once."""
+    pipeline.model.handler = in_turn(chat(GOOD, delay=delay), chat(GOOD))
+    worker = pipeline.start(**settings)
+    pipeline.send(chunk(COPY))
+    until(lambda: pipeline.model.requests)
+    return worker
+
+
+def test_a_dead_workers_call_is_made_again(pipeline):
+    in_a_call(pipeline, 60, lease_seconds=1).kill()
+    pipeline.start()
+    assert [story(record) for record in pipeline.wait("chunk")] == [MENDED]
+
+
+def test_a_dead_judges_batch_is_taken_over(pipeline):
+    pipeline.send(*(chunk() for _ in range(50)))
+    pipeline.redis.xgroup_create(pipeline.key("in"), "judges", "0")
+    pipeline.redis.xreadgroup("judges", "judges", {pipeline.key("in"): ">"})
+    pipeline.start(lease_seconds=1)
+    pipeline.idle()
+    assert len(pipeline.records("chunk")) == 50
+
+
+def test_a_call_that_outlasts_the_lease_is_not_made_twice(pipeline):
+    in_a_call(pipeline, 9, lease_seconds=3)
+    pipeline.start(lease_seconds=3)
+    assert story(pipeline.wait("chunk")[0]) == MENDED
+    assert len(pipeline.model.requests) == 1
+
+
+def test_a_worker_that_wakes_after_its_lease_commits_nothing(pipeline):
+    frozen = in_a_call(pipeline, 1, lease_seconds=1)
+    frozen.signal_all(signal.SIGSTOP)
+    pipeline.start()
+    pipeline.wait("chunk")
+    frozen.signal_all(signal.SIGCONT)
+    until(lambda: frozen.lines("job_overtaken"))
+    assert [story(record) for record in pipeline.records("chunk")] == [MENDED]
+
+
+def test_a_job_that_keeps_killing_its_worker_ends(pipeline):
+    (pipeline.folder / "deadly.py").write_text(
+        "import os\n"
+        "class Model:\n"
+        "    def __init__(self, settings): pass\n"
+        "    def generate(self, request): os.kill(os.getpid(), 9)\n"
+    )
+    celery = ("-A", "sumgate_tasks.app", "worker", "--concurrency=2")
+    pipeline.start(*celery, command=["celery"], generator="deadly:Model", lease_seconds=1)
+    record = pipeline.finish(chunk(COPY))
+    assert (record["status"], record["cause"]) == ("failed", "crashed")
+
+
+def test_flushing_celerys_queues_loses_nothing(pipeline):
+    pipeline.start()
+    pipeline.finish(chunk())
+    pipeline.send(*(chunk(COPY) for _ in range(200)))
+
+    def flush():
+        for key in pipeline.redis.keys(pipeline.key("celery:*")):
+            pipeline.redis.delete(key)
+        return pipeline.redis.xlen(pipeline.key("out")) >= 2 * 201
+
+    until(flush, pause=0.001)
+    assert len({record["document_id"] for record in pipeline.records("chunk")}) == 201
+
+
+def test_a_pool_that_dies_is_started_again(pipeline):
+    worker = pipeline.start()
+    pipeline.finish(chunk(COPY))
+    for started in pipeline.events("worker_started", 2):
+        psutil.Process(started["pid"]).kill()
+    assert story(pipeline.finish(chunk(COPY))) == MENDED
+    assert len(worker.lines("pool_restarted")) == 2
+
+
+def test_an_answer_waits_for_a_redis_that_is_restarting(fragile):
+    worker = in_a_call(fragile, 1)
+    fragile.server.kill()
+    until(lambda: worker.lines("redis_unavailable"))
+    time.sleep(1.5)
+    fragile.server.start()
+    assert story(fragile.wait("chunk")[0]) == MENDED
+    assert len(fragile.model.requests) == 1
+    assert story(fragile.finish(chunk(COPY))) == MENDED
+
+
+def test_a_worker_goes_on_after_redis_has_lost_everything(fragile):
+    fragile.start()
+    fragile.finish(chunk())
+    fragile.redis.flushall()
+    fragile.redis.script_flush()
+    record = fragile.finish(chunk(COPY))
+    assert fragile.events("chunk_finished", 1, record["document_id"])
+
+
+def test_a_full_redis_commits_nothing_by_halves_and_work_resumes(fragile):
+    worker = fragile.start(lease_seconds=2)
+    fragile.finish(chunk())
+    fragile.send(*(chunk(COPY if n % 10 == 0 else GOOD) for n in range(3000)))
+    until(lambda: fragile.redis.xlen(fragile.key("out")) > 2, pause=0.001)
+    fragile.redis.config_set("maxmemory", 1)
+    until(
+        lambda: any("out of memory" in line["error"] for line in worker.lines("redis_unavailable"))
+    )
+    left = fragile.redis.xlen(fragile.key("in"))
+    assert left > 0
+    assert len(fragile.redis.keys(fragile.key("doc:*"))) == 3001 - left
+    assert len(fragile.records("chunk")) == len(fragile.records("document"))
+    # Longer than a message may be tried for, which must not count against it.
+    time.sleep(5 * 2)
+    fragile.redis.config_set("maxmemory", 0)
+    until(lambda: fragile.redis.xlen(fragile.key("out")) == 2 * 3001)
+    assert len({record["document_id"] for record in fragile.records("chunk")}) == 3001
+    assert fragile.entries("dead") == []
+
+
+def test_an_output_key_of_the_wrong_type_stops_intake_and_is_named(pipeline):
+    pipeline.redis.set(pipeline.key("out"), "mine")
+    pipeline.start()
+    pipeline.send(chunk())
+    assert pipeline.key("out") in pipeline.events("redis_unavailable")[0]["error"]
+    pipeline.redis.delete(pipeline.key("out"))
+    assert pipeline.wait("chunk")[0]["status"] == "accepted"
+
+
+def test_sigterm_lets_a_call_finish_and_ships_its_events(pipeline):
+    worker = in_a_call(pipeline, 2)
+    family = worker.family()
+    assert worker.stop() == 0
+    assert [story(record) for record in pipeline.records("chunk")] == [MENDED]
+    assert worker.lines("chunk_finished")
+    assert [process for process in family if process.is_running()] == []
+
+
+def test_sigterm_hands_back_a_call_that_takes_too_long(pipeline):
+    worker = in_a_call(pipeline, 600, shutdown_seconds=1, lease_seconds=600)
+    assert worker.stop() == 0
+    assert sum(line["handed_back"] for line in worker.lines("worker_stopped")) == 1
+    pipeline.start(max_concurrent_calls=1)
+    assert story(pipeline.wait("chunk")[0]) == MENDED
+
+
+def test_the_pools_end_when_the_supervisor_is_killed(pipeline):
+    worker = pipeline.start()
+    pipeline.finish(chunk(COPY))
+    worker.process.kill()
+    assert len(pipeline.events("worker_stopped", 2)) == 2

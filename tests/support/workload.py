@@ -1,0 +1,69 @@
+"""A seeded stream of messages, a model to go with it, and the outcome that it must have."""
+
+import json
+import random
+from dataclasses import dataclass, field
+
+from support.scripted import chat, translated
+from support.texts import COPY, GOOD, KOREAN, NO_LANGUAGE, SOURCE, TO_ENGLISH
+
+STUBBORN = f"{SOURCE} Stubborn."
+# Weight, the message's fields, and the history that it must end with.
+KINDS = [
+    (70, {"output": GOOD}, "accepted", [None]),
+    (14, {"output": COPY}, "accepted", ["copiedSource", None]),
+    (4, {}, "accepted", [None]),
+    (6, {"output": KOREAN}, "accepted", ["wrongLanguage", None]),
+    (4, {"output": COPY, "source": STUBBORN}, "failed", ["copiedSource"] * 3),
+    (2, {"output": NO_LANGUAGE}, "held", ["languageIndeterminate"]),
+]
+SHUFFLE_WINDOW = 300
+
+
+@dataclass
+class Workload:
+    messages: list = field(default_factory=list)
+    # (document id, index): (status, the reasons of its attempts)
+    chunks: dict = field(default_factory=dict)
+    # document id: the indexes that must be missing
+    documents: dict = field(default_factory=dict)
+    duplicates: int = 0
+    unreadable: list = field(default_factory=list)
+
+
+def plan(chunks, seed):
+    chance, work = random.Random(seed), Workload()
+    while len(work.chunks) < chunks:
+        name = f"{seed}:{{{len(work.documents)}}}"
+        count = min(chance.randint(2, 8), chunks - len(work.chunks))
+        work.documents[name] = []
+        for index in range(count):
+            [(_, fields, status, reasons)] = chance.choices(KINDS, [kind[0] for kind in KINDS])
+            place = {"document_id": name, "chunk_index": index, "chunk_count": count}
+            message = json.dumps(place | {"source": SOURCE, "language": "en"} | fields).encode()
+            work.chunks[name, index] = status, reasons
+            work.documents[name] += [index] * (status != "accepted")
+            work.messages.append(message)
+            if chance.random() < 0.05:
+                work.messages.append(message)
+                work.duplicates += 1
+            if chance.random() < 0.01:
+                work.unreadable.append(message[: chance.randrange(60, 120)] + b"\xff")
+                work.messages.append(work.unreadable[-1])
+    late = [n + chance.uniform(0, SHUFFLE_WINDOW) for n in range(len(work.messages))]
+    work.messages = [message for _, message in sorted(zip(late, work.messages, strict=True))]
+    return work
+
+
+def model(delay=0):
+    def answer(request):
+        if request.kind == "translation":
+            reply = translated(request, TO_ENGLISH.get)
+        elif request.kind == "title":
+            reply = chat({"title": "Harbour works"})
+        else:
+            reply = chat(COPY if STUBBORN in request.text else GOOD)
+        reply.delay = delay
+        return reply
+
+    return answer

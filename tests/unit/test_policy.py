@@ -1,0 +1,80 @@
+"""Routing and outages, without Redis."""
+
+import random
+
+import pytest
+
+from sumgate.models.calls import CallFailed, Failure
+from sumgate.models.records import AttemptKind
+from sumgate.models.state import Draft, Health
+from sumgate.models.verdict import Action, Reason, Verdict
+from sumgate.policy import history, outages
+from sumgate.policy.routing import ROUTES, Step, next_step
+from sumgate.settings.all import Settings
+
+SETTINGS = Settings()
+
+
+def after(*steps):
+    draft = Draft()
+    for kind, reason in steps:
+        verdict = Verdict(action=Action.REGENERATE, reason=reason)
+        history.record_verdict(draft, AttemptKind(kind), verdict, None, 0)
+    return draft
+
+
+def test_each_of_the_eleven_reasons_has_a_route():
+    assert len(Reason) == 11
+    assert ROUTES.keys() == {None, *Reason}
+
+
+COPY, OUTAGE = ("generated", "copiedSource"), ("outage", "modelFailed")
+WRONG, AGAIN = ("generated", "wrongLanguage"), ("translated", "translationFailed")
+
+
+@pytest.mark.parametrize(
+    ("steps", "step"),
+    [
+        ([], Step.REGENERATE),
+        ([COPY, COPY], Step.REGENERATE),
+        ([COPY, COPY, COPY], Step.FAIL),
+        ([COPY, OUTAGE, COPY, OUTAGE], Step.REGENERATE),
+        ([COPY, COPY, ("generated", None)], Step.ACCEPT),
+        ([COPY, COPY, WRONG], Step.TRANSLATE),
+        ([WRONG, OUTAGE, AGAIN, OUTAGE], Step.TRANSLATE),
+        ([WRONG, AGAIN, AGAIN], Step.FAIL),
+        ([("submitted", "languageIndeterminate")], Step.HOLD),
+    ],
+)
+def test_only_answers_and_translations_count_toward_their_caps(steps, step):
+    assert next_step(after(*steps), SETTINGS) is step
+
+
+def test_the_wait_doubles_to_a_limit_with_jitter_and_honours_retry_after():
+    draft, waits = Draft(), []
+    for _ in range(8):
+        outages.record_failure(draft, CallFailed(Failure.UNREACHABLE), Health(), 0)
+        waits.append([outages.backoff(draft, 0, chance, 0, SETTINGS) for chance in (0, 1)])
+    assert waits == [[longest / 2, longest] for longest in (1, 2, 4, 8, 16, 32, 32, 32)]
+    assert outages.backoff(draft, 900, 0, 0, SETTINGS) == 900
+    assert outages.backoff(draft, 10**9, 0, 400, SETTINGS) == SETTINGS.outage_seconds - 400
+
+
+def blamed(own_rate, others_rate, chance):
+    """Whether a chunk is ended before a call succeeds, with 20 other calls between its own."""
+    draft, successes, stumbles = Draft(), 0, 0
+    while chance.random() < own_rate:
+        first = draft.outage is None
+        health = Health(successes=successes, stumbles=stumbles)
+        if not outages.record_failure(draft, CallFailed(Failure.SERVER_ERROR), health, 0):
+            return True
+        failed = sum(chance.random() < others_rate for _ in range(20))
+        successes, stumbles = successes + 20 - failed, stumbles + failed + first
+    return False
+
+
+@pytest.mark.parametrize("rate", [0.1, 0.3, 0.5])
+def test_a_flaky_server_gets_no_innocent_chunk_blamed_but_a_guilty_one(rate):
+    chance = random.Random(1)
+    assert not any(blamed(rate, rate, chance) for _ in range(5000))
+    assert blamed(1, rate, chance)

@@ -1,0 +1,52 @@
+"""Where settings come from."""
+
+import os
+
+import pytest
+
+from sumgate.errors import SettingsError
+from sumgate.settings.load import load_settings
+
+
+@pytest.fixture(autouse=True)
+def _clean(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in [name for name in os.environ if name.startswith("SUMGATE_")]:
+        monkeypatch.delenv(name)
+
+
+def test_the_environment_wins_over_dotenv_which_wins_over_toml(tmp_path, monkeypatch):
+    (tmp_path / "sumgate.toml").write_text(
+        'max_attempts = 4\nmax_translations = 4\nlease_seconds = 4\nlog_metadata = ["a", "b"]'
+    )
+    (tmp_path / ".env").write_text(
+        "\ufeffSUMGATE_MAX_ATTEMPTS=5\r\nSUMGATE_MAX_TRANSLATIONS=5\r\nX=1"
+    )
+    monkeypatch.setenv("SUMGATE_MAX_ATTEMPTS", "6")
+    settings = load_settings()
+    assert (settings.max_attempts, settings.max_translations, settings.lease_seconds) == (6, 5, 4)
+    assert settings.log_metadata == ("a", "b")
+
+
+def test_an_empty_variable_means_the_default(monkeypatch):
+    monkeypatch.setenv("SUMGATE_MAX_ATTEMPTS", "")
+    assert load_settings().max_attempts == 3
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [("max_atempts = 1", "did you mean 'max_attempts'"), ("max_attempts =", "line 1")],
+)
+def test_a_wrong_file_is_explained(tmp_path, monkeypatch, text, said):
+    (tmp_path / "mine.toml").write_text(text + "\n")
+    monkeypatch.setenv("SUMGATE_CONFIG", "mine.toml")
+    with pytest.raises(SettingsError, match=said):
+        load_settings()
+
+
+@pytest.mark.parametrize("url", ["http://:CANARY@host", "redis://:CANARY/x@host:6379"])
+def test_a_wrong_url_is_named_but_not_repeated(monkeypatch, url):
+    monkeypatch.setenv("SUMGATE_REDIS_URL", url)
+    with pytest.raises(SettingsError, match="SUMGATE_REDIS_URL") as raised:
+        load_settings()
+    assert "CANARY" not in str(raised.value)
