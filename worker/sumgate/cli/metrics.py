@@ -35,5 +35,6 @@ def metrics(
         server, _ = start_http_server(port, host, registry)
     except (OSError, UnicodeError) as error:
         raise SumgateError(f"cannot listen on {host} port {port}: {error}") from None
-    structlog.get_logger(__name__).info("metrics_started", host=host, port=server.server_port)
+    log = structlog.get_logger(__name__)
+    log.info("metrics_started", host=host, port=server.server_port)
     signal.sigwait(stops)

@@ -15,8 +15,12 @@ _REASONS_NAMED = 3
 
 
 def print_report(console: Console, report: Report) -> None:
-    for block in _blocks(report, ascii_only=console.options.ascii_only):
-        console.print(block)
+    with console.capture() as capture:
+        for block in _blocks(report, ascii_only=console.options.ascii_only):
+            console.print(block)
+    # A label may be in a script that the terminal's encoding lacks.
+    text = capture.get().encode(console.encoding, "backslashreplace").decode(console.encoding)
+    console.file.writelines(line.rstrip(" ") + "\n" for line in text.splitlines())
 
 
 def _blocks(report: Report, *, ascii_only: bool) -> Iterator[RenderableType]:
@@ -68,8 +72,8 @@ def _reasons(report: Report) -> Table:
             cost.reason,
             "~" * bool(cost.estimated_share) + words.percent(cost.share),
             f"{cost.count:,}",
-            f"{cost.spend.tokens:,}",
-            *[words.money(cost.spend.money or 0)] * priced,
+            words.tokens_of(cost),
+            *[words.money_of(cost)] * priced,
             cost.look_at,
         )
     return table

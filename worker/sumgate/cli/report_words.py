@@ -1,6 +1,6 @@
 """A report's figures in words, for the terminal and the page alike."""
 
-from sumgate.report.figures import PassRate, Report, Spend
+from sumgate.report.figures import PassRate, ReasonCost, Report, Spend
 
 _ORDINALS = ("First attempt", "Second attempt", "Third attempt", "Later attempts")
 _UNITS = ((86400, "day"), (3600, "hour"), (60, "minute"), (1, "second"))
@@ -10,13 +10,13 @@ def percent(part: float, whole: float = 1) -> str:
     """Rounding never turns some into none, or most into all."""
     if not whole:
         return "-"
-    if 0 < part < whole:
-        text = f"{part / whole:.0%}"
-        return {"0%": "<1%", "100%": ">99%"}.get(text, text)
-    return f"{part / whole:.0%}"
+    text = f"{part / whole:.0%}"
+    return {"0%": "<1%", "100%": ">99%"}.get(text, text) if 0 < part < whole else text
 
 
 def money(amount: float) -> str:
+    if 0 < amount < 0.0001:
+        return "<0.0001"
     return f"{amount:,.2f}" if amount >= 1 or not amount else f"{amount:.4f}"
 
 
@@ -25,12 +25,22 @@ def spent(spend: Spend) -> str:
     return f"{spend.tokens:,} tokens{cost}"
 
 
+def tokens_of(cost: ReasonCost) -> str:
+    """A reason that has a share and no tokens was not free: its tokens are not known."""
+    return "?" if cost.share and not cost.spend.tokens else f"{cost.spend.tokens:,}"
+
+
+def money_of(cost: ReasonCost) -> str:
+    unknown = cost.estimated_share or not cost.spend.tokens
+    return "?" if cost.share and unknown and not cost.spend.money else money(cost.spend.money or 0)
+
+
 def ordinal(rate: PassRate) -> str:
     return _ORDINALS[rate.generation - 1]
 
 
 def counts(by_name: dict[str, int]) -> str:
-    return ", ".join(f"{name}\N{NO-BREAK SPACE}{count:,}" for name, count in by_name.items())
+    return ", ".join(f"{name} {count:,}" for name, count in by_name.items())
 
 
 def span(report: Report) -> str:
@@ -59,7 +69,7 @@ def clock(report: Report, start: str) -> str:
 def infrastructure(report: Report) -> str:
     return counts(
         {
-            "waits for a server that was down": report.outages,
+            "outages met": report.outages,
             "dead letters": report.dead_letters,
             "duplicates": report.duplicates,
         }

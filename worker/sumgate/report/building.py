@@ -42,6 +42,7 @@ def _report(ledger: Ledger) -> Report:
     start, end = ask("SELECT min(time), max(time) FROM events").fetchone()
     period, periods = slices.over_time(ledger, start, end)
     unit, reasons = costs.rank_reasons(ledger)
+    [unknown] = ask("SELECT count(*) FROM attempts WHERE tokens IS NULL").fetchone()
     columns = [("model", "model"), ("language", "language")]
     columns += [(f"metadata.{ledger.key}", "value")] if ledger.key_found else []
     rates = ask(
@@ -61,6 +62,7 @@ def _report(ledger: Ledger) -> Report:
         spent=costs.spend(ledger, "1"),
         rejected=costs.spend(ledger, "charged_to NOT NULL AND NOT translated"),
         translations=costs.spend(ledger, "translated"),
+        without_usage=unknown,
         ranked_by=unit,
         reasons=reasons,
         period_seconds=period,
@@ -69,7 +71,7 @@ def _report(ledger: Ledger) -> Report:
         outages=names.get("outage", 0),
         dead_letters=names.get("message_dead", 0),
         duplicates=names.get("message_duplicate", 0),
-        notes=[*_notes_on_cost(ledger, unit), *_notes_on_input(ledger, names)],
+        notes=[*_notes_on_cost(ledger, unit, unknown), *_notes_on_input(ledger, names)],
     )
 
 
@@ -96,13 +98,13 @@ def _why_empty(ledger: Ledger) -> str:
     return "found no events; a worker's log or the file sink has them, one on each line"
 
 
-def _notes_on_cost(ledger: Ledger, unit: str) -> Iterator[str]:
+def _notes_on_cost(ledger: Ledger, unit: str, unknown: int) -> Iterator[str]:
     ask = ledger.database.execute
-    unknown, attempts = ask("SELECT total(tokens IS NULL), count(*) FROM attempts").fetchone()
     if unknown:
+        [attempts] = ask("SELECT count(*) FROM attempts").fetchone()
         ranking = "goes by count" if unit == "count" else "takes each at the mean of the others"
         yield (
-            f"{unknown:,.0f} of {attempts:,} attempts came without `usage`. "
+            f"{unknown:,} of {attempts:,} attempts came without usage. "
             f"Tokens and money leave them out; the ranking {ranking}."
         )
     unpriced = "SELECT DISTINCT model FROM attempts WHERE tokens AND money IS NULL LIMIT 5"

@@ -61,6 +61,7 @@ class Report(BaseModel):
     spent: Spend
     rejected: Spend
     translations: Spend
+    without_usage: int
     ranked_by: str
     reasons: list[ReasonCost]
     period_seconds: int

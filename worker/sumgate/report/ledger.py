@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+from datetime import UTC, datetime
 from typing import Any
 
 from pydantic import AwareDatetime, BaseModel, Field, ValidationError
@@ -33,7 +34,9 @@ CREATE TABLE attempts (
 class _Event(BaseModel):
     event: str
     event_id: str
-    timestamp: AwareDatetime
+    timestamp: AwareDatetime = Field(
+        ge=datetime(2000, 1, 1, tzinfo=UTC), lt=datetime(9000, 1, 1, tzinfo=UTC)
+    )
     run_id: str | None = None
 
 

@@ -1,0 +1,174 @@
+"""`sumgate report` on a real run, and its page in Chromium."""
+
+import gzip
+import json
+import re
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from sumgate.models.verdict import Reason
+from support.commands import sumgate
+from support.events import attempt, ending, event, lines
+from support.monitoring import mixed_run, system_program
+
+HOSTILE = [
+    "<script>document.title = 'ran'</script>",
+    '"><img src=x onerror="document.title = \'ran\'">',
+    "</style>{{ 7 * 7 }}",
+    "[bold red]x[/] :smile:",
+]
+ACTIVE = "\x1b[2J\x9b\x07\u202e\ud800"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    quiet = ["--disable-quic", "--disable-gpu", "--disable-background-networking"]
+    program = system_program("chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=quiet)
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    """Opens the page of these events. It may load nothing else, and complain of nothing."""
+    page = browser.new_page(offline=True)
+    noise = []
+    page.on("request", lambda request: noise.append(request.url))
+    page.on("console", lambda message: noise.append(message.text))
+    path = tmp_path / "report.html"
+
+    def show(events, *options):
+        done = sumgate(tmp_path, "report", "-", "--html", path, *options, stdin=lines(events))
+        assert done.returncode == 0, done.stderr
+        page.goto(path.as_uri())
+        return page
+
+    yield show
+    page.close()
+    assert noise == [path.as_uri()]
+
+
+def hostile_events():
+    return [
+        attempt(
+            "empty",
+            (1, 1),
+            model=text,
+            language=text,
+            metadata={HOSTILE[0]: text},
+            findings=[{"reason": "empty", "rule": text}],
+        )
+        for text in HOSTILE
+    ] + [attempt(metadata={HOSTILE[0]: ACTIVE})]
+
+
+def test_a_runs_log_and_redis_give_the_same_report(pipeline, tmp_path):
+    worker = pipeline.start(log_metadata="prompt")
+    mixed_run(pipeline)
+    assert worker.stop() == 0
+    prefixed = b"".join(b"judge-1  | " + line for line in worker.log.read_bytes().splitlines(True))
+    (tmp_path / "again.gz").write_bytes(gzip.compress(prefixed))
+    options = ("--by", "prompt", "--price", "theirs=1000/2000", "--price", "0/0")
+
+    stored = json.loads(pipeline.command("report", "--json", *options).stdout)
+    logged = json.loads(
+        pipeline.command("report", "--json", *options, worker.log, "again.gz").stdout
+    )
+    assert logged == stored | {"repeated_events": stored["events"]}
+    assert stored["chunks"] == {"accepted": 3, "held": 1, "failed": 1}
+    assert [(r["passed"], r["answers"]) for r in stored["pass_rates"]] == [(1, 5), (1, 2), (0, 1)]
+    assert stored["rejected"] == {"tokens": 2 * 1100 + 2 * 120, "money": 2.4}
+    assert (stored["dead_letters"], stored["duplicates"], stored["notes"]) == (1, 1, [])
+    prompts = {one["label"]: one["first_passed"] for one in stored["groupings"][2]["slices"]}
+    assert prompts == {"v1": 0, "v2": 1}
+
+    text = pipeline.command("report", *options).stdout
+    assert re.search(r"First attempt +20% passed \(1 of 5\)", text)
+    assert re.search(r"copiedSource +50% +3 +1,340 +1.20 +the instruction", text)
+
+
+def test_text_stays_text_in_a_terminal(tmp_path, monkeypatch):
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    done = sumgate(tmp_path, "report", "-", "--by", HOSTILE[0], stdin=lines(hostile_events()))
+    assert "\x1b[1m" in done.stdout
+    assert "[bold red]x[/] :smile:" in done.stdout
+    assert r"\x1b[2J\x9b\x07\u202e\ud800" in done.stdout
+    assert not set(re.sub(r"\x1b\[[\d;]*m", "", done.stdout)) & set("\x1b\x9b\x07\u202e")
+
+
+def test_a_terminal_without_unicode_gets_a_report_too(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    done = sumgate(tmp_path, "report", "-", stdin=lines([attempt("empty", model="모델")]))
+    assert (done.returncode, done.stderr) == (0, "")
+    assert r"\ubaa8\ub378" in done.stdout
+    assert "empty 1" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        (["missing.log"], "cannot read missing.log"),
+        (["other.log"], "found no events"),
+        (["worker.log", "--html", "worker.log"], "would overwrite the log"),
+        (["worker.log", "--html", "no/such.html"], "cannot write no/such.html"),
+    ],
+)
+def test_a_mistake_is_one_line(tmp_path, arguments, said):
+    (tmp_path / "other.log").write_text("Ready to accept connections\n")
+    (tmp_path / "worker.log").write_text(lines([attempt()]))
+    done = sumgate(tmp_path, "report", *arguments)
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+    assert said in done.stderr
+
+
+def test_the_charts_are_drawn_to_the_figures(show):
+    page = show(
+        [
+            *(attempt("copiedSource", (200, 100)) for _ in range(2)),
+            *(attempt(None, (100, 100)), attempt("notJSON", (100, 50))),
+            *(attempt(None, (25, 25), generation=2, seconds=10), ending("accepted")),
+        ],
+        *("--price", "1000/1000"),
+    )
+
+    def sizes(selector, side):
+        return [one.bounding_box()[side] for one in page.locator(selector).all()]
+
+    assert "75% of 1,000 tokens, costing 1.00" in page.inner_text("#spend")
+    assert page.locator("#reasons [scope=row]").all_inner_texts() == ["copiedSource", "notJSON"]
+    assert "the instruction to compress" in page.inner_text("#reasons")
+    first, second = sizes("#pass-rates .accent", "width")
+    assert first / second == pytest.approx(1 / 4, rel=0.05)
+    copied, not_json = sizes("#reasons .bar i:not(.estimated)", "width")
+    assert copied / not_json == pytest.approx(4, rel=0.05)
+    heights = sizes("#over-time .stack i", "height")
+    assert [4 * height / sum(heights[:3]) for height in heights] == pytest.approx(
+        [2, 1, 1, 1], 0.05
+    )
+    page.set_viewport_size({"width": 375, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") == 375
+
+
+def test_every_reason_has_its_own_colour(show):
+    page = show([attempt(reason) for reason in Reason])
+    colours = page.locator(".legend .key").evaluate_all(
+        "keys => keys.map(key => getComputedStyle(key).backgroundColor)"
+    )
+    assert len(set(colours) - {"rgba(0, 0, 0, 0)"}) == len(Reason) + 1
+
+
+def test_text_stays_text_in_the_page(show):
+    page = show(hostile_events(), "--by", HOSTILE[0], "--price", "other=1/1")
+    assert page.locator("script, img").count() == 0
+    labels = page.locator(".grouping bdi").all_inner_texts()
+    assert all(labels.count(text) == 3 for text in HOSTILE)
+    assert r"\x1b[2J\x9b\x07\u202e\ud800" in labels
+    assert HOSTILE[0] in page.inner_text("footer")
+
+
+def test_a_log_without_attempts_gives_a_page_that_says_so(show):
+    page = show([event("message_dead")])
+    assert "No answer was judged" in page.inner_text("#pass-rates")
+    assert "attempt_recorded" in page.inner_text("footer")

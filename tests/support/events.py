@@ -1,0 +1,28 @@
+"""Events written by hand, for the report."""
+
+import json
+import uuid
+from datetime import UTC, datetime, timedelta
+
+START = datetime(2026, 3, 14, 9, tzinfo=UTC)
+
+
+def event(name, seconds=0, **fields):
+    time = (START + timedelta(seconds=seconds)).isoformat().replace("+00:00", "Z")
+    return {"event": name, "event_id": uuid.uuid4().hex, "timestamp": time} | fields
+
+
+def attempt(reason=None, tokens=None, **fields):
+    """`tokens` are the prompt's and the completion's."""
+    usage = tokens and {"prompt_tokens": tokens[0], "completion_tokens": tokens[1]}
+    usual = {"kind": "submitted", "generation": 1, "model": "small", "language": "en"}
+    return event("attempt_recorded", reason=reason, usage=usage, **usual | fields)
+
+
+def ending(status, document_id="d", revision=1, **fields):
+    place = {"document_id": document_id, "chunk_index": 0}
+    return event("chunk_finished", status=status, revision=revision, **place | fields)
+
+
+def lines(events):
+    return "".join(json.dumps(one, separators=(",", ":")) + "\n" for one in events)
