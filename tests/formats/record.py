@@ -1,0 +1,75 @@
+"""Records a fixture of the current stored format, with every kind of unfinished work in it.
+
+Run it once for each new format, and never again for a released one:
+
+    TEST_REDIS=redis-server=6.2 PYTHONPATH=tests python tests/formats/record.py
+
+The oldest Redis writes a file that all later ones, and Valkey, can load.
+"""
+
+import json
+import shutil
+import tempfile
+from pathlib import Path
+
+from sumgate.models.state import FORMAT
+from support.pipeline import Pipeline
+from support.scripted import chat, error
+from support.servers import RedisServer, until
+from support.texts import COPY, GOOD, KOREAN, NO_LANGUAGE, SOURCE, chunk
+
+CENTURY = 100 * 365 * 86400
+
+
+def named(name, answer=GOOD, **fields):
+    return chunk(answer, document_id=name, run_id="old", metadata={"n": 2**70}, **fields)
+
+
+def model(request):
+    if "Down." in request.text:
+        return error(503)
+    return chat(COPY, delay=0 if "Stubborn." in request.text else 600)
+
+
+def record(pipeline):
+    asking = pipeline.start(generator="producer")
+    pipeline.send(named("asked", COPY), named("accepted"), named("held", NO_LANGUAGE), b"\xffdead")
+    pipeline.events("document_finished", 2)
+    until(lambda: pipeline.entries("regenerate"))
+    asking.stop()
+
+    calling = pipeline.start(backoff_seconds=60)
+    pipeline.finish(named("failed", COPY, source=f"{SOURCE} Stubborn."))
+    pipeline.send(
+        named("outage", COPY, source=f"{SOURCE} Down."),
+        named("in a call", COPY),
+        *(named("closing", chunk_index=index, chunk_count=2) for index in range(2)),
+    )
+    until(lambda: len(pipeline.model.requests) == 2 + 3)
+    pipeline.events("attempt_recorded", 2, "outage")
+    calling.kill()
+
+    judging = pipeline.start("--queues=judge", sinks=",")
+    pipeline.send(
+        named("regenerate", COPY), named("translate", KOREAN), named("half", chunk_count=2)
+    )
+    pipeline.idle()
+    judging.kill()
+
+    pipeline.send(named("being judged"))
+    pipeline.redis.xreadgroup("judges", "judges", {pipeline.key("in"): ">"})
+    pipeline.send(named("unread"))
+    pipeline.redis.rpush(pipeline.key("inbox"), json.dumps(named("in the list")))
+
+
+if __name__ == "__main__":
+    settings = {"namespace": "sumgate", "retention_seconds": CENTURY}
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        RedisServer(folder) as server,
+        Pipeline(server, Path(folder), **settings) as pipeline,
+    ):
+        pipeline.model.handler = model
+        record(pipeline)
+        server.redis.save()
+        shutil.copy(Path(folder, "dump.rdb"), Path(__file__).with_name(f"format-{FORMAT}.rdb"))
