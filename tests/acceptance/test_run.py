@@ -113,6 +113,17 @@ def test_bad_lines_and_duplicates_are_reported_and_the_rest_goes_on(tmp_path):
     assert "1 duplicate ignored" in done.stderr
 
 
+def test_a_batch_file_is_joined_with_its_sources(tmp_path):
+    answer = {"custom_id": "a", "response": {"status_code": 200, "body": chat(GOOD).body}}
+    (tmp_path / "batch.jsonl").write_text(json.dumps(answer))
+    source = {"custom_id": "a", "document_id": "ferry", "source": SOURCE}
+    (tmp_path / "sources.jsonl").write_text(json.dumps(source))
+    done = sumgate(tmp_path, "run", "batch.jsonl", "--sources", "sources.jsonl")
+
+    [chunk] = json_lines(done.stdout, "chunk")
+    assert (chunk["document_id"], chunk["summary"]) == ("ferry", GOOD)
+
+
 def test_a_document_whose_chunk_never_came_closes_when_the_input_ends(tmp_path):
     done = sumgate(tmp_path, "run", "-", stdin=line("long", chunk_index=1, chunk_count=3))
 
@@ -218,24 +229,28 @@ def test_a_process_that_dies_ends_the_run(busy, word, name):
     until(lambda: not alive(family))
 
 
-def test_input_is_read_no_faster_than_it_is_worked_off(tmp_path, server):
-    gate, written, total = threading.Event(), [], WINDOW * 2
-    server.handler = lambda request: gate.wait(120) and error(400, "context_length_exceeded")
+def test_input_is_read_no_faster_than_it_is_worked_off(busy):
+    run, family = busy
+    written, total = [], WINDOW * 2
 
     def write():
-        with run.stdin:
-            for n in range(total):
-                written.append(run.stdin.write(line(n, "Sure!")))
+        for n in range(total):
+            written.append(run.stdin.write(line(n)))
+        run.stdin.flush()
 
-    log = tmp_path / "run.log"
-    with started(tmp_path, "run", "-", "--log", log, **model_settings(server)) as run:
-        writer = threading.Thread(target=write)
-        writer.start()
-        until(lambda: log.exists() and log.read_text().count("attempt_recorded") >= WINDOW)
-        writer.join(1)
-        assert len(written) < total
-        gate.set()
-        assert len(json_lines(run.stdout.read(), "chunk")) == total
+    workers = [process for process in family if "sumgate_tasks" in process.cmdline()]
+    for process in workers:
+        process.suspend()
+    writer = threading.Thread(target=write)
+    writer.start()
+    until(lambda: len(written) > WINDOW)
+    writer.join(2)
+    assert len(written) < total
+
+    for process in workers:
+        process.resume()
+    records = [json.loads(run.stdout.readline()) for _ in range(total * 2)]
+    assert Counter(r["document_id"] for r in records) == {str(n): 2 for n in range(total)}
 
 
 @pytest.mark.real_model
