@@ -95,7 +95,7 @@ def _decode_slowly(data: bytes, limits: IntakeSettings) -> object:
     except UnicodeDecodeError as error:
         raise InvalidChunk(f"the message is not UTF-8: see byte {error.start + 1}") from None
     except json.JSONDecodeError as error:
-        cause = error.msg.removesuffix(" at")
+        cause = _slip(error) or error.msg.removesuffix(" at")
         place = f"its line {error.lineno}, " if error.lineno > 1 else ""
         raise InvalidChunk(
             f"the message is not JSON: {cause} at {place}column {error.colno}"
@@ -104,6 +104,20 @@ def _decode_slowly(data: bytes, limits: IntakeSettings) -> object:
         raise InvalidChunk(f"the message {_too_deep(limits.max_nesting)}") from None
     except ValueError:
         raise InvalidChunk("the message holds a number with too many digits") from None
+
+
+def _slip(error: json.JSONDecodeError) -> str | None:
+    """Names what people often leave in a file, where the parser's own words would not."""
+    before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos : error.pos + 3]
+    if rest.startswith(("#", "//", "/*")):
+        return "a comment"
+    if rest == "```":
+        return "a Markdown fence"
+    if rest.startswith(("'", "“")):
+        return "the wrong kind of quotation mark"
+    if rest.strip() == "," or (before.endswith(",") and rest.startswith(("}", "]"))):
+        return "a comma with nothing after it"
+    return None
 
 
 def _refuse_constant(name: str) -> NoReturn:

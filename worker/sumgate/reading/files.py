@@ -49,6 +49,7 @@ def read_chunks(
 ) -> Iterator[tuple[Message, ChunkResult | InvalidChunk]]:
     """Each record with its chunk, or with what is wrong. Warns once for each unknown field."""
     warned: set[str] = set()
+    message = None
     for message in read_messages(path, limits, sources=sources):
         chunk: ChunkResult | InvalidChunk
         try:
@@ -65,6 +66,8 @@ def read_chunks(
             # A new one: the traceback would keep the whole record alive.
             chunk = InvalidChunk(str(error))
         yield message, chunk
+    if message is None:
+        warn(f"{name_of(path)} holds no chunk results")
 
 
 def _unknown(name: str, line: int | None) -> str:

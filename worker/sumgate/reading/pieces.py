@@ -29,6 +29,8 @@ def read_pieces(path: str) -> Iterator[Piece]:
         with ExitStack() as stack:
             text = _open(path, stack)
             while piece := text.readline(_PIECE_CHARS):
+                if len(piece) < _PIECE_CHARS and not piece.endswith("\n"):
+                    piece += "\n"
                 if ended:
                     # Files joined with `cat` have a byte order mark at each joint.
                     piece = piece.removeprefix("\ufeff")
