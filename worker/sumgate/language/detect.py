@@ -26,7 +26,7 @@ def language_of(text: str) -> str | None:
         return None
     if script != HAN and len(WRITTEN_IN.get(script, ())) > 1:
         found = detector.guess(prose.joined(read.written_in(script)))
-        return found.language if found.reliable or found.distinctness() >= _CLEAR else None
+        return found.language if found.is_known() or found.distinctness() >= _CLEAR else None
     return language_in_script(script, read.text)
 
 

@@ -10,6 +10,7 @@ import eldc
 
 _SCORES = 8
 # A language's own words have a mean weight of about 2.
+_TYPICAL = 1.5
 _FOREIGN = 0.6
 
 eldc.init()
@@ -30,6 +31,12 @@ class Guess(NamedTuple):
     floor: float
     """The most evidence that any other language can have."""
     certainty: float
+    """The root of the number of words."""
+
+    def is_known(self) -> bool:
+        """The text is in the likeliest language, or in one that is very close to it."""
+        best = next(iter(self.evidence.values()), 0.0)
+        return self.reliable or (self.certainty > 2 and best >= _TYPICAL * self.certainty)
 
     def is_foreign_to(self, languages: tuple[str, ...]) -> bool:
         """Hardly any of the words are theirs, whichever language they are."""

@@ -106,7 +106,7 @@ def _in_a_shared_script(
     if found.language in target.reported_as:
         # A long text that is still unclear is in a language that the detector does not know.
         short = len(words) <= _SENTENCE_WORDS and not foreign
-        sure = short or found.reliable or found.distinctness() >= DISTINCT
+        sure = short or found.is_known() or found.distinctness() >= DISTINCT
         return Reading(Fit.MATCH if sure else Fit.UNSURE)
     # Foreign names, titles and quotations can outweigh the few words that make the sentence.
     frame = [word for word in words if not word.aside]

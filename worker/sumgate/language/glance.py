@@ -22,8 +22,9 @@ def leans_to(target: Target, text: str) -> bool:
     if scripts.letter_outside(*target.scripts, LATIN).search(text):
         return False
     if LATIN not in target.scripts:
-        own = scripts.letter_of(*target.scripts).search(text)
-        if not own or len(_LATIN_WORD.findall(text)) > 2:
+        latin = _LATIN_WORD.findall(text)
+        much_latin = len(latin) > 2 and 4 * sum(map(len, latin)) > len(text)
+        if much_latin or not scripts.letter_of(*target.scripts).search(text):
             return False
     if target.code == "ja" and _JAPANESE_GRAMMAR.search(text):
         return True
@@ -39,4 +40,4 @@ def is_plainly(target: Target, text: str) -> bool:
     """A field that leans to the target has words enough to be a match."""
     if target.owns_its_script or HAN in target.scripts:
         return True
-    return bool(_SENTENCE.search(text)) and detector.guess(text).reliable
+    return bool(_SENTENCE.search(text)) and detector.guess(text).is_known()

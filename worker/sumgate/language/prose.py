@@ -37,7 +37,8 @@ _AMONG_CYRILLIC = re.compile(
     "(?<=[Ѐ-ӿ])[aceijopxy]{1,4}(?![A-Za-z])|(?<![A-Za-z])[ABCEHJKMOPTX]?[aceijopxy]{0,3}(?=[а-ӿ])"
 )
 _CYRILLIC = re.compile("[Ѐ-ӿ]")
-_SLICE = 1000
+# More would tell nothing new, and normalising a run of marks costs the square of its length.
+_READ_CHARS = 2000
 _ASIDE_WEIGHT = 0.2
 _ALL_NAMES_WEIGHT = 1.6
 # Korean and Japanese end in their verb, and can put a whole foreign sentence before it.
@@ -81,9 +82,7 @@ class Prose(NamedTuple):
 
 
 def read(field: str) -> Prose:
-    # In slices, as normalising a run of marks takes time that grows with its square.
-    slices = (field[start : start + _SLICE] for start in range(0, len(field), _SLICE))
-    whole = _INVISIBLE.sub("", "".join(unicodedata.normalize("NFKC", each) for each in slices))
+    whole = _INVISIBLE.sub("", unicodedata.normalize("NFKC", field[:_READ_CHARS]))
     if _CYRILLIC.search(whole):
         whole = _AMONG_CYRILLIC.sub(lambda found: found[0].translate(_LOOK_ALIKES), whole)
     # Each piece of code leaves a mark in its place, to be counted.
