@@ -1,5 +1,6 @@
 """A model's files, from a folder or from Hugging Face."""
 
+import gc
 import os
 import re
 import shutil
@@ -72,7 +73,9 @@ def _download(name: str) -> Path:
 
     # In a thread, because the library finishes the file in hand before it lets Ctrl-C through.
     threading.Thread(target=download, daemon=True).start()
-    if failure := outcome.exception():
+    failure = outcome.exception()
+    gc.collect()  # the library's progress bars end their lines only when they are collected
+    if failure:
         cause = " ".join(str(failure).split())[:300]
         raise SumgateError(f"{name} is not a folder, and Hugging Face did not give it: {cause}")
     return Path(outcome.result())
