@@ -64,10 +64,10 @@ class Unreadable(NamedTuple):
 def read_cases(path: str, sources: str | None, settings: "Settings") -> Iterator[Case | Unreadable]:
     """A chunk's target is its own, else its document's, else the setting, else its source's."""
     from sumgate.language.detect import language_of
-    from sumgate.language.tags import resolve
+    from sumgate.policy.parsing import default_language
     from sumgate.reading.files import read_chunks
 
-    default = resolve(settings.language) if settings.language else None
+    default = default_language(settings)
     # A document is forgotten with its last chunk, so that memory stays flat.
     unfinished: dict[tuple[str | None, str], tuple[str | None, set[int]]] = {}
     for message, chunk in read_chunks(path, settings, sources=sources, warn=complain):

@@ -3,7 +3,6 @@
 Command modules import the rest of sumgate inside their functions, so that `--help` is quick.
 """
 
-import os
 import sys
 
 import typer
@@ -79,7 +78,3 @@ def main() -> None:
     except SumgateError as error:
         complain(str(error))
         sys.exit(2)
-    except BrokenPipeError:
-        # The reader, `head` for one, has had enough. Python would complain again at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(141)

@@ -2,13 +2,21 @@
 
 from typing import Annotated
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 
 class SettingsGroup(BaseModel):
     """A field `name` is the variable `SUMGATE_NAME`; its description is its line in the docs."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, allow_inf_nan=False)
+
+
+class NestingLimit(SettingsGroup):
+    """Intake and the judgment share it."""
+
+    max_nesting: int = Field(
+        64, ge=2, le=128, description="A deeper message is refused, and a deeper answer rejected."
+    )
 
 
 def _split(value: object) -> object:

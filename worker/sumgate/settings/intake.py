@@ -2,21 +2,14 @@
 
 from pydantic import Field
 
-from sumgate.settings.group import SettingsGroup
+from sumgate.settings.group import NestingLimit
 
 
-class IntakeSettings(SettingsGroup):
+class IntakeSettings(NestingLimit):
     language: str | None = Field(
         None, description="The target for chunks that name none: a tag such as `ko` or `pt-BR`."
     )
     max_message_bytes: int = Field(8 * 2**20, gt=0, description="A larger message is refused.")
     max_source_chars: int = Field(
         1_000_000, gt=0, description="A message with a longer source is refused."
-    )
-    max_nesting: int = Field(
-        64,
-        ge=2,
-        le=128,
-        description="A message whose objects and arrays lie deeper is refused, "
-        "and such an answer is rejected.",
     )

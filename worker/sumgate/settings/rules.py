@@ -4,19 +4,17 @@ from typing import Annotated
 
 from pydantic import Field
 
+from sumgate.settings.group import NestingLimit
 from sumgate.settings.language import LanguageSettings
 
 Share = Annotated[float, Field(gt=0, le=1)]
 Count = Annotated[int, Field(gt=0)]
 
 
-class RuleSettings(LanguageSettings):
+class RuleSettings(LanguageSettings, NestingLimit):
     """Every threshold of the judgment and the language audit."""
 
     max_answer_chars: Count = Field(200_000, description="A longer answer is rejected unread.")
-    max_nesting: int = Field(
-        64, ge=2, le=128, description="The deepest JSON taken, in a message or an answer."
-    )
     repair: bool = Field(
         False,
         description="Take the JSON out of a fence, a preamble or a reasoning block, and close "
