@@ -107,3 +107,10 @@ def test_without_the_extra_it_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "sumgate.sinks.otlp", None)
     with pytest.raises(SettingsError, match=r"\.\[otlp\]"):
         build_sinks(Settings(sinks="otlp"))
+
+
+def test_a_malformed_header_is_reported_without_its_key(monkeypatch, caplog):
+    monkeypatch.setenv("OTEL_EXPORTER_OTLP_HEADERS", "Authorization: Bearer canary")
+    build_sinks(Settings(sinks="otlp"))
+    assert "not name=value" in caplog.text
+    assert "canary" not in caplog.text

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import time
 
 import pytest
@@ -38,6 +39,17 @@ def test_every_sink_gets_every_event_as_it_was_committed(pipeline, tmp_path):
     for path in worker.log, tmp_path / "all.jsonl", tmp_path / "taken.jsonl":
         events = [line for line in whole_lines(path) if "event_id" in line]
         assert sorted(events, key=lambda event: event["event_id"]) == committed
+
+
+def test_the_sink_in_the_manual_works(pipeline, tmp_path):
+    [code] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/monitoring.md").read_text(), re.S)
+    (tmp_path / "failures.py").write_text(code)
+    worker = pipeline.start(sinks="failures:Failures", max_attempts=1)
+    pipeline.send(chunk(), chunk("Sure!", document_id="bad"))
+    pipeline.wait("document", 2)
+    assert worker.stop() == 0
+    written = tmp_path / f"{pipeline.settings['namespace']}-failures.txt"
+    assert written.read_text() == "bad notJSON\n"
 
 
 def test_events_in_a_killed_workers_hands_are_shipped_by_the_next(pipeline, tmp_path):

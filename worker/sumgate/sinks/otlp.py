@@ -1,5 +1,6 @@
 """Events as OpenTelemetry log records, over OTLP/HTTP. The OTEL_* variables say where to."""
 
+import logging
 from collections.abc import Sequence
 from datetime import datetime
 from importlib.metadata import version
@@ -30,6 +31,7 @@ class OtlpSink:
     """Calls the exporter itself: the SDK's processors drop what they cannot deliver."""
 
     def __init__(self) -> None:
+        logging.getLogger("opentelemetry.util.re").addFilter(_without_the_header)
         self._exporter = OTLPLogExporter()
         ours = Resource.create({SERVICE_NAME: "sumgate"})
         self._resource = ours.merge(OTELResourceDetector().detect())
@@ -64,3 +66,9 @@ class OtlpSink:
             body=body,
         )
         return ReadableLogRecord(record, self._resource, self._scope)
+
+
+def _without_the_header(record: logging.LogRecord) -> bool:
+    """The SDK's warning about a malformed header quotes it, key and all."""
+    record.msg, record.args = "OTEL_EXPORTER_OTLP_HEADERS: one that is not name=value is unused", ()
+    return True
