@@ -91,28 +91,6 @@ def logged(pipeline):
     return Counter(events.values())
 
 
-def tally(pipeline, work):
-    chunks, documents = pipeline.records("chunk"), pipeline.records("document")
-    ended = Counter((r["document_id"], r["chunk_index"]) for r in chunks)
-    closed = Counter(r["document_id"] for r in documents)
-    return {
-        "chunks lost": len(work.chunks.keys() - ended.keys()),
-        "chunks doubled": len(chunks) - len(ended),
-        "documents lost": len(work.documents.keys() - closed.keys()),
-        "documents doubled": len(documents) - len(closed),
-        "wrong documents": sum(r["missing"] != work.documents[r["document_id"]] for r in documents),
-        "wrong histories": sum(
-            (r["status"], [a["reason"] for a in r["attempts"] if a["kind"] != "outage"])
-            != work.chunks[r["document_id"], r["chunk_index"]]
-            for r in chunks
-        ),
-        "gaps": sum(
-            [a["number"] for a in r["attempts"]] != list(range(1, len(r["attempts"]) + 1))
-            for r in chunks + documents
-        ),
-    }
-
-
 @pytest.mark.timeout(300 + CHUNKS // 10)
 def test_nothing_is_lost_or_doubled(fragile):
     work = workload.plan(CHUNKS, SEED)
@@ -126,7 +104,7 @@ def test_nothing_is_lost_or_doubled(fragile):
 
     with suppress(AssertionError):  # the tally says more than a time-out does
         until(drained, seconds=120 + CHUNKS // 50, pause=0.5)
-    faults = tally(fragile, work)
+    faults = workload.tally(fragile, work)
     attempts = [
         a for kind in ("chunk", "document") for r in fragile.records(kind) for a in r["attempts"]
     ]

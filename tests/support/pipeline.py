@@ -42,10 +42,10 @@ class Pipeline:
         merged = self.settings | settings
         return environment(**{name: value for name, value in merged.items() if value is not None})
 
-    def start(self, *arguments, env=None, command=("sumgate", "worker"), **settings):
+    def start(self, *arguments, env=None, command=("sumgate", "worker"), prefix=(), **settings):
         log = self.folder / f"worker-{len(self.workers)}.log"
         env = self.environment(**settings) | (env or {})
-        self.workers.append(Worker(log, env, *arguments, command=command))
+        self.workers.append(Worker(log, env, *arguments, command=command, prefix=prefix))
         return self.workers[-1]
 
     def command(self, *arguments, stdin=None, **settings):

@@ -79,9 +79,9 @@ class ScriptedServer(ThreadingHTTPServer):
 
     request_queue_size = 512
 
-    def __init__(self, handler=None, *, port=0):
-        super().__init__(("127.0.0.1", port), _Connection)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+    def __init__(self, handler=None, *, port=0, host="127.0.0.1"):
+        super().__init__((host, port), _Connection)
+        self.url = f"http://{host}:{self.server_port}"
         self.requests = []
         self.handler = handler or (lambda request: error(500, message="nothing is scripted"))
         self.closed = threading.Event()

@@ -37,7 +37,7 @@ def environment(**settings):
     return kept | {f"SUMGATE_{name.upper()}": str(value) for name, value in settings.items()}
 
 
-def _binary():
+def redis_program():
     """TEST_REDIS names another server from conda-forge: `redis-server=6.2`, `valkey-server`."""
     if spec := os.environ.get("TEST_REDIS"):
         return fetch(spec) / "bin" / spec.partition("=")[0]
@@ -51,7 +51,7 @@ class RedisServer:
         self.redis = redis.Redis.from_url(self.url, protocol=2)
         self.process = None
         self._command = [
-            _binary(),
+            redis_program(),
             *("--bind", "127.0.0.1", "--port", str(self.port), "--dir", folder, "--save", ""),
             *options,
         ]
@@ -85,11 +85,11 @@ class RedisServer:
 class Worker:
     """`sumgate worker` in a process group of its own, with all its output in one file."""
 
-    def __init__(self, log, env, *arguments, command=("sumgate", "worker")):
+    def __init__(self, log, env, *arguments, command=("sumgate", "worker"), prefix=()):
         self.log = log
         with log.open("ab") as file:
             self.process = subprocess.Popen(
-                [sys.executable, "-P", "-m", *command, *arguments],
+                [*prefix, sys.executable, "-P", "-m", *command, *arguments],
                 env=env,
                 cwd=log.parent,
                 stdout=file,

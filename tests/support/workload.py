@@ -2,6 +2,7 @@
 
 import json
 import random
+from collections import Counter
 from dataclasses import dataclass, field
 
 from support.scripted import chat, translated
@@ -67,3 +68,26 @@ def model(delay=0):
         return reply
 
     return answer
+
+
+def tally(pipeline, work):
+    """What is wrong with the output. Every count should be 0."""
+    chunks, documents = pipeline.records("chunk"), pipeline.records("document")
+    ended = Counter((r["document_id"], r["chunk_index"]) for r in chunks)
+    closed = Counter(r["document_id"] for r in documents)
+    return {
+        "chunks lost": len(work.chunks.keys() - ended.keys()),
+        "chunks doubled": len(chunks) - len(ended),
+        "documents lost": len(work.documents.keys() - closed.keys()),
+        "documents doubled": len(documents) - len(closed),
+        "wrong documents": sum(r["missing"] != work.documents[r["document_id"]] for r in documents),
+        "wrong histories": sum(
+            (r["status"], [a["reason"] for a in r["attempts"] if a["kind"] != "outage"])
+            != work.chunks[r["document_id"], r["chunk_index"]]
+            for r in chunks
+        ),
+        "gaps": sum(
+            [a["number"] for a in r["attempts"]] != list(range(1, len(r["attempts"]) + 1))
+            for r in chunks + documents
+        ),
+    }

@@ -1,0 +1,20 @@
+"""A baseline: sumgate's judgment, commit and log in one redis-py loop, with no Celery."""
+
+import time
+
+from sumgate.services.judging import Judge
+from sumgate.settings.load import load_settings
+from sumgate.sinks.stdout import StdoutSink
+from sumgate.store.store import Store
+
+if __name__ == "__main__":
+    store = Store(load_settings())
+    judge, sink = Judge(store), StdoutSink()
+    while True:
+        if entries := store.intake.take():
+            judge.settle(entries)
+        else:
+            time.sleep(0.05)
+        while (parcel := store.events.take("stdout", 0)).ids:
+            sink.emit(parcel.events)
+            store.events.done("stdout", parcel)
