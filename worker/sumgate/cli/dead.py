@@ -27,9 +27,9 @@ class Task(StrEnum):
 
 
 def dead(
-    task: Annotated[Task, typer.Argument(metavar="[list|export|purge]")] = Task.LIST,
+    task: Annotated[Task, typer.Argument(metavar="ACTION")] = Task.LIST,
     ids: Annotated[
-        list[str] | None, typer.Argument(metavar="[ID]...", help="Only these, as listed.")
+        list[str] | None, typer.Argument(metavar="ID...", help="Only these, as listed.")
     ] = None,
     everything: Annotated[bool, typer.Option("--all", help="Purge them all.")] = False,
     as_json: Json = False,

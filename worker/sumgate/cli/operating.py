@@ -17,7 +17,7 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON, one object a lin
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what it would do; change nothing.")]
 Document = Annotated[str, typer.Argument(metavar="DOCUMENT", help="A document's id.")]
 Chunk = Annotated[
-    int | None, typer.Argument(metavar="[CHUNK]", min=0, help="Only the chunk with this index.")
+    int | None, typer.Argument(metavar="CHUNK", min=0, help="Only the chunk with this index.")
 ]
 InRun = Annotated[str | None, typer.Option("--run", metavar="ID", help="Only in this run.")]
 

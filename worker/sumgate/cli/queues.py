@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 Queues = Annotated[
     list[str] | None,
     typer.Argument(
-        metavar="[QUEUE]...", help="judge, regenerate, translate or finalize; by default all."
+        metavar="QUEUE...", help="judge, regenerate, translate or finalize; by default all."
     ),
 ]
 

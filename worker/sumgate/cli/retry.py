@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from sumgate.services.operating_chunks import Selection, Touched
 
 OfDocument = Annotated[
-    str | None, typer.Argument(metavar="[DOCUMENT]", help="Only this document's chunks.")
+    str | None, typer.Argument(metavar="DOCUMENT", help="Only this document's chunks.")
 ]
 Reasons = Annotated[
     list[str] | None,

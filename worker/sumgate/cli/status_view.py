@@ -56,7 +56,7 @@ def _figures(report: dict[str, Any]) -> Table:
         "Duplicates": f"{report['duplicates']:,}",
         "Tokens today": f"{report['tokens_today']:,}",
         **{gate.capitalize(): _breaker(view) for gate, view in report["breakers"].items()},
-        "Workers": f"{len(report['workers'])} on {where}" if hosts else "none",
+        "Workers": f"on {where} (Celery pools: {len(report['workers'])})" if hosts else "none",
     }
     grid = Table.grid(padding=(0, 2))
     grid.add_column(style="bold", no_wrap=True)

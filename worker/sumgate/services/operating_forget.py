@@ -100,14 +100,13 @@ class Forgetting:
     def _events(self) -> None:
         """They stay, without their text, so that sinks and reports lose no figures."""
         stream = self._store.keys.events
-        for name, fields in streams.walk(self._database, stream):
+        for name, fields in streams.walk_with_replacements(self._database, stream):
             lines = fields[b"lines"].split(b"\n") if b"lines" in fields else []
             cleaned = [self._clean(line) for line in lines]
             if changed := sum(old != new for old, new in zip(lines, cleaned, strict=True)):
-                self._found.events += changed
-                if not self._dry_run:
-                    entry = ["count", len(cleaned), "lines", b"\n".join(cleaned)]
-                    streams.replace(self._database, stream, name, entry)
+                entry = ["count", len(cleaned), "lines", b"\n".join(cleaned)]
+                if self._dry_run or streams.replace(self._database, stream, name, entry):
+                    self._found.events += changed
 
     def _clean(self, line: bytes) -> bytes:
         event = cast("dict[str, Any]", jsontext.loads(line))

@@ -41,7 +41,8 @@ def groups(database: Database) -> Iterator[Group]:
 
 def remove_group(database: Database, group: Group) -> None:
     """Trimming, and with it lifting a hold on intake, is left to the workers' settings."""
-    database.call("XGROUP", "DESTROY", group.stream, group.name.encode(errors="surrogateescape"))
+    name = group.name.encode(errors="surrogateescape")
+    database.script("remove_group", stream=group.stream, group=name)
 
 
 def _oldest(database: Database, stream: str, info: dict[bytes, Any]) -> str | None:

@@ -47,13 +47,23 @@ def walk(
         after = page[-1][0].decode()
 
 
+def walk_with_replacements(database: Database, stream: str) -> Iterator[StreamEntry]:
+    """Also the entries that anyone's `replace` moves past the end meanwhile."""
+    after, before = START, object()
+    while (replaced := database.call("HGET", database.keys.meta, "replaced")) != before:
+        before = replaced
+        for entry in walk(database, stream, after):
+            after = entry[0]
+            yield entry
+
+
 def erase(database: Database, stream: str, ids: Iterable[str]) -> int:
     return sum(database.script("erase", stream=stream, ids=page) for page in pages(ids))
 
 
-def replace(database: Database, stream: str, entry_id: str, fields: Sequence[object]) -> None:
-    """An entry can't be edited, so its replacement goes to the stream's end."""
-    database.script("erase", stream=stream, ids=[entry_id], replacement=fields)
+def replace(database: Database, stream: str, entry_id: str, fields: Sequence[object]) -> bool:
+    """An entry can't be edited, so its replacement goes to the end. False if it is gone."""
+    return bool(database.script("erase", stream=stream, ids=[entry_id], replacement=fields))
 
 
 class Inbox:

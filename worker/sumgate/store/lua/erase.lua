@@ -8,5 +8,8 @@ if erased == 0 then return 0 end
 for _, group in ipairs(call('XINFO', 'GROUPS', args.stream)) do
   call('XACK', args.stream, to_table(group).name, unpack(args.ids))
 end
-if args.replacement then call('XADD', args.stream, '*', unpack(args.replacement)) end
+if args.replacement then
+  call('XADD', args.stream, '*', unpack(args.replacement))
+  call('HINCRBY', key.meta, 'replaced', 1)
+end
 return erased

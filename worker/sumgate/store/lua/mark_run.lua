@@ -2,5 +2,7 @@
 -- args: run, field, step, retention
 -- include document
 local run = key.run .. args.run
+-- A full Redis allows this write, and then the rest.
+call('PERSIST', run)
 call('HINCRBY', run, args.field, args.step)
 count_open_documents(run, 0)

@@ -1,0 +1,71 @@
+"""An operator at a pipeline."""
+
+import json
+import subprocess
+import sys
+from contextlib import contextmanager
+
+from support.commands import json_lines
+
+HOSTILE = "\x1b]0;owned\x07\x1b[2J[bold red]x[/] [/oops] :smile: \u202e\x9b"
+
+
+def rows(pipeline, *arguments, status=0, **settings):
+    done = pipeline.command(*arguments, "--json", **settings)
+    assert done.returncode == status, done.stderr
+    return json_lines(done.stdout)
+
+
+def text(pipeline, *arguments, status=0):
+    done = pipeline.command(*arguments)
+    assert done.returncode == status, done.stderr
+    return done.stdout + done.stderr
+
+
+def refusal(pipeline, *arguments):
+    """The one line of an error."""
+    [line] = text(pipeline, *arguments, status=2).splitlines()
+    return line
+
+
+def is_inert(output):
+    """Hostile text is there to be read, and none of it has acted."""
+    return "[bold" in output and "[/oops]" in output and not set(output) & set("\x1b\x07\u202e\x9b")
+
+
+@contextmanager
+def background(pipeline, *arguments):
+    with subprocess.Popen(
+        [sys.executable, "-m", "sumgate", *map(str, arguments)],
+        env=pipeline.environment(),
+        cwd=pipeline.folder,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        encoding="utf-8",
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def outcome(process):
+    output, _ = process.communicate(timeout=90)
+    return process.returncode, json.loads(output)
+
+
+def keys_holding(pipeline, needle):
+    """The names of the namespace's keys from which these bytes can be read."""
+    redis = pipeline.redis
+    readers = {
+        b"hash": redis.hgetall,
+        b"stream": redis.xrange,
+        b"list": lambda key: redis.lrange(key, 0, -1),
+        b"zset": lambda key: redis.zrange(key, 0, -1),
+        b"set": redis.smembers,
+        b"string": redis.get,
+        b"none": lambda key: None,
+    }
+    keys = redis.scan_iter(pipeline.key("*"), count=1000)
+    found = (key for key in keys if needle in repr(readers[redis.type(key)](key)))
+    return {key.decode().split(":")[1] for key in found}
