@@ -9,13 +9,21 @@ PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11; do \
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --quiet
 
-.PHONY: demo test lint lock
+.PHONY: demo test chaos lint docs lock
 
 demo: $(VENV)/.demo-ready
 	@$(BIN)/sumgate run examples/chunks.jsonl --local-model "$(MODEL)" --table --log demo.log
+	@echo "The log is in demo.log. The default model is tiny: its Korean is nonsense, also when it passes."
 
 test: $(VENV)/.tests-ready
 	$(BIN)/pytest $(ARGS)
+
+chaos: $(VENV)/.tests-ready
+	CHAOS_CHUNKS=20000 $(BIN)/pytest -s tests/chaos
+
+docs: $(VENV)/.tests-ready
+	$(BIN)/python docs/settings.py > docs/settings.md
+	$(BIN)/sumgate schemas schemas
 
 lint: $(VENV)/.tests-ready
 	$(BIN)/ruff check .
