@@ -56,7 +56,7 @@ def git_url(source, programs, folder):
     author = ("-c", "user.name=test", "-c", "user.email=test@localhost")
     for command in (("init",), ("add", "."), (*author, "commit", "--no-gpg-sign", "-m", "All")):
         call("git", *command, cwd=source)
-    return f"git+{source.as_uri()}"
+    return f"git+file://localhost{source}"  # older pip refuses a URL with no host
 
 
 @pytest.mark.parametrize("origin", [wheel, git_url])
