@@ -11,7 +11,6 @@ from sumgate import Client
 
 url, model = sys.argv[1:]
 PROMPT = 'Summarise the text as JSON: {"headline": string, "points": [string]}.'
-ECHOED = {"run_id", "document_id", "chunk_index", "chunk_count", "generation", "source"}
 
 with Client() as client:
     for asked in client.requests():
@@ -32,5 +31,4 @@ with Client() as client:
             }
         except OSError as error:
             answer = {"error": str(error)}
-        client.submit(wanted.model_dump(include=ECHOED) | answer | {"model": model})
-        client.ack(asked)
+        client.answer(asked, model=model, **answer)

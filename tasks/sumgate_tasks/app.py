@@ -5,7 +5,7 @@ Redis holds the truth and Celery's messages are only wake-ups, so losing one los
 
 import sys
 from typing import Any
-from urllib.parse import urlsplit, urlunsplit
+from urllib.parse import quote, urlsplit
 
 import kombu
 from celery import Celery
@@ -25,11 +25,14 @@ def _broker(settings: Settings) -> dict[str, Any]:
     url = (settings.broker_url or settings.redis_url).get_secret_value()
     parts, options = urlsplit(url), parse_url(url)  # type: ignore[no-untyped-call]
     database = options.get("db", 0)
+    # They may have been in the query.
+    user, password = (quote(options.get(name, ""), safe="") for name in ("username", "password"))
+    login = f"{user}:{password}@" if user or password else ""
     if parts.scheme == "unix":
-        return {"broker_url": f"redis+socket://{parts.netloc}{parts.path}?virtual_host={database}"}
+        return {"broker_url": f"redis+socket://{login}{parts.path}?virtual_host={database}"}
     tls = {name: value for name, value in options.items() if name.startswith("ssl_")}
     return {
-        "broker_url": urlunsplit((parts.scheme, parts.netloc, f"/{database}", "", "")),
+        "broker_url": f"{parts.scheme}://{login}{parts.netloc.rpartition('@')[2]}/{database}",
         "broker_use_ssl": parts.scheme == "rediss" and {"ssl_cert_reqs": "required"} | tls,
     }
 

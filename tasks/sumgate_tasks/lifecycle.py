@@ -43,6 +43,8 @@ def consumed_queues(worker: Any) -> list[Queue]:
 @signals.setup_logging.connect
 def _keep_our_logging(**_: Any) -> None:
     """Unless this is connected, Celery wraps standard output in its own lines."""
+    # The pool's logger would write plain lines to standard error.
+    billiard.util.get_logger().propagate = True
 
 
 @signals.celeryd_init.connect
@@ -51,8 +53,6 @@ def _log_json_only(instance: Any, **_: Any) -> None:
     instance.quiet = True
     # It writes "Warm shutdown" straight to standard output, and has no switch.
     vars(celery.apps.worker)["safe_say"] = lambda *_: None
-    # The pool's logger would write plain lines to standard error.
-    billiard.util.get_logger().propagate = True
     # A wake-up is not worth putting back, and kombu dumps it to a file if Redis is down.
     vars(kombu.transport.virtual)["QoS"].restore_at_shutdown = False
     warnings.filterwarnings("ignore", category=CPendingDeprecationWarning)

@@ -97,16 +97,16 @@ def test_a_wrong_key_or_a_spent_quota_pauses_the_queue_loudly(pipeline, fault, f
     assert second.time - first.time >= 60 * 0.2 / 2
 
 
-@pytest.mark.parametrize("others", [0, 30])
-def test_a_500_for_one_chunk_alone_ends_that_chunk(pipeline, others):
-    pipeline.model.handler = lambda r: error(500) if "Cursed" in r.text else chat(GOOD)
+@pytest.mark.parametrize(("status", "others"), [(500, 0), (500, 30), (403, 30), (504, 30)])
+def test_an_error_for_one_chunk_alone_ends_that_chunk(pipeline, status, others):
+    pipeline.model.handler = lambda r: error(status) if "Cursed" in r.text else chat(GOOD)
     pipeline.start()
     cursed = chunk(COPY, source=f"{SOURCE} Cursed.")
     pipeline.send(cursed, *(chunk(COPY) for _ in range(others)))
     records = pipeline.wait("chunk", others + 1)
     [failed] = [record for record in records if record["status"] == "failed"]
     assert (failed["document_id"], failed["reason"]) == (cursed["document_id"], "modelFailed")
-    assert failed["attempts"][-1]["findings"][0]["rule"] == "server_error"
+    assert failed["attempts"][-1]["findings"][0]["measured"] == status
 
 
 def test_a_500_for_everyone_ends_no_chunk(pipeline):
@@ -132,12 +132,34 @@ def test_when_the_outage_outlasts_the_setting_every_waiting_chunk_fails(pipeline
     assert calls == len(pipeline.model.requests) < 40
 
 
-def test_a_document_does_not_wait_for_a_title_while_the_breaker_is_open(pipeline):
-    pipeline.model.handler = in_turn(error(429, headers={"Retry-After": 600}))
-    pipeline.start()
-    pipeline.send(chunk(COPY))
+def test_time_in_which_no_worker_ran_is_no_outage(pipeline):
+    pipeline.model.handler = in_turn(error(503))
+    stopped = pipeline.start()
+    pipeline.send(*(chunk(COPY) for _ in range(50)))
     pipeline.events("breaker_opened")
-    pipeline.send(*(chunk(document_id="two", chunk_index=n, chunk_count=2) for n in range(2)))
-    [record] = pipeline.wait("document")
-    assert (record["status"], record["title"]) == ("complete", None)
-    assert len(pipeline.model.requests) == 1
+    stopped.stop()
+    time.sleep(4)
+    pipeline.model.handler = in_turn(chat(GOOD, delay=1), chat(GOOD))
+    pipeline.start(outage_seconds=4)
+    assert {record["status"] for record in pipeline.wait("chunk", 50)} == {"accepted"}
+
+
+def pairs(count):
+    return [chunk(document_id=n // 2, chunk_index=n % 2, chunk_count=2) for n in range(2 * count)]
+
+
+def test_documents_wait_out_a_hiccup_for_their_titles(pipeline):
+    busy = error(429, headers={"Retry-After": 1})
+    pipeline.model.handler = in_turn(busy, chat({"title": "Pier works"}, delay=0.2))
+    pipeline.start()
+    pipeline.send(*pairs(20))
+    assert {record["title"] for record in pipeline.wait("document", 20)} == {"Pier works"}
+
+
+def test_documents_do_not_wait_out_an_outage(pipeline):
+    pipeline.model.handler = in_turn(error(503))
+    pipeline.start(backoff_seconds=0.5)
+    pipeline.send(*pairs(60))
+    records = pipeline.wait("document", 60)
+    assert {(record["status"], record["title"]) for record in records} == {("complete", None)}
+    assert len(pipeline.model.requests) < 30

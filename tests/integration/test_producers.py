@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from sumgate import Client
 from support.pipeline import in_turn, story
 from support.scripted import chat
 from support.servers import until
@@ -64,3 +65,19 @@ def test_the_example_answers_requests(pipeline):
         finally:
             producer.kill()
     assert story(record) == [("submitted", "copiedSource"), ("submitted", None)]
+
+
+def test_an_answer_passes_a_full_backlog_and_a_resent_chunk_is_a_duplicate(pipeline):
+    pipeline.start(generator="producer")
+    unanswered = chunk(...)
+    pipeline.send(unanswered)
+    asked(pipeline, 1)
+    pipeline.send(unanswered)
+    pipeline.events("message_duplicate")
+    pipeline.command("pause", "judge")
+    pipeline.send(chunk())
+    namespace = pipeline.settings["namespace"]
+    with Client(pipeline.server.url, namespace=namespace, max_backlog=1, wait=0) as client:
+        client.answer(next(client.requests()), output=GOOD)
+    pipeline.command("resume", "judge")
+    assert story(pipeline.wait("chunk", 1, unanswered["document_id"])[0]) == [("submitted", None)]

@@ -1,10 +1,16 @@
 """Workers and Redis die, freeze, fill up and stop. Nothing is lost and nothing is doubled."""
 
+import json
 import signal
 import time
 
 import psutil
+import pytest
 
+from sumgate.errors import StoreUnavailable
+from sumgate.services.judging import Judge
+from sumgate.settings.all import Settings
+from sumgate.store.store import Store
 from support.pipeline import in_turn, story
 from support.scripted import chat
 from support.servers import until
@@ -65,6 +71,45 @@ def test_a_job_that_keeps_killing_its_worker_ends(pipeline):
     pipeline.start(*celery, command=["celery"], generator="deadly:Model", lease_seconds=1)
     record = pipeline.finish(chunk(COPY))
     assert (record["status"], record["cause"]) == ("failed", "crashed")
+
+
+def test_a_back_end_that_hangs_does_not_keep_its_pool(pipeline):
+    (pipeline.folder / "stuck.py").write_text(
+        "import pathlib, time\n"
+        "from sumgate.models.calls import ChatReply\n"
+        "class Model:\n"
+        "    def __init__(self, settings): pass\n"
+        "    def generate(self, request):\n"
+        "        if not (once := pathlib.Path('hung')).exists():\n"
+        "            once.touch()\n"
+        "            time.sleep(1000)\n"
+        f"        return ChatReply({json.dumps(GOOD)!r})\n"
+    )
+    limits = {"model_timeout_seconds": 0.5, "judge_timeout_seconds": 3, "lease_seconds": 2}
+    worker = pipeline.start(generator="stuck:Model", **limits)
+    assert story(pipeline.finish(chunk(COPY))) == MENDED
+    assert len(worker.lines("call_hung")) == len(worker.lines("pool_restarted")) == 1
+
+
+def test_a_commit_that_redis_refuses_is_not_held_against_the_message(fragile):
+    store = Store(Settings(**fragile.settings | {"lease_seconds": 1}))
+    fragile.send(chunk())
+    for _ in range(5):
+        entries = until(store.intake.take)
+        fragile.redis.config_set("maxmemory", 1)
+        with pytest.raises(StoreUnavailable):
+            Judge(store).settle(entries)
+        fragile.redis.config_set("maxmemory", 0)
+    Judge(store).settle(until(store.intake.take))
+    assert [record["status"] for record in fragile.records("chunk")] == ["accepted"]
+
+
+def test_an_inbox_of_the_wrong_type_is_named_and_stops_nothing_else(pipeline):
+    pipeline.redis.xadd(pipeline.key("inbox"), {"data": "{}"})
+    pipeline.start(document_timeout_seconds=0.2)
+    pipeline.send(chunk(chunk_count=2))
+    assert pipeline.wait("document")[0]["missing"] == [1]
+    assert pipeline.key("inbox") in pipeline.events("redis_unavailable")[0]["error"]
 
 
 def test_flushing_celerys_queues_loses_nothing(pipeline):

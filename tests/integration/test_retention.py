@@ -2,6 +2,8 @@
 
 import time
 
+from sumgate.settings.all import Settings
+from sumgate.store.store import Store
 from support.servers import until
 from support.texts import COPY, NO_LANGUAGE, chunk
 
@@ -79,3 +81,13 @@ def test_a_group_that_keeps_up_pauses_nothing(pipeline):
         redis.xack(out, "quick", *(name for name, _ in read))
     until(lambda: redis.xlen(out) <= 10)
     assert worker.lines("intake_paused") == []
+
+
+def test_a_quick_group_does_not_cost_a_slow_sink_its_events(pipeline):
+    redis, events = pipeline.redis, pipeline.key("events")
+    for _ in range(5):
+        redis.xadd(events, {"count": 1, "lines": "{}"})
+    redis.xgroup_create(events, "sink:slow", "0")
+    redis.xgroup_create(events, "quick", "$")
+    assert Store(Settings(**pipeline.settings, max_unread=2)).trim(events) == (None, 0)
+    assert redis.xlen(events) == 5

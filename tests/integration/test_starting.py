@@ -99,7 +99,8 @@ def test_tls_works_and_checks_the_certificate(tmp_path):
 def test_a_unix_socket_and_a_broker_of_its_own(pipeline, tmp_path_factory):
     folder = tmp_path_factory.mktemp("s")
     with RedisServer(folder, "--unixsocket", folder / "s") as broker:
-        pipeline.start(broker_url=f"unix://{folder / 's'}")
+        broker.redis.execute_command("ACL", "SETUSER", "default", ">a@b")
+        pipeline.start(broker_url=f"unix://{folder / 's'}?password=a%40b")
         assert pipeline.finish(chunk(COPY))["status"] == "accepted"
         assert broker.redis.keys(pipeline.key("celery:*"))
     assert pipeline.redis.keys(pipeline.key("celery:*")) == []

@@ -20,6 +20,7 @@ from sumgate.store.groups import read_after, read_group
 
 PAGE = 100
 _PAGE_BYTES = 2**20
+_ECHOED = {"run_id", "document_id", "chunk_index", "chunk_count", "generation", "source"}
 _RECORD: TypeAdapter[ChunkRecord | DocumentRecord] = TypeAdapter(Record)
 
 
@@ -77,12 +78,7 @@ class Client:
 
     def submit(self, chunk: ChunkResult | Mapping[str, Any]) -> str:
         """Returns its id in the input stream. Raises `InvalidChunk` before sending a bad one."""
-        try:
-            message = chunk.to_message() if isinstance(chunk, ChunkResult) else _encode(chunk)
-        except (TypeError, ValueError, RecursionError) as error:
-            raise InvalidChunk(f"the chunk cannot be written as JSON: {error}") from None
-        parse_chunk(message, self._settings)
-        return self._send([message])[0]
+        return self._send([self._checked(chunk)])[0]
 
     def submit_raw(self, messages: Iterable[bytes]) -> int:
         """Send them unchecked, many at a time. Returns how many."""
@@ -107,6 +103,15 @@ class Client:
         for name, data in self._follow(self._keys.requests, group, idle):
             yield Asked(self._keys.requests, name, data, group)
 
+    def answer(self, asked: Asked, **fields: Any) -> None:
+        """Send a request's answer (`output` or `error`, `finish_reason`, ...) and acknowledge it.
+
+        It never waits for the backlog, which may itself be waiting for this answer.
+        """
+        message = self._checked(asked.request.model_dump(include=_ECHOED) | fields)
+        self._database.script("submit", messages=[message])
+        self.ack(asked)
+
     def ack(self, delivery: Result | Asked) -> None:
         if delivery.group is not None:
             self._database.call("XACK", delivery.stream, delivery.group, delivery.id)
@@ -123,6 +128,17 @@ class Client:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _checked(self, chunk: ChunkResult | Mapping[str, Any]) -> bytes:
+        try:
+            if isinstance(chunk, ChunkResult):
+                message = chunk.to_message()
+            else:
+                message = jsontext.dumps(dict(chunk))
+        except (TypeError, ValueError, RecursionError) as error:
+            raise InvalidChunk(f"the chunk cannot be written as JSON: {error}") from None
+        parse_chunk(message, self._settings)
+        return message
 
     def _send(self, messages: list[bytes]) -> list[str]:
         sent: list[str] = []
@@ -154,10 +170,6 @@ class Client:
                 return
             yield from ((name, fields[b"data"]) for name, fields in found)
             last = time.monotonic() if found else last
-
-
-def _encode(fields: Mapping[str, Any]) -> bytes:
-    return jsontext.dumps(dict(fields))
 
 
 def _pages(messages: Iterable[bytes]) -> Iterator[list[bytes]]:

@@ -9,7 +9,7 @@ import traceback
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 import structlog
 from pydantic import SecretStr
@@ -133,5 +133,6 @@ def _secrets(values: dict[str, Any]) -> Iterator[str]:
         elif isinstance(value, SecretStr):
             secret = value.get_secret_value()
             if name.endswith("_url"):
-                secret = urlsplit(secret).password or ""
+                parts = urlsplit(secret)
+                secret = parts.password or dict(parse_qsl(parts.query)).get("password", "")
             yield from filter(None, (secret, unquote(secret)))

@@ -33,16 +33,20 @@ def record_of_single(chunk: ChunkState) -> DocumentRecord:
     )
 
 
-def gather(chunks: Iterable[ChunkState], language: str | None, settings: Settings) -> DocumentState:
-    """`chunks` are those that came, in order. There is at least one."""
+def gather(
+    chunks: Iterable[ChunkState], language: str | None, settings: Settings
+) -> DocumentState | None:
+    """`chunks` are those that came, in order. None if there are none."""
     accepted: set[int] = set()
     points: list[str] = []
-    instructions = None
+    chunk = instructions = None
     for chunk in chunks:
         instructions = instructions or chunk.instructions
         if chunk.status is ChunkStatus.ACCEPTED and chunk.summary:
             accepted.add(chunk.chunk_index)
             points += chunk.summary.points
+    if chunk is None:
+        return None
     state = DocumentState(
         run_id=chunk.run_id,
         document_id=chunk.document_id,

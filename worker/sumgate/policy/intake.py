@@ -46,7 +46,8 @@ def admit(
     state = known.state
     if chunk.generation > (state.requested if state else 1):
         raise InvalidChunk(f"generation: {chunk.generation} was not asked for")
-    if state and not (state.awaited and chunk.generation == state.requested):
+    sent_again = chunk.generation == 1 and not chunk.answered
+    if state and (sent_again or not (state.awaited and chunk.generation == state.requested)):
         duplicate = events.message_duplicate(chunk, entry.id, now)
         return Change(chunk.run_id, chunk.document_id, events=[duplicate], entry=entry.id)
     if state and not chunk.answered:

@@ -9,8 +9,9 @@ from sumgate.policy import history
 from sumgate.settings.worker import WorkerSettings
 
 OWN = (Failure.CONTEXT_OVERFLOW, Failure.REFUSAL, Failure.BAD_REQUEST)
-# Either side may be to blame for these.
+# Either side may be to blame for these. A gateway gives the statuses for one text too.
 DOUBTFUL = (Failure.SERVER_ERROR, Failure.TIMEOUT)
+DOUBTFUL_STATUSES = (403, 502, 504)
 NEEDS_A_PERSON = (Failure.UNAUTHORIZED, Failure.QUOTA_SPENT, Failure.MISCONFIGURED)
 
 MIN_STRIKES = 4
@@ -31,8 +32,8 @@ def record_failure(
         history.record_refusal(draft, failed, now, **facts)
         return False
     outage = draft.outage
-    if outage and health and failed.failure in DOUBTFUL:
-        outage.strikes += health.successes > outage.at_last.successes
+    if outage and health and is_strike(draft, failed, health):
+        outage.strikes += 1
         if _singled_out(outage, health):
             history.record_refusal(draft, failed, now, **facts)
             return False
@@ -44,6 +45,15 @@ def record_failure(
     return True
 
 
+def is_strike(draft: Draft, failed: CallFailed, health: Health) -> bool:
+    """It failed again, although the server has answered someone else since."""
+    return (
+        draft.outage is not None
+        and _doubtful(failed.failure, failed.status)
+        and health.successes > draft.outage.at_last.successes
+    )
+
+
 def wants_probe(draft: Draft, health: Health) -> bool:
     """With no other traffic, only a trivial request can tell a bad chunk from a bad server."""
     if not draft.outage or draft.outage.probed:
@@ -51,7 +61,7 @@ def wants_probe(draft: Draft, health: Health) -> bool:
     entry = draft.attempts[-1]
     return (
         entry.count >= FAILURES_BEFORE_PROBING
-        and entry.findings[-1].rule in DOUBTFUL
+        and _doubtful(entry.findings[-1].rule, entry.findings[-1].measured)
         and health.successes == draft.outage.at_last.successes
     )
 
@@ -73,9 +83,15 @@ def backoff(
     return min(max(wait, retry_after), outage.since + settings.outage_seconds - now)
 
 
+def _doubtful(failure: str, status: object) -> bool:
+    return failure in DOUBTFUL or status in DOUBTFUL_STATUSES
+
+
 def _singled_out(outage: Outage, health: Health) -> bool:
     if outage.strikes < MIN_STRIKES:
         return False
     others_failed = max(health.stumbles - outage.at_first.stumbles - 1, 0)
-    others_passed = max(health.successes - outage.at_first.successes, 1)
-    return (others_failed / (others_failed + others_passed)) ** outage.strikes <= MAX_CHANCE
+    others_passed = max(health.successes - outage.at_first.successes, 0)
+    # Laplace's rule: a few calls that all passed do not show that none ever fails.
+    rate = (others_failed + 1) / (others_failed + others_passed + 2)
+    return rate**outage.strikes <= MAX_CHANCE

@@ -65,13 +65,15 @@ class Caller:
         now, stumble = time.time(), draft.outage is None
         health = claim.health if gated else None
         tokens = failed.usage.total_tokens if failed.usage else 0
+        # One bad chunk must not open the breaker for everyone, again and again.
+        counts = gated and not outages.is_strike(draft, failed, claim.health)
         if not outages.record_failure(draft, failed, health, now, **call.facts(failed.usage)):
             # A refusal shows that the server is up. An error for this draft alone shows nothing.
             return Outcome(CallReport(tokens, gated=gated and failed.failure in outages.OWN))
         if not gated and failed.failure in outages.NEEDS_A_PERSON:
             log.error("fallback_unusable", failure=failed.failure, status=failed.status)
         retry_after = failed.retry_after or 0
-        report = CallReport(tokens, failed.failure, retry_after, stumble, gated)
+        report = CallReport(tokens, failed.failure, retry_after, stumble, counts)
         if outages.overdue(draft, now, self._settings):
             return Outcome(report, cause=Cause.OUTAGE)
         wait = outages.backoff(draft, retry_after, random.random(), now, self._settings)

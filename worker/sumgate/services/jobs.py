@@ -38,7 +38,9 @@ class JobRunner:
         gate = gate_of(queue, self._settings)
         while go_on() and (claim := self._store.jobs.claim(queue, gate)):
             with self._leases.holding(claim):
-                self._commit(claim, *self._step(claim))
+                with self._leases.watching(claim):
+                    done = self._step(claim)
+                self._commit(claim, *done)
 
     def _step(self, claim: Claim) -> Done:
         if isinstance(claim.state, ChunkState):
@@ -51,6 +53,9 @@ class JobRunner:
 
         chunks = self._store.jobs.chunks(claim.job)
         state = claim.state or documents.gather(chunks, claim.language, self._settings)
+        if state is None:
+            # An operator's `forget` came just after the claim.
+            return Change(), None
         closing = documents.DocumentChange(state, claim, self._settings)
         try:
             return self._document(claim, state, closing)

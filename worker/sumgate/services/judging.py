@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import structlog
 
-from sumgate.errors import InvalidChunk
+from sumgate.errors import InvalidChunk, StoreError
 from sumgate.models.chunk import ChunkResult
 from sumgate.models.state import ChunkState
 from sumgate.models.work import Change, Entry, Known
@@ -35,8 +35,12 @@ class Judge:
 
     def settle(self, entries: Sequence[Entry]) -> None:
         items = [(e, _isolated(e, partial(intake.read, e, self._settings))) for e in entries]
-        while items:
-            items = [items[place] for place in self._store.commit(self._decide(items))]
+        try:
+            while items:
+                items = [items[place] for place in self._store.commit(self._decide(items))]
+        except StoreError:
+            self._store.intake.excuse(entry for entry, _ in items)
+            raise
 
     def _decide(self, items: Sequence[Item]) -> list[Change]:
         places = {

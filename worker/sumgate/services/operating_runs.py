@@ -166,9 +166,8 @@ def _publish(store: Store, claim: Claim) -> bool:
     """False if a worker, a late chunk or `forget` came first."""
     state = claim.state
     if not isinstance(state, DocumentState):
-        chunks = store.jobs.chunks(claim.job)
-        if (first := next(chunks, None)) is None:
-            return False
-        state = documents.gather(chain([first], chunks), claim.language, store.settings)
+        state = documents.gather(store.jobs.chunks(claim.job), claim.language, store.settings)
+    if state is None:
+        return False
     change = documents.DocumentChange(state, claim, store.settings).publish(time.time())
     return not store.commit([change])

@@ -1,11 +1,13 @@
 """The judges' side of Redis."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
+from sumgate.errors import StoreError
 from sumgate.models.work import Entry, Known, Queue
 from sumgate.settings.all import Settings
 from sumgate.store.changes import chunk_state
 from sumgate.store.database import Database, milliseconds
+from sumgate.store.keys import JUDGES
 
 BATCH_ENTRIES = 200
 BATCH_BYTES = 2**20
@@ -37,6 +39,13 @@ class Intake:
                 break
         return []
 
+    def excuse(self, entries: Iterable[Entry]) -> None:
+        """Redis refused these entries' commit, so this delivery must not count against them."""
+        claim = ("XCLAIM", self._keys.input, JUDGES, JUDGES, 0)
+        self._database.call_all(
+            (*claim, entry.id, "RETRYCOUNT", entry.deliveries - 1, "JUSTID") for entry in entries
+        )
+
     def step_aside(self) -> None:
         """Let the next judge be woken at once."""
         self._database.call("DEL", self._keys.wake + Queue.JUDGE)
@@ -61,6 +70,8 @@ class Intake:
     def drain_inbox(self, wait: float) -> None:
         """Wait for the list to have messages, and move them to the stream."""
         inbox = self._keys.inbox
+        if (kind := self._database.call("TYPE", inbox).decode()) not in ("list", "none"):
+            raise StoreError(f"{inbox} is a {kind}, not a list; rename it, and send with RPUSH")
         # From its head to its head: a blocking read that consumes nothing.
         if self._database.call("BLMOVE", inbox, inbox, "LEFT", "LEFT", wait) is not None:
             while self._database.script("move_inbox", max_entries=500, max_bytes=BATCH_BYTES):

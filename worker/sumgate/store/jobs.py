@@ -123,6 +123,7 @@ class Jobs:
             "gated": report.gated,
             "failure": report.failure,
             "stumble": report.stumble,
+            "outage": self._terms["outage"],
             "needs_a_person": report.failure in NEEDS_A_PERSON,
             "retry_after": milliseconds(min(report.retry_after, self._settings.outage_seconds)),
             "backoff": milliseconds(self._settings.backoff_seconds * random.uniform(0.5, 1)),

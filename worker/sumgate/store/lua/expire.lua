@@ -8,7 +8,7 @@
 local function read_until()
   if args.all then return '+inf' end
   if not call('ZRANGEBYSCORE', key.timeouts, '-inf', now, 'LIMIT', 0, 1)[1] then return nil end
-  if call('LLEN', key.inbox) == 0 then call('HSETNX', key.meta, 'mark', now) end
+  if inbox_length() == 0 then call('HSETNX', key.meta, 'mark', now) end
   local mark = call('HGET', key.meta, 'mark')
   if mark and not call('XRANGE', key.input, '-', mark, 'COUNT', 1)[1] then return mark end
 end

@@ -33,7 +33,15 @@ for _, flat in ipairs(call('XINFO', 'GROUPS', stream)) do
 end
 
 local cut = math.max(now - args.retention, 0) .. '-0'
-if floor and (before(floor, cut) or call('XLEN', stream) > args.max_unread) then cut = floor end
+if floor and before(floor, cut) then
+  cut = floor
+elseif floor and call('XLEN', stream) > args.max_unread then
+  -- Too long: what every reader has had goes early. A sink keeps what it lacks until that is old.
+  for _, sink in pairs(sinks) do
+    if before(sink.from, floor) then floor, slowest = sink.from, false end
+  end
+  if before(cut, floor) then cut = floor end
+end
 
 -- With sinks behind the cut, go a page at a time, to count exactly what each of them loses.
 local dropped, behind = 0, false

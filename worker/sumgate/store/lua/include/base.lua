@@ -19,3 +19,8 @@ end
 local function ring()
   call('XADD', key.bell, 'MAXLEN', 1, '*', 'at', now)
 end
+
+-- 0 if a producer has made the key something else than a list, which the judges' log says.
+local function inbox_length()
+  return tonumber(redis.pcall('LLEN', key.inbox)) or 0
+end

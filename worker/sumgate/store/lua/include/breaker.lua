@@ -11,7 +11,7 @@ local function succeed(name, gate, probe)
   call('HINCRBY', name, 'successes', 1)
   -- A call that began before the breaker opened says nothing about now.
   if gate.open_until and not probe then return nil end
-  call('HDEL', name, 'failures', 'open_until', 'down_since', 'openings', 'failure', 'probe')
+  call('HDEL', name, 'failures', 'open_until', 'down_since', 'failed_at', 'openings', 'failure', 'probe')
   return probe and 'closed' or nil
 end
 
@@ -28,9 +28,12 @@ local function fail(name, gate, probe, report)
   end
   local steps = 2 ^ math.min(call('HINCRBY', name, 'openings', 1) - 1, MAX_DOUBLINGS)
   if report.needs_a_person then steps = STEPS_FOR_A_PERSON end
-  local open_until = math.max(earliest, now + math.floor(steps * report.backoff))
-  call('HSET', name, 'open_until', open_until, 'failure', report.failure)
-  call('HSETNX', name, 'down_since', now)
+  local down_since = tonumber(gate.down_since) or now
+  local next_probe = now + math.floor(steps * report.backoff)
+  -- A probe falls on the end of the outage setting, since only a failed one ends waiting chunks.
+  if down_since + report.outage > now then next_probe = math.min(next_probe, down_since + report.outage) end
+  call('HSET', name, 'open_until', math.max(earliest, next_probe), 'failure', report.failure,
+    'down_since', down_since, 'failed_at', now)
   return 'opened'
 end
 

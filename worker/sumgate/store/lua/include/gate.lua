@@ -1,5 +1,5 @@
 -- What a gate lets through. Needs args.max_calls, .max_per_minute, .max_tokens and .outage.
-local MINUTE, DAY, POLL = 60000, 86400000, 50
+local MINUTE, DAY, POLL, OPENINGS_FOR_A_TITLE = 60000, 86400000, 50, 3
 
 -- How many calls may start, and else in how many milliseconds to look again.
 local function ceiling(name, gate)
@@ -18,9 +18,10 @@ local function ceiling(name, gate)
   return room
 end
 
--- A due job that has waited out the whole of an outage.
+-- A due job that has waited out the whole of an outage. The outage is known to have lasted only
+-- until the last failed call: workers may have been stopped since.
 local function overdue_job(queue, gate)
-  local limit = now - args.outage
+  local limit = gate.failed_at - args.outage
   if tonumber(gate.down_since) > limit then return nil end
   for _, job in ipairs(call('ZRANGEBYSCORE', key.waiting .. queue, '-inf', limit, 'LIMIT', 0, 500)) do
     if tonumber(call('ZSCORE', key.due .. queue, job) or now + 1) <= now then return job end
@@ -49,8 +50,10 @@ local function look(queue, name)
     local job = call('ZRANGE', key.due .. queue, at, at)[1]
     return {ready = 1, gate = gate, probe = true, job = job}
   end
-  -- A document does not wait for its title.
-  if queue == 'finalize' then return {ready = due, gate = gate, down = true} end
+  -- A document waits out a hiccup for its title, but not an outage.
+  if queue == 'finalize' and not probing and tonumber(gate.openings) >= OPENINGS_FOR_A_TITLE then
+    return {ready = due, gate = gate, down = true}
+  end
   local job = overdue_job(queue, gate)
   if job then return {ready = 1, gate = gate, down = true, job = job} end
   return {ready = 0, wait = math.max(gate.open_until - now, POLL)}
