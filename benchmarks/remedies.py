@@ -43,6 +43,7 @@ def rejected_rows(folder: Path) -> list[tuple[dict, Verdict]]:
         if row["language"] == "en"
     ]
     rejected = [pair for pair in judged if pair[1].action is Action.REGENERATE]
+    # By source, so that the server can reuse what it has read.
     return sorted(
         rejected, key=lambda pair: (pair[0]["metadata"]["source_language"], pair[0]["source"])
     )
@@ -130,7 +131,8 @@ def main() -> None:
                 if row["source"] not in known:
                     known[row["source"]] = retry(row, first, temperature, model, settings)
                 verdict, replies = known[row["source"]]
-                for source in (row["metadata"]["source_language"], "all"):
+                english = row["metadata"]["source_language"] == "en"
+                for source in ("English" if english else "other", "all"):
                     totals[source, way].update(tally(verdict, replies))
                 if options.log:
                     entry = {"id": row["document_id"], "way": way, "first": first.reason}
