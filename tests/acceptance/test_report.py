@@ -136,7 +136,7 @@ def test_the_charts_are_drawn_to_the_figures(show):
     def sizes(selector, side):
         return [one.bounding_box()[side] for one in page.locator(selector).all()]
 
-    assert "75% of 1,000 tokens, costing 1.00" in page.inner_text("#spend")
+    assert re.search(r"75%\s+of 1,000 tokens, costing 1.00", page.inner_text("#spend"))
     assert page.locator("#reasons [scope=row]").all_inner_texts() == ["copiedSource", "notJSON"]
     assert "the instruction to compress" in page.inner_text("#reasons")
     first, second = sizes("#pass-rates .accent", "width")

@@ -1,6 +1,7 @@
 """A report as one HTML page. It has no script and loads nothing."""
 
 from importlib.resources import files
+from math import ceil
 
 from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
@@ -31,8 +32,8 @@ def render_page(report: Report) -> str:
 
 def _axis_top(highest: int) -> int:
     """A round number whose half is whole."""
-    power: int = 10 ** (len(str(highest)) - 1)
-    return next(step * power for step in (2, 4, 6, 8, 10) if step * power >= highest)
+    step: int = 2 * 10 ** max(len(str(highest)) - 2, 0)
+    return max(ceil(highest / step), 1) * step
 
 
 def _text(name: str) -> str:
