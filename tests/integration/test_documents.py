@@ -95,6 +95,14 @@ def test_a_title_in_the_wrong_language_is_translated(running):
     assert story(record) == [("generated", "wrongLanguage"), ("translated", None)]
 
 
+def test_a_title_may_have_a_name_in_the_script_that_its_points_have(running):
+    title = "Repairs begin at the Мурманск ferry terminal"
+    running.model.handler = in_turn(chat({"title": title}))
+    chunks = document(["Work starts at the pier in Мурманск this spring."], [point(2)])
+    record = finish(running, [c | {"source": f"{c['source']} Мурманск."} for c in chunks])
+    assert (record["title"], story(record)) == (title, [("generated", None)])
+
+
 def test_a_title_that_cannot_be_translated_is_left_out(running):
     korean = chat({"title": KOREAN["headline"]})
     running.model.handler = lambda r: korean if r.kind == "title" else translated(r, str)

@@ -131,11 +131,15 @@ def _after_audit(findings: list[Finding]) -> tuple[Action, Reason | None]:
 def judge_title(
     output: str | None,
     *,
+    source: str = "",
     language: str | None = None,
     finish_reason: str | None = None,
     rules: RuleSettings | None = None,
 ) -> TitleVerdict:
-    """Judge `{"title": "..."}` as a headline. `{}` and a null title pass, with no title."""
+    """Judge `{"title": "..."}` as a headline. `{}` and a null title pass, with no title.
+
+    `source` is the text under the title: names and scripts that it has are no wrong language.
+    """
     rules = rules or _default_rules()
     answer = read_answer(output, shape.TITLE, rules, finish_reason=finish_reason)
     raw = answer.values.get("title")
@@ -151,7 +155,7 @@ def judge_title(
         return TitleVerdict(action=Action.ACCEPT, findings=findings)
 
     title = tidy_spaces(well_formed(raw))
-    audited = audit({"headline": title}, resolve(language), "", rules) if language else []
+    audited = audit({"headline": title}, resolve(language), source, rules) if language else []
     # A title with no language in it, such as a product's name, stands over points that have one.
     mismatches = [finding for finding in audited if finding.reason is Reason.WRONG_LANGUAGE]
     action, why = _after_audit(mismatches)
@@ -198,10 +202,10 @@ def recheck(
 
 
 def recheck_title(
-    title: str, translation: str, *, target: str, rules: RuleSettings
+    title: str, translation: str, *, target: str, rules: RuleSettings, source: str = ""
 ) -> TitleVerdict:
     """Check a translated title. On failure, `title` is still the original."""
-    if faults := _check_translation("headline", title, translation, target, "", rules):
+    if faults := _check_translation("headline", title, translation, target, source, rules):
         return TitleVerdict(
             action=Action.TRANSLATE, reason=Reason.TRANSLATION_FAILED, findings=faults, title=title
         )

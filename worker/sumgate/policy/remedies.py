@@ -130,9 +130,15 @@ def judge_reply(
     return Verdict(action=Action.REGENERATE, reason=Reason.EMPTY, findings=echoes)
 
 
-def judge_title_reply(reply: ChatReply, *, target: str | None, settings: Settings) -> TitleVerdict:
+def judge_title_reply(
+    reply: ChatReply, *, target: str | None, settings: Settings, source: str = ""
+) -> TitleVerdict:
     verdict = judge_title(
-        reply.text, language=target, finish_reason=reply.finish_reason, rules=settings
+        reply.text,
+        source=source,
+        language=target,
+        finish_reason=reply.finish_reason,
+        rules=settings,
     )
     template = settings.title_template
     # Only a quoted title is an example: a template may well name the documents' subject.

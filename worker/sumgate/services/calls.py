@@ -55,7 +55,9 @@ class GenerationCall(Call):
         reply = self._generator.generate(self._request)
         facts = self.facts(reply.usage, reply.model) | {"finish_reason": reply.finish_reason}
         if draft.purpose == "title":
-            title = remedies.judge_title_reply(reply, target=draft.language, settings=settings)
+            title = remedies.judge_title_reply(
+                reply, source=draft.source, target=draft.language, settings=settings
+            )
             verdict = history.as_summary(title)
         else:
             verdict = remedies.judge_reply(
@@ -99,7 +101,11 @@ class TranslationCall(Call):
         texts = dict(zip(draft.untranslated, reply.texts, strict=True))
         if draft.purpose == "title":
             title = recheck_title(
-                self._summary.headline, reply.texts[0], target=target, rules=rules
+                self._summary.headline,
+                reply.texts[0],
+                source=draft.source,
+                target=target,
+                rules=rules,
             )
             verdict = history.as_summary(title)
             verdict.summary = verdict.summary or self._summary
