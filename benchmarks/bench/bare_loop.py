@@ -2,7 +2,7 @@
 
 import time
 
-from sumgate.services.judging import Judge
+from sumgate.services.judging import Judge, spare_the_collector
 from sumgate.settings.load import load_settings
 from sumgate.sinks.stdout import StdoutSink
 from sumgate.store.store import Store
@@ -10,6 +10,7 @@ from sumgate.store.store import Store
 if __name__ == "__main__":
     store = Store(load_settings())
     judge, sink = Judge(store), StdoutSink()
+    spare_the_collector()
     while True:
         if entries := store.intake.take():
             judge.settle(entries)

@@ -12,6 +12,7 @@ from celery import Celery, signals
 from sumgate import jsontext
 from sumgate.models.work import Entry, Known
 from sumgate.policy import intake
+from sumgate.services.judging import spare_the_collector
 from sumgate.settings.load import load_settings
 from sumgate.sinks.stdout import StdoutSink
 
@@ -23,6 +24,11 @@ app.conf.update(task_acks_late=True, task_ignore_result=True)
 @signals.setup_logging.connect
 def _quiet(**_: object) -> None:
     """No lines of Celery's own for each task."""
+
+
+@signals.worker_process_init.connect
+def _tune(**_: object) -> None:
+    spare_the_collector()
 
 
 @cache

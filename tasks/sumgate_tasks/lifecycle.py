@@ -18,6 +18,7 @@ from sumgate.logs import configure_logging
 from sumgate.models.work import Queue
 from sumgate.services import startup
 from sumgate.services.background import survived
+from sumgate.services.judging import spare_the_collector
 from sumgate.services.supervisor import UNFIT
 from sumgate_tasks.process import settings, this_process
 
@@ -68,6 +69,11 @@ def _check(sender: Any, **_: Any) -> None:
     if Queue.JUDGE in queues:
         with survived("checking Redis"):
             startup.warn_about_setup(this_process().store)
+
+
+@signals.worker_process_init.connect
+def _tune(**_: Any) -> None:
+    spare_the_collector()
 
 
 @signals.worker_shutting_down.connect

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from sumgate.models.records import Attempt, Cause, ChunkStatus, Purpose, StoredAttempt
 from sumgate.models.verdict import Reason, Summary
@@ -36,13 +36,13 @@ class Draft(BaseModel):
     source: str = ""
     language: str | None = None
     instructions: str | None = None
-    attempts: list[StoredAttempt] = []
+    attempts: list[StoredAttempt] = Field(default_factory=list)
     # A document's drafts share one history, so their numbers go on from each other.
     numbered_from: int = 0
     # An operator's retry starts the caps anew.
     counted_from: int = 0
     summary: Summary | None = None
-    untranslated: list[str] = []
+    untranslated: list[str] = Field(default_factory=list)
     outage: Outage | None = None
 
 

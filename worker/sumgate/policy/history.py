@@ -1,6 +1,7 @@
 """Adding to a draft's history."""
 
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any
 
 from sumgate.models.calls import CallFailed
@@ -14,6 +15,8 @@ KEPT_ANSWER_CHARACTERS = 20_000
 _LANGUAGE_FAULTS = (Reason.WRONG_LANGUAGE, Reason.TRANSLATION_FAILED)
 
 
+# A chunk's attempt and its events share one moment.
+@lru_cache(maxsize=1)
 def timestamp(now: float) -> str:
     return datetime.fromtimestamp(now, UTC).isoformat(timespec="milliseconds")[:-6] + "Z"
 

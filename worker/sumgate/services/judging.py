@@ -1,5 +1,6 @@
 """The judge task's work: batches from the input, judged and committed."""
 
+import gc
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -20,6 +21,12 @@ log = structlog.get_logger(__name__)
 
 T = TypeVar("T")
 Item = tuple[Entry, ChunkResult | InvalidChunk]
+
+
+def spare_the_collector() -> None:
+    """A batch is thousands of objects that live until its commit, and no use to look through."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 class Judge:
