@@ -12,7 +12,7 @@ from sumgate.local.processes import running
 from sumgate.local.programs import find_or_fetch
 from sumgate.models.calls import CallFailed, Failure
 from sumgate.policy.remedies import judge_reply, summary_request
-from sumgate.services.doctor_backends import check_model
+from sumgate.services.doctor.backends import check_model
 from sumgate.settings.all import Settings
 from support.real_model import MODEL
 from support.texts import SOURCE

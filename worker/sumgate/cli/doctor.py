@@ -29,7 +29,7 @@ def doctor(
 
     from sumgate.language.tags import resolve
     from sumgate.policy.parsing import default_language
-    from sumgate.services.doctor import examine
+    from sumgate.services.doctor.examination import examine
     from sumgate.settings.load import load_settings
 
     settings = load_settings()

@@ -7,27 +7,11 @@ import sys
 
 import typer
 
-from sumgate.cli import (
-    batches,
-    calibrate,
-    dead,
-    doctor,
-    explain,
-    forget,
-    groups,
-    judge,
-    metrics,
-    queues,
-    report,
-    retry,
-    run,
-    schemas,
-    show,
-    status,
-    streams,
-    summarize,
-    worker,
-)
+from sumgate.cli import doctor, metrics, schemas, streams, worker
+from sumgate.cli.judging import calibrate, explain, judge
+from sumgate.cli.operating import batches, dead, forget, groups, queues, retry, show, status
+from sumgate.cli.reporting import report
+from sumgate.cli.running import run, summarize
 from sumgate.cli.terminal import complain
 from sumgate.errors import SumgateError
 

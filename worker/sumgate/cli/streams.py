@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from sumgate.cli.judge_input import File, Sources
+from sumgate.cli.judging.cases import File, Sources
 from sumgate.cli.terminal import complain
 from sumgate.errors import InvalidChunk, SumgateError
 

@@ -1,0 +1,1 @@
+"""Commands that judge a file, with no Redis and no model."""

@@ -1,0 +1,135 @@
+"""`sumgate wait` and `sumgate cancel`: for a nightly batch."""
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from sumgate.cli.operating.options import Json, open_store, span, tally
+from sumgate.cli.terminal import complain, console, plain, print_json
+from sumgate.errors import StoreUnavailable, SumgateError
+
+if TYPE_CHECKING:
+    from sumgate.services.operating.runs import Progress
+    from sumgate.store.store import Store
+
+FLAWED, TIMED_OUT = 1, 3
+LOG_SECONDS = 10
+
+Run = Annotated[str, typer.Option("--run", metavar="ID", help="The chunks' run_id.")]
+
+
+def wait(
+    run: Run,
+    expect: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="CHUNKS", help="The run is not over before so many have come."),
+    ] = None,
+    timeout: Annotated[
+        float | None,
+        typer.Option("--timeout", "--deadline", min=0, metavar="SECONDS", help="Then give up."),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Wait until a run has ended, and print its counts.
+
+    The exit status is 0 if every chunk was accepted and every document is complete; 1 if not, or if
+    there are dead letters or it was cancelled; 2 for an unknown run; 3 when the time is up.
+    """
+    if timeout is not None and math.isnan(timeout):
+        raise SumgateError("--timeout: give a number of seconds")
+    deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+    with _progress_line() as tell:
+        progress = _follow(open_store(), run, expect, deadline, tell)
+    status = TIMED_OUT if progress.state != "finished" else 0 if progress.flawless else FLAWED
+    if as_json:
+        print_json(asdict(progress) | {"exit_status": status})
+    else:
+        verdict = {"unknown": "has not begun", "running": "is still running"}
+        cancelled = ", cancelled" if progress.cancelled else ""
+        print(f"run {plain(run)} {verdict.get(progress.state, 'has ended')}{cancelled}")
+        print(
+            f"chunks        {tally(progress.chunks)}" + (f"; {expect:,} expected" if expect else "")
+        )
+        print(f"documents     {tally(progress.documents)}")
+        print(f"dead letters  {progress.dead_letters:,}")
+        print(f"duplicates    {progress.duplicates:,}")
+    raise typer.Exit(status)
+
+
+def cancel(run: Run, as_json: Json = False) -> None:
+    """Stop spending on a run: its chunks that need a call fail, and its documents are published.
+
+    Answers that pass are still accepted. `sumgate retry --run ID` takes the run up again.
+    """
+    from sumgate.cli.running.outcomes import counted
+    from sumgate.services.operating import runs
+
+    done = runs.cancel(open_store(), run)
+    if as_json:
+        print_json(done._asdict())
+    else:
+        print(f"run {plain(run)} is cancelled; ended {counted(done.chunks, 'waiting chunk')}")
+    if done.unread:
+        complain("some of its messages are still unread; they will be judged, but cause no call")
+
+
+def _follow(
+    store: "Store", run: str, expect: int | None, deadline: float, tell: Callable[[list[str]], None]
+) -> "Progress":
+    from sumgate.services.operating.chunks import unknown_run
+    from sumgate.services.operating.runs import POLL_SECONDS, RunWatch
+    from sumgate.services.operating.status import problems
+    from sumgate.store.overview import overview
+
+    watch, started = RunWatch(store, run, expect), time.monotonic()
+    while True:
+        late = time.monotonic() >= deadline
+        try:
+            progress = watch.look()
+            if progress.state == "unknown" and expect is None:
+                raise unknown_run(run)
+            if progress.state == "finished" or late:
+                return progress
+            line = _line(progress, time.monotonic() - started)
+            tell([line, *problems(overview(store), store.settings)])
+        except StoreUnavailable as error:
+            # A batch outlives a restart of Redis, so its wait should.
+            if late:
+                raise
+            tell([str(error)])
+        time.sleep(POLL_SECONDS)
+
+
+def _line(progress: "Progress", seconds: float) -> str:
+    ended = progress.received - progress.chunks["open"]
+    total = max(progress.received, progress.expected or 0)
+    return (
+        f"{ended:,} of {total:,} chunks ended after {span(seconds)}"
+        f" ({tally(progress.chunks)}); open documents: {progress.documents['open']:,}"
+    )
+
+
+@contextmanager
+def _progress_line() -> Iterator[Callable[[list[str]], None]]:
+    """On standard error: in place on a terminal, else now and then."""
+    from rich.live import Live
+    from rich.text import Text
+
+    screen, due = console(stderr=True), 0.0
+    if screen.is_terminal:
+        with Live(console=screen, auto_refresh=False, transient=True) as live:
+            yield lambda lines: live.update(Text("\n".join(map(plain, lines))), refresh=True)
+        return
+
+    def log(lines: list[str]) -> None:
+        nonlocal due
+        if time.monotonic() >= due:
+            due = time.monotonic() + LOG_SECONDS
+            complain("; ".join(lines))
+
+    yield log

@@ -1,0 +1,83 @@
+"""`sumgate groups`: who reads the streams, and how far behind they are."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from sumgate.cli.operating.options import Json, open_store, span
+from sumgate.cli.terminal import console, plain, print_json
+from sumgate.errors import SumgateError
+
+if TYPE_CHECKING:
+    from sumgate.store.operations.groups import Group
+
+
+def groups(
+    remove: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Remove this group and its place.")
+    ] = None,
+    stream: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Only on out, dead, regenerate or events.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """List the consumer groups, or remove one that was abandoned.
+
+    Nothing that a group has not read is trimmed, and one that is too far behind holds up intake.
+    Intake resumes by itself once that group is removed.
+    """
+    from sumgate.store.operations import groups as stored
+
+    store = open_store()
+    streams = {name: name for name in store.keys.published}
+    streams |= {name.rpartition(":")[2]: name for name in store.keys.published}
+    if stream is not None and stream not in streams:
+        raise SumgateError("--stream: choose among out, dead, regenerate, events")
+    found = stored.groups(store.database)
+    chosen = [group for group in found if stream is None or group.stream == streams[stream]]
+    if remove is not None:
+        group = _only(remove, chosen)
+        stored.remove_group(store.database, group)
+        if as_json:
+            print_json(group._asdict() | {"removed": True})
+        else:
+            print(
+                f'removed group "{plain(remove)}" of {group.stream}; it had {group.unread:,} unread'
+            )
+    elif as_json:
+        for group in chosen:
+            print_json(group._asdict())
+    else:
+        _list(chosen)
+
+
+def _only(name: str, among: list["Group"]) -> "Group":
+    named = [group for group in among if group.name == name]
+    if not named:
+        raise SumgateError(f'there is no group "{name}"; `sumgate groups` lists them')
+    if len(named) > 1:
+        places = " and ".join(group.stream for group in named)
+        raise SumgateError(f'group "{name}" is on {places}; choose with --stream')
+    return named[0]
+
+
+def _list(found: list["Group"]) -> None:
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=None, pad_edge=False)
+    for heading in ("Stream", "Group"):
+        table.add_column(heading, overflow="fold")
+    for heading in ("Unread", "Unacked", "Behind"):
+        table.add_column(heading, justify="right", no_wrap=True)
+    table.add_column(no_wrap=True)
+    for group in found:
+        table.add_row(
+            group.stream,
+            plain(group.name),
+            f"{group.unread:,}",
+            f"{group.unacknowledged:,}",
+            span(group.behind_seconds) if group.unread or group.unacknowledged else "-",
+            Text("holds up intake" if group.holds_up_intake else "", "bold red"),
+        )
+    console().print(table if found else "No consumer groups.")

@@ -1,0 +1,1 @@
+"""`sumgate report`, in the terminal and as a page."""

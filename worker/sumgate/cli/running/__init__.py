@@ -1,0 +1,1 @@
+"""Commands that run the whole pipeline on private servers."""

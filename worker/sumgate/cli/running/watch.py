@@ -1,0 +1,148 @@
+"""What a private run shows on standard error while it works, and where its log goes."""
+
+import json
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import IO, Any
+
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TimeElapsedColumn
+
+from sumgate.cli.running.outcomes import Tally, counted
+from sumgate.cli.terminal import console, plain
+from sumgate.client import Result
+from sumgate.errors import SumgateError
+from sumgate.settings.all import Settings
+
+# Without a terminal, progress is a line this often.
+_QUIET_SECONDS = 10
+_MAX_TROUBLES = 20
+# Without a result in between. The worker itself would restart its processes for ever.
+_MAX_RESTARTS = 10
+# A private Redis is meant to keep nothing, the report at the end names what is not configured,
+# and Celery's remarks are for those who deploy it.
+_UNSAID = ("redis_unsafe", "not_configured", "library_log")
+_UNSHOWN = ("event", "level", "timestamp", "traceback")
+
+
+class Watch:
+    def __init__(
+        self, settings: Settings, log: IO[bytes] | None, deliver: Callable[[list[Result]], None]
+    ) -> None:
+        self.tally = Tally(settings)
+        self.messages = self.dead_letters = 0
+        self._log = log
+        self._deliver = deliver
+        self._input_ended = False
+        self._last_line = time.monotonic()
+        self._troubles: set[str] = set()
+        self._restarts = 0
+        self._console = console(stderr=True)
+        self._progress = Progress(
+            SpinnerColumn(),
+            "{task.description}",
+            BarColumn(),
+            MofNCompleteColumn(),
+            TimeElapsedColumn(),
+            console=self._console,
+            transient=True,
+            redirect_stdout=False,
+            disable=not self._console.is_interactive,
+        )
+        self._bar = self._progress.add_task("Chunks", total=None, start=False)
+
+    @property
+    def duplicates(self) -> int:
+        """Once the run is over: each message ends as a result, a dead letter or a duplicate."""
+        return self.messages - self.dead_letters - self.tally.chunks.total()
+
+    def started(self) -> None:
+        self._progress.start_task(self._bar)
+        self._progress.start()
+
+    def sent(self, count: int, *, ended: bool) -> None:
+        self.messages += count
+        done = self.tally.chunks.total()
+        total = self.messages - self.dead_letters if ended else None
+        closing = done == total
+        self._progress.update(
+            self._bar, completed=done, total=total, description="Titles" if closing else "Chunks"
+        )
+        if self._progress.disable and time.monotonic() - self._last_line > _QUIET_SECONDS:
+            self._last_line = time.monotonic()
+            self.warn(f"{done:,} of {counted(self.messages, 'chunk')} done")
+
+    def results(self, results: list[Result]) -> None:
+        self._restarts = 0
+        for result in results:
+            self.tally.add(result.record)
+        self._deliver(results)
+
+    def dead_letter(self, line: int | None, error: str) -> None:
+        self.dead_letters += 1
+        self.warn(f"line {line}: {error}" if line else error)
+
+    def warn(self, message: str) -> None:
+        if self._progress.disable:
+            # One write, because the log may be coming down the same stream.
+            sys.stderr.write(f"sumgate: {plain(message)}\n")
+        else:
+            self._console.print(f"sumgate: {plain(message)}", soft_wrap=True)
+
+    def log(self, line: bytes) -> None:
+        if self._log is not None:
+            try:
+                self._log.write(line)
+                self._log.flush()
+            except BrokenPipeError:
+                raise
+            except OSError as error:
+                raise SumgateError(f"cannot write the log: {error.strerror}") from None
+        if trouble := _trouble(line):
+            self._pass_on(trouble)
+
+    def _pass_on(self, trouble: dict[str, Any]) -> None:
+        self._restarts += trouble["event"] == "pool_restarted"
+        if self._restarts > _MAX_RESTARTS:
+            raise SumgateError("the worker's processes keep dying; --log FILE keeps their log")
+        facts = ", ".join(f"{key}={trouble[key]}" for key in trouble if key not in _UNSHOWN)
+        message = f"the worker says {trouble['event']}: {facts}"
+        is_news = message not in self._troubles and len(self._troubles) < _MAX_TROUBLES
+        if is_news and self._log is not sys.stderr.buffer:
+            self._troubles.add(message)
+            self.warn(message)
+
+    @contextmanager
+    def aside(self) -> Iterator[None]:
+        """Takes the progress bar off the screen while something else is printed."""
+        self.stop()
+        yield
+        self._progress.start()
+
+    def stop(self) -> None:
+        if self._progress.live.is_started:
+            with suppress(OSError):  # after a hang-up there is no terminal
+                self._progress.stop()
+
+
+@contextmanager
+def opened_log(path: str | None, otherwise: IO[bytes] | None = None) -> Iterator[IO[bytes] | None]:
+    """Appends, so that a slip of the hand overwrites nothing."""
+    with ExitStack() as stack:
+        try:
+            log = stack.enter_context(Path(path).open("ab", buffering=0)) if path else otherwise
+        except OSError as error:
+            raise SumgateError(f"cannot write the log {path}: {error.strerror}") from None
+        yield log
+
+
+def _trouble(line: bytes) -> dict[str, Any] | None:
+    """What the worker says of its own troubles, such as a wrong key."""
+    if b'"error"' in line or b'"warning"' in line:
+        with suppress(ValueError):
+            event = json.loads(line)
+            if isinstance(event, dict) and event.get("level") in ("warning", "error"):
+                return None if "event_id" in event or event["event"] in _UNSAID else event
+    return None

@@ -1,0 +1,1 @@
+"""What `sumgate doctor` tries."""

@@ -1,0 +1,163 @@
+"""An operator's changes to failed and held chunks."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from sumgate.errors import SumgateError
+from sumgate.models.records import Cause, ChunkStatus
+from sumgate.models.state import ChunkState
+from sumgate.models.verdict import Reason
+from sumgate.models.work import Change
+from sumgate.policy.chunks import ChunkChange
+from sumgate.store.operations import chunks as stored
+from sumgate.store.operations.chunks import StoredChunk, StoredDocument
+from sumgate.store.operations.runs import CANCELLED, lift_cancellation, run_counts
+from sumgate.store.store import Store
+
+_RUNS_NAMED = 5
+_EXPIRY = "finished work is kept for SUMGATE_RETENTION_SECONDS"
+
+Step = Callable[[ChunkChange, float], Change]
+
+
+@dataclass(frozen=True)
+class Selection:
+    """What is None or empty selects all."""
+
+    statuses: frozenset[ChunkStatus]
+    run_id: str | None = None
+    document_id: str | None = None
+    chunk_index: int | None = None
+    reasons: frozenset[Reason] = frozenset()
+    causes: frozenset[Cause] = frozenset()
+
+    def admits(self, state: ChunkState) -> bool:
+        return (
+            state.status in self.statuses
+            and (not self.reasons or state.reason in self.reasons)
+            and (not self.causes or state.cause in self.causes)
+        )
+
+
+class Touched(NamedTuple):
+    """A selected chunk, as it was. `skipped` says that its run is cancelled."""
+
+    run_id: str | None
+    document_id: str
+    chunk_index: int
+    status: ChunkStatus | None
+    reason: Reason | None
+    cause: Cause | None
+    skipped: bool = False
+
+    @classmethod
+    def of(cls, state: ChunkState) -> "Touched":
+        place = state.run_id, state.document_id, state.chunk_index
+        return cls(*place, state.status, state.reason, state.cause)
+
+
+def unknown_run(run_id: str) -> SumgateError:
+    return SumgateError(f'no run "{run_id}" is known: check the id; {_EXPIRY}')
+
+
+def find_document(store: Store, document_id: str, run_id: str | None) -> StoredDocument:
+    """Without a run: the document that has none, or else that of the only run that has it."""
+    document = stored.read_document(store.database, run_id, document_id)
+    if document is None and run_id is None:
+        runs = sorted(stored.runs_with(store.database, document_id))
+        if len(runs) > 1:
+            names = ", ".join(runs[:_RUNS_NAMED]) + (", ..." if runs[_RUNS_NAMED:] else "")
+            raise SumgateError(
+                f'document "{document_id}" is in {len(runs)} runs ({names}); choose with --run'
+            )
+        if runs:
+            document = stored.read_document(store.database, runs[0], document_id)
+    if document is None:
+        place = "" if run_id is None else f' in run "{run_id}"'
+        raise SumgateError(
+            f'no document "{document_id}" is stored{place}: it may be unread or a dead letter;'
+            f" {_EXPIRY}"
+        )
+    return document
+
+
+def jobs_of(document: StoredDocument, chunk_index: int | None) -> Iterator[str]:
+    count, name = document.chunk_count, document.name
+    if chunk_index is not None and chunk_index >= count:
+        raise SumgateError(f"CHUNK: this document's indexes go from 0 to {count - 1}")
+    indexes = range(count) if chunk_index is None else [chunk_index]
+    return (f"{name}:{index}" for index in indexes)
+
+
+def selected(store: Store, selection: Selection) -> Iterator[ChunkState]:
+    for page in stored.fetch(store.database, _jobs(store, selection), selection.run_id):
+        yield from (chunk.state for chunk in page if selection.admits(chunk.state))
+
+
+def retry(store: Store, selection: Selection, *, dry_run: bool) -> tuple[bool, Iterator[Touched]]:
+    """Whether it lifts a cancellation, and the chunks, which are retried as they are read.
+
+    Only a retry that names a cancelled run may spend on it again.
+    """
+    jobs, run_id = _jobs(store, selection), selection.run_id
+    lifted = run_id is not None and CANCELLED in run_counts(store, run_id)
+    if run_id is not None and lifted and not dry_run:
+        lift_cancellation(store, run_id)
+    started = time.time()
+
+    def wanted(state: ChunkState) -> bool:
+        # One that failed again while this went on has had its retry.
+        return selection.admits(state) and not (state.revision > 1 and state.arrived >= started)
+
+    def barred(chunk: StoredChunk) -> bool:
+        return chunk.cancelled and not (lifted and dry_run)
+
+    step = None if dry_run else ChunkChange.retry
+    return lifted, change_all(store, jobs, run_id, wanted, step, barred)
+
+
+def release(store: Store, selection: Selection, *, dry_run: bool) -> Iterator[Touched]:
+    step = None if dry_run else ChunkChange.release
+    return change_all(store, _jobs(store, selection), selection.run_id, selection.admits, step)
+
+
+def change_all(
+    store: Store,
+    jobs: Iterable[str],
+    run_id: str | None,
+    wanted: Callable[[ChunkState], bool],
+    step: Step | None,
+    barred: Callable[[StoredChunk], bool] = lambda _: False,
+) -> Iterator[Touched]:
+    """A chunk that someone else changed first is read and decided again."""
+    pending = [stored.fetch(store.database, jobs, run_id)]
+    while pending:
+        page = next(pending[-1], None)
+        if page is None:
+            pending.pop()
+            continue
+        page = [chunk for chunk in page if wanted(chunk.state)]
+        yield from (Touched.of(c.state)._replace(skipped=True) for c in page if barred(c))
+        page = [chunk for chunk in page if not barred(chunk)]
+        before = [Touched.of(chunk.state) for chunk in page]
+        overtaken = _commit(store, page, step) if step and page else []
+        yield from (touched for place, touched in enumerate(before) if place not in overtaken)
+        pending.append(stored.fetch(store.database, [page[at].job for at in overtaken], run_id))
+
+
+def _commit(store: Store, chunks: list[StoredChunk], step: Step) -> list[int]:
+    now = time.time()
+    return store.commit(
+        [step(ChunkChange(chunk.state, chunk.version, store.settings), now) for chunk in chunks]
+    )
+
+
+def _jobs(store: Store, selection: Selection) -> Iterator[str]:
+    if selection.document_id is not None:
+        document = find_document(store, selection.document_id, selection.run_id)
+        return jobs_of(document, selection.chunk_index)
+    if selection.run_id is not None and not run_counts(store, selection.run_id):
+        raise unknown_run(selection.run_id)
+    return stored.parked_jobs(store.database)

@@ -1,0 +1,143 @@
+"""Finding stored chunks and documents for an operator."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from sumgate.models.records import DocumentStatus
+from sumgate.models.state import ChunkState, DocumentState
+from sumgate.store.changes import chunk_state, document_state
+from sumgate.store.database import Database, milliseconds
+from sumgate.store.keys import DOCUMENT_SLOT, document_name, run_name
+from sumgate.store.operations.streams import PAGE_BYTES, PAGE_ENTRIES, pages
+from sumgate.store.store import Store
+
+_SCANNED_KEYS = 2000
+
+
+class StoredChunk(NamedTuple):
+    job: str
+    state: ChunkState
+    version: str
+    cancelled: bool
+
+
+class StoredDocument(NamedTuple):
+    run_id: str | None
+    document_id: str
+    chunk_count: int
+    arrived: int
+    language: str | None
+    # None while it is open.
+    status: DocumentStatus | None
+    revision: int
+
+    @property
+    def name(self) -> str:
+        return document_name(self.run_id, self.document_id)
+
+
+def fetch(
+    database: Database, jobs: Iterable[str], run_id: str | None = None
+) -> Iterator[list[StoredChunk]]:
+    """Those jobs' chunks that are stored, a page at a time."""
+    run = None if run_id is None else run_name(run_id)
+    for left in pages(jobs):
+        while left:
+            seen, found = database.script("fetch", jobs=left, run=run, max_bytes=PAGE_BYTES)
+            left = left[seen:]
+            yield [_chunk(*fields) for fields in found]
+
+
+def parked_jobs(database: Database) -> Iterator[str]:
+    """The failed and held chunks, oldest first. Those that are parked meanwhile are left out."""
+    parked = database.keys.parked
+    newest = database.call("ZRANGE", parked, -1, -1, "WITHSCORES")
+    start = b"-inf"
+    while newest and (
+        ahead := database.call(
+            "ZRANGEBYSCORE", parked, start, newest[1], "WITHSCORES", "LIMIT", 0, PAGE_ENTRIES
+        )
+    ):
+        # One commit's chunks share a score, and a page must not end among them.
+        yield from map(bytes.decode, database.call("ZRANGEBYSCORE", parked, start, ahead[-1]))
+        start = b"(" + ahead[-1]
+
+
+def members(database: Database, sorted_set: str) -> Iterator[str]:
+    """Every job that stays in the set, however its score moves, at least once."""
+    for found in _scan(database, ("ZSCAN", sorted_set), ("COUNT", PAGE_ENTRIES)):
+        yield from map(bytes.decode, found[::2])
+
+
+def read_document(
+    database: Database, run_id: str | None, document_id: str
+) -> StoredDocument | None:
+    key = database.keys.document + document_name(run_id, document_id)
+    count, arrived, language, status, revision = database.call(
+        "HMGET", key, "count", "arrived", "language", "status", "revision"
+    )
+    if count is None:
+        return None
+    return StoredDocument(
+        run_id=run_id,
+        document_id=document_id,
+        chunk_count=int(count),
+        arrived=int(arrived),
+        language=language and language.decode(),
+        status=status and DocumentStatus(status.decode()),
+        revision=int(revision or 0),
+    )
+
+
+def closing_state(database: Database, job: str) -> DocumentState | None:
+    """How far a document of several chunks has come with its title."""
+    key = database.keys.document + job.partition(":")[0]
+    stored = database.call("HGET", key, f"s:{DOCUMENT_SLOT}")
+    return document_state(stored) if stored else None
+
+
+def runs_with(database: Database, document_id: str) -> set[str]:
+    """The runs that have this document. Nothing lists them, so it goes through Redis's keys."""
+    keys = database.keys
+    runs = set()
+    # A namespace such as "a:run" has keys that begin like the runs of namespace "a".
+    pattern = keys.run + "[0-9a-f]" * len(run_name(""))
+    for found in _scan(database, ("SCAN",), ("MATCH", pattern, "COUNT", _SCANNED_KEYS)):
+        ids = [raw.decode() for raw in database.call_all(("HGET", k, "id") for k in found) if raw]
+        stored = database.call_all(
+            ("EXISTS", keys.document + document_name(run_id, document_id)) for run_id in ids
+        )
+        runs |= {run_id for run_id, there in zip(ids, stored, strict=True) if there}
+    return runs
+
+
+def remove_document(store: Store, document: StoredDocument) -> int:
+    """Its state and its jobs. Returns how many chunks it had."""
+    arguments = {
+        "document": document.name,
+        "limit": PAGE_ENTRIES,
+        "retention": milliseconds(store.settings.retention_seconds),
+    }
+    count, arrived = store.database.script("forget", **arguments, first=0)
+    for first in range(PAGE_ENTRIES, count, PAGE_ENTRIES):
+        store.database.script("forget", **arguments, first=first)
+    return int(arrived)
+
+
+def _chunk(
+    job: bytes, stored: bytes, version: bytes, language: bytes | None, cancelled: int
+) -> StoredChunk:
+    state = chunk_state(stored)
+    if state.status is None and language:
+        # The document may have got its target since this chunk came.
+        state.language = language.decode()
+    return StoredChunk(job.decode(), state, version.decode(), bool(cancelled))
+
+
+def _scan(
+    database: Database, command: tuple[str, ...], options: tuple[object, ...]
+) -> Iterator[list[bytes]]:
+    cursor = None
+    while cursor != b"0":
+        cursor, found = database.call(*command, cursor or 0, *options)
+        yield found
