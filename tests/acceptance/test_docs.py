@@ -1,0 +1,125 @@
+"""The manual's examples run, and what it names exists."""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import typer.main
+
+import sumgate
+from sumgate.cli.main import app
+from sumgate.local.redis_server import redis_binary
+from sumgate.settings.all import Settings
+from sumgate.settings.load import CONFIG, variable
+from support.pipeline import Pipeline
+from support.servers import RedisServer, until
+from support.texts import chunk
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def blocks(page, language):
+    text = (ROOT / page).read_text(encoding="utf-8")
+    return re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
+
+
+def python(code, env=None):
+    return subprocess.check_output([sys.executable, "-c", code], env=env, text=True)
+
+
+def shell(script, env):
+    env = env | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{env['PATH']}"}
+    return subprocess.run(["sh", "-ec", script], env=env, cwd=ROOT, capture_output=True, text=True)
+
+
+def test_the_readme_prints_what_it_says():
+    [code] = blocks("README.md", "python")
+    assert python(code) == code.rpartition("# ")[2]
+
+
+def test_the_rules_example_runs():
+    [code] = blocks("docs/rules.md", "python")
+    assert python(f"{code}\nprint(verdict.action)").split()[-1] in list(sumgate.Action)
+
+
+def test_the_tuning_commands_run(pipeline):
+    for script in blocks("docs/tuning.md", "sh"):
+        done = shell(script, pipeline.environment())
+        assert (done.returncode, bool(done.stdout)) == (0, True), script
+
+
+def test_producing_and_consuming(tmp_path):
+    send, consume = blocks("docs/producing.md", "python")
+    with RedisServer(tmp_path) as server, Pipeline(server, tmp_path, namespace="sumgate") as gate:
+        cli = shlex.quote(str(redis_binary().with_name("redis-cli")))
+        add, read = (
+            script.replace("redis-cli", f"{cli} -p {server.port}")
+            for script in blocks("docs/producing.md", "sh")
+        )
+        gate.start()
+        python(send, gate.environment())
+        assert shell(add, gate.environment()).returncode == 0
+        gate.wait("document", 3)
+        assert "memo-1 complete Earlier canteen hours" in python(consume, gate.environment())
+        printed = shell(read, gate.environment()).stdout.splitlines()
+        records = [json.loads(line) for line in printed if line.startswith("{")]
+        assert records == 2 * [json.loads(entry[b"data"]) for entry in gate.entries("out")]
+
+
+def test_documents_spread_over_two_servers(pipeline, fragile):
+    [code] = blocks("docs/deploying.md", "python")
+    (fragile.folder / "second").mkdir()
+    fragile.folder /= "second"
+    fragile.settings["namespace"] = pipeline.settings["namespace"]
+    servers = (pipeline, fragile)
+    for server in servers:
+        server.start()
+    env = pipeline.environment() | {"SHARD_URLS": " ".join(s.server.url for s in servers)}
+    # Each half of a document comes from another process.
+    for index in range(2):
+        chunks = [chunk(document_id=n, chunk_index=index, chunk_count=2) for n in range(20)]
+        python(f"{code}\nfor chunk in {chunks!r}: submit(chunk)", env)
+    until(lambda: sum(len(server.records("document")) for server in servers) == 20)
+    for server in servers:
+        assert {record["status"] for record in server.records("document")} == {"complete"}
+
+
+def test_the_settings_page_is_current():
+    made = subprocess.check_output([sys.executable, ROOT / "docs/settings.py"], text=True)
+    assert made == (ROOT / "docs/settings.md").read_text(encoding="utf-8"), "run make docs"
+    assert all(f"`{variable(name)}`" in made for name in Settings.model_fields)
+
+
+def test_the_public_api_is_listed():
+    listed = (ROOT / "docs/producing.md").read_text(encoding="utf-8").partition("Python API")[2]
+    assert all(f"`{name}`" in listed and getattr(sumgate, name) for name in sumgate.__all__)
+
+
+@each_page
+def test_settings_commands_and_options_exist(page):
+    text = page.read_text(encoding="utf-8")
+    known = {CONFIG, *map(variable, Settings.model_fields)}
+    assert set(re.findall(r"SUMGATE_[A-Z_]*[A-Z]\b", text)) <= known
+    commands = typer.main.get_command(app).commands
+    code = "\n".join([*blocks(page, "sh"), *re.findall(r"`(sumgate [^`]+)`", text)])
+    for name, rest in re.findall(r"\bsumgate ([a-z]+)([^|#\n]*)", code):
+        options = {option for parameter in commands[name].params for option in parameter.opts}
+        assert set(re.findall(r" (--[a-z-]+)", rest)) <= options | {"--help"}, name
+
+
+@each_page
+def test_links_lead_somewhere(page):
+    for target in re.findall(r"\]\((?!https?:)([^)]+)\)", page.read_text(encoding="utf-8")):
+        path, _, anchor = target.partition("#")
+        linked = page.parent / path if path else page
+        assert linked.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
