@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping
 from functools import cache
+from typing import Any
 
 from sumgate.language.audit import audit, prove
 from sumgate.language.detect import language_of
 from sumgate.language.tags import resolve
+from sumgate.models import lenient
 from sumgate.models.verdict import Action, Finding, Reason, Summary, TitleVerdict, Verdict
 from sumgate.rules import shape, translation
 from sumgate.rules.answer import Answer, read_answer, was_cut
@@ -30,20 +32,22 @@ def _default_rules() -> RuleSettings:
 
 def judge(
     source: str,
-    output: str | None,
+    output: str | dict[str, Any] | None,
     *,
     language: str | None = None,
     finish_reason: str | None = None,
     error: str | None = None,
     rules: RuleSettings | None = None,
 ) -> Verdict:
-    """Judge a model's raw answer. With no `language`, it should be in the source's.
+    """Judge a model's raw answer, or the object parsed from it.
+
+    With no `language`, it should be in the source's.
 
     Raises `InvalidChunk` for a language that cannot be audited, and never for an answer.
     """
     return judge_answer(
         source,
-        output,
+        lenient.answer(output) if isinstance(output, dict | list) else output,
         target=resolve(language) if language else language_of(source),
         finish_reason=finish_reason,
         error=error,

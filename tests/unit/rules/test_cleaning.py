@@ -121,3 +121,43 @@ def test_missing_stop_needs_two_other_points_with_one():
 def test_point_before_a_cut_blank_one_is_whole():
     verdict = judged(answer("Ferry in dock", "Long detour", ""), finish_reason="length")
     assert verdict.summary.points == ["Ferry in dock", "Long detour"]
+
+
+@pytest.mark.parametrize(
+    "point", ["3. 15.부터 휴관한다.", "12. 25.(금) 휴관한다.", "개관일은 3. 15."]
+)
+def test_a_korean_date_is_no_list_number(point):
+    assert clean_points([point], None, RULES) == [point]
+
+
+@pytest.mark.parametrize(
+    "points",
+    [
+        ["매출 ▲5%", "매출 ▼5%"],
+        ["Supports C++.", "Supports C#."],
+        ["The fee is $5.", "The fee is €5."],
+        ["> 50% are online.", "< 50% are online."],
+        ["Grade A+ loans rise.", "Grade A- loans rise."],
+    ],
+)
+def test_points_that_differ_by_a_sign_both_stay(points):
+    assert clean_points([*points, points[0].upper()], None, RULES) == points
+
+
+@pytest.mark.parametrize(
+    ("last", "kept"),
+    [
+        ("도서는 자동으로 연장되며", False),
+        ("시청에서 운영하고", False),
+        ("결과 보고", True),
+        ("새 화면", True),
+    ],
+)
+def test_a_korean_linking_ending_is_a_cut(last, kept):
+    assert (last in judged(answer("지붕을 고친다.", last)).summary.points) is kept
+
+
+@pytest.mark.parametrize("finish_reason", ["max_tokens", "MAX_TOKENS"])
+def test_other_providers_token_limit_is_one_too(finish_reason):
+    verdict = judged(answer(POINTS[0], "It will open soo"), finish_reason=finish_reason)
+    assert verdict.summary.points == POINTS[:1]

@@ -122,3 +122,17 @@ def test_loop_finding_names_the_field_the_phrase_and_the_count():
         0
     ]
     assert (finding.field, finding.evidence, finding.measured) == ("points.1", "at 3.5 m", 4)
+
+
+@pytest.mark.parametrize("run", ["a" * 32, "." * 900, "1" * 50, "blah" * 8, "ы" * 40])
+def test_characters_that_loop_inside_a_line(run):
+    output = answer(f"The roof is fixed{run}")
+    assert rules_of(judged(output)) == ["run_loop"]
+    assert judged(output, run_loop=False).action == "accept"
+
+
+@pytest.mark.parametrize(
+    "word", ["a" * 31, "https://example.com/reports/2026/2026/harbour-works", "1" + "0" * 24]
+)
+def test_a_long_word_is_no_loop(word):
+    assert judged(answer(f"The file names {word} twice.")).action == "accept"

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from sumgate import judge
 from support.answers import HEADLINE, POINTS, SOURCE, answer, judged, rules_of
 
 CUT = answer()[:-12]
@@ -114,3 +115,11 @@ def test_cut_headline_is_not_repaired():
 
 def test_own_call_is_not_taken_out_of_a_fence():
     assert judged("```json\n" + CUT, finish_reason="length", own_call=True).reason == "notJSON"
+
+
+def test_korean_placeholders_are_empty():
+    assert judged(answer("요점 1", "요점 2", headline="제목")).reason == "empty"
+
+
+def test_the_library_takes_a_parsed_answer():
+    assert judge(SOURCE, json.loads(answer())) == judge(SOURCE, answer())

@@ -26,8 +26,11 @@ class Answer:
 
 
 def was_cut(finish_reason: str | None) -> bool:
-    """The server stopped the model: at the token limit or, as vLLM can, in a loop."""
-    return finish_reason in ("length", "repetition")
+    """The server stopped the model: at the token limit or, as vLLM can, in a loop.
+
+    Producers also pass on other providers' word for the limit, in either case.
+    """
+    return (finish_reason or "").lower() in ("length", "repetition", "max_tokens")
 
 
 def read_answer(

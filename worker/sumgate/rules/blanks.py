@@ -13,7 +13,7 @@ _PLACEHOLDER = regex.compile(
       | (?: \[{1,2} [\p{L}\d _/.…-]{1,30} \]{1,2}          # [ID]  <headline>  {{title}}
           | < [\p{L}\d _/.…-]{1,30} >
           | \{{1,2} [\p{L}\d _/.…-]{1,30} \}{1,2}
-          | n/a | string | headline | point \s? \d
+          | n/a | string | headline | 제목 | 헤드라인 | (?: point | 요점 | 포인트 ) \s? \d
         ) [\s.…]*+
     )"""
 )

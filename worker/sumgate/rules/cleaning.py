@@ -21,7 +21,7 @@ _MARKERS = re.compile(
     rf"""(?x) (?:
         [•‣⁃◦▪▫●○■□◆◇▶►・] \ ?
       | [-*–—·] (?: \  | $ | (?=[\u3040-\u9fff\uac00-\ud7a3]) )
-      | (?: \d{{1,2}} \. (?! \ (?:{_MONTH.replace(" ", "[ ]")} | \d{{1,2}}\.\ | \d{{4}}\.) )
+      | (?: \d{{1,2}} \. (?! \ (?:{_MONTH.replace(" ", "[ ]")} | \d{{1,2}}\.(?!\d) | \d{{4}}\.) )
           | \(? \d{{1,2}} \) ) \ (?=\S)
       | (?: \d{{1,2}} [、．）] | （\d{{1,2}}） | [①-⑳] ) \ ? (?=[^\d\ ])
     )+"""
@@ -39,6 +39,8 @@ _SENTENCE_END = regex.compile(
     | [。！？] [」』”）]?+ \K \ ?+ (?=[^。！？」』”）と])"""
 )
 _NUMBER = re.compile(r"[-−+]?\d+(?:[.,:/]\d+)*")
+# Signs that change what a point says: $5 and €5, ▲5% and ▼5%, C++ and C#, A+ and A-.
+_SIGN = regex.compile(r"[\p{Sc}%<>≤≥≠±▲▼△▽↑↓]|(?<=\p{L})(?:[+#]+|-)(?![\p{L}\d])")
 _GROUPING = re.compile(r",(?=\d{3}(?!\d))")
 
 
@@ -60,7 +62,7 @@ def clean_points(points: Iterable[str], headline: str | None, rules: RuleSetting
         for piece in pieces(point, rules):
             key = compact(piece)
             if key in seen:
-                # Numbers are read only here, where two points have the same letters and digits.
+                # Numbers and signs are read only here, where the letters and digits are the same.
                 known.update(_identity(key, text) for text in seen[key])
                 seen[key] = []
                 if _identity(key, piece) in known:
@@ -98,4 +100,4 @@ def _identity(key: str, text: str) -> tuple[str, ...]:
     for number in _NUMBER.finditer(text):
         hyphen = text[number.start() - 1 : number.start()].isalnum()
         numbers.append(number[0].lstrip("-−+" if hyphen else "+").replace("−", "-"))
-    return (key, *numbers)
+    return (key, *numbers, *_SIGN.findall(text))

@@ -8,7 +8,9 @@ from sumgate.settings.rules import RuleSettings
 
 _STOPS = tuple(".!?…。．｡！？।॥؟۔։።။។\u037e")
 _CLOSERS = " \"'”’“»«›)]}）］」』】》〉*_`\u200e\u200f\u200b"
-_OPEN_ENDS = tuple(",，、،:：([{（［「『【《〈„&を를")
+# Only Korean endings that join clauses and end no noun: 보고 and 화면 are whole.
+_KOREAN_LINKS = "며 하고 되고 하지만 되지만 있지만 했지만 는데 면서 으면 되면"
+_OPEN_ENDS = (*",，、،:：([{（［「『【《〈„&を를", *_KOREAN_LINKS.split())
 
 # Only words that nothing can follow in a sentence's last place: "agreed to" and "log in" are
 # fine. They go by language, since English "an" and "but" end German and French sentences.

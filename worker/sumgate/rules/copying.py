@@ -90,11 +90,11 @@ def text_to_check(
     source: str, headline: str, points: Sequence[str], rest: str, rules: RuleSettings
 ) -> str:
     """The raw fields and whatever else the model wrote. A short note's fields are exempt."""
-    fields = [] if _is_short_note(source, headline, points, rules) else [headline, *points]
+    fields = [] if is_short_note(source, headline, points, rules) else [headline, *points]
     return " ".join([*fields, rest])
 
 
-def _is_short_note(source: str, headline: str, points: Sequence[str], rules: RuleSettings) -> bool:
+def is_short_note(source: str, headline: str, points: Sequence[str], rules: RuleSettings) -> bool:
     """A note has no room to compress: it may come back whole, under a headline of its own."""
     longest = rules.note_max_chars
     if not rules.note_min_chars <= length_up_to(source, longest) <= longest:

@@ -19,6 +19,9 @@ _WORD = regex.compile(rf"(?V1)(?:{_NUMBER}|{_LETTER})++")
 _UNIT = regex.compile(rf"(?V1){_SIGN}|(?:{_NUMBER}|[{_LETTER}--{_SIGN}])++")
 _UNSPACED = regex.compile(_SCRIPTS)
 _NOT_LETTER = regex.compile(rf"(?V1)[^{_LETTER} ]")
+# Longer than any word, and than the zeros of any amount.
+_RUN_CHARS = 32
+_RUN = regex.compile(rf"(?V1)[\S--{_SCRIPTS}]{{{_RUN_CHARS},}}")
 _ASCII_WORDS = bytes(n if n > 127 or chr(n).isalnum() else 32 for n in range(256))
 
 
@@ -68,13 +71,32 @@ def find_loop(line: str, rules: RuleSettings) -> Loop | None:
                 return loop._replace(rule="long_loop")
             break
 
-    unspaced = rules.unspaced_loop and not rough.isascii() and _UNSPACED.search(rough)
+    run = _find_run(line, times) if rules.run_loop else None
+    return run or (_find_unspaced(line, rough, rules) if rules.unspaced_loop else None)
+
+
+def _find_unspaced(line: str, rough: str, rules: RuleSettings) -> Loop | None:
+    times = rules.loop_repeats
+    unspaced = not rough.isascii() and _UNSPACED.search(rough)
     if unspaced and any(_cycles(rough.replace(" ", ""), times)):
         for period, loop in _loops(_UNIT, line, times):
             if period * loop.repeats >= rules.unspaced_loop_chars:
-                # Whole words that loop are for the rules above, and for their switches.
+                # Whole words that loop are for the rules on words, and for their switches.
                 ours = _UNSPACED.search(loop.phrase)
                 return loop._replace(rule="unspaced_loop") if ours else None
+    return None
+
+
+def _find_run(line: str, times: int) -> Loop | None:
+    """Characters that loop inside one word of a spaced script."""
+    if len(line) < _RUN_CHARS or max(map(len, line.split()), default=0) < _RUN_CHARS:
+        return None
+    for run in _RUN.finditer(line):
+        for first, period, repeats in _cycles(run[0], times):
+            if period * repeats >= _RUN_CHARS:
+                start = run.start() + first
+                phrase = line[start : start + period]
+                return Loop("run_loop", phrase, repeats, start, start + period * repeats)
     return None
 
 

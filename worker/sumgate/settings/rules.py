@@ -75,6 +75,7 @@ class RuleSettings(LanguageSettings, NestingLimit):
         4, description="The longest phrase of the core rule; `long_loop` covers longer ones."
     )
     long_loop: bool = Field(True, description="Reject loops of longer phrases and of sentences.")
+    run_loop: bool = Field(True, description="Reject characters that loop inside one word.")
     unspaced_loop: bool = Field(True, description="Reject loops in text without spaces.")
     unspaced_loop_chars: Count = Field(
         6, description="In text without spaces, a loop spans at least this many characters."

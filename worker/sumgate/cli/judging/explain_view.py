@@ -12,6 +12,7 @@ from sumgate.cli.judging.judge import COLOURS
 from sumgate.cli.terminal import console, plain
 from sumgate.models.verdict import Finding, Observation, Reason, Verdict
 from sumgate.rules.advice import LOOK_AT
+from sumgate.rules.copying import is_short_note
 from sumgate.rules.measures import MEANINGS, Measure, rejects
 from sumgate.rules.spans import Span, loop_spans, shared_spans
 from sumgate.rules.text import nfc
@@ -39,6 +40,10 @@ def show(case: Case, settings: Settings, *, full: bool) -> None:
     out.print(outcome, style=f"bold {COLOURS.get(verdict.action, 'yellow')}")
     for reason in dict.fromkeys(finding.reason for finding in verdict.findings):
         out.print(f"For {reason}, look at {LOOK_AT[reason]}.")
+
+    values = case.answer(settings).values
+    if is_short_note(chunk.source, values.get("headline", ""), values.get("points", []), settings):
+        out.print("The source is a short note (note_max_chars), so its return is no copy.")
 
     if verdict.findings:
         section("Findings", _observations(verdict.findings))
