@@ -3,41 +3,49 @@
 usage: python benchmarks/soak.py [CHUNKS]
 """
 
+import json
 import sys
 import threading
 import time
 from collections import deque
 
-from bench.rig import largest_megabytes, processes, rig
+from bench.rig import largest_megabytes, messages, processes, rig
 from sumgate import Client
 from support import workload
 from support.pipeline import Pipeline
 from support.servers import until
+from support.texts import GOOD, SOURCE
 
 RETENTION_SECONDS = 10
 SAMPLES = 10
 BURST = 5000
+# Of each burst: the chaos run's mix. The others are good, and documents of their own.
+MIXED = 500
+GOOD_ROW = {"source": SOURCE, "output": GOOD, "language": "en"}
 
 
-def consume(client: Client, seen: dict[str, int], stop: threading.Event) -> None:
+def consume(pipeline: Pipeline, seen: dict[str, int], stop: threading.Event) -> None:
+    redis, out = pipeline.redis, pipeline.key("out")
+    redis.xgroup_create(out, "soak", "0", mkstream=True)
     while not stop.is_set():
-        for result in client.consume("soak", idle=1):
-            seen[result.data.split(b'"', 4)[3].decode()] += 1
-            client.ack(result)
+        for _, entries in redis.xreadgroup("soak", "one", {out: ">"}, count=1000, block=500):
+            for _, fields in entries:
+                seen[json.loads(fields[b"data"])["type"]] += 1
+            redis.xack(out, "soak", *(name for name, _ in entries))
 
 
 def soak(pipeline: Pipeline, client: Client, chunks: int) -> None:
     pipeline.model.handler, pipeline.model.requests = workload.model(), deque(maxlen=1)
     worker = pipeline.start(retention_seconds=RETENTION_SECONDS)
     seen, stop = {"chunk": 0, "document": 0}, threading.Event()
-    consumer = threading.Thread(target=consume, args=(client, seen, stop), daemon=True)
+    consumer = threading.Thread(target=consume, args=(pipeline, seen, stop), daemon=True)
     consumer.start()
     start, documents, peak = time.monotonic(), 0, 0
     print(" chunks  seconds  largest process MB  all processes MB  Redis's peak MB")
     for sent in range(BURST, chunks + 1, BURST):
-        work = workload.plan(BURST, seed=sent)
-        documents += len(work.documents)
-        client.submit_raw(work.messages)
+        work = workload.plan(MIXED, seed=sent)
+        documents += len(work.documents) + BURST - MIXED
+        client.submit_raw(work.messages + messages([GOOD_ROW], BURST - MIXED))
         worker.log.write_bytes(b"")
         peak = max(peak, pipeline.redis.info("memory")["used_memory"])
         if sent % max(chunks // SAMPLES, BURST) == 0:
