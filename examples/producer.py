@@ -24,11 +24,10 @@ with Client() as client:
         call = Request(f"{url}/chat/completions", body, {"Content-Type": "application/json"})
         try:
             with urlopen(call, timeout=120) as reply:
-                [choice] = json.load(reply)["choices"]
-            answer = {
-                "output": choice["message"]["content"],
-                "finish_reason": choice["finish_reason"],
-            }
+                completion = json.load(reply)
+            [choice] = completion["choices"]
+            answer = {"output": choice["message"]["content"], "usage": completion.get("usage")}
+            answer["finish_reason"] = choice["finish_reason"]
         except OSError as error:
             answer = {"error": str(error)}
         client.answer(asked, model=model, **answer)

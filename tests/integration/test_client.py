@@ -100,6 +100,14 @@ def test_an_unreachable_redis_is_one_line(pipeline, command):
     assert (done.returncode, "cannot reach Redis" in line, "CANARY" in line) == (2, True, False)
 
 
+def test_a_url_that_is_shared_with_an_application_works(running):
+    running.finish(chunk())
+    done = running.command(
+        "results", redis_url=f"{running.server.url}?decode_responses=True&protocol=3"
+    )
+    assert (done.returncode, len(done.stdout.splitlines())) == (0, len(running.entries("out")))
+
+
 def test_judging_loads_neither_celery_nor_redis():
     program = (
         "import sys; from sumgate import judge; judge('Some text.', '{}', language='en');"

@@ -4,6 +4,7 @@ Command modules import the rest of sumgate inside their functions, so that `--he
 """
 
 import sys
+from typing import Annotated
 
 import typer
 
@@ -24,8 +25,20 @@ app = typer.Typer(
 )
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print("sumgate", version("sumgate"))
+        raise typer.Exit
+
+
 @app.callback()
-def _commands() -> None:
+def _commands(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
     """Settings come from SUMGATE_* variables, .env or sumgate.toml."""
 
 

@@ -53,12 +53,17 @@ _SUBTAGS = {word.casefold(): subtag for subtag, words in _VARIETIES.items() for 
 _SEPARATORS = re.compile(r"[\s(),_-]+")
 
 
+_COUNTRIES = {"kr": "ko", "jp": "ja", "cn": "zh"}
+
+
 @lru_cache(maxsize=512)
 def resolve(tag: str) -> str:
     """`KO`, `kor` and `Korean` are `ko`; `ko_KR` is `ko-KR`."""
     if tag in _USUAL:
         return tag
     found = _by_name(tag[:64]) or _by_code(tag[:64])
+    if meant := _COUNTRIES.get(tag.lower()):
+        raise InvalidChunk(f"language: {tag!r} is a country's code; did you mean {meant!r}?")
     if found is None:
         raise InvalidChunk(f"language: {tag[:40]!r} is not a language tag or a known name")
     code, script, _ = _parts(found)

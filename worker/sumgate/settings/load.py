@@ -74,5 +74,6 @@ def _describe(problem: Any) -> str:
     name = str(problem["loc"][0])
     if problem["type"] == "extra_forbidden":
         close = get_close_matches(name, Settings.model_fields, 1)
-        return f"there is no setting {name!r}" + (f"; did you mean {close[0]!r}?" if close else "")
+        hint = f"did you mean {close[0]!r}?" if close else "in TOML, settings stand in no table"
+        return f"there is no setting {name!r}; {hint}"
     return f"{variable(name)}: {message}"

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from importlib.resources import files
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import msgpack
 import redis
@@ -20,6 +20,7 @@ from sumgate.store.keys import DOCUMENT_SLOT, JUDGES, Keys
 # A blocking read must stay well under this.
 SOCKET_TIMEOUT_SECONDS = 10
 _INCLUDE = re.compile(r"^-- include (\S+)$", re.MULTILINE)
+_REPLY_OPTIONS = ("decode_responses", "protocol", "socket_timeout")
 _PASSING = ("OOM", "LOADING", "READONLY", "BUSY ", "MISCONF", "MASTERDOWN", "UNBLOCKED")
 
 StreamEntry = tuple[str, dict[bytes, bytes]]
@@ -32,9 +33,11 @@ class Database:
         self.keys = Keys.under(namespace)
         parts = urlsplit(url)
         self.address = parts.netloc.rpartition("@")[2] or parts.path
+        # A URL that is shared with an application may ask for other replies, or less patience.
+        options = [pair for pair in parse_qsl(parts.query) if pair[0] not in _REPLY_OPTIONS]
         try:
             self._redis = redis.Redis.from_url(
-                url,
+                f"{url.partition('?')[0]}?{urlencode(options)}",
                 protocol=2,
                 socket_timeout=SOCKET_TIMEOUT_SECONDS,
                 socket_connect_timeout=5,

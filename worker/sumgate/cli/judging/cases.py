@@ -66,7 +66,10 @@ def read_cases(path: str, sources: str | None, settings: "Settings") -> Iterator
     from sumgate.language.detect import language_of
     from sumgate.policy.parsing import default_language
     from sumgate.reading.files import read_chunks
+    from sumgate.settings.load import misspelt_variables
 
+    for wrong, meant in misspelt_variables().items():
+        complain(f"{wrong} sets nothing; is it {meant}?")
     default = default_language(settings)
     # A document is forgotten with its last chunk, so that memory stays flat.
     unfinished: dict[tuple[str | None, str], tuple[str | None, set[int]]] = {}

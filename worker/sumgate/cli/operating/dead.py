@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from sumgate.cli.operating.options import Json, open_store
-from sumgate.cli.terminal import plain, print_json
+from sumgate.cli.terminal import complain, plain, print_json
 from sumgate.errors import SumgateError
 
 if TYPE_CHECKING:
@@ -120,7 +120,9 @@ def _list(letters: Iterable["StreamEntry"]) -> None:
 
 
 def _export(letters: Iterable["StreamEntry"]) -> None:
-    for _, fields in letters:
+    for name, fields in letters:
+        if any(field.startswith(b"sent") for field in fields):
+            complain(f"{name} has further stream fields; export it with --json to keep them")
         # In JSON a raw line break is only white space.
         line = re.sub(rb"[\r\n]+", b" ", fields.get(b"data", b""))
         if sys.stdout.isatty():

@@ -102,9 +102,9 @@ def _reasoning(name: str, reply: ChatReply) -> Check:
 
 
 def _token_limit(name: str, reply: ChatReply) -> Check:
-    # Without a count from the server, a token is taken for four characters.
+    # Without a count from the server, a token is taken for four characters, roughly.
     written = (reply.usage and reply.usage.completion_tokens) or len(reply.text or "") // 4
-    if written > 2 * SMALL_BUDGET:
+    if written > (SMALL_BUDGET + 2 if reply.usage else 2 * SMALL_BUDGET):
         fix = "set the server's own field, such as max_completion_tokens, in SUMGATE_MODEL_BODY"
         return Check(name, Status.WARN, f"ignored: {written} tokens for {SMALL_BUDGET}", fix)
     if reply.finish_reason != "length":

@@ -51,7 +51,9 @@ local function look(queue, name)
     return {ready = 1, gate = gate, probe = true, job = job}
   end
   -- A document waits out a hiccup for its title, but not an outage.
-  if queue == 'finalize' and not probing and tonumber(gate.openings) >= OPENINGS_FOR_A_TITLE then
+  local lasting = tonumber(gate.openings) >= OPENINGS_FOR_A_TITLE
+    or gate.failed_at - gate.down_since >= args.outage
+  if queue == 'finalize' and lasting and not probing then
     return {ready = due, gate = gate, down = true}
   end
   local job = overdue_job(queue, gate)
