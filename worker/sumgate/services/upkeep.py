@@ -1,4 +1,4 @@
-"""Chores that every worker does once a second. Each is safe to do twice."""
+"""Chores that every worker does every two seconds. Each is safe to do twice."""
 
 import structlog
 
@@ -7,7 +7,7 @@ from sumgate.store.store import Store, WorkerInfo
 
 log = structlog.get_logger(__name__)
 
-PAUSE_SECONDS = 1.0
+PAUSE_SECONDS = 2.0
 HEARTBEAT_SECONDS = 10.0
 
 
