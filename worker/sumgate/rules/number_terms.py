@@ -11,6 +11,7 @@ VALUES = COUNTS | JOINED_DIGITS
 ALL_SCALES = SCALES | JOINED_SCALES
 NUMBER_WORDS = frozenset(COUNTS | SCALES)
 
+_ASCII_FIGURE = re.compile(FIGURE.pattern.replace(r"\d", "[0-9]"))
 _JOINED = re.compile("|".join([*JOINED_DIGITS, *JOINED_SCALES]))
 # Alone, these syllables are far more often particles or parts of words.
 _KOREAN_DIGITS = frozenset("일이삼사오육칠팔구")
@@ -61,7 +62,9 @@ def expressions(text: str, letters: str, words: Set[str]) -> Iterator[list[Term]
 
 
 def _terms(text: str, letters: str, words: Set[str]) -> list[Term]:
-    terms = {found.start(): found[0] for found in FIGURE.finditer(text)}
+    # Where all digits are ASCII, the search is several times quicker for knowing it.
+    figure = _ASCII_FIGURE if text.isascii() else FIGURE
+    terms = {found.start(): found[0] for found in figure.finditer(text)}
     if not text.isascii():
         for found in _JOINED.finditer(text):
             at, word = found.start(), found[0]

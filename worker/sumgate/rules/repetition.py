@@ -22,6 +22,7 @@ _NOT_LETTER = regex.compile(rf"(?V1)[^{_LETTER} ]")
 # Longer than any word, and than the zeros of any amount.
 _RUN_CHARS = 32
 _RUN = regex.compile(rf"(?V1)[\S--{_SCRIPTS}]{{{_RUN_CHARS},}}")
+_SPACE_OR_X = bytes(n if n == 32 else ord("x") for n in range(256))
 _ASCII_WORDS = bytes(n if n > 127 or chr(n).isalnum() else 32 for n in range(256))
 
 
@@ -89,7 +90,7 @@ def _find_unspaced(line: str, rough: str, rules: RuleSettings) -> Loop | None:
 
 def _find_run(line: str, times: int) -> Loop | None:
     """Characters that loop inside one word of a spaced script."""
-    if len(line) < _RUN_CHARS or max(map(len, line.split()), default=0) < _RUN_CHARS:
+    if b"x" * _RUN_CHARS not in line.encode(errors="replace").translate(_SPACE_OR_X):
         return None
     for run in _RUN.finditer(line):
         for first, period, repeats in _cycles(run[0], times):
