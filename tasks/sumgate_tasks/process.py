@@ -15,7 +15,9 @@ from sumgate.settings.load import load_settings
 from sumgate.store.store import Store
 
 # A task takes no new work after this, so that its slot can go to another queue.
-SLICE_SECONDS = 1.0
+JUDGE_SECONDS = 1.0
+# Longer than a quick call, or each call would need a wake-up of its own.
+JOB_SECONDS = 3.0
 
 settings = cache(load_settings)
 
@@ -43,7 +45,8 @@ os.register_at_fork(after_in_child=this_process.cache_clear)
 
 
 def work_on(queue: Queue) -> None:
-    process, until = this_process(), time.monotonic() + SLICE_SECONDS
+    process = this_process()
+    until = time.monotonic() + (JUDGE_SECONDS if queue is Queue.JUDGE else JOB_SECONDS)
 
     def go_on() -> bool:
         return time.monotonic() < until and not process.stopping.is_set()
