@@ -3,7 +3,6 @@
 import json
 import os
 import signal
-import socket
 import subprocess
 import sys
 import time
@@ -13,7 +12,7 @@ import psutil
 import redis
 
 from sumgate.local.programs import fetch
-from sumgate.local.redis_server import redis_binary
+from sumgate.local.redis_server import free_port, redis_binary
 
 
 def until(probe, seconds=60, pause=0.02):
@@ -23,12 +22,6 @@ def until(probe, seconds=60, pause=0.02):
         assert time.monotonic() < deadline, f"not within {seconds} s"
         time.sleep(pause)
     return found
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 def environment(**settings):

@@ -15,6 +15,10 @@ def plain(text: object) -> str:
     return _ACTIVE.sub(lambda found: found[0].encode("unicode_escape").decode(), str(text))
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def console(*, stderr: bool = False) -> "Console":
     """A Rich console on which square brackets and colons mean nothing."""
     from rich.console import Console

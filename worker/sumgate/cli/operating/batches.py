@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from sumgate.cli.operating.options import Json, open_store, span, tally
-from sumgate.cli.terminal import complain, console, plain, print_json
+from sumgate.cli.terminal import complain, console, counted, plain, print_json
 from sumgate.errors import StoreUnavailable, SumgateError
 
 if TYPE_CHECKING:
@@ -66,7 +66,6 @@ def cancel(run: Run, as_json: Json = False) -> None:
 
     Answers that pass are still accepted. `sumgate retry --run ID` takes the run up again.
     """
-    from sumgate.cli.running.outcomes import counted
     from sumgate.services.operating import runs
 
     done = runs.cancel(open_store(), run)

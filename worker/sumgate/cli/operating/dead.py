@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from sumgate.cli.operating.options import Json, open_store
-from sumgate.cli.terminal import complain, plain, print_json
+from sumgate.cli.terminal import complain, counted, plain, print_json
 from sumgate.errors import SumgateError
 
 if TYPE_CHECKING:
@@ -102,7 +102,6 @@ def _content(fields: dict[bytes, bytes]) -> dict[str, str]:
 
 
 def _list(letters: Iterable["StreamEntry"]) -> None:
-    from sumgate.cli.running.outcomes import counted
 
     count = 0
     for letter in letters:
@@ -131,7 +130,6 @@ def _export(letters: Iterable["StreamEntry"]) -> None:
 
 
 def _purge(store: "Store", letters: Iterable["StreamEntry"], as_json: bool) -> None:
-    from sumgate.cli.running.outcomes import counted
     from sumgate.store.operations.streams import erase
 
     purged = erase(store.database, store.keys.dead, (name for name, _ in letters))

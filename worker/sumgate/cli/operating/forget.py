@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from sumgate.cli.operating.options import Document, DryRun, Json, open_store
-from sumgate.cli.terminal import plain, print_json
+from sumgate.cli.terminal import counted, plain, print_json
 
 OUT_OF_REACH = (
     "what consumers, sinks, logs and model servers have already received",
@@ -26,7 +26,6 @@ def forget(
 
     Its events stay, without text. The exit status is 1 if nothing of it was found.
     """
-    from sumgate.cli.running.outcomes import counted
     from sumgate.services.operating.forget import Forgetting
 
     found = Forgetting(open_store(), document, run, dry_run=dry_run).run()

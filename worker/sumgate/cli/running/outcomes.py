@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from enum import StrEnum
 
+from sumgate.cli.terminal import counted
 from sumgate.models.records import (
     Attempt,
     AttemptKind,
@@ -98,7 +99,3 @@ class Tally:
     def advice(self) -> list[str]:
         """A line for each cause of failure that is not the answers' fault."""
         return [f"{counted(n, 'chunk')} failed: {why}" for why, n in self._advice.most_common()]
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -7,7 +7,7 @@ import typer
 
 from sumgate.cli.judging.cases import File, Sources
 from sumgate.cli.running.signals import stopped_by_signals
-from sumgate.cli.terminal import complain, console
+from sumgate.cli.terminal import complain, console, counted
 
 if TYPE_CHECKING:
     from sumgate.cli.running.watch import Watch
@@ -92,7 +92,6 @@ def _print_lines(results: list["Result"]) -> None:
 
 
 def _report(watch: "Watch", *, as_table: bool) -> None:
-    from sumgate.cli.running.outcomes import counted
     from sumgate.cli.running.tables import print_totals
 
     if watch.tally.chunks:

@@ -6,8 +6,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from sumgate.cli.running.outcomes import Outcome, Tally, counted, outcome_of, story_of
-from sumgate.cli.terminal import plain
+from sumgate.cli.running.outcomes import Outcome, Tally, outcome_of, story_of
+from sumgate.cli.terminal import counted, plain
 from sumgate.models.records import ChunkRecord, DocumentRecord
 
 _PAGE_RECORDS = 400
