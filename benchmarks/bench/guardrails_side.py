@@ -1,4 +1,4 @@
-"""Runs in Guardrails AI's own environment: prints its CPU milliseconds for each schema check."""
+"""Runs in Guardrails AI's own environment: checks each line of answers that it is sent."""
 
 import json
 import sys
@@ -14,11 +14,10 @@ class Summary(BaseModel):
 
 
 if __name__ == "__main__":
-    outputs = json.load(sys.stdin)
     guard = Guard.for_pydantic(Summary)
     guard.configure(allow_metrics_collection=False)
-    for output in outputs[:20]:
-        guard.parse(output)
-    start = time.process_time()
-    passed = sum(guard.parse(output).validation_passed for output in outputs)
-    print(json.dumps([(time.process_time() - start) * 1000 / len(outputs), passed]))
+    for line in sys.stdin:
+        outputs = json.loads(line)
+        start = time.process_time()
+        passed = sum(guard.parse(output).validation_passed for output in outputs)
+        print(json.dumps([time.process_time() - start, passed]), flush=True)

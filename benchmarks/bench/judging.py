@@ -13,7 +13,8 @@ from bench.rig import Row, messages, say
 from sumgate import judge
 
 GUARDRAILS = "guardrails-ai"
-ROUNDS = 3
+ROUNDS = 9
+TURNS = 8
 
 
 def judgment_milliseconds(rows: list[Row]) -> float:
@@ -23,7 +24,7 @@ def judgment_milliseconds(rows: list[Row]) -> float:
     return (time.process_time() - start) * 1000 / len(rows)
 
 
-def judgment(rows: list[Row]) -> None:
+def start_guardrails() -> subprocess.Popen[str]:
     home = Path.home() / ".cache" / "sumgate" / "guardrails"
     python = home / "bin" / "python"
     if not (home / "installed").exists():
@@ -33,21 +34,43 @@ def judgment(rows: list[Row]) -> None:
     # Its own home, so that these switches decide: no metrics, no traces, no downloads.
     (home / ".guardrailsrc").write_text("enable_metrics=false\nuse_remote_inferencing=false\n")
     quiet = {"HOME": str(home), "OTEL_SDK_DISABLED": "true", "LITELLM_LOCAL_MODEL_COST_MAP": "True"}
-    ours, theirs = [], []
-    for _ in range(ROUNDS):
-        ours.append(judgment_milliseconds(rows))
-        printed = subprocess.check_output(
-            [python, "-P", "-W", "ignore", Path(__file__).with_name("guardrails_side.py")],
-            input=json.dumps([row["output"] for row in rows]).encode(),
-            env=os.environ | quiet,
-        )
-        milliseconds, passed = json.loads(printed.splitlines()[-1])
-        theirs.append(milliseconds)
-    mine, other = statistics.median(ours), statistics.median(theirs)
+    return subprocess.Popen(
+        [python, "-P", "-W", "ignore", Path(__file__).with_name("guardrails_side.py")],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env=os.environ | quiet,
+        text=True,
+    )
+
+
+def both_sides(rows: list[Row], guardrails: subprocess.Popen[str]) -> tuple[float, float, int]:
+    """Our milliseconds for each row, theirs, and how many rows passed their check."""
+    assert guardrails.stdin and guardrails.stdout
+    ours = theirs = 0.0
+    passed = 0
+    # A shared machine's speed changes from second to second, so the sides take short turns.
+    # We do all rows in each and they a share, so that neither has more cold starts for its time.
+    for turn in range(TURNS):
+        ours += judgment_milliseconds(rows) / TURNS
+        outputs = [row["output"] for row in rows[turn::TURNS]]
+        print(json.dumps(outputs), file=guardrails.stdin, flush=True)
+        seconds, count = json.loads(guardrails.stdout.readline())
+        theirs += seconds * 1000 / len(rows)
+        passed += count
+    return ours, theirs, passed
+
+
+def judgment(rows: list[Row]) -> None:
+    with start_guardrails() as guardrails:
+        both_sides(rows, guardrails)  # Warms both up.
+        rounds = [both_sides(rows, guardrails) for _ in range(ROUNDS)]
+    rounds.sort(key=lambda each: each[1] / each[0])
+    ratios = [theirs / ours for ours, theirs, _ in rounds]
+    ours, theirs, passed = rounds[ROUNDS // 2]
     say(
         "judgment and audit",
-        f"{mine:.3f} ms; Guardrails' schema check {other:.3f} ms ({passed} of {len(rows)} pass);"
-        f" {other / mine:.1f} times faster",
+        f"{ours:.3f} ms; Guardrails' schema check {theirs:.3f} ms ({passed} of {len(rows)} pass);"
+        f" {theirs / ours:.1f} times faster (the rounds: {ratios[0]:.1f} to {ratios[-1]:.1f})",
     )
 
 
