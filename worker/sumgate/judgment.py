@@ -80,7 +80,7 @@ def judge_answer(
     points = clean_points(raw, headline, rules)
     if points:
         # If cleaning has dropped the point that the limit cut, the one before it is whole.
-        cut = cut and points[-1:] == list(pieces(raw[-1], rules))[-1:]
+        cut = cut and points[-1:] == pieces(raw[-1], rules)[-1:]
         if dropped := find_cut(points, rules, cut=cut, language=target):
             findings.append(dropped)
             points.pop()

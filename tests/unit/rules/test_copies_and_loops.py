@@ -2,7 +2,6 @@ import random
 
 import pytest
 
-from sumgate.rules.copying import shared_stretches
 from sumgate.rules.haystack import searchable
 from support.answers import POINTS, SENTENCES, SOURCE, answer, judged, rules_of
 
@@ -63,15 +62,6 @@ def test_index_of_a_long_answer_agrees_with_plain_search():
         start = draw.randrange(len(text))
         piece = text[start : start + draw.randint(1, 90)] + draw.choice(["", "a", "b"])
         assert (piece in index) == (piece in text)
-
-
-def test_shared_stretches_cover_exactly_the_shared_windows():
-    draw = random.Random(2)
-    for _ in range(300):
-        text, other = ("".join(draw.choices("abc", k=draw.randint(0, 40))) for _ in range(2))
-        windows = [at for at in range(len(text) - 3) if text[at : at + 4] in other]
-        covered = [at for a, b in shared_stretches(text, other, 4) for at in range(a, b)]
-        assert covered == sorted({at + n for at in windows for n in range(4)})
 
 
 def test_word_loops_are_found_exactly_where_a_plain_search_finds_them():

@@ -19,13 +19,23 @@ def audit(
     fields: Mapping[str, str], target: str, source: str, rules: LanguageSettings
 ) -> list[Finding]:
     """A `wrongLanguage` for each mismatched field, or one `languageIndeterminate`, or nothing."""
-    wanted, context = target_of(target), Source(source)
-    doubtful = {name: text for name, text in fields.items() if not leans_to(wanted, text)}
-    leaning = [text for name, text in fields.items() if name not in doubtful]
+    wanted = target_of(target)
+    doubtful, leaning = {}, []
+    for name, text in fields.items():
+        if leans_to(wanted, text):
+            leaning.append(text)
+        else:
+            doubtful[name] = text
+    # The last first: a point is more often a plain sentence than a headline is.
+    plain = any(is_plainly(wanted, text) for text in reversed(leaning))
+    if plain and not doubtful:
+        return []
+
+    context = Source(source)
     readings = {name: examine(text, wanted, context, rules) for name, text in doubtful.items()}
     matched = (
-        any(reading.fit is Fit.MATCH for reading in readings.values())
-        or any(is_plainly(wanted, text) for text in leaning)
+        plain
+        or any(reading.fit is Fit.MATCH for reading in readings.values())
         or any(examine(text, wanted, context, rules).fit is Fit.MATCH for text in leaning)
     )
     # An answer that is all in an unknown language is held. One such field among matches is wrong.

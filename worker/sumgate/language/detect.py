@@ -59,7 +59,7 @@ def _chinese_or_japanese(text: str, fallback: str) -> str:
 
 
 def _is_latin(text: str) -> bool:
-    return text.isascii() or not scripts.letter_outside(LATIN).search(text)
+    return text.isascii() or not scripts.has_letter_outside(text, LATIN)
 
 
 def _sample(text: str) -> str:

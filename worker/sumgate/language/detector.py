@@ -1,6 +1,6 @@
 """The statistical detector. Only this file knows which library it is.
 
-Another library has to give `likeliest`, `guess` and `reported_as`, safely from many threads.
+Another library has to give the public functions here, safely from many threads.
 """
 
 from math import log1p, sqrt
@@ -76,6 +76,11 @@ def guess(text: str) -> Guess:
     return Guess(next(iter(evidence), None), found.reliable, evidence, floor, certainty)
 
 
+def is_known(text: str) -> bool:
+    """As `guess(text).is_known()`, without weighing the evidence where the library is sure."""
+    return _ENGINE.detect_details(_readable(text)).reliable or guess(text).is_known()
+
+
 def reported_as(code: str) -> tuple[str, ...]:
     """What the detector answers for text in this language."""
     return _REPORTED_AS.get(code, (code,))
@@ -83,4 +88,5 @@ def reported_as(code: str) -> tuple[str, ...]:
 
 def _readable(text: str) -> str:
     """The library reads 1,000 bytes, stops at a NUL and raises on a lone surrogate."""
-    return text[:1000].encode(errors="replace")[:1000].decode(errors="ignore").replace("\0", " ")
+    text = text[:1000].replace("\0", " ")
+    return text if text.isascii() else text.encode(errors="replace")[:1000].decode(errors="ignore")

@@ -19,7 +19,7 @@ def leans_to(target: Target, text: str) -> bool:
         # The words of an address would count as English.
         plain = LATIN in target.scripts and "://" not in text
         return plain and detector.likeliest(text) in target.reported_as
-    if scripts.letter_outside(*target.scripts, LATIN).search(text):
+    if scripts.has_letter_outside(text, *target.scripts):
         return False
     if LATIN not in target.scripts:
         latin = _LATIN_WORD.findall(text)
@@ -40,4 +40,4 @@ def is_plainly(target: Target, text: str) -> bool:
     """A field that leans to the target has words enough to be a match."""
     if target.owns_its_script or HAN in target.scripts:
         return True
-    return bool(_SENTENCE.search(text)) and detector.guess(text).is_known()
+    return bool(_SENTENCE.search(text)) and detector.is_known(text)

@@ -1,5 +1,6 @@
 """Which scripts a text is written in."""
 
+import re
 from collections.abc import Iterator
 from functools import cache
 
@@ -18,6 +19,9 @@ _ALL = dict.fromkeys([LATIN, *(s for each in LANGUAGES.values() for s in each.sc
 
 LETTERS_IN_A_WORD = {HAN: 1.5, KANA: 2, "Thai": 4, "Laoo": 4, "Khmr": 4, "Mymr": 4, "Tibt": 4}
 """For scripts that put no space between words."""
+
+# Ranges with no other script's letter, which `re` passes over much more quickly than `regex`.
+_USUAL = {LATIN: "\0-´¶-ɏ\u0300-\u036fḀ-ỿ‐-‧", HANGUL: "가-힣", HAN: "、。一-鿿", "Thai": "ก-๛"}
 
 
 def _letters(*scripts: str) -> str:
@@ -42,7 +46,14 @@ def letter_of(*scripts: str) -> regex.Pattern[str]:
     return regex.compile(_letters(*scripts), regex.V1)
 
 
+def has_letter_outside(text: str, *scripts: str) -> bool:
+    """A letter that is neither theirs nor Latin, or stands in for one, as mathematical ones do."""
+    usual, outside = _outside(*scripts)
+    return not usual.fullmatch(text) and outside.search(text) is not None
+
+
 @cache
-def letter_outside(*scripts: str) -> regex.Pattern[str]:
-    """Also finds letters that stand in for others, such as the mathematical alphabets."""
-    return regex.compile(rf"[\p{{L}}--{_letters(*scripts)}--[ー]]", regex.V1)
+def _outside(*scripts: str) -> tuple[re.Pattern[str], regex.Pattern[str]]:
+    usual = "".join(_USUAL.get(script, "") for script in {LATIN, *scripts})
+    outside = rf"[\p{{L}}--{_letters(LATIN, *scripts)}--[ー]]"
+    return re.compile(f"[{usual}]*"), regex.compile(outside, regex.V1)

@@ -50,7 +50,10 @@ class Summary(BaseModel):
 
     def fields(self) -> dict[str, str]:
         """Each text under the name that findings use for it."""
-        return {"headline": self.headline} | {f"points.{n}": p for n, p in enumerate(self.points)}
+        fields = {"headline": self.headline}
+        for number, point in enumerate(self.points):
+            fields[f"points.{number}"] = point
+        return fields
 
 
 class Verdict(BaseModel):

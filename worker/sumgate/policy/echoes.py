@@ -3,7 +3,8 @@
 from sumgate.models.verdict import Finding, Reason, Summary
 from sumgate.policy import remedy_table
 from sumgate.policy.prompts import EXAMPLE_NAME
-from sumgate.rules.text import compact, excerpt
+from sumgate.rules.compacting import compact
+from sumgate.rules.text import excerpt
 
 # A shorter field could be in a prompt by chance.
 MIN_ECHO = 12

@@ -1,5 +1,7 @@
 """Empty: no headline, or no point."""
 
+import re
+
 import regex
 
 from sumgate.models.verdict import Finding, Reason
@@ -17,11 +19,13 @@ _PLACEHOLDER = regex.compile(
         ) [\s.…]*+
     )"""
 )
+# It starts with a letter that shows, and has more of them than any placeholder that starts so.
+_WORDS = re.compile(r"[^\W_\u115f\u1160\u3164\uffa0].{7,20}?\w")
 
 
 def is_blank(text: str, rules: RuleSettings) -> bool:
-    if len(text) > 12 and text[:5].isalpha() and text[0].isascii():
-        return False  # The usual case, told without a regular expression.
+    if _WORDS.match(text):
+        return False
     if _INVISIBLE.fullmatch(text):
         return True
     return rules.placeholders and _PLACEHOLDER.fullmatch(text) is not None

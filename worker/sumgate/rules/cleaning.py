@@ -1,13 +1,14 @@
 """Cleaning: it never rejects, and never changes what a point says."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from unicodedata import normalize
 
 import regex
 
 from sumgate.rules.blanks import is_blank
-from sumgate.rules.text import compact, nfc
+from sumgate.rules.compacting import compact
+from sumgate.rules.text import nfc
 from sumgate.settings.rules import RuleSettings
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\ufeff]")
@@ -72,23 +73,22 @@ def clean_points(points: Iterable[str], headline: str | None, rules: RuleSetting
     return kept
 
 
-def pieces(point: str, rules: RuleSettings) -> Iterator[str]:
+def pieces(point: str, rules: RuleSettings) -> list[str]:
     """The tidy points that one raw point holds."""
+    found = []
     for line in point.splitlines():
-        yield from _split(tidy_spaces(line), rules)
+        found += _split(tidy_spaces(line), rules)
+    return found
 
 
-def _split(line: str, rules: RuleSettings) -> Iterator[str]:
+def _split(line: str, rules: RuleSettings) -> list[str]:
     if marker := _MARKERS.match(line):
         line = line[marker.end() :]
     if len(line) > rules.point_chars and len(nfc(line)) > rules.point_chars:
         sentences = _SENTENCE_END.split(line)
         if len(sentences) > 1:
-            for sentence in sentences:
-                yield from _split(sentence, rules)
-            return
-    if not is_blank(line, rules):
-        yield line
+            return [piece for sentence in sentences for piece in _split(sentence, rules)]
+    return [] if is_blank(line, rules) else [line]
 
 
 def _identity(key: str, text: str) -> tuple[str, ...]:

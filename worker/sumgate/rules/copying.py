@@ -5,8 +5,9 @@ from collections.abc import Container, Iterator, Sequence
 from itertools import groupby
 
 from sumgate.models.verdict import Finding, Reason
+from sumgate.rules.compacting import compact, compact_sentences
 from sumgate.rules.haystack import searchable
-from sumgate.rules.text import LINE_BREAKS, compact, compact_sentences, excerpt, length_up_to, nfc
+from sumgate.rules.text import LINE_BREAKS, excerpt, length_up_to, nfc
 from sumgate.settings.rules import RuleSettings
 
 _ENDS = "。\x85\u2028\u2029"
@@ -35,7 +36,10 @@ class Overlap:
         whole = source.strip()
         self.verbatim = len(answer) / len(whole) if whole and whole in answer else 0.0
         self.haystack = haystack = searchable(self.answer)
-        self.copied = [bool(self.verbatim) or sentence in haystack for sentence in self.counted]
+        if self.verbatim:
+            self.copied = [True] * len(self.counted)
+        else:
+            self.copied = [sentence in haystack for sentence in self.counted]
 
     def ratio(self) -> float:
         """The share of the counted sentences that the answer contains."""
@@ -71,9 +75,14 @@ class Overlap:
 
 def shared_stretches(text: str, other: Container[str], size: int) -> Iterator[tuple[int, int]]:
     """Disjoint spans, in order, of all that lies in `size` characters which `other` has too."""
-    last = len(text) - size
+    last, half = len(text) - size, size // 2
     at, tried = 0, -1
     while tried < last:
+        # After a miss more are likely, and one search rules out all windows that hold this piece.
+        if at == tried + 1 and text[at + half : at + size] not in other:
+            tried = at + half
+            at = tried + 1
+            continue
         # The latest window that holds the character at `at` reaches furthest.
         start = newest = at if at < last else last
         while start > tried and text[start : start + size] not in other:

@@ -12,7 +12,7 @@ def headline_width(headline: str) -> int:
 
 
 def find_overlong(headline: str, rules: RuleSettings) -> list[Finding]:
-    if 2 * len(headline) <= rules.headline_width:
+    if len(headline) * (1 if headline.isascii() else 2) <= rules.headline_width:
         return []
     columns = headline_width(headline)
     if columns <= rules.headline_width:

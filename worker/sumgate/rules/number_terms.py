@@ -3,19 +3,30 @@
 import re
 from collections.abc import Iterator, Set
 
-from sumgate.rules.number_words import COUNTS, JOINED_DIGITS, JOINED_SCALES, SCALES
+from sumgate.rules.number_words import COUNTS, JOINED_DIGITS, JOINED_SCALES, LARGE_ENGLISH, SCALES
 from sumgate.rules.text import nfc
 
-FIGURE = re.compile(r"\d\d{0,29}(?:[.,'’٫٬]\d{1,30}| \d{3}(?!\d)){0,8}")
 VALUES = COUNTS | JOINED_DIGITS
 ALL_SCALES = SCALES | JOINED_SCALES
 NUMBER_WORDS = frozenset(COUNTS | SCALES)
 
-_ASCII_FIGURE = re.compile(FIGURE.pattern.replace(r"\d", "[0-9]"))
-_JOINED = re.compile("|".join([*JOINED_DIGITS, *JOINED_SCALES]))
-# Alone, these syllables are far more often particles or parts of words.
-_KOREAN_DIGITS = frozenset("일이삼사오육칠팔구")
-_KOREAN_COUNTERS = frozenset("십백천만억조월년")
+_FIGURE = r"\d{1,30}(?:[.,'’٫٬]\d{1,30}| \d{3}(?!\d)){0,8}"
+_SCALE = f"[ -]?(?:(?:{'|'.join(SCALES)})(?![a-z])|{'|'.join(JOINED_SCALES)})"
+# Passing over common characters that are no digits is three times quicker than searching.
+_NO_DIGITS = r"[\0-/:-\u065f\u0e00-\u0e4f\u1e00-\ua61f\uac00-\uff0f]*\D*"
+_NEXT_FIGURE = re.compile(f"{_NO_DIGITS}({_FIGURE})?")
+_NEXT_FIGURE_AND_SCALE = re.compile(f"{_NO_DIGITS}(?:({_FIGURE})({_SCALE})?)?")
+# Without a counter beside them, these syllables are far more often particles or parts of words.
+_KOREAN_DIGITS = "일이삼사오육칠팔구"
+_COUNTER = "[십백천만억조월년]"
+_JOINED = re.compile(
+    "|".join(
+        f"{word}(?:(?={_COUNTER})|(?<={_COUNTER}.))" if word in _KOREAN_DIGITS else word
+        for word in (*JOINED_DIGITS, *JOINED_SCALES)
+    )
+)
+# Every large English number but eleven. The search is quick for starting with one letter.
+_LARGE_ENDING = re.compile("t(?:een|welve|y(?<!ity))")
 _ASCII_LETTERS = bytes(n if n > 127 or chr(n).isalpha() else 32 for n in range(256))
 _PUNCTUATION = "«»“”‘’–—…।،"
 _VARIANTS = {"\xa0": " ", "\u202f": " ", "\u2009": " ", "．": "."}
@@ -35,9 +46,22 @@ def fold(text: str) -> str:
     return text.lower()
 
 
+def plain_figures(text: str) -> list[str] | None:
+    """A folded text's figures, found quickly. None if a word may be a number, or part of one."""
+    if "eleven" in text or (_LARGE_ENDING.search(text) and any(w in text for w in LARGE_ENGLISH)):
+        return None
+    figures = []
+    for figure, scale in _NEXT_FIGURE_AND_SCALE.findall(text):
+        if scale:
+            return None
+        if figure:
+            figures.append(figure)
+    return figures
+
+
 def letters_only(text: str) -> str:
     """The text with a space for all that parts its words, each word in its place."""
-    text = text.encode(errors="replace").translate(_ASCII_LETTERS).decode()
+    text = text.encode("utf-8", "replace").translate(_ASCII_LETTERS).decode()
     if not text.isascii():
         for mark in _PUNCTUATION:
             text = text.replace(mark, " ")
@@ -62,14 +86,9 @@ def expressions(text: str, letters: str, words: Set[str]) -> Iterator[list[Term]
 
 
 def _terms(text: str, letters: str, words: Set[str]) -> list[Term]:
-    # Where all digits are ASCII, the search is several times quicker for knowing it.
-    figure = _ASCII_FIGURE if text.isascii() else FIGURE
-    terms = {found.start(): found[0] for found in figure.finditer(text)}
+    terms = {found.start(1): found[1] for found in _NEXT_FIGURE.finditer(text) if found[1]}
     if not text.isascii():
-        for found in _JOINED.finditer(text):
-            at, word = found.start(), found[0]
-            if word not in _KOREAN_DIGITS or _KOREAN_COUNTERS & set(text[max(at - 1, 0) : at + 2]):
-                terms[at] = word
+        terms |= {found.start(): found[0] for found in _JOINED.finditer(text)}
     padded = f" {letters} "
     for word in words:
         at = -1

@@ -25,6 +25,7 @@ _YEAR_RANGE = re.compile(r" ?[-–—/]{1,2} ?(\d\d)(?!\d)")
 _BUDDHIST_ERA = 543
 # Without a larger word beside them, these are part of no stated number.
 _SMALL_WORDS = NUMBER_WORDS - LARGE_ENGLISH - SCALES.keys()
+_WORDS_WITH_A_VALUE = NUMBER_WORDS.union(MONTHS)
 _ADDING = frozenset("十百千십백천")
 # These may also be metres, kelvins, small change, "only", an article of a law or a particle.
 _MAY_BE_NO_NUMBER = frozenset({"m", "k", "b", "cents", "만", "조", *JOINED_DIGITS})
@@ -63,15 +64,16 @@ class Values:
     def __init__(self, text: str) -> None:
         text = fold(text)
         letters = letters_only(text)
-        words = set(letters.split())
+        words = _WORDS_WITH_A_VALUE.intersection(letters.split())
         values = {MONTHS[word] for word in MONTHS.keys() & words}
         for run in expressions(text, letters, words & NUMBER_WORDS):
             if len(run) > 1:
                 values.update(_number(text, run).readings)
             for start, word in run:
-                values.update(_readings(word))
+                readings = _readings(word)
+                values.update(readings)
                 if word[0].isdecimal():
-                    values.update(_implied(text, start, word))
+                    values.update(_implied(text, start, word, readings))
         self._sorted = sorted(values)
 
     def has(self, number: Number) -> bool:
@@ -91,11 +93,10 @@ class Values:
         return at < len(self._sorted) and self._sorted[at] <= high * (1 + 1e-14)
 
 
-def _implied(text: str, start: int, figure: str) -> Iterator[float]:
+def _implied(text: str, start: int, figure: str, readings: list[float]) -> Iterator[float]:
     """What else a figure says: a date its parts, 3 pm 15, 2007-11 the year 2011."""
     end = start + len(figure)
     if not figure.isdecimal():
-        readings = _readings(figure)
         if len(readings) == 1:
             yield round(readings[0])
         if not readings or " " in figure or _CLOCK.fullmatch(figure):

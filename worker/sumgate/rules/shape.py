@@ -13,7 +13,7 @@ from sumgate.settings.rules import RuleSettings
 Schema = Mapping[str, Callable[[object], bool]]
 SUMMARY: Schema = {
     "headline": lambda value: type(value) is str,
-    "points": lambda value: type(value) is list and all(type(point) is str for point in value),
+    "points": lambda value: type(value) is list and set(map(type, value)) <= {str},
 }
 TITLE: Schema = {"title": lambda value: value is None or type(value) is str}
 
@@ -54,11 +54,12 @@ def find_excess(output: str, rules: RuleSettings) -> Finding | None:
 
 
 def parse_object(text: str) -> Pairs | None:
+    """`text` has been trimmed."""
     try:
-        value = DECODER.decode(text)
+        value, end = DECODER.raw_decode(text)
     except (ValueError, RecursionError):
         return None
-    return value if type(value) is tuple else None
+    return value if type(value) is tuple and end == len(text) else None
 
 
 def not_json(text: str, *, cut: bool) -> Finding:
@@ -85,6 +86,8 @@ def find_wrong_keys(pairs: Pairs, schema: Schema, *, optional: bool = False) -> 
         elif not schema[key](value):
             faults.append(("wrong_type", key))
         seen.add(key)
+    if not faults and len(seen) == len(schema):
+        return []
     if not optional:
         faults = [("missing_key", key) for key in schema if key not in seen] + faults
     return [

@@ -2,10 +2,10 @@
 
 import regex
 
+from sumgate.rules.compacting import compact
 from sumgate.rules.copying import shared_stretches
 from sumgate.rules.haystack import searchable
 from sumgate.rules.repetition import find_loop
-from sumgate.rules.text import compact
 from sumgate.settings.rules import RuleSettings
 
 Span = tuple[int, int]

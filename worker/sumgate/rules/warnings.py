@@ -1,8 +1,10 @@
 """Warnings: worth a look, but too often right to reject on."""
 
+from collections.abc import Iterable
 from itertools import islice
 
 from sumgate.models.verdict import Observation, Summary
+from sumgate.rules.number_terms import fold, plain_figures
 from sumgate.rules.numbers import Values, stated
 from sumgate.rules.text import excerpt, length_up_to, nfc
 from sumgate.settings.rules import RuleSettings
@@ -25,17 +27,37 @@ def find_warnings(source: str, summary: Summary, rules: RuleSettings) -> list[Ob
 
 def _find_new_numbers(source: str, summary: Summary) -> list[Observation]:
     # Most numbers stand in the source as they are written, and it need not be read for them.
-    numbers = islice(stated("\n".join([summary.headline, *summary.points])), _MOST_SEARCHES + 1)
-    written = [number.text for number in numbers]
-    if len(written) <= _MOST_SEARCHES and all(_stands_in(source, text) for text in written):
+    figures = plain_figures(fold("\n".join([summary.headline, *summary.points])))
+    absent = _not_written_in(source, figures) if figures else set()
+    if figures is not None and not absent:
+        return []
+    numbers = [
+        (field, number)
+        for field, text in summary.fields().items()
+        if figures is None or any(map(fold(text).__contains__, absent))
+        for number in stated(text)
+    ]
+    absent = _not_written_in(source, (number.text for _, number in numbers))
+    if not absent:
         return []
     values = Values(source)
-    warnings = (
-        Observation(rule="new_number", field=field, evidence=excerpt(new))
-        for field, text in summary.fields().items()
-        for new in dict.fromkeys(number.text for number in stated(text) if not values.has(number))
+    new = dict.fromkeys(
+        (field, number.text)
+        for field, number in numbers
+        if number.text in absent and not values.has(number)
     )
-    return list(islice(warnings, _MOST_WARNINGS))
+    return [
+        Observation(rule="new_number", field=field, evidence=excerpt(text))
+        for field, text in islice(new, _MOST_WARNINGS)
+    ]
+
+
+def _not_written_in(source: str, numbers: Iterable[str]) -> set[str]:
+    """Too many are not searched for, and all count as absent."""
+    distinct = set(numbers)
+    if len(distinct) > _MOST_SEARCHES:
+        return distinct
+    return {number for number in distinct if not _stands_in(source, number)}
 
 
 def _stands_in(source: str, number: str) -> bool:

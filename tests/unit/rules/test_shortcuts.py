@@ -1,0 +1,95 @@
+"""Each shortcut that is there for speed gives what the plain, slow way gives."""
+
+import random
+import sys
+from unicodedata import normalize
+
+import pytest
+import regex
+
+from sumgate import RuleSettings
+from sumgate.language import scripts
+from sumgate.rules.blanks import is_blank
+from sumgate.rules.compacting import compact, compact_sentences
+from sumgate.rules.copying import shared_stretches
+from sumgate.rules.cycles import cycles
+from sumgate.rules.number_terms import fold, plain_figures
+from sumgate.rules.number_words import JOINED_SCALES, LARGE_ENGLISH, SCALES
+from sumgate.rules.numbers import stated
+
+CHARACTERS = [chr(n) for n in range(0x10000) if not 0xD800 <= n <= 0xDFFF]
+SIGNS = regex.compile(r"(?V1)[[^\p{L}\p{M}\p{N}]\p{Variation_Selector}\u20e3]")
+
+
+def plainly_compact(text):
+    return SIGNS.sub("", normalize("NFKC", SIGNS.sub("", text))).casefold()
+
+
+def test_compact_form_of_every_character():
+    assert [it for it in CHARACTERS if compact(f"é{it}") != plainly_compact(f"é{it}")] == []
+
+
+def test_compact_sentences_of_mixed_text():
+    draw = random.Random(1)
+    alphabet = [*"ab. 。éÉß가㎏ำุ่\u0301\u0323ﬁΣ", *map(chr, range(0x2010, 0x2028))]
+    for _ in range(1000):
+        text = "".join(draw.choices(alphabet, k=draw.randint(0, 120)))
+        expected = [plainly_compact(sentence) for sentence in regex.split("[.。]", text)]
+        assert compact_sentences(text, "。") == expected
+
+
+@pytest.mark.parametrize("script", ["Latn", "Hang", "Hani", "Thai"])
+def test_every_letter_of_another_script_is_noticed(script):
+    outside = regex.compile(rf"(?V1)[\p{{L}}--\p{{sc=Latn}}--\p{{sc={script}}}--[ー]]")
+    found = [it for it in CHARACTERS if scripts.has_letter_outside(it, script)]
+    assert found == outside.findall("".join(CHARACTERS))
+
+
+def test_a_figure_is_found_in_the_digits_of_any_script():
+    digits = [chr(n) for n in range(sys.maxunicode + 1) if chr(n).isdecimal()]
+    assert [plain_figures(f"가 a {digit} é") for digit in digits] == [[digit] for digit in digits]
+
+
+def test_figures_are_not_plain_beside_any_number_word():
+    texts = [f"{word} boats" for word in LARGE_ENGLISH]
+    texts += [f"12{link}{word}." for word in SCALES | JOINED_SCALES for link in ("", " ", "-")]
+    assert [text for text in texts if plain_figures(text) is not None] == []
+
+
+def test_plain_figures_hold_all_that_is_stated():
+    draw = random.Random(2)
+    parts = ["3", "1,200", "2.5", " ", " ", "-", "two", "party", "metres", "h", "이", "년", "\xa0"]
+    for _ in range(2000):
+        text = "".join(draw.choices(parts, k=8))
+        assert {number.text for number in stated(text)} <= set(plain_figures(fold(text)))
+
+
+@pytest.mark.parametrize("times", [2, 3, 4])
+@pytest.mark.parametrize("span", [0, 6, 9])
+def test_cycles_of_characters_are_found_where_a_plain_search_finds_them(times, span):
+    draw = random.Random(3)
+    for _ in range(500):
+        text = "".join(draw.choices("가개a\U00020000", k=draw.randint(0, 30)))
+        text += text[-draw.randint(1, 5) :] * draw.randint(0, 3)
+        expected = {
+            size
+            for size in range(1, len(text))
+            for at in range(len(text) - size)
+            if text.startswith(text[at : at + size] * max(times, -(-span // size)), at)
+        }
+        assert {period for _, period, _ in cycles(text, times, span)} == expected
+
+
+@pytest.mark.parametrize("size", [1, 2, 3, 4, 7])
+def test_shared_stretches_cover_exactly_the_shared_windows(size):
+    draw = random.Random(4)
+    for _ in range(300):
+        text, other = ("".join(draw.choices("abc", k=draw.randint(0, 60))) for _ in range(2))
+        windows = [at for at in range(len(text) - size + 1) if text[at : at + size] in other]
+        covered = [at for a, b in shared_stretches(text, other, size) for at in range(a, b)]
+        assert covered == sorted({at + n for at in windows for n in range(size)})
+
+
+@pytest.mark.parametrize("text", ["headline.......", "point 1 . . . . .", "\u3164" * 20])
+def test_a_long_placeholder_is_still_blank(text):
+    assert is_blank(text, RuleSettings())
