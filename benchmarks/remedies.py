@@ -20,7 +20,8 @@ from sumgate.local.ollama import private_model
 from sumgate.models.calls import ChatReply, Generator
 from sumgate.models.records import AttemptKind, StoredAttempt
 from sumgate.models.verdict import Action, Verdict
-from sumgate.policy.remedies import judge_reply, summary_request
+from sumgate.policy.remedies import summary_request
+from sumgate.policy.replies import judge_reply
 from sumgate.settings.all import Settings
 from sumgate.settings.load import load_settings
 

@@ -11,7 +11,8 @@ from sumgate.local.ollama import private_model
 from sumgate.local.processes import running
 from sumgate.local.programs import find_or_fetch
 from sumgate.models.calls import CallFailed, Failure
-from sumgate.policy.remedies import judge_reply, summary_request
+from sumgate.policy.remedies import summary_request
+from sumgate.policy.replies import judge_reply
 from sumgate.services.doctor.backends import check_model
 from sumgate.settings.all import Settings
 from support.real_model import MODEL

@@ -3,9 +3,9 @@
 import pytest
 
 from sumgate.backends.factory import build_backends
-from sumgate.judgment import recheck
 from sumgate.models.calls import CallFailed, Failure, Text
 from sumgate.models.verdict import Summary
+from sumgate.rechecking import recheck
 from sumgate.settings.all import Settings
 from support.scripted import Reply, ScriptedServer, chat, translated
 from support.texts import GOOD, KOREAN, SOURCE

@@ -6,7 +6,7 @@ from sumgate.judgment import judge
 from sumgate.models.calls import ChatReply, Failure
 from sumgate.models.records import StoredAttempt
 from sumgate.models.verdict import Finding
-from sumgate.policy import remedies
+from sumgate.policy import remedies, replies
 from sumgate.settings.all import Settings
 from support.texts import COPY, GOOD, SENTENCES, SOURCE
 
@@ -148,7 +148,7 @@ def test_a_title_request_is_bounded_and_sees_the_whole_document():
 
 def verdict(answer, settings=ONE, source=SOURCE):
     reply = ChatReply(json.dumps(answer), "stop")
-    return remedies.judge_reply(source, reply, target="en", settings=settings)
+    return replies.judge_reply(source, reply, target="en", settings=settings)
 
 
 EXAMPLE = json.loads(request().messages[2]["content"])
@@ -196,4 +196,4 @@ def test_a_title_templates_example_is_rejected(tmp_path, title, action):
     file = tmp_path / "title.txt"
     file.write_text('Farm news:\n$points\nAnswer like {"title": "Goats win"}')
     reply, settings = ChatReply(json.dumps({"title": title})), Settings(title_template=file)
-    assert remedies.judge_title_reply(reply, target=None, settings=settings).action == action
+    assert replies.judge_title_reply(reply, target=None, settings=settings).action == action

@@ -1,15 +1,15 @@
 """The judgment: the rules in their order, then the language audit. Pure and deterministic."""
 
-from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
-from sumgate.language.audit import audit, prove
+from sumgate.language.audit import audit
 from sumgate.language.detect import language_of
 from sumgate.language.tags import resolve
 from sumgate.models import lenient
+from sumgate.models.lenient import well_formed
 from sumgate.models.verdict import Action, Finding, Reason, Summary, TitleVerdict, Verdict
-from sumgate.rules import shape, translation
+from sumgate.rules import shape
 from sumgate.rules.answer import Answer, read_answer, was_cut
 from sumgate.rules.blanks import find_blank
 from sumgate.rules.cleaning import clean_points, pieces, tidy_spaces
@@ -17,7 +17,6 @@ from sumgate.rules.completeness import find_cut
 from sumgate.rules.copying import find_copy, text_to_check
 from sumgate.rules.headline import find_overlong
 from sumgate.rules.repetition import find_repetition
-from sumgate.rules.text import well_formed
 from sumgate.rules.warnings import find_warnings
 from sumgate.settings.rules import RuleSettings
 
@@ -164,62 +163,3 @@ def judge_title(
     mismatches = [finding for finding in audited if finding.reason is Reason.WRONG_LANGUAGE]
     action, why = _after_audit(mismatches)
     return TitleVerdict(action=action, reason=why, findings=findings + mismatches, title=title)
-
-
-def recheck(
-    source: str,
-    summary: Summary,
-    translations: Mapping[str, str],
-    *,
-    target: str,
-    rules: RuleSettings,
-) -> Verdict:
-    """Check translated fields, by name, before anything is written.
-
-    On failure, `summary` has the fields that passed put in, and the findings name the others.
-    """
-    fields = summary.fields()
-    findings, warnings = [], []
-    for name, text in translations.items():
-        faults = _check_translation(name, fields[name], text, target, source, rules)
-        findings += faults
-        if not faults:
-            warnings += translation.find_doubts(name, fields[name], text)
-            fields[name] = well_formed(text).strip()
-    headline, *points = fields.values()
-    headline = tidy_spaces(headline)
-    merged = Summary(headline=headline, points=points)
-    if not findings:
-        cleaned = clean_points(points, headline, rules)
-        whole = find_copy(source, text_to_check(source, headline, points, "", rules), rules)[:1]
-        if not cleaned:
-            whole = [Finding(reason=Reason.INCOMPLETE, rule="only_headline")]
-        if not whole:
-            accepted = Summary(headline=headline, points=cleaned)
-            return Verdict(action=Action.ACCEPT, warnings=warnings, summary=accepted)
-        # No one field is to blame, so all are to be translated again from their originals.
-        findings = [translation.as_failure(whole[0], name) for name in translations]
-        merged = summary
-    return Verdict(
-        action=Action.TRANSLATE, reason=Reason.TRANSLATION_FAILED, findings=findings, summary=merged
-    )
-
-
-def recheck_title(
-    title: str, translation: str, *, target: str, rules: RuleSettings, source: str = ""
-) -> TitleVerdict:
-    """Check a translated title. On failure, `title` is still the original."""
-    if faults := _check_translation("headline", title, translation, target, source, rules):
-        return TitleVerdict(
-            action=Action.TRANSLATE, reason=Reason.TRANSLATION_FAILED, findings=faults, title=title
-        )
-    return TitleVerdict(action=Action.ACCEPT, title=tidy_spaces(well_formed(translation)))
-
-
-def _check_translation(
-    field: str, original: str, text: str, target: str, source: str, rules: RuleSettings
-) -> list[Finding]:
-    faults = translation.find_faults(field, original, text, rules)
-    if not faults and not prove(well_formed(text), original, target, source, rules):
-        return [translation.failure("not_target_language", field, text)]
-    return faults

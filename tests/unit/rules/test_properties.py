@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sumgate import RuleSettings, Summary, judge, judge_title
-from sumgate.judgment import recheck
+from sumgate.rechecking import recheck
 from sumgate.rules.cleaning import clean_points
 from support.answers import answer, judged
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from sumgate import RuleSettings, Summary, judge, judge_title
-from sumgate.judgment import recheck, recheck_title
+from sumgate.rechecking import recheck, recheck_title
 from support.answers import HEADLINE, POINTS, SENTENCES, SOURCE, answer, rules_of
 
 RULES = RuleSettings()

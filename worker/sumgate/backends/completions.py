@@ -1,6 +1,5 @@
 """Reads a chat completion, with each server's habits."""
 
-import re
 from collections.abc import Callable
 from typing import Any, Literal
 
@@ -8,8 +7,7 @@ from pydantic import BaseModel, Field
 
 from sumgate.models.calls import CallFailed, ChatReply, ChatRequest, Failure
 from sumgate.models.chunk import Usage
-
-_SURROGATE = re.compile("[\ud800-\udfff]")
+from sumgate.models.lenient import well_formed
 
 
 class _Message(BaseModel):
@@ -62,10 +60,11 @@ def reply_of(
 def _text(content: str | list[dict[str, Any]] | None) -> str:
     if isinstance(content, list):
         content = "".join(str(part.get("text")) for part in content if part.get("type") == "text")
-    return _SURROGATE.sub("\ufffd", content or "")
+    return well_formed(content or "")
 
 
 def _without_reasoning(content: str) -> str:
+    """Unlike repair, which keeps all else for the copy check, this keeps only what follows."""
     start = content.lstrip()
     if start.startswith("{"):
         return content  # any tag in it is the summary's own

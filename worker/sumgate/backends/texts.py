@@ -3,13 +3,14 @@
 from collections.abc import Callable, Sequence
 
 from sumgate.models.calls import CallFailed, Failure, Text
+from sumgate.models.lenient import well_formed
 
 
 def aligned(found: object, count: int) -> list[str]:
     """`count` texts. In a list of another length, nothing says which belongs to which."""
     if not isinstance(found, list) or len(found) != count:
         return [""] * count
-    return [t.encode(errors="replace").decode() if isinstance(t, str) else "" for t in found]
+    return [well_formed(t) if isinstance(t, str) else "" for t in found]
 
 
 def by_language(

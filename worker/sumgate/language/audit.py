@@ -8,10 +8,9 @@ from sumgate.language.context import Source
 from sumgate.language.field import Fit, Reading, examine
 from sumgate.language.glance import is_plainly, leans_to
 from sumgate.language.target import target_of
-from sumgate.models.verdict import Finding, Reason
+from sumgate.models.verdict import EVIDENCE_CHARS, Finding, Reason
 from sumgate.settings.language import LanguageSettings
 
-_EVIDENCE_CHARS = 80
 _LEFT_OVER_WORDS = 5
 
 
@@ -59,7 +58,7 @@ def audit(
             field=name,
             measured=reading.language,
             limit=target,
-            evidence=(reading.evidence or fields[name])[:_EVIDENCE_CHARS],
+            evidence=(reading.evidence or fields[name])[:EVIDENCE_CHARS],
         )
         for name, reading in wrong.items()
     ]

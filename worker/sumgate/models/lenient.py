@@ -20,11 +20,15 @@ def given(fields: object, always: Container[str] = ()) -> object:
     }
 
 
-def text(value: object) -> str:
+def well_formed(value: str) -> str:
     """Half of a surrogate pair, left by cutting UTF-16 text, becomes U+FFFD."""
+    return value if value.isascii() or _encodable(value) else _SURROGATE.sub("\ufffd", value)
+
+
+def text(value: object) -> str:
     if not isinstance(value, str):
         raise ValueError(f"must be text, not {kind_of(value)}")
-    return value if _encodable(value) else _SURROGATE.sub("\ufffd", value)
+    return well_formed(value)
 
 
 def filled(value: object) -> str:
@@ -98,9 +102,8 @@ def _written(value: object) -> str:
 
 
 def _encodable(value: str) -> bool:
-    if not value.isascii():
-        try:
-            value.encode()
-        except UnicodeEncodeError:
-            return False
+    try:
+        value.encode()
+    except UnicodeEncodeError:
+        return False
     return True

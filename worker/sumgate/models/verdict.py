@@ -4,6 +4,8 @@ from enum import StrEnum
 
 from pydantic import BaseModel
 
+EVIDENCE_CHARS = 80
+
 
 class Reason(StrEnum):
     """The wire format. There is no twelfth."""

@@ -1,4 +1,4 @@
-"""The next request for a chunk, from its history; and the verdict on the reply.
+"""The next request for a chunk, from its history.
 
 A prompt speaks only of the last answer and never includes it, so it does not grow. Its attempt
 number and seed make it differ from all earlier ones, which a gateway may have cached.
@@ -9,13 +9,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from string import Template
 
-from sumgate.judgment import judge_answer, judge_title
-from sumgate.models.calls import ChatReply, ChatRequest, Failure, Text
+from sumgate.models.calls import ChatRequest, Failure, Text
 from sumgate.models.records import AttemptKind, StoredAttempt
-from sumgate.models.verdict import Action, Finding, Reason, TitleVerdict, Verdict
+from sumgate.models.verdict import Reason
 from sumgate.policy import prompts
 from sumgate.policy import remedy_table as table
-from sumgate.policy.echoes import find_echoes
+from sumgate.policy.routing import ANSWERS
 from sumgate.settings.all import Settings
 
 MAX_BUDGET_FACTOR = 8
@@ -111,45 +110,8 @@ def translation_request(
     return ChatRequest(messages, prompts.translation_schema(len(texts)), budget, sampling)
 
 
-def judge_reply(
-    source: str, reply: ChatReply, *, target: str | None, settings: Settings
-) -> Verdict:
-    verdict = judge_answer(
-        source,
-        reply.text,
-        target=target,
-        finish_reason=reply.finish_reason,
-        rules=settings,
-        own_call=True,
-    )
-    template = settings.summary_template
-    shown = template.text if template else prompts.EXAMPLE_ANSWER
-    echoes = find_echoes(verdict.summary, shown, source) if verdict.summary else []
-    if not echoes:
-        return verdict
-    return Verdict(action=Action.REGENERATE, reason=Reason.EMPTY, findings=echoes)
-
-
-def judge_title_reply(
-    reply: ChatReply, *, target: str | None, settings: Settings, source: str = ""
-) -> TitleVerdict:
-    verdict = judge_title(
-        reply.text,
-        source=source,
-        language=target,
-        finish_reason=reply.finish_reason,
-        rules=settings,
-    )
-    template = settings.title_template
-    # Only a quoted title is an example: a template may well name the documents' subject.
-    if template and verdict.title and f'"{verdict.title}"' in template.text:
-        echo = Finding(reason=Reason.EMPTY, rule=table.EXAMPLE_RULE, field="headline")
-        return TitleVerdict(action=Action.REGENERATE, reason=Reason.EMPTY, findings=[echo])
-    return verdict
-
-
 def _answers(attempts: Sequence[StoredAttempt]) -> list[StoredAttempt]:
-    return [a for a in attempts if a.kind in (AttemptKind.SUBMITTED, AttemptKind.GENERATED)]
+    return [a for a in attempts if a.kind in ANSWERS]
 
 
 def _plan(attempts: Sequence[StoredAttempt], shape: str, settings: Settings) -> _Plan:

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from sumgate.models.verdict import Finding, Reason
-from sumgate.rules.text import EVIDENCE_CHARS, nfc
+from sumgate.models.verdict import EVIDENCE_CHARS, Finding, Reason
+from sumgate.rules.text import nfc
 from sumgate.settings.rules import RuleSettings
 
 _STOPS = tuple(".!?…。．｡！？।॥؟۔։።။។\u037e")

@@ -1,17 +1,17 @@
 """The forms and measures of text that the rules share."""
 
-import re
 from functools import partial
 from unicodedata import east_asian_width, normalize
 
 import regex
 
-EVIDENCE_CHARS = 80
+from sumgate.models.lenient import well_formed
+from sumgate.models.verdict import EVIDENCE_CHARS
+
 LINE_BREAKS = "\n\r\v\f\x85\u2028\u2029"
 
 _MOST_COMPOSED = 4
 _NO_WIDTH = regex.compile(r"\u200d\p{So}|[\p{Mn}\p{Me}\p{Cf}\p{Emoji_Modifier}]")
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 nfc = partial(normalize, "NFC")
 
@@ -28,11 +28,6 @@ def width(text: str) -> int:
     seen = _NO_WIDTH.sub("", nfc(text))
     classes = list(map(east_asian_width, seen))
     return len(seen) + classes.count("W") + classes.count("F")
-
-
-def well_formed(text: str) -> str:
-    """The text without lone surrogates, which UTF-8 cannot carry."""
-    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
 def excerpt(text: str) -> str:

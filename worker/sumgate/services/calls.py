@@ -7,15 +7,15 @@ from dataclasses import replace
 from typing import Any
 
 from sumgate.backends.factory import Backends
-from sumgate.judgment import recheck, recheck_title
 from sumgate.language.detect import language_of
 from sumgate.models.calls import ChatRequest, Failure, Generator, Text, Translator
 from sumgate.models.chunk import Usage
 from sumgate.models.records import AttemptKind, Cause, StoredAttempt
 from sumgate.models.state import Draft
 from sumgate.models.verdict import Reason
-from sumgate.policy import history, remedies
+from sumgate.policy import history, remedies, replies
 from sumgate.policy.routing import counted
+from sumgate.rechecking import recheck, recheck_title
 from sumgate.settings.all import Settings
 
 # For the daily ceiling, when a server does not report usage.
@@ -55,12 +55,12 @@ class GenerationCall(Call):
         reply = self._generator.generate(self._request)
         facts = self.facts(reply.usage, reply.model) | {"finish_reason": reply.finish_reason}
         if draft.purpose == "title":
-            title = remedies.judge_title_reply(
+            title = replies.judge_title_reply(
                 reply, source=draft.source, target=draft.language, settings=settings
             )
             verdict = history.as_summary(title)
         else:
-            verdict = remedies.judge_reply(
+            verdict = replies.judge_reply(
                 draft.source, reply, target=draft.language, settings=settings
             )
         history.record_verdict(

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from sumgate.backends.chat import ChatGenerator
-from sumgate.judgment import recheck
 from sumgate.language.detect import language_of
 from sumgate.language.tags import english_name, same
 from sumgate.models.calls import (
@@ -18,6 +17,7 @@ from sumgate.models.calls import (
     Translator,
 )
 from sumgate.models.verdict import Action, Summary
+from sumgate.rechecking import recheck
 from sumgate.services.doctor.checks import Check, Status
 from sumgate.settings.all import Settings
 
