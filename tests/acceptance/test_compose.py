@@ -13,7 +13,7 @@ from sumgate.client import Client
 from sumgate.local.processes import running
 from sumgate.local.programs import find_or_fetch
 from sumgate.local.redis_server import free_port, redis_binary
-from support.commands import SUMGATE, environment, model_settings, sumgate
+from support.commands import SUMGATE, environment_in, model_settings, sumgate
 from support.scripted import ScriptedServer, chat
 from support.servers import until
 
@@ -55,7 +55,7 @@ def test_its_commands_together_regenerate_a_chunk(services, tmp_path):
             running("redis", lambda data: [*redis_command, "--bind", "127.0.0.1", "--dir", data])
         )
         server.wait_for(lambda: "Ready to accept" in server.output() or None)
-        variables = environment(tmp_path, redis_url=url, **model_settings(model))
+        variables = environment_in(tmp_path, redis_url=url, **model_settings(model))
         for name in ("judge", "model"):
             command = [*SUMGATE, *services[name]["command"]]
             stack.enter_context(

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support.commands import environment, json_lines
+from support.commands import environment_in, json_lines
 
 ROOT = Path(__file__).parents[2]
 CHUNK = {
@@ -68,6 +68,8 @@ def test_run_works_in_a_folder_with_modules_of_its_own(origin, source, programs,
         (tmp_path / f"{name}.py").write_text("raise SystemExit('the user has one of these')")
     (tmp_path / "in.jsonl").write_text(json.dumps(CHUNK))
 
-    output = call(programs / "sumgate", "run", "in.jsonl", cwd=tmp_path, env=environment(tmp_path))
+    output = call(
+        programs / "sumgate", "run", "in.jsonl", cwd=tmp_path, env=environment_in(tmp_path)
+    )
 
     assert [record["status"] for record in json_lines(output)] == ["accepted", "complete"]

@@ -110,6 +110,9 @@ def test_an_inbox_of_the_wrong_type_is_named_and_stops_nothing_else(pipeline):
     pipeline.send(chunk(chunk_count=2))
     assert pipeline.wait("document")[0]["missing"] == [1]
     assert pipeline.key("inbox") in pipeline.events("redis_unavailable")[0]["error"]
+    assert pipeline.command("status").returncode == 0
+    # It may hold the document's text, so `forget` must not claim to be done.
+    assert "inbox is a stream, not a list" in pipeline.command("forget", "any").stderr
 
 
 def test_flushing_celerys_queues_loses_nothing(pipeline):

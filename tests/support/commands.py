@@ -14,7 +14,7 @@ from support import servers
 SUMGATE = (sys.executable, "-P", "-m", "sumgate")
 
 
-def environment(folder, **settings):
+def environment_in(folder, **settings):
     """None of the developer's settings. Its own TMPDIR shows the files that it leaves."""
     scratch = folder / "tmp"
     scratch.mkdir(exist_ok=True)
@@ -29,7 +29,7 @@ def sumgate(folder, *arguments, stdin=None, **settings):
     return subprocess.run(
         [*SUMGATE, *map(str, arguments)],
         cwd=folder,
-        env=environment(folder, **settings),
+        env=environment_in(folder, **settings),
         input=stdin,
         capture_output=True,
         encoding="utf-8",
@@ -43,7 +43,7 @@ def started(folder, *arguments, **settings):
     with subprocess.Popen(
         [*SUMGATE, *map(str, arguments)],
         cwd=folder,
-        env=environment(folder, **settings),
+        env=environment_in(folder, **settings),
         encoding="utf-8",
         process_group=0,
         preexec_fn=_hear_signals,

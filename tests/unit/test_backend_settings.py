@@ -70,5 +70,6 @@ def test_secrets_are_in_no_repr():
 )
 def test_the_settings_tell_which_back_ends_will_be_built(values, present):
     settings = Settings(**values)
-    for name, backend in vars(build_backends(settings)).items():
-        assert getattr(settings, f"has_{name}") == (backend is not None) == (name in present)
+    assert {name for name, built in vars(build_backends(settings)).items() if built} == present
+    for name in ("generator", "fallback_generator", "translator"):
+        assert getattr(settings, f"has_{name}") == (name in present)

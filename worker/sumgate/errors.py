@@ -26,3 +26,7 @@ class BacklogFull(SumgateError):
 
 class StoreUnavailable(StoreError):
     """Redis is down, loading, read-only or full. Trying again later may work."""
+
+
+def needs_extra(purpose: str, extra: str) -> str:
+    return f"{purpose} needs sumgate's `{extra}` extra: pip install '.[{extra}]' in its checkout"

@@ -5,7 +5,7 @@ Each is imported only when it is built, so that judge processes never load an HT
 
 from dataclasses import dataclass
 
-from sumgate.errors import SettingsError
+from sumgate.errors import SettingsError, needs_extra
 from sumgate.models.calls import Generator, Translator
 from sumgate.settings.all import Settings
 
@@ -81,10 +81,8 @@ def _translator(setting: str, chat: Generator | None, settings: Settings) -> Tra
         try:
             from sumgate.backends.local_translator import LocalTranslator
         except ImportError as error:
-            raise SettingsError(
-                f"SUMGATE_{setting.upper()}: ctranslate2 needs the extra `translate`, as in "
-                f'pip install ".[translate]": {error}'
-            ) from None
+            problem = needs_extra(f"SUMGATE_{setting.upper()}: ctranslate2", "translate")
+            raise SettingsError(f"{problem} ({error})") from None
         return LocalTranslator(settings.translator_folder, timeout=timeout)
     if kind and ":" in kind:
         from sumgate.backends.plugged import PluggedTranslator

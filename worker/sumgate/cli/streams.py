@@ -1,14 +1,13 @@
 """`sumgate submit` and `sumgate results`."""
 
 import re
-import sys
 from collections.abc import Iterator
 from typing import Annotated
 
 import typer
 
-from sumgate.cli.judging.cases import File, Sources
-from sumgate.cli.terminal import complain
+from sumgate.cli.options import File, Sources
+from sumgate.cli.terminal import complain, print_records
 from sumgate.errors import InvalidChunk, SumgateError
 
 
@@ -54,23 +53,17 @@ def results(
     after: Annotated[str, typer.Option(metavar="ID", help="Start after this stream id.")] = "0",
 ) -> None:
     """Print the output's records as JSON lines. Without --group nothing changes in Redis."""
-    from sumgate.client import Client, Result
-    from sumgate.jsontext import printable
+    from sumgate.client import Client
 
     if not re.fullmatch(r"\d{1,19}(-\d{1,19})?", after) or (group and after != "0"):
         raise SumgateError("--after: give a stream id such as 1767225600000-0, and no --group")
 
-    def show(result: Result) -> None:
-        sys.stdout.buffer.write(printable(result.data) + b"\n")
-        sys.stdout.buffer.flush()
-
     with Client() as client:
         if group:
             for result in client.consume(group, idle=None if follow else 0):
-                show(result)
+                print_records([result.data])
                 client.ack(result)
             return
         while (page := client.read(after, block=5 if follow else 0)) or follow:
-            for result in page:
-                show(result)
-                after = result.id
+            print_records(result.data for result in page)
+            after = page[-1].id if page else after

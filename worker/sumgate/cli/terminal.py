@@ -2,6 +2,7 @@
 
 import re
 import sys
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -13,10 +14,6 @@ _ACTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff
 def plain(text: object) -> str:
     """One line, with control characters spelled out. All users' text goes through this."""
     return _ACTIVE.sub(lambda found: found[0].encode("unicode_escape").decode(), str(text))
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def console(*, stderr: bool = False) -> "Console":
@@ -35,3 +32,11 @@ def print_json(value: object) -> None:
     from sumgate.jsontext import dumps, printable
 
     sys.stdout.buffer.write(printable(dumps(value)) + b"\n")
+
+
+def print_records(records: Iterable[bytes]) -> None:
+    """JSON lines as Redis has them, out of the buffer at once."""
+    from sumgate.jsontext import printable
+
+    sys.stdout.buffer.write(b"".join(printable(record) + b"\n" for record in records))
+    sys.stdout.buffer.flush()

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
 
-from sumgate.errors import SumgateError
+from sumgate.errors import SumgateError, needs_extra
 
 
 def announce(message: str) -> None:
@@ -57,6 +57,4 @@ def once(marker: Path, make: Callable[[], None], *, intact: Callable[[], bool]) 
 
 def require_extra(module: str, purpose: str) -> None:
     if find_spec(module) is None:
-        raise SumgateError(
-            f"{purpose} needs sumgate's `local` extra: pip install '.[local]' in its checkout"
-        )
+        raise SumgateError(needs_extra(purpose, "local"))

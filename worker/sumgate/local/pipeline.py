@@ -10,7 +10,8 @@ from typing import Protocol
 
 from sumgate.client import Client, Result
 from sumgate.errors import StoreUnavailable, SumgateError
-from sumgate.local.feed import Feed, LineIndex
+from sumgate.local.feed import Feed
+from sumgate.local.line_index import LineIndex
 from sumgate.local.ollama import private_model
 from sumgate.local.redis_server import private_redis
 from sumgate.local.setup import Setup
@@ -99,7 +100,7 @@ class _Run:
 
     def wait_for_sinks(self) -> None:
         deadline = time.monotonic() + _SINK_SECONDS
-        while self._store.pending().events:
+        while any(lag is not None for lag in self._store.events.lags(time.time()).values()):
             if time.monotonic() > deadline:
                 self._watcher.warn(f"a sink had not taken all events after {_SINK_SECONDS} s")
                 return

@@ -15,7 +15,8 @@ class Failure(StrEnum):
     # The server's trouble: the chunk waits, and uses none of its attempts.
     UNREACHABLE = "unreachable"  # no connection, 502, 503, 504
     RATE_LIMITED = "rate_limited"
-    # The server's, unless it happens to this chunk alone while others succeed.
+    # The server's, unless it happens to this chunk alone while others succeed. So are the
+    # statuses 403, 502 and 504, whatever they are named here: see policy/outages.py.
     SERVER_ERROR = "server_error"
     TIMEOUT = "timeout"
     # Waiting will not help: the queue pauses until someone acts.

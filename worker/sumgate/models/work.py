@@ -28,6 +28,11 @@ class Gate(StrEnum):
     TRANSLATOR = "translator"
 
 
+def seconds_of(entry_id: str) -> float:
+    """When Redis added a stream's entry."""
+    return int(entry_id.partition("-")[0]) / 1000
+
+
 class Entry(NamedTuple):
     """A message from the input stream. `data` is None if it has none or is too large to load."""
 
@@ -38,7 +43,7 @@ class Entry(NamedTuple):
 
     @property
     def arrived(self) -> float:
-        return int(self.id.partition("-")[0]) / 1000
+        return seconds_of(self.id)
 
 
 @dataclass(slots=True)

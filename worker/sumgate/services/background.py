@@ -25,14 +25,18 @@ def is_news(subject: str) -> bool:
     return True
 
 
+def log_unavailable(error: StoreError) -> None:
+    if is_news(str(error)):
+        log.error("redis_unavailable", error=str(error))
+
+
 @contextmanager
 def survived(doing: str) -> Iterator[None]:
     """Log a fault instead of raising it. What was not committed is found again in Redis."""
     try:
         yield
     except StoreError as error:
-        if is_news(str(error)):
-            log.error("redis_unavailable", error=str(error))
+        log_unavailable(error)
         time.sleep(RETRY_SECONDS)
     except Exception:
         if is_news(doing):

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from itertools import accumulate, product
 
-import structlog
 from prometheus_client.core import (
     CounterMetricFamily,
     GaugeMetricFamily,
@@ -16,13 +15,10 @@ from sumgate.errors import StoreError
 from sumgate.models.counts import SECONDS_BUCKETS, SEPARATOR, Count
 from sumgate.models.records import AttemptKind, ChunkStatus, DocumentStatus
 from sumgate.models.verdict import Reason
-from sumgate.services.background import is_news
+from sumgate.services.background import log_unavailable
 from sumgate.services.metrics_names import METRICS
 from sumgate.store.overview import BreakerState, Overview, overview
-from sumgate.store.sink_lag import sink_lags
 from sumgate.store.store import Store
-
-log = structlog.get_logger(__name__)
 
 Labels = tuple[str, ...]
 Series = Mapping[Labels, float]
@@ -35,10 +31,9 @@ class FleetCollector(Collector):
     def collect(self) -> Iterator[Metric]:
         try:
             view = overview(self._store)
-            lags = sink_lags(self._store, view.time)
+            lags = {sink: lag or 0 for sink, lag in self._store.events.lags(view.time).items()}
         except StoreError as error:
-            if is_news(str(error)):
-                log.error("redis_unavailable", error=str(error))
+            log_unavailable(error)
             # Nothing else: Prometheus would take a zero for a counter's reset.
             yield _family("redis_up", {(): 0})
             return
@@ -54,7 +49,7 @@ def _gauges(view: Overview, lags: Mapping[str, float]) -> dict[str, Series]:
     return {
         "redis_up": {(): 1},
         "workers": {(): len(view.workers)},
-        "queue_workers": {(q,): sum(q in w.queues for w in view.workers) for q in view.queues},
+        "queue_workers": {(queue,): view.serving(queue) for queue in view.queues},
         "backlog": {(name,): queue.backlog for name, queue in queues},
         "backlog_oldest_seconds": {(name,): queue.oldest_seconds for name, queue in queues},
         "queue_paused": {(name,): queue.paused for name, queue in queues},

@@ -152,10 +152,6 @@ class BackendSettings(SettingsGroup):
         return self.translator != "model" or self._has_chat_model
 
     @property
-    def has_fallback_translator(self) -> bool:
-        return self.fallback_translator is not None
-
-    @property
     def _has_chat_model(self) -> bool:
         return self.model_url is not None or ":" in self.generator
 

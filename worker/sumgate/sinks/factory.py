@@ -3,7 +3,7 @@
 from inspect import iscoroutinefunction
 
 from sumgate import plugins
-from sumgate.errors import SettingsError
+from sumgate.errors import SettingsError, needs_extra
 from sumgate.settings.all import Settings
 from sumgate.sinks.base import Sink
 from sumgate.sinks.file import FileSink
@@ -32,10 +32,7 @@ def _otlp() -> Sink:
     try:
         from sumgate.sinks.otlp import OtlpSink
     except ImportError:
-        raise SettingsError(
-            "SUMGATE_SINKS: otlp needs sumgate's `otlp` extra: "
-            "pip install '.[otlp]' in its checkout"
-        ) from None
+        raise SettingsError(needs_extra("SUMGATE_SINKS: otlp", "otlp")) from None
     return OtlpSink()
 
 

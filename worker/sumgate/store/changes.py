@@ -31,6 +31,11 @@ def commit_arguments(changes: Sequence[Change], settings: WorkerSettings) -> dic
     }
 
 
+def new_fence() -> str:
+    """A version that nothing else has."""
+    return uuid4().hex[:16]
+
+
 def chunk_state(stored: bytes) -> ChunkState:
     return ChunkState.model_validate(jsontext.loads(stored))
 

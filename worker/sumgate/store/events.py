@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, cast
 
 from sumgate import jsontext
 from sumgate.store.database import Database, StreamEntry, entries
-from sumgate.store.groups import read_group
+from sumgate.store.groups import groups_of, read_group, seconds_behind
 from sumgate.store.keys import SINK_GROUP_PREFIX
 
 # Who holds an entry never matters, so all workers share a name and none is left behind.
@@ -37,6 +37,16 @@ class Events:
 
     def done(self, sink: str, parcel: Parcel) -> None:
         self._database.call("XACK", self._stream, SINK_GROUP_PREFIX + sink, *parcel.ids)
+
+    def lags(self, now: float) -> dict[str, float | None]:
+        """For each sink, the age of the oldest event that it has not shipped, if there is one."""
+        lags = {}
+        for group in groups_of(self._database, self._stream):
+            name = group[b"name"].decode(errors="replace")
+            if name.startswith(SINK_GROUP_PREFIX):
+                behind = seconds_behind(self._database, self._stream, group, now)
+                lags[name.removeprefix(SINK_GROUP_PREFIX)] = behind
+        return lags
 
     def retained(self) -> Iterator[dict[str, Any]]:
         """Every event that Redis still has, oldest first."""

@@ -1,15 +1,21 @@
 """Reading a stream, alone or as one of a consumer group."""
 
 import time
+from typing import Any
 
 from sumgate.errors import StoreError
+from sumgate.models.work import seconds_of
 from sumgate.store.database import (
     SOCKET_TIMEOUT_SECONDS,
     Database,
     StreamEntry,
     entries,
     milliseconds,
+    pairs,
 )
+
+GroupInfo = dict[bytes, Any]
+"""What XINFO GROUPS says of one."""
 
 
 def read_after(
@@ -36,6 +42,23 @@ def read_group(
             raise
     database.ensure_group(stream, group)
     return database.read(*read, "STREAMS", stream, ">")
+
+
+def groups_of(database: Database, stream: str) -> list[GroupInfo]:
+    if database.call("TYPE", stream) != b"stream":
+        return []
+    return [pairs(group) for group in database.call("XINFO", "GROUPS", stream)]
+
+
+def seconds_behind(database: Database, stream: str, group: GroupInfo, now: float) -> float | None:
+    """The age of the oldest entry that the group has not finished; None if it has caught up."""
+    oldest = database.call("XPENDING", stream, group[b"name"])[1]
+    if not oldest:
+        unread = database.call(
+            "XRANGE", stream, b"(" + group[b"last-delivered-id"], "+", "COUNT", 1
+        )
+        oldest = unread and unread[0][0]
+    return max(now - seconds_of(oldest.decode()), 0) if oldest else None
 
 
 def _block(seconds: float) -> tuple[object, ...]:

@@ -15,6 +15,12 @@ BATCH_BYTES = 2**20
 LINGER_SECONDS = 0.1
 
 
+def check_inbox(database: Database) -> None:
+    inbox = database.keys.inbox
+    if (kind := database.call("TYPE", inbox).decode()) not in ("list", "none"):
+        raise StoreError(f"{inbox} is a {kind}, not a list; rename it, and send with RPUSH")
+
+
 class Intake:
     def __init__(self, database: Database, settings: Settings) -> None:
         self._database = database
@@ -69,9 +75,8 @@ class Intake:
 
     def drain_inbox(self, wait: float) -> None:
         """Wait for the list to have messages, and move them to the stream."""
+        check_inbox(self._database)
         inbox = self._keys.inbox
-        if (kind := self._database.call("TYPE", inbox).decode()) not in ("list", "none"):
-            raise StoreError(f"{inbox} is a {kind}, not a list; rename it, and send with RPUSH")
         # From its head to its head: a blocking read that consumes nothing.
         if self._database.call("BLMOVE", inbox, inbox, "LEFT", "LEFT", wait) is not None:
             while self._database.script("move_inbox", max_entries=500, max_bytes=BATCH_BYTES):

@@ -5,14 +5,13 @@ import time
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any, NamedTuple
-from uuid import uuid4
 
 from sumgate.models.calls import Failure
 from sumgate.models.state import ChunkState, Health
 from sumgate.models.work import CallReport, Change, Claim, Gate, Queue
 from sumgate.policy.outages import NEEDS_A_PERSON
 from sumgate.settings.worker import WorkerSettings
-from sumgate.store.changes import chunk_state, commit_arguments, document_state
+from sumgate.store.changes import chunk_state, commit_arguments, document_state, new_fence
 from sumgate.store.database import Database, milliseconds
 from sumgate.store.keys import DOCUMENT_SLOT
 
@@ -61,7 +60,7 @@ class Jobs:
         self._database.call("XREAD", *block, "STREAMS", *survey.watch[::2], *survey.watch[1::2])
 
     def claim(self, queue: Queue, gate: Gate | None) -> Claim | None:
-        fence = uuid4().hex[:16]
+        fence = new_fence()
         reply = self._database.script("claim", queue=queue, gate=gate, fence=fence, **self._terms)
         if reply is None:
             return None

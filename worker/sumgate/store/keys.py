@@ -25,7 +25,9 @@ class Keys:
     # timed_out, status and revision. For each slot (a chunk's index, or "doc") it has
     # s:<slot> the state, v:<slot> the version, and n:<slot> the claims since the last commit.
     document: str = "doc:"
-    # A hash of counts for each run, its `id`, and its `cancelled` flag.
+    # A hash for each run: its id, the flag cancelled, and the counts chunks, <chunk status>,
+    # open_documents, documents_<status>, duplicates and dead_letters. `forget` adds forgotten,
+    # forgotten_unread and documents_forgotten.
     run: str = "run:"
 
     # Sorted sets of jobs, which are named <document>:<slot>. For each queue, `due` is outbox,
@@ -47,10 +49,13 @@ class Keys:
     wake: str = "wake:"
     celery: str = "celery:"
 
+    # A hash: the stored format; mark, the moment up to which the input must be judged before a
+    # wait for a producer ends; and replaced, how many entries `forget` has rewritten.
     meta: str = "meta"
     # Queues that an operator paused, and streams whose slowest group holds up intake.
     paused: str = "paused"
     held_up: str = "held-up"
+    # The totals of models/counts.py, the models that have a label in them, and live workers.
     counts: str = "counts"
     models: str = "models"
     workers: str = "workers"

@@ -58,6 +58,10 @@ class Overview:
     held_up: dict[str, str]
     workers: list[WorkerInfo]
 
+    def serving(self, queue: Queue) -> int:
+        """How many live pools consume it."""
+        return sum(queue in worker.queues for worker in self.workers)
+
 
 def overview(store: Store) -> Overview:
     now, queues, gates, counts, paused, held_up, workers, dead, timeouts, parked = (

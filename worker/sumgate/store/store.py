@@ -9,7 +9,7 @@ from sumgate.models.work import JOB_QUEUES, Change
 from sumgate.settings.all import Settings
 from sumgate.store import server
 from sumgate.store.changes import commit_arguments
-from sumgate.store.database import Database, milliseconds, pairs
+from sumgate.store.database import Database, milliseconds
 from sumgate.store.events import Events
 from sumgate.store.intake import Intake
 from sumgate.store.jobs import Jobs
@@ -17,12 +17,11 @@ from sumgate.store.keys import SINK_GROUP_PREFIX
 
 
 class Pending(NamedTuple):
-    """`timeouts` wait for a producer; `events` are the sinks that have not caught up."""
+    """`timeouts` wait for a producer."""
 
     input: int
     jobs: int
     timeouts: int
-    events: int
 
 
 class WorkerInfo(NamedTuple):
@@ -52,23 +51,16 @@ class Store:
 
     def pending(self) -> Pending:
         keys = self.keys
-        stream, inbox, timeouts, last, *jobs = self.database.call_all(
+        stream, inbox, timeouts, *jobs = self.database.call_all(
             [
                 ("XLEN", keys.input),
                 ("LLEN", keys.inbox),
                 ("ZCARD", keys.timeouts),
-                ("XREVRANGE", keys.events, "+", "-", "COUNT", 1),
                 *(("ZCARD", keys.due + queue) for queue in JOB_QUEUES),
             ],
             atomic=True,
         )
-        groups = map(pairs, self.database.call("XINFO", "GROUPS", keys.events) if last else [])
-        behind = sum(
-            bool(group[b"pending"]) or group[b"last-delivered-id"] != last[0][0]
-            for group in groups
-            if group[b"name"].startswith(SINK_GROUP_PREFIX.encode())
-        )
-        return Pending(stream + inbox, sum(jobs), timeouts, behind)
+        return Pending(stream + inbox, sum(jobs), timeouts)
 
     def expire_timeouts(self, *, due_only: bool = False) -> None:
         """End waits for producers: those that have lasted too long, or all of them now."""

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from sumgate.cli.judging.cases import Case, File, Sources, Unreadable, read_cases
+from sumgate.cli.judging.cases import Case, Unreadable, read_cases
+from sumgate.cli.options import File, Sources
 from sumgate.cli.terminal import complain, print_json
 from sumgate.errors import SettingsError, SumgateError
 

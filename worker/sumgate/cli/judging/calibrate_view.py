@@ -9,6 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from sumgate.cli.terminal import console, plain
+from sumgate.cli.words import counted
 from sumgate.rules.measures import MEANINGS, rejects
 from sumgate.settings.load import variable
 
@@ -89,7 +90,6 @@ def show_flips(flips: Iterable[Row]) -> None:
         totals[change] += 1
         place = f"line {flip['line']}: {flip['document_id']} #{flip['chunk_index']}"
         out.print(f"{plain(place)}  {change}", soft_wrap=True)
-    total = totals.total()
-    out.print(f"{total:,} verdict{'' if total == 1 else 's'} would flip.", style="bold")
+    out.print(f"{counted(totals.total(), 'verdict')} would flip.", style="bold")
     for change, count in totals.most_common():
         out.print(f"{count:7,}  {change}")

@@ -1,9 +1,7 @@
 """What `judge`, `explain` and `calibrate` share: a file's chunks, each with its target."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated, NamedTuple
-
-import typer
+from typing import TYPE_CHECKING, NamedTuple
 
 from sumgate.cli.terminal import complain
 from sumgate.errors import InvalidChunk
@@ -15,11 +13,8 @@ if TYPE_CHECKING:
     from sumgate.rules.measures import Measure
     from sumgate.settings.all import Settings
 
-File = Annotated[str, typer.Argument(metavar="FILE", help="Chunk results; - is standard input.")]
-Sources = Annotated[
-    str | None,
-    typer.Option(metavar="FILE", help="The chunks' sources, when FILE is OpenAI Batch output."),
-]
+
+COLOURS = {"accept": "green", "regenerate": "red", "invalid": "magenta"}
 
 
 class Case(NamedTuple):

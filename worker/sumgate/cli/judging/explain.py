@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sumgate.cli.judging.cases import Case, File, Sources, Unreadable, read_cases
+from sumgate.cli.judging.cases import Case, Unreadable, read_cases
+from sumgate.cli.options import File, Sources
 from sumgate.cli.terminal import complain
 from sumgate.errors import SumgateError
 

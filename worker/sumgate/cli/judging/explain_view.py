@@ -7,8 +7,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from sumgate.cli.judging.cases import Case
-from sumgate.cli.judging.judge import COLOURS
+from sumgate.cli.judging.cases import COLOURS, Case
 from sumgate.cli.terminal import console, plain
 from sumgate.models.verdict import Finding, Observation, Reason, Verdict
 from sumgate.rules.advice import LOOK_AT

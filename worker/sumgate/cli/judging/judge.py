@@ -7,10 +7,11 @@ from typing import Annotated, Any
 
 import typer
 
-from sumgate.cli.judging.cases import Case, File, Sources, Unreadable, read_cases
+from sumgate.cli.judging.cases import COLOURS, Case, Unreadable, read_cases
+from sumgate.cli.options import File, Sources
 from sumgate.cli.terminal import console, plain, print_json
+from sumgate.cli.words import tally
 
-COLOURS = {"accept": "green", "regenerate": "red", "invalid": "magenta"}
 _PAGE_ROWS = 500
 _NAME_COLUMNS = 22
 
@@ -44,8 +45,8 @@ def judge(
     rows = map(row, read_cases(file, sources, settings))
     if sys.stdout.isatty() and not as_json:
         _print_table(rows)
-        totals = ", ".join(f"{count:,} {action}" for action, count in counts.most_common())
-        console().print(totals or "No chunk results.", style="bold")
+        totals = tally(dict(counts.most_common())) if counts else "No chunk results."
+        console().print(totals, style="bold")
     else:
         for result in rows:
             print_json(result)

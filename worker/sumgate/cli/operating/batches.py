@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sumgate.cli.operating.options import Json, open_store, span, tally
-from sumgate.cli.terminal import complain, console, counted, plain, print_json
+from sumgate.cli.operating.options import Json, open_store
+from sumgate.cli.terminal import complain, console, plain, print_json
+from sumgate.cli.words import counted, span, tally
 from sumgate.errors import StoreUnavailable, SumgateError
 
 if TYPE_CHECKING:

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from sumgate.cli.operating.options import Json, open_store
-from sumgate.cli.terminal import complain, counted, plain, print_json
+from sumgate.cli.terminal import complain, plain, print_json
+from sumgate.cli.words import counted
 from sumgate.errors import SumgateError
 
 if TYPE_CHECKING:
@@ -58,7 +59,6 @@ def dead(
 
 
 def _letters(store: "Store", ids: list[str] | None, *, bare: bool) -> Iterator["StreamEntry"]:
-    from sumgate.store.database import entries
     from sumgate.store.operations import streams
 
     database, stream = store.database, store.keys.dead
@@ -69,13 +69,13 @@ def _letters(store: "Store", ids: list[str] | None, *, bare: bool) -> Iterator["
         if not streams.holds(database, stream, name, name):
             raise SumgateError(f"there is no dead letter {name}")
     for name in ids:
-        yield from entries(database.call("XRANGE", stream, name, name))
+        yield from streams.entry(database, stream, name)
 
 
 def _row(letter: "StreamEntry") -> dict[str, Any]:
+    from sumgate.models.work import seconds_of
     from sumgate.policy.attribution import named_in
     from sumgate.policy.history import timestamp
-    from sumgate.store.operations.streams import seconds_of
 
     name, fields = letter
     named = named_in(fields)
@@ -102,16 +102,12 @@ def _content(fields: dict[bytes, bytes]) -> dict[str, str]:
 
 
 def _list(letters: Iterable["StreamEntry"]) -> None:
-
     count = 0
     for letter in letters:
         row, data = _row(letter), letter[1].get(b"data", b"")
-        preview = data[:_PREVIEW_BYTES].decode(errors="replace") + "..." * (
-            row["bytes"] > _PREVIEW_BYTES
-        )
-        about = (
-            f"document {row['document_id']}" if row["document_id"] else f"{row['bytes']:,} bytes"
-        )
+        preview = data[:_PREVIEW_BYTES].decode(errors="replace")
+        preview += "..." if len(data) > _PREVIEW_BYTES else ""
+        about = f"document {row['document_id']}" if row["document_id"] else f"{len(data):,} bytes"
         print(f"{row['id']}  {row['time'][:19]}Z  {plain(about)}")
         print(f"  error  {plain(row['error'])}\n  data   {plain(preview)}")
         count += 1

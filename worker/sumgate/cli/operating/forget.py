@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from sumgate.cli.operating.options import Document, DryRun, Json, open_store
-from sumgate.cli.terminal import counted, plain, print_json
+from sumgate.cli.terminal import plain, print_json
+from sumgate.cli.words import counted
 
 OUT_OF_REACH = (
     "what consumers, sinks, logs and model servers have already received",

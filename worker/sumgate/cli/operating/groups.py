@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sumgate.cli.operating.options import Json, open_store, span
+from sumgate.cli.operating.options import Json, open_store
 from sumgate.cli.terminal import console, plain, print_json
+from sumgate.cli.words import span
 from sumgate.errors import SumgateError
 
 if TYPE_CHECKING:

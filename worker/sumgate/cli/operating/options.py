@@ -39,15 +39,3 @@ def choose(option: str, given: Iterable[str] | None, among: Iterable[E]) -> list
         if name.lower() not in known:
             raise SumgateError(f'{option}: "{name}" is not one of {", ".join(known.values())}')
     return list(dict.fromkeys(known[name.lower()] for name in names))
-
-
-def span(seconds: float) -> str:
-    for unit, size in (("d", 86400), ("h", 3600), ("min", 60)):
-        if seconds >= 2 * size:
-            return f"{seconds / size:,.0f} {unit}"
-    return f"{seconds:.0f} s"
-
-
-def tally(counts: dict[str, int]) -> str:
-    """Such as "3 accepted, 1 held"."""
-    return ", ".join(f"{count:,} {name}" for name, count in counts.items() if count) or "none"

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sumgate.cli.operating.options import Chunk, DryRun, InRun, Json, choose, open_store, tally
-from sumgate.cli.terminal import complain, counted, plain, print_json
+from sumgate.cli.operating.options import Chunk, DryRun, InRun, Json, choose, open_store
+from sumgate.cli.terminal import complain, plain, print_json
+from sumgate.cli.words import counted, tally
 from sumgate.errors import SumgateError
 
 if TYPE_CHECKING:
@@ -133,7 +134,6 @@ def _report(
     dry_run: bool,
     as_json: bool,
 ) -> None:
-
     reasons: Counter[str] = Counter()
     skipped = 0
     for chunk in chunks:

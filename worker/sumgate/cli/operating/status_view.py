@@ -6,8 +6,8 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from sumgate.cli.operating.options import span, tally
 from sumgate.cli.terminal import plain
+from sumgate.cli.words import span, tally
 
 TOP_REASONS = 5
 _HOSTS_NAMED = 5

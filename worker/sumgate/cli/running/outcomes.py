@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from enum import StrEnum
 
-from sumgate.cli.terminal import counted
+from sumgate.cli.words import counted
 from sumgate.models.records import (
     Attempt,
     AttemptKind,

@@ -5,22 +5,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sumgate.cli.judging.cases import File, Sources
+from sumgate.cli.options import File, LocalModel, Log, Sources
 from sumgate.cli.running.signals import stopped_by_signals
-from sumgate.cli.terminal import complain, console, counted
+from sumgate.cli.terminal import complain, console, print_records
+from sumgate.cli.words import counted
 
 if TYPE_CHECKING:
     from sumgate.cli.running.watch import Watch
     from sumgate.client import Result
-
-LocalModel = Annotated[
-    str | None,
-    typer.Option(
-        metavar="NAME_OR_FOLDER",
-        help="Serve this Hugging Face model, or safetensors folder, from a private Ollama.",
-    ),
-]
-Log = Annotated[str | None, typer.Option(metavar="FILE", help="Append the worker's JSON log here.")]
 
 
 def run(
@@ -65,9 +57,9 @@ def _run(
                     pages.print()
         elif sys.stdout.isatty():
             with watch.aside():
-                _print_lines(results)
+                print_records(result.data for result in results)
         else:
-            _print_lines(results)
+            print_records(result.data for result in results)
 
     for_a_person = as_table or sys.stderr.isatty()
     with opened_log(log, None if for_a_person else sys.stderr.buffer) as log_file:
@@ -82,13 +74,6 @@ def _run(
     if failure:
         raise failure
     return watch
-
-
-def _print_lines(results: list["Result"]) -> None:
-    from sumgate.jsontext import printable
-
-    sys.stdout.buffer.write(b"".join(printable(result.data) + b"\n" for result in results))
-    sys.stdout.buffer.flush()
 
 
 def _report(watch: "Watch", *, as_table: bool) -> None:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sumgate.cli.running.run import LocalModel, Log
+from sumgate.cli.options import LocalModel, Log
 from sumgate.cli.running.signals import stopped_by_signals
 from sumgate.cli.terminal import complain, plain, print_json
 from sumgate.errors import SettingsError

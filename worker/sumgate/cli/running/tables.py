@@ -6,8 +6,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from sumgate.cli import words
 from sumgate.cli.running.outcomes import Outcome, Tally, outcome_of, story_of
-from sumgate.cli.terminal import counted, plain
+from sumgate.cli.terminal import plain
 from sumgate.models.records import ChunkRecord, DocumentRecord
 
 _PAGE_RECORDS = 400
@@ -54,8 +55,8 @@ def print_totals(console: Console, tally: Tally) -> None:
         why = ", ".join(f"{reason}\N{NO-BREAK SPACE}{n:,}" for reason, n in reasons)
         table.add_row(Text(outcome, _COLOURS[outcome] if count else "dim"), f"{count:,}", why)
     console.print(table)
-    statuses = ", ".join(f"{n:,} {status}" for status, n in sorted(tally.documents.items()))
-    console.print(f"{counted(tally.documents.total(), 'document')}: {statuses}")
+    statuses = words.tally(dict(sorted(tally.documents.items())))
+    console.print(f"{words.counted(tally.documents.total(), 'document')}: {statuses}")
 
 
 def missing_chunks(record: DocumentRecord) -> str:

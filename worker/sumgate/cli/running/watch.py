@@ -11,7 +11,8 @@ from typing import IO, Any
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TimeElapsedColumn
 
 from sumgate.cli.running.outcomes import Tally
-from sumgate.cli.terminal import console, counted, plain
+from sumgate.cli.terminal import console, plain
+from sumgate.cli.words import counted
 from sumgate.client import Result
 from sumgate.errors import SumgateError
 from sumgate.settings.all import Settings

@@ -156,8 +156,7 @@ def _let_judges_catch_up(store: Store) -> None:
     last = streams.last_id(database, keys.input)
     while last and streams.holds(database, keys.input, "-", last):
         fleet = overview(store)
-        judging = any(Queue.JUDGE in worker.queues for worker in fleet.workers)
-        if not judging or fleet.held_up or fleet.queues[Queue.JUDGE].paused:
+        if not fleet.serving(Queue.JUDGE) or fleet.held_up or fleet.queues[Queue.JUDGE].paused:
             return
         time.sleep(POLL_SECONDS)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from sumgate.models.counts import SEPARATOR, Count
 from sumgate.models.records import AttemptKind, ChunkStatus, DocumentStatus
-from sumgate.models.work import Gate, Queue
+from sumgate.models.work import Gate
 from sumgate.settings.worker import WorkerSettings
 from sumgate.store.overview import BreakerState, Overview
 
@@ -26,7 +26,7 @@ def describe(earlier: Overview, now: Overview, settings: WorkerSettings) -> dict
         "problems": list(problems(now, settings)),
         "backlog": sum(view.backlog for view in now.queues.values()),
         "queues": {
-            queue.value: asdict(view) | {"workers": _serving(now, queue)}
+            queue.value: asdict(view) | {"workers": now.serving(queue)}
             for queue, view in now.queues.items()
         },
         "rate": {
@@ -54,7 +54,7 @@ def problems(fleet: Overview, settings: WorkerSettings) -> Iterator[str]:
     for queue, view in fleet.queues.items():
         if view.paused:
             yield f"{queue} is paused; `sumgate resume {queue}` lets it go on"
-        elif view.backlog and fleet.workers and not _serving(fleet, queue):
+        elif view.backlog and fleet.workers and not fleet.serving(queue):
             yield f"{queue} has work, but no worker consumes it"
     for stream, group in fleet.held_up.items():
         yield f'group "{group}" of {stream} is behind and holds up intake; see `sumgate groups`'
@@ -68,10 +68,6 @@ def problems(fleet: Overview, settings: WorkerSettings) -> Iterator[str]:
             yield f"the {gate} is down ({breaker.failure}); work waits, and resumes by itself"
     if 0 < settings.max_tokens_per_day <= fleet.tokens_today:
         yield f"SUMGATE_MAX_TOKENS_PER_DAY is spent; calls to the {Gate.MODEL} wait for 00:00 UTC"
-
-
-def _serving(fleet: Overview, queue: Queue) -> int:
-    return sum(queue in worker.queues for worker in fleet.workers)
 
 
 def _totals(fleet: Overview, count: Count) -> Counter[str]:

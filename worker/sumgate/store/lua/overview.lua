@@ -4,7 +4,7 @@
 --   counts, paused, held up, workers, dead letters, timeouts, parked}.
 local first = call('XRANGE', key.input, '-', '+', 'COUNT', 1)[1]
 local queues = {
-  {call('XLEN', key.input) + call('LLEN', key.inbox), first and string.match(first[1], '%d+') or false},
+  {call('XLEN', key.input) + inbox_length(), first and string.match(first[1], '%d+') or false},
 }
 for i, queue in ipairs(args.queues) do
   local since = call('ZRANGE', key.waiting .. queue, 0, 0, 'WITHSCORES')[2]

@@ -1,10 +1,10 @@
 """A run's counts, and its cancellation."""
 
 from collections.abc import Iterable, Iterator
-from uuid import uuid4
 
 from sumgate.models.state import Health
 from sumgate.models.work import Claim, Queue
+from sumgate.store.changes import new_fence
 from sumgate.store.database import milliseconds, pairs
 from sumgate.store.keys import run_name
 from sumgate.store.operations.chunks import closing_state
@@ -27,14 +27,14 @@ def mark_run(store: Store, run_id: str, field: str, step: int = 1) -> None:
     )
 
 
-def lift_cancellation(store: Store, run_id: str) -> bool:
-    return bool(store.database.call("HDEL", store.keys.run + run_name(run_id), CANCELLED))
+def lift_cancellation(store: Store, run_id: str) -> None:
+    store.database.call("HDEL", store.keys.run + run_name(run_id), CANCELLED)
 
 
 def seize_documents(store: Store, jobs: Iterable[str], run_id: str) -> Iterator[Claim]:
     """Claims on those of the run's documents that wait for nothing but a chunk or a title."""
     for page in pages(jobs):
-        fence = uuid4().hex[:16]
+        fence = new_fence()
         seized = store.database.script("seize", jobs=page, run=run_name(run_id), fence=fence)
         for job, language, revision in seized:
             yield Claim(

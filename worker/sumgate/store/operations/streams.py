@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import TypeVar
 
-from sumgate.store.database import Database, StreamEntry, pairs
+from sumgate.store.database import Database, StreamEntry, entries, pairs
+from sumgate.store.intake import check_inbox
 
 T = TypeVar("T")
 
@@ -19,14 +20,14 @@ def pages(items: Iterable[T]) -> Iterator[list[T]]:
         yield page
 
 
-def seconds_of(entry_id: str) -> float:
-    """When Redis added the entry."""
-    return int(entry_id.partition("-")[0]) / 1000
-
-
 def last_id(database: Database, stream: str) -> str | None:
     found = database.call("XREVRANGE", stream, "+", "-", "COUNT", 1)
     return found[0][0].decode() if found else None
+
+
+def entry(database: Database, stream: str, entry_id: str) -> list[StreamEntry]:
+    """Empty if it is gone."""
+    return entries(database.call("XRANGE", stream, entry_id, entry_id))
 
 
 def holds(database: Database, stream: str, first: str, last: str) -> bool:
@@ -52,9 +53,9 @@ def walk_with_replacements(database: Database, stream: str) -> Iterator[StreamEn
     after, before = START, object()
     while (replaced := database.call("HGET", database.keys.meta, "replaced")) != before:
         before = replaced
-        for entry in walk(database, stream, after):
-            after = entry[0]
-            yield entry
+        for found in walk(database, stream, after):
+            after = found[0]
+            yield found
 
 
 def erase(database: Database, stream: str, ids: Iterable[str]) -> int:
@@ -74,6 +75,7 @@ class Inbox:
         self._passed = 0
 
     def __iter__(self) -> Iterator[bytes]:
+        check_inbox(self._database)
         while page := self._database.script(
             "page_inbox", skip=self._passed, max_entries=PAGE_ENTRIES, max_bytes=PAGE_BYTES
         ):
