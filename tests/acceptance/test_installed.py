@@ -1,16 +1,17 @@
 """sumgate installed as users install it, into an environment of its own."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
+from sumgate.local.redis_server import redis_binary
 from support.commands import environment_in, json_lines
+from support.machine import ROOT
 
-ROOT = Path(__file__).parents[2]
 CHUNK = {
     "document_id": "ferry",
     "source": "The ferry will run four times a day. Residents had asked for more crossings.",
@@ -38,7 +39,7 @@ def source(tmp_path_factory):
     return folder
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def programs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("venv")
     call(sys.executable, "-m", "venv", folder)
@@ -59,17 +60,17 @@ def git_url(source, programs, folder):
     return f"git+file://localhost{source}"  # older pip refuses a URL with no host
 
 
-@pytest.mark.parametrize("origin", [wheel, git_url])
-def test_run_works_in_a_folder_with_modules_of_its_own(origin, source, programs, tmp_path):
-    requirement = f"sumgate[local] @ {origin(source, programs, tmp_path)}"
-    call(programs / "pip", "uninstall", "--yes", "sumgate")
+@pytest.mark.parametrize(("origin", "extras"), [(wheel, ""), (git_url, "[local]")])
+def test_run_works_in_a_folder_with_modules_of_its_own(origin, extras, source, programs, tmp_path):
+    """With no extras, as in the container, nothing may be there only by an extra's grace."""
+    requirement = f"sumgate{extras} @ {origin(source, programs, tmp_path)}"
     call(programs / "pip", "install", "-c", ROOT / "requirements.lock", requirement)
     for name in ("tasks", "worker", "celeryconfig", "celery"):
         (tmp_path / f"{name}.py").write_text("raise SystemExit('the user has one of these')")
     (tmp_path / "in.jsonl").write_text(json.dumps(CHUNK))
+    env = environment_in(tmp_path)
+    env["PATH"] = f"{redis_binary().parent}{os.pathsep}{env['PATH']}"
 
-    output = call(
-        programs / "sumgate", "run", "in.jsonl", cwd=tmp_path, env=environment_in(tmp_path)
-    )
+    output = call(programs / "sumgate", "run", "in.jsonl", cwd=tmp_path, env=env)
 
     assert [record["status"] for record in json_lines(output)] == ["accepted", "complete"]
