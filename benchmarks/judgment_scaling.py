@@ -71,6 +71,8 @@ SHAPES: dict[str, tuple[Text, Text]] = {
     "near-loops of words": (words(1), as_point(near_loops("yes ", "no "))),
     "near-loops, unspaced": (drawn(HANGUL, "", 1), as_point(near_loops("가", "나"))),
     "Korean, unspaced": (drawn(HANGUL, "", 1), as_point(drawn(HANGUL, "", 2))),
+    "new numbers": (words(1), as_points),
+    "Greek": (repeated("Καλημέρα κόσμε "), as_point(counted("Το κιβώτιο {} έφυγε. "))),
     "digits and commas": (drawn(list("0123456789,"), "", 1), as_point(counted("{},"))),
     "white space and dots": (repeated(" ."), as_point(lambda size: repeated(" .")(size) + "x")),
     "broken JSON": (words(1), repeated('{"a\\"}')),

@@ -7,15 +7,17 @@ from unicodedata import normalize
 import pytest
 import regex
 
-from sumgate import RuleSettings
-from sumgate.language import scripts
+from sumgate import RuleSettings, Summary
+from sumgate.language import detector, scripts
 from sumgate.rules.blanks import is_blank
 from sumgate.rules.compacting import compact, compact_sentences
 from sumgate.rules.copying import shared_stretches
 from sumgate.rules.cycles import cycles
 from sumgate.rules.number_terms import fold, plain_figures
 from sumgate.rules.number_words import JOINED_SCALES, LARGE_ENGLISH, SCALES
-from sumgate.rules.numbers import stated
+from sumgate.rules.numbers import Values, stated
+from sumgate.rules.repetition import find_loop
+from sumgate.rules.warnings import find_warnings
 
 CHARACTERS = [chr(n) for n in range(0x10000) if not 0xD800 <= n <= 0xDFFF]
 SIGNS = regex.compile(r"(?V1)[[^\p{L}\p{M}\p{N}]\p{Variation_Selector}\u20e3]")
@@ -93,3 +95,30 @@ def test_shared_stretches_cover_exactly_the_shared_windows(size):
 @pytest.mark.parametrize("text", ["headline.......", "point 1 . . . . .", "\u3164" * 20])
 def test_a_long_placeholder_is_still_blank(text):
     assert is_blank(text, RuleSettings())
+
+
+def test_new_numbers_are_those_that_a_full_reading_finds():
+    draw = random.Random(5)
+    numbers = ["7", "17", "1,200", "1200", "2.5", "5 million", "nineteen", "nineteenth", "3만"]
+    for _ in range(1000):
+        source, *points = (" of ".join(draw.choices(numbers, k=k)) for k in (6, 1, 1, 2))
+        summary, values = Summary(headline="Boats", points=points), Values(source)
+        expected = {
+            (field, number.text)
+            for field, text in summary.fields().items()
+            for number in stated(text)
+            if not values.has(number)
+        }
+        warnings = find_warnings(source, summary, RuleSettings(warn_length=False))
+        assert {(warning.field, warning.evidence) for warning in warnings} == expected
+
+
+def test_a_run_is_found_wherever_it_starts():
+    for length in range(80):
+        start = ("the boat is late, and so was that train " * 2)[:length]
+        assert find_loop(f"{start} {'ab' * 16} again", RuleSettings()).rule == "run_loop"
+
+
+@pytest.mark.parametrize("text", ["The ferry stays in the dock.", "Le bac reste", "zxq vkj", ""])
+def test_the_detector_knows_a_text_as_its_full_guess_does(text):
+    assert detector.is_known(text) == detector.guess(text).is_known()

@@ -56,6 +56,8 @@ def test_number_written_another_way_is_not_new(in_source, in_summary):
         ("2019", "2020"),
         ("3만", "30만"),
         ("fifteen", "twelve"),
+        ("the nineteenth century", "nineteen"),
+        ("a 5 mile walk", "5 mil"),
     ],
 )
 def test_number_that_the_source_lacks_warns_and_passes(in_source, in_summary):

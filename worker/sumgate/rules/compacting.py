@@ -24,8 +24,10 @@ _ASCII_OTHER_BUT_ENDS = _ASCII_OTHER.translate(None, _ASCII_ENDS)
 _SIGN = regex.compile(r"(?V1)[[^\p{L}\p{M}\p{N}\n ]\p{Variation_Selector}\u20e3]")
 # Usual: the letters and marks of the common scripts, which case folding leaves as they are.
 _CASED = map(chr, [*range(0x30, 0x250), *range(0x400, 0x460), *range(0x1E00, 0x1F00)])
-_USUAL = "".join(it for it in _CASED if it.isalnum() and it == it.casefold())
-_NEXT_UNUSUAL = re.compile(f"[\n {_USUAL}\u0300-\u0344ء-يऄ-ॣก-ฺเ-๎ぁ-ゖァ-ヺ一-鿿가-힣]*(.?)")
+_FOLDED = "".join(it for it in _CASED if it.isalnum() and it == it.casefold())
+_USUAL = f"\n {_FOLDED}\u0300-\u0344ء-يऄ-ॣก-ฺเ-๎ぁ-ゖァ-ヺ一-鿿가-힣"
+# In runs, or a text in a script that is not listed would become a string for each letter.
+_NEXT_UNUSUAL = re.compile(f"[{_USUAL}]*([^{_USUAL}]*)")
 # Up to this many kinds of character are replaced one by one, with a pass over the text for each.
 _FEW = 16
 _nfkc = partial(normalize, "NFKC")
@@ -45,13 +47,13 @@ def compact_sentences(text: str, ends: str) -> list[str]:
 
 def signs_to_spaces(text: str) -> str:
     """The text with a space for all but its letters, marks, digits and newlines."""
-    unusual = set(_NEXT_UNUSUAL.findall(text))
-    return text if len(unusual) == 1 else _replace_signs(text, "".join(unusual), " ")
+    unusual = _unusual_in(text)
+    return _replace_signs(text, unusual, " ") if unusual else text
 
 
 def _fold(text: str, ends: str = "") -> str:
     """Finish each line of a text whose ASCII has been dealt with."""
-    unusual = "".join(set(_NEXT_UNUSUAL.findall(text)))
+    unusual = _unusual_in(text)
     if unusual:
         for end in ends:
             text = text.replace(end, "\n")
@@ -66,6 +68,12 @@ def _fold(text: str, ends: str = "") -> str:
     if normal != lines:
         return signs_to_spaces("\n".join(normal)).replace(" ", "").casefold()
     return text if unusual == unusual.casefold() else text.casefold()
+
+
+def _unusual_in(text: str) -> str:
+    """Each such character once."""
+    found = "".join(_NEXT_UNUSUAL.findall(text))
+    return found and "".join(set(found))
 
 
 def _replace_signs(text: str, unusual: str, filler: str) -> str:
