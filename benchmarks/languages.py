@@ -17,7 +17,7 @@ from sumgate.language.audit import audit
 from sumgate.language.known import LANGUAGES
 from sumgate.language.tags import resolve
 
-# Bokmål and Nynorsk are Norwegian's files; the set has no Odia.
+# The set's name for a language's file, where that is not its three-letter code.
 FILES = {
     "ar": "arb",
     "az": "aze-Latn",
@@ -58,6 +58,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     folder = parser.parse_args().folder
+    # Norwegian and Chinese are there as their varieties; the set has no Odia.
     tags = [resolve(tag) for tag in {**LANGUAGES, **FILES} if tag not in ("no", "or", "zh")]
     pairs = [pair.split("/")[::step] for pair in NEIGHBOURS.split() for step in (1, -1)]
     others = [tag for tag in tags if tag != "en"]

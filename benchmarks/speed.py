@@ -9,7 +9,7 @@ none has a kind. Run it on a machine that is doing nothing else.
 import sys
 from pathlib import Path
 
-from bench import judging, latency, rig, throughput
+from bench import judging, latency, rig, start_up, throughput
 
 MEASURES = {
     "judgment": judging.judgment,
@@ -18,7 +18,7 @@ MEASURES = {
     "calls": latency.calls,
     "growth": throughput.growth,
     "redis-bytes": throughput.redis_bytes,
-    "start-up": judging.start_up,
+    "start-up": start_up.start_up,
     "recovery": latency.recovery,
 }
 

@@ -1,18 +1,16 @@
-"""The judgment alone, and the command line."""
+"""The judgment alone, beside Guardrails AI."""
 
 import json
 import os
-import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 
-from bench.rig import Row, messages, say
+from bench.rig import Row, say
 from sumgate import judge
 
-GUARDRAILS = "guardrails-ai"
+GUARDRAILS = "guardrails-ai==0.11.0"
 ROUNDS = 9
 TURNS = 8
 
@@ -27,10 +25,10 @@ def judgment_milliseconds(rows: list[Row]) -> float:
 def start_guardrails() -> subprocess.Popen[str]:
     home = Path.home() / ".cache" / "sumgate" / "guardrails"
     python = home / "bin" / "python"
-    if not (home / "installed").exists():
+    if not (home / GUARDRAILS).exists():
         subprocess.run([sys.executable, "-m", "venv", home], check=True)
         subprocess.run([python, "-m", "pip", "install", "-q", GUARDRAILS], check=True)
-        (home / "installed").touch()
+        (home / GUARDRAILS).touch()
     # Its own home, so that these switches decide: no metrics, no traces, no downloads.
     (home / ".guardrailsrc").write_text("enable_metrics=false\nuse_remote_inferencing=false\n")
     quiet = {"HOME": str(home), "OTEL_SDK_DISABLED": "true", "LITELLM_LOCAL_MODEL_COST_MAP": "True"}
@@ -72,24 +70,3 @@ def judgment(rows: list[Row]) -> None:
         f"{ours:.3f} ms; Guardrails' schema check {theirs:.3f} ms ({passed} of {len(rows)} pass);"
         f" {theirs / ours:.1f} times faster (the rounds: {ratios[0]:.1f} to {ratios[-1]:.1f})",
     )
-
-
-def start_up(rows: list[Row]) -> None:
-    def seconds(*command: str | Path) -> float:
-        times = []
-        for _ in range(9):
-            start = time.perf_counter()
-            subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
-            times.append(time.perf_counter() - start)
-        return statistics.median(times)
-
-    sumgate = Path(sys.executable).with_name("sumgate")
-    with tempfile.NamedTemporaryFile() as file:
-        file.write(messages(rows, 1)[0])
-        file.flush()
-        say(
-            "start-up",
-            f"--help {seconds(sumgate, '--help'):.2f} s; judging one line"
-            f" {seconds(sumgate, 'judge', file.name):.2f} s;"
-            f" Python alone {seconds(sys.executable, '-c', ''):.2f} s",
-        )

@@ -4,7 +4,6 @@ import json
 import shutil
 import subprocess
 from contextlib import ExitStack
-from pathlib import Path
 
 import pytest
 import redis
@@ -13,11 +12,11 @@ from sumgate.client import Client
 from sumgate.local.processes import running
 from sumgate.local.programs import find_or_fetch
 from sumgate.local.redis_server import free_port, redis_binary
-from support.commands import SUMGATE, environment_in, model_settings, sumgate
+from support.commands import environment_in, model_settings, sumgate
+from support.machine import ROOT
 from support.scripted import ScriptedServer, chat
-from support.servers import until
+from support.servers import SUMGATE, until
 
-ROOT = Path(__file__).parents[2]
 SOURCE = "The ferry will run four times a day. Residents had asked for more crossings."
 GOOD = {"headline": "More ferries", "points": ["There will be four boats every day."]}
 

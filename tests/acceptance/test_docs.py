@@ -1,12 +1,10 @@
 """The manual's examples run, and what it names exists."""
 
 import json
-import os
 import re
 import shlex
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 import typer.main
@@ -16,27 +14,14 @@ from sumgate.cli.main import app
 from sumgate.local.redis_server import redis_binary
 from sumgate.settings.all import Settings
 from sumgate.settings.load import CONFIG, variable
+from support.docs import blocks, python, shell
+from support.machine import ROOT
 from support.pipeline import Pipeline
 from support.servers import RedisServer, until
 from support.texts import chunk
 
-ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-
-
-def blocks(page, language):
-    text = (ROOT / page).read_text(encoding="utf-8")
-    return re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
-
-
-def python(code, env=None):
-    return subprocess.check_output([sys.executable, "-c", code], env=env, text=True)
-
-
-def shell(script, env):
-    env = env | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{env['PATH']}"}
-    return subprocess.run(["sh", "-ec", script], env=env, cwd=ROOT, capture_output=True, text=True)
 
 
 def test_the_readme_prints_what_it_says():
@@ -47,12 +32,6 @@ def test_the_readme_prints_what_it_says():
 def test_the_rules_example_runs():
     [code] = blocks("docs/rules.md", "python")
     assert python(f"{code}\nprint(verdict.action)").split()[-1] in list(sumgate.Action)
-
-
-def test_the_tuning_commands_run(pipeline):
-    for script in blocks("docs/tuning.md", "sh"):
-        done = shell(script, pipeline.environment())
-        assert (done.returncode, bool(done.stdout)) == (0, True), script
 
 
 def test_producing_and_consuming(tmp_path):

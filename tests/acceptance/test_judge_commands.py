@@ -4,11 +4,11 @@ import json
 import os
 import pty
 import subprocess
-import sys
 
 import pytest
 
 from support.answers import POINTS, SENTENCES, SOURCE, answer
+from support.servers import environment, run_sumgate
 
 KOREAN = answer(
     "고장 때문에 배는 겨울 내내 부두에 머문다.", headline="섬으로 가는 여객선 운항 중단"
@@ -23,17 +23,8 @@ def chunk(name, output, **fields):
 def sumgate(tmp_path):
     def run(command, chunks, *arguments, stdout=subprocess.PIPE, **settings):
         lines = "\n".join(c if isinstance(c, str) else json.dumps(c) for c in chunks)
-        environment = {k: v for k, v in os.environ.items() if not k.startswith("SUMGATE_")}
-        environment |= {f"SUMGATE_{name.upper()}": value for name, value in settings.items()}
-        return subprocess.run(
-            [sys.executable, "-m", "sumgate", command, "-", *arguments],
-            input=lines,
-            stdout=stdout,
-            stderr=subprocess.PIPE,
-            encoding="utf-8",
-            cwd=tmp_path,
-            env=environment | {"COLUMNS": "200"},
-        )
+        env = environment(**settings) | {"COLUMNS": "200"}
+        return run_sumgate([command, "-", *arguments], tmp_path, env, lines, stdout)
 
     return run
 

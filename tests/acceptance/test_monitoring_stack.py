@@ -14,7 +14,9 @@ import yaml
 from sumgate.local.processes import running
 from sumgate.local.programs import find_or_fetch
 from sumgate.services.metrics_names import METRICS
-from support.monitoring import ROOT, exporter_of, mixed_run, system_program
+from support.machine import ROOT, system_program
+from support.mixed_run import mixed_run
+from support.monitoring import exporter_of
 from support.servers import free_port, until
 
 PROMETHEUS = ROOT / "deploy/prometheus"

@@ -10,7 +10,8 @@ from playwright.sync_api import sync_playwright
 from sumgate.models.verdict import Reason
 from support.commands import sumgate
 from support.events import attempt, ending, event, lines
-from support.monitoring import mixed_run, system_program
+from support.machine import system_program
+from support.mixed_run import mixed_run
 
 HOSTILE = [
     "<script>document.title = 'ran'</script>",

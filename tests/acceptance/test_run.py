@@ -1,10 +1,10 @@
 import json
 import os
+import re
 import signal
 import socket
 import threading
 from collections import Counter
-from pathlib import Path
 
 import psutil
 import pytest
@@ -13,17 +13,16 @@ from sumgate.local.pipeline import WINDOW
 from support.commands import (
     alive,
     complaints,
-    descendants,
     json_lines,
     model_settings,
     started,
     sumgate,
 )
+from support.machine import ROOT
 from support.real_model import MODEL
 from support.scripted import ScriptedServer, chat, error, translated
-from support.servers import until
+from support.servers import descendants, until
 
-ROOT = Path(__file__).parents[2]
 SOURCE = (
     "The harbour ferry will run four times a day from next month. Residents had asked for more"
     " crossings to reach the hospital. The first boat leaves at seven and fares stay the same."
@@ -266,3 +265,17 @@ def test_the_whole_loop_with_the_real_model(tmp_path):
     assert chunks["copied"]["attempts"][0]["reason"] == "copiedSource"
     assert chunks["fresh"]["attempts"][0]["usage"]["completion_tokens"] > 0
     assert any(chunk["status"] == "accepted" for chunk in chunks.values())
+
+
+def test_processes_that_keep_dying_say_why(tmp_path):
+    (tmp_path / "broken_sink.py").write_text(
+        "import os, sys\n"
+        "def build(settings):\n"
+        "    if 'sumgate_tasks' in sys.modules:\n"
+        "        os.write(2, b'ImportError: a library is missing\\n')\n"
+        "        os._exit(1)\n"
+        "    return type('Sink', (), {'emit': print})()\n"
+    )
+    done = sumgate(tmp_path, "run", "-", stdin=line("ferry"), sinks="broken_sink:build")
+    assert done.returncode == 2
+    assert re.search("keep dying .*: ImportError: a library is missing$", done.stderr)

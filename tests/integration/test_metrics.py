@@ -1,7 +1,8 @@
 """`sumgate metrics` and `sumgate health`, beside real workers."""
 
 from sumgate.models.counts import MAX_MODEL_LABELS
-from support.monitoring import USAGE, exporter_of, mixed_run
+from support.mixed_run import USAGE, mixed_run
+from support.monitoring import exporter_of
 from support.scripted import error
 from support.servers import until
 from support.texts import chunk

@@ -11,7 +11,8 @@ from sumgate.errors import SettingsError
 from sumgate.settings.all import Settings
 from sumgate.sinks.factory import build_sinks
 from support.collector import Collector, attributes
-from support.monitoring import committed_events, ids, mixed_run
+from support.events import committed_events, ids
+from support.mixed_run import mixed_run
 from support.pipeline import in_turn
 from support.scripted import chat, error
 from support.servers import until

@@ -13,8 +13,8 @@ from sumgate.local import cache, programs, redis_server
 from sumgate.local.processes import ChildEnded, running
 from sumgate.local.redis_server import private_redis
 from sumgate.local.weights import Weights
-from support.commands import alive, descendants
-from support.servers import until
+from support.commands import alive
+from support.servers import descendants, until
 
 
 @pytest.fixture

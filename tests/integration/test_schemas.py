@@ -7,7 +7,9 @@ import re
 import pytest
 from jsonschema import Draft202012Validator
 
-from support.monitoring import ROOT, committed_events, mixed_run
+from support.events import committed_events
+from support.machine import ROOT
+from support.mixed_run import mixed_run
 from support.pipeline import answer_well, in_turn
 from support.scripted import chat, error
 from support.servers import until

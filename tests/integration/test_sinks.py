@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import time
 
 import pytest
@@ -11,7 +10,11 @@ from sumgate.errors import SettingsError
 from sumgate.settings.all import Settings
 from sumgate.sinks.factory import build_sinks
 from sumgate.sinks.file import FileSink
-from support.monitoring import ROOT, committed_events, exporter_of, ids, mixed_run, whole_lines
+from support.docs import blocks
+from support.events import committed_events, ids, whole_lines
+from support.machine import ROOT
+from support.mixed_run import mixed_run
+from support.monitoring import exporter_of
 from support.servers import until
 from support.texts import chunk
 
@@ -42,7 +45,7 @@ def test_every_sink_gets_every_event_as_it_was_committed(pipeline, tmp_path):
 
 
 def test_the_sink_in_the_manual_works(pipeline, tmp_path):
-    [code] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/monitoring.md").read_text(), re.S)
+    [code] = blocks("docs/monitoring.md", "python")
     (tmp_path / "failures.py").write_text(code)
     worker = pipeline.start(sinks="failures:Failures", max_attempts=1)
     pipeline.send(chunk(), chunk("Sure!", document_id="bad"))

@@ -2,16 +2,11 @@
 
 import json
 import re
-import signal
-import subprocess
-import sys
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 import psutil
 
 from support import servers
-
-SUMGATE = (sys.executable, "-P", "-m", "sumgate")
 
 
 def environment_in(folder, **settings):
@@ -26,39 +21,11 @@ def model_settings(server):
 
 
 def sumgate(folder, *arguments, stdin=None, **settings):
-    return subprocess.run(
-        [*SUMGATE, *map(str, arguments)],
-        cwd=folder,
-        env=environment_in(folder, **settings),
-        input=stdin,
-        capture_output=True,
-        encoding="utf-8",
-    )
+    return servers.run_sumgate(arguments, folder, environment_in(folder, **settings), stdin)
 
 
-@contextmanager
 def started(folder, *arguments, **settings):
-    """In a process group of its own, as a shell's foreground job is."""
-    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    with subprocess.Popen(
-        [*SUMGATE, *map(str, arguments)],
-        cwd=folder,
-        env=environment_in(folder, **settings),
-        encoding="utf-8",
-        process_group=0,
-        preexec_fn=_hear_signals,
-        **pipes,
-    ) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
-
-
-def _hear_signals():
-    """Tests that run in the background or under nohup inherit these as ignored."""
-    for number in (signal.SIGINT, signal.SIGHUP):
-        signal.signal(number, signal.SIG_DFL)
+    return servers.start_sumgate(arguments, folder, environment_in(folder, **settings))
 
 
 def json_lines(text, type=None):
@@ -73,10 +40,6 @@ def alive(processes):
             if process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
                 found.append(process)
     return found
-
-
-def descendants(process):
-    return psutil.Process(process.pid).children(recursive=True)
 
 
 def complaints(stderr):

@@ -1,4 +1,4 @@
-"""Events written by hand, for the report."""
+"""Events: made up for the report, or read back from Redis and files."""
 
 import json
 import uuid
@@ -26,3 +26,16 @@ def ending(status, document_id="d", revision=1, **fields):
 
 def lines(events):
     return "".join(json.dumps(one, separators=(",", ":")) + "\n" for one in events)
+
+
+def committed_events(pipeline):
+    lines = (line for entry in pipeline.entries("events") for line in entry[b"lines"].split(b"\n"))
+    return [json.loads(line) for line in lines]
+
+
+def ids(events):
+    return sorted(event["event_id"] for event in events)
+
+
+def whole_lines(path):
+    return list(map(json.loads, path.read_bytes().split(b"\n")[:-1])) if path.exists() else []

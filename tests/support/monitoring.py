@@ -1,67 +1,11 @@
-"""A run with a bit of everything, and the tools that look at it."""
+"""`sumgate metrics`, as Prometheus sees it."""
 
-import json
-import os
-import shutil
 from contextlib import contextmanager
-from pathlib import Path
 from urllib.request import urlopen
 
-import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from support.pipeline import answer_well
-from support.scripted import chat, translated
 from support.servers import Worker, until
-from support.texts import COPY, GOOD, NO_LANGUAGE, TO_KOREAN, chunk
-
-ROOT = Path(__file__).parents[2]
-USAGE = {"prompt_tokens": 1000, "completion_tokens": 100}
-
-
-def system_program(name):
-    """One that conda-forge lacks. CI installs it, so there it is never skipped."""
-    if found := shutil.which(name):
-        return found
-    if os.environ.get("CI") == "true":
-        pytest.fail(f"{name} is not on PATH")
-    pytest.skip(f"{name} is not on PATH; .ci/run shows how to install it")
-
-
-def mixed_run(pipeline):
-    """Five chunks: passed, regenerated, translated, held, failed. A duplicate and a dead letter."""
-
-    def model(request):
-        if request.kind == "translation":
-            return translated(request, TO_KOREAN.get)
-        return chat(COPY) if "Hopeless" in request.text else answer_well(request)
-
-    pipeline.model.handler = model
-    theirs = {"model": "theirs", "usage": USAGE}
-    passed = chunk(GOOD, metadata={"prompt": "v2"}, **theirs)
-    others = [
-        chunk("Sure!", metadata={"prompt": "v1"}, **theirs),
-        chunk(GOOD, language="ko", metadata={"prompt": "v2"}, **theirs),
-        chunk(NO_LANGUAGE, metadata={"prompt": "v2"}, **theirs),
-        chunk(COPY, instructions="Hopeless.", metadata={"prompt": "v1"}, **theirs),
-    ]
-    before = len(pipeline.records("document"))
-    pipeline.send(passed, passed, b"not JSON", *others)
-    pipeline.wait("document", before + 5)
-    return [passed, *others]
-
-
-def committed_events(pipeline):
-    lines = (line for entry in pipeline.entries("events") for line in entry[b"lines"].split(b"\n"))
-    return [json.loads(line) for line in lines]
-
-
-def ids(events):
-    return sorted(event["event_id"] for event in events)
-
-
-def whole_lines(path):
-    return list(map(json.loads, path.read_bytes().split(b"\n")[:-1])) if path.exists() else []
 
 
 class Exporter(Worker):

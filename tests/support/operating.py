@@ -1,11 +1,9 @@
 """An operator at a pipeline."""
 
 import json
-import subprocess
-import sys
-from contextlib import contextmanager
 
 from support.commands import json_lines
+from support.servers import start_sumgate
 
 HOSTILE = "\x1b]0;owned\x07\x1b[2J[bold red]x[/] [/oops] :smile: \u202e\x9b"
 
@@ -33,20 +31,8 @@ def is_inert(output):
     return "[bold" in output and "[/oops]" in output and not set(output) & set("\x1b\x07\u202e\x9b")
 
 
-@contextmanager
 def background(pipeline, *arguments):
-    with subprocess.Popen(
-        [sys.executable, "-m", "sumgate", *map(str, arguments)],
-        env=pipeline.environment(),
-        cwd=pipeline.folder,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        encoding="utf-8",
-    ) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
+    return start_sumgate(arguments, pipeline.folder, pipeline.environment())
 
 
 def outcome(process):

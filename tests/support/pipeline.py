@@ -1,12 +1,10 @@
 """One namespace on a real Redis, seen from outside as producers and consumers see it."""
 
 import json
-import subprocess
-import sys
 import uuid
 
 from support.scripted import ScriptedServer, chat
-from support.servers import Worker, environment, until
+from support.servers import Worker, environment, run_sumgate, until
 from support.texts import GOOD
 
 
@@ -49,15 +47,7 @@ class Pipeline:
         return self.workers[-1]
 
     def command(self, *arguments, stdin=None, **settings):
-        return subprocess.run(
-            [sys.executable, "-m", "sumgate", *map(str, arguments)],
-            env=self.environment(**settings),
-            cwd=self.folder,
-            input=stdin,
-            capture_output=True,
-            encoding="utf-8",
-            timeout=120,
-        )
+        return run_sumgate(arguments, self.folder, self.environment(**settings), stdin)
 
     def send(self, *messages):
         with self.redis.pipeline() as together:

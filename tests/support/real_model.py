@@ -1,4 +1,4 @@
-"""The real local model. Import the fixture, and mark the test `real_model`."""
+"""The real local model. Mark a test that uses it `real_model`."""
 
 import pytest
 

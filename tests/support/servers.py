@@ -1,4 +1,4 @@
-"""A real Redis and real workers, which a test can kill, freeze and start again."""
+"""A real Redis, real workers and commands, which a test can kill, freeze and start again."""
 
 import json
 import os
@@ -6,13 +6,15 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 import psutil
 import redis
 
 from sumgate.local.programs import fetch
 from sumgate.local.redis_server import free_port, redis_binary
+
+SUMGATE = (sys.executable, "-P", "-m", "sumgate")
 
 
 def until(probe, seconds=60, pause=0.02):
@@ -28,6 +30,47 @@ def environment(**settings):
     """This process's, with no settings but these."""
     kept = {name: value for name, value in os.environ.items() if not name.startswith("SUMGATE_")}
     return kept | {f"SUMGATE_{name.upper()}": str(value) for name, value in settings.items()}
+
+
+def run_sumgate(arguments, folder, env, stdin=None, stdout=subprocess.PIPE):
+    return subprocess.run(
+        [*SUMGATE, *map(str, arguments)],
+        cwd=folder,
+        env=env,
+        input=stdin,
+        stdout=stdout,
+        stderr=subprocess.PIPE,
+        encoding="utf-8",
+    )
+
+
+@contextmanager
+def start_sumgate(arguments, folder, env):
+    """In a process group of its own, as a shell's foreground job is."""
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(
+        [*SUMGATE, *map(str, arguments)],
+        cwd=folder,
+        env=env,
+        encoding="utf-8",
+        process_group=0,
+        preexec_fn=_hear_signals,
+        **pipes,
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def _hear_signals():
+    """Tests that run in the background or under nohup inherit these as ignored."""
+    for number in (signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)
+
+
+def descendants(process):
+    return psutil.Process(process.pid).children(recursive=True)
 
 
 def redis_program():
@@ -97,7 +140,7 @@ class Worker:
         return [line for line in lines if event in (None, line["event"])]
 
     def family(self):
-        return psutil.Process(self.process.pid).children(recursive=True)
+        return descendants(self.process)
 
     def signal_all(self, number):
         with suppress(ProcessLookupError):

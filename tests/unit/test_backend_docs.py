@@ -1,30 +1,25 @@
 """The examples and tables of docs/models.md."""
 
-import re
-from pathlib import Path
-
 from sumgate.backends.factory import build_backends
 from sumgate.models.calls import Failure, Text
 from sumgate.policy import remedy_table
 from sumgate.policy.remedies import summary_request
 from sumgate.settings.all import Settings
+from support.docs import blocks
+from support.machine import ROOT
 
-PAGE = (Path(__file__).parents[2] / "docs/models.md").read_text(encoding="utf-8")
-
-
-def example(language):
-    return re.search(f"```{language}\n(.*?)```", PAGE, re.DOTALL)[1]
+PAGE = (ROOT / "docs/models.md").read_text(encoding="utf-8")
 
 
 def test_the_plug_in_works(tmp_path, monkeypatch):
-    (tmp_path / "documented_glossary.py").write_text(example("python"))
+    (tmp_path / "documented_glossary.py").write_text(blocks("docs/models.md", "python")[0])
     monkeypatch.syspath_prepend(tmp_path)
     translator = build_backends(Settings(translator="documented_glossary:Glossary")).translator
     assert translator.translate([Text("Weekly report")], "de", 1).texts == ["Wochenbericht"]
 
 
 def test_the_template_works(tmp_path):
-    (tmp_path / "prompt.txt").write_text(example("text"))
+    (tmp_path / "prompt.txt").write_text(blocks("docs/models.md", "text")[0])
     settings = Settings(summary_template=tmp_path / "prompt.txt")
     request = summary_request("x", language="de", instructions=None, attempts=[], settings=settings)
     assert "in German for an engineer, in at most 5 points" in request.messages[0]["content"]
