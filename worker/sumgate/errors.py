@@ -29,4 +29,7 @@ class StoreUnavailable(StoreError):
 
 
 def needs_extra(purpose: str, extra: str) -> str:
-    return f"{purpose} needs sumgate's `{extra}` extra: pip install '.[{extra}]' in its checkout"
+    return (
+        f"{purpose} needs sumgate's `{extra}` extra: install it again with [{extra}] after its"
+        f" name or path, as in pip install '.[{extra}]'"
+    )

@@ -57,13 +57,17 @@ class Child:
             time.sleep(0.01)
         return found
 
+    def ending(self, what: str) -> ChildEnded:
+        """`what` happened, with the last line that it printed."""
+        last = self.output().strip().splitlines()[-1:]
+        words = f": {last[0].strip().removeprefix('sumgate: ')[:500]}" if last else ""
+        return ChildEnded(what + words)
+
     def _ended(self) -> ChildEnded:
         status = self._guard.returncode
         if status > 128:
             return ChildEnded(f"{self.name} was killed by signal {status - 128}")
-        last = self.output().strip().splitlines()[-1:]
-        words = f": {last[0].strip().removeprefix('sumgate: ')[:500]}" if last else ""
-        return ChildEnded(f"{self.name} ended with status {status}{words}")
+        return self.ending(f"{self.name} ended with status {status}")
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import IO
 
-from sumgate.local.processes import Child, running
+from sumgate.local.processes import Child, ChildEnded, running
 
 
 class PrivateWorker:
@@ -31,6 +31,8 @@ class PrivateWorker:
             for line in logs:
                 try:
                     on_log(line)
+                except ChildEnded as ended:  # why is on standard error, not in the log
+                    self._failure = self._failure or self._child.ending(str(ended))
                 except Exception as error:  # reading goes on, or the worker would block
                     self._failure = error
 

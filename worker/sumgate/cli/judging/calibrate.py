@@ -30,6 +30,7 @@ def calibrate(
     misses at each value, and suggests one. No model is called.
     """
     from sumgate.cli.judging import calibrate_view as view
+    from sumgate.reading.pieces import name_of
     from sumgate.settings.load import load_settings
 
     settings = load_settings()
@@ -46,7 +47,7 @@ def calibrate(
                 empty = False
                 yield case
         if empty:
-            raise SumgateError(f"{file} has no chunk result")
+            raise SumgateError(f"{name_of(file)} has no chunk result")
 
     if changes:
         rows = _flips(cases(), settings, load_settings(**_parse(changes)))

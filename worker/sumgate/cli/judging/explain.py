@@ -28,6 +28,7 @@ def explain(
     Of several chunks, it explains the first that is not accepted.
     """
     from sumgate.cli.judging.explain_view import show
+    from sumgate.reading.pieces import name_of
     from sumgate.settings.load import load_settings
 
     settings = load_settings()
@@ -49,7 +50,8 @@ def explain(
         wanted = " and ".join(
             f"{key} {value!r}" for key, value in asked.items() if value is not None
         )
-        raise SumgateError(f"{file} has no chunk result" + (f" with {wanted}" if wanted else ""))
+        lacking = f"{name_of(file)} has no chunk result"
+        raise SumgateError(f"{lacking} with {wanted}" if wanted else lacking)
     show(first, settings, full=full)
 
 

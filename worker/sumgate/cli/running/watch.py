@@ -15,6 +15,7 @@ from sumgate.cli.terminal import console, plain
 from sumgate.cli.words import counted
 from sumgate.client import Result
 from sumgate.errors import SumgateError
+from sumgate.local.processes import ChildEnded
 from sumgate.settings.all import Settings
 
 # Without a terminal, progress is a line this often.
@@ -107,7 +108,7 @@ class Watch:
     def _pass_on(self, trouble: dict[str, Any]) -> None:
         self._restarts += trouble["event"] == "pool_restarted"
         if self._restarts > _MAX_RESTARTS:
-            raise SumgateError("the worker's processes keep dying; --log FILE keeps their log")
+            raise ChildEnded("the worker's processes keep dying (--log FILE keeps their log)")
         facts = ", ".join(f"{key}={trouble[key]}" for key in trouble if key not in _UNSHOWN)
         message = f"the worker says {trouble['event']}: {facts}"
         is_news = message not in self._troubles and len(self._troubles) < _MAX_TROUBLES
