@@ -74,7 +74,7 @@ def judge_answer(
     cut = was_cut(finish_reason)
     faults = _find_faults(source, answer, rules, cut=cut)
     findings = answer.findings + faults
-    raw = [well_formed(point) for point in answer.values.get("points", ())]
+    raw = list(map(well_formed, answer.values.get("points", ())))
     headline = tidy_spaces(well_formed(answer.values.get("headline", "")))
     points = clean_points(raw, headline, rules)
     if points:

@@ -10,7 +10,7 @@ import regex
 from sumgate import RuleSettings, Summary
 from sumgate.language import detector, scripts
 from sumgate.rules.blanks import is_blank
-from sumgate.rules.compacting import compact, compact_sentences
+from sumgate.rules.compacting import compact, compact_lines, compact_sentences
 from sumgate.rules.copying import shared_stretches
 from sumgate.rules.cycles import cycles
 from sumgate.rules.number_terms import fold, plain_figures
@@ -38,6 +38,7 @@ def test_compact_sentences_of_mixed_text():
         text = "".join(draw.choices(alphabet, k=draw.randint(0, 120)))
         expected = [plainly_compact(sentence) for sentence in regex.split("[.。]", text)]
         assert compact_sentences(text, "。") == expected
+        assert compact_lines(regex.split("[.。]", text)) == expected
 
 
 @pytest.mark.parametrize("script", ["Latn", "Hang", "Hani", "Thai"])

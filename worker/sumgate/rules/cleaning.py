@@ -1,13 +1,14 @@
 """Cleaning: it never rejects, and never changes what a point says."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from unicodedata import normalize
 
 import regex
 
 from sumgate.rules.blanks import is_blank
-from sumgate.rules.compacting import compact
+from sumgate.rules.compacting import compact_lines
 from sumgate.rules.text import nfc
 from sumgate.settings.rules import RuleSettings
 
@@ -56,21 +57,18 @@ def tidy_spaces(text: str) -> str:
 
 def clean_points(points: Iterable[str], headline: str | None, rules: RuleSettings) -> list[str]:
     """Tidy and split the points; drop blank ones, duplicates and those equal to the headline."""
-    seen = {compact(headline): [tidy_spaces(headline)]} if headline else {}
-    known: set[tuple[str, ...]] = set()
-    kept = []
+    texts = [tidy_spaces(headline)] if headline else []
     for point in points:
-        for piece in pieces(point, rules):
-            key = compact(piece)
-            if key in seen:
-                # Numbers and signs are read only here, where the letters and digits are the same.
-                known.update(_identity(key, text) for text in seen[key])
-                seen[key] = []
-                if _identity(key, piece) in known:
-                    continue
-            seen[key] = [piece]
-            kept.append(piece)
-    return kept
+        texts += pieces(point, rules)
+    keys = compact_lines(texts)
+    if len(set(keys)) < len(texts):
+        # Numbers and signs are read only where the letters and digits are the same.
+        counts = Counter(keys)
+        distinct: dict[tuple[str, ...], str] = {}
+        for key, text in zip(keys, texts, strict=True):
+            distinct.setdefault(_identity(key, text) if counts[key] > 1 else (key,), text)
+        texts = list(distinct.values())
+    return texts[1:] if headline else texts
 
 
 def pieces(point: str, rules: RuleSettings) -> list[str]:

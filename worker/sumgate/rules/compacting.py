@@ -6,6 +6,7 @@ rest only the unusual characters are looked up.
 
 import re
 import string
+from collections.abc import Iterable
 from functools import partial
 from unicodedata import normalize
 
@@ -13,6 +14,7 @@ import regex
 
 _ASCII_FOLD = bytes(range(256)).lower()
 _ASCII_OTHER = bytes(n for n in range(128) if not chr(n).isalnum())
+_ASCII_OTHER_IN_LINE = _ASCII_OTHER.replace(b"\n", b"")
 _ASCII_ENDS = b".!?\n\r\v\f"
 _ASCII_FOLD_ENDS = bytes.maketrans(
     string.ascii_uppercase.encode() + _ASCII_ENDS,
@@ -36,6 +38,13 @@ _nfkc = partial(normalize, "NFKC")
 def compact(text: str) -> str:
     text = text.encode("utf-8", "ignore").translate(_ASCII_FOLD, _ASCII_OTHER).decode()
     return text if text.isascii() else _fold(text)
+
+
+def compact_lines(lines: Iterable[str]) -> list[str]:
+    """Of texts without newlines. In one go, it is quicker than `compact` for each."""
+    data = "\n".join(lines).encode("utf-8", "ignore").translate(_ASCII_FOLD, _ASCII_OTHER_IN_LINE)
+    text = data.decode()
+    return (text if text.isascii() else _fold(text)).split("\n")
 
 
 def compact_sentences(text: str, ends: str) -> list[str]:

@@ -125,7 +125,9 @@ def find_copy(source: str, answer: str, rules: RuleSettings, *, cut: bool = Fals
         return []
     measures = copy_measures(overlap, cut=cut, exact=False)
     reached = [(rule, measured, limit) for rule, measured, limit in measures if measured >= limit]
-    evidence = excerpt(_first_copied(source, overlap)) if reached else None
+    if not reached:
+        return []
+    evidence = excerpt(_first_copied(source, overlap))
     return [
         Finding(
             reason=Reason.COPIED_SOURCE,

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Set
 
 from sumgate.rules.number_words import COUNTS, JOINED_DIGITS, JOINED_SCALES, LARGE_ENGLISH, SCALES
-from sumgate.rules.text import nfc
+from sumgate.rules.text import may_be_unspaced, nfc
 
 VALUES = COUNTS | JOINED_DIGITS
 ALL_SCALES = SCALES | JOINED_SCALES
@@ -87,7 +87,7 @@ def expressions(text: str, letters: str, words: Set[str]) -> Iterator[list[Term]
 
 def _terms(text: str, letters: str, words: Set[str]) -> list[Term]:
     terms = {found.start(1): found[1] for found in _NEXT_FIGURE.finditer(text) if found[1]}
-    if not text.isascii():
+    if may_be_unspaced(text):
         terms |= {found.start(): found[0] for found in _JOINED.finditer(text)}
     padded = f" {letters} "
     for word in words:

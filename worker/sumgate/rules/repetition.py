@@ -9,7 +9,7 @@ import regex
 from sumgate.models.verdict import Finding, Reason
 from sumgate.rules.compacting import signs_to_spaces
 from sumgate.rules.cycles import cycles
-from sumgate.rules.text import excerpt, nfc
+from sumgate.rules.text import excerpt, may_be_unspaced, nfc
 from sumgate.settings.rules import RuleSettings
 
 # 3,000,000,000 and 10.0.0.0 are one word each. More than eight groups are no number.
@@ -20,8 +20,6 @@ _SIGN = rf"[{_LETTER}&&{_SCRIPTS}--\p{{N}}]"
 _WORD = regex.compile(rf"(?V1)(?:{_NUMBER}|{_LETTER})++")
 _UNIT = regex.compile(rf"(?V1){_SIGN}|(?:{_NUMBER}|[{_LETTER}--{_SIGN}])++")
 _UNSPACED = regex.compile(_SCRIPTS)
-# All of those scripts and more, but much quicker to search for.
-_MAYBE_UNSPACED = re.compile("[^\0-\u0dff\u1e00-\u2e7f]")
 # Longer than any word, and than the zeros of any amount.
 _RUN_CHARS = 32
 _RUN = regex.compile(rf"(?V1)[\S--{_SCRIPTS}]{{{_RUN_CHARS},}}")
@@ -78,7 +76,7 @@ def find_loop(line: str, rules: RuleSettings) -> Loop | None:
                 return loop._replace(rule="long_loop")
             break
 
-    run = _find_run(line, times) if rules.run_loop else None
+    run = _find_run(line, times) if len(line) >= _RUN_CHARS and rules.run_loop else None
     if run or rough.isascii() or not rules.unspaced_loop:
         return run
     return _find_unspaced(line, rough.decode(), rules)
@@ -86,7 +84,7 @@ def find_loop(line: str, rules: RuleSettings) -> Loop | None:
 
 def _find_unspaced(line: str, rough: str, rules: RuleSettings) -> Loop | None:
     times, span = rules.loop_repeats, rules.unspaced_loop_chars
-    if _MAYBE_UNSPACED.search(rough) and any(cycles(rough.replace(" ", ""), times, span)):
+    if may_be_unspaced(rough) and any(cycles(rough.replace(" ", ""), times, span)):
         for _, loop in _loops(_UNIT, line, times, span):
             # Whole words that loop are for the rules on words, and for their switches.
             ours = _UNSPACED.search(loop.phrase)
