@@ -8,7 +8,7 @@ from sumgate.language.field import Fit, in_han
 from sumgate.language.scripts import HAN, LATIN
 from sumgate.language.target import Target
 
-_SENTENCE = re.compile(r"(?: [^\sA-Z\d_=/(]{1,25}){4}(?: |$)")
+_SENTENCE = re.compile(r" [^\sA-Z\d_=/(]{1,25}" * 4 + "(?: |$)")
 _LATIN_WORD = re.compile("[A-Za-z][A-Za-z]+")
 _JAPANESE_GRAMMAR = re.compile("[はがをにのでと][^「」]{0,40}?[ぁ-ん]")
 

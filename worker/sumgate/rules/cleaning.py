@@ -80,7 +80,7 @@ def pieces(point: str, rules: RuleSettings) -> list[str]:
 
 
 def _split(line: str, rules: RuleSettings) -> list[str]:
-    if marker := _MARKERS.match(line):
+    if not line[:1].isalpha() and (marker := _MARKERS.match(line)):
         line = line[marker.end() :]
     if len(line) > rules.point_chars and len(nfc(line)) > rules.point_chars:
         sentences = _SENTENCE_END.split(line)

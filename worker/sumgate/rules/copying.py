@@ -41,6 +41,12 @@ class Overlap:
         else:
             self.copied = [sentence in haystack for sentence in self.counted]
 
+    def is_slight(self) -> bool:
+        """The usual case, which no rule can reject: a short answer with none of many sentences."""
+        if len(self.counted) < 2 or any(self.copied):
+            return False
+        return _MOST_COVER * len(self.answer) / self.counted_chars < self.rules.retouched_share
+
     def ratio(self) -> float:
         """The share of the counted sentences that the answer contains."""
         return sum(self.copied) / len(self.counted) if self.counted else 0.0
@@ -121,13 +127,11 @@ def is_short_note(source: str, headline: str, points: Sequence[str], rules: Rule
 def find_copy(source: str, answer: str, rules: RuleSettings, *, cut: bool = False) -> list[Finding]:
     """`cut`: the token limit stopped the answer."""
     overlap = Overlap(source, answer, rules)
-    if overlap.source_length < rules.note_min_chars:
+    if overlap.source_length < rules.note_min_chars or overlap.is_slight():
         return []
     measures = copy_measures(overlap, cut=cut, exact=False)
     reached = [(rule, measured, limit) for rule, measured, limit in measures if measured >= limit]
-    if not reached:
-        return []
-    evidence = excerpt(_first_copied(source, overlap))
+    evidence = excerpt(_first_copied(source, overlap)) if reached else None
     return [
         Finding(
             reason=Reason.COPIED_SOURCE,

@@ -56,30 +56,39 @@ def find_repetition(field: str | None, text: str, rules: RuleSettings) -> list[F
 
 
 def find_loop(line: str, rules: RuleSettings) -> Loop | None:
-    line = nfc(line)
+    # A rough split clears nearly every line; the exact one is several times slower.
+    if plain := line.isascii():
+        rough = line.encode().translate(_ASCII_WORDS)
+    else:
+        line = nfc(line)
+        rough = line.lower().encode("utf-8", "replace").translate(_ASCII_WORDS)
+        rough = signs_to_spaces(rough.decode()).encode()
+    words, times = rough.split(), rules.loop_repeats
+    loop = None
+    if len(words) < 2:
+        loop = _find_one_character(line, rules)
+    elif len(words) - len(set(words)) >= times - 1 and any(cycles(words, times)):
+        loop = _find_phrase(line, rules)
+    if not loop and len(line) >= _RUN_CHARS and rules.run_loop:
+        loop = _find_run(line, times)
+    if not loop and not plain and rules.unspaced_loop:
+        loop = _find_unspaced(line, rough.decode(), rules)
+    return loop
+
+
+def _find_one_character(line: str, rules: RuleSettings) -> Loop | None:
     bare = line.strip()
     if len(bare) >= rules.loop_characters and not bare.strip(bare[0]):
         return Loop("character_loop", bare[0], len(bare), 0, len(line))
+    return None
 
-    # A rough split clears nearly every line; the exact one is several times slower.
-    if line.isascii():
-        rough = line.encode().translate(_ASCII_WORDS)
-    else:
-        rough = line.lower().encode("utf-8", "replace").translate(_ASCII_WORDS)
-        rough = signs_to_spaces(rough.decode()).encode()
-    times, words = rules.loop_repeats, rough.split()
-    if len(words) - len(set(words)) >= times - 1 and any(cycles(words, times)):
-        for period, loop in _loops(_WORD, line, times):
-            if period <= rules.loop_phrase_words:
-                return loop
-            if rules.long_loop:
-                return loop._replace(rule="long_loop")
-            break
 
-    run = _find_run(line, times) if len(line) >= _RUN_CHARS and rules.run_loop else None
-    if run or rough.isascii() or not rules.unspaced_loop:
-        return run
-    return _find_unspaced(line, rough.decode(), rules)
+def _find_phrase(line: str, rules: RuleSettings) -> Loop | None:
+    for period, loop in _loops(_WORD, line, rules.loop_repeats):
+        if period <= rules.loop_phrase_words:
+            return loop
+        return loop._replace(rule="long_loop") if rules.long_loop else None
+    return None
 
 
 def _find_unspaced(line: str, rough: str, rules: RuleSettings) -> Loop | None:
