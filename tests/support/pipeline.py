@@ -47,7 +47,7 @@ class Pipeline:
         return self.workers[-1]
 
     def command(self, *arguments, stdin=None, **settings):
-        return run_sumgate(arguments, self.folder, self.environment(**settings), stdin)
+        return run_sumgate(arguments, self.folder, self.environment(**settings), stdin, timeout=120)
 
     def send(self, *messages):
         with self.redis.pipeline() as together:

@@ -32,7 +32,7 @@ def environment(**settings):
     return kept | {f"SUMGATE_{name.upper()}": str(value) for name, value in settings.items()}
 
 
-def run_sumgate(arguments, folder, env, stdin=None, stdout=subprocess.PIPE):
+def run_sumgate(arguments, folder, env, stdin=None, stdout=subprocess.PIPE, timeout=None):
     return subprocess.run(
         [*SUMGATE, *map(str, arguments)],
         cwd=folder,
@@ -41,6 +41,7 @@ def run_sumgate(arguments, folder, env, stdin=None, stdout=subprocess.PIPE):
         stdout=stdout,
         stderr=subprocess.PIPE,
         encoding="utf-8",
+        timeout=timeout,
     )
 
 
