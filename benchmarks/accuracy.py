@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from sumgate import Action, Reason, RuleSettings, Verdict, judge
-from sumgate.rules.compacting import compact
+from sumgate.judging.text.compacting import compact
 
 Case = dict[str, Any]
 

@@ -13,9 +13,9 @@ from pathlib import Path
 import langcodes
 
 from sumgate import RuleSettings
-from sumgate.language.audit import audit
-from sumgate.language.known import LANGUAGES
-from sumgate.language.tags import resolve
+from sumgate.judging.language.audit import audit
+from sumgate.judging.language.known import LANGUAGES
+from sumgate.judging.language.tags import resolve
 
 # The set's name for a language's file, where that is not its three-letter code.
 FILES = {

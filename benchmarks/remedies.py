@@ -16,12 +16,12 @@ from pathlib import Path
 
 from sumgate.backends.factory import build_backends
 from sumgate.judgment import judge
-from sumgate.local.ollama import private_model
 from sumgate.models.calls import ChatReply, Generator
 from sumgate.models.records import AttemptKind, StoredAttempt
 from sumgate.models.verdict import Action, Verdict
-from sumgate.policy.remedies import summary_request
-from sumgate.policy.replies import judge_reply
+from sumgate.prompting.remedies import summary_request
+from sumgate.prompting.replies import judge_reply
+from sumgate.runtime.private.ollama import private_model
 from sumgate.settings.all import Settings
 from sumgate.settings.load import load_settings
 

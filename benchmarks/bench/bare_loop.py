@@ -2,7 +2,7 @@
 
 import time
 
-from sumgate.services.judging import Judge, spare_the_collector
+from sumgate.runtime.judging import Judge, spare_the_collector
 from sumgate.settings.load import load_settings
 from sumgate.sinks.stdout import StdoutSink
 from sumgate.store.store import Store

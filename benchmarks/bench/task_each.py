@@ -11,8 +11,8 @@ from celery import Celery, signals
 
 from sumgate import jsontext
 from sumgate.models.work import Entry, Known
-from sumgate.policy import intake
-from sumgate.services.judging import spare_the_collector
+from sumgate.policy import admission
+from sumgate.runtime.judging import spare_the_collector
 from sumgate.settings.load import load_settings
 from sumgate.sinks.stdout import StdoutSink
 
@@ -39,8 +39,8 @@ def _redis() -> redis.Redis:
 @app.task(name="judge")
 def judge(message: str) -> None:
     entry = Entry("0-0", message.encode(), len(message), 1)
-    chunk = intake.read(entry, settings)
-    change = intake.admit(chunk, entry, Known(), None, time.time(), settings)
+    chunk = admission.read(entry, settings)
+    change = admission.admit(chunk, entry, Known(), None, time.time(), settings)
     with _redis().pipeline() as together:
         for record in change.records:
             together.xadd(

@@ -16,10 +16,10 @@ from sumgate.backends.factory import build_backends
 from sumgate.errors import SumgateError
 from sumgate.logs import configure_logging
 from sumgate.models.work import Queue
-from sumgate.services import startup
-from sumgate.services.background import survived
-from sumgate.services.judging import spare_the_collector
-from sumgate.services.supervisor import UNFIT
+from sumgate.runtime import startup
+from sumgate.runtime.background import survived
+from sumgate.runtime.judging import spare_the_collector
+from sumgate.runtime.supervisor import UNFIT
 from sumgate_tasks.process import settings, this_process
 
 

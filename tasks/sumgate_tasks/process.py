@@ -7,10 +7,10 @@ from functools import cache
 
 from sumgate.backends.factory import build_backends
 from sumgate.models.work import Queue
-from sumgate.services.background import repeat, survived
-from sumgate.services.jobs import JobRunner
-from sumgate.services.judging import Judge
-from sumgate.services.leases import Leases
+from sumgate.runtime.background import repeat, survived
+from sumgate.runtime.jobs import JobRunner
+from sumgate.runtime.judging import Judge
+from sumgate.runtime.leases import Leases
 from sumgate.settings.load import load_settings
 from sumgate.store.store import Store
 

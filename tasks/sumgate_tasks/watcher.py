@@ -14,10 +14,10 @@ from celery.worker import state
 
 from sumgate.errors import StoreError, StoreUnavailable
 from sumgate.models.work import Queue
-from sumgate.services import upkeep
-from sumgate.services.background import repeat, survived
-from sumgate.services.calling import gate_of
-from sumgate.services.shipping import Shipper
+from sumgate.runtime import upkeep
+from sumgate.runtime.background import repeat, survived
+from sumgate.runtime.calling import gate_of
+from sumgate.runtime.shipping import Shipper
 from sumgate.sinks.factory import build_sinks
 from sumgate.store.store import WorkerInfo
 from sumgate_tasks.lifecycle import consumed_queues, or_exit

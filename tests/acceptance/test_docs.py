@@ -11,7 +11,7 @@ import typer.main
 
 import sumgate
 from sumgate.cli.main import app
-from sumgate.local.redis_server import redis_binary
+from sumgate.runtime.private.redis_server import redis_binary
 from sumgate.settings.all import Settings
 from sumgate.settings.load import CONFIG, variable
 from support.docs import blocks, python, shell

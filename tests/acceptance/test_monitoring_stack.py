@@ -11,9 +11,9 @@ from urllib.request import urlopen
 
 import yaml
 
-from sumgate.local.processes import running
-from sumgate.local.programs import find_or_fetch
-from sumgate.services.metrics_names import METRICS
+from sumgate.operations.metrics_names import METRICS
+from sumgate.runtime.private.processes import running
+from sumgate.runtime.private.programs import find_or_fetch
 from support.machine import ROOT, system_program
 from support.mixed_run import mixed_run
 from support.monitoring import exporter_of

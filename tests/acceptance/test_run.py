@@ -9,7 +9,7 @@ from collections import Counter
 import psutil
 import pytest
 
-from sumgate.local.pipeline import WINDOW
+from sumgate.runtime.private.pipeline import WINDOW
 from support.commands import (
     alive,
     complaints,

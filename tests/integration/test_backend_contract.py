@@ -7,10 +7,10 @@ import pytest
 
 from sumgate.backends.factory import build_backends
 from sumgate.errors import SettingsError
-from sumgate.language.audit import prove
+from sumgate.judging.language.audit import prove
 from sumgate.models.calls import CallFailed, Failure, Text
-from sumgate.policy.remedies import summary_request
-from sumgate.policy.replies import judge_reply
+from sumgate.prompting.remedies import summary_request
+from sumgate.prompting.replies import judge_reply
 from sumgate.settings.all import Settings
 from support.plugged import TO_GERMAN
 from support.scripted import ScriptedServer, chat, translated

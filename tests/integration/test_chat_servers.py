@@ -15,8 +15,8 @@ import pytest
 from sumgate.backends.factory import build_backends
 from sumgate.backends.http import MAX_REPLY_BYTES
 from sumgate.models.calls import CallFailed, Failure
-from sumgate.policy.remedies import summary_request
-from sumgate.policy.replies import judge_reply
+from sumgate.prompting.remedies import summary_request
+from sumgate.prompting.replies import judge_reply
 from sumgate.settings.all import Settings
 from support.pipeline import in_turn
 from support.scripted import Reply, ScriptedServer, chat, error

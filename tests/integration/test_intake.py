@@ -131,7 +131,7 @@ def test_metadata_comes_back_as_sent(running, answer):
 SABOTAGE = """
 import os, sys, time
 if "sumgate_tasks" in sys.orig_argv:
-    from sumgate.policy import intake
+    from sumgate.policy import admission
     judge = intake.judge_answer
 
     def sabotaged(source, output, **options):

@@ -6,14 +6,14 @@ import re
 import pytest
 
 from sumgate.backends.factory import build_backends
-from sumgate.local.cache import cache_folder
-from sumgate.local.ollama import private_model
-from sumgate.local.processes import running
-from sumgate.local.programs import find_or_fetch
 from sumgate.models.calls import CallFailed, Failure
-from sumgate.policy.remedies import summary_request
-from sumgate.policy.replies import judge_reply
-from sumgate.services.doctor.backends import check_model
+from sumgate.operations.doctor.backends import check_model
+from sumgate.prompting.remedies import summary_request
+from sumgate.prompting.replies import judge_reply
+from sumgate.runtime.private.cache import cache_folder
+from sumgate.runtime.private.ollama import private_model
+from sumgate.runtime.private.processes import running
+from sumgate.runtime.private.programs import find_or_fetch
 from sumgate.settings.all import Settings
 from support.real_model import MODEL
 from support.texts import SOURCE
@@ -71,7 +71,7 @@ def test_llama_cpp_reports_an_overflow(llama_cpp):
 
 
 def test_ollamas_silent_cut_is_noticed(monkeypatch):
-    monkeypatch.setattr("sumgate.local.ollama._CONTEXT_TOKENS", 256)
+    monkeypatch.setattr("sumgate.runtime.private.ollama._CONTEXT_TOKENS", 256)
     with private_model(MODEL) as small:
         settings = settings_for(small.url, small.name).model_copy(update={"model_max_tokens": 16})
         with pytest.raises(CallFailed, match=Failure.CONTEXT_OVERFLOW):

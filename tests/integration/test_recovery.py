@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from sumgate.errors import StoreUnavailable
-from sumgate.services.judging import Judge
+from sumgate.runtime.judging import Judge
 from sumgate.settings.all import Settings
 from sumgate.store.store import Store
 from support.pipeline import in_turn, story

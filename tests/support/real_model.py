@@ -2,7 +2,7 @@
 
 import pytest
 
-from sumgate.local.ollama import private_model
+from sumgate.runtime.private.ollama import private_model
 
 MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 

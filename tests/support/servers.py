@@ -11,8 +11,8 @@ from contextlib import contextmanager, suppress
 import psutil
 import redis
 
-from sumgate.local.programs import fetch
-from sumgate.local.redis_server import free_port, redis_binary
+from sumgate.runtime.private.programs import fetch
+from sumgate.runtime.private.redis_server import free_port, redis_binary
 
 SUMGATE = (sys.executable, "-P", "-m", "sumgate")
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from sumgate.local.cache import cache_folder, once
+from sumgate.runtime.private.cache import cache_folder, once
 
 MODEL = "google-t5/t5-small"
 

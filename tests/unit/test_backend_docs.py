@@ -2,8 +2,8 @@
 
 from sumgate.backends.factory import build_backends
 from sumgate.models.calls import Failure, Text
-from sumgate.policy import remedy_table
-from sumgate.policy.remedies import summary_request
+from sumgate.prompting import remedy_table
+from sumgate.prompting.remedies import summary_request
 from sumgate.settings.all import Settings
 from support.docs import blocks
 from support.machine import ROOT

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sumgate.language.audit import audit, prove
-from sumgate.language.detect import language_of
+from sumgate.judging.language.audit import audit, prove
+from sumgate.judging.language.detect import language_of
 from sumgate.settings.rules import RuleSettings
 
 RULES = RuleSettings()

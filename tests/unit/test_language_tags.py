@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from sumgate.errors import InvalidChunk
-from sumgate.language.known import LANGUAGES
-from sumgate.language.tags import english_name, resolve, same
+from sumgate.judging.language.known import LANGUAGES
+from sumgate.judging.language.tags import english_name, resolve, same
 
 
 @pytest.mark.parametrize(

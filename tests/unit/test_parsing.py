@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from sumgate.errors import InvalidChunk, SettingsError
+from sumgate.intake.parsing import default_language, parse_chunk
 from sumgate.judgment import judge
 from sumgate.models.chunk import ChunkResult
-from sumgate.policy.parsing import default_language, parse_chunk
 from sumgate.settings.intake import IntakeSettings
 
 LIMITS = IntakeSettings()

@@ -6,8 +6,8 @@ import tracemalloc
 import pytest
 
 from sumgate.errors import InvalidChunk, SumgateError
-from sumgate.reading import pieces
-from sumgate.reading.files import read_chunks, read_messages
+from sumgate.intake import pieces
+from sumgate.intake.files import read_chunks, read_messages
 from sumgate.settings.intake import IntakeSettings
 
 LIMITS = IntakeSettings()

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from sumgate.errors import InvalidChunk, SumgateError
-from sumgate.reading.files import read_chunks, read_messages
+from sumgate.intake.files import read_chunks, read_messages
 from sumgate.settings.intake import IntakeSettings
 
 LIMITS = IntakeSettings()

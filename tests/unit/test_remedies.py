@@ -6,7 +6,7 @@ from sumgate.judgment import judge
 from sumgate.models.calls import ChatReply, Failure
 from sumgate.models.records import StoredAttempt
 from sumgate.models.verdict import Finding
-from sumgate.policy import remedies, replies
+from sumgate.prompting import remedies, replies
 from sumgate.settings.all import Settings
 from support.texts import COPY, GOOD, SENTENCES, SOURCE
 

@@ -7,10 +7,10 @@ import pytest
 
 from sumgate.cli.reporting.words import money, percent, tokens_of
 from sumgate.errors import SumgateError
-from sumgate.report.building import build_report
-from sumgate.report.finding import events_in
-from sumgate.report.prices import Prices
-from sumgate.report.slices import MAX_LABELS, MAX_PERIODS
+from sumgate.operations.report.building import build_report
+from sumgate.operations.report.finding import events_in
+from sumgate.operations.report.prices import Prices
+from sumgate.operations.report.slices import MAX_LABELS, MAX_PERIODS
 from support.events import attempt, ending, event, lines
 
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sumgate.reading.splitting import split_document
+from sumgate.intake.splitting import split_document
 
 KOREAN = [
     "도서관은 예전보다 늦게까지 주말마다 문을 연다",

@@ -11,9 +11,9 @@ from pydantic import TypeAdapter
 
 from sumgate import jsontext
 from sumgate.errors import BacklogFull, InvalidChunk
+from sumgate.intake.parsing import parse_chunk
 from sumgate.models.chunk import ChunkResult
 from sumgate.models.records import ChunkRecord, DocumentRecord, Record, RegenerationRequest
-from sumgate.policy.parsing import parse_chunk
 from sumgate.settings.load import load_settings
 from sumgate.store.database import Database
 from sumgate.store.groups import read_after, read_group

@@ -3,21 +3,21 @@
 from functools import cache
 from typing import Any
 
-from sumgate.language.audit import audit
-from sumgate.language.detect import language_of
-from sumgate.language.tags import resolve
+from sumgate.judging import shape
+from sumgate.judging.answer import Answer, read_answer, was_cut
+from sumgate.judging.checks.blanks import find_blank
+from sumgate.judging.checks.completeness import find_cut
+from sumgate.judging.checks.copying import find_copy, text_to_check
+from sumgate.judging.checks.headline import find_overlong
+from sumgate.judging.checks.repetition import find_repetition
+from sumgate.judging.checks.warnings import find_warnings
+from sumgate.judging.language.audit import audit
+from sumgate.judging.language.detect import language_of
+from sumgate.judging.language.tags import resolve
+from sumgate.judging.text.cleaning import clean_points, pieces, tidy_spaces
 from sumgate.models import lenient
 from sumgate.models.lenient import well_formed
 from sumgate.models.verdict import Action, Finding, Reason, Summary, TitleVerdict, Verdict
-from sumgate.rules import shape
-from sumgate.rules.answer import Answer, read_answer, was_cut
-from sumgate.rules.blanks import find_blank
-from sumgate.rules.cleaning import clean_points, pieces, tidy_spaces
-from sumgate.rules.completeness import find_cut
-from sumgate.rules.copying import find_copy, text_to_check
-from sumgate.rules.headline import find_overlong
-from sumgate.rules.repetition import find_repetition
-from sumgate.rules.warnings import find_warnings
 from sumgate.settings.rules import RuleSettings
 
 # Enough to mend an answer by, and no burden on its history.

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 
-from sumgate.language.audit import prove
+from sumgate.judging.checks import translation
+from sumgate.judging.checks.copying import find_copy, text_to_check
+from sumgate.judging.language.audit import prove
+from sumgate.judging.text.cleaning import clean_points, tidy_spaces
 from sumgate.models.lenient import well_formed
 from sumgate.models.verdict import Action, Finding, Reason, Summary, TitleVerdict, Verdict
-from sumgate.rules import translation
-from sumgate.rules.cleaning import clean_points, tidy_spaces
-from sumgate.rules.copying import find_copy, text_to_check
 from sumgate.settings.rules import RuleSettings
 
 

@@ -6,8 +6,8 @@ import time
 import pytest
 
 from sumgate.models.records import ChunkStatus
+from sumgate.operations.chunks import change_all
 from sumgate.policy.chunks import ChunkChange
-from sumgate.services.operating.chunks import change_all
 from sumgate.settings.load import load_settings
 from sumgate.store.keys import document_name
 from sumgate.store.store import Store

@@ -3,8 +3,8 @@ from unicodedata import normalize
 import pytest
 
 from sumgate import RuleSettings
+from sumgate.judging.text.cleaning import clean_points
 from sumgate.judgment import judge_answer
-from sumgate.rules.cleaning import clean_points
 from support.answers import POINTS, SOURCE, answer, judged, rules_of
 
 RULES = RuleSettings()

@@ -8,16 +8,16 @@ import pytest
 import regex
 
 from sumgate import RuleSettings, Summary
-from sumgate.language import detector, scripts
-from sumgate.rules.blanks import is_blank
-from sumgate.rules.compacting import compact, compact_lines, compact_sentences
-from sumgate.rules.copying import shared_stretches
-from sumgate.rules.cycles import cycles
-from sumgate.rules.number_terms import fold, plain_figures
-from sumgate.rules.number_words import JOINED_SCALES, LARGE_ENGLISH, SCALES
-from sumgate.rules.numbers import Values, stated
-from sumgate.rules.repetition import find_loop
-from sumgate.rules.warnings import find_warnings
+from sumgate.judging.checks.blanks import is_blank
+from sumgate.judging.checks.copying import shared_stretches
+from sumgate.judging.checks.repetition import find_loop
+from sumgate.judging.checks.warnings import find_warnings
+from sumgate.judging.language import detector, scripts
+from sumgate.judging.text.compacting import compact, compact_lines, compact_sentences
+from sumgate.judging.text.cycles import cycles
+from sumgate.judging.text.number_terms import fold, plain_figures
+from sumgate.judging.text.number_words import JOINED_SCALES, LARGE_ENGLISH, SCALES
+from sumgate.judging.text.numbers import Values, stated
 
 CHARACTERS = [chr(n) for n in range(0x10000) if not 0xD800 <= n <= 0xDFFF]
 SIGNS = regex.compile(r"(?V1)[[^\p{L}\p{M}\p{N}]\p{Variation_Selector}\u20e3]")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from langcodes import Language
 
-from sumgate.language.tags import language_in
+from sumgate.judging.language.tags import language_in
 from sumgate.models.calls import CallFailed, Failure
 
 

@@ -27,9 +27,9 @@ def doctor(
 
     from rich.text import Text
 
-    from sumgate.language.tags import resolve
-    from sumgate.policy.parsing import default_language
-    from sumgate.services.doctor.examination import examine
+    from sumgate.intake.parsing import default_language
+    from sumgate.judging.language.tags import resolve
+    from sumgate.operations.doctor.examination import examine
     from sumgate.settings.load import load_settings
 
     settings = load_settings()

@@ -20,7 +20,7 @@ def metrics(
     from prometheus_client import CollectorRegistry, start_http_server
 
     from sumgate.logs import configure_logging
-    from sumgate.services.metrics import FleetCollector
+    from sumgate.operations.metrics import FleetCollector
     from sumgate.settings.load import load_settings
     from sumgate.store.store import Store
 

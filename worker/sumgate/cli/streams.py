@@ -21,7 +21,7 @@ def submit(
 ) -> None:
     """Put a file's chunk results on the input. Lines that can't be read are named, not sent."""
     from sumgate.client import Client
-    from sumgate.reading.files import read_chunks
+    from sumgate.intake.files import read_chunks
     from sumgate.settings.load import load_settings
 
     settings = load_settings()

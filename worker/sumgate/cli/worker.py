@@ -18,7 +18,7 @@ def worker(
     """Run the worker in the foreground, with JSON logs on standard output."""
     from sumgate.logs import configure_logging
     from sumgate.models.work import Queue
-    from sumgate.services import startup, supervisor
+    from sumgate.runtime import startup, supervisor
     from sumgate.settings.load import load_settings
     from sumgate.sinks.factory import build_sinks
     from sumgate.store.store import Store

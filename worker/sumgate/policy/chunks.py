@@ -10,8 +10,9 @@ from sumgate.models.records import (
 from sumgate.models.state import ChunkState
 from sumgate.models.verdict import Reason
 from sumgate.models.work import Change, Queue
-from sumgate.policy import documents, events, remedies
+from sumgate.policy import documents, events
 from sumgate.policy.routing import Step, generations, next_step
+from sumgate.prompting import remedies
 from sumgate.settings.all import Settings
 
 _QUEUES = {Step.REGENERATE: Queue.REGENERATE, Step.TRANSLATE: Queue.TRANSLATE}

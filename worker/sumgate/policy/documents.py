@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 
+from sumgate.judging.text.cleaning import clean_points
 from sumgate.models.records import Attempt, ChunkStatus, DocumentRecord, DocumentStatus
 from sumgate.models.state import ChunkState, DocumentState, Draft
 from sumgate.models.work import Change, Claim, Queue
 from sumgate.policy import events
 from sumgate.policy.routing import Step, next_step
-from sumgate.rules.cleaning import clean_points
 from sumgate.settings.all import Settings
 
 # A range of points must fit a small model's context as an ordinary chunk does.

@@ -11,7 +11,7 @@ from sumgate.cli.terminal import complain, print_json
 from sumgate.errors import SettingsError, SumgateError
 
 if TYPE_CHECKING:
-    from sumgate.rules.calibration import Distribution, Label
+    from sumgate.judging.calibration import Distribution, Label
     from sumgate.settings.all import Settings
 
 
@@ -30,7 +30,7 @@ def calibrate(
     misses at each value, and suggests one. No model is called.
     """
     from sumgate.cli.judging import calibrate_view as view
-    from sumgate.reading.pieces import name_of
+    from sumgate.intake.pieces import name_of
     from sumgate.settings.load import load_settings
 
     settings = load_settings()
@@ -91,8 +91,8 @@ def _label(metadata: dict[str, Any]) -> "Label":
 
 
 def _distributions(cases: Iterable[Case], settings: "Settings") -> Iterator["Distribution"]:
-    from sumgate.rules.calibration import Distribution
-    from sumgate.rules.measures import MEANINGS, NEVER, rejects
+    from sumgate.judging.calibration import Distribution
+    from sumgate.judging.measures import MEANINGS, NEVER, rejects
 
     found = {name: Distribution(name, getattr(settings, name)) for name in MEANINGS}
     without = {name: settings.model_copy(update={name: NEVER}) for name in MEANINGS}

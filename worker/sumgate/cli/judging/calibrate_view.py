@@ -10,7 +10,7 @@ from rich.text import Text
 
 from sumgate.cli.terminal import console, plain
 from sumgate.cli.words import counted
-from sumgate.rules.measures import MEANINGS, rejects
+from sumgate.judging.measures import MEANINGS, rejects
 from sumgate.settings.load import variable
 
 _BAR_COLUMNS = 22

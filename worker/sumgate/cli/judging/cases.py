@@ -7,10 +7,10 @@ from sumgate.cli.terminal import complain
 from sumgate.errors import InvalidChunk
 
 if TYPE_CHECKING:
+    from sumgate.judging.answer import Answer
+    from sumgate.judging.measures import Measure
     from sumgate.models.chunk import ChunkResult
     from sumgate.models.verdict import Verdict
-    from sumgate.rules.answer import Answer
-    from sumgate.rules.measures import Measure
     from sumgate.settings.all import Settings
 
 
@@ -35,8 +35,8 @@ class Case(NamedTuple):
         )
 
     def answer(self, settings: "Settings") -> "Answer":
-        from sumgate.rules.answer import read_answer
-        from sumgate.rules.shape import SUMMARY
+        from sumgate.judging.answer import read_answer
+        from sumgate.judging.shape import SUMMARY
 
         chunk = self.chunk
         return read_answer(
@@ -44,8 +44,8 @@ class Case(NamedTuple):
         )
 
     def measures(self, settings: "Settings") -> list["Measure"]:
-        from sumgate.rules.answer import was_cut
-        from sumgate.rules.measures import measure
+        from sumgate.judging.answer import was_cut
+        from sumgate.judging.measures import measure
 
         cut = was_cut(self.chunk.finish_reason)
         return measure(self.chunk.source, self.answer(settings), settings, cut=cut)
@@ -58,9 +58,9 @@ class Unreadable(NamedTuple):
 
 def read_cases(path: str, sources: str | None, settings: "Settings") -> Iterator[Case | Unreadable]:
     """A chunk's target is its own, else its document's, else the setting, else its source's."""
-    from sumgate.language.detect import language_of
-    from sumgate.policy.parsing import default_language
-    from sumgate.reading.files import read_chunks
+    from sumgate.intake.files import read_chunks
+    from sumgate.intake.parsing import default_language
+    from sumgate.judging.language.detect import language_of
     from sumgate.settings.load import misspelt_variables
 
     for wrong, meant in misspelt_variables().items():

@@ -28,7 +28,7 @@ def explain(
     Of several chunks, it explains the first that is not accepted.
     """
     from sumgate.cli.judging.explain_view import show
-    from sumgate.reading.pieces import name_of
+    from sumgate.intake.pieces import name_of
     from sumgate.settings.load import load_settings
 
     settings = load_settings()

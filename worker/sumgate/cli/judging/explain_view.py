@@ -9,12 +9,12 @@ from rich.text import Text
 
 from sumgate.cli.judging.cases import COLOURS, Case
 from sumgate.cli.terminal import console, plain
+from sumgate.judging.advice import LOOK_AT
+from sumgate.judging.checks.copying import is_short_note
+from sumgate.judging.measures import MEANINGS, Measure, rejects
+from sumgate.judging.spans import Span, loop_spans, shared_spans
+from sumgate.judging.text.measuring import nfc
 from sumgate.models.verdict import Finding, Observation, Reason, Verdict
-from sumgate.rules.advice import LOOK_AT
-from sumgate.rules.copying import is_short_note
-from sumgate.rules.measures import MEANINGS, Measure, rejects
-from sumgate.rules.spans import Span, loop_spans, shared_spans
-from sumgate.rules.text import nfc
 from sumgate.settings.all import Settings
 
 # Brackets as well as colour, so that the marks survive a pipe.

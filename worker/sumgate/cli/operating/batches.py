@@ -15,7 +15,7 @@ from sumgate.cli.words import counted, span, tally
 from sumgate.errors import StoreUnavailable, SumgateError
 
 if TYPE_CHECKING:
-    from sumgate.services.operating.runs import Progress
+    from sumgate.operations.runs import Progress
     from sumgate.store.store import Store
 
 FLAWED, TIMED_OUT = 1, 3
@@ -67,7 +67,7 @@ def cancel(run: Run, as_json: Json = False) -> None:
 
     Answers that pass are still accepted. `sumgate retry --run ID` takes the run up again.
     """
-    from sumgate.services.operating import runs
+    from sumgate.operations import runs
 
     done = runs.cancel(open_store(), run)
     if as_json:
@@ -81,9 +81,9 @@ def cancel(run: Run, as_json: Json = False) -> None:
 def _follow(
     store: "Store", run: str, expect: int | None, deadline: float, tell: Callable[[list[str]], None]
 ) -> "Progress":
-    from sumgate.services.operating.chunks import unknown_run
-    from sumgate.services.operating.runs import POLL_SECONDS, RunWatch
-    from sumgate.services.operating.status import problems
+    from sumgate.operations.chunks import unknown_run
+    from sumgate.operations.runs import POLL_SECONDS, RunWatch
+    from sumgate.operations.status import problems
     from sumgate.store.overview import overview
 
     watch, started = RunWatch(store, run, expect), time.monotonic()

@@ -73,8 +73,8 @@ def _letters(store: "Store", ids: list[str] | None, *, bare: bool) -> Iterator["
 
 
 def _row(letter: "StreamEntry") -> dict[str, Any]:
+    from sumgate.intake.attribution import named_in
     from sumgate.models.work import seconds_of
-    from sumgate.policy.attribution import named_in
     from sumgate.policy.history import timestamp
 
     name, fields = letter

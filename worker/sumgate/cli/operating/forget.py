@@ -27,7 +27,7 @@ def forget(
 
     Its events stay, without text. The exit status is 1 if nothing of it was found.
     """
-    from sumgate.services.operating.forget import Forgetting
+    from sumgate.operations.forget import Forgetting
 
     found = Forgetting(open_store(), document, run, dry_run=dry_run).run()
     counts = {

@@ -12,7 +12,7 @@ from sumgate.cli.words import counted, tally
 from sumgate.errors import SumgateError
 
 if TYPE_CHECKING:
-    from sumgate.services.operating.chunks import Selection, Touched
+    from sumgate.operations.chunks import Selection, Touched
 
 OfDocument = Annotated[
     str | None, typer.Argument(metavar="DOCUMENT", help="Only this document's chunks.")
@@ -47,7 +47,7 @@ def retry(
     Each gets a record with a higher revision, and so does its document. A cancelled run's chunks
     are skipped, unless --run names it: that lifts the cancellation.
     """
-    from sumgate.services.operating import chunks as parked
+    from sumgate.operations import chunks as parked
 
     selection = _select(document, chunk, run, statuses or ["failed,held"], reasons, causes)
     _insist(document is not None, run is not None, reasons, causes, statuses, everything, dry_run)
@@ -69,7 +69,7 @@ def release(
 
     Each gets a record with a higher revision, and so does its document.
     """
-    from sumgate.services.operating import chunks as parked
+    from sumgate.operations import chunks as parked
 
     selection = _select(document, chunk, run, ["held"])
     _insist(document is not None, run is not None, everything, dry_run)
@@ -87,8 +87,8 @@ def export(
     _as_json: Annotated[bool, typer.Option("--json", help="It always prints JSON.")] = False,
 ) -> None:
     """Print failed chunks with their last answers, as input for judge, explain and calibrate."""
-    from sumgate.policy.exports import as_input
-    from sumgate.services.operating.chunks import selected
+    from sumgate.operations.chunks import selected
+    from sumgate.operations.exports import as_input
 
     selection = _select(document, chunk, run, statuses or ["failed"], reasons, causes)
     count = 0
@@ -109,7 +109,7 @@ def _select(
 ) -> "Selection":
     from sumgate.models.records import Cause, ChunkStatus
     from sumgate.models.verdict import Reason
-    from sumgate.services.operating.chunks import Selection
+    from sumgate.operations.chunks import Selection
 
     return Selection(
         statuses=frozenset(choose("--status", statuses, (ChunkStatus.FAILED, ChunkStatus.HELD))),

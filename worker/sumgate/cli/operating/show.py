@@ -34,7 +34,7 @@ def show(document: Document, chunk: Chunk = None, run: InRun = None, as_json: Js
 def _rows(
     store: "Store", document_id: str, chunk_index: int | None, run_id: str | None
 ) -> Iterator[dict[str, Any]]:
-    from sumgate.services.operating.chunks import find_document, jobs_of
+    from sumgate.operations.chunks import find_document, jobs_of
     from sumgate.store.operations.chunks import fetch
 
     document = find_document(store, document_id, run_id)

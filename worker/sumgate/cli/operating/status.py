@@ -44,7 +44,7 @@ def status(
 
 
 def _reports(store: "Store", watch: bool) -> Iterator[dict[str, Any]]:
-    from sumgate.services.operating.status import describe
+    from sumgate.operations.status import describe
     from sumgate.store.overview import overview
 
     looks = deque([overview(store)], RATE_LOOKS)

@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from sumgate.cli.reporting import words
 from sumgate.cli.terminal import plain
-from sumgate.report.figures import Report
+from sumgate.operations.report.figures import Report
 
 
 def render_page(report: Report) -> str:

@@ -37,8 +37,8 @@ def report(
     """Say what the rejections cost, and what to look at first."""
     from sumgate.cli.reporting.page import render_page
     from sumgate.cli.reporting.view import print_report
-    from sumgate.report.building import build_report
-    from sumgate.report.prices import Prices
+    from sumgate.operations.report.building import build_report
+    from sumgate.operations.report.prices import Prices
 
     if html and html.exists() and html.resolve() in (Path(log).resolve() for log in logs or ()):
         raise SumgateError(f"--html {html} would overwrite the log")
@@ -56,7 +56,7 @@ def report(
 
 def _events(logs: list[str] | None) -> Iterator[dict[str, Any] | None]:
     if logs:
-        from sumgate.report.finding import events_in
+        from sumgate.operations.report.finding import events_in
 
         for log in logs:
             yield from events_in(log, complain)

@@ -8,7 +8,7 @@ from rich.text import Text
 
 from sumgate.cli.reporting import words
 from sumgate.cli.terminal import plain
-from sumgate.report.figures import Grouping, Report
+from sumgate.operations.report.figures import Grouping, Report
 
 _BARS = "▁▂▃▄▅▆▇█"
 _REASONS_NAMED = 3

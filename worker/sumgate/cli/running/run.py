@@ -41,9 +41,9 @@ def _run(
 ) -> "Watch":
     from sumgate.cli.running.tables import Pages
     from sumgate.cli.running.watch import Watch, opened_log
-    from sumgate.local.pipeline import run_pipeline
-    from sumgate.local.setup import Setup
-    from sumgate.reading.files import read_chunks
+    from sumgate.intake.files import read_chunks
+    from sumgate.runtime.private.pipeline import run_pipeline
+    from sumgate.runtime.private.setup import Setup
 
     setup = Setup.checked(local_model)
     settings = setup.settings()

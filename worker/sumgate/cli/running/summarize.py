@@ -41,10 +41,10 @@ def summarize(
     Prints each document's title and points. The exit status is 1 if part of one is missing.
     """
     from sumgate.cli.running.watch import Watch, opened_log
-    from sumgate.language.tags import resolve
-    from sumgate.local.pipeline import run_pipeline
-    from sumgate.local.setup import Setup
-    from sumgate.reading.documents import read_document
+    from sumgate.intake.documents import read_document
+    from sumgate.judging.language.tags import resolve
+    from sumgate.runtime.private.pipeline import run_pipeline
+    from sumgate.runtime.private.setup import Setup
 
     with stopped_by_signals(), opened_log(log) as log_file:
         setup = Setup.checked(local_model, max_document_points=str(_MAX_POINTS))

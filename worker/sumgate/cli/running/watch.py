@@ -15,7 +15,7 @@ from sumgate.cli.terminal import console, plain
 from sumgate.cli.words import counted
 from sumgate.client import Result
 from sumgate.errors import SumgateError
-from sumgate.local.processes import ChildEnded
+from sumgate.runtime.private.processes import ChildEnded
 from sumgate.settings.all import Settings
 
 # Without a terminal, progress is a line this often.

@@ -1,0 +1,161 @@
+"""From a message's bytes to a chunk result, or to an error that names what is wrong."""
+
+import json
+import math
+from codecs import BOM_UTF8
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import Any, NoReturn
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails, from_json
+
+from sumgate.errors import InvalidChunk, SettingsError
+from sumgate.judging.language import tags
+from sumgate.models.chunk import ChunkResult
+from sumgate.models.lenient import kind_of
+from sumgate.settings.intake import IntakeSettings
+
+FIELDS = frozenset(ChunkResult.model_fields)
+
+_PLAINLY = {
+    "missing": "is required",
+    "int_type": "must be a whole number",
+    "int_parsing": "must be a whole number",
+    "int_from_float": "must be a whole number",
+    "dict_type": "must be an object",
+    "model_type": "must be an object",
+}
+
+
+def parse_chunk(data: bytes, limits: IntakeSettings) -> ChunkResult:
+    """Raises only `InvalidChunk`. `language` is resolved; the setting is not applied."""
+    return build_chunk(decode(data, limits), limits)
+
+
+def default_language(settings: IntakeSettings) -> str | None:
+    """The resolved target for chunks that name none."""
+    try:
+        return tags.resolve(settings.language) if settings.language else None
+    except InvalidChunk as error:
+        raise SettingsError(f"SUMGATE_LANGUAGE: {str(error).removeprefix('language: ')}") from None
+
+
+def oversized(limits: IntakeSettings) -> str:
+    return (
+        f"the message is over the limit of {limits.max_message_bytes:,} bytes "
+        "(SUMGATE_MAX_MESSAGE_BYTES)"
+    )
+
+
+def decode(data: bytes, limits: IntakeSettings) -> dict[str, Any]:
+    """The message's JSON object, with its fields unchecked."""
+    if len(data) > limits.max_message_bytes:
+        raise InvalidChunk(oversized(limits))
+    try:
+        value = from_json(data, allow_inf_nan=False, cache_strings="keys")
+    except ValueError:
+        value = _decode_slowly(data, limits)
+    if not isinstance(value, dict):
+        raise InvalidChunk(f"the message must be one JSON object, not {kind_of(value)}")
+    return value
+
+
+def build_chunk(fields: dict[str, Any], limits: IntakeSettings) -> ChunkResult:
+    for name, value in fields.items():
+        # An answer that is too deep is the model's fault, and is left to the judgment.
+        if isinstance(value, dict | list) and name != "output":
+            _check_nested(name, value, limits.max_nesting)
+    try:
+        chunk = ChunkResult.model_validate(fields)
+    except ValidationError as error:
+        problems = error.errors(include_url=False, include_input=False)
+        raise InvalidChunk("; ".join(_describe(each, fields) for each in problems)) from None
+    if len(chunk.source) > limits.max_source_chars:
+        raise InvalidChunk(
+            f"source: {len(chunk.source):,} characters are over the limit of "
+            f"{limits.max_source_chars:,} (SUMGATE_MAX_SOURCE_CHARS)"
+        )
+    if chunk.language is not None and (tag := tags.resolve(chunk.language)) != chunk.language:
+        chunk.language = tag
+    return chunk
+
+
+def resembled(name: str, among: Iterable[str] = FIELDS) -> str | None:
+    """The name that this one may be a misspelling of."""
+    folded = {known[:64].lower(): known for known in among}
+    close = get_close_matches(name[:64].lower(), folded, 1, 0.7)
+    return folded[close[0]] if close else None
+
+
+def _decode_slowly(data: bytes, limits: IntakeSettings) -> object:
+    """The standard parser also takes lone surrogates and deep answers, and says what is wrong."""
+    try:
+        return json.loads(data.removeprefix(BOM_UTF8).decode(), parse_constant=_refuse_constant)
+    except UnicodeDecodeError as error:
+        raise InvalidChunk(f"the message is not UTF-8: see byte {error.start + 1}") from None
+    except json.JSONDecodeError as error:
+        cause = _slip(error) or error.msg.removesuffix(" at")
+        place = f"its line {error.lineno}, " if error.lineno > 1 else ""
+        raise InvalidChunk(
+            f"the message is not JSON: {cause} at {place}column {error.colno}"
+        ) from None
+    except RecursionError:
+        raise InvalidChunk(f"the message {_too_deep(limits.max_nesting)}") from None
+    except ValueError:
+        raise InvalidChunk("the message holds a number with too many digits") from None
+
+
+def _slip(error: json.JSONDecodeError) -> str | None:
+    """Names what people often leave in a file, where the parser's own words would not."""
+    before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos : error.pos + 3]
+    if rest.startswith(("#", "//", "/*")):
+        return "a comment"
+    if rest == "```":
+        return "a Markdown fence"
+    if rest.startswith(("'", "“")):
+        return "the wrong kind of quotation mark"
+    if rest.strip() == "," or (before.endswith(",") and rest.startswith(("}", "]"))):
+        return "a comma with nothing after it"
+    return None
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise InvalidChunk(f"the message is not JSON: it holds {name}; send null instead")
+
+
+def _check_nested(name: str, value: object, limit: int) -> None:
+    """The message itself is the first level."""
+    level: list[Any] = [value]
+    for _ in range(limit - 1):
+        inner: list[Any] = []
+        for holder in level:
+            for item in holder.values() if isinstance(holder, dict) else holder:
+                if isinstance(item, dict | list):
+                    inner.append(item)
+                elif isinstance(item, float) and not math.isfinite(item):
+                    # 1e999 reads as infinity, which could not be written back.
+                    raise InvalidChunk(f"{_shown(name)}: holds a number that is out of range")
+        if not inner:
+            return
+        level = inner
+    raise InvalidChunk(f"{_shown(name)}: {_too_deep(limit)}")
+
+
+def _too_deep(limit: int) -> str:
+    return f"is nested deeper than the limit of {limit} (SUMGATE_MAX_NESTING)"
+
+
+def _shown(name: str) -> str:
+    return name if name in FIELDS else ascii(name[:40])
+
+
+def _describe(problem: ErrorDetails, fields: dict[str, Any]) -> str:
+    message = _PLAINLY.get(problem["type"]) or problem["msg"].removeprefix("Value error, ")
+    message = message.replace("Input should", "must").replace("String should", "must")
+    name = ".".join(map(str, problem["loc"]))
+    if problem["type"] == "missing":
+        unknown = [key for key in list(fields)[:100] if key not in FIELDS]
+        if close := resembled(name, unknown):
+            message += f" (the message has {_shown(close)})"
+    return f"{name}: {message}" if name else message

@@ -1,0 +1,1 @@
+"""From a raw answer to a verdict. Pure: no network, no model, no clock."""

@@ -1,0 +1,105 @@
+"""Holds each field of a summary against the target language."""
+
+from collections.abc import Mapping
+from itertools import groupby, pairwise
+
+from sumgate.judging.language import prose
+from sumgate.judging.language.context import Source
+from sumgate.judging.language.field import Fit, Reading, examine
+from sumgate.judging.language.glance import is_plainly, leans_to
+from sumgate.judging.language.target import target_of
+from sumgate.models.verdict import EVIDENCE_CHARS, Finding, Reason
+from sumgate.settings.language import LanguageSettings
+
+_LEFT_OVER_WORDS = 5
+
+
+def audit(
+    fields: Mapping[str, str], target: str, source: str, rules: LanguageSettings
+) -> list[Finding]:
+    """A `wrongLanguage` for each mismatched field, or one `languageIndeterminate`, or nothing."""
+    wanted = target_of(target)
+    doubtful, leaning = {}, []
+    for name, text in fields.items():
+        if leans_to(wanted, text):
+            leaning.append(text)
+        else:
+            doubtful[name] = text
+    # The last first: a point is more often a plain sentence than a headline is.
+    plain = any(is_plainly(wanted, text) for text in reversed(leaning))
+    if plain and not doubtful:
+        return []
+
+    context = Source(source)
+    readings = {name: examine(text, wanted, context, rules) for name, text in doubtful.items()}
+    matched = (
+        plain
+        or any(reading.fit is Fit.MATCH for reading in readings.values())
+        or any(examine(text, wanted, context, rules).fit is Fit.MATCH for text in leaning)
+    )
+    # An answer that is all in an unknown language is held. One such field among matches is wrong.
+    unfit = (Fit.MISMATCH, Fit.UNKNOWN) if matched else (Fit.MISMATCH,)
+    wrong = {name: reading for name, reading in readings.items() if reading.fit in unfit}
+    if not matched:
+        # Fields that are too short to tell alone are told by the answer as a whole.
+        whole = examine("\n".join(fields.values()), wanted, context, rules)
+        if whole.fit is Fit.MISMATCH:
+            wrong = {
+                name: wrong.get(name) or Reading(Fit.MISMATCH, whole.language)
+                for name, each in readings.items()
+                if name in wrong or _goes_with(whole, name, each)
+            }
+        if not wrong and whole.fit is not Fit.MATCH:
+            return [Finding(reason=Reason.LANGUAGE_INDETERMINATE, rule="no_language", limit=target)]
+    return [
+        Finding(
+            reason=Reason.WRONG_LANGUAGE,
+            rule=reading.rule,
+            field=name,
+            measured=reading.language,
+            limit=target,
+            evidence=(reading.evidence or fields[name])[:EVIDENCE_CHARS],
+        )
+        for name, reading in wrong.items()
+    ]
+
+
+def prove(text: str, original: str, target: str, source: str, rules: LanguageSettings) -> bool:
+    """Whether `text`, a translation of `original`, is in the target language."""
+    wanted, context = target_of(target), Source(source)
+    after = examine(text, wanted, context, rules)
+    if after.fit in (Fit.MISMATCH, Fit.UNKNOWN):
+        return False
+    if after.fit is Fit.MATCH:
+        return examine(_left_over(text, original), wanted, context, rules).fit is not Fit.MISMATCH
+    before = examine(original, wanted, context, rules)
+    if before.fit is Fit.NO_LANGUAGE:
+        return True
+    # A few words cannot be told by themselves. They pass if they are in the target's script, are
+    # not the original's, and do not lean to its language.
+    words = {word.text.casefold() for word in prose.read(text).written_in(*wanted.scripts)}
+    old = {word.text.casefold() for word in prose.read(original).words}
+    if before.rule == "stray_script":
+        return bool(words)
+    return bool(words - old) and (after.language is None or after.language != before.language)
+
+
+def _left_over(text: str, original: str) -> str:
+    """The longest stretch of the original's words that a half-done translation still has."""
+    pairs = set(pairwise(word.text for word in prose.read(original).words))
+    shared = groupby(
+        pairwise(word for word in prose.read(text).words if not word.aside),
+        key=lambda pair: (pair[0].text, pair[1].text) in pairs,
+    )
+    longest = max((list(run) for kept, run in shared if kept), key=len, default=[])
+    words = [first for first, _ in longest[:1]] + [second for _, second in longest]
+    ordinary = sum(not prose.is_capitalised(word) for word in words)
+    return prose.joined(words) if ordinary >= _LEFT_OVER_WORDS else ""
+
+
+def _goes_with(whole: Reading, name: str, reading: Reading) -> bool:
+    if reading.fit is Fit.UNKNOWN:
+        return True
+    # A headline in title case looks like a name.
+    may_be_words = reading.fit is Fit.UNSURE or name == "headline"
+    return reading.language is not None and (may_be_words or reading.language == whole.language)

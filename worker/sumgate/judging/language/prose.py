@@ -1,0 +1,134 @@
+"""Sets a field's own words apart from its code, names and quotations, which prove nothing."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from typing import NamedTuple
+
+from sumgate.judging.language import scripts
+
+# fmt: off
+GRAMMAR = frozenset({
+    "the", "is", "are", "was", "were", "be", "been", "has", "have", "had", "will", "would", "can",
+    "that", "this", "these", "it", "its", "they", "their", "he", "she", "his", "her", "we", "you",
+    "to", "for", "with", "from", "by", "at", "on", "in", "as", "an", "not", "but", "after", "of",
+    "and", "who", "which", "about", "said", "says",
+    "der", "die", "das", "und", "ist", "mit", "für", "wird", "le", "la", "les", "des", "est", "et",
+    "une", "pour", "de", "el", "los", "las", "que", "por", "una", "para", "il", "di", "che", "per",
+    "het", "een", "van", "em", "não",
+})
+"""Frequent words of common languages in Latin script. Lists of technical terms lack them."""
+# fmt: on
+
+_BACKTICKS = re.compile(r"`[^`\n]{1,300}`|</?[A-Za-z][^<>\n]{0,300}>")
+_TOKEN = re.compile(r"[A-Za-z0-9_./:@=?&%#+~\\$-]{2,}\(?")
+_CODE = re.compile(
+    r"://|[_=@\\]|[a-z]{2}\.[a-z]{2}|^[a-z]+[A-Z]|^(?:--|[~.]*/)\w|/\w+/|[a-z]{2}\($"
+)
+_SYMBOLS = re.compile(r"[={}|]| \* |;$")
+_ASIDE = re.compile(
+    r'"[^"]{1,300}"|[“„][^„“”]{1,300}[“”]|«[^«»]{1,300}»|‘[^‘’]{1,300}’'
+    r"|(?<!\w)'[^']{1,300}'(?![a-z])|\([^()]{1,300}\)|[「『《〈][^「『《〈」』》〉]{1,300}[」』》〉]"
+)
+_INVISIBLE = re.compile("[\u00ad\u200b\u2060\ufeff]")
+# Latin letters typed inside Cyrillic words, which look the same there.
+_LOOK_ALIKES = str.maketrans("aceijopxyABCEHJKMOPTX", "асеіјорхуАВСЕНЈКМОРТХ")
+_AMONG_CYRILLIC = re.compile(
+    "(?<=[Ѐ-ӿ])[aceijopxy]{1,4}(?![A-Za-z])|(?<![A-Za-z])[ABCEHJKMOPTX]?[aceijopxy]{0,3}(?=[а-ӿ])"
+)
+_CYRILLIC = re.compile("[Ѐ-ӿ]")
+# More would tell nothing new, and normalising a run of marks costs the square of its length.
+_READ_CHARS = 2000
+_ASIDE_WEIGHT = 0.2
+_ALL_NAMES_WEIGHT = 1.6
+# Korean and Japanese end in their verb, and can put a whole foreign sentence before it.
+_VERB_ENDINGS = "다요까음함됨임るたすいうん"
+_FINAL_VERB_WEIGHT = 3
+
+
+class Word(NamedTuple):
+    text: str
+    script: str
+    aside: bool
+    """In quotation marks or brackets."""
+
+
+class Prose(NamedTuple):
+    text: str
+    """Normalised, and without code and addresses."""
+    words: list[Word]
+    code_marks: int
+    """How many identifiers, addresses and operators there were."""
+
+    def main_script(self) -> str | None:
+        """The script that carries the sentence. Han stands for Japanese too."""
+        weights: dict[str, float] = defaultdict(float)
+        framed = sum(not word.aside for word in self.words) > 1
+        names = 0.0
+        for word in self.words:
+            weight = _weight(word) * (_ASIDE_WEIGHT if word.aside and framed else 1)
+            if word.script == scripts.LATIN and is_capitalised(word):
+                # A list of names says no more than a few of them do.
+                weight = min(weight, _ALL_NAMES_WEIGHT - names)
+                names += weight
+            weights[_family(word)] += weight
+        for last in self.words[-1:]:
+            if not last.aside and last.text[-1] in _VERB_ENDINGS and weights[_family(last)] >= 2:
+                weights[_family(last)] *= _FINAL_VERB_WEIGHT
+        return max(weights, key=weights.__getitem__, default=None)
+
+    def written_in(self, *among: str) -> list[Word]:
+        return [word for word in self.words if word.script in among]
+
+
+def read(field: str) -> Prose:
+    whole = _INVISIBLE.sub("", unicodedata.normalize("NFKC", field[:_READ_CHARS]))
+    if _CYRILLIC.search(whole):
+        whole = _AMONG_CYRILLIC.sub(lambda found: found[0].translate(_LOOK_ALIKES), whole)
+    # Each piece of code leaves a mark in its place, to be counted.
+    text = _TOKEN.sub(_unless_code, _BACKTICKS.sub(" = ", whole))
+    asides = _ASIDE.finditer(text)
+    aside, words = next(asides, None), []
+    for script, found in scripts.words(text):
+        while aside and aside.end() <= found.start():
+            aside = next(asides, None)
+        word = found[0].rstrip("'’")
+        if not _is_symbol(word, script):
+            words.append(Word(word, script, bool(aside and aside.start() < found.start())))
+    return Prose(text, words, len(_SYMBOLS.findall(text)))
+
+
+def without_asides(text: str) -> str:
+    return _ASIDE.sub(" ", text)
+
+
+def joined(words: list[Word]) -> str:
+    return " ".join(word.text for word in words)
+
+
+def is_capitalised(word: Word) -> bool:
+    return word.text[0].isupper()
+
+
+def _family(word: Word) -> str:
+    return scripts.HAN if word.script == scripts.KANA else word.script
+
+
+def _unless_code(token: re.Match[str]) -> str:
+    if _CODE.search(token[0], 0, 200):
+        return " = (" if token[0].endswith("(") else " = "
+    return token[0]
+
+
+def _is_symbol(word: str, script: str) -> bool:
+    """As in α-helix, 5 μm and ΔE. Greek itself has longer words to be known by."""
+    return script == "Grek" and len(word) < 3
+
+
+def _weight(word: Word) -> float:
+    """Every language borrows Latin names and terms, so those count for less."""
+    if word.script != scripts.LATIN:
+        return max(1, len(word.text) / scripts.LETTERS_IN_A_WORD.get(word.script, 100))
+    if word.text in GRAMMAR:
+        return 1.5
+    return 0.2 if is_capitalised(word) or len(word.text) < 2 else 0.45

@@ -1,0 +1,135 @@
+"""Language tags, from the ways that people write them to BCP 47."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+from sumgate.errors import InvalidChunk
+from sumgate.judging.language.known import LANGUAGES, Language
+
+_USUAL = frozenset({*LANGUAGES, "zh-Hans", "zh-Hant"})
+_CHINESE_REGIONS = dict.fromkeys(("CN", "SG", "MY"), "Hans") | dict.fromkeys(
+    ("TW", "HK", "MO"), "Hant"
+)
+_COMPOSITE_SCRIPTS = {"ja": ("Jpan",), "ko": ("Kore",), "zh": ("Hans", "Hant")}
+
+_NAMES = {
+    name.casefold(): code
+    for code, language in LANGUAGES.items()
+    for name in (language.name, language.own_name)
+} | {
+    "bahasa indonesia": "id",
+    "bahasa melayu": "ms",
+    "bangla": "bn",
+    "farsi": "fa",
+    "flemish": "nl-BE",
+    "mandarin": "zh",
+    "chinese mandarin": "zh",
+    "oriya": "or",
+    "slovene": "sl",
+    "tiếng việt": "vi",
+    "हिंदी": "hi",
+    "简体中文": "zh-Hans",
+    "繁體中文": "zh-Hant",
+    # Older spellings of Windows and .NET.
+    "zh chs": "zh-Hans",
+    "zh cht": "zh-Hant",
+}
+# For each subtag: how a prompt says it, then the other words that people use for it.
+_VARIETIES = {
+    "Hans": ("Simplified",),
+    "Hant": ("Traditional",),
+    "Latn": ("Latin",),
+    "Cyrl": ("Cyrillic",),
+    "BR": ("Brazilian", "Brazil", "Brasil"),
+    "PT": ("European", "Portugal"),
+    "US": ("American", "US"),
+    "GB": ("British", "UK"),
+    "CA": ("Canadian", "Canada"),
+    "MX": ("Mexican", "Mexico"),
+}
+_NAMED_IN_PROMPTS = {"pt-BR", "pt-PT", "en-GB", "fr-CA", "es-MX"}
+_SUBTAGS = {word.casefold(): subtag for subtag, words in _VARIETIES.items() for word in words}
+_SEPARATORS = re.compile(r"[\s(),_-]+")
+
+
+_COUNTRIES = {"kr": "ko", "jp": "ja", "cn": "zh"}
+
+
+@lru_cache(maxsize=512)
+def resolve(tag: str) -> str:
+    """`KO`, `kor` and `Korean` are `ko`; `ko_KR` is `ko-KR`."""
+    if tag in _USUAL:
+        return tag
+    found = _by_name(tag[:64]) or _by_code(tag[:64])
+    if meant := _COUNTRIES.get(tag.lower()):
+        raise InvalidChunk(f"language: {tag!r} is a country's code; did you mean {meant!r}?")
+    if found is None:
+        raise InvalidChunk(f"language: {tag[:40]!r} is not a language tag or a known name")
+    code, script, _ = _parts(found)
+    language = LANGUAGES.get(code)
+    if not language or script not in (None, *language.scripts, *_COMPOSITE_SCRIPTS.get(code, ())):
+        raise InvalidChunk(f"language: {tag[:40]!r} is not a language that can be audited")
+    return found
+
+
+def same(a: str, b: str) -> bool:
+    """Regions do not count. Scripts do, where both tags imply one."""
+    if a == b:
+        return True
+    scripts = {script_of(a), script_of(b)} - {None}
+    return language_in(a).code == language_in(b).code and len(scripts) < 2
+
+
+def english_name(tag: str) -> str:
+    code, _, region = _parts(tag)
+    name = "Sorani Kurdish" if code == "ckb" else LANGUAGES[code].name
+    if script := script_of(tag):
+        word = _VARIETIES[script][0]
+        return f"{word} {name}" if code == "zh" else f"{name} in {word} script"
+    if region and f"{code}-{region}" in _NAMED_IN_PROMPTS:
+        return f"{_VARIETIES[region][0]} {name}"
+    return name
+
+
+def language_in(tag: str) -> Language:
+    return LANGUAGES[tag.partition("-")[0]]
+
+
+def script_of(tag: str) -> str | None:
+    """The script that the tag asks for, in a language that is written in more than one."""
+    code, script, region = _parts(tag)
+    if code == "zh":
+        return script if script in ("Hans", "Hant") else _CHINESE_REGIONS.get(region or "")
+    return script if code == "sr" else None
+
+
+def _parts(tag: str) -> tuple[str, str | None, str | None]:
+    code, *rest = tag.split("-")
+    script = rest.pop(0) if rest and len(rest[0]) == 4 else None
+    return code, script, rest[0] if rest else None
+
+
+def _by_name(written: str) -> str | None:
+    words = [w for w in _SEPARATORS.split(unicodedata.normalize("NFC", written).casefold()) if w]
+    if tag := _NAMES.get(" ".join(words)):
+        return tag
+    subtags = [_SUBTAGS[word] for word in words if word in _SUBTAGS]
+    tag = _NAMES.get(" ".join(word for word in words if word not in _SUBTAGS))
+    return f"{tag}-{subtags[0]}" if tag in LANGUAGES and len(subtags) == 1 else None
+
+
+def _by_code(written: str) -> str | None:
+    # Imported late: it is slow to load, and the usual tags do not need it.
+    import langcodes
+
+    # A POSIX locale may end in an encoding, as in ko_KR.UTF-8.
+    written = written.strip().partition(".")[0]
+    try:
+        parsed = langcodes.Language.get(written).prefer_macrolanguage()
+    except (ValueError, LookupError):
+        return None
+    if not parsed.language or len(parsed.language) > 3:
+        return None
+    code = "ckb" if (parsed.language, parsed.script) == ("ku", "Arab") else parsed.language
+    return "-".join(filter(None, (code, parsed.script, parsed.territory)))

@@ -1,0 +1,1 @@
+"""Ways to clean, compare and measure text, which the rules share."""

@@ -1,0 +1,101 @@
+"""Cleaning: it never rejects, and never changes what a point says."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from unicodedata import normalize
+
+import regex
+
+from sumgate.judging.checks.blanks import is_blank
+from sumgate.judging.text.compacting import compact_lines
+from sumgate.judging.text.measuring import nfc
+from sumgate.settings.rules import RuleSettings
+
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\ufeff]")
+# German, Nordic and Slavic dates begin like a list: "3. Oktober".
+_MONTH = (
+    r"(?:[Jj]anuar|Jänner|[Ff]ebruar|März|marts|mars|april|Mai|ma[ij]|[Jj]u[nl]i|august|september"
+    r"|[Oo]ktober|november|Dezember|de[cs]ember|Jahrhundert|[a-zä]+kuuta"
+    r"|(?:April|August|September|November)(?= (?:\d{4}|ist|wird|war|beginnt)))\b"
+)
+_MARKERS = re.compile(
+    rf"""(?x) (?:
+        [•‣⁃◦▪▫●○■□◆◇▶►・] \ ?
+      | [-*–—·] (?: \  | $ | (?=[\u3040-\u9fff\uac00-\ud7a3]) )
+      | (?: \d{{1,2}} \. (?! \ (?:{_MONTH.replace(" ", "[ ]")} | \d{{1,2}}\.(?!\d) | \d{{4}}\.) )
+          | \(? \d{{1,2}} \) ) \ (?=\S)
+      | (?: \d{{1,2}} [、．）] | （\d{{1,2}}） | [①-⑳] ) \ ? (?=[^\d\ ])
+    )+"""
+)
+# A full stop ends a sentence only after a whole word: not after "J.", "Dr.", "U.S." or "3.".
+# In Thai and Lao it marks only abbreviations.
+_SENTENCE_END = regex.compile(
+    r"""(?x)
+    (?: (?<= [\p{Ll}\p{M}]{2} | [\p{Lo})\]"”’»%] | \d{3} | \p{Lu}{2} )
+        (?<! [\p{Thai}\p{Lao}] | \b (?: Mrs | Prof | Gen | Gov | Sen | Rep | Rev | Col
+                  | Sgt | Capt | Inc | Ltd | Corp | Bros | Dept | Ave | Blvd
+                  | Mme | Sra | Dra | vs | etc | approx | bzw | ca | al | Fig | Vol | MM
+                  | Jan | Feb | Aug | Sept? | Oct | Nov | Dec ) ) \.
+      | [!?।؟۔] ) ["”’»)]? \K \ (?=[^\p{Ll}])
+    | [。！？] [」』”）]?+ \K \ ?+ (?=[^。！？」』”）と])"""
+)
+_NUMBER = re.compile(r"[-−+]?\d+(?:[.,:/]\d+)*")
+# Signs that change what a point says: $5 and €5, ▲5% and ▼5%, C++ and C#, A+ and A-.
+_SIGN = regex.compile(r"[\p{Sc}%<>≤≥≠±▲▼△▽↑↓]|(?<=\p{L})(?:[+#]+|-)(?![\p{L}\d])")
+_GROUPING = re.compile(r",(?=\d{3}(?!\d))")
+
+
+def tidy_spaces(text: str) -> str:
+    """One line, with single spaces and no control characters."""
+    if not text.isprintable():
+        text = _CONTROL.sub(" ", text)
+    elif "  " not in text:
+        return text.strip()
+    return " ".join(text.split())
+
+
+def clean_points(points: Iterable[str], headline: str | None, rules: RuleSettings) -> list[str]:
+    """Tidy and split the points; drop blank ones, duplicates and those equal to the headline."""
+    texts = [tidy_spaces(headline)] if headline else []
+    for point in points:
+        texts += pieces(point, rules)
+    keys = compact_lines(texts)
+    if len(set(keys)) < len(texts):
+        # Numbers and signs are read only where the letters and digits are the same.
+        counts = Counter(keys)
+        distinct: dict[tuple[str, ...], str] = {}
+        for key, text in zip(keys, texts, strict=True):
+            distinct.setdefault(_identity(key, text) if counts[key] > 1 else (key,), text)
+        texts = list(distinct.values())
+    return texts[1:] if headline else texts
+
+
+def pieces(point: str, rules: RuleSettings) -> list[str]:
+    """The tidy points that one raw point holds."""
+    found = []
+    for line in point.splitlines():
+        found += _split(tidy_spaces(line), rules)
+    return found
+
+
+def _split(line: str, rules: RuleSettings) -> list[str]:
+    if not line[:1].isalpha() and (marker := _MARKERS.match(line)):
+        line = line[marker.end() :]
+    if len(line) > rules.point_chars and len(nfc(line)) > rules.point_chars:
+        sentences = _SENTENCE_END.split(line)
+        if len(sentences) > 1:
+            return [piece for sentence in sentences for piece in _split(sentence, rules)]
+    return [] if is_blank(line, rules) else [line]
+
+
+def _identity(key: str, text: str) -> tuple[str, ...]:
+    """1.5% and 15% have one compact form, and so have all texts without letters."""
+    if not key:
+        return (key, text)
+    text = _GROUPING.sub("", normalize("NFKC", text))
+    numbers = []
+    for number in _NUMBER.finditer(text):
+        hyphen = text[number.start() - 1 : number.start()].isalnum()
+        numbers.append(number[0].lstrip("-−+" if hyphen else "+").replace("−", "-"))
+    return (key, *numbers, *_SIGN.findall(text))

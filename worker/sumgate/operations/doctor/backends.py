@@ -1,0 +1,153 @@
+"""The doctor's calls to models and translators: two to a model, one to a translator."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+
+from sumgate.backends.chat import ChatGenerator
+from sumgate.judging.language.detect import language_of
+from sumgate.judging.language.tags import english_name, same
+from sumgate.models.calls import (
+    CallFailed,
+    ChatReply,
+    ChatRequest,
+    Failure,
+    Generator,
+    Text,
+    Translator,
+)
+from sumgate.models.verdict import Action, Summary
+from sumgate.operations.doctor.checks import Check, Status
+from sumgate.rechecking import recheck
+from sumgate.settings.all import Settings
+
+ENGLISH = "The library will close for 14 days in the summer, because the roof must be repaired."
+KOREAN = "도서관은 지붕을 수리해야 해서 여름에 14일 동안 문을 닫습니다."
+SMALL_BUDGET = 16
+
+# The prompt does not mention the schema, so only a server that enforces it can match it.
+_ONLY_ANSWER = {"probe": "enforced"}
+_SCHEMA = {
+    "type": "object",
+    "properties": {"probe": {"type": "string", "enum": ["enforced"]}},
+    "required": ["probe"],
+    "additionalProperties": False,
+}
+_GREET = "Say hello, in JSON."
+# The schema forces a long answer from a model too weak to follow the prompt.
+_COUNT = 'Write the numbers from 1 to 40 in words, as JSON: {"words": [string]}'
+_LONG_SCHEMA = {
+    "type": "object",
+    "properties": {"words": {"type": "array", "items": {"type": "string"}, "minItems": 40}},
+    "required": ["words"],
+    "additionalProperties": False,
+}
+
+_FIXES = {
+    Failure.UNREACHABLE: "start the server, or correct {url}",
+    Failure.MISCONFIGURED: "check {url} (a chat server's ends in /v1) and the model's name",
+    Failure.UNAUTHORIZED: "set {key} to a valid key",
+    Failure.QUOTA_SPENT: "add credit, or raise the account's quota",
+    Failure.RATE_LIMITED: "try again; lower SUMGATE_MAX_CALLS_PER_MINUTE if it goes on",
+    Failure.TIMEOUT: "raise SUMGATE_MODEL_TIMEOUT_SECONDS, or use a faster model",
+    Failure.CONTEXT_OVERFLOW: "raise the server's context size, or lower SUMGATE_MODEL_MAX_TOKENS",
+    Failure.BAD_REQUEST: "mend what the server names, in the extra body fields or the languages",
+}
+
+
+def check_model(name: str, model: Generator, settings: Settings) -> Iterator[Check]:
+    ask = ChatRequest(_user(_GREET), _SCHEMA, settings.model_max_tokens, {"temperature": 0})
+    try:
+        reply = model.generate(ask)
+    except CallFailed as failed:
+        yield _failed(name, failed, name, settings)
+        return
+    yield Check(name, Status.OK, f"{reply.model or 'the plug-in'} answers")
+    yield _schema(f"{name}.schema", reply, model)
+    yield _reasoning(f"{name}.reasoning", reply)
+    short = replace(ask, messages=_user(_COUNT), schema=_LONG_SCHEMA, max_tokens=SMALL_BUDGET)
+    try:
+        yield _token_limit(f"{name}.token_limit", model.generate(short))
+    except CallFailed as failed:
+        yield replace(_failed(f"{name}.token_limit", failed, name, settings), status=Status.WARN)
+
+
+def _schema(name: str, reply: ChatReply, model: Generator) -> Check:
+    if reply.text is None:
+        return Check(name, Status.WARN, "not checked: the answer was empty", "try again")
+    try:
+        if json.loads(reply.text) == _ONLY_ANSWER:
+            return Check(name, Status.OK, "enforced")
+    except (ValueError, RecursionError):
+        pass
+    guide = model.dialect.format if isinstance(model, ChatGenerator) else "json_schema"
+    found = {
+        "json_schema": "taken but not enforced",
+        "json_object": "refused, so the worker uses JSON mode",
+        "prompt": "refused, as is JSON mode, so only the prompt asks for JSON",
+    }[guide]
+    fix = "use a server with structured outputs; until then, SUMGATE_REPAIR=true saves calls"
+    return Check(name, Status.WARN, found, fix)
+
+
+def _reasoning(name: str, reply: ChatReply) -> Check:
+    turn_off = "turn reasoning off through SUMGATE_MODEL_BODY"
+    if reply.text is None and reply.finish_reason == "length":
+        fix = f"raise SUMGATE_MODEL_MAX_TOKENS, or {turn_off}"
+        return Check(name, Status.FAIL, "the whole budget went before any answer", fix)
+    if reply.reasoning == "leaked":
+        fix = f"turn on the server's reasoning parser, or {turn_off}"
+        return Check(name, Status.WARN, "leaks into the answer; the worker removes it", fix)
+    return Check(name, Status.OK, "kept apart from the answer" if reply.reasoning else "none seen")
+
+
+def _token_limit(name: str, reply: ChatReply) -> Check:
+    # Without a count from the server, a token is taken for four characters, roughly.
+    written = (reply.usage and reply.usage.completion_tokens) or len(reply.text or "") // 4
+    if written > (SMALL_BUDGET + 2 if reply.usage else 2 * SMALL_BUDGET):
+        fix = "set the server's own field, such as max_completion_tokens, in SUMGATE_MODEL_BODY"
+        return Check(name, Status.WARN, f"ignored: {written} tokens for {SMALL_BUDGET}", fix)
+    if reply.finish_reason != "length":
+        return Check(name, Status.WARN, "not checked: the model stopped early", "try again")
+    if not reply.usage:
+        found = "honoured, but the server reports no token counts"
+        return Check(name, Status.WARN, found, "do not rely on SUMGATE_MAX_TOKENS_PER_DAY")
+    return Check(name, Status.OK, "honoured")
+
+
+def check_translator(
+    name: str, translator: Translator, source: str | None, target: str | None, settings: Settings
+) -> Check:
+    if target is None:
+        fix = "set SUMGATE_LANGUAGE, or give --language"
+        return Check(name, Status.WARN, "not checked: there is no target language", fix)
+    text = source or (KOREAN if same(target, "en") else ENGLISH)
+    language = language_of(text)
+    pair = f"{english_name(language) if language else 'your text'} to {english_name(target)}"
+    if language and same(language, target):
+        return Check(name, Status.WARN, f"not checked: {pair}", "give --text in another language")
+    try:
+        (translated,) = translator.translate([Text(text, language)], target, 1).texts
+    except CallFailed as failed:
+        kind = getattr(settings, name)
+        return _failed(name, failed, "model" if kind == "model" else "translator", settings)
+    summary = Summary(headline="-", points=[text])
+    verdict = recheck("", summary, {"points.0": translated}, target=target, rules=settings)
+    if verdict.action is Action.ACCEPT:
+        return Check(name, Status.OK, f"{pair}: {translated}")
+    found = f"{pair} failed the re-check ({verdict.findings[0].rule}): {translated[:200]}"
+    return Check(name, Status.FAIL, found, "use a translator that knows this pair")
+
+
+def _failed(name: str, failed: CallFailed, prefix: str, settings: Settings) -> Check:
+    shared = prefix == "fallback_model" and not settings.fallback_model_url
+    variable = f"SUMGATE_{'model' if shared else prefix}".upper()
+    fix = _FIXES.get(failed.failure, "read the server's log")
+    found = f"{failed}: {failed.detail}" if failed.detail else str(failed)
+    return Check(
+        name, Status.FAIL, found, fix.format(url=f"{variable}_URL", key=f"{variable}_API_KEY")
+    )
+
+
+def _user(content: str) -> list[dict[str, str]]:
+    return [{"role": "user", "content": content}]

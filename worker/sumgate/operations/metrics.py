@@ -1,0 +1,116 @@
+"""The fleet's figures for Prometheus. Redis holds them all, so a restart here loses none."""
+
+from collections.abc import Iterator, Mapping
+from itertools import accumulate, product
+
+from prometheus_client.core import (
+    CounterMetricFamily,
+    GaugeMetricFamily,
+    HistogramMetricFamily,
+    Metric,
+)
+from prometheus_client.registry import Collector
+
+from sumgate.errors import StoreError
+from sumgate.models.counts import SECONDS_BUCKETS, SEPARATOR, Count
+from sumgate.models.records import AttemptKind, ChunkStatus, DocumentStatus
+from sumgate.models.verdict import Reason
+from sumgate.operations.metrics_names import METRICS
+from sumgate.runtime.background import log_unavailable
+from sumgate.store.overview import BreakerState, Overview, overview
+from sumgate.store.store import Store
+
+Labels = tuple[str, ...]
+Series = Mapping[Labels, float]
+
+
+class FleetCollector(Collector):
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def collect(self) -> Iterator[Metric]:
+        try:
+            view = overview(self._store)
+            lags = {sink: lag or 0 for sink, lag in self._store.events.lags(view.time).items()}
+        except StoreError as error:
+            log_unavailable(error)
+            # Nothing else: Prometheus would take a zero for a counter's reset.
+            yield _family("redis_up", {(): 0})
+            return
+        for name, series in (_gauges(view, lags) | _counters(view.counts, lags)).items():
+            yield _family(name, series)
+        yield _histogram("time_to_result_seconds", view.counts, Count.TIME_TO_RESULT, [()])
+        calls: list[Labels] = [(AttemptKind.GENERATED,), (AttemptKind.TRANSLATED,)]
+        yield _histogram("model_latency_seconds", view.counts, Count.CALL_TIME, calls)
+
+
+def _gauges(view: Overview, lags: Mapping[str, float]) -> dict[str, Series]:
+    queues, breakers = view.queues.items(), view.breakers.items()
+    return {
+        "redis_up": {(): 1},
+        "workers": {(): len(view.workers)},
+        "queue_workers": {(queue,): view.serving(queue) for queue in view.queues},
+        "backlog": {(name,): queue.backlog for name, queue in queues},
+        "backlog_oldest_seconds": {(name,): queue.oldest_seconds for name, queue in queues},
+        "queue_paused": {(name,): queue.paused for name, queue in queues},
+        "intake_held_up": {(): bool(view.held_up)},
+        "breaker_state": {
+            (gate, state): breaker.state is state
+            for gate, breaker in breakers
+            for state in BreakerState
+        },
+        "calls_in_flight": {(gate,): breaker.calls for gate, breaker in breakers},
+        "tokens_today": {(): view.tokens_today},
+        "dead_letters_kept": {(): view.dead_letters},
+        "chunks_parked": {(): view.parked},
+        "documents_waiting": {(): view.documents_waiting},
+        "sink_lag_seconds": {(sink,): lag for sink, lag in lags.items()},
+    }
+
+
+def _counters(counts: Mapping[str, int], sinks: Mapping[str, float]) -> dict[str, Series]:
+    def series(name: Count, *known: list[str]) -> Series:
+        """Known labels start at zero, or `increase` would miss their first step."""
+        found = dict.fromkeys(product(*known), 0)
+        for field, count in counts.items():
+            # A model's or a sink's name comes last, and may hold the separator.
+            head, *labels = field.split(SEPARATOR, len(known))
+            if head == name:
+                found[tuple(labels)] = count
+        return found
+
+    models = [model for _, model in series(Count.FIRST_ATTEMPTS, [], [])]
+    return {
+        "chunks_total": series(Count.CHUNKS, list(ChunkStatus)),
+        "documents_total": series(Count.DOCUMENTS, list(DocumentStatus)),
+        "attempts_total": series(Count.ATTEMPTS, list(AttemptKind), ["none", *Reason]),
+        "first_attempts_total": series(Count.FIRST_ATTEMPTS, ["pass", "reject"], models),
+        "tokens_total": series(Count.TOKENS, [], []),
+        "duplicates_total": series(Count.DUPLICATES),
+        "dead_letters_total": series(Count.DEAD_LETTERS),
+        "events_dropped_total": series(Count.EVENTS_DROPPED, list(sinks)),
+    }
+
+
+def _family(name: str, series: Series) -> Metric:
+    labels, meaning = METRICS[name]
+    kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
+    family = kind(f"sumgate_{name}", meaning, labels=labels)
+    for values, value in sorted(series.items()):
+        family.add_metric([str(label) for label in values], float(value))
+    return family
+
+
+def _histogram(name: str, counts: Mapping[str, int], count: Count, series: list[Labels]) -> Metric:
+    labels, meaning = METRICS[name]
+    family = HistogramMetricFamily(f"sumgate_{name}", meaning, labels=labels)
+    bounds = [*map(str, SECONDS_BUCKETS), "+Inf"]
+    for values in series:
+        prefix = SEPARATOR.join((count, *values, ""))
+        below = accumulate(counts.get(prefix + bound, 0) for bound in bounds)
+        family.add_metric(
+            [str(label) for label in values],
+            list(zip(bounds, below, strict=True)),
+            counts.get(prefix + "sum_us", 0) / 1e6,
+        )
+    return family

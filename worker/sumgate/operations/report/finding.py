@@ -1,0 +1,65 @@
+"""Finds events in logs, whatever stands around them."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from itertools import groupby, islice
+from operator import itemgetter
+from typing import Any
+
+from sumgate.errors import SumgateError
+from sumgate.intake.pieces import read_pieces
+
+# 64 Mi characters: an event with its source fits, and a file that is one line is not held whole.
+_MAX_PIECES = 1024
+_MARK = b"event_id"
+_EVENT_START = re.compile(r'\{\s*"event"\s*:')
+# Where Docker's own files, Fluent Bit, journald and Loki put a line that they wrap in JSON.
+_WRAPPERS = ("log", "message", "MESSAGE", "line")
+_decode = json.JSONDecoder().raw_decode
+
+
+def events_in(path: str, warn: Callable[[str], None]) -> Iterator[dict[str, Any] | None]:
+    """Each event of a log, and None for each line that holds a damaged one."""
+    begun = False
+    try:
+        for _, pieces in groupby(read_pieces(path), itemgetter(0)):
+            begun = True
+            line = b"".join(piece for _, piece in islice(pieces, _MAX_PIECES))
+            if _MARK in line:
+                yield from _events(line.decode(errors="replace"))
+    except SumgateError as error:
+        # A compressed log that is still being written ends early.
+        if not begun:
+            raise
+        warn(f"{error}; the events before that are counted")
+
+
+def _events(line: str) -> Iterator[dict[str, Any] | None]:
+    at = line.find("{")
+    damaged = False
+    # Each failure costs a pass over the line.
+    failures_left = 8
+    while at >= 0 and failures_left:
+        try:
+            found, end = _decode(line, at)
+        except (ValueError, RecursionError):
+            damaged = damaged or bool(_EVENT_START.match(line, at))
+            failures_left -= 1
+            end = at + 1
+        else:
+            if "event_id" in found:
+                yield found
+            elif wrapped := _wrapped(found):
+                yield from _events(wrapped)
+            else:
+                end = at + 1
+        following = _EVENT_START.search(line, end)
+        at = following.start() if following else -1
+    if damaged:
+        yield None
+
+
+def _wrapped(fields: dict[str, Any]) -> str | None:
+    texts = (fields.get(name) for name in _WRAPPERS)
+    return next((text for text in texts if isinstance(text, str) and "event_id" in text), None)

@@ -1,0 +1,1 @@
+"""What the worker asks a model. Pure."""

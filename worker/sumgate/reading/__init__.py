@@ -1,1 +1,0 @@
-"""Chunk results from files."""

@@ -1,1 +1,0 @@
-"""The judgment's rules, one family a file."""

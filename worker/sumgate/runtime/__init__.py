@@ -1,0 +1,1 @@
+"""What the worker's tasks do: each joins the store, the policy and a back end."""

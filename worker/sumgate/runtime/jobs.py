@@ -1,0 +1,144 @@
+"""The regenerate, translate and finalize tasks' work: claim, call once, commit."""
+
+import time
+from collections.abc import Callable
+
+import structlog
+
+from sumgate.backends.factory import Backends
+from sumgate.errors import StoreError, StoreUnavailable
+from sumgate.models.calls import CallFailed
+from sumgate.models.records import Cause
+from sumgate.models.state import ChunkState, DocumentState
+from sumgate.models.work import CallReport, Change, Claim, Queue
+from sumgate.policy import documents, history
+from sumgate.policy.chunks import ChunkChange
+from sumgate.policy.outages import NEEDS_A_PERSON
+from sumgate.runtime.calling import Caller, gate_of
+from sumgate.runtime.leases import Leases
+from sumgate.store.store import Store
+
+log = structlog.get_logger(__name__)
+
+# Calls share a process, so a job's neighbours lose their leases with it: be slow to blame.
+MAX_LOST_LEASES = 10
+COMMIT_RETRY_SECONDS = 0.25
+
+Done = tuple[Change, CallReport | None]
+
+
+class JobRunner:
+    def __init__(self, store: Store, backends: Backends, leases: Leases) -> None:
+        self._store = store
+        self._settings = store.settings
+        self._caller = Caller(backends, store.settings)
+        self._leases = leases
+
+    def work(self, queue: Queue, go_on: Callable[[], bool]) -> None:
+        gate = gate_of(queue, self._settings)
+        while go_on() and (claim := self._store.jobs.claim(queue, gate)):
+            with self._leases.holding(claim):
+                with self._leases.watching(claim):
+                    done = self._step(claim)
+                self._commit(claim, *done)
+
+    def _step(self, claim: Claim) -> Done:
+        if isinstance(claim.state, ChunkState):
+            opened = ChunkChange(claim.state, claim.fence, self._settings)
+            try:
+                return self._chunk(claim, claim.state, opened)
+            except Exception:
+                log.exception("internal_error", document_id=claim.state.document_id)
+                return opened.fail(Cause.CRASHED, time.time()), None
+
+        chunks = self._store.jobs.chunks(claim.job)
+        state = claim.state or documents.gather(chunks, claim.language, self._settings)
+        if state is None:
+            # An operator's `forget` came just after the claim.
+            return Change(), None
+        closing = documents.DocumentChange(state, claim, self._settings)
+        try:
+            return self._document(claim, state, closing)
+        except Exception:
+            log.exception("internal_error", document_id=state.document_id)
+            return closing.publish(time.time()), None
+
+    def _chunk(self, claim: Claim, state: ChunkState, opened: ChunkChange) -> Done:
+        now = time.time()
+        # The document may have got its target since this chunk came.
+        state.language = claim.language
+        if claim.cancelled:
+            return opened.fail(Cause.CANCELLED, now), None
+        if claim.lost_leases >= MAX_LOST_LEASES:
+            return opened.fail(Cause.CRASHED, now), None
+        if claim.down:
+            history.record_outage(state, CallFailed(claim.down), now, calls=0)
+            return opened.fail(Cause.OUTAGE, now), None
+        if state.awaited:
+            return opened.fail(Cause.PRODUCER_SILENT, now), None
+        if claim.queue is Queue.REGENERATE and self._settings.generator == "producer":
+            return opened.ask_producer(), None
+        outcome = self._caller.attempt(state, claim)
+        if outcome.cause:
+            return opened.fail(outcome.cause, time.time()), outcome.report
+        return opened.route(time.time(), outcome.delay), outcome.report
+
+    def _document(
+        self, claim: Claim, state: DocumentState, closing: documents.DocumentChange
+    ) -> Done:
+        if claim.down and state.draft:
+            history.record_outage(state.draft, CallFailed(claim.down), time.time(), calls=0)
+        stopped = claim.down or claim.cancelled or claim.lost_leases >= MAX_LOST_LEASES
+        if stopped or state.draft is None:
+            return closing.publish(time.time()), None
+        outcome = self._caller.attempt(state.draft, claim)
+        if outcome.cause in (Cause.NO_MODEL, Cause.OUTAGE):
+            return closing.publish(time.time()), outcome.report
+        if outcome.cause:
+            return closing.next_draft(time.time()), outcome.report
+        return closing.route(time.time(), outcome.delay), outcome.report
+
+    def _commit(self, claim: Claim, change: Change, report: CallReport | None) -> None:
+        """An answer that was paid for is worth waiting for Redis. The fence makes that safe."""
+        while True:
+            try:
+                held, breaker = self._store.jobs.commit(claim, change, report)
+                break
+            except StoreUnavailable:
+                time.sleep(COMMIT_RETRY_SECONDS)
+            except StoreError:
+                self._store.jobs.hand_back([claim])
+                raise
+        if not held:
+            log.info("job_overtaken", queue=claim.queue, document_id=change.document_id)
+        if report and breaker:
+            _log_breaker(claim, report)
+        if isinstance(change.state, ChunkState) and change.state.cause in _MISSING:
+            log.warning(
+                "not_configured",
+                document_id=change.document_id,
+                chunk_index=change.state.chunk_index,
+                message=_MISSING[change.state.cause],
+            )
+
+
+_MISSING: dict[Cause | None, str] = {
+    Cause.NO_MODEL: "the chunk needs a model; set SUMGATE_MODEL_URL and SUMGATE_MODEL",
+    Cause.NO_TRANSLATOR: "the chunk needs a translator; set a model or SUMGATE_TRANSLATOR",
+}
+
+
+def _log_breaker(claim: Claim, report: CallReport) -> None:
+    if report.failure is None:
+        log.info("breaker_closed", server=claim.gate)
+    elif report.failure in NEEDS_A_PERSON:
+        log.error(
+            "queue_paused",
+            queue=claim.queue,
+            server=claim.gate,
+            failure=report.failure,
+            message=f"calls to the {claim.gate} are paused: check its key, quota and name with"
+            " `sumgate doctor`. Work waits, and is tried again now and then",
+        )
+    else:
+        log.warning("breaker_opened", server=claim.gate, failure=report.failure)

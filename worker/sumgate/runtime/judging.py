@@ -1,0 +1,95 @@
+"""The judge task's work: batches from the input, judged and committed."""
+
+import gc
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TypeVar
+
+import structlog
+
+from sumgate.errors import InvalidChunk, StoreError
+from sumgate.intake.parsing import default_language
+from sumgate.models.chunk import ChunkResult
+from sumgate.models.state import ChunkState
+from sumgate.models.work import Change, Entry, Known
+from sumgate.policy import admission
+from sumgate.store.keys import document_name
+from sumgate.store.store import Store
+
+log = structlog.get_logger(__name__)
+
+T = TypeVar("T")
+Item = tuple[Entry, ChunkResult | InvalidChunk]
+
+
+def spare_the_collector() -> None:
+    """A batch is thousands of objects that live until its commit, and no use to look through."""
+    gc.freeze()
+    gc.set_threshold(50_000)
+
+
+class Judge:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._settings = store.settings
+        self._language = default_language(store.settings)
+
+    def work(self, go_on: Callable[[], bool]) -> None:
+        while go_on() and (entries := self._store.intake.take()):
+            self.settle(entries)
+        self._store.intake.step_aside()
+
+    def settle(self, entries: Sequence[Entry]) -> None:
+        items = [(e, _isolated(e, partial(admission.read, e, self._settings))) for e in entries]
+        try:
+            while items:
+                items = [items[place] for place in self._store.commit(self._decide(items))]
+        except StoreError:
+            self._store.intake.excuse(entry for entry, _ in items)
+            raise
+
+    def _decide(self, items: Sequence[Item]) -> list[Change]:
+        places = {
+            entry.id: (document_name(chunk.run_id, chunk.document_id), chunk.chunk_index)
+            for entry, chunk in items
+            if isinstance(chunk, ChunkResult)
+        }
+        distinct = list(dict.fromkeys(places.values()))
+        jobs = [f"{document}:{index}" for document, index in distinct]
+        chunks = dict(zip(distinct, self._store.intake.peek(jobs), strict=True))
+        # Later messages of the batch must see what earlier ones will have stored.
+        documents: dict[str, ChunkState] = {}
+        changes = []
+        for entry, chunk in items:
+            if isinstance(chunk, InvalidChunk):
+                changes.append(admission.dead_letter(entry, str(chunk), time.time()))
+                continue
+            place = places[entry.id]
+            known = chunks[place]
+            if sibling := documents.get(place[0]):
+                known.chunk_count, known.language = sibling.chunk_count, sibling.language
+            change = self._admit(entry, chunk, known)
+            if isinstance(change.state, ChunkState):
+                known.state = documents[place[0]] = change.state
+            changes.append(change)
+        return changes
+
+    def _admit(self, entry: Entry, chunk: ChunkResult, known: Known) -> Change:
+        now = time.time()
+        admit = partial(admission.admit, chunk, entry, known, self._language, now, self._settings)
+        change = _isolated(entry, admit)
+        if isinstance(change, InvalidChunk):
+            return admission.dead_letter(entry, str(change), now, chunk)
+        return change
+
+
+def _isolated(entry: Entry, step: Callable[[], T]) -> T | InvalidChunk:
+    """Whatever one message does, its neighbours go on."""
+    try:
+        return step()
+    except InvalidChunk as refusal:
+        return refusal
+    except Exception as fault:
+        log.exception("internal_error", message_id=entry.id)
+        return InvalidChunk(f"sumgate failed on this message: {type(fault).__name__}")

@@ -1,0 +1,85 @@
+"""The settings of a private run: the user's, but for what must differ."""
+
+import os
+from dataclasses import dataclass, field
+
+from sumgate.errors import SettingsError
+from sumgate.intake.parsing import default_language
+from sumgate.settings.all import Settings
+from sumgate.settings.load import load_settings, variable
+
+_MONTH = str(30 * 86400)
+_NOT_YET = "127.0.0.1:1"
+
+_ALWAYS = {
+    # Results must last until they are read, and duplicates be known for the whole input.
+    "retention_seconds": _MONTH,
+    # The private Redis goes with the worker, so there is no work worth handing back.
+    "shutdown_seconds": "0",
+}
+_UNLESS_SET = {
+    # Someone is waiting for this command.
+    "outage_seconds": "30",
+    # Only the end of the input shows that a chunk is not coming.
+    "document_timeout_seconds": _MONTH,
+}
+_LOCAL_MODEL_UNLESS_SET = {
+    # Ollama answers one call at a time, and a call that queues there spends its deadline.
+    "max_concurrent_calls": "1",
+    "model_timeout_seconds": "300",
+}
+
+
+@dataclass
+class Setup:
+    """`overrides` is laid over the user's settings, both here and in the worker."""
+
+    local_model: str | None
+    overrides: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def checked(cls, local_model: str | None, **defaults: str) -> "Setup":
+        """Raises `SettingsError` now, before anything is downloaded or started."""
+        setup = cls(local_model, dict(_ALWAYS))
+        setup.use_redis(f"redis://{_NOT_YET}")
+        defaults |= _UNLESS_SET
+        if local_model is not None:
+            setup.use_model(f"http://{_NOT_YET}/v1", "local")
+            defaults |= _LOCAL_MODEL_UNLESS_SET
+        settings = setup.settings()
+        default_language(settings)
+        if settings.generator == "producer":
+            raise SettingsError(
+                "SUMGATE_GENERATOR is `producer`, but no producer can reach a private Redis;"
+                " set it to `model`, or use `sumgate worker` and `sumgate submit`"
+            )
+        setup.overrides |= {k: v for k, v in defaults.items() if k not in settings.model_fields_set}
+        return setup
+
+    def use_redis(self, url: str) -> None:
+        self.overrides |= {"redis_url": url, "broker_url": url}
+
+    def use_model(self, url: str, name: str) -> None:
+        """It takes the place of the user's server, whose key, extras and models mean nothing."""
+        self.overrides |= {
+            "generator": "model",
+            "model_url": url,
+            "model": name,
+            "model_api_key": "no-key-needed",
+            "model_headers": "{}",
+            "model_body": "{}",
+        }
+        # An override can replace a setting but not remove it.
+        if self.settings().fallback_model:
+            self.overrides |= {
+                "fallback_model_url": url,
+                "fallback_model": name,
+                "fallback_model_api_key": "no-key-needed",
+            }
+
+    def settings(self) -> Settings:
+        return load_settings(**self.overrides)
+
+    def export(self) -> None:
+        """For the client and the worker, which read their own settings."""
+        os.environ.update({variable(name): value for name, value in self.overrides.items()})

@@ -1,0 +1,60 @@
+"""A real `sumgate worker` for the length of one run."""
+
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import IO
+
+from sumgate.runtime.private.processes import Child, ChildEnded, running
+
+
+class PrivateWorker:
+    def __init__(self, child: Child, logs: IO[bytes], on_log: Callable[[bytes], None]) -> None:
+        self._child = child
+        self._failure: Exception | None = None
+        self.reader = threading.Thread(target=self._read, args=(logs, on_log), daemon=True)
+        self.reader.start()
+
+    def check(self) -> None:
+        """Raises if the worker has ended, or if its log could not be written."""
+        self._child.check()
+        self.check_log()
+
+    def check_log(self) -> None:
+        if self._failure:
+            raise self._failure
+
+    def _read(self, logs: IO[bytes], on_log: Callable[[bytes], None]) -> None:
+        with logs:
+            for line in logs:
+                try:
+                    on_log(line)
+                except ChildEnded as ended:  # why is on standard error, not in the log
+                    self._failure = self._failure or self._child.ending(str(ended))
+                except Exception as error:  # reading goes on, or the worker would block
+                    self._failure = error
+
+
+@contextmanager
+def private_worker(on_log: Callable[[bytes], None]) -> Iterator[PrivateWorker]:
+    """`on_log` gets each line of its log, in another thread."""
+    # Celery's own variables outrank its configuration, and may name the user's broker.
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith("CELERY_")}
+    read_end, write_end = os.pipe()
+    with (
+        os.fdopen(write_end, "wb") as logs,
+        running(
+            "the worker",
+            # -P: a file in the user's folder must not stand in for a module of the same name.
+            lambda _: [sys.executable, "-P", "-m", "sumgate", "worker"],
+            environment=lambda _: inherited,
+            stdout=logs,
+        ) as child,
+    ):
+        logs.close()
+        worker = PrivateWorker(child, os.fdopen(read_end, "rb"), on_log)
+        yield worker
+    worker.reader.join(5)
+    worker.check_log()

@@ -1,1 +1,0 @@
-"""The worker's jobs: each joins the store, the policy and a back end."""
