@@ -1,6 +1,6 @@
 """Holds each field of a summary against the target language."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from itertools import groupby, pairwise
 
 from sumgate.judging.language import prose
@@ -15,9 +15,16 @@ _LEFT_OVER_WORDS = 5
 
 
 def audit(
-    fields: Mapping[str, str], target: str, source: str, rules: LanguageSettings
+    fields: Mapping[str, str],
+    target: str,
+    source: str,
+    rules: LanguageSettings,
+    headlines: Container[str] = ("headline",),
 ) -> list[Finding]:
-    """A `wrongLanguage` for each mismatched field, or one `languageIndeterminate`, or nothing."""
+    """A `wrongLanguage` for each mismatched field, or one `languageIndeterminate`, or nothing.
+
+    `headlines` names the fields that are headlines, whose capitals do not make them names.
+    """
     wanted = target_of(target)
     doubtful, leaning = {}, []
     for name, text in fields.items():
@@ -47,7 +54,7 @@ def audit(
             wrong = {
                 name: wrong.get(name) or Reading(Fit.MISMATCH, whole.language)
                 for name, each in readings.items()
-                if name in wrong or _goes_with(whole, name, each)
+                if name in wrong or _goes_with(whole, each, is_headline=name in headlines)
             }
         if not wrong and whole.fit is not Fit.MATCH:
             return [Finding(reason=Reason.LANGUAGE_INDETERMINATE, rule="no_language", limit=target)]
@@ -97,9 +104,9 @@ def _left_over(text: str, original: str) -> str:
     return prose.joined(words) if ordinary >= _LEFT_OVER_WORDS else ""
 
 
-def _goes_with(whole: Reading, name: str, reading: Reading) -> bool:
+def _goes_with(whole: Reading, reading: Reading, *, is_headline: bool) -> bool:
     if reading.fit is Fit.UNKNOWN:
         return True
     # A headline in title case looks like a name.
-    may_be_words = reading.fit is Fit.UNSURE or name == "headline"
+    may_be_words = reading.fit is Fit.UNSURE or is_headline
     return reading.language is not None and (may_be_words or reading.language == whole.language)
