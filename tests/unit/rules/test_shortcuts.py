@@ -10,11 +10,10 @@ import regex
 from sumgate import RuleSettings, Summary
 from sumgate.judging.checks.blanks import is_blank
 from sumgate.judging.checks.copying import shared_stretches
-from sumgate.judging.checks.repetition import find_loop
 from sumgate.judging.checks.warnings import find_warnings
 from sumgate.judging.language import detector, scripts
 from sumgate.judging.text.compacting import compact, compact_lines, compact_sentences
-from sumgate.judging.text.cycles import cycles
+from sumgate.judging.text.loops import cycles, find_loop
 from sumgate.judging.text.number_terms import fold, plain_figures
 from sumgate.judging.text.number_words import JOINED_SCALES, LARGE_ENGLISH, SCALES
 from sumgate.judging.text.numbers import Values, stated

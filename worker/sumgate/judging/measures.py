@@ -5,7 +5,7 @@ from typing import NamedTuple
 from sumgate.judging.answer import Answer
 from sumgate.judging.checks.copying import Overlap, copy_measures, text_to_check
 from sumgate.judging.checks.headline import headline_width
-from sumgate.judging.checks.repetition import find_loop
+from sumgate.judging.text.loops import find_loop
 from sumgate.settings.rules import RuleSettings
 
 NEVER = 10**9

@@ -3,9 +3,9 @@
 import regex
 
 from sumgate.judging.checks.copying import shared_stretches
-from sumgate.judging.checks.repetition import find_loop
 from sumgate.judging.text.compacting import compact
 from sumgate.judging.text.haystack import searchable
+from sumgate.judging.text.loops import find_loop
 from sumgate.settings.rules import RuleSettings
 
 Span = tuple[int, int]

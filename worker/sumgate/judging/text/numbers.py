@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from sumgate.judging.text.number_terms import (
@@ -13,6 +13,7 @@ from sumgate.judging.text.number_terms import (
     expressions,
     fold,
     letters_only,
+    plain_figures,
 )
 from sumgate.judging.text.number_words import JOINED_DIGITS, LARGE_ENGLISH, MONTHS, SCALES
 
@@ -23,6 +24,7 @@ _AFTERNOON = re.compile(r"(?:[:.]\d\d)? ?p\.?m\b")
 _AFTERNOON_BEFORE = ("오후 ", "오후", "午後", "下午")
 _YEAR_RANGE = re.compile(r" ?[-–—/]{1,2} ?(\d\d)(?!\d)")
 _BUDDHIST_ERA = 543
+_MOST_SEARCHES = 50
 # Without a larger word beside them, these are part of no stated number.
 _SMALL_WORDS = NUMBER_WORDS - LARGE_ENGLISH - SCALES.keys()
 _WORDS_WITH_A_VALUE = NUMBER_WORDS.union(MONTHS)
@@ -38,6 +40,53 @@ class Number(NamedTuple):
     step: float
     """What it may have been rounded to, as a share of its value: 1/12 for 1.2 million."""
     scaled: bool
+
+
+def new_numbers(source: str, fields: Mapping[str, str]) -> Iterable[tuple[str, str]]:
+    """The field's name and the number as written, for each number that the source lacks."""
+    fields = _fields_to_read(source, fields)
+    numbers = [(field, number) for field, text in fields.items() for number in stated(text)]
+    if not numbers or not _not_written_in(source, (number.text for _, number in numbers)):
+        return []
+    values = Values(source)
+    return dict.fromkeys(
+        (field, number.text) for field, number in numbers if not values.has(number)
+    )
+
+
+def _fields_to_read(source: str, fields: Mapping[str, str]) -> Mapping[str, str]:
+    """Most numbers are plain figures that stand in the source as they are, and need no reading."""
+    figures = plain_figures(fold("\n".join(fields.values())))
+    if figures is None or len(figures) > _MOST_SEARCHES:
+        return fields
+    if not figures or not (absent := _not_written_in(source, figures)):
+        return {}
+    return {
+        name: text for name, text in fields.items() if any(map(fold(text).__contains__, absent))
+    }
+
+
+def _not_written_in(source: str, numbers: Iterable[str]) -> set[str]:
+    """Too many are not searched for, and all count as absent."""
+    distinct = set(numbers)
+    if len(distinct) > _MOST_SEARCHES:
+        return distinct
+    return {number for number in distinct if not _stands_in(source, number)}
+
+
+def _stands_in(source: str, number: str) -> bool:
+    """As a number of its own: 5 is not in 15 or 1.5, nor nineteen in nineteenth."""
+    at = -1
+    for _ in range(_MOST_SEARCHES):
+        if (at := source.find(number, at + 1)) < 0:
+            break
+        end = at + len(number)
+        before, after = source[max(at - 2, 0) : at], source[end : end + 2]
+        if "a" <= number[-1] <= "z" and after[:1].isalpha():
+            continue
+        if not before.rstrip(".,")[-1:].isdecimal() and not after.lstrip(".,")[:1].isdecimal():
+            return True
+    return False
 
 
 def stated(text: str) -> Iterator[Number]:
