@@ -7,10 +7,9 @@ import subprocess
 import sys
 
 import pytest
-import typer.main
 
 import sumgate
-from sumgate.cli.main import app
+from sumgate.cli.main import load_command
 from sumgate.runtime.private.redis_server import redis_binary
 from sumgate.settings.all import Settings
 from sumgate.settings.load import CONFIG, variable
@@ -86,10 +85,9 @@ def test_settings_commands_and_options_exist(page):
     text = page.read_text(encoding="utf-8")
     known = {CONFIG, *map(variable, Settings.model_fields)}
     assert set(re.findall(r"SUMGATE_[A-Z_]*[A-Z]\b", text)) <= known
-    commands = typer.main.get_command(app).commands
     code = "\n".join([*blocks(page, "sh"), *re.findall(r"`(sumgate [^`]+)`", text)])
     for name, rest in re.findall(r"\bsumgate ([a-z]+)([^|#\n]*)", code):
-        options = {option for parameter in commands[name].params for option in parameter.opts}
+        options = {option for parameter in load_command(name).params for option in parameter.opts}
         assert set(re.findall(r" (--[a-z-]+)", rest)) <= options | {"--help"}, name
 
 

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from sumgate.cli.reporting.words import money, percent, tokens_of
+from sumgate.cli.report_words import money, percent, tokens_of
 from sumgate.errors import SumgateError
 from sumgate.operations.report.building import build_report
 from sumgate.operations.report.finding import events_in

@@ -1,1 +1,1 @@
-"""The command line."""
+"""The command line: argument parsing and printing. main.py lists the commands."""

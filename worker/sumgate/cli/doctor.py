@@ -1,10 +1,16 @@
 """`sumgate doctor`: is everything set up right?"""
 
+from dataclasses import asdict
 from typing import Annotated
 
 import typer
+from rich.text import Text
 
 from sumgate.cli.terminal import console, plain, print_json
+from sumgate.intake.parsing import default_language
+from sumgate.judging.language.tags import resolve
+from sumgate.operations.doctor.examination import examine
+from sumgate.settings.load import load_settings
 
 COLOURS = {"ok": "green", "warn": "yellow", "fail": "red"}
 
@@ -23,15 +29,6 @@ def doctor(
     Says what to change. It makes two short calls to each model and one to each translator. The
     exit status is 1 if a check failed; warnings leave it 0.
     """
-    from dataclasses import asdict
-
-    from rich.text import Text
-
-    from sumgate.intake.parsing import default_language
-    from sumgate.judging.language.tags import resolve
-    from sumgate.operations.doctor.examination import examine
-    from sumgate.settings.load import load_settings
-
     settings = load_settings()
     target = resolve(language) if language else default_language(settings)
     terminal, failed = console(), False

@@ -1,8 +1,12 @@
-"""Arguments and options that commands of several kinds take."""
+"""Arguments and options that several commands take."""
 
-from typing import Annotated
+from collections.abc import Iterable
+from enum import StrEnum
+from typing import Annotated, TypeVar
 
 import typer
+
+from sumgate.errors import SumgateError
 
 File = Annotated[str, typer.Argument(metavar="FILE", help="Chunk results; - is standard input.")]
 Sources = Annotated[
@@ -17,3 +21,23 @@ LocalModel = Annotated[
     ),
 ]
 Log = Annotated[str | None, typer.Option(metavar="FILE", help="Append the worker's JSON log here.")]
+
+E = TypeVar("E", bound=StrEnum)
+
+Json = Annotated[bool, typer.Option("--json", help="Print JSON, one object a line.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what it would do; change nothing.")]
+Document = Annotated[str, typer.Argument(metavar="DOCUMENT", help="A document's id.")]
+Chunk = Annotated[
+    int | None, typer.Argument(metavar="CHUNK", min=0, help="Only the chunk with this index.")
+]
+InRun = Annotated[str | None, typer.Option("--run", metavar="ID", help="Only in this run.")]
+
+
+def choose(option: str, given: Iterable[str] | None, among: Iterable[E]) -> list[E]:
+    """Names may be repeated options or have commas between them, in any case."""
+    known = {choice.lower(): choice for choice in among}
+    names = [name.strip() for value in given or () for name in value.split(",")]
+    for name in names:
+        if name.lower() not in known:
+            raise SumgateError(f'{option}: "{name}" is not one of {", ".join(known.values())}')
+    return list(dict.fromkeys(known[name.lower()] for name in names))

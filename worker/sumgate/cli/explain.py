@@ -1,14 +1,19 @@
-"""Lays out what `sumgate explain` shows."""
+"""`sumgate explain`: one chunk's verdict, for a person."""
 
 from collections.abc import Sequence
+from typing import Annotated
 
+import typer
 from rich.console import RenderableType
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from sumgate.cli.judging.cases import COLOURS, Case
-from sumgate.cli.terminal import console, plain
+from sumgate.cli.cases import COLOURS, Case, Unreadable, read_cases
+from sumgate.cli.options import File, Sources
+from sumgate.cli.terminal import complain, console, plain
+from sumgate.errors import SumgateError
+from sumgate.intake.pieces import name_of
 from sumgate.judging.advice import LOOK_AT
 from sumgate.judging.checks.copying import is_short_note
 from sumgate.judging.measures import MEANINGS, Measure, rejects
@@ -16,6 +21,7 @@ from sumgate.judging.spans import Span, loop_spans, shared_spans
 from sumgate.judging.text.measuring import nfc
 from sumgate.models.verdict import Finding, Observation, Reason, Verdict
 from sumgate.settings.all import Settings
+from sumgate.settings.load import load_settings
 
 # Brackets as well as colour, so that the marks survive a pipe.
 _COPIED = ("⟦", "⟧", "yellow")
@@ -25,7 +31,45 @@ _MOST_PIECES = 60
 _MOST_FIELDS = 40
 
 
-def show(case: Case, settings: Settings, *, full: bool) -> None:
+def explain(
+    file: File,
+    document: Annotated[
+        str | None, typer.Argument(metavar="[DOCUMENT_ID]", help="Only this document's chunks.")
+    ] = None,
+    chunk: Annotated[int | None, typer.Option(help="Only this chunk_index.")] = None,
+    line: Annotated[int | None, typer.Option(help="Only this line of the file.")] = None,
+    full: Annotated[bool, typer.Option("--full", help="Do not shorten long texts.")] = False,
+    sources: Sources = None,
+) -> None:
+    """Show why a chunk gets its verdict, with the copied or repeated text marked.
+
+    Of several chunks, it explains the first that is not accepted.
+    """
+    settings = load_settings()
+    first = None
+    for case in read_cases(file, sources, settings):
+        if line is not None and case.line != line:
+            continue
+        if isinstance(case, Unreadable):
+            if line is not None:
+                raise SumgateError(f"line {line}: {case.error}")
+            complain(f"line {case.line} skipped: {case.error}")
+        elif document in (None, case.chunk.document_id) and chunk in (None, case.chunk.chunk_index):
+            if case.judge(settings).reason is not None:
+                first = case
+                break
+            first = first or case
+    if first is None:
+        asked = {"document_id": document, "chunk_index": chunk, "line": line}
+        wanted = " and ".join(
+            f"{key} {value!r}" for key, value in asked.items() if value is not None
+        )
+        lacking = f"{name_of(file)} has no chunk result"
+        raise SumgateError(f"{lacking} with {wanted}" if wanted else lacking)
+    _show(first, settings, full=full)
+
+
+def _show(case: Case, settings: Settings, *, full: bool) -> None:
     chunk, verdict = case.chunk, case.judge(settings)
     out = console()
 

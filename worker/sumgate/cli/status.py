@@ -1,19 +1,69 @@
-"""The fleet's status for a person."""
+"""`sumgate status`: how the workers are doing, and what holds them up."""
 
-from typing import Any
+import sys
+import time
+from collections import deque
+from collections.abc import Iterator
+from typing import Annotated, Any
 
+import typer
 from rich.console import Group, RenderableType
+from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
-from sumgate.cli.terminal import plain
-from sumgate.cli.words import span, tally
+from sumgate.cli.options import Json
+from sumgate.cli.terminal import console, plain, print_json, span, tally
+from sumgate.errors import StoreUnavailable
+from sumgate.operations import open_store
+from sumgate.operations.status import describe
+from sumgate.store.overview import overview
+from sumgate.store.store import Store
+
+PAUSE_SECONDS = 1
+# A slow stream has seconds in which nothing ends.
+RATE_LOOKS = 15
 
 TOP_REASONS = 5
 _HOSTS_NAMED = 5
 
 
-def render(report: dict[str, Any]) -> Group:
+def status(
+    watch: Annotated[bool, typer.Option("--watch", "-w", help="Refresh until Ctrl-C.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Show the backlog, rate, outcomes, top reasons, workers and breakers."""
+    reports, screen = _reports(open_store(), watch), console()
+    if watch and screen.is_terminal and not as_json:
+        with Live(console=screen, auto_refresh=False) as live:
+            for report in reports:
+                live.update(_render(report), refresh=True)
+        return
+    for report in reports:
+        if as_json:
+            print_json(report)
+            sys.stdout.buffer.flush()
+        else:
+            screen.print(_render(report), end="\n" if watch else "")
+
+
+def _reports(store: "Store", watch: bool) -> Iterator[dict[str, Any]]:
+    looks = deque([overview(store)], RATE_LOOKS)
+    while True:
+        time.sleep(PAUSE_SECONDS)
+        try:
+            looks.append(overview(store))
+        except StoreUnavailable as error:
+            if not watch:
+                raise
+            yield {"namespace": store.settings.namespace, "problems": [str(error)]}
+        else:
+            yield describe(looks[0], looks[-1], store.settings)
+        if not watch:
+            return
+
+
+def _render(report: dict[str, Any]) -> Group:
     problems = [Text(f"! {plain(problem)}", "bold red") for problem in report["problems"]]
     parts: list[RenderableType] = [*problems] or [Text("Nothing holds up the work.", "green")]
     if "queues" in report:

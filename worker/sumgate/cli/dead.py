@@ -5,18 +5,21 @@ import re
 import sys
 from collections.abc import Iterable, Iterator
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
-from sumgate.cli.operating.options import Json, open_store
-from sumgate.cli.terminal import complain, plain, print_json
-from sumgate.cli.words import counted
+from sumgate.cli.options import Json
+from sumgate.cli.terminal import complain, counted, plain, print_json
 from sumgate.errors import SumgateError
-
-if TYPE_CHECKING:
-    from sumgate.store.database import StreamEntry
-    from sumgate.store.store import Store
+from sumgate.intake.attribution import named_in
+from sumgate.models.work import seconds_of
+from sumgate.operations import open_store
+from sumgate.policy.history import timestamp
+from sumgate.store.database import StreamEntry
+from sumgate.store.operations import streams
+from sumgate.store.operations.streams import erase
+from sumgate.store.store import Store
 
 _PREVIEW_BYTES = 64
 
@@ -59,8 +62,6 @@ def dead(
 
 
 def _letters(store: "Store", ids: list[str] | None, *, bare: bool) -> Iterator["StreamEntry"]:
-    from sumgate.store.operations import streams
-
     database, stream = store.database, store.keys.dead
     if not ids:
         yield from streams.walk(database, stream, bare=bare)
@@ -73,10 +74,6 @@ def _letters(store: "Store", ids: list[str] | None, *, bare: bool) -> Iterator["
 
 
 def _row(letter: "StreamEntry") -> dict[str, Any]:
-    from sumgate.intake.attribution import named_in
-    from sumgate.models.work import seconds_of
-    from sumgate.policy.history import timestamp
-
     name, fields = letter
     named = named_in(fields)
     return {
@@ -126,8 +123,6 @@ def _export(letters: Iterable["StreamEntry"]) -> None:
 
 
 def _purge(store: "Store", letters: Iterable["StreamEntry"], as_json: bool) -> None:
-    from sumgate.store.operations.streams import erase
-
     purged = erase(store.database, store.keys.dead, (name for name, _ in letters))
     if as_json:
         print_json({"purged": purged})

@@ -1,18 +1,21 @@
-"""What a private run shows on standard error while it works, and where its log goes."""
+"""What `run` and `summarize` do while the pipeline works: show progress, keep its log, and
+stop it in good order at a signal.
+"""
 
 import json
+import os
+import signal
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NoReturn
 
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TimeElapsedColumn
 
-from sumgate.cli.running.outcomes import Tally
-from sumgate.cli.terminal import console, plain
-from sumgate.cli.words import counted
+from sumgate.cli.outcomes import Tally
+from sumgate.cli.terminal import console, counted, plain
 from sumgate.client import Result
 from sumgate.errors import SumgateError
 from sumgate.runtime.private.processes import ChildEnded
@@ -148,3 +151,34 @@ def _trouble(line: bytes) -> dict[str, Any] | None:
             if isinstance(event, dict) and event.get("level") in ("warning", "error"):
                 return None if "event_id" in event or event["event"] in _UNSAID else event
     return None
+
+
+class _Stopped(BaseException):
+    pass
+
+
+@contextmanager
+def stopped_by_signals() -> Iterator[None]:
+    """Unwinds the block, then dies of the signal, which is how shells and make learn of it."""
+    received: list[int] = []
+
+    def stop(number: int, _frame: object) -> NoReturn:
+        received.append(number)
+        raise _Stopped
+
+    numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    # Under nohup, SIGHUP stays ignored.
+    before = {n: signal.signal(n, stop) for n in numbers if signal.getsignal(n) != signal.SIG_IGN}
+    try:
+        yield
+    except BrokenPipeError:
+        received.append(signal.SIGPIPE)
+    finally:
+        if received:
+            with suppress(OSError):
+                sys.stdout.flush()
+            signal.signal(received[0], signal.SIG_DFL)
+            os.kill(os.getpid(), received[0])
+            sys.exit(128 + received[0])  # a container's first process does not die of signals
+        for number, handler in before.items():
+            signal.signal(number, handler)

@@ -1,18 +1,28 @@
 """`sumgate calibrate`: set the thresholds from one's own answers."""
 
+import math
+from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
+from rich.table import Table
+from rich.text import Text
 
-from sumgate.cli.judging.cases import Case, Unreadable, read_cases
+from sumgate.cli.cases import Case, Unreadable, read_cases
 from sumgate.cli.options import File, Sources
-from sumgate.cli.terminal import complain, print_json
+from sumgate.cli.terminal import complain, console, counted, plain, print_json
 from sumgate.errors import SettingsError, SumgateError
+from sumgate.intake.pieces import name_of
+from sumgate.judging.calibration import Distribution, Label
+from sumgate.judging.measures import MEANINGS, NEVER, rejects
+from sumgate.settings.all import Settings
+from sumgate.settings.load import load_settings, variable
+from sumgate.settings.rules import RuleSettings
 
-if TYPE_CHECKING:
-    from sumgate.judging.calibration import Distribution, Label
-    from sumgate.settings.all import Settings
+_BAR_COLUMNS = 22
+
+Row = dict[str, Any]
 
 
 def calibrate(
@@ -29,10 +39,6 @@ def calibrate(
     With "label": "good" or "bad" in each chunk's metadata, it also counts the false rejections and
     misses at each value, and suggests one. No model is called.
     """
-    from sumgate.cli.judging import calibrate_view as view
-    from sumgate.intake.pieces import name_of
-    from sumgate.settings.load import load_settings
-
     settings = load_settings()
     unreadable = 0
 
@@ -57,15 +63,12 @@ def calibrate(
         for row in rows:
             print_json(row)
     else:
-        (view.show_flips if changes else view.show_distributions)(rows)
+        (_show_flips if changes else _show_distributions)(rows)
     if unreadable:
         raise typer.Exit(1)
 
 
 def _parse(changes: list[str]) -> dict[str, str]:
-    from sumgate.settings.all import Settings
-    from sumgate.settings.rules import RuleSettings
-
     values = {}
     for change in changes:
         name, equals, value = change.partition("=")
@@ -91,9 +94,6 @@ def _label(metadata: dict[str, Any]) -> "Label":
 
 
 def _distributions(cases: Iterable[Case], settings: "Settings") -> Iterator["Distribution"]:
-    from sumgate.judging.calibration import Distribution
-    from sumgate.judging.measures import MEANINGS, NEVER, rejects
-
     found = {name: Distribution(name, getattr(settings, name)) for name in MEANINGS}
     without = {name: settings.model_copy(update={name: NEVER}) for name in MEANINGS}
     for case in cases:
@@ -142,3 +142,80 @@ def _flips(cases: Iterable[Case], now: "Settings", then: "Settings") -> Iterator
                 "before": before,
                 "after": after,
             }
+
+
+def _show_distributions(distributions: Iterable[Row]) -> None:
+    out = console()
+    shown = suggested = False
+    for row in distributions:
+        setting = row["setting"]
+        out.print(Text.assemble((setting, "bold"), f": {MEANINGS[setting]}"))
+        out.print(_histogram(row))
+        if row["suggested"]:
+            out.print(_suggestion(row))
+        out.print()
+        shown, suggested = True, suggested or bool(row["suggested"])
+    if not shown:
+        out.print("No answer had any text to measure.")
+    elif suggested:
+        out.print("False and Missed: good answers rejected, and bad ones that no rule stops,")
+        out.print("if the limit stood at the start of that row.")
+    else:
+        out.print('For suggestions, give both good and bad answers a "label" in their metadata.')
+
+
+def _histogram(row: Row) -> Table:
+    labelled = "misses" in row["current"]
+    counts = ["answers", "good", "bad", "false_rejections", "misses"] if labelled else ["answers"]
+    table = Table(box=None, pad_edge=False, header_style="dim")
+    table.add_column("Value", no_wrap=True)
+    table.add_column("", width=_BAR_COLUMNS, no_wrap=True)
+    for heading, _ in zip(["All", "Good", "Bad", "False", "Missed"], counts, strict=False):
+        table.add_column(heading, justify="right")
+
+    bins = row["bins"]
+    most = max(entry["answers"] for entry in bins)
+    at_limit = rejects(row["setting"], 1, 1)
+    for entry in bins:
+        if entry["limit"] is None:
+            name = f"{'<' if at_limit else '≤'} {bins[1]['limit']:g}"
+        else:
+            name = f"{'≥' if at_limit else '>'} {entry['limit']:g}"
+        if entry["limit"] == row["current"]["limit"]:
+            table.add_row("limit", f"{entry['limit']:g} ".ljust(_BAR_COLUMNS, "─"), style="yellow")
+        figures = (f"{entry[key]:,}" if key in entry else "" for key in counts)
+        table.add_row(name, _bar(entry, most), *figures)
+    return table
+
+
+def _bar(entry: Row, most: int) -> Text:
+    """Rounded up, so that a single answer far from the rest still shows."""
+    unlabelled = entry["answers"] - entry["good"] - entry["bad"]
+    parts = [(entry["good"], "█", "green"), (entry["bad"], "▒", "red"), (unlabelled, "█", "")]
+    room = _BAR_COLUMNS - len(parts) + 1
+    return Text.assemble(*((sign * math.ceil(n / most * room), style) for n, sign, style in parts))
+
+
+def _suggestion(row: Row) -> str:
+    def errors(at: Row) -> str:
+        return f"{at['false_rejections']:,} false, {at['misses']:,} missed"
+
+    now, best = row["current"], row["suggested"]
+    if best == now:
+        return f"Suggestion: keep {now['limit']:g} ({errors(now)}); no value errs less."
+    change = f"{variable(row['setting'])}={best['limit']:g}"
+    return f"Suggestion: {change} ({errors(best)}; now {errors(now)})."
+
+
+def _show_flips(flips: Iterable[Row]) -> None:
+    out = console()
+    totals: Counter[str] = Counter()
+    for flip in flips:
+        before, after = (flip[key]["reason"] or flip[key]["action"] for key in ("before", "after"))
+        change = f"{before} → {after}" + (f" ({flip['label']})" if flip["label"] else "")
+        totals[change] += 1
+        place = f"line {flip['line']}: {flip['document_id']} #{flip['chunk_index']}"
+        out.print(f"{plain(place)}  {change}", soft_wrap=True)
+    out.print(f"{counted(totals.total(), 'verdict')} would flip.", style="bold")
+    for change, count in totals.most_common():
+        out.print(f"{count:7,}  {change}")

@@ -1,18 +1,21 @@
 """`sumgate summarize`: whole documents, split into chunks and run through the pipeline."""
 
 import sys
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from sumgate.cli.options import LocalModel, Log
-from sumgate.cli.running.signals import stopped_by_signals
+from sumgate.cli.outcomes import missing_chunks
 from sumgate.cli.terminal import complain, plain, print_json
+from sumgate.cli.watch import Watch, opened_log, stopped_by_signals
+from sumgate.client import Result
 from sumgate.errors import SettingsError
-
-if TYPE_CHECKING:
-    from sumgate.client import Result
-    from sumgate.models.records import DocumentRecord
+from sumgate.intake.documents import read_document
+from sumgate.judging.language.tags import resolve
+from sumgate.models.records import DocumentRecord
+from sumgate.runtime.private.pipeline import run_pipeline
+from sumgate.runtime.private.setup import Setup
 
 # About a screen. SUMGATE_MAX_DOCUMENT_POINTS overrides it.
 _MAX_POINTS = 12
@@ -40,12 +43,6 @@ def summarize(
 
     Prints each document's title and points. The exit status is 1 if part of one is missing.
     """
-    from sumgate.cli.running.watch import Watch, opened_log
-    from sumgate.intake.documents import read_document
-    from sumgate.judging.language.tags import resolve
-    from sumgate.runtime.private.pipeline import run_pipeline
-    from sumgate.runtime.private.setup import Setup
-
     with stopped_by_signals(), opened_log(log) as log_file:
         setup = Setup.checked(local_model, max_document_points=str(_MAX_POINTS))
         settings = setup.settings()
@@ -99,8 +96,6 @@ class _Printer:
         self.add([])
 
     def _print(self, record: "DocumentRecord") -> None:
-        from sumgate.cli.running.tables import missing_chunks
-
         if self._as_json:
             print_json(record.model_dump(mode="json"))
         elif record.points:

@@ -1,4 +1,4 @@
-"""A timeline of attempts for a person."""
+"""`sumgate show`: what happened to a document's chunks."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -8,7 +8,10 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from sumgate.cli.terminal import plain
+from sumgate.cli.options import Chunk, Document, InRun, Json
+from sumgate.cli.terminal import console, plain, print_json
+from sumgate.operations import open_store
+from sumgate.operations.inspection import history
 
 CLIPPED_CHARACTERS = 300
 _COLOURS = {"accepted": "green", "complete": "green", "failed": "red"}
@@ -16,7 +19,20 @@ _COLOURS = {"accepted": "green", "complete": "green", "failed": "red"}
 Row = dict[str, Any]
 
 
-def render(row: Row, *, in_full: bool) -> Group:
+def show(document: Document, chunk: Chunk = None, run: InRun = None, as_json: Json = False) -> None:
+    """Show each attempt at a document's chunks, with its answer and findings.
+
+    With CHUNK, answers are shown in full, and the source too unless the chunk was accepted.
+    """
+    screen = console()
+    for row in history(open_store(), document, chunk, run):
+        if as_json:
+            print_json(row)
+        else:
+            screen.print(_render(row, in_full=chunk is not None))
+
+
+def _render(row: Row, *, in_full: bool) -> Group:
     parts: list[RenderableType] = [_heading(row)]
     if in_full and row.get("source"):
         parts.append(_labelled([("source", row["source"])], indent=2))

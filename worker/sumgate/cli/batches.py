@@ -5,18 +5,21 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
+from rich.live import Live
+from rich.text import Text
 
-from sumgate.cli.operating.options import Json, open_store
-from sumgate.cli.terminal import complain, console, plain, print_json
-from sumgate.cli.words import counted, span, tally
+from sumgate.cli.options import Json
+from sumgate.cli.terminal import complain, console, counted, plain, print_json, span, tally
 from sumgate.errors import StoreUnavailable, SumgateError
-
-if TYPE_CHECKING:
-    from sumgate.operations.runs import Progress
-    from sumgate.store.store import Store
+from sumgate.operations import open_store, runs
+from sumgate.operations.chunks import unknown_run
+from sumgate.operations.runs import POLL_SECONDS, Progress, RunWatch
+from sumgate.operations.status import problems
+from sumgate.store.overview import overview
+from sumgate.store.store import Store
 
 FLAWED, TIMED_OUT = 1, 3
 LOG_SECONDS = 10
@@ -67,8 +70,6 @@ def cancel(run: Run, as_json: Json = False) -> None:
 
     Answers that pass are still accepted. `sumgate retry --run ID` takes the run up again.
     """
-    from sumgate.operations import runs
-
     done = runs.cancel(open_store(), run)
     if as_json:
         print_json(done._asdict())
@@ -81,11 +82,6 @@ def cancel(run: Run, as_json: Json = False) -> None:
 def _follow(
     store: "Store", run: str, expect: int | None, deadline: float, tell: Callable[[list[str]], None]
 ) -> "Progress":
-    from sumgate.operations.chunks import unknown_run
-    from sumgate.operations.runs import POLL_SECONDS, RunWatch
-    from sumgate.operations.status import problems
-    from sumgate.store.overview import overview
-
     watch, started = RunWatch(store, run, expect), time.monotonic()
     while True:
         late = time.monotonic() >= deadline
@@ -117,9 +113,6 @@ def _line(progress: "Progress", seconds: float) -> str:
 @contextmanager
 def _progress_line() -> Iterator[Callable[[list[str]], None]]:
     """On standard error: in place on a terminal, else now and then."""
-    from rich.live import Live
-    from rich.text import Text
-
     screen, due = console(stderr=True), 0.0
     if screen.is_terminal:
         with Live(console=screen, auto_refresh=False, transient=True) as live:

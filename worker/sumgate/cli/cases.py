@@ -1,18 +1,21 @@
 """What `judge`, `explain` and `calibrate` share: a file's chunks, each with its target."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from sumgate.cli.terminal import complain
 from sumgate.errors import InvalidChunk
-
-if TYPE_CHECKING:
-    from sumgate.judging.answer import Answer
-    from sumgate.judging.measures import Measure
-    from sumgate.models.chunk import ChunkResult
-    from sumgate.models.verdict import Verdict
-    from sumgate.settings.all import Settings
-
+from sumgate.intake.files import read_chunks
+from sumgate.intake.parsing import default_language
+from sumgate.judging.answer import Answer, read_answer, was_cut
+from sumgate.judging.language.detect import language_of
+from sumgate.judging.measures import Measure, measure
+from sumgate.judging.shape import SUMMARY
+from sumgate.judgment import judge_answer
+from sumgate.models.chunk import ChunkResult
+from sumgate.models.verdict import Verdict
+from sumgate.settings.all import Settings
+from sumgate.settings.load import misspelt_variables
 
 COLOURS = {"accept": "green", "regenerate": "red", "invalid": "magenta"}
 
@@ -23,8 +26,6 @@ class Case(NamedTuple):
     target: str | None
 
     def judge(self, settings: "Settings") -> "Verdict":
-        from sumgate.judgment import judge_answer
-
         return judge_answer(
             self.chunk.source,
             self.chunk.output,
@@ -35,18 +36,12 @@ class Case(NamedTuple):
         )
 
     def answer(self, settings: "Settings") -> "Answer":
-        from sumgate.judging.answer import read_answer
-        from sumgate.judging.shape import SUMMARY
-
         chunk = self.chunk
         return read_answer(
             chunk.output, SUMMARY, settings, finish_reason=chunk.finish_reason, error=chunk.error
         )
 
     def measures(self, settings: "Settings") -> list["Measure"]:
-        from sumgate.judging.answer import was_cut
-        from sumgate.judging.measures import measure
-
         cut = was_cut(self.chunk.finish_reason)
         return measure(self.chunk.source, self.answer(settings), settings, cut=cut)
 
@@ -58,11 +53,6 @@ class Unreadable(NamedTuple):
 
 def read_cases(path: str, sources: str | None, settings: "Settings") -> Iterator[Case | Unreadable]:
     """A chunk's target is its own, else its document's, else the setting, else its source's."""
-    from sumgate.intake.files import read_chunks
-    from sumgate.intake.parsing import default_language
-    from sumgate.judging.language.detect import language_of
-    from sumgate.settings.load import misspelt_variables
-
     for wrong, meant in misspelt_variables().items():
         complain(f"{wrong} sets nothing; is it {meant}?")
     default = default_language(settings)

@@ -1,20 +1,80 @@
-"""A report in the terminal."""
+"""`sumgate report`: what the rejections cost, in the terminal or as an HTML page."""
 
 from collections.abc import Iterator
+from importlib.resources import files
+from math import ceil
+from pathlib import Path
+from typing import Annotated, Any
 
+import typer
+from jinja2 import Environment, StrictUndefined
+from markupsafe import Markup
 from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from sumgate.cli.reporting import words
-from sumgate.cli.terminal import plain
+from sumgate.cli import report_words as words
+from sumgate.cli.terminal import complain, console, plain, print_json
+from sumgate.errors import SumgateError
+from sumgate.operations.report.building import build_report
 from sumgate.operations.report.figures import Grouping, Report
+from sumgate.operations.report.finding import events_in
+from sumgate.operations.report.prices import Prices
+from sumgate.settings.load import load_settings
+from sumgate.store.store import Store
 
 _BARS = "▁▂▃▄▅▆▇█"
 _REASONS_NAMED = 3
 
 
-def print_report(console: Console, report: Report) -> None:
+def report(
+    logs: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[LOG]...", help="Log files, gzipped or not, or -. With none, Redis is read."
+        ),
+    ] = None,
+    by: Annotated[
+        str | None,
+        typer.Option(metavar="KEY", help="Compare the values of this metadata key too."),
+    ] = None,
+    price: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="[MODEL=]IN/OUT",
+            help="The prices of a million prompt and completion tokens. Repeat it for each model.",
+        ),
+    ] = None,
+    run: Annotated[str | None, typer.Option(metavar="ID", help="Only this run.")] = None,
+    html: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write a page with charts.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
+) -> None:
+    """Say what the rejections cost, and what to look at first."""
+    if html and html.exists() and html.resolve() in (Path(log).resolve() for log in logs or ()):
+        raise SumgateError(f"--html {html} would overwrite the log")
+    figures = build_report(_events(logs), Prices.parse(price or ()), by, run)
+    if as_json:
+        print_json(figures.model_dump(mode="json"))
+    else:
+        _print_report(console(), figures)
+    if html:
+        try:
+            html.write_text(_render_page(figures), encoding="utf-8")
+        except OSError as error:
+            raise SumgateError(f"cannot write {html}: {error.strerror}") from None
+
+
+def _events(logs: list[str] | None) -> Iterator[dict[str, Any] | None]:
+    if logs:
+        for log in logs:
+            yield from events_in(log, complain)
+    else:
+        yield from Store(load_settings()).events.retained()
+
+
+def _print_report(console: Console, report: Report) -> None:
     with console.capture() as capture:
         for block in _blocks(report, ascii_only=console.options.ascii_only):
             console.print(block)
@@ -105,3 +165,33 @@ def _grouping(grouping: Grouping) -> Table:
             words.counts(dict(list(one.reasons.items())[:_REASONS_NAMED])),
         )
     return table
+
+
+def _render_page(report: Report) -> str:
+    """One HTML page, which has no script and loads nothing."""
+    environment = Environment(
+        autoescape=True,
+        # Markup is what the template's own macros return.
+        finalize=lambda value: value if isinstance(value, Markup) else plain(value),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["number"] = "{:,}".format
+    template = environment.from_string(_text("report.html"))
+    return template.render(
+        report=report,
+        words=words,
+        style=Markup(_text("report.css")),
+        top=_axis_top(max(period.attempts for period in report.periods)),
+    )
+
+
+def _axis_top(highest: int) -> int:
+    """A round number whose half is whole."""
+    step: int = 2 * 10 ** max(len(str(highest)) - 2, 0)
+    return max(ceil(highest / step), 1) * step
+
+
+def _text(name: str) -> str:
+    return files("sumgate.cli").joinpath(name).read_text(encoding="utf-8")

@@ -1,14 +1,20 @@
-"""`sumgate submit` and `sumgate results`."""
+"""`sumgate submit`, `results` and `schemas`: the messages that go in and come out."""
 
+import json
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from sumgate.cli.options import File, Sources
 from sumgate.cli.terminal import complain, print_records
+from sumgate.client import Client
 from sumgate.errors import InvalidChunk, SumgateError
+from sumgate.intake.files import read_chunks
+from sumgate.models.schemas import json_schemas
+from sumgate.settings.load import load_settings
 
 
 def submit(
@@ -20,10 +26,6 @@ def submit(
     ] = None,
 ) -> None:
     """Put a file's chunk results on the input. Lines that can't be read are named, not sent."""
-    from sumgate.client import Client
-    from sumgate.intake.files import read_chunks
-    from sumgate.settings.load import load_settings
-
     settings = load_settings()
     refused = 0
 
@@ -53,8 +55,6 @@ def results(
     after: Annotated[str, typer.Option(metavar="ID", help="Start after this stream id.")] = "0",
 ) -> None:
     """Print the output's records as JSON lines. Without --group nothing changes in Redis."""
-    from sumgate.client import Client
-
     if not re.fullmatch(r"\d{1,19}(-\d{1,19})?", after) or (group and after != "0"):
         raise SumgateError("--after: give a stream id such as 1767225600000-0, and no --group")
 
@@ -67,3 +67,14 @@ def results(
         while (page := client.read(after, block=5 if follow else 0)) or follow:
             print_records(result.data for result in page)
             after = page[-1].id if page else after
+
+
+def schemas(folder: Annotated[Path, typer.Argument(metavar="FOLDER")]) -> None:
+    """Write JSON Schemas for input, results, regeneration requests and events."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, schema in json_schemas().items():
+            text = json.dumps(schema, indent=2) + "\n"
+            (folder / f"{name}.schema.json").write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise SumgateError(f"cannot write to {folder}: {error.strerror}") from None

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from enum import StrEnum
 
-from sumgate.cli.words import counted
+from sumgate.cli.terminal import counted
 from sumgate.models.records import (
     Attempt,
     AttemptKind,
@@ -99,3 +99,9 @@ class Tally:
     def advice(self) -> list[str]:
         """A line for each cause of failure that is not the answers' fault."""
         return [f"{counted(n, 'chunk')} failed: {why}" for why, n in self._advice.most_common()]
+
+
+def missing_chunks(record: DocumentRecord) -> str:
+    indexes = ", ".join(f"#{index}" for index in record.missing[:8])
+    more = f" and {len(record.missing) - 8:,} more" if len(record.missing) > 8 else ""
+    return f"without {indexes}{more}"

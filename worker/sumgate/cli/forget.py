@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
-from sumgate.cli.operating.options import Document, DryRun, Json, open_store
-from sumgate.cli.terminal import plain, print_json
-from sumgate.cli.words import counted
+from sumgate.cli.options import Document, DryRun, Json
+from sumgate.cli.terminal import counted, plain, print_json
+from sumgate.operations import open_store
+from sumgate.operations.forget import Forgetting
 
 OUT_OF_REACH = (
     "what consumers, sinks, logs and model servers have already received",
@@ -27,8 +28,6 @@ def forget(
 
     Its events stay, without text. The exit status is 1 if nothing of it was found.
     """
-    from sumgate.operations.forget import Forgetting
-
     found = Forgetting(open_store(), document, run, dry_run=dry_run).run()
     counts = {
         "stored chunk": found.chunks,

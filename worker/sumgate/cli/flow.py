@@ -1,16 +1,53 @@
-"""`sumgate groups`: who reads the streams, and how far behind they are."""
+"""`sumgate pause`, `resume` and `groups`: what stops work from flowing, and lets it go on."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
+from rich.table import Table
+from rich.text import Text
 
-from sumgate.cli.operating.options import Json, open_store
-from sumgate.cli.terminal import console, plain, print_json
-from sumgate.cli.words import span
+from sumgate.cli.options import Json, choose
+from sumgate.cli.terminal import console, plain, print_json, span
 from sumgate.errors import SumgateError
+from sumgate.models.work import Queue
+from sumgate.operations import open_store
+from sumgate.store.operations import groups as stored
+from sumgate.store.operations.groups import Group
+from sumgate.store.operations.queues import pause_queue, resume_queue
 
-if TYPE_CHECKING:
-    from sumgate.store.operations.groups import Group
+Queues = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="QUEUE...", help="judge, regenerate, translate or finalize; by default all."
+    ),
+]
+
+
+def pause(queues: Queues = None, as_json: Json = False) -> None:
+    """Stop every worker from taking work from a queue. Calls in flight finish; nothing is lost."""
+    chosen, store = _chosen(queues), open_store()
+    for queue in chosen:
+        changed = pause_queue(store, queue)
+        if as_json:
+            print_json({"queue": queue, "paused": True, "changed": changed})
+        else:
+            print(f"{queue}: {'paused' if changed else 'was paused already'}")
+
+
+def resume(queues: Queues = None, as_json: Json = False) -> None:
+    """Let a queue go on. A server that refused its key or quota is tried again at once."""
+    chosen, store = _chosen(queues), open_store()
+    for queue in chosen:
+        changed, gates = resume_queue(store, queue)
+        if as_json:
+            print_json({"queue": queue, "paused": False, "changed": changed, "probing": gates})
+        else:
+            notes = ["resumed"] * changed + [f"the {gate} is tried again now" for gate in gates]
+            print(f"{queue}: {'; '.join(notes) or 'was not paused'}")
+
+
+def _chosen(names: list[str] | None) -> list["Queue"]:
+    return choose("QUEUE", names, Queue) or list(Queue)
 
 
 def groups(
@@ -27,8 +64,6 @@ def groups(
     Nothing that a group has not read is trimmed, and one that is too far behind holds up intake.
     Intake resumes by itself once that group is removed.
     """
-    from sumgate.store.operations import groups as stored
-
     store = open_store()
     streams = {name: name for name in store.keys.published}
     streams |= {name.rpartition(":")[2]: name for name in store.keys.published}
@@ -63,9 +98,6 @@ def _only(name: str, among: list["Group"]) -> "Group":
 
 
 def _list(found: list["Group"]) -> None:
-    from rich.table import Table
-    from rich.text import Text
-
     table = Table(box=None, pad_edge=False)
     for heading in ("Stream", "Group"):
         table.add_column(heading, overflow="fold")

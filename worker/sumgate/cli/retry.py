@@ -2,17 +2,19 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from sumgate.cli.operating.options import Chunk, DryRun, InRun, Json, choose, open_store
-from sumgate.cli.terminal import complain, plain, print_json
-from sumgate.cli.words import counted, tally
+from sumgate.cli.options import Chunk, DryRun, InRun, Json, choose
+from sumgate.cli.terminal import complain, counted, plain, print_json, tally
 from sumgate.errors import SumgateError
-
-if TYPE_CHECKING:
-    from sumgate.operations.chunks import Selection, Touched
+from sumgate.models.records import Cause, ChunkStatus
+from sumgate.models.verdict import Reason
+from sumgate.operations import chunks as parked
+from sumgate.operations import open_store
+from sumgate.operations.chunks import Selection, Touched, selected
+from sumgate.operations.inspection import as_input
 
 OfDocument = Annotated[
     str | None, typer.Argument(metavar="DOCUMENT", help="Only this document's chunks.")
@@ -47,8 +49,6 @@ def retry(
     Each gets a record with a higher revision, and so does its document. A cancelled run's chunks
     are skipped, unless --run names it: that lifts the cancellation.
     """
-    from sumgate.operations import chunks as parked
-
     selection = _select(document, chunk, run, statuses or ["failed,held"], reasons, causes)
     _insist(document is not None, run is not None, reasons, causes, statuses, everything, dry_run)
     lifted, chunks = parked.retry(open_store(), selection, dry_run=dry_run)
@@ -69,8 +69,6 @@ def release(
 
     Each gets a record with a higher revision, and so does its document.
     """
-    from sumgate.operations import chunks as parked
-
     selection = _select(document, chunk, run, ["held"])
     _insist(document is not None, run is not None, everything, dry_run)
     chunks = parked.release(open_store(), selection, dry_run=dry_run)
@@ -87,9 +85,6 @@ def export(
     _as_json: Annotated[bool, typer.Option("--json", help="It always prints JSON.")] = False,
 ) -> None:
     """Print failed chunks with their last answers, as input for judge, explain and calibrate."""
-    from sumgate.operations.chunks import selected
-    from sumgate.operations.exports import as_input
-
     selection = _select(document, chunk, run, statuses or ["failed"], reasons, causes)
     count = 0
     for state in selected(open_store(), selection):
@@ -107,10 +102,6 @@ def _select(
     reasons: list[str] | None = None,
     causes: list[str] | None = None,
 ) -> "Selection":
-    from sumgate.models.records import Cause, ChunkStatus
-    from sumgate.models.verdict import Reason
-    from sumgate.operations.chunks import Selection
-
     return Selection(
         statuses=frozenset(choose("--status", statuses, (ChunkStatus.FAILED, ChunkStatus.HELD))),
         run_id=run,

@@ -3,14 +3,17 @@
 import sys
 from collections import Counter
 from collections.abc import Iterable
+from itertools import islice
 from typing import Annotated, Any
 
 import typer
+from rich.table import Table
+from rich.text import Text
 
-from sumgate.cli.judging.cases import COLOURS, Case, Unreadable, read_cases
+from sumgate.cli.cases import COLOURS, Case, Unreadable, read_cases
 from sumgate.cli.options import File, Sources
-from sumgate.cli.terminal import console, plain, print_json
-from sumgate.cli.words import tally
+from sumgate.cli.terminal import console, plain, print_json, tally
+from sumgate.settings.load import load_settings
 
 _PAGE_ROWS = 500
 _NAME_COLUMNS = 22
@@ -28,8 +31,6 @@ def judge(
     Prints one JSON line for each input line, or a table on a terminal. The exit status is 1 if a
     line could not be read.
     """
-    from sumgate.settings.load import load_settings
-
     settings = load_settings()
     counts: Counter[str] = Counter()
 
@@ -59,11 +60,6 @@ def judge(
 
 def _print_table(rows: Iterable[Row]) -> None:
     """In pages, so that a long file shows early and is never held whole."""
-    from itertools import islice
-
-    from rich.table import Table
-    from rich.text import Text
-
     rows, first = iter(rows), True
     while page := list(islice(rows, _PAGE_ROWS)):
         table = Table(box=None, expand=True, padding=(0, 1, 0, 0), show_header=first)

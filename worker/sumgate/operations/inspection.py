@@ -1,42 +1,25 @@
-"""`sumgate show`: what happened to a document's chunks."""
+"""Stored documents and chunks as the JSON rows of `sumgate show` and `sumgate export`."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from sumgate.cli.operating.options import Chunk, Document, InRun, Json, open_store
-from sumgate.cli.terminal import console, print_json
 from sumgate.errors import SumgateError
+from sumgate.models.records import ChunkStatus
+from sumgate.models.state import ChunkState
+from sumgate.operations.chunks import find_document, jobs_of
+from sumgate.policy.routing import ANSWERS
+from sumgate.store.operations.chunks import StoredDocument, closing_state, fetch
+from sumgate.store.store import Store
 
-if TYPE_CHECKING:
-    from sumgate.models.state import ChunkState
-    from sumgate.store.operations.chunks import StoredDocument
-    from sumgate.store.store import Store
-
+# Fields of a chunk's state that only the workers need.
 _BOOKKEEPING = {"purpose", "numbered_from", "untranslated", "outage", "fingerprint"}
 _BOOKKEEPING |= {"arrived", "requested", "awaited"}
 
 
-def show(document: Document, chunk: Chunk = None, run: InRun = None, as_json: Json = False) -> None:
-    """Show each attempt at a document's chunks, with its answer and findings.
-
-    With CHUNK, answers are shown in full, and the source too unless the chunk was accepted.
-    """
-    from sumgate.cli.operating import show_view
-
-    screen = console()
-    for row in _rows(open_store(), document, chunk, run):
-        if as_json:
-            print_json(row)
-        else:
-            screen.print(show_view.render(row, in_full=chunk is not None))
-
-
-def _rows(
+def history(
     store: "Store", document_id: str, chunk_index: int | None, run_id: str | None
 ) -> Iterator[dict[str, Any]]:
-    from sumgate.operations.chunks import find_document, jobs_of
-    from sumgate.store.operations.chunks import fetch
-
+    """A row for the document and one for each of its chunks, or only for the chunk named."""
     document = find_document(store, document_id, run_id)
     if chunk_index is None:
         yield _document(store, document)
@@ -47,8 +30,6 @@ def _rows(
 
 
 def _document(store: "Store", document: "StoredDocument") -> dict[str, Any]:
-    from sumgate.store.operations.chunks import closing_state
-
     row = {"type": "document", **document._asdict(), "title": None, "attempts": []}
     if closing := closing_state(store.database, document.name):
         attempts = [*closing.attempts, *(closing.draft.attempts if closing.draft else [])]
@@ -57,10 +38,26 @@ def _document(store: "Store", document: "StoredDocument") -> dict[str, Any]:
 
 
 def _chunk(state: "ChunkState") -> dict[str, Any]:
-    from sumgate.models.records import ChunkStatus
-
     waits = "producer" if state.awaited else "translate" if state.untranslated else "regenerate"
     row = {"type": "chunk", **state.model_dump(exclude=_BOOKKEEPING)}
     if state.status in (None, ChunkStatus.FAILED):
         row["summary"] = None
     return row | {"source": state.source or None, "waits_for": None if state.status else waits}
+
+
+def as_input(state: ChunkState) -> dict[str, Any]:
+    """A chunk as input for `judge`, with its last answer, or else its last failed call."""
+    fields = state.model_dump(
+        include={"run_id", "document_id", "chunk_index", "chunk_count"}
+        | {"source", "language", "instructions", "metadata"}
+    )
+    answers = [attempt for attempt in state.attempts if attempt.kind in ANSWERS]
+    if not answers:
+        return fields
+    last = next((attempt for attempt in reversed(answers) if attempt.answer), answers[-1])
+    fields["output"] = last.answer
+    fields |= last.model_dump(include={"finish_reason", "model", "usage"}, exclude_none=True)
+    for finding in last.findings:
+        if finding.rule == "call_failed":
+            fields["error"] = finding.evidence or finding.rule
+    return fields

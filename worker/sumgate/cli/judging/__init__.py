@@ -1,1 +1,0 @@
-"""Commands that judge a file, with no Redis and no model."""

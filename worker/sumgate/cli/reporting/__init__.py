@@ -1,1 +1,0 @@
-"""`sumgate report`, in the terminal and as a page."""

@@ -1,0 +1,79 @@
+"""`sumgate worker` and `metrics`, which run until stopped, and `health`, which probes a worker."""
+
+import signal
+import socket
+from typing import Annotated
+
+import structlog
+import typer
+from prometheus_client import CollectorRegistry, start_http_server
+
+from sumgate.cli.terminal import complain
+from sumgate.errors import StoreError, SumgateError
+from sumgate.logs import configure_logging
+from sumgate.models.work import Queue
+from sumgate.operations.metrics import FleetCollector
+from sumgate.runtime import startup, supervisor
+from sumgate.settings.load import load_settings
+from sumgate.sinks.factory import build_sinks
+from sumgate.store.store import Store
+
+
+def worker(
+    queues: Annotated[
+        str, typer.Option("--queues", "-Q", help="The queues to consume, with commas.")
+    ] = "judge,regenerate,translate,finalize",
+    processes: Annotated[
+        int | None, typer.Option(min=1, help="Judge processes; by default 2.")
+    ] = None,
+) -> None:
+    """Run the worker in the foreground, with JSON logs on standard output."""
+    try:
+        chosen = {Queue(name.strip()) for name in queues.split(",")}
+    except ValueError:
+        raise SumgateError(f"--queues: choose among {', '.join(Queue)}") from None
+    settings = load_settings()
+    configure_logging(settings)
+    # Both pools check these too, but would each say what is wrong.
+    build_sinks(settings)
+    store = Store(settings)
+    with supervisor.stoppable():
+        startup.wait_for_redis(store)
+    store.close()
+    raise typer.Exit(supervisor.supervise(chosen, processes or supervisor.JUDGES, settings))
+
+
+def health() -> None:
+    """Exit with 0 if a worker on this host is alive and in touch with Redis, else with 1."""
+    try:
+        here = [w for w in Store(load_settings()).workers() if w.host == socket.gethostname()]
+    except StoreError as error:
+        complain(str(error))
+        raise typer.Exit(1) from None
+    if not here:
+        complain("no worker on this host has been heard of lately")
+        raise typer.Exit(1)
+    print("healthy:", ", ".join(sorted({queue for w in here for queue in w.queues})))
+
+
+def metrics(
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 9464,
+    host: Annotated[
+        str, typer.Option(help="The address to listen on. There is no authentication.")
+    ] = "127.0.0.1",
+) -> None:
+    """Serve the whole fleet's figures to Prometheus. Run one for each namespace."""
+    settings = load_settings()
+    configure_logging(settings)
+    registry = CollectorRegistry()
+    registry.register(FleetCollector(Store(settings)))
+    stops = {signal.SIGINT, signal.SIGTERM}
+    # Before the server's threads start, so that they leave these signals to `sigwait`.
+    signal.pthread_sigmask(signal.SIG_BLOCK, stops)
+    try:
+        server, _ = start_http_server(port, host, registry)
+    except (OSError, UnicodeError) as error:
+        raise SumgateError(f"cannot listen on {host} port {port}: {error}") from None
+    log = structlog.get_logger(__name__)
+    log.info("metrics_started", host=host, port=server.server_port)
+    signal.sigwait(stops)
