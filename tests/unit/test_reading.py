@@ -1,12 +1,12 @@
 import gzip
-import io
 import json
+import os
 import tracemalloc
 
 import pytest
 
 from sumgate.errors import InvalidChunk, SumgateError
-from sumgate.intake import pieces
+from sumgate.intake import reading
 from sumgate.intake.files import read_chunks, read_messages
 from sumgate.settings.intake import IntakeSettings
 
@@ -52,19 +52,38 @@ def read(tmp_path):
     return read
 
 
+@pytest.fixture
+def stdin():
+    """The writing end of a pipe that is standard input."""
+    kept, (out, into) = os.dup(0), os.pipe()
+    os.dup2(out, 0)
+    with os.fdopen(into, "wb", buffering=0) as pipe:
+        yield pipe
+    os.dup2(kept, 0)
+    os.close(kept)
+    os.close(out)
+
+
 @pytest.mark.parametrize("form", FORMS)
-def test_every_form_gives_the_same_records(form, tmp_path, monkeypatch):
+def test_every_form_gives_the_same_records(form, tmp_path, stdin):
     path = tmp_path / "chunks"
     path.write_bytes(FORMS[form])
-    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(FORMS[form])))
+    stdin.write(FORMS[form])
+    stdin.close()
     for name in (str(path), "-"):
         assert [json.loads(m.data.decode()) for m in read_messages(name, LIMITS)] == ROWS
+
+
+@pytest.mark.parametrize("start", ["", "["])
+def test_a_record_from_a_pipe_is_given_before_the_next_has_come(start, stdin):
+    stdin.write(f"{start}{ONE}\n".encode())
+    assert next(read_messages("-", LIMITS)).text == ONE
 
 
 @pytest.mark.parametrize("size", range(2, 12))
 @pytest.mark.parametrize("form", ["lines", "array on one line", "pretty array", "blank lines"])
 def test_a_record_may_be_cut_into_pieces_anywhere(form, size, tmp_path, monkeypatch):
-    monkeypatch.setattr(pieces, "_PIECE_CHARS", size)
+    monkeypatch.setattr(reading, "_PIECE_CHARS", size)
     path = tmp_path / "chunks"
     path.write_bytes(FORMS[form])
     assert [json.loads(m.data) for m in read_messages(str(path), LIMITS)] == ROWS
@@ -79,11 +98,13 @@ def test_a_bad_line_spoils_only_itself(bad, read):
     assert [what for _, what in found if not what.startswith("the message")] == ["a", "b"]
 
 
-def test_bytes_that_are_not_utf8_are_passed_on_as_they_were(tmp_path):
-    (tmp_path / "f").write_bytes(b'{"source": "caf\xe9"}\n')
-    assert [m.data for m in read_messages(str(tmp_path / "f"), LIMITS)] == [
-        b'{"source": "caf\xe9"}'
-    ]
+@pytest.mark.parametrize("form", ["{}\n{}\n{}", "[{},\n{},\n{}]"])
+@pytest.mark.parametrize(
+    ("encoding", "errors"), [("utf-8", "surrogateescape"), ("utf-16", "surrogatepass")]
+)
+def test_bytes_that_are_not_text_spoil_only_their_record(form, encoding, errors, read):
+    data = form.format(ONE, '{"source": "배\udce9"}', TWO).encode(encoding, errors)
+    assert read(data) == [(1, "a"), (2, "the message is not UTF-8: see byte 16"), (3, "b")]
 
 
 def test_a_bad_item_of_an_array_spoils_only_itself(read):
@@ -134,9 +155,10 @@ def test_an_unknown_field_is_warned_about_once_with_the_name_it_resembles(read):
     ]
 
 
-def test_the_size_limit_is_exact(read):
-    assert read(ONE + "\r\n", IntakeSettings(max_message_bytes=len(ONE))) == [(1, "a")]
-    assert "over the limit" in read(ONE, IntakeSettings(max_message_bytes=len(ONE) - 1))[0][1]
+def test_the_size_limit_is_exact_and_counts_bytes(read):
+    size = len(TWO.encode())
+    assert read(TWO + "\r\n", IntakeSettings(max_message_bytes=size)) == [(1, "b")]
+    assert "over the limit" in read(TWO, IntakeSettings(max_message_bytes=size - 1))[0][1]
 
 
 @pytest.mark.parametrize("form", ["{}\n{}\n{}", "[{},{},{}]"])

@@ -1,29 +1,31 @@
-"""JSON as sumgate writes it: one line of UTF-8 that is safe to print."""
+"""JSON as sumgate writes it: one line of UTF-8 that is safe to print.
+
+The standard library does the work, because the faster ones refuse half of a surrogate pair, which
+a producer's `metadata` may hold and must get back.
+"""
 
 import json
 import re
 
-from pydantic_core import PydanticSerializationError, from_json, to_json
+from pydantic_core import to_jsonable_python
 
+# `default` writes what a Python producer may put in `metadata`: dates, UUIDs, sets, models.
+_ENCODER = json.JSONEncoder(
+    ensure_ascii=False, separators=(",", ":"), check_circular=False, default=to_jsonable_python
+)
 # JSON allows these raw, but terminals act on them and some readers split lines at them.
 _ACTIVE = re.compile("[\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
 
 def dumps(value: object) -> bytes:
     """Encode plain values. Pass models through `model_dump()` first."""
-    try:
-        return to_json(value)
-    except (PydanticSerializationError, UnicodeEncodeError):
-        # A lone surrogate in a producer's metadata can only be written as an escape.
-        return json.dumps(value, separators=(",", ":")).encode()
+    # Nothing is lost: UTF-8 lacks only the surrogates, and Python's escape for one is also JSON's.
+    return _ENCODER.encode(value).encode(errors="backslashreplace")
 
 
-def loads(data: bytes) -> object:
+def loads(data: bytes | str) -> object:
     """Decode what `dumps` wrote."""
-    try:
-        return from_json(data)
-    except ValueError:
-        return json.loads(data)
+    return json.loads(data)
 
 
 def printable(data: bytes) -> bytes:

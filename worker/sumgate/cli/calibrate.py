@@ -13,7 +13,7 @@ from sumgate.cli.cases import Case, Unreadable, read_cases
 from sumgate.cli.options import File, Sources
 from sumgate.cli.terminal import complain, console, counted, plain, print_json
 from sumgate.errors import SettingsError, SumgateError
-from sumgate.intake.pieces import name_of
+from sumgate.intake.reading import name_of
 from sumgate.judging.calibration import Distribution, Label
 from sumgate.judging.measures import MEANINGS, NEVER, rejects
 from sumgate.settings.all import Settings

@@ -13,7 +13,7 @@ from sumgate.cli.cases import COLOURS, Case, Unreadable, read_cases
 from sumgate.cli.options import File, Sources
 from sumgate.cli.terminal import complain, console, plain
 from sumgate.errors import SumgateError
-from sumgate.intake.pieces import name_of
+from sumgate.intake.reading import name_of
 from sumgate.judging.advice import LOOK_AT
 from sumgate.judging.checks.copying import is_short_note
 from sumgate.judging.measures import MEANINGS, Measure, rejects

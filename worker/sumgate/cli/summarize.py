@@ -11,7 +11,7 @@ from sumgate.cli.terminal import complain, plain, print_json
 from sumgate.cli.watch import Watch, opened_log, stopped_by_signals
 from sumgate.client import Result
 from sumgate.errors import SettingsError
-from sumgate.intake.documents import read_document
+from sumgate.intake.splitting import read_document
 from sumgate.judging.language.tags import resolve
 from sumgate.models.records import DocumentRecord
 from sumgate.runtime.private.pipeline import run_pipeline

@@ -1,6 +1,5 @@
 """Which run and document a message names, even when it is no valid chunk result."""
 
-import json
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -9,9 +8,11 @@ from typing import NamedTuple
 from sumgate import jsontext
 from sumgate.models import lenient
 
-_ID = re.compile(rb'"(document_id|run_id)"\s*:\s*("(?:[^"\\]|\\.){0,6200}"|-?\d{1,1024})')
+_ID = re.compile(r'"(document_id|run_id)"\s*:\s*("(?:[^"\\]|\\.){0,6200}"|-?\d{1,1024})')
 # Dead letters keep a stream entry's other fields under this prefix.
 _SENT = b"sent."
+# A raw tab or line break in an id may be the very reason why the message is not JSON.
+_ESCAPES = {code: f"\\u{code:04x}" for code in range(0x20)}
 
 
 class Named(NamedTuple):
@@ -24,7 +25,7 @@ class Named(NamedTuple):
 
 
 def named_in(entry: Mapping[bytes, bytes]) -> Named:
-    """`entry` is a stream entry's fields."""
+    """`entry` is a stream entry's fields. If it is no chunk, they are searched for ids."""
     data = entry.get(b"data", b"")
     with suppress(ValueError, RecursionError):
         message = jsontext.loads(data)
@@ -32,11 +33,12 @@ def named_in(entry: Mapping[bytes, bytes]) -> Named:
             return Named(_ids([message["document_id"]]), _ids([message.get("run_id")]), True)
     found: dict[bytes, list[object]] = {b"document_id": [], b"run_id": []}
     for field, value in entry.items():
+        text = value.decode(errors="surrogateescape")
         if (name := field.removeprefix(_SENT)) in found:
-            found[name].append(value.decode(errors="replace"))
-        for name, literal in _ID.findall(value):
+            found[name].append(text)
+        for key, literal in _ID.findall(text):
             with suppress(ValueError):
-                found[name].append(json.loads(literal, strict=False))
+                found[key.encode()].append(jsontext.loads(literal.translate(_ESCAPES)))
     return Named(_ids(found[b"document_id"]), _ids(found[b"run_id"]), False)
 
 

@@ -6,14 +6,22 @@ from contextlib import closing
 from typing import Any
 
 from sumgate.errors import InvalidChunk, SumgateError
-from sumgate.intake.batch_answers import ANSWER_FIELDS, answer_in, is_batch_line
-from sumgate.intake.forms import read_records
-from sumgate.intake.message import Message
-from sumgate.intake.parsing import decode
-from sumgate.intake.pieces import name_of
+from sumgate.intake.parsing import parse_fields
+from sumgate.intake.reading import Message, checked, name_of, read_records
 from sumgate.jsontext import dumps
 from sumgate.models.lenient import identifier
 from sumgate.settings.intake import IntakeSettings
+
+# Fields of a source's line that its chunk does not get: the answer comes from the Batch file.
+_DROPPED = ("custom_id", "output", "finish_reason", "model", "usage", "error")
+
+
+def is_batch_line(fields: dict[str, Any]) -> bool:
+    return (
+        "custom_id" in fields
+        and "source" not in fields
+        and ("response" in fields or "error" in fields)
+    )
 
 
 def join(path: str, sources: str, limits: IntakeSettings) -> Iterator[Message]:
@@ -23,35 +31,35 @@ def join(path: str, sources: str, limits: IntakeSettings) -> Iterator[Message]:
     try:
         # A nameless database is a temporary file: Batch files are unordered, and sources large.
         with closing(sqlite3.connect("", check_same_thread=False)) as index:
-            index.execute("CREATE TABLE sources (id BLOB PRIMARY KEY, line INT, data BLOB)")
-            index.execute("CREATE TABLE answered (id BLOB PRIMARY KEY)")
+            index.execute("CREATE TABLE sources (id TEXT PRIMARY KEY, line INT, record TEXT)")
+            index.execute("CREATE TABLE answered (id TEXT PRIMARY KEY)")
             yield from _fill(index, sources, limits)
             for message in read_records(path, limits):
                 try:
-                    yield Message(message.line, _joined(index, message, sources, limits))
+                    yield checked(message.line, _joined(index, message, sources, limits), limits)
                 except InvalidChunk as error:
-                    yield message._replace(error=str(error))
+                    yield Message(message.line, error=str(error))
             yield from _unanswered(index, path, sources)
     except sqlite3.Error as error:
         raise SumgateError(f"cannot keep the sources in a temporary file: {error}") from None
 
 
 def _fill(index: sqlite3.Connection, sources: str, limits: IntakeSettings) -> Iterator[Message]:
-    """Gives the lines that cannot be read."""
+    """Puts the sources in the index, and yields those that cannot be read."""
     for message in read_records(sources, limits):
         place = f"{name_of(sources)}, line {message.line}"
         try:
-            fields = decode(message.data, limits)
+            fields = message.fields(limits)
             _refuse_other_files(fields, place)
             key = _key(fields, "document_id" if fields.get("custom_id") is None else "custom_id")
         except InvalidChunk as error:
-            yield message._replace(error=f"{place}: {error}")
+            yield Message(message.line, error=f"{place}: {error}")
             continue
         if earlier := index.execute("SELECT line FROM sources WHERE id = ?", (key,)).fetchone():
             raise SumgateError(
                 f"{place}: {_named(key)} is on line {earlier[0]} too; give each source its own"
             )
-        index.execute("INSERT INTO sources VALUES (?, ?, ?)", (key, message.line, message.data))
+        index.execute("INSERT INTO sources VALUES (?, ?, ?)", (key, message.line, message.text))
 
 
 def _refuse_other_files(fields: dict[str, Any], place: str) -> None:
@@ -66,21 +74,21 @@ def _refuse_other_files(fields: dict[str, Any], place: str) -> None:
 
 def _joined(
     index: sqlite3.Connection, message: Message, sources: str, limits: IntakeSettings
-) -> bytes:
-    line = decode(message.data, limits)
+) -> str:
+    line = message.fields(limits)
     if not is_batch_line(line):
         raise InvalidChunk("not a line of a Batch file: it needs custom_id, and response or error")
     key = _key(line, "custom_id")
-    found = index.execute("SELECT data FROM sources WHERE id = ?", (key,)).fetchone()
+    found = index.execute("SELECT record FROM sources WHERE id = ?", (key,)).fetchone()
     if not found:
         raise InvalidChunk(f"{_named(key)} has no source in {name_of(sources)}")
     index.execute("INSERT OR IGNORE INTO answered VALUES (?)", (key,))
-    given = decode(found[0], limits)
-    chunk = {name: given[name] for name in given if name not in (*ANSWER_FIELDS, "custom_id")}
+    given = parse_fields(found[0], limits)
+    chunk = {name: given[name] for name in given if name not in _DROPPED}
     if chunk.get("document_id") is None:
-        chunk["document_id"] = key.decode()
+        chunk["document_id"] = key
     try:
-        return dumps(chunk | answer_in(line))
+        return dumps(chunk | _answer_in(line)).decode()
     except RecursionError:
         raise InvalidChunk(f"{_named(key)} is nested too deeply to be read") from None
 
@@ -89,18 +97,71 @@ def _unanswered(index: sqlite3.Connection, path: str, sources: str) -> Iterator[
     query = "SELECT id, line FROM sources WHERE id NOT IN answered ORDER BY rowid"
     for key, line in index.execute(query):
         error = f"{name_of(sources)}, line {line}: {_named(key)} has no answer in {name_of(path)}"
-        # Not the source's line itself: sent on, that would ask the worker for a first attempt.
-        yield Message(line, dumps({"custom_id": key.decode()}), error)
+        yield Message(line, error=error)
 
 
-def _key(fields: dict[str, Any], name: str) -> bytes:
+def _key(fields: dict[str, Any], name: str) -> str:
     if fields.get(name) is None:
         raise InvalidChunk("custom_id: is required")
     try:
-        return identifier(fields[name]).encode()
+        return identifier(fields[name])
     except ValueError as error:
         raise InvalidChunk(f"{name}: {error}") from None
 
 
-def _named(key: bytes) -> str:
-    return f"custom_id {key.decode()[:200]!r}"
+def _named(key: str) -> str:
+    return f"custom_id {key[:200]!r}"
+
+
+def _answer_in(line: dict[str, Any]) -> dict[str, Any]:
+    """What a Batch line says, as the fields of a chunk result."""
+    response = _object(line.get("response"))
+    body = _object(response.get("body"))
+    status = str(response.get("status_code") or 200)
+    if error := line.get("error") or body.get("error") or (status != "200" and f"HTTP {status}"):
+        return {"output": None, "error": error}
+    if "choices" in body:
+        answer = _chat_completion(body)
+    elif "output" in body:
+        answer = _response(body)
+    else:
+        raise InvalidChunk("response.body: is neither a chat completion nor a response")
+    return answer | {"model": body.get("model")}
+
+
+def _chat_completion(body: dict[str, Any]) -> dict[str, Any]:
+    choice = next(iter(_objects(body["choices"])), {})
+    message = _object(choice.get("message"))
+    refusal = message.get("refusal")
+    return {
+        "output": message.get("content", choice.get("text")),
+        "error": f"refusal: {refusal}" if refusal else None,
+        "finish_reason": choice.get("finish_reason"),
+        "usage": body.get("usage"),
+    }
+
+
+def _response(body: dict[str, Any]) -> dict[str, Any]:
+    """A batch for /v1/responses."""
+    parts = [part for item in _objects(body["output"]) for part in _objects(item.get("content"))]
+    texts = [str(part.get("text") or "") for part in parts if part.get("type") == "output_text"]
+    refusals = [part.get("refusal") for part in parts if part.get("type") == "refusal"]
+    stopped = _object(body.get("incomplete_details")).get("reason") or "stop"
+    usage = _object(body.get("usage"))
+    return {
+        "output": "".join(texts) if texts else None,
+        "error": f"refusal: {refusals[0]}" if refusals else None,
+        "finish_reason": "length" if stopped == "max_output_tokens" else stopped,
+        "usage": {
+            "prompt_tokens": usage.get("input_tokens"),
+            "completion_tokens": usage.get("output_tokens"),
+        },
+    }
+
+
+def _object(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _objects(value: object) -> list[dict[str, Any]]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []

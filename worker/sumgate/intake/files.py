@@ -4,15 +4,11 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from sumgate.errors import InvalidChunk, SumgateError
-from sumgate.intake.batch_answers import is_batch_line
-from sumgate.intake.forms import read_records
-from sumgate.intake.message import Message
-from sumgate.intake.parsing import FIELDS, build_chunk, decode, resembled
-from sumgate.intake.pieces import name_of
+from sumgate.intake.batch import is_batch_line, join
+from sumgate.intake.parsing import FIELDS, build_chunk, resembled
+from sumgate.intake.reading import Message, name_of, read_records
 from sumgate.models.chunk import ChunkResult
 from sumgate.settings.intake import IntakeSettings
-
-__all__ = ["Message", "read_chunks", "read_messages"]
 
 # A file whose keys are data would otherwise fill the terminal, and memory.
 _MAX_WARNINGS = 50
@@ -27,15 +23,13 @@ def read_messages(
     be read any further.
     """
     if sources is not None:
-        from sumgate.intake.batch import join
-
         yield from join(path, sources, limits)
         return
     records = read_records(path, limits)
     if (first := next(records, None)) is None:
         return
     with suppress(InvalidChunk):
-        if is_batch_line(decode(first.data, limits)):
+        if is_batch_line(first.fields(limits)):
             raise SumgateError(
                 f"{name_of(path)} is an OpenAI Batch file, which holds no sources: "
                 "pass them with --sources FILE"
@@ -53,14 +47,11 @@ def read_chunks(
     for message in read_messages(path, limits, sources=sources):
         chunk: ChunkResult | InvalidChunk
         try:
-            if message.error:
-                raise InvalidChunk(message.error)
-            fields = decode(message.data, limits)
-            if not fields.keys() <= FIELDS:
-                for name in (name[:64] for name in fields if name not in FIELDS):
-                    if name not in warned and len(warned) < _MAX_WARNINGS:
-                        warned.add(name)
-                        warn(_unknown(name, None if sources else message.line))
+            fields = message.fields(limits)
+            for name in (name[:64] for name in fields if name not in FIELDS):
+                if name not in warned and len(warned) < _MAX_WARNINGS:
+                    warned.add(name)
+                    warn(_unknown(name, None if sources else message.line))
             chunk = build_chunk(fields, limits)
         except InvalidChunk as error:
             # A new one: the traceback would keep the whole record alive.

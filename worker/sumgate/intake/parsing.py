@@ -2,13 +2,12 @@
 
 import json
 import math
-from codecs import BOM_UTF8
 from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import Any, NoReturn
 
 from pydantic import ValidationError
-from pydantic_core import ErrorDetails, from_json
+from pydantic_core import ErrorDetails
 
 from sumgate.errors import InvalidChunk, SettingsError
 from sumgate.judging.language import tags
@@ -18,6 +17,7 @@ from sumgate.settings.intake import IntakeSettings
 
 FIELDS = frozenset(ChunkResult.model_fields)
 
+# Plainer words for pydantic's error types.
 _PLAINLY = {
     "missing": "is required",
     "int_type": "must be a whole number",
@@ -30,7 +30,13 @@ _PLAINLY = {
 
 def parse_chunk(data: bytes, limits: IntakeSettings) -> ChunkResult:
     """Raises only `InvalidChunk`. `language` is resolved; the setting is not applied."""
-    return build_chunk(decode(data, limits), limits)
+    if len(data) > limits.max_message_bytes:
+        raise InvalidChunk(oversized(limits))
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InvalidChunk(not_utf8(error.start)) from None
+    return build_chunk(parse_fields(text, limits), limits)
 
 
 def default_language(settings: IntakeSettings) -> str | None:
@@ -48,14 +54,24 @@ def oversized(limits: IntakeSettings) -> str:
     )
 
 
-def decode(data: bytes, limits: IntakeSettings) -> dict[str, Any]:
+def not_utf8(offset: int) -> str:
+    return f"the message is not UTF-8: see byte {offset + 1}"
+
+
+def parse_fields(text: str, limits: IntakeSettings) -> dict[str, Any]:
     """The message's JSON object, with its fields unchecked."""
-    if len(data) > limits.max_message_bytes:
-        raise InvalidChunk(oversized(limits))
     try:
-        value = from_json(data, allow_inf_nan=False, cache_strings="keys")
+        value = json.loads(text, parse_constant=_refuse_constant)
+    except json.JSONDecodeError as error:
+        cause = _slip(error) or error.msg.removesuffix(" at")
+        place = f"its line {error.lineno}, " if error.lineno > 1 else ""
+        raise InvalidChunk(
+            f"the message is not JSON: {cause} at {place}column {error.colno}"
+        ) from None
+    except RecursionError:
+        raise InvalidChunk(f"the message {_too_deep(limits.max_nesting)}") from None
     except ValueError:
-        value = _decode_slowly(data, limits)
+        raise InvalidChunk("the message holds a number with too many digits") from None
     if not isinstance(value, dict):
         raise InvalidChunk(f"the message must be one JSON object, not {kind_of(value)}")
     return value
@@ -88,24 +104,6 @@ def resembled(name: str, among: Iterable[str] = FIELDS) -> str | None:
     return folded[close[0]] if close else None
 
 
-def _decode_slowly(data: bytes, limits: IntakeSettings) -> object:
-    """The standard parser also takes lone surrogates and deep answers, and says what is wrong."""
-    try:
-        return json.loads(data.removeprefix(BOM_UTF8).decode(), parse_constant=_refuse_constant)
-    except UnicodeDecodeError as error:
-        raise InvalidChunk(f"the message is not UTF-8: see byte {error.start + 1}") from None
-    except json.JSONDecodeError as error:
-        cause = _slip(error) or error.msg.removesuffix(" at")
-        place = f"its line {error.lineno}, " if error.lineno > 1 else ""
-        raise InvalidChunk(
-            f"the message is not JSON: {cause} at {place}column {error.colno}"
-        ) from None
-    except RecursionError:
-        raise InvalidChunk(f"the message {_too_deep(limits.max_nesting)}") from None
-    except ValueError:
-        raise InvalidChunk("the message holds a number with too many digits") from None
-
-
 def _slip(error: json.JSONDecodeError) -> str | None:
     """Names what people often leave in a file, where the parser's own words would not."""
     before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos : error.pos + 3]
@@ -125,7 +123,7 @@ def _refuse_constant(name: str) -> NoReturn:
 
 
 def _check_nested(name: str, value: object, limit: int) -> None:
-    """The message itself is the first level."""
+    """Refuses what is too deep, counting the message as the first level, or is infinite."""
     level: list[Any] = [value]
     for _ in range(limit - 1):
         inner: list[Any] = []

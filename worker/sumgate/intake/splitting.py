@@ -1,13 +1,24 @@
-"""Splits a document into chunks at the largest boundary that fits: section, paragraph, sentence."""
+"""Splits a text or Markdown file into chunks that the worker is to summarise."""
 
+import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from itertools import pairwise
 
 from semantic_text_splitter import MarkdownSplitter, TextSplitter
 
+from sumgate.errors import SumgateError
+from sumgate.intake.reading import Message, name_of, read_pieces
+from sumgate.jsontext import dumps
+from sumgate.models.chunk import MAX_CHUNKS
+from sumgate.models.lenient import well_formed
+
+_MARKDOWN = (".md", ".markdown", ".mdx")
+
 
 def _syllables_ending_in(final: int) -> str:
+    """The Hangul syllables with this final consonant. Unicode repeats the finals every 28."""
     return "".join(chr(code) for code in range(0xAC00 + final, 0xD7A4, 28))
 
 
@@ -23,9 +34,52 @@ _AFTER_KOREAN_SENTENCE = re.compile(
 _SENTENCE_BREAK = "\x85"
 
 
+@dataclass(frozen=True)
+class Document:
+    name: str
+    chunks: list[str]
+
+    def messages(self, language: str | None, instructions: str | None) -> Iterator[Message]:
+        """They have no `output`, so the worker makes the first attempt."""
+        for index, source in enumerate(self.chunks):
+            fields = {
+                "document_id": self.name,
+                "chunk_index": index,
+                "chunk_count": len(self.chunks),
+                "source": source,
+                "language": language,
+                "instructions": instructions,
+            }
+            yield Message(0, dumps(fields).decode())
+
+
+def read_document(path: str, chunk_bytes: int) -> Document:
+    # The name becomes the document's id, which must be text even if the file's name is not.
+    name = os.fsencode(name_of(path)).decode(errors="backslashreplace")
+    markdown = path.lower().removesuffix(".gz").endswith(_MARKDOWN)
+    chunks = split_document(_text(path, name), chunk_bytes, markdown=markdown)
+    if not chunks:
+        raise SumgateError(f"{name} holds no text")
+    if len(chunks) > MAX_CHUNKS:
+        raise SumgateError(f"{name} makes more than {MAX_CHUNKS:,} chunks; raise --chunk-bytes")
+    return Document(name, chunks)
+
+
+def _text(path: str, name: str) -> str:
+    pieces: list[str] = []
+    for line, piece in read_pieces(path):
+        if "\0" in piece or (not pieces and piece.startswith("%PDF-")):
+            raise SumgateError(f"{name} is not text; convert it to text or Markdown first")
+        if well_formed(piece) != piece:
+            raise SumgateError(f"{name}, line {line}: not UTF-8; save it as UTF-8")
+        pieces.append(piece)
+    return "".join(pieces)
+
+
 def split_document(text: str, chunk_bytes: int, *, markdown: bool) -> list[str]:
     """Chunks of up to about `chunk_bytes` of UTF-8, in order. Only white space is lost.
 
+    Each cut is at the largest boundary that fits: section, paragraph, sentence.
     Bytes follow a model's tokens across scripts far better than characters do.
     """
     kind = MarkdownSplitter if markdown else TextSplitter

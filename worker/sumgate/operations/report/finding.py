@@ -8,11 +8,12 @@ from operator import itemgetter
 from typing import Any
 
 from sumgate.errors import SumgateError
-from sumgate.intake.pieces import read_pieces
+from sumgate.intake.reading import read_pieces
+from sumgate.models.lenient import well_formed
 
 # 64 Mi characters: an event with its source fits, and a file that is one line is not held whole.
 _MAX_PIECES = 1024
-_MARK = b"event_id"
+_MARK = "event_id"
 _EVENT_START = re.compile(r'\{\s*"event"\s*:')
 # Where Docker's own files, Fluent Bit, journald and Loki put a line that they wrap in JSON.
 _WRAPPERS = ("log", "message", "MESSAGE", "line")
@@ -25,9 +26,9 @@ def events_in(path: str, warn: Callable[[str], None]) -> Iterator[dict[str, Any]
     try:
         for _, pieces in groupby(read_pieces(path), itemgetter(0)):
             begun = True
-            line = b"".join(piece for _, piece in islice(pieces, _MAX_PIECES))
+            line = "".join(piece for _, piece in islice(pieces, _MAX_PIECES))
             if _MARK in line:
-                yield from _events(line.decode(errors="replace"))
+                yield from _events(well_formed(line))
     except SumgateError as error:
         # A compressed log that is still being written ends early.
         if not begun:

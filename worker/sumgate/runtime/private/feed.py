@@ -1,12 +1,11 @@
 """The input of a private run, read ahead by a thread so that a slow pipe holds up no result."""
 
-import sys
 import threading
 import time
 from collections.abc import Iterator
 from queue import Empty, Queue
 
-from sumgate.intake.message import Message
+from sumgate.intake.reading import Message
 
 _READ_AHEAD = 500
 _READ_AHEAD_BYTES = 16 * 2**20
@@ -19,8 +18,7 @@ class Feed:
         """Why the input ended early. What came before it is still good."""
         self._queue: Queue[Message | Exception | None] = Queue(_READ_AHEAD)
         self._bytes_put = self._bytes_taken = 0
-        # The thread also holds sys.stdin: Python aborts if it closes that at exit during a read.
-        threading.Thread(target=self._read, args=(messages, sys.stdin), daemon=True).start()
+        threading.Thread(target=self._read, args=(messages,), daemon=True).start()
 
     def take(self, most: int) -> list[Message]:
         """What has been read, without waiting."""
@@ -38,7 +36,7 @@ class Feed:
                 self.ended, self.failure = True, item
         return taken
 
-    def _read(self, messages: Iterator[Message], _stdin: object) -> None:
+    def _read(self, messages: Iterator[Message]) -> None:
         try:
             for message in messages:
                 while self._bytes_put - self._bytes_taken > _READ_AHEAD_BYTES:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from hashlib import blake2b
 from typing import IO
 
-from sumgate.intake.message import Message
+from sumgate.intake.reading import Message
 
 
 class LineIndex:

@@ -10,7 +10,7 @@ from typing import Protocol
 
 from sumgate.client import Client, Result
 from sumgate.errors import StoreUnavailable, SumgateError
-from sumgate.intake.message import Message
+from sumgate.intake.reading import Message
 from sumgate.runtime.private.feed import Feed
 from sumgate.runtime.private.line_index import LineIndex
 from sumgate.runtime.private.ollama import private_model

@@ -1,0 +1,35 @@
+from datetime import date
+from decimal import Decimal
+from uuid import UUID
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from sumgate.jsontext import dumps, loads, printable
+
+
+def test_text_is_written_as_utf8_also_beside_half_a_surrogate_pair():
+    assert dumps({"배": ["🚢", "\ud83d"]}) == '{"배":["🚢","\\ud83d"]}'.encode()
+
+
+@settings(derandomize=True, deadline=None, database=None)
+@given(
+    st.text(st.sampled_from('\\u"\n\x00\x9b\u2028배🚢\udc00\udfff')), st.integers(max_value=2**200)
+)
+def test_what_is_written_is_read_back(text, number):
+    written = dumps({text: [text, number]})
+    assert loads(written) == loads(printable(written)) == {text: [text, number]}
+
+
+@pytest.mark.parametrize(
+    ("value", "read"),
+    [
+        (date(2026, 1, 2), "2026-01-02"),
+        (Decimal("1.10"), "1.10"),
+        (UUID(int=0), "00000000-0000-0000-0000-000000000000"),
+        ({7}, [7]),
+    ],
+)
+def test_a_python_producers_usual_values_are_written(value, read):
+    assert loads(dumps({"value": value})) == {"value": read}
