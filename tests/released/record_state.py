@@ -2,7 +2,7 @@
 
 Run it once for each new format, and never again for a released one:
 
-    TEST_REDIS=redis-server=6.2 PYTHONPATH=tests python tests/formats/record.py
+    TEST_REDIS=redis-server=6.2 PYTHONPATH=tests python tests/released/record_state.py
 
 The oldest Redis writes a file that all later ones, and Valkey, can load.
 """
@@ -62,14 +62,47 @@ def record(pipeline):
     pipeline.redis.rpush(pipeline.key("inbox"), json.dumps(named("in the list")))
 
 
+def record_documents(pipeline):
+    """What the first namespace lacks: a document half combined, and operators' orders."""
+
+    def model(request):
+        # The first range is combined, and the call for the second never ends.
+        return chat(GOOD, delay=0 if len(pipeline.model.requests) == 1 else 600)
+
+    pipeline.model.handler = model
+    combining = pipeline.start(max_document_points=5)
+    for index in range(2):
+        points = [
+            f"Pier {50 * index + n} closes for repairs, so its boats leave from the fishing quay."
+            for n in range(40)
+        ]
+        source = f"{SOURCE} {' '.join(map(str, range(100)))}"
+        answer = GOOD | {"points": points}
+        pipeline.send(named("combining", answer, source=source, chunk_index=index, chunk_count=2))
+    until(lambda: len(pipeline.model.requests) == 2)
+    combining.kill()
+
+    judging = pipeline.start("--queues=judge")
+    pipeline.send(named("paused", KOREAN), named("held", NO_LANGUAGE))
+    pipeline.send(named("cancelled", COPY) | {"run_id": "cancelled"})
+    pipeline.idle()
+    judging.kill()
+    for order in (("pause", "translate"), ("cancel", "--run", "cancelled")):
+        assert pipeline.command(*order).returncode == 0
+    pipeline.redis.xgroup_create(pipeline.key("out"), "app", "0")
+    pipeline.redis.xreadgroup("app", "gone", {pipeline.key("out"): ">"}, count=1)
+
+
 if __name__ == "__main__":
-    settings = {"namespace": "sumgate", "retention_seconds": CENTURY}
+    settings = {"retention_seconds": CENTURY}
     with (
         tempfile.TemporaryDirectory() as folder,
         RedisServer(folder) as server,
-        Pipeline(server, Path(folder), **settings) as pipeline,
+        Pipeline(server, Path(folder), namespace="sumgate", **settings) as pipeline,
+        Pipeline(server, Path(folder), namespace="second", **settings) as second,
     ):
         pipeline.model.handler = model
         record(pipeline)
+        record_documents(second)
         server.redis.save()
         shutil.copy(Path(folder, "dump.rdb"), Path(__file__).with_name(f"format-{FORMAT}.rdb"))
