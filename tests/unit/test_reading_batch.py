@@ -47,6 +47,12 @@ def test_a_source_without_custom_id_is_found_by_its_document_id(join):
     assert chunk.output == "answer 7"
 
 
+@pytest.mark.parametrize("status", [200.0, "200", None])
+def test_success_is_known_however_its_status_is_written(status, join):
+    (chunk,) = join([replied(completion()["response"]["body"], status=status)], [SOURCE])
+    assert (chunk.output, chunk.error) == ("answer a", None)
+
+
 @pytest.mark.parametrize(
     ("line", "error"),
     [

@@ -1,8 +1,11 @@
+import unicodedata
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sumgate.intake.splitting import split_document
+from sumgate.errors import SumgateError
+from sumgate.intake.splitting import read_document, split_document
 
 KOREAN = [
     "도서관은 예전보다 늦게까지 주말마다 문을 연다",
@@ -63,6 +66,36 @@ def test_a_run_without_spaces_is_cut_to_size():
     chunks = split_document(text, 400, markdown=True)
     assert "".join(chunks) == text
     assert max(map(len, chunks)) <= 400
+
+
+SAVED = {
+    "decomposed": lambda text: unicodedata.normalize("NFD", text).encode(),
+    "spaces at line ends": lambda text: text.replace("\n", " \n").encode(),
+    "no-break spaces": lambda text: text.replace(" ", "\xa0").encode(),
+    "PowerShell": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+}
+
+
+@pytest.mark.parametrize("saved", SAVED)
+def test_a_file_is_cut_in_the_same_places_however_it_was_saved(saved, tmp_path):
+    text = "\n\n".join([paragraph("A"), paragraph("B"), " ".join(KOREAN * 3)])
+    (tmp_path / "f.txt").write_bytes(SAVED[saved](text))
+    chunks = read_document(str(tmp_path / "f.txt"), 300).chunks
+    assert [c.replace("\xa0", " ") for c in chunks] == split_document(text, 300, markdown=False)
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (b"Notice\nText\0", "line 2 has a NUL byte"),
+        (b"%PDF-1.7\n", "line 1 has a PDF header"),
+        ("Notice\n안내문".encode("euc-kr"), "line 2: not UTF-8"),
+    ],
+)
+def test_a_file_that_is_not_text_names_the_line_and_the_cause(data, cause, tmp_path):
+    (tmp_path / "f.txt").write_bytes(data)
+    with pytest.raises(SumgateError, match=cause):
+        read_document(str(tmp_path / "f.txt"), 300)
 
 
 PIECES = [

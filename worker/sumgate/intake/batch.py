@@ -117,7 +117,8 @@ def _answer_in(line: dict[str, Any]) -> dict[str, Any]:
     """What a Batch line says, as the fields of a chunk result."""
     response = _object(line.get("response"))
     body = _object(response.get("body"))
-    status = str(response.get("status_code") or 200)
+    # Data frames write a whole number as 200.0.
+    status = str(response.get("status_code") or 200).removesuffix(".0")
     if error := line.get("error") or body.get("error") or (status != "200" and f"HTTP {status}"):
         return {"output": None, "error": error}
     if "choices" in body:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
@@ -32,6 +33,8 @@ _AFTER_KOREAN_SENTENCE = re.compile(
 )
 # Unicode's sentence rules break at this character, and Markdown gives it no meaning.
 _SENTENCE_BREAK = "\x85"
+# Text pasted from a web page may have no other kind.
+_NO_BREAK_SPACE = "\xa0"
 
 
 @dataclass(frozen=True)
@@ -69,11 +72,17 @@ def _text(path: str, name: str) -> str:
     pieces: list[str] = []
     for line, piece in read_pieces(path):
         if "\0" in piece or (not pieces and piece.startswith("%PDF-")):
-            raise SumgateError(f"{name} is not text; convert it to text or Markdown first")
+            found = "a PDF header" if piece.startswith("%PDF-") else "a NUL byte"
+            raise SumgateError(
+                f"{name} is not text: line {line} has {found}; convert it to text or Markdown first"
+            )
         if well_formed(piece) != piece:
             raise SumgateError(f"{name}, line {line}: not UTF-8; save it as UTF-8")
         pieces.append(piece)
-    return "".join(pieces)
+    # Neither shows in an editor, but both would move the cuts: spaces on an empty line hide the
+    # paragraph's end, and decomposed Hangul hides the sentence's.
+    lines = (line.rstrip() for line in "".join(pieces).split("\n"))
+    return unicodedata.normalize("NFC", "\n".join(lines))
 
 
 def split_document(text: str, chunk_bytes: int, *, markdown: bool) -> list[str]:
@@ -84,7 +93,7 @@ def split_document(text: str, chunk_bytes: int, *, markdown: bool) -> list[str]:
     """
     kind = MarkdownSplitter if markdown else TextSplitter
     splitter = kind.from_callback(_size, chunk_bytes)
-    marked = _AFTER_KOREAN_SENTENCE.sub(_SENTENCE_BREAK, text)
+    marked = _AFTER_KOREAN_SENTENCE.sub(_SENTENCE_BREAK, text.replace(_NO_BREAK_SPACE, " "))
     marked = _break_long_runs(marked, chunk_bytes)
     # The marks keep every position, so the cuts hold for the text itself.
     cuts = [start for start, _ in splitter.chunk_indices(marked)]
