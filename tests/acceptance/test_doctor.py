@@ -1,7 +1,7 @@
 import pytest
 
 from sumgate.backends.factory import build_backends
-from sumgate.operations.doctor.backends import check_model
+from sumgate.operations.diagnosis import check_model
 from sumgate.settings.all import Settings
 from support.commands import json_lines, model_settings
 from support.pipeline import Pipeline

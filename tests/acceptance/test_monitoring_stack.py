@@ -11,7 +11,7 @@ from urllib.request import urlopen
 
 import yaml
 
-from sumgate.operations.metrics_names import METRICS
+from sumgate.operations.metrics import METRICS
 from sumgate.runtime.private.processes import running
 from sumgate.runtime.private.programs import find_or_fetch
 from support.machine import ROOT, system_program

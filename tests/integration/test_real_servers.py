@@ -7,7 +7,7 @@ import pytest
 
 from sumgate.backends.factory import build_backends
 from sumgate.models.calls import CallFailed, Failure
-from sumgate.operations.doctor.backends import check_model
+from sumgate.operations.diagnosis import check_model
 from sumgate.prompting.remedies import summary_request
 from sumgate.prompting.replies import judge_reply
 from sumgate.runtime.private.cache import cache_folder

@@ -7,10 +7,9 @@ import pytest
 
 from sumgate.cli.report_words import money, percent, tokens_of
 from sumgate.errors import SumgateError
-from sumgate.operations.report.building import build_report
-from sumgate.operations.report.finding import events_in
-from sumgate.operations.report.prices import Prices
-from sumgate.operations.report.slices import MAX_LABELS, MAX_PERIODS
+from sumgate.operations.analysis import MAX_LABELS, MAX_PERIODS, build_report
+from sumgate.operations.event_logs import events_in
+from sumgate.operations.ledger import Prices
 from support.events import attempt, ending, event, lines
 
 

@@ -3,7 +3,7 @@
 import json
 import threading
 
-from sumgate.operations.forget import Forgetting
+from sumgate.operations.erasure import Forgetting
 from sumgate.settings.load import load_settings
 from sumgate.store.keys import run_name
 from sumgate.store.store import Store

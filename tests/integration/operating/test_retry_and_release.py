@@ -6,7 +6,7 @@ import time
 import pytest
 
 from sumgate.models.records import ChunkStatus
-from sumgate.operations.chunks import change_all
+from sumgate.operations.parked import change_all
 from sumgate.policy.chunks import ChunkChange
 from sumgate.settings.load import load_settings
 from sumgate.store.keys import document_name

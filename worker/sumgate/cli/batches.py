@@ -15,9 +15,9 @@ from sumgate.cli.options import Json
 from sumgate.cli.terminal import complain, console, counted, plain, print_json, span, tally
 from sumgate.errors import StoreUnavailable, SumgateError
 from sumgate.operations import open_store, runs
-from sumgate.operations.chunks import unknown_run
+from sumgate.operations.fleet import problems
+from sumgate.operations.parked import unknown_run
 from sumgate.operations.runs import POLL_SECONDS, Progress, RunWatch
-from sumgate.operations.status import problems
 from sumgate.store.overview import overview
 from sumgate.store.store import Store
 

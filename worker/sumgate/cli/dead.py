@@ -1,25 +1,18 @@
 """`sumgate dead`: the messages that could not be taken."""
 
-import base64
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from enum import StrEnum
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from sumgate.cli.options import Json
 from sumgate.cli.terminal import complain, counted, plain, print_json
 from sumgate.errors import SumgateError
-from sumgate.intake.attribution import named_in
-from sumgate.models.work import seconds_of
 from sumgate.operations import open_store
-from sumgate.policy.history import timestamp
-from sumgate.store.database import StreamEntry
-from sumgate.store.operations import streams
-from sumgate.store.operations.streams import erase
-from sumgate.store.store import Store
+from sumgate.operations.inspection import DeadLetter, dead_letters, purge_dead_letters
 
 _PREVIEW_BYTES = 64
 
@@ -49,59 +42,25 @@ def dead(
     if task is Task.PURGE and bool(ids) == everything:
         raise SumgateError("purge takes either the ids of dead letters or --all")
     store = open_store()
-    letters = _letters(store, ids, bare=task is Task.PURGE)
     if task is Task.PURGE:
-        _purge(store, letters, as_json)
+        purged = purge_dead_letters(store, ids)
+        if as_json:
+            print_json({"purged": purged})
+        else:
+            print(f"purged {counted(purged, 'dead letter')}")
     elif as_json:
-        for letter in letters:
-            print_json(_row(letter) | (_content(letter[1]) if task is Task.EXPORT else {}))
+        for letter in dead_letters(store, ids):
+            print_json(letter.row() | (letter.content() if task is Task.EXPORT else {}))
     elif task is Task.EXPORT:
-        _export(letters)
+        _export(dead_letters(store, ids))
     else:
-        _list(letters)
+        _list(dead_letters(store, ids))
 
 
-def _letters(store: "Store", ids: list[str] | None, *, bare: bool) -> Iterator["StreamEntry"]:
-    database, stream = store.database, store.keys.dead
-    if not ids:
-        yield from streams.walk(database, stream, bare=bare)
-        return
-    for name in ids:
-        if not streams.holds(database, stream, name, name):
-            raise SumgateError(f"there is no dead letter {name}")
-    for name in ids:
-        yield from streams.entry(database, stream, name)
-
-
-def _row(letter: "StreamEntry") -> dict[str, Any]:
-    name, fields = letter
-    named = named_in(fields)
-    return {
-        "id": name,
-        "time": timestamp(seconds_of(name)),
-        "run_id": min(named.runs, default=None),
-        "document_id": min(named.documents, default=None),
-        "bytes": len(fields.get(b"data", b"")),
-        "error": fields.get(b"error", b"").decode(errors="replace"),
-    }
-
-
-def _content(fields: dict[bytes, bytes]) -> dict[str, str]:
-    """`data`, and any `sent.*` field. One that is not UTF-8 gets `_base64` after its name."""
-    content = {}
-    for field, value in fields.items():
-        name = field.decode(errors="backslashreplace")
-        try:
-            content[name] = value.decode()
-        except UnicodeDecodeError:
-            content[f"{name}_base64"] = base64.b64encode(value).decode()
-    return content
-
-
-def _list(letters: Iterable["StreamEntry"]) -> None:
+def _list(letters: Iterable[DeadLetter]) -> None:
     count = 0
     for letter in letters:
-        row, data = _row(letter), letter[1].get(b"data", b"")
+        row, data = letter.row(), letter.data
         preview = data[:_PREVIEW_BYTES].decode(errors="replace")
         preview += "..." if len(data) > _PREVIEW_BYTES else ""
         about = f"document {row['document_id']}" if row["document_id"] else f"{len(data):,} bytes"
@@ -111,20 +70,12 @@ def _list(letters: Iterable["StreamEntry"]) -> None:
     print(counted(count, "dead letter"))
 
 
-def _export(letters: Iterable["StreamEntry"]) -> None:
-    for name, fields in letters:
-        if any(field.startswith(b"sent") for field in fields):
-            complain(f"{name} has further stream fields; export it with --json to keep them")
+def _export(letters: Iterable[DeadLetter]) -> None:
+    for letter in letters:
+        if letter.has_further_fields:
+            complain(f"{letter.id} has further stream fields; export it with --json to keep them")
         # In JSON a raw line break is only white space.
-        line = re.sub(rb"[\r\n]+", b" ", fields.get(b"data", b""))
+        line = re.sub(rb"[\r\n]+", b" ", letter.data)
         if sys.stdout.isatty():
             line = plain(line.decode(errors="backslashreplace")).encode()
         sys.stdout.buffer.write(line + b"\n")
-
-
-def _purge(store: "Store", letters: Iterable["StreamEntry"], as_json: bool) -> None:
-    purged = erase(store.database, store.keys.dead, (name for name, _ in letters))
-    if as_json:
-        print_json({"purged": purged})
-    else:
-        print(f"purged {counted(purged, 'dead letter')}")

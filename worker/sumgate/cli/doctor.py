@@ -9,7 +9,7 @@ from rich.text import Text
 from sumgate.cli.terminal import console, plain, print_json
 from sumgate.intake.parsing import default_language
 from sumgate.judging.language.tags import resolve
-from sumgate.operations.doctor.examination import examine
+from sumgate.operations.diagnosis import examine
 from sumgate.settings.load import load_settings
 
 COLOURS = {"ok": "green", "warn": "yellow", "fail": "red"}

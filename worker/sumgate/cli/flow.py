@@ -11,9 +11,9 @@ from sumgate.cli.terminal import console, plain, print_json, span
 from sumgate.errors import SumgateError
 from sumgate.models.work import Queue
 from sumgate.operations import open_store
-from sumgate.store.operations import groups as stored
-from sumgate.store.operations.groups import Group
-from sumgate.store.operations.queues import pause_queue, resume_queue
+from sumgate.store.groups import Group, list_groups, remove_group
+from sumgate.store.overview import pause_queue, resume_queue
+from sumgate.store.streams import Streams
 
 Queues = Annotated[
     list[str] | None,
@@ -65,15 +65,14 @@ def groups(
     Intake resumes by itself once that group is removed.
     """
     store = open_store()
-    streams = {name: name for name in store.keys.published}
-    streams |= {name.rpartition(":")[2]: name for name in store.keys.published}
-    if stream is not None and stream not in streams:
+    streams = Streams(store.database)
+    among = streams.published if stream is None else streams.published_as(stream)
+    if not among:
         raise SumgateError("--stream: choose among out, dead, regenerate, events")
-    found = stored.groups(store.database)
-    chosen = [group for group in found if stream is None or group.stream == streams[stream]]
+    chosen = [group for each in among for group in list_groups(each)]
     if remove is not None:
         group = _only(remove, chosen)
-        stored.remove_group(store.database, group)
+        remove_group(store.database, group)
         if as_json:
             print_json(group._asdict() | {"removed": True})
         else:

@@ -8,7 +8,7 @@ import typer
 from sumgate.cli.options import Document, DryRun, Json
 from sumgate.cli.terminal import counted, plain, print_json
 from sumgate.operations import open_store
-from sumgate.operations.forget import Forgetting
+from sumgate.operations.erasure import Forgetting
 
 OUT_OF_REACH = (
     "what consumers, sinks, logs and model servers have already received",

@@ -16,10 +16,10 @@ from rich.text import Text
 from sumgate.cli import report_words as words
 from sumgate.cli.terminal import complain, console, plain, print_json
 from sumgate.errors import SumgateError
-from sumgate.operations.report.building import build_report
-from sumgate.operations.report.figures import Grouping, Report
-from sumgate.operations.report.finding import events_in
-from sumgate.operations.report.prices import Prices
+from sumgate.operations.analysis import build_report
+from sumgate.operations.event_logs import events_in
+from sumgate.operations.ledger import Prices
+from sumgate.operations.report_figures import Grouping, Report
 from sumgate.settings.load import load_settings
 from sumgate.store.store import Store
 

@@ -1,6 +1,6 @@
 """A report's figures in words, for the terminal and the page alike."""
 
-from sumgate.operations.report.figures import PassRate, ReasonCost, Report, Spend
+from sumgate.operations.report_figures import PassRate, ReasonCost, Report, Spend
 
 _ORDINALS = ("First attempt", "Second attempt", "Third attempt", "Later attempts")
 _UNITS = ((86400, "day"), (3600, "hour"), (60, "minute"), (1, "second"))

@@ -11,10 +11,9 @@ from sumgate.cli.terminal import complain, counted, plain, print_json, tally
 from sumgate.errors import SumgateError
 from sumgate.models.records import Cause, ChunkStatus
 from sumgate.models.verdict import Reason
-from sumgate.operations import chunks as parked
-from sumgate.operations import open_store
-from sumgate.operations.chunks import Selection, Touched, selected
+from sumgate.operations import open_store, parked
 from sumgate.operations.inspection import as_input
+from sumgate.operations.parked import Selection, Touched
 
 OfDocument = Annotated[
     str | None, typer.Argument(metavar="DOCUMENT", help="Only this document's chunks.")
@@ -87,7 +86,7 @@ def export(
     """Print failed chunks with their last answers, as input for judge, explain and calibrate."""
     selection = _select(document, chunk, run, statuses or ["failed"], reasons, causes)
     count = 0
-    for state in selected(open_store(), selection):
+    for state in parked.selected(open_store(), selection):
         print_json(as_input(state))
         count += 1
     if not count:
@@ -148,7 +147,7 @@ def _report(
 
 
 def _none_match(selection: "Selection", *, quietly: bool = False) -> None:
-    """A nightly job that finds nothing to do has not failed. One that names a document has."""
+    """Finding nothing is a failure only if a document was named, so nightly jobs exit with 0."""
     if not quietly:
         complain(f"no {' or '.join(sorted(selection.statuses))} chunk matches")
     if selection.document_id is not None:

@@ -16,7 +16,7 @@ from sumgate.cli.options import Json
 from sumgate.cli.terminal import console, plain, print_json, span, tally
 from sumgate.errors import StoreUnavailable
 from sumgate.operations import open_store
-from sumgate.operations.status import describe
+from sumgate.operations.fleet import describe
 from sumgate.store.overview import overview
 from sumgate.store.store import Store
 

@@ -1,15 +1,22 @@
-"""Stored documents and chunks as the JSON rows of `sumgate show` and `sumgate export`."""
+"""What is stored, as the rows that `sumgate show`, `export` and `dead` print."""
 
+import base64
 from collections.abc import Iterator
-from typing import Any
+from itertools import starmap
+from typing import Any, NamedTuple
 
 from sumgate.errors import SumgateError
+from sumgate.intake.attribution import named_in
 from sumgate.models.records import ChunkStatus
 from sumgate.models.state import ChunkState
-from sumgate.operations.chunks import find_document, jobs_of
+from sumgate.models.work import seconds_of
+from sumgate.operations.parked import find_document, jobs_of
+from sumgate.policy.history import timestamp
 from sumgate.policy.routing import ANSWERS
-from sumgate.store.operations.chunks import StoredDocument, closing_state, fetch
+from sumgate.store.database import StreamEntry
+from sumgate.store.lookup import StoredDocument, closing_state, fetch
 from sumgate.store.store import Store
+from sumgate.store.streams import Stream, Streams
 
 # Fields of a chunk's state that only the workers need.
 _BOOKKEEPING = {"purpose", "numbered_from", "untranslated", "outage", "fingerprint"}
@@ -61,3 +68,61 @@ def as_input(state: ChunkState) -> dict[str, Any]:
         if finding.rule == "call_failed":
             fields["error"] = finding.evidence or finding.rule
     return fields
+
+
+class DeadLetter(NamedTuple):
+    """A message that could not be taken. Its bytes are the producer's, and may be anything."""
+
+    id: str
+    fields: dict[bytes, bytes]
+
+    @property
+    def data(self) -> bytes:
+        return self.fields.get(b"data", b"")
+
+    @property
+    def has_further_fields(self) -> bool:
+        """Whether the producer's stream entry had fields besides `data`."""
+        return any(field.startswith(b"sent") for field in self.fields)
+
+    def row(self) -> dict[str, Any]:
+        named = named_in(self.fields)
+        return {
+            "id": self.id,
+            "time": timestamp(seconds_of(self.id)),
+            "run_id": min(named.runs, default=None),
+            "document_id": min(named.documents, default=None),
+            "bytes": len(self.data),
+            "error": self.fields.get(b"error", b"").decode(),
+        }
+
+    def content(self) -> dict[str, str]:
+        """Every field as text. A value that is not UTF-8 is given as `<name>_base64`."""
+        content = {}
+        for field, value in self.fields.items():
+            name = field.decode(errors="backslashreplace")
+            try:
+                content[name] = value.decode()
+            except UnicodeDecodeError:
+                content[f"{name}_base64"] = base64.b64encode(value).decode()
+        return content
+
+
+def dead_letters(store: Store, ids: list[str] | None) -> Iterator[DeadLetter]:
+    """Those with these ids, or else all. Raises if one of the ids is unknown."""
+    dead = Streams(store.database).dead
+    return starmap(DeadLetter, _named_entries(dead, ids) if ids else dead.walk())
+
+
+def purge_dead_letters(store: Store, ids: list[str] | None) -> int:
+    """Deletes those with these ids, or else all. Deletes none if one of the ids is unknown."""
+    dead = Streams(store.database).dead
+    found = _named_entries(dead, ids) if ids else dead.walk(ids_only=True)
+    return dead.erase(name for name, _ in found)
+
+
+def _named_entries(dead: Stream, ids: list[str]) -> Iterator[StreamEntry]:
+    for name in ids:
+        if not dead.get(name):
+            raise SumgateError(f"there is no dead letter {name}")
+    return filter(None, map(dead.get, ids))

@@ -1,4 +1,4 @@
-"""The fleet's figures for Prometheus. Redis holds them all, so a restart here loses none."""
+"""The Prometheus metrics. Redis holds all their figures, so restarting the exporter loses none."""
 
 from collections.abc import Iterator, Mapping
 from itertools import accumulate, product
@@ -15,13 +15,42 @@ from sumgate.errors import StoreError
 from sumgate.models.counts import SECONDS_BUCKETS, SEPARATOR, Count
 from sumgate.models.records import AttemptKind, ChunkStatus, DocumentStatus
 from sumgate.models.verdict import Reason
-from sumgate.operations.metrics_names import METRICS
 from sumgate.runtime.background import log_unavailable
 from sumgate.store.overview import BreakerState, Overview, overview
 from sumgate.store.store import Store
 
 Labels = tuple[str, ...]
 Series = Mapping[Labels, float]
+
+# Every metric, less its prefix `sumgate_`: its labels and its meaning.
+METRICS: dict[str, tuple[tuple[str, ...], str]] = {
+    # Quality.
+    "chunks_total": (("status",), "Chunk records published."),
+    "documents_total": (("status",), "Document records published."),
+    "attempts_total": (("kind", "reason"), "Entries of histories. A pass has the reason none."),
+    "first_attempts_total": (("result", "model"), "Chunks' first answers, by pass or reject."),
+    "tokens_total": (("type", "model"), "Prompt and completion tokens, producers' included."),
+    "chunks_parked": ((), "Failed and held chunks that can still be retried."),
+    # Infrastructure.
+    "redis_up": ((), "1 if Redis answered this scrape. At 0 there is no other metric."),
+    "workers": ((), "Live worker pools."),
+    "queue_workers": (("queue",), "Live worker pools that consume the queue."),
+    "backlog": (("queue",), "Messages or jobs that wait, back off or are in work."),
+    "backlog_oldest_seconds": (("queue",), "The age of the oldest of them."),
+    "queue_paused": (("queue",), "1 if an operator paused the queue."),
+    "intake_held_up": ((), "1 if a consumer group is so far behind that intake has stopped."),
+    "time_to_result_seconds": ((), "From a chunk's arrival in Redis to its record."),
+    "model_latency_seconds": (("kind",), "The worker's calls to the model and the translator."),
+    "breaker_state": (("server", "state"), "1 for the state that the circuit breaker is in."),
+    "calls_in_flight": (("server",), "Calls being made now, by all workers."),
+    "tokens_today": ((), "The worker's own tokens this UTC day, as the daily ceiling counts."),
+    "documents_waiting": ((), "Waits for a producer: for a missing chunk or a new answer."),
+    "duplicates_total": ((), "Messages ignored as duplicates."),
+    "dead_letters_total": ((), "Messages that could not be taken."),
+    "dead_letters_kept": ((), "Dead letters that Redis still has."),
+    "sink_lag_seconds": (("sink",), "The age of the oldest event that the sink has not shipped."),
+    "events_dropped_total": (("sink",), "Events that retention removed before the sink took them."),
+}
 
 
 class FleetCollector(Collector):
@@ -70,7 +99,7 @@ def _gauges(view: Overview, lags: Mapping[str, float]) -> dict[str, Series]:
 
 def _counters(counts: Mapping[str, int], sinks: Mapping[str, float]) -> dict[str, Series]:
     def series(name: Count, *known: list[str]) -> Series:
-        """Known labels start at zero, or `increase` would miss their first step."""
+        """`known` lists each label's values. They start at 0, or `increase()` would miss the 1."""
         found = dict.fromkeys(product(*known), 0)
         for field, count in counts.items():
             # A model's or a sink's name comes last, and may hold the separator.

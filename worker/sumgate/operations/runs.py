@@ -1,22 +1,26 @@
 """Following a run to its end, and cancelling one."""
 
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain
 from typing import Literal, NamedTuple
 
 from sumgate.intake.attribution import named_in
 from sumgate.models.records import Cause, ChunkStatus, DocumentStatus
 from sumgate.models.state import DocumentState
 from sumgate.models.work import Claim, Queue
-from sumgate.operations.chunks import change_all, unknown_run
+from sumgate.operations.parked import change_all, unknown_run
 from sumgate.policy import documents
-from sumgate.store.operations import streams
-from sumgate.store.operations.chunks import members
-from sumgate.store.operations.runs import CANCELLED, mark_run, run_counts, seize_documents
 from sumgate.store.overview import overview
+from sumgate.store.run_state import (
+    CANCELLED,
+    FORGOTTEN_UNREAD,
+    mark_run,
+    run_counts,
+    seize_documents,
+    waiting_jobs,
+)
 from sumgate.store.store import Store
+from sumgate.store.streams import START, Inbox, Streams
 
 POLL_SECONDS = 0.25
 FORGOTTEN = "forgotten"
@@ -36,7 +40,7 @@ class Progress:
 
     @property
     def received(self) -> int:
-        """What counts toward `expected`. A duplicate does not: a producer may send all twice."""
+        """The messages that count toward `expected`: all but duplicates."""
         return sum(self.chunks.values()) + self.dead_letters
 
     @property
@@ -51,25 +55,26 @@ class Progress:
 
 
 class RunWatch:
-    """It reads each message of the input, and each dead letter, once at most."""
+    """Polls a run's progress. It keeps its place in the streams, so no entry is read twice."""
 
     def __init__(self, store: Store, run_id: str, expected: int | None = None) -> None:
         self._store = store
+        self._streams = Streams(store.database)
         self._run_id = run_id
         self._expected = expected
-        self._input_passed = self._dead_passed = streams.START
+        self._input_passed = self._dead_passed = START
         self._unread: str | None = None
         self._dead = 0
 
     def look(self) -> Progress:
         counts = run_counts(self._store, self._run_id)
-        # A message moves from the list to the input to the counts, so they are read in that order.
+        # Messages move from inbox to input to counts. Read in that order, none is missed.
         busy = bool(counts.get("open_documents")) or self.has_unread()
         self._count_dead()
         counts = run_counts(self._store, self._run_id)
         chunks = {name: counts.get(name, 0) for name in (*map(str, ChunkStatus), FORGOTTEN)}
         chunks["open"] = counts.get("chunks", 0) - sum(chunks.values())
-        chunks[FORGOTTEN] += counts.get("forgotten_unread", 0)
+        chunks[FORGOTTEN] += counts.get(FORGOTTEN_UNREAD, 0)
         closed = {
             s: counts.get(f"documents_{s}", 0) for s in (*map(str, DocumentStatus), FORGOTTEN)
         }
@@ -93,13 +98,12 @@ class RunWatch:
         )
 
     def has_unread(self) -> bool:
-        """Other runs' messages do not count: they may never stop coming."""
-        database, stream = self._store.database, self._store.keys.input
-        if self._unread and streams.holds(database, stream, self._unread, self._unread):
+        """Whether a message of this run still waits to be judged."""
+        if self._unread and self._streams.input.get(self._unread):
             return True
-        if any(self._run_id in named_in({b"data": m}).runs for m in streams.Inbox(database)):
+        if any(self._run_id in named_in({b"data": m}).runs for m in Inbox(self._store.database)):
             return True
-        for name, fields in streams.walk(database, stream, self._input_passed):
+        for name, fields in self._streams.input.walk(self._input_passed):
             self._input_passed = name
             if self._run_id in named_in(fields).runs:
                 self._unread = name
@@ -107,9 +111,8 @@ class RunWatch:
         return False
 
     def _count_dead(self) -> None:
-        """The run's own count lacks the messages that were no valid chunk."""
-        stream = self._store.keys.dead
-        for name, fields in streams.walk(self._store.database, stream, self._dead_passed):
+        """The stored count of dead letters lacks those that could not be parsed as a chunk."""
+        for name, fields in self._streams.dead.walk(self._dead_passed):
             self._dead_passed = name
             self._dead += self._run_id in named_in(fields).runs
 
@@ -123,7 +126,10 @@ class Cancelled(NamedTuple):
 
 
 def cancel(store: Store, run_id: str) -> Cancelled:
-    """Workers end a cancelled run's jobs too, but not while a pause or a ceiling holds them."""
+    """Marks the run as cancelled, fails its waiting chunks and publishes its documents.
+
+    Workers would end these jobs too, but not while their queue is paused or rate-limited.
+    """
     watch = RunWatch(store, run_id)
     if not (watch.has_unread() or run_counts(store, run_id)):
         raise unknown_run(run_id)
@@ -131,30 +137,23 @@ def cancel(store: Store, run_id: str) -> Cancelled:
     if watch.has_unread():
         _let_judges_catch_up(store)
 
-    keys = store.keys
-    waits = (keys.due + Queue.REGENERATE, keys.timeouts, keys.due + Queue.TRANSLATE)
     ended = change_all(
         store,
-        _members(store, *waits),
+        waiting_jobs(store),
         run_id,
         lambda state: state.status is None,
         lambda opened, now: opened.fail(Cause.CANCELLED, now),
     )
     chunks = sum(1 for _ in ended)
-    closing = _members(store, keys.timeouts, keys.due + Queue.FINALIZE)
-    closed = sum(_publish(store, claim) for claim in seize_documents(store, closing, run_id))
+    closed = sum(_publish(store, claim) for claim in seize_documents(store, run_id))
     return Cancelled(run_id, chunks, closed, watch.has_unread())
 
 
-def _members(store: Store, *sorted_sets: str) -> Iterator[str]:
-    return chain.from_iterable(members(store.database, name) for name in sorted_sets)
-
-
 def _let_judges_catch_up(store: Store) -> None:
-    """With the input as it is now, for as long as they are reading it."""
-    database, keys = store.database, store.keys
-    last = streams.last_id(database, keys.input)
-    while last and streams.holds(database, keys.input, "-", last):
+    """Waits until all that is in the input now has been judged, unless nobody is judging."""
+    stream = Streams(store.database).input
+    last = stream.last_id()
+    while last and stream.has_any_up_to(last):
         fleet = overview(store)
         if not fleet.serving(Queue.JUDGE) or fleet.held_up or fleet.queues[Queue.JUDGE].paused:
             return

@@ -1,4 +1,7 @@
-"""What events add to the fleet's totals. The totals are committed with the events."""
+"""What events add to the running totals that `status` and the metrics show.
+
+The totals change in the same commit that stores the events, so each event counts once.
+"""
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
@@ -8,7 +11,8 @@ from sumgate.models.counts import SECONDS_BUCKETS, Count
 from sumgate.models.records import AttemptKind
 from sumgate.policy.routing import ANSWERS
 
-# A count's field, its step, and a model for the store to add as a last label if there is room.
+# A total's name, the amount to add, and optionally a model. The commit appends the model to the
+# name, or "other" once too many models have totals of their own.
 Increment = tuple[str, int] | tuple[str, int, str]
 
 _BOUNDS = (*(str(bound) for bound in SECONDS_BUCKETS), "+Inf")
@@ -44,5 +48,6 @@ def _of_attempt(attempt: dict[str, Any]) -> Iterator[Increment]:
 
 
 def _observe(name: str, milliseconds: float) -> Iterator[Increment]:
+    """Adds a duration to a histogram: one to its bucket, and its length to the sum."""
     yield f"{name}|{_BOUNDS[bisect_left(SECONDS_BUCKETS, milliseconds / 1000)]}", 1
     yield f"{name}|sum_us", round(milliseconds * 1000)

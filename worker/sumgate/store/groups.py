@@ -1,7 +1,8 @@
-"""Reading a stream, alone or as one of a consumer group."""
+"""A stream's consumers: reading alone or in a group, and how far behind each group is."""
 
 import time
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 from sumgate.errors import StoreError
 from sumgate.models.work import seconds_of
@@ -13,14 +14,16 @@ from sumgate.store.database import (
     milliseconds,
     pairs,
 )
+from sumgate.store.streams import Stream
 
 GroupInfo = dict[bytes, Any]
-"""What XINFO GROUPS says of one."""
+"""What XINFO GROUPS says of one group."""
 
 
 def read_after(
     database: Database, stream: str, after: str, count: int, wait: float
 ) -> list[StreamEntry]:
+    """Waits up to `wait` seconds, in steps that are shorter than the socket's time-out."""
     deadline = time.monotonic() + wait
     while True:
         left = min(deadline - time.monotonic(), SOCKET_TIMEOUT_SECONDS / 2)
@@ -32,7 +35,7 @@ def read_after(
 def read_group(
     database: Database, stream: str, group: str, name: str, count: int, lease: float, wait: float
 ) -> list[StreamEntry]:
-    """What a dead consumer left unacknowledged, or else what is new."""
+    """Entries that have been unacknowledged for `lease` seconds, or else new ones."""
     claim = ("XAUTOCLAIM", stream, group, name, milliseconds(lease), "0", "COUNT", count)
     read = ("XREADGROUP", "GROUP", group, name, "COUNT", count, *_block(wait))
     try:
@@ -64,3 +67,46 @@ def seconds_behind(database: Database, stream: str, group: GroupInfo, now: float
 def _block(seconds: float) -> tuple[object, ...]:
     """BLOCK 0 would wait for ever."""
     return ("BLOCK", max(milliseconds(seconds), 1)) if seconds > 0 else ()
+
+
+class Group(NamedTuple):
+    """A row of `sumgate groups`."""
+
+    stream: str
+    name: str
+    consumers: int
+    unread: int
+    unacknowledged: int
+    # The age of the oldest entry that it has not finished.
+    behind_seconds: float
+    holds_up_intake: bool
+
+
+def list_groups(stream: Stream) -> Iterator[Group]:
+    database = stream.database
+    to_blame = database.call("HGET", database.keys.held_up, stream.name)
+    now = int(database.call("TIME")[0])
+    for info in groups_of(database, stream.name):
+        yield Group(
+            stream=stream.name,
+            # Consumers choose the names. One that is not UTF-8 must still be removable.
+            name=info[b"name"].decode(errors="surrogateescape"),
+            consumers=info[b"consumers"],
+            unread=_unread(stream, info),
+            unacknowledged=info[b"pending"],
+            behind_seconds=round(seconds_behind(database, stream.name, info, now) or 0, 1),
+            holds_up_intake=info[b"name"] == to_blame,
+        )
+
+
+def remove_group(database: Database, group: Group) -> None:
+    """If it held up intake, the workers lift that hold when they next trim the stream."""
+    name = group.name.encode(errors="surrogateescape")
+    database.script("remove_group", stream=group.stream, group=name)
+
+
+def _unread(stream: Stream, info: GroupInfo) -> int:
+    if info.get(b"lag") is not None:
+        return int(min(info[b"lag"], stream.database.call("XLEN", stream.name)))
+    # Redis 6.2 keeps no such count, and later versions lose it when an entry is deleted.
+    return sum(1 for _ in stream.walk(info[b"last-delivered-id"].decode(), ids_only=True))

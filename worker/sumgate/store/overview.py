@@ -1,4 +1,4 @@
-"""One look at the fleet, for `status` and Prometheus. Its cost does not grow with the backlog."""
+"""The state of all workers' queues and circuit breakers: reading it, pausing and resuming."""
 
 import json
 from dataclasses import dataclass
@@ -12,6 +12,14 @@ from sumgate.store.database import pairs
 from sumgate.store.store import Store, WorkerInfo
 
 _DAY_MS = 86_400_000
+
+# The servers that each queue may call. Only the workers know which of the two translates.
+_GATES = {
+    Queue.JUDGE: (),
+    Queue.FINALIZE: (Gate.MODEL,),
+    Queue.TRANSLATE: (Gate.MODEL, Gate.TRANSLATOR),
+    Queue.REGENERATE: (Gate.MODEL,),
+}
 
 
 class BreakerState(StrEnum):
@@ -43,12 +51,12 @@ class BreakerView:
 class Overview:
     # Redis's clock.
     time: float
-    # By field, as in models/counts.py.
+    # The running totals, named as in models/counts.py.
     counts: dict[str, int]
     queues: dict[Queue, QueueView]
     breakers: dict[Gate, BreakerView]
     tokens_today: int
-    # Those that Redis still has; `counts` has how many there ever were.
+    # Dead letters that Redis still has; `counts` has how many there ever were.
     dead_letters: int
     # Waits for a producer: a document's for a chunk, or a chunk's for the answer it asked for.
     documents_waiting: int
@@ -59,11 +67,12 @@ class Overview:
     workers: list[WorkerInfo]
 
     def serving(self, queue: Queue) -> int:
-        """How many live pools consume it."""
+        """How many live Celery pools consume this queue."""
         return sum(queue in worker.queues for worker in self.workers)
 
 
 def overview(store: Store) -> Overview:
+    """One atomic read, whose cost does not grow with the backlog."""
     now, queues, gates, counts, paused, held_up, workers, dead, timeouts, parked = (
         store.database.script("overview", queues=JOB_QUEUES, gates=list(Gate))
     )
@@ -71,7 +80,7 @@ def overview(store: Store) -> Overview:
     spent = fields[Gate.MODEL]
     return Overview(
         time=now / 1000,
-        counts={_text(field): int(count) for field, count in pairs(counts).items()},
+        counts={field.decode(): int(count) for field, count in pairs(counts).items()},
         queues={
             queue: QueueView(backlog, _seconds(since or now, now), queue.encode() in paused)
             for queue, (backlog, since) in zip((Queue.JUDGE, *JOB_QUEUES), queues, strict=True)
@@ -84,7 +93,8 @@ def overview(store: Store) -> Overview:
         dead_letters=dead,
         documents_waiting=timeouts,
         parked=parked,
-        held_up={_text(stream): _text(group) for stream, group in pairs(held_up).items()},
+        # Consumers choose their groups' names, which need not be UTF-8.
+        held_up={s.decode(): name.decode(errors="replace") for s, name in pairs(held_up).items()},
         workers=sorted(WorkerInfo(*json.loads(worker)) for worker in workers),
     )
 
@@ -106,5 +116,14 @@ def _seconds(start: bytes | int, end: bytes | int) -> float:
     return max(float(end) - float(start), 0) / 1000
 
 
-def _text(raw: bytes) -> str:
-    return raw.decode(errors="replace")
+def pause_queue(store: Store, queue: Queue) -> bool:
+    """False if it was paused already."""
+    return bool(store.database.call("HSETNX", store.keys.paused, queue.value, 1))
+
+
+def resume_queue(store: Store, queue: Queue) -> tuple[bool, list[Gate]]:
+    """Returns whether it was paused, and the paused breakers that now try their server again."""
+    breakers = overview(store).breakers
+    # A breaker that is merely open may be honouring a Retry-After, and is left alone.
+    gates = [gate for gate in _GATES[queue] if breakers[gate].state is BreakerState.PAUSED]
+    return bool(store.database.script("resume", queue=queue, gates=gates)), gates

@@ -10,7 +10,7 @@ from sumgate.settings.all import Settings
 from sumgate.store import server
 from sumgate.store.changes import commit_arguments
 from sumgate.store.database import Database, milliseconds
-from sumgate.store.events import Events
+from sumgate.store.event_stream import Events
 from sumgate.store.intake import Intake
 from sumgate.store.jobs import Jobs
 from sumgate.store.keys import SINK_GROUP_PREFIX

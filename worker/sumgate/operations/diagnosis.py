@@ -1,10 +1,14 @@
-"""The doctor's calls to models and translators: two to a model, one to a translator."""
+"""The checks of `sumgate doctor`: it tries Redis, the workers, the models and the translators."""
 
 import json
 from collections.abc import Iterator
-from dataclasses import replace
+from contextlib import closing
+from dataclasses import dataclass, replace
+from enum import StrEnum
 
 from sumgate.backends.chat import ChatGenerator
+from sumgate.backends.factory import build_backends
+from sumgate.errors import SumgateError
 from sumgate.judging.language.detect import language_of
 from sumgate.judging.language.tags import english_name, same
 from sumgate.models.calls import (
@@ -17,9 +21,11 @@ from sumgate.models.calls import (
     Translator,
 )
 from sumgate.models.verdict import Action, Summary
-from sumgate.operations.doctor.checks import Check, Status
+from sumgate.models.work import Queue
 from sumgate.rechecking import recheck
 from sumgate.settings.all import Settings
+from sumgate.settings.load import misspelt_variables
+from sumgate.store.store import Store
 
 ENGLISH = "The library will close for 14 days in the summer, because the roof must be repaired."
 KOREAN = "도서관은 지붕을 수리해야 해서 여름에 14일 동안 문을 닫습니다."
@@ -55,7 +61,78 @@ _FIXES = {
 }
 
 
+class Status(StrEnum):
+    OK = "ok"
+    WARN = "warn"
+    FAIL = "fail"
+
+
+@dataclass(frozen=True)
+class Check:
+    """One line of the doctor's report."""
+
+    check: str
+    status: Status
+    found: str
+    fix: str | None = None
+
+
+def examine(settings: Settings, *, source: str | None, target: str | None) -> Iterator[Check]:
+    """Runs every check, also after one has failed. The translator is tried on `source`."""
+    for wrong, meant in misspelt_variables().items():
+        yield Check("settings", Status.WARN, f"{wrong} sets nothing", f"did you mean {meant}?")
+    try:
+        yield from _check_redis(settings)
+    except SumgateError as error:
+        yield Check("redis", Status.FAIL, str(error))
+    try:
+        yield from _check_backends(settings, source, target)
+    except SumgateError as error:
+        yield Check("settings", Status.FAIL, str(error))
+
+
+def _check_redis(settings: Settings) -> Iterator[Check]:
+    with closing(Store(settings)) as store:
+        problems = store.server_problems()
+        store.check_format()
+        for problem in problems:
+            found, _, fix = problem.partition("; ")
+            yield Check("redis", Status.WARN, found, fix or None)
+        if not problems:
+            yield Check("redis", Status.OK, "version, persistence and eviction are right")
+        workers = store.workers()
+    served = {queue for worker in workers for queue in worker.queues}
+    if not workers:
+        found = f"none is alive in the namespace {settings.namespace}"
+        yield Check("workers", Status.WARN, found, "start one with `sumgate worker`")
+    elif unserved := ",".join(queue for queue in Queue if queue not in served):
+        fix = f"start `sumgate worker --queues {unserved}`"
+        yield Check("workers", Status.WARN, f"no worker takes {unserved}", fix)
+    else:
+        yield Check("workers", Status.OK, f"{len(workers)} alive, and every queue is taken")
+
+
+def _check_backends(settings: Settings, source: str | None, target: str | None) -> Iterator[Check]:
+    backends = build_backends(settings)
+    if backends.generator:
+        yield from check_model("model", backends.generator, settings)
+    elif settings.generator == "producer":
+        yield Check("model", Status.OK, "producers answer regeneration requests themselves")
+    else:
+        found = "none is set, so a rejected answer fails at once"
+        yield Check("model", Status.WARN, found, "set SUMGATE_MODEL_URL and SUMGATE_MODEL")
+    if backends.fallback_generator:
+        yield from check_model("fallback_model", backends.fallback_generator, settings)
+    if not backends.translator:
+        found = "none is set, so an answer in the wrong language fails"
+        yield Check("translator", Status.WARN, found, "set a model, or SUMGATE_TRANSLATOR")
+    for name in ("translator", "fallback_translator"):
+        if translator := getattr(backends, name):
+            yield _check_translator(name, translator, source, target, settings)
+
+
 def check_model(name: str, model: Generator, settings: Settings) -> Iterator[Check]:
+    """Two calls: one to see that it answers within a schema, one to see that it stops in time."""
     ask = ChatRequest(_user(_GREET), _SCHEMA, settings.model_max_tokens, {"temperature": 0})
     try:
         reply = model.generate(ask)
@@ -115,7 +192,7 @@ def _token_limit(name: str, reply: ChatReply) -> Check:
     return Check(name, Status.OK, "honoured")
 
 
-def check_translator(
+def _check_translator(
     name: str, translator: Translator, source: str | None, target: str | None, settings: Settings
 ) -> Check:
     if target is None:

@@ -1,4 +1,4 @@
-"""Finding stored chunks and documents for an operator."""
+"""Finding stored chunks and documents for an operator's command, and removing a document."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -8,13 +8,15 @@ from sumgate.models.state import ChunkState, DocumentState
 from sumgate.store.changes import chunk_state, document_state
 from sumgate.store.database import Database, milliseconds
 from sumgate.store.keys import DOCUMENT_SLOT, document_name, run_name
-from sumgate.store.operations.streams import PAGE_BYTES, PAGE_ENTRIES, pages
 from sumgate.store.store import Store
+from sumgate.store.streams import PAGE_BYTES, PAGE_ENTRIES, pages
 
 _SCANNED_KEYS = 2000
 
 
 class StoredChunk(NamedTuple):
+    """`job` is its name in Redis, and `cancelled` says that its run is."""
+
     job: str
     state: ChunkState
     version: str
@@ -35,11 +37,17 @@ class StoredDocument(NamedTuple):
     def name(self) -> str:
         return document_name(self.run_id, self.document_id)
 
+    def jobs(self, chunk_index: int | None = None) -> Iterator[str]:
+        """The names under which `fetch` finds all its chunks, or one of them."""
+        indexes = range(self.chunk_count) if chunk_index is None else [chunk_index]
+        name = self.name
+        return (f"{name}:{index}" for index in indexes)
+
 
 def fetch(
     database: Database, jobs: Iterable[str], run_id: str | None = None
 ) -> Iterator[list[StoredChunk]]:
-    """Those jobs' chunks that are stored, a page at a time."""
+    """These jobs' chunks, a page at a time. Leaves out missing ones, and those of other runs."""
     run = None if run_id is None else run_name(run_id)
     for left in pages(jobs):
         while left:
@@ -49,7 +57,7 @@ def fetch(
 
 
 def parked_jobs(database: Database) -> Iterator[str]:
-    """The failed and held chunks, oldest first. Those that are parked meanwhile are left out."""
+    """The failed and held chunks, oldest first. Those that end meanwhile are left out."""
     parked = database.keys.parked
     newest = database.call("ZRANGE", parked, -1, -1, "WITHSCORES")
     start = b"-inf"
@@ -64,7 +72,7 @@ def parked_jobs(database: Database) -> Iterator[str]:
 
 
 def members(database: Database, sorted_set: str) -> Iterator[str]:
-    """Every job that stays in the set, however its score moves, at least once."""
+    """Gives every job that stays in the set at least once, even if its score changes."""
     for found in _scan(database, ("ZSCAN", sorted_set), ("COUNT", PAGE_ENTRIES)):
         yield from map(bytes.decode, found[::2])
 
@@ -90,7 +98,7 @@ def read_document(
 
 
 def closing_state(database: Database, job: str) -> DocumentState | None:
-    """How far a document of several chunks has come with its title."""
+    """The state of a document's last steps, such as writing its title. None before they begin."""
     key = database.keys.document + job.partition(":")[0]
     stored = database.call("HGET", key, f"s:{DOCUMENT_SLOT}")
     return document_state(stored) if stored else None
@@ -112,7 +120,7 @@ def runs_with(database: Database, document_id: str) -> set[str]:
 
 
 def remove_document(store: Store, document: StoredDocument) -> int:
-    """Its state and its jobs. Returns how many chunks it had."""
+    """Deletes its state and its jobs. Returns how many chunks it had."""
     arguments = {
         "document": document.name,
         "limit": PAGE_ENTRIES,

@@ -1,16 +1,22 @@
-"""Events in a temporary SQLite file: any number of them, each once, in flat memory."""
+"""The report's events, priced and kept in a temporary SQLite file.
+
+The file lets a log of any size be counted in constant memory, with each event counted once.
+"""
 
 import json
+import re
 import sqlite3
+from collections.abc import Iterable
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
 from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
+from sumgate.errors import SumgateError
 from sumgate.models.chunk import Usage
 from sumgate.models.records import AttemptKind, ChunkStatus, DocumentStatus
 from sumgate.models.verdict import Reason
-from sumgate.operations.report.prices import Prices
 from sumgate.policy.routing import ROUTES, Step
 
 NO_VALUE = "(none)"
@@ -31,6 +37,11 @@ CREATE TABLE attempts (
 
 
 # Only what the report needs, so that logs of other versions can be read.
+
+_NUMBER = r"\s*(\d{1,9}(?:\.\d*)?|\.\d+)\s*"
+_PRICE = re.compile(rf"(?:(.+)=)?{_NUMBER}/{_NUMBER}")
+
+
 class _Event(BaseModel):
     event: str
     event_id: str
@@ -73,7 +84,32 @@ _MODELS: dict[str, type[_Event]] = {
 }
 
 
+@dataclass(frozen=True)
+class Prices:
+    """Each model's price for a million prompt and completion tokens. None is any other model."""
+
+    by_model: dict[str | None, tuple[float, float]]
+
+    @classmethod
+    def parse(cls, texts: Iterable[str]) -> "Prices":
+        by_model = {}
+        for text in texts:
+            if not (found := _PRICE.fullmatch(text)):
+                raise SumgateError(
+                    f"--price {text}: write the prices of a million prompt and completion tokens "
+                    "as 0.15/0.60, or MODEL=0.15/0.60"
+                )
+            by_model[found[1]] = float(found[2]), float(found[3])
+        return cls(by_model)
+
+    def cost(self, model: str | None, prompt: int, completion: int) -> float | None:
+        price = self.by_model.get(model) or self.by_model.get(None)
+        return (prompt * price[0] + completion * price[1]) / 1e6 if price else None
+
+
 class Ledger:
+    """`key` is the metadata key to group by. With a `run_id`, other runs' events are left out."""
+
     def __init__(self, prices: Prices, key: str | None, run_id: str | None) -> None:
         self.prices, self.key, self._run_id = prices, key, run_id
         self.repeated = self.damaged = self.of_other_runs = 0
@@ -84,7 +120,7 @@ class Ledger:
         self.database.executescript(_TABLES)
 
     def add(self, fields: dict[str, Any] | None) -> None:
-        """None is an event that could not be read."""
+        """None stands for an event that could not be read."""
         if fields is None:
             self.damaged += 1
         elif model := _MODELS.get(str(fields.get("event"))):
@@ -140,7 +176,7 @@ class Ledger:
 
 
 def _charged_to(attempt: _Attempt) -> str | None:
-    """The reason without which these tokens would have been saved."""
+    """The reason to blame for this attempt's tokens, or None if they were well spent."""
     if attempt.kind is AttemptKind.TRANSLATED:
         failed = attempt.reason is Reason.TRANSLATION_FAILED
         return (Reason.TRANSLATION_FAILED if failed else Reason.WRONG_LANGUAGE).value
@@ -153,4 +189,5 @@ def _label(value: object) -> str:
     if value is None:
         return NO_VALUE
     text = value if isinstance(value, str) and value else json.dumps(value, ensure_ascii=False)
+    # A log may hold a lone surrogate as a JSON escape, and SQLite refuses one.
     return text[:_LABEL_CHARACTERS].encode(errors="backslashreplace").decode()

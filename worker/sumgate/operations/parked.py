@@ -1,4 +1,4 @@
-"""An operator's changes to failed and held chunks."""
+"""Selecting failed and held ("parked") chunks, and retrying or releasing them."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -11,9 +11,9 @@ from sumgate.models.state import ChunkState
 from sumgate.models.verdict import Reason
 from sumgate.models.work import Change
 from sumgate.policy.chunks import ChunkChange
-from sumgate.store.operations import chunks as stored
-from sumgate.store.operations.chunks import StoredChunk, StoredDocument
-from sumgate.store.operations.runs import CANCELLED, lift_cancellation, run_counts
+from sumgate.store import lookup
+from sumgate.store.lookup import StoredChunk, StoredDocument
+from sumgate.store.run_state import CANCELLED, lift_cancellation, run_counts
 from sumgate.store.store import Store
 
 _RUNS_NAMED = 5
@@ -24,7 +24,7 @@ Step = Callable[[ChunkChange, float], Change]
 
 @dataclass(frozen=True)
 class Selection:
-    """What is None or empty selects all."""
+    """Which chunks a command is about. A field that is None or empty does not narrow it."""
 
     statuses: frozenset[ChunkStatus]
     run_id: str | None = None
@@ -42,7 +42,7 @@ class Selection:
 
 
 class Touched(NamedTuple):
-    """A selected chunk, as it was. `skipped` says that its run is cancelled."""
+    """A selected chunk as it was before the change. It is `skipped` if its run is cancelled."""
 
     run_id: str | None
     document_id: str
@@ -63,17 +63,17 @@ def unknown_run(run_id: str) -> SumgateError:
 
 
 def find_document(store: Store, document_id: str, run_id: str | None) -> StoredDocument:
-    """Without a run: the document that has none, or else that of the only run that has it."""
-    document = stored.read_document(store.database, run_id, document_id)
+    """With no `run_id`, it looks outside all runs first, and then for the one run that has it."""
+    document = lookup.read_document(store.database, run_id, document_id)
     if document is None and run_id is None:
-        runs = sorted(stored.runs_with(store.database, document_id))
+        runs = sorted(lookup.runs_with(store.database, document_id))
         if len(runs) > 1:
             names = ", ".join(runs[:_RUNS_NAMED]) + (", ..." if runs[_RUNS_NAMED:] else "")
             raise SumgateError(
                 f'document "{document_id}" is in {len(runs)} runs ({names}); choose with --run'
             )
         if runs:
-            document = stored.read_document(store.database, runs[0], document_id)
+            document = lookup.read_document(store.database, runs[0], document_id)
     if document is None:
         place = "" if run_id is None else f' in run "{run_id}"'
         raise SumgateError(
@@ -84,20 +84,19 @@ def find_document(store: Store, document_id: str, run_id: str | None) -> StoredD
 
 
 def jobs_of(document: StoredDocument, chunk_index: int | None) -> Iterator[str]:
-    count, name = document.chunk_count, document.name
-    if chunk_index is not None and chunk_index >= count:
-        raise SumgateError(f"CHUNK: this document's indexes go from 0 to {count - 1}")
-    indexes = range(count) if chunk_index is None else [chunk_index]
-    return (f"{name}:{index}" for index in indexes)
+    if chunk_index is not None and chunk_index >= document.chunk_count:
+        last = document.chunk_count - 1
+        raise SumgateError(f"CHUNK: this document's indexes go from 0 to {last}")
+    return document.jobs(chunk_index)
 
 
 def selected(store: Store, selection: Selection) -> Iterator[ChunkState]:
-    for page in stored.fetch(store.database, _jobs(store, selection), selection.run_id):
+    for page in lookup.fetch(store.database, _jobs(store, selection), selection.run_id):
         yield from (chunk.state for chunk in page if selection.admits(chunk.state))
 
 
 def retry(store: Store, selection: Selection, *, dry_run: bool) -> tuple[bool, Iterator[Touched]]:
-    """Whether it lifts a cancellation, and the chunks, which are retried as they are read.
+    """Returns whether it lifts a cancellation, and an iterator that retries each chunk it gives.
 
     Only a retry that names a cancelled run may spend on it again.
     """
@@ -131,8 +130,11 @@ def change_all(
     step: Step | None,
     barred: Callable[[StoredChunk], bool] = lambda _: False,
 ) -> Iterator[Touched]:
-    """A chunk that someone else changed first is read and decided again."""
-    pending = [stored.fetch(store.database, jobs, run_id)]
+    """Applies `step` to each `wanted` chunk that is not `barred`; with no step it only lists them.
+
+    A chunk that someone else changed first is read and decided again.
+    """
+    pending = [lookup.fetch(store.database, jobs, run_id)]
     while pending:
         page = next(pending[-1], None)
         if page is None:
@@ -144,7 +146,7 @@ def change_all(
         before = [Touched.of(chunk.state) for chunk in page]
         overtaken = _commit(store, page, step) if step and page else []
         yield from (touched for place, touched in enumerate(before) if place not in overtaken)
-        pending.append(stored.fetch(store.database, [page[at].job for at in overtaken], run_id))
+        pending.append(lookup.fetch(store.database, [page[at].job for at in overtaken], run_id))
 
 
 def _commit(store: Store, chunks: list[StoredChunk], step: Step) -> list[int]:
@@ -160,4 +162,4 @@ def _jobs(store: Store, selection: Selection) -> Iterator[str]:
         return jobs_of(document, selection.chunk_index)
     if selection.run_id is not None and not run_counts(store, selection.run_id):
         raise unknown_run(selection.run_id)
-    return stored.parked_jobs(store.database)
+    return lookup.parked_jobs(store.database)

@@ -1,4 +1,4 @@
-"""What a report says. `--json` prints this."""
+"""The figures of `sumgate report`. `--json` prints a `Report`."""
 
 from datetime import datetime
 
@@ -15,7 +15,7 @@ class Spend(BaseModel):
 
 
 class PassRate(BaseModel):
-    """The last of these stands for all later generations too."""
+    """How many first, second, ... answers passed. The last rate covers all later ones too."""
 
     generation: int
     answers: int
@@ -26,7 +26,7 @@ class ReasonCost(BaseModel):
     reason: Reason
     count: int
     spend: Spend
-    # Of the cost of all rejections, and how much of that stands in for attempts without usage.
+    # Its share of the cost of all rejections, and the part of that share which is an estimate.
     share: float
     estimated_share: float
     look_at: str
@@ -65,7 +65,7 @@ class Report(BaseModel):
     ranked_by: str
     reasons: list[ReasonCost]
     period_seconds: int
-    # Labelled with their start.
+    # Each period's label is its start.
     periods: list[Slice]
     groupings: list[Grouping]
 

@@ -1,4 +1,4 @@
-"""The fleet's figures as an operator asks for them, and what stands in the way of its work."""
+"""The figures of `sumgate status`, and the problems that hold up the workers."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from sumgate.store.overview import BreakerState, Overview
 
 
 def describe(earlier: Overview, now: Overview, settings: WorkerSettings) -> dict[str, Any]:
-    """Rates are those between the two looks."""
+    """The status as of `now`, with rates measured since `earlier`."""
     seconds = max(now.time - earlier.time, 0.001)
 
     def rate(count: Count) -> float:
@@ -48,7 +48,7 @@ def describe(earlier: Overview, now: Overview, settings: WorkerSettings) -> dict
 
 
 def problems(fleet: Overview, settings: WorkerSettings) -> Iterator[str]:
-    """Each with what to do about it. A rejected summary is not one."""
+    """A sentence for each thing that stops work, with what to do about it."""
     if not fleet.workers:
         yield "no worker is alive; start one with `sumgate worker`"
     for queue, view in fleet.queues.items():
@@ -71,7 +71,7 @@ def problems(fleet: Overview, settings: WorkerSettings) -> Iterator[str]:
 
 
 def _totals(fleet: Overview, count: Count) -> Counter[str]:
-    """By their labels."""
+    """One count's totals, keyed by their labels, such as the chunks by status."""
     prefix = count + SEPARATOR
     return Counter(
         {f.removeprefix(prefix): n for f, n in fleet.counts.items() if f.startswith(prefix)}
@@ -79,7 +79,7 @@ def _totals(fleet: Overview, count: Count) -> Counter[str]:
 
 
 def _rejections(fleet: Overview) -> Counter[str]:
-    """An outage says nothing about the summaries."""
+    """Attempts by the reason for their rejection. Outages say nothing about the summaries."""
     reasons: Counter[str] = Counter()
     for labels, count in _totals(fleet, Count.ATTEMPTS).items():
         kind, _, reason = labels.partition(SEPARATOR)

@@ -1,4 +1,4 @@
-"""Finds events in logs, whatever stands around them."""
+"""Finds events in log files, among other output and inside the JSON of log collectors."""
 
 import json
 import re
@@ -37,9 +37,10 @@ def events_in(path: str, warn: Callable[[str], None]) -> Iterator[dict[str, Any]
 
 
 def _events(line: str) -> Iterator[dict[str, Any] | None]:
+    """A line may have a prefix, such as a container's name, or several events run together."""
     at = line.find("{")
     damaged = False
-    # Each failure costs a pass over the line.
+    # Each failure costs a pass over the line, so only a few are allowed.
     failures_left = 8
     while at >= 0 and failures_left:
         try:

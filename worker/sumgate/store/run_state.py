@@ -1,17 +1,20 @@
-"""A run's counts, and its cancellation."""
+"""What Redis keeps of a run: its counts, its cancellation, and the work that it still waits for."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from itertools import chain
 
 from sumgate.models.state import Health
 from sumgate.models.work import Claim, Queue
 from sumgate.store.changes import new_fence
 from sumgate.store.database import milliseconds, pairs
 from sumgate.store.keys import run_name
-from sumgate.store.operations.chunks import closing_state
-from sumgate.store.operations.streams import pages
+from sumgate.store.lookup import closing_state, members
 from sumgate.store.store import Store
+from sumgate.store.streams import pages
 
+# Two of a run's counts, which only operators' commands change.
 CANCELLED = "cancelled"
+FORGOTTEN_UNREAD = "forgotten_unread"
 
 
 def run_counts(store: Store, run_id: str) -> dict[str, int]:
@@ -20,10 +23,11 @@ def run_counts(store: Store, run_id: str) -> dict[str, int]:
     return {field.decode(): int(count) for field, count in fields.items() if field != b"id"}
 
 
-def mark_run(store: Store, run_id: str, field: str, step: int = 1) -> None:
+def mark_run(store: Store, run_id: str, field: str) -> None:
+    """Adds one to a count of the run, which need not be known yet."""
     retention = milliseconds(store.settings.retention_seconds)
     store.database.script(
-        "mark_run", run=run_name(run_id), field=field, step=step, retention=retention
+        "mark_run", run=run_name(run_id), field=field, step=1, retention=retention
     )
 
 
@@ -31,9 +35,17 @@ def lift_cancellation(store: Store, run_id: str) -> None:
     store.database.call("HDEL", store.keys.run + run_name(run_id), CANCELLED)
 
 
-def seize_documents(store: Store, jobs: Iterable[str], run_id: str) -> Iterator[Claim]:
-    """Claims on those of the run's documents that wait for nothing but a chunk or a title."""
-    for page in pages(jobs):
+def waiting_jobs(store: Store) -> Iterator[str]:
+    """The jobs, of any run, that wait for a call or for a producer."""
+    keys = store.keys
+    waits = (keys.due + Queue.REGENERATE, keys.timeouts, keys.due + Queue.TRANSLATE)
+    return chain.from_iterable(members(store.database, name) for name in waits)
+
+
+def seize_documents(store: Store, run_id: str) -> Iterator[Claim]:
+    """Claims those of the run's documents that wait for nothing but a missing chunk or a title."""
+    waits = (store.keys.timeouts, store.keys.due + Queue.FINALIZE)
+    for page in pages(chain.from_iterable(members(store.database, name) for name in waits)):
         fence = new_fence()
         seized = store.database.script("seize", jobs=page, run=run_name(run_id), fence=fence)
         for job, language, revision in seized:

@@ -1,1 +1,0 @@
-"""What `sumgate doctor` tries."""

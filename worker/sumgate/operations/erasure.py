@@ -1,0 +1,107 @@
+"""Erasing a document from everything that sumgate keeps in Redis."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from sumgate.intake.attribution import Named, named_in
+from sumgate.store.lookup import read_document, remove_document, runs_with
+from sumgate.store.run_state import FORGOTTEN_UNREAD, mark_run
+from sumgate.store.store import Store
+from sumgate.store.streams import Inbox, Stream, Streams
+
+
+@dataclass
+class Forgotten:
+    """How much of a document was found in each place."""
+
+    document_id: str
+    # The runs in which it had stored chunks. None stands for chunks without a run.
+    runs: list[str | None] = field(default_factory=list)
+    unread: int = 0
+    chunks: int = 0
+    records: int = 0
+    requests: int = 0
+    dead_letters: int = 0
+    events: int = 0
+    # Dead letters and unread messages in which no document id can be read. They are kept.
+    unattributed: int = 0
+
+
+class Forgetting:
+    """Erases a document from every run, or from the one named. It is safe to repeat."""
+
+    def __init__(
+        self, store: Store, document_id: str, run_id: str | None, *, dry_run: bool
+    ) -> None:
+        self._store = store
+        self._document_id = document_id
+        self._run_id = run_id
+        self._dry_run = dry_run
+        self._found = Forgotten(document_id)
+
+    def run(self) -> Forgotten:
+        """Goes in the order in which workers move text, so none slips to a place already done."""
+        streams, found = Streams(self._store.database), self._found
+        self._erase_unread(streams.input)
+        self._erase_state()
+        found.records = self._erase_from(streams.output)
+        found.requests = self._erase_from(streams.requests)
+        found.dead_letters = self._erase_from(streams.dead)
+        found.events = self._store.events.rewrite(self._clean, dry_run=self._dry_run)
+        return found
+
+    def _is_ours(self, named: Named) -> bool:
+        self._found.unattributed += not named.documents
+        if self._document_id not in named.documents:
+            return False
+        # A message that was cut off before its run id may be of any run.
+        return self._run_id is None or self._run_id in named.runs or not (named.whole or named.runs)
+
+    def _erase_from(self, stream: Stream) -> int:
+        ids = (name for name, fields in stream.walk() if self._is_ours(named_in(fields)))
+        return sum(1 for _ in ids) if self._dry_run else stream.erase(ids)
+
+    def _erase_unread(self, input_stream: Stream) -> None:
+        inbox = Inbox(self._store.database)
+        for message in inbox:
+            named = named_in({b"data": message})
+            if self._is_ours(named) and (self._dry_run or inbox.erase(message)):
+                self._count_unread(named)
+        for name, fields in input_stream.walk():
+            named = named_in(fields)
+            if self._is_ours(named) and (self._dry_run or input_stream.erase([name])):
+                self._count_unread(named)
+
+    def _count_unread(self, named: Named) -> None:
+        """Its run counts it too, or `wait --expect` would wait for the message for ever."""
+        self._found.unread += 1
+        for run_id in () if self._dry_run else named.runs:
+            mark_run(self._store, run_id, FORGOTTEN_UNREAD)
+
+    def _erase_state(self) -> None:
+        database, runs = self._store.database, [self._run_id]
+        if self._run_id is None:
+            runs += sorted(runs_with(database, self._document_id))
+        for run_id in runs:
+            if document := read_document(database, run_id, self._document_id):
+                self._found.runs.append(run_id)
+                self._found.chunks += (
+                    document.arrived if self._dry_run else remove_document(self._store, document)
+                )
+
+    def _clean(self, event: dict[str, Any]) -> dict[str, Any]:
+        """Events stay, without their text, so that sinks and reports lose no figures."""
+        ours = event["document_id"] == self._document_id and self._run_id in (None, event["run_id"])
+        return _without_text(event) if ours else event
+
+
+def _without_text(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """An event, or an attempt or finding within one, with the user's text taken out."""
+    bare = {}
+    for name, value in fields.items():
+        if name in ("attempts", "findings", "warnings"):
+            bare[name] = [_without_text(inner) for inner in value]
+        elif name not in ("source", "answer", "evidence"):
+            bare[name] = value
+    return bare | {"metadata": {}} if "metadata" in bare else bare

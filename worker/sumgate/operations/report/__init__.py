@@ -1,1 +1,0 @@
-"""From logged events to what the rejections cost."""

@@ -1,1 +1,0 @@
-"""What the operator's commands read and change."""
