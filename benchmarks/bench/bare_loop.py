@@ -4,7 +4,7 @@ import time
 
 from sumgate.runtime.judging import Judge, spare_the_collector
 from sumgate.settings.load import load_settings
-from sumgate.sinks.stdout import StdoutSink
+from sumgate.sinks.builtin import StdoutSink
 from sumgate.store.store import Store
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from sumgate.models.work import Entry, Known
 from sumgate.policy import admission
 from sumgate.runtime.judging import spare_the_collector
 from sumgate.settings.load import load_settings
-from sumgate.sinks.stdout import StdoutSink
+from sumgate.sinks.builtin import StdoutSink
 
 settings = load_settings()
 app = Celery("baseline", broker=settings.redis_url.get_secret_value())

@@ -9,7 +9,7 @@ from sumgate_tasks.app import app
 
 
 def _stop_with_the_supervisor() -> None:
-    """Our standard input is a pipe that only its death closes."""
+    """Standard input is a pipe from the supervisor, which closes only when that dies."""
     os.read(0, 1)
     os.kill(os.getpid(), signal.SIGTERM)
 

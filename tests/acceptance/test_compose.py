@@ -9,8 +9,8 @@ import pytest
 import redis
 
 from sumgate.client import Client
+from sumgate.runtime.private.cache import find_or_fetch
 from sumgate.runtime.private.processes import running
-from sumgate.runtime.private.programs import find_or_fetch
 from sumgate.runtime.private.redis_server import free_port, redis_binary
 from support.commands import environment_in, model_settings, sumgate
 from support.machine import ROOT

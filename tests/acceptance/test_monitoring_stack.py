@@ -12,8 +12,8 @@ from urllib.request import urlopen
 import yaml
 
 from sumgate.operations.metrics import METRICS
+from sumgate.runtime.private.cache import find_or_fetch
 from sumgate.runtime.private.processes import running
-from sumgate.runtime.private.programs import find_or_fetch
 from support.machine import ROOT, system_program
 from support.mixed_run import mixed_run
 from support.monitoring import exporter_of

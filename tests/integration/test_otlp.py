@@ -9,7 +9,7 @@ from opentelemetry.semconv._incubating.attributes import gen_ai_attributes
 
 from sumgate.errors import SettingsError
 from sumgate.settings.all import Settings
-from sumgate.sinks.factory import build_sinks
+from sumgate.sinks.builtin import build_sinks
 from support.collector import Collector, attributes
 from support.events import committed_events, ids
 from support.mixed_run import mixed_run

@@ -9,7 +9,7 @@ import pytest
 import redis
 
 from sumgate.errors import SumgateError
-from sumgate.runtime.private import cache, programs, redis_server
+from sumgate.runtime.private import cache, redis_server
 from sumgate.runtime.private.processes import ChildEnded, running
 from sumgate.runtime.private.redis_server import private_redis
 from sumgate.runtime.private.weights import Weights
@@ -75,7 +75,7 @@ def test_the_program_on_path_wins(tmp_path, monkeypatch, empty_cache):
 
 
 def test_two_processes_that_want_a_program_at_once_fetch_it_once(empty_cache):
-    script = "from sumgate.runtime.private.programs import fetch; print(fetch('redis-server'))"
+    script = "from sumgate.runtime.private.cache import fetch; print(fetch('redis-server'))"
 
     def fetch(_):
         return subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
@@ -111,13 +111,13 @@ def test_interrupted_or_deleted_work_is_done_again(tmp_path):
 def test_a_missing_extra_is_named(monkeypatch, empty_cache):
     monkeypatch.setitem(sys.modules, "rattler", None)
     with pytest.raises(SumgateError, match="`local` extra"):
-        programs.fetch("redis-server")
+        cache.fetch("redis-server")
 
 
 def test_a_cache_that_cannot_be_written_is_named(tmp_path, empty_cache):
     (tmp_path / "cache").touch()
     with pytest.raises(SumgateError, match="XDG_CACHE_HOME"):
-        programs.fetch("redis-server")
+        cache.fetch("redis-server")
 
 
 @pytest.mark.parametrize("given", ["", "llama3:8b", "./no/such/folder", "/no/such", "../up"])

@@ -10,10 +10,9 @@ from sumgate.models.calls import CallFailed, Failure
 from sumgate.operations.diagnosis import check_model
 from sumgate.prompting.remedies import summary_request
 from sumgate.prompting.replies import judge_reply
-from sumgate.runtime.private.cache import cache_folder
+from sumgate.runtime.private.cache import cache_folder, find_or_fetch
 from sumgate.runtime.private.ollama import private_model
 from sumgate.runtime.private.processes import running
-from sumgate.runtime.private.programs import find_or_fetch
 from sumgate.settings.all import Settings
 from support.real_model import MODEL
 from support.texts import SOURCE

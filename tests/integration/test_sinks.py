@@ -8,8 +8,7 @@ import pytest
 
 from sumgate.errors import SettingsError
 from sumgate.settings.all import Settings
-from sumgate.sinks.factory import build_sinks
-from sumgate.sinks.file import FileSink
+from sumgate.sinks.builtin import FileSink, build_sinks
 from support.docs import blocks
 from support.events import committed_events, ids, whole_lines
 from support.machine import ROOT

@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 import psutil
 import redis
 
-from sumgate.runtime.private.programs import fetch
+from sumgate.runtime.private.cache import fetch
 from sumgate.runtime.private.redis_server import free_port, redis_binary
 
 SUMGATE = (sys.executable, "-P", "-m", "sumgate")

@@ -32,25 +32,26 @@ def _renew_lock() -> None:
 # Celery forks while other threads may be writing.
 os.register_at_fork(after_in_child=_renew_lock)
 
-render = structlog.processors.JSONRenderer(lambda event, **_: printable(dumps(event)).decode())
+_render = structlog.processors.JSONRenderer(lambda event, **_: printable(dumps(event)).decode())
 
 
-def write_lines(text: str, descriptor: int = STDOUT) -> None:
-    """Whole lines: a pipe would mix long writes from a worker's several processes."""
-    left = memoryview(text.encode())
+def write_lines(lines: bytes) -> None:
+    """Writes to standard output under a lock, or a pipe would mix several processes' lines."""
+    left = memoryview(lines)
     with _lock:
-        _file_lock(descriptor, fcntl.LOCK_EX)
+        _file_lock(fcntl.LOCK_EX)
         try:
             while left:
-                left = left[os.write(descriptor, left) :]
+                left = left[os.write(STDOUT, left) :]
         finally:
-            _file_lock(descriptor, fcntl.LOCK_UN)
+            _file_lock(fcntl.LOCK_UN)
 
 
 def configure_logging(settings: Settings) -> None:
     secrets = sorted(set(_secrets(dict(settings))), key=len, reverse=True)
 
     def tidy(_logger: object, _method: str, event: EventDict) -> EventDict:
+        """Gives libraries' records our fields, and masks the settings' secrets."""
         if record := event.get("_record"):
             if not event.get("_from_structlog"):
                 event.update(event="library_log", logger=record.name, message=event["event"])
@@ -69,7 +70,7 @@ def configure_logging(settings: Settings) -> None:
                 structlog.stdlib.ProcessorFormatter.remove_processors_meta,
                 structlog.processors.TimeStamper(fmt="iso"),
                 structlog.processors.add_log_level,
-                render,
+                _render,
             ]
         )
     )
@@ -85,9 +86,10 @@ def configure_logging(settings: Settings) -> None:
 
 
 class _Handler(logging.Handler):
-    """With nobody reading, the work still goes on, and events wait in Redis.
+    """Logs without ever holding up the work, even when nobody reads standard output.
 
-    A write to a full pipe blocks, so a thread makes it, and is waited for only briefly.
+    A write to a full pipe blocks, so each line is written by a thread that is waited for only
+    briefly. Once MAX_STUCK_LINES threads are blocked, further lines are dropped.
     """
 
     _stuck: tuple[threading.Thread, ...] = ()
@@ -105,17 +107,17 @@ class _Handler(logging.Handler):
     @staticmethod
     def _write(line: str) -> None:
         with suppress(OSError):
-            write_lines(line + "\n")
+            write_lines(line.encode() + b"\n")
 
 
-def _file_lock(descriptor: int, operation: int) -> None:
+def _file_lock(operation: int) -> None:
     # Not every system can lock a pipe.
     with suppress(OSError):
-        fcntl.lockf(descriptor, operation)
+        fcntl.lockf(STDOUT, operation)
 
 
 def _exception(failure: Any, *, with_text: bool) -> dict[str, Any]:
-    """Where it happened. Its message may quote a source or an answer."""
+    """An exception's type and place. Its message may quote users' text, so it is optional."""
     error = failure[1] if isinstance(failure, tuple) else sys.exception()
     if not isinstance(error, BaseException):
         return {}
@@ -127,6 +129,7 @@ def _exception(failure: Any, *, with_text: bool) -> dict[str, Any]:
 
 
 def _secrets(values: dict[str, Any]) -> Iterator[str]:
+    """The keys among the settings, and the passwords in their URLs."""
     for name, value in values.items():
         if isinstance(value, dict):
             yield from _secrets(value)

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 
-from sumgate.backends.texts import aligned
+from sumgate.backends.contract import aligned
 from sumgate.models.calls import Generator, Text, Translation
 from sumgate.prompting.remedies import translation_request
 from sumgate.settings.all import Settings

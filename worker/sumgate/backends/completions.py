@@ -1,4 +1,4 @@
-"""Reads a chat completion, with each server's habits."""
+"""Reads a chat completion, evening out the differences between OpenAI-compatible servers."""
 
 from collections.abc import Callable
 from typing import Any, Literal
@@ -32,7 +32,7 @@ class Completion(BaseModel):
 def reply_of(
     completion: Completion, request: ChatRequest, redact: Callable[[str], str]
 ) -> ChatReply:
-    """Raises `CallFailed` for a 200 that is no answer."""
+    """Raises `CallFailed` for a reply that has status 200 but is a refusal or an error."""
     message, finish = completion.choices[0].message, completion.choices[0].finish_reason
     usage = _usage(completion.usage)
     written = usage.completion_tokens if usage else 0
@@ -64,7 +64,7 @@ def _text(content: str | list[dict[str, Any]] | None) -> str:
 
 
 def _without_reasoning(content: str) -> str:
-    """Unlike repair, which keeps all else for the copy check, this keeps only what follows."""
+    """What follows a leaked <think> block. Nothing, if the block was never closed."""
     start = content.lstrip()
     if start.startswith("{"):
         return content  # any tag in it is the summary's own

@@ -35,7 +35,7 @@ def build_backends(settings: Settings) -> Backends:
 
 def _first_model(settings: Settings) -> Generator | None:
     if ":" in settings.generator:
-        from sumgate.backends.plugged import PluggedGenerator
+        from sumgate.backends.contract import PluggedGenerator
 
         return PluggedGenerator("SUMGATE_GENERATOR", settings.generator, settings)
     return _chat_model(settings)
@@ -85,7 +85,7 @@ def _translator(setting: str, chat: Generator | None, settings: Settings) -> Tra
             raise SettingsError(f"{problem} ({error})") from None
         return LocalTranslator(settings.translator_folder, timeout=timeout)
     if kind and ":" in kind:
-        from sumgate.backends.plugged import PluggedTranslator
+        from sumgate.backends.contract import PluggedTranslator
 
         return PluggedTranslator(f"SUMGATE_{setting.upper()}", kind, settings)
     return None

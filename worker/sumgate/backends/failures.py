@@ -1,4 +1,4 @@
-"""Whose fault an HTTP error is."""
+"""Reads a model server's error reply as a kind of failure, which decides about retrying."""
 
 import math
 import re

@@ -23,6 +23,7 @@ from pydantic import SecretStr
 from yarl import URL
 
 from sumgate.models.calls import CallFailed, Failure
+from sumgate.models.lenient import well_formed
 
 MAX_REPLY_BYTES = 4 * 2**20
 MAX_DETAIL = 400
@@ -75,17 +76,17 @@ class Endpoint:
         self._secrets = sorted({s for text in hidden for s in _spellings(text)}, key=len)[::-1]
 
     def post(self, body: Mapping[str, object], deadline: float) -> Response:
-        """`deadline` is on `time.monotonic()`. Any status is a response."""
+        """`deadline` is on `time.monotonic()`. An error status is returned, not raised."""
         with _starting:
             loop, session = _client(os.getpid())
         exchange = self._exchange(session, json.dumps(body).encode(), deadline)
         return asyncio.run_coroutine_threadsafe(exchange, loop).result()
 
     def redact(self, text: str) -> str:
-        """Text from the server, fit for `CallFailed.detail`: servers echo wrong keys."""
+        """Shortens the server's text and masks our secrets in it, since servers echo wrong keys."""
         for secret in self._secrets:
             text = text.replace(secret, "***")
-        return text[:MAX_DETAIL].encode(errors="replace").decode()
+        return well_formed(text[:MAX_DETAIL])
 
     async def _exchange(
         self, session: aiohttp.ClientSession, data: bytes, deadline: float
@@ -125,6 +126,7 @@ async def _read(response: aiohttp.ClientResponse) -> str:
 
 
 def _spellings(secret: str) -> set[str]:
+    """The forms in which a server may echo it: plain, URL-encoded or escaped for JSON."""
     plain = {secret, unquote(secret), quote(secret, safe="")}
     in_json = {json.dumps(text)[1:-1] for text in plain}
     return (plain | in_json | {text.replace("/", "\\/") for text in in_json}) - {""}

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from langcodes import Language
 from pydantic import SecretStr
 
+from sumgate.backends.contract import by_language
 from sumgate.backends.failures import failure_of
 from sumgate.backends.http import Endpoint
-from sumgate.backends.texts import by_language
 from sumgate.models.calls import Text, Translation
 
 _CODES = {"no": "nb", "fil": "tl"}

@@ -1,19 +1,23 @@
-"""Translation in the worker's own process, by CTranslate2."""
+"""Translation in the worker's own process, by CTranslate2.
+
+Each family of models (T5, Marian, M2M100, NLLB) is told the languages in its own way: its `Cue`.
+"""
 
 import json
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import ctranslate2
+from langcodes import Language
 from sentencepiece import SentencePieceProcessor
 
-from sumgate.backends import families
-from sumgate.backends.texts import by_language
+from sumgate.backends.contract import by_language
 from sumgate.errors import SettingsError
+from sumgate.judging.language.tags import language_in
 from sumgate.models.calls import CallFailed, Failure, Text, Translation
 
 # These models were trained on single sentences, and drop all but one of several.
@@ -23,8 +27,21 @@ _SETTING = "SUMGATE_TRANSLATOR_FOLDER"
 
 
 @dataclass(frozen=True)
+class Cue:
+    """Text and tokens before the source, and tokens that the translation must start with."""
+
+    text: str = ""
+    source: list[str] = field(default_factory=list)
+    target: list[str] = field(default_factory=list)
+
+
+# From the source language, the target language and the model's language tokens to its cue.
+Family = Callable[[str | None, str, Collection[str]], Cue]
+
+
+@dataclass(frozen=True)
 class _Tokens:
-    family: families.Family
+    family: Family
     source: SentencePieceProcessor
     target: SentencePieceProcessor
     cues: frozenset[str]
@@ -69,7 +86,7 @@ class LocalTranslator:
 
         return Translation(by_language(texts, ask), self._name)
 
-    def _run(self, sentences: list[str], cue: families.Cue, attempt: int) -> list[str]:
+    def _run(self, sentences: list[str], cue: Cue, attempt: int) -> list[str]:
         """Blank for a sentence that the model can't read or write whole."""
         encode = self._tokens.source.encode
         batch = [[*cue.source, *encode(cue.text + s, out_type=str), "</s>"] for s in sentences]
@@ -97,12 +114,12 @@ class LocalTranslator:
 
 def _tokens_in(folder: Path) -> _Tokens:
     """The family shows in the names of the tokenizer's files, and in the vocabulary."""
-    cues = frozenset(token for token in _vocabulary(folder) if families.CUE.fullmatch(token))
-    multilingual = families.nllb if "eng_Latn" in cues else families.m2m100
-    layouts: list[tuple[families.Family, str, str]] = [
-        (families.marian, "source.spm", "target.spm"),
+    cues = frozenset(token for token in _vocabulary(folder) if CUE.fullmatch(token))
+    multilingual = nllb if "eng_Latn" in cues else m2m100
+    layouts: list[tuple[Family, str, str]] = [
+        (marian, "source.spm", "target.spm"),
         (multilingual, "sentencepiece.bpe.model", "sentencepiece.bpe.model"),
-        (families.t5, "spiece.model", "spiece.model"),
+        (t5, "spiece.model", "spiece.model"),
     ]
     for family, source, target in layouts:
         if (folder / source).is_file():
@@ -120,3 +137,74 @@ def _vocabulary(folder: Path) -> list[str]:
         tokens: list[str] = json.loads(text) if path.suffix == ".json" else text.splitlines()
         return tokens
     raise ValueError("it has no vocabulary file")
+
+
+# The tokens of a vocabulary that name languages.
+CUE = re.compile(r">>\w+<<|__\w+__|[a-z]{3}_[A-Z][a-z]{3}")
+
+# NLLB names the standard variety where a tag names the whole family of them.
+_NLLB_CODES = {
+    "ar": "arb",
+    "az": "azj",
+    "fa": "pes",
+    "fil": "tgl",
+    "ku": "kmr",
+    "lv": "lvs",
+    "mn": "khk",
+    "ms": "zsm",
+    "ne": "npi",
+    "no": "nob",
+    "or": "ory",
+    "sq": "als",
+    "sw": "swh",
+    "uz": "uzn",
+}
+_M2M100_CODES = {"nb": "no", "fil": "tl"}
+
+
+def t5(source: str | None, target: str, cues: Collection[str]) -> Cue:
+    # The original T5 models were trained to translate from English only.
+    return Cue(f"translate {language_in(source or 'en').name} to {language_in(target).name}: ")
+
+
+def marian(source: str | None, target: str, cues: Collection[str]) -> Cue:
+    """A model for one pair needs no cue; one with several targets has a token for each."""
+    if not any(token.startswith(">>") for token in cues):
+        return Cue()
+    code = "cmn" if _code(target) == "zh" else _alpha3(target)
+    names = (f"{code}_{_script(target)}", code, _code(target))
+    return Cue(source=[_first(cues, target, *(f">>{name}<<" for name in names))])
+
+
+def m2m100(source: str | None, target: str, cues: Collection[str]) -> Cue:
+    def token(tag: str) -> str:
+        return _first(cues, tag, f"__{_M2M100_CODES.get(_code(tag), _code(tag))}__")
+
+    return Cue(source=[token(source or "en")], target=[token(target)])
+
+
+def nllb(source: str | None, target: str, cues: Collection[str]) -> Cue:
+    def token(tag: str) -> str:
+        code = _NLLB_CODES.get(_code(tag)) or _alpha3(tag)
+        return _first(cues, tag, f"{code}_{_script(tag).replace('Kore', 'Hang')}")
+
+    return Cue(source=[token(source or "en")], target=[token(target)])
+
+
+def _first(cues: Collection[str], tag: str, *tokens: str) -> str:
+    for token in tokens:
+        if token in cues:
+            return token
+    raise CallFailed(Failure.BAD_REQUEST, f"the model does not know the language {tag}")
+
+
+def _code(tag: str) -> str:
+    return tag.partition("-")[0]
+
+
+def _alpha3(tag: str) -> str:
+    return Language.get(_code(tag), normalize=False).to_alpha3()
+
+
+def _script(tag: str) -> str:
+    return Language.get(tag).maximize().script or ""

@@ -112,7 +112,7 @@ def _line(progress: "Progress", seconds: float) -> str:
 
 @contextmanager
 def _progress_line() -> Iterator[Callable[[list[str]], None]]:
-    """On standard error: in place on a terminal, else now and then."""
+    """Gives a function that shows progress: in place on a terminal, else as an occasional line."""
     screen, due = console(stderr=True), 0.0
     if screen.is_terminal:
         with Live(console=screen, auto_refresh=False, transient=True) as live:

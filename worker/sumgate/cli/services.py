@@ -15,7 +15,7 @@ from sumgate.models.work import Queue
 from sumgate.operations.metrics import FleetCollector
 from sumgate.runtime import startup, supervisor
 from sumgate.settings.load import load_settings
-from sumgate.sinks.factory import build_sinks
+from sumgate.sinks.builtin import build_sinks
 from sumgate.store.store import Store
 
 

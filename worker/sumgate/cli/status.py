@@ -21,7 +21,7 @@ from sumgate.store.overview import overview
 from sumgate.store.store import Store
 
 PAUSE_SECONDS = 1
-# A slow stream has seconds in which nothing ends.
+# The rate is taken over this many looks, since a slow stream has seconds in which nothing ends.
 RATE_LOOKS = 15
 
 TOP_REASONS = 5

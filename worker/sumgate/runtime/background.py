@@ -17,7 +17,7 @@ _last_said: dict[str, float] = {}
 
 
 def is_news(subject: str) -> bool:
-    """True now and then, so that a lasting trouble is a few lines in the log and not a flood."""
+    """True once in REMINDER_SECONDS for a subject, so that a lasting fault can't flood the log."""
     now = time.monotonic()
     if now - _last_said.get(subject, -REMINDER_SECONDS) < REMINDER_SECONDS:
         return False
@@ -32,7 +32,7 @@ def log_unavailable(error: StoreError) -> None:
 
 @contextmanager
 def survived(doing: str) -> Iterator[None]:
-    """Log a fault instead of raising it. What was not committed is found again in Redis."""
+    """Logs a fault instead of raising it. No work is lost: until its commit it stays in Redis."""
     try:
         yield
     except StoreError as error:

@@ -31,7 +31,7 @@ _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
 @contextmanager
 def stoppable() -> Iterator[None]:
-    """A container's first process ignores SIGTERM unless it has a handler."""
+    """Lets SIGTERM end the block. A container's first process ignores it without a handler."""
     previous = signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     try:
         yield
@@ -40,7 +40,7 @@ def stoppable() -> Iterator[None]:
 
 
 def supervise(queues: Collection[Queue], processes: int, settings: WorkerSettings) -> int:
-    """Returns the exit status."""
+    """Runs the pools until a signal comes, restarting any that dies. Returns the exit status."""
     stop: list[int] = []
     for number in _STOP_SIGNALS:
         signal.signal(number, lambda received, _: stop.append(received))
@@ -61,6 +61,7 @@ def supervise(queues: Collection[Queue], processes: int, settings: WorkerSetting
 def _pools(
     queues: Collection[Queue], processes: int, settings: WorkerSettings
 ) -> list[tuple[str, ...]]:
+    """The arguments of `python -m sumgate_tasks` for each: name, kind, size and queues."""
     pools: list[tuple[str, ...]] = []
     if Queue.JUDGE in queues:
         pools.append(("judge", "prefork", str(processes), Queue.JUDGE))

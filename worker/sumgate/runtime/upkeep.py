@@ -1,21 +1,29 @@
-"""Chores that every worker does every two seconds. Each is safe to do twice."""
+"""What every worker does besides its tasks: regular chores, and shipping events to the sinks."""
+
+import threading
 
 import structlog
 
 from sumgate.runtime.background import is_news, survived
+from sumgate.sinks.base import Sink, SinkError
 from sumgate.store.store import Store, WorkerInfo
+from sumgate.store.streams import Streams
 
 log = structlog.get_logger(__name__)
 
 PAUSE_SECONDS = 2.0
 HEARTBEAT_SECONDS = 10.0
 
+SINK_WAIT_SECONDS = 1.0
+LONGEST_SINK_PAUSE_SECONDS = 10.0
+
 
 def keep_up(store: Store, worker: WorkerInfo) -> None:
-    # Apart and first, because trimming works in a full Redis and is what frees it.
+    """One round of chores. Each is safe for several workers to do at once."""
+    # Trimming comes first: a full Redis refuses the other two, and trimming is what frees it.
     with survived("trimming"):
-        for stream in store.keys.published:
-            _trim(store, stream)
+        for stream in Streams(store.database).published:
+            _trim(store, stream.name)
     store.announce(worker, HEARTBEAT_SECONDS)
     store.expire_timeouts(due_only=True)
 
@@ -32,3 +40,43 @@ def _trim(store: Store, stream: str) -> None:
             message="this consumer group is more than SUMGATE_MAX_UNREAD entries behind;"
             " let it read, or remove it with `sumgate groups --remove`",
         )
+
+
+class Shipper:
+    """Delivers each event to one sink at least once, retrying for as long as the sink fails."""
+
+    def __init__(self, store: Store, name: str, sink: Sink, stop: threading.Event) -> None:
+        self._events = store.events
+        self._name = name
+        self._sink = sink
+        self._stop = stop
+
+    def run(self) -> None:
+        """Runs until it is told to stop, and then ships what is left."""
+        busy = True
+        while busy or not self._stop.is_set():
+            busy = False
+            with survived(f"sink {self._name}"):
+                last_round = self._stop.is_set()
+                busy = self._ship(0 if last_round else SINK_WAIT_SECONDS) or not last_round
+
+    def _ship(self, wait: float) -> bool:
+        """True if something was shipped."""
+        parcel = self._events.take(self._name, wait)
+        pause = 0.25
+        while parcel.ids:
+            try:
+                self._sink.emit(parcel.events)
+            except Exception as error:
+                if is_news(f"sink {self._name}"):
+                    # Only a SinkError's message is sure to quote no event.
+                    message = str(error) if isinstance(error, SinkError) else None
+                    log.exception("sink_failed", sink=self._name, message=message)
+                if self._stop.wait(pause):
+                    break
+                pause = min(2 * pause, LONGEST_SINK_PAUSE_SECONDS)
+                parcel = self._events.renew(self._name, parcel)
+            else:
+                self._events.done(self._name, parcel)
+                return True
+        return False

@@ -15,7 +15,6 @@ from opentelemetry.sdk.util.instrumentation import InstrumentationScope
 
 from sumgate.jsontext import dumps
 from sumgate.sinks.base import SinkError
-from sumgate.sinks.otlp_attributes import describe
 
 # Collectors and proxies refuse large requests, and a refused one would be offered for ever.
 REQUEST_BODY_BYTES = 256 * 1024
@@ -25,6 +24,15 @@ _SEVERITIES = {
     "warning": SeverityNumber.WARN,
     "error": SeverityNumber.ERROR,
 }
+
+EVALUATION = "gen_ai.evaluation.result"
+
+Attributes = dict[str, str | int | float | bool]
+
+_OWN_FIELDS = (
+    *("event", "run_id", "document_id", "chunk_index", "language", "revision", "status"),
+    *("reason", "cause", "kind", "purpose", "number", "generation", "remedy", "duration_ms"),
+)
 
 
 class OtlpSink:
@@ -55,7 +63,7 @@ class OtlpSink:
             raise SinkError("the collector at OTEL_EXPORTER_OTLP_ENDPOINT did not take the events")
 
     def _record(self, event: dict[str, Any], body: str) -> ReadableLogRecord:
-        name, attributes = describe(event)
+        name, attributes = _describe(event)
         milliseconds = round(datetime.fromisoformat(event["timestamp"]).timestamp() * 1000)
         record = LogRecord(
             event_name=name,
@@ -72,3 +80,47 @@ def _without_the_header(record: logging.LogRecord) -> bool:
     """The SDK's warning about a malformed header quotes it, key and all."""
     record.msg, record.args = "OTEL_EXPORTER_OTLP_HEADERS: one that is not name=value is unused", ()
     return True
+
+
+def _describe(event: dict[str, Any]) -> tuple[str, Attributes]:
+    """An event's name and attributes, by OpenTelemetry's GenAI conventions."""
+    name = f"sumgate.{event['event']}"
+    found = {"log.record.uid": event["event_id"]}
+    found |= {f"sumgate.{field}": event.get(field) for field in _OWN_FIELDS}
+    for key, value in event.get("metadata", {}).items():
+        found[f"sumgate.metadata.{key}"] = _as_text(value)
+    if event["event"] == "attempt_recorded":
+        found |= _call(event)
+        if event["kind"] != "outage":
+            name = EVALUATION
+            found |= _evaluation(event)
+    return name, {key: value for key, value in found.items() if value is not None}
+
+
+def _call(attempt: dict[str, Any]) -> dict[str, Any]:
+    usage, findings = attempt["usage"] or {}, attempt["findings"]
+    failed = attempt["kind"] == "outage" or attempt["reason"] == "modelFailed"
+    return {
+        "gen_ai.request.model": attempt["model"],
+        "gen_ai.usage.input_tokens": usage.get("prompt_tokens"),
+        "gen_ai.usage.output_tokens": usage.get("completion_tokens"),
+        "error.type": findings[-1]["rule"] if failed and findings else None,
+    }
+
+
+def _evaluation(attempt: dict[str, Any]) -> dict[str, Any]:
+    reason = attempt["reason"]
+    rules = ", ".join(dict.fromkeys(finding["rule"] for finding in attempt["findings"]))
+    return {
+        "gen_ai.evaluation.name": f"sumgate.{attempt['purpose']}",
+        "gen_ai.evaluation.score.label": "fail" if reason else "pass",
+        "gen_ai.evaluation.score.value": 0.0 if reason else 1.0,
+        "gen_ai.evaluation.explanation": reason and f"{reason}: {rules}",
+    }
+
+
+def _as_text(value: object) -> str:
+    """Protobuf takes neither a lone surrogate nor a huge number, and one would block the sink."""
+    if isinstance(value, str):
+        return value.encode(errors="backslashreplace").decode()
+    return dumps(value).decode()

@@ -1,9 +1,11 @@
-"""The user's cache of fetched programs and imported models."""
+"""The user's cache of programs and models, and fetching programs from conda-forge into it."""
 
+import asyncio
 import fcntl
 import hashlib
 import os
 import re
+import shutil
 import sys
 from collections.abc import Callable
 from importlib.util import find_spec
@@ -58,3 +60,51 @@ def once(marker: Path, make: Callable[[], None], *, intact: Callable[[], bool]) 
 def require_extra(module: str, purpose: str) -> None:
     if find_spec(module) is None:
         raise SumgateError(needs_extra(purpose, "local"))
+
+
+def find_or_fetch(program: str, spec: str) -> Path:
+    """The `program` on PATH, or else the one in the conda-forge package `spec`."""
+    if found := shutil.which(program):
+        return Path(found).absolute()
+    path = fetch(spec) / "bin" / program
+    if not path.exists():
+        raise SumgateError(f"conda-forge's {spec} has no program named {program}")
+    return path
+
+
+def fetch(spec: str) -> Path:
+    """The prefix that holds a package, such as `redis-server=6.2` or `ollama[build=cpu*]`."""
+    name = entry_name(spec, spec)
+    prefix = cache_folder() / "programs" / name
+    once(prefix.with_suffix(".done"), lambda: _install(spec, prefix), intact=prefix.is_dir)
+    return prefix
+
+
+def _install(spec: str, prefix: Path) -> None:
+    require_extra("rattler", f"fetching {spec}, instead of one on PATH,")
+    announce(f"fetching {spec} from conda-forge into {prefix}")
+    # Packages have their prefix written into them, so they can't be built aside and moved.
+    shutil.rmtree(prefix, ignore_errors=True)
+    try:
+        asyncio.run(_solve_and_link(spec, prefix))
+    except Exception as error:  # rattler's exceptions have no common base
+        cause = " ".join(str(error).replace("\nCaused by:", ":").split())
+        raise SumgateError(
+            f"cannot fetch {spec} from conda-forge; one on PATH would do: {cause}"
+        ) from None
+
+
+async def _solve_and_link(spec: str, prefix: Path) -> None:
+    """rattler trusts the system's certificates, or SSL_CERT_FILE, and checks packages' hashes."""
+    from rattler import Client, Gateway, VirtualPackage, install, solve
+    from rattler.networking.middleware import RetryMiddleware
+
+    downloads = cache_folder() / "downloads"
+    client = Client([RetryMiddleware(3)])
+    records = await solve(
+        ["conda-forge"],
+        [spec],
+        gateway=Gateway(cache_dir=downloads / "index", client=client),
+        virtual_packages=VirtualPackage.detect(),
+    )
+    await install(records, prefix, cache_dir=downloads / "packages", client=client)

@@ -8,9 +8,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from sumgate.runtime.private.cache import announce, cache_folder, once
+from sumgate.runtime.private.cache import announce, cache_folder, find_or_fetch, once
 from sumgate.runtime.private.processes import Child, running
-from sumgate.runtime.private.programs import find_or_fetch
 from sumgate.runtime.private.weights import Weights
 
 # Ollama cuts a prompt that is over its context without a word, and its default is 4,096.

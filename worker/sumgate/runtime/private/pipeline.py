@@ -1,22 +1,23 @@
-"""The whole pipeline once: private servers, a real worker, all of the input, every result."""
+"""Runs the whole pipeline once, on private servers and a real `sumgate worker`."""
 
+import os
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from itertools import chain
-from typing import Protocol
+from typing import IO, Protocol
 
 from sumgate.client import Client, Result
 from sumgate.errors import StoreUnavailable, SumgateError
 from sumgate.intake.reading import Message
-from sumgate.runtime.private.feed import Feed
-from sumgate.runtime.private.line_index import LineIndex
+from sumgate.runtime.private.feed import Feed, LineIndex
 from sumgate.runtime.private.ollama import private_model
+from sumgate.runtime.private.processes import Child, ChildEnded, running
 from sumgate.runtime.private.redis_server import private_redis
 from sumgate.runtime.private.setup import Setup
-from sumgate.runtime.private.worker import private_worker
 from sumgate.store.store import Store
 
 # Messages in work at once: enough to keep every process busy, and all that Redis holds unjudged.
@@ -26,6 +27,8 @@ _SINK_SECONDS = 15
 
 
 class Watcher(Protocol):
+    """Is told what happens during a run. `log` is called from another thread."""
+
     def started(self) -> None: ...
     def sent(self, count: int, *, ended: bool) -> None: ...
     def results(self, results: list[Result]) -> None: ...
@@ -35,8 +38,8 @@ class Watcher(Protocol):
 
 
 def run_pipeline(messages: Iterator[Message], setup: Setup, watcher: Watcher) -> Exception | None:
-    """Returns what cut the input short, if anything did; all before it has its results."""
-    # A file that is missing or empty is known before any download.
+    """Returns the error that cut the input short, if any. The messages before it are finished."""
+    # Read one first, so that a missing or empty file causes no download.
     if (first := next(messages, None)) is None:
         return None
     with ExitStack() as stack:
@@ -49,7 +52,7 @@ def run_pipeline(messages: Iterator[Message], setup: Setup, watcher: Watcher) ->
         setup.use_redis(url)
         setup.export()
         settings = setup.settings()
-        checks.append(stack.enter_context(private_worker(watcher.log)).check)
+        checks.append(stack.enter_context(_private_worker(watcher.log)).check)
         run = _Run(
             Feed(chain([first], messages)),
             LineIndex(stack.enter_context(tempfile.TemporaryFile())),
@@ -88,6 +91,7 @@ class _Run:
             if not pending.timeouts:
                 self._read()
                 return False
+            # The input is over, so the chunks that documents still wait for will not come.
             self._store.expire_timeouts()
         sent = self._send(WINDOW - in_work)
         self._read(block=0 if sent else _POLL_SECONDS)
@@ -123,3 +127,53 @@ class _Run:
         while results := self._client.read(self._last_read, block=block):
             self._last_read, block = results[-1].id, 0
             self._watcher.results(results)
+
+
+class _Worker:
+    def __init__(self, child: Child, logs: IO[bytes], on_log: Callable[[bytes], None]) -> None:
+        self._child = child
+        self._failure: Exception | None = None
+        self.reader = threading.Thread(target=self._read, args=(logs, on_log), daemon=True)
+        self.reader.start()
+
+    def check(self) -> None:
+        """Raises if the worker has ended, or if its log could not be written."""
+        self._child.check()
+        self.check_log()
+
+    def check_log(self) -> None:
+        if self._failure:
+            raise self._failure
+
+    def _read(self, logs: IO[bytes], on_log: Callable[[bytes], None]) -> None:
+        with logs:
+            for line in logs:
+                try:
+                    on_log(line)
+                except ChildEnded as ended:  # why is on standard error, not in the log
+                    self._failure = self._failure or self._child.ending(str(ended))
+                except Exception as error:  # reading goes on, or the worker would block
+                    self._failure = error
+
+
+@contextmanager
+def _private_worker(on_log: Callable[[bytes], None]) -> Iterator[_Worker]:
+    """Runs `sumgate worker` until the block ends. `on_log` gets its log, in another thread."""
+    # Celery's own variables outrank its configuration, and may name the user's broker.
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith("CELERY_")}
+    read_end, write_end = os.pipe()
+    with (
+        os.fdopen(write_end, "wb") as logs,
+        running(
+            "the worker",
+            # -P: a file in the user's folder must not stand in for a module of the same name.
+            lambda _: [sys.executable, "-P", "-m", "sumgate", "worker"],
+            environment=lambda _: inherited,
+            stdout=logs,
+        ) as child,
+    ):
+        logs.close()
+        worker = _Worker(child, os.fdopen(read_end, "rb"), on_log)
+        yield worker
+    worker.reader.join(5)
+    worker.check_log()

@@ -32,13 +32,13 @@ class Child:
     _output: IO[bytes]
 
     def output(self) -> str:
-        """The end of what it has printed."""
+        """The end of what it has printed, which may begin in the middle of a character."""
         size = os.fstat(self._output.fileno()).st_size
         tail = os.pread(self._output.fileno(), _TAIL_BYTES, max(0, size - _TAIL_BYTES))
         return _COLOURS_AND_CURSOR.sub("", tail.decode(errors="replace"))
 
     def check(self) -> None:
-        """Raises `ChildEnded`, with its last words, unless it is still running."""
+        """Raises `ChildEnded`, with its last line of output, unless it is still running."""
         if self._guard.poll() is not None:
             raise self._ended()
 
@@ -48,7 +48,7 @@ class Child:
             raise self._ended()
 
     def wait_for(self, probe: Callable[[], T | None], seconds: float = 60) -> T:
-        """The first thing that `probe` finds while the child is starting."""
+        """Polls `probe` until it returns something. Raises if the child ends or time runs out."""
         deadline = time.monotonic() + seconds
         while (found := probe()) is None:
             self.check()
@@ -58,7 +58,7 @@ class Child:
         return found
 
     def ending(self, what: str) -> ChildEnded:
-        """`what` happened, with the last line that it printed."""
+        """An error that says `what` happened, followed by the last line that the child printed."""
         last = self.output().strip().splitlines()[-1:]
         words = f": {last[0].strip().removeprefix('sumgate: ')[:500]}" if last else ""
         return ChildEnded(what + words)

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from sumgate.runtime.private.cache import find_or_fetch
 from sumgate.runtime.private.processes import Child, ChildEnded, running
-from sumgate.runtime.private.programs import find_or_fetch
 
 _PORT_TRIES = 3
 

@@ -9,6 +9,7 @@ from sumgate.settings.all import Settings
 from sumgate.settings.load import load_settings, variable
 
 _MONTH = str(30 * 86400)
+# Stands in for the private servers' addresses while the settings are checked. It is never called.
 _NOT_YET = "127.0.0.1:1"
 
 _ALWAYS = {
@@ -18,7 +19,7 @@ _ALWAYS = {
     "shutdown_seconds": "0",
 }
 _UNLESS_SET = {
-    # Someone is waiting for this command.
+    # A person is waiting for this command, so give up on a dead server soon.
     "outage_seconds": "30",
     # Only the end of the input shows that a chunk is not coming.
     "document_timeout_seconds": _MONTH,
@@ -60,7 +61,7 @@ class Setup:
         self.overrides |= {"redis_url": url, "broker_url": url}
 
     def use_model(self, url: str, name: str) -> None:
-        """It takes the place of the user's server, whose key, extras and models mean nothing."""
+        """Replaces the user's model server, along with its key, headers and fallback model."""
         self.overrides |= {
             "generator": "model",
             "model_url": url,
@@ -81,5 +82,5 @@ class Setup:
         return load_settings(**self.overrides)
 
     def export(self) -> None:
-        """For the client and the worker, which read their own settings."""
+        """Puts the overrides in the environment, where the client and the worker read them."""
         os.environ.update({variable(name): value for name, value in self.overrides.items()})

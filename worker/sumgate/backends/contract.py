@@ -1,16 +1,52 @@
-"""Holds users' own back ends to the contract, so that a bug in one is a failed call."""
+"""Holds back ends to their contract, whatever they return.
+
+Each text gets exactly one translation, and a bug in a user's plug-in is only a failed call.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
 from sumgate import plugins
-from sumgate.backends.texts import aligned
 from sumgate.errors import SettingsError
 from sumgate.models.calls import CallFailed, ChatReply, ChatRequest, Failure, Text, Translation
+from sumgate.models.lenient import well_formed
 from sumgate.settings.all import Settings
 
 T = TypeVar("T")
+
+
+def aligned(found: object, count: int) -> list[str]:
+    """Exactly `count` texts: all blank if `found` has another length, as they can't be paired."""
+    if not isinstance(found, list) or len(found) != count:
+        return [""] * count
+    return [well_formed(t) if isinstance(t, str) else "" for t in found]
+
+
+def by_language(
+    texts: Sequence[Text], translate: Callable[[list[str], str | None], object]
+) -> list[str]:
+    """Call `translate` once for each source language, and put the results back in order.
+
+    A text of unknown language goes alone, because a translator guesses once for a whole list.
+    A group that is refused stays blank, unless all are.
+    """
+    groups: dict[str | int, list[int]] = {}
+    for place, text in enumerate(texts):
+        groups.setdefault(text.language or place, []).append(place)
+    results = [""] * len(texts)
+    refused = 0
+    for places in groups.values():
+        try:
+            found = translate([texts[place].text for place in places], texts[places[0]].language)
+        except CallFailed as failed:
+            refused += 1
+            if failed.failure is not Failure.BAD_REQUEST or refused == len(groups):
+                raise
+            continue
+        for place, result in zip(places, aligned(found, len(places)), strict=True):
+            results[place] = result
+    return results
 
 
 class PluggedGenerator:
