@@ -25,6 +25,7 @@ from sumgate.runtime.private.ollama import private_model
 from sumgate.settings.all import Settings
 from sumgate.settings.load import load_settings
 
+MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct@a10cc1512eabd3dde888204e902eca88bddb4951"
 # The temperature of an unchanged request; None for the remedies.
 WAYS = {"remedies": None, "unchanged, 0": 0.0, "unchanged, 0.7": 0.7}
 HEADER = (
@@ -113,7 +114,7 @@ def line(source: str, way: str, counts: Counter) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path, help="holds model-answers.jsonl")
-    parser.add_argument("--local-model", default="HuggingFaceTB/SmolLM2-360M-Instruct")
+    parser.add_argument("--local-model", default=MODEL)
     parser.add_argument("--log", type=argparse.FileType("w"), help="every reply, as JSON lines")
     options = parser.parse_args()
     rows = rejected_rows(options.folder)

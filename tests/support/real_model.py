@@ -4,7 +4,7 @@ import pytest
 
 from sumgate.runtime.private.ollama import private_model
 
-MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct@a10cc1512eabd3dde888204e902eca88bddb4951"
 
 
 @pytest.fixture(scope="session")

@@ -13,11 +13,12 @@ import pytest
 from sumgate.runtime.private.cache import cache_folder, once
 
 MODEL = "google-t5/t5-small"
+REVISION = "df1b051c49625cf57a3d0d8d3863ed4d13564fe4"
 
 
 @pytest.fixture(scope="session")
 def t5_folder():
-    folder = cache_folder() / "translators" / "t5-small"
+    folder = cache_folder() / "translators" / REVISION / "t5-small"
     once(folder.with_suffix(".done"), lambda: _convert(folder), intact=folder.is_dir)
     return folder
 
@@ -30,7 +31,7 @@ def _convert(folder):
     from sentencepiece import SentencePieceProcessor
 
     files = ["config.json", "model.safetensors", "spiece.model"]
-    original = Path(snapshot_download(MODEL, allow_patterns=files))
+    original = Path(snapshot_download(MODEL, revision=REVISION, allow_patterns=files))
     config = json.loads((original / "config.json").read_text())
     weights = load_file(original / "model.safetensors")
     spec = TransformerSpec.from_config(

@@ -14,12 +14,13 @@ from sumgate.runtime.private.cache import announce, entry_name, require_extra
 
 # What an import reads. Repositories often hold the weights in several other formats too.
 _PATTERNS = ("*.safetensors", "*.json", "*.model", "*.jinja", "merges.txt")
-_HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
+_HUB_NAME = re.compile(r"\w[\w.-]*/(?P<model>\w[\w.-]*)(@(?P<revision>\w[\w./-]*))?", re.ASCII)
 
 
 @dataclass(frozen=True)
 class Weights:
     given: str
+    """A folder, or a Hugging Face NAME or NAME@REVISION."""
     name: str
     """The name in the cache. A folder's changes with its files, so that they are imported anew."""
     folder: Path | None
@@ -31,12 +32,12 @@ class Weights:
             files = _model_files(folder, name_or_folder)
             state = [(file, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
             return cls(name_or_folder, entry_name(folder.name, repr(state)), folder)
-        if not _HUB_NAME.fullmatch(name_or_folder):
+        if not (parts := _HUB_NAME.fullmatch(name_or_folder)):
             raise SumgateError(
                 f"the local model {name_or_folder!r} is neither a folder nor a Hugging Face name"
-                " such as HuggingFaceTB/SmolLM2-360M-Instruct"
+                " such as HuggingFaceTB/SmolLM2-360M-Instruct, with or without @REVISION"
             )
-        label = name_or_folder.partition("/")[2]
+        label = f"{parts['model']} {(parts['revision'] or '')[:7]}"
         return cls(name_or_folder, entry_name(label, name_or_folder), None)
 
     def place(self, destination: Path) -> None:
@@ -55,19 +56,24 @@ def _model_files(folder: Path, given: str) -> list[Path]:
     return files
 
 
-def _download(name: str) -> Path:
-    require_extra("huggingface_hub", f"downloading {name}")
+def _download(given: str) -> Path:
+    name, _, revision = given.partition("@")
+    require_extra("huggingface_hub", f"downloading {given}")
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     from huggingface_hub import snapshot_download
 
-    announce(f"downloading {name} from Hugging Face")
+    announce(f"downloading {given} from Hugging Face")
     outcome: Future[str] = Future()
 
     def download() -> None:
         try:
-            outcome.set_result(
-                snapshot_download(name, allow_patterns=list(_PATTERNS), ignore_patterns="*/*")
+            folder = snapshot_download(
+                name,
+                revision=revision or None,
+                allow_patterns=list(_PATTERNS),
+                ignore_patterns="*/*",
             )
+            outcome.set_result(folder)
         except Exception as error:
             outcome.set_exception(error)
 
@@ -77,5 +83,5 @@ def _download(name: str) -> Path:
     gc.collect()  # the library's progress bars end their lines only when they are collected
     if failure:
         cause = " ".join(str(failure).split())[:300]
-        raise SumgateError(f"{name} is not a folder, and Hugging Face did not give it: {cause}")
+        raise SumgateError(f"{given} is not a folder, and Hugging Face did not give it: {cause}")
     return Path(outcome.result())
