@@ -1,7 +1,8 @@
 # Needs only make and Python 3.11 or later. Everything else goes into .venv and the user's cache.
 
-MODEL ?= HuggingFaceTB/SmolLM2-360M-Instruct
+MODEL ?= HuggingFaceTB/SmolLM2-360M-Instruct@a10cc1512eabd3dde888204e902eca88bddb4951
 VENV ?= .venv
+JOBS ?= 5
 PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11; do \
 	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null \
 	&& echo $$python && break; done)
@@ -9,17 +10,24 @@ PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11; do \
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --quiet
 
-.PHONY: demo test chaos lint docs lock
+.PHONY: demo test test-real chaos lint docs lock
 
 demo: $(VENV)/.demo-ready
 	@$(BIN)/sumgate run examples/chunks.jsonl --local-model "$(MODEL)" --table --log demo.log
 	@echo "The log is in demo.log. The default model is tiny: its Korean is nonsense, also when it passes."
 
+# More jobs than cores, because most tests wait. A file's tests share a worker, so they stay together.
+# Under PYTHONDONTWRITEBYTECODE, each process that a test starts would compile sumgate again.
 test: $(VENV)/.tests-ready
-	$(BIN)/pytest $(ARGS)
+	@$(BIN)/python -m compileall -q worker tasks
+	$(BIN)/pytest -n $(JOBS) --dist loadfile --no-loadscope-reorder $(ARGS)
+
+# The tests that `test` leaves out. One at a time, because a real model takes every core.
+test-real: $(VENV)/.tests-ready
+	$(BIN)/pytest -m "real_model or downloads" $(ARGS)
 
 chaos: $(VENV)/.tests-ready
-	CHAOS_CHUNKS=20000 $(BIN)/pytest -s tests/chaos
+	CHAOS_CHUNKS=20000 CHAOS_LEASE=2 $(BIN)/pytest -s tests/chaos
 
 docs: $(VENV)/.tests-ready
 	$(BIN)/python docs/settings.py > docs/settings.md

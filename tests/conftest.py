@@ -1,9 +1,18 @@
+import os
+
 import pytest
+from hypothesis import HealthCheck, settings
 
 from support.pipeline import Pipeline, answer_well
 from support.real_model import real_model  # noqa: F401
 from support.servers import RedisServer
 from support.t5 import t5_folder  # noqa: F401
+
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+
+# A slow machine is no fault of the code under test.
+settings.register_profile("untimed", deadline=None, suppress_health_check=[HealthCheck.too_slow])
+settings.load_profile("untimed")
 
 
 @pytest.fixture(scope="session")

@@ -20,6 +20,8 @@ from support.servers import SUMGATE, until
 SOURCE = "The ferry will run four times a day. Residents had asked for more crossings."
 GOOD = {"headline": "More ferries", "points": ["There will be four boats every day."]}
 
+pytestmark = pytest.mark.downloads
+
 
 @pytest.fixture(scope="module")
 def services(tmp_path_factory):

@@ -18,7 +18,7 @@ CHUNK = {
     "output": {"headline": "More ferries", "points": ["There will be four boats every day."]},
 }
 
-pytestmark = pytest.mark.timeout(900)
+pytestmark = [pytest.mark.downloads, pytest.mark.timeout(900)]
 
 
 def call(*command, **options):

@@ -9,6 +9,7 @@ from contextlib import suppress
 from urllib.parse import urlencode
 from urllib.request import urlopen
 
+import pytest
 import yaml
 
 from sumgate.operations.metrics import METRICS
@@ -61,6 +62,7 @@ def test_every_metric_is_documented():
     assert sorted(documented) == sorted(METRICS)
 
 
+@pytest.mark.downloads
 def test_every_query_finds_data_in_a_prometheus_that_scrapes_a_run(pipeline, tmp_path):
     address = f"127.0.0.1:{free_port()}"
     program = find_or_fetch("prometheus", "prometheus")

@@ -1,6 +1,6 @@
 """Every stored message ends in one result, as a duplicate or as a dead letter, whatever fails.
 
-CHAOS_CHUNKS and CHAOS_SEED make the long run, and TEST_REDIS chooses its server: `make chaos`.
+`make chaos` is the long run. CHAOS_CHUNKS, CHAOS_SEED, CHAOS_LEASE and TEST_REDIS vary it.
 The seed fixes the messages and the order of the faults; where they strike is up to the machine.
 """
 
@@ -15,13 +15,13 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from support import workload
+from support import servers, workload
 from support.servers import until
 
 CHUNKS = int(os.environ.get("CHAOS_CHUNKS", "2500"))
 SEED = int(os.environ.get("CHAOS_SEED", "1"))
 MESSAGES_A_FAULT = 450
-LEASE = 2
+LEASE = int(os.environ.get("CHAOS_LEASE", servers.LEASE))
 
 
 class Fleet:
@@ -91,7 +91,7 @@ def logged(pipeline):
     return Counter(events.values())
 
 
-@pytest.mark.timeout(300 + CHUNKS // 10)
+@pytest.mark.timeout(900 + CHUNKS // 10)
 def test_nothing_is_lost_or_doubled(fragile):
     work = workload.plan(CHUNKS, SEED)
     fragile.model.handler = workload.model(delay=0.03)
@@ -103,7 +103,7 @@ def test_nothing_is_lost_or_doubled(fragile):
         return not waiting and redis.xlen(key("out")) >= len(work.chunks) + len(work.documents)
 
     with suppress(AssertionError):  # the tally says more than a time-out does
-        until(drained, seconds=120 + CHUNKS // 50, pause=0.5)
+        until(drained, seconds=servers.PATIENCE + CHUNKS // 50, pause=0.5)
     faults = workload.tally(fragile, work)
     attempts = [
         a for kind in ("chunk", "document") for r in fragile.records(kind) for a in r["attempts"]

@@ -4,6 +4,7 @@ import threading
 import time
 
 from support.scripted import chat
+from support.servers import until
 from support.texts import COPY, GOOD, chunk
 
 
@@ -25,6 +26,8 @@ def test_calls_at_once(pipeline):
     def model(request):
         inside.add(threading.get_ident())
         seen.append(len(inside))
+        until(lambda: max(seen) >= 3)
+        # Time for a call over the ceiling to arrive.
         time.sleep(0.3)
         inside.remove(threading.get_ident())
         return chat(GOOD)

@@ -20,6 +20,7 @@ from sumgate.prompting.replies import judge_reply
 from sumgate.settings.all import Settings
 from support.pipeline import in_turn
 from support.scripted import Reply, ScriptedServer, chat, error
+from support.servers import PATIENCE
 from support.texts import GOOD, SOURCE
 
 REQUEST = summary_request(
@@ -193,7 +194,7 @@ def test_the_deadline_holds_against_a_server_that_drips_bytes(server):
 
 
 def test_a_hundred_threads_are_all_in_flight_at_once(server):
-    everyone = threading.Barrier(100, timeout=60)
+    everyone = threading.Barrier(100, timeout=PATIENCE)
     server.handler = lambda request: chat(f"answer {everyone.wait()}")
     model = backends(server).generator
     with ThreadPoolExecutor(100) as pool:

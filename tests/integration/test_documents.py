@@ -6,7 +6,7 @@ import uuid
 
 import pytest
 
-from support.pipeline import answer_well, in_turn, story
+from support.pipeline import OnHold, answer_well, in_turn, story
 from support.scripted import chat, error, translated
 from support.servers import until
 from support.texts import COPY, GOOD, KOREAN, NO_LANGUAGE, chunk
@@ -159,12 +159,15 @@ def test_a_backlog_that_is_still_unread_does_not_count_toward_the_timeout(pipeli
 
 
 def test_a_late_chunk_fences_out_the_record_that_was_being_made(pipeline):
-    pipeline.model.handler = lambda request: chat({"title": TITLE}, delay=1.5)
+    pipeline.model.handler = OnHold(chat({"title": TITLE}))
     pipeline.start(document_timeout_seconds=0.2)
     first, late = document([point(1)], [point(2)])
     pipeline.send(first)
     until(lambda: pipeline.model.requests)
-    record = finish(pipeline, [late])
+    pipeline.send(late)
+    pipeline.wait("chunk", 2)
+    pipeline.model.handler.release()
+    [record] = pipeline.wait("document")
     assert (record["revision"], record["status"]) == (1, "complete")
     pipeline.events("job_overtaken")
     assert len(pipeline.records("document")) == 1

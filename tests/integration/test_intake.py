@@ -156,7 +156,7 @@ def test_a_message_that_breaks_its_process_is_dead_lettered_alone(pipeline, pois
         "--queues=judge",
         env={"PYTHONPATH": str(pipeline.folder)},
         lease_seconds=1,
-        judge_timeout_seconds=3,
+        judge_timeout_seconds=8 if poison == "hang" else 600,
     )
     data = encoded(answer=poison)
     letter = bury(pipeline, {"data": data})

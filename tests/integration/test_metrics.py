@@ -4,7 +4,7 @@ from sumgate.models.counts import MAX_MODEL_LABELS
 from support.mixed_run import USAGE, mixed_run
 from support.monitoring import exporter_of
 from support.scripted import error
-from support.servers import until
+from support.servers import LEASE, until
 from support.texts import chunk
 
 
@@ -70,8 +70,8 @@ def test_counts_are_exact_across_kills_and_labels_are_bounded(pipeline):
         worker = pipeline.start(lease_seconds=1)
         until(lambda before=before: before < pipeline.redis.xlen(stream) or before == 3000)
         worker.kill()
-    pipeline.start(lease_seconds=1)
-    until(lambda: pipeline.redis.xlen(stream) >= 3000, seconds=120)
+    pipeline.start(lease_seconds=LEASE)
+    until(lambda: pipeline.redis.xlen(stream) >= 3000)
     with exporter_of(pipeline) as exporter:
         metrics = exporter.scrape()
     assert named(metrics, "chunks_total") == {("accepted",): 1500}

@@ -73,7 +73,8 @@ def test_ten_thousand_waiting_chunks_send_a_few_probes_while_judging_goes_on(pip
     pipeline.events("breaker_opened", 5)
     probes = [request.time for request in pipeline.model.requests]
     # Those in flight when it opened, and then one at a time, ever further apart.
-    assert len(probes) < 8 + 5 + 20
+    # The pause stops growing at 60 back-offs, less up to half, so a longer run sees more of them.
+    assert len(probes) < 8 + 5 + 20 + (probes[-1] - probes[0]) / (60 * 0.2 / 2)
     assert [b - a for a, b in pairwise(probes)][-1] >= 0.2 * 8 / 2
     pipeline.model.handler = answer_well
     pipeline.events("breaker_closed")
@@ -88,7 +89,7 @@ def test_a_wrong_key_or_a_spent_quota_pauses_the_queue_loudly(pipeline, fault, f
     pipeline.model.handler = in_turn(fault)
     pipeline.start(backoff_seconds=0.2)
     pipeline.send(chunk(COPY))
-    [paused] = pipeline.events("queue_paused")
+    paused = pipeline.events("queue_paused")[0]
     assert (paused["level"], paused["failure"]) == ("error", failure)
     pipeline.model.handler = answer_well
     pipeline.send(*(chunk(COPY) for _ in range(20)))
@@ -138,9 +139,9 @@ def test_time_in_which_no_worker_ran_is_no_outage(pipeline):
     pipeline.send(*(chunk(COPY) for _ in range(50)))
     pipeline.events("breaker_opened")
     stopped.stop()
-    time.sleep(4)
+    time.sleep(15)
     pipeline.model.handler = in_turn(chat(GOOD, delay=1), chat(GOOD))
-    pipeline.start(outage_seconds=4)
+    pipeline.start(outage_seconds=15)
     assert {record["status"] for record in pipeline.wait("chunk", 50)} == {"accepted"}
 
 

@@ -1,3 +1,4 @@
+import re
 import signal
 import subprocess
 import sys
@@ -14,6 +15,8 @@ from sumgate.runtime.private.processes import ChildEnded, running
 from sumgate.runtime.private.redis_server import private_redis
 from sumgate.runtime.private.weights import Weights
 from support.commands import alive
+from support.machine import ROOT
+from support.real_model import MODEL
 from support.servers import descendants, until
 
 
@@ -74,6 +77,7 @@ def test_the_program_on_path_wins(tmp_path, monkeypatch, empty_cache):
     assert not empty_cache.exists()
 
 
+@pytest.mark.downloads
 def test_two_processes_that_want_a_program_at_once_fetch_it_once(empty_cache):
     script = "from sumgate.runtime.private.cache import fetch; print(fetch('redis-server'))"
 
@@ -120,10 +124,45 @@ def test_a_cache_that_cannot_be_written_is_named(tmp_path, empty_cache):
         cache.fetch("redis-server")
 
 
-@pytest.mark.parametrize("given", ["", "llama3:8b", "./no/such/folder", "/no/such", "../up"])
+@pytest.mark.parametrize(
+    "given",
+    ["", "llama3:8b", "./no/such/folder", "/no/such", "../up", "a/b@", "a/b@c@d", "a/b@../c"],
+)
 def test_a_local_model_must_be_a_folder_or_a_hub_name(given):
     with pytest.raises(SumgateError, match="neither a folder nor a Hugging Face name"):
         Weights.named(given)
+
+
+def test_each_revision_has_its_own_entry_in_the_cache():
+    names = [Weights.named(f"maker/model{at}").name for at in ("", "@1234567a", "@1234567b")]
+    assert len(set(names)) == 3
+    assert names[1].startswith("model-1234567-")
+
+
+@pytest.mark.parametrize(("given", "revision"), [("a/b", None), ("a/b@refs/pr/1", "refs/pr/1")])
+def test_the_named_revision_is_the_one_asked_for(tmp_path, monkeypatch, given, revision):
+    asked = []
+
+    def snapshot_download(name, revision, **_):
+        asked.append((name, revision))
+        raise OSError("no such revision")
+
+    monkeypatch.setattr("huggingface_hub.snapshot_download", snapshot_download)
+    with pytest.raises(SumgateError, match=f"^{given} .*: no such revision$"):
+        Weights.named(given).place(tmp_path)
+    assert asked == [("a/b", revision)]
+
+
+def test_the_demo_and_the_benchmark_use_the_commit_that_is_tested():
+    assert re.fullmatch(r".+@[0-9a-f]{40}", MODEL)
+    for path in "Makefile", "benchmarks/remedies.py":
+        assert MODEL in (ROOT / path).read_text()
+
+
+@pytest.mark.real_model
+def test_the_pinned_revision_can_be_downloaded(tmp_path):
+    Weights.named(MODEL).place(tmp_path)
+    assert {"config.json", "model.safetensors"} <= {file.name for file in tmp_path.iterdir()}
 
 
 def test_a_model_folder_is_imported_anew_when_its_files_change(tmp_path):

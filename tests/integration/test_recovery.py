@@ -11,25 +11,25 @@ from sumgate.errors import StoreUnavailable
 from sumgate.runtime.judging import Judge
 from sumgate.settings.all import Settings
 from sumgate.store.store import Store
-from support.pipeline import in_turn, story
+from support.pipeline import OnHold, story
 from support.scripted import chat
-from support.servers import until
+from support.servers import LEASE, PATIENCE, until
 from support.texts import COPY, GOOD, chunk
 
 MENDED = [("submitted", "copiedSource"), ("generated", None)]
 
 
-def in_a_call(pipeline, delay, **settings):
-    """A worker that is in a call of `delay` seconds. Later calls are answered at once."""
-    pipeline.model.handler = in_turn(chat(GOOD, delay=delay), chat(GOOD))
-    worker = pipeline.start(**settings)
+def in_a_call(pipeline, **settings):
+    """A worker whose call lasts until the test releases it. Later calls are answered at once."""
+    pipeline.model.handler = OnHold(chat(GOOD))
+    worker = pipeline.start(model_timeout_seconds=600, **settings)
     pipeline.send(chunk(COPY))
     until(lambda: pipeline.model.requests)
     return worker
 
 
 def test_a_dead_workers_call_is_made_again(pipeline):
-    in_a_call(pipeline, 60, lease_seconds=1).kill()
+    in_a_call(pipeline, lease_seconds=LEASE).kill()
     pipeline.start()
     assert [story(record) for record in pipeline.wait("chunk")] == [MENDED]
 
@@ -38,21 +38,25 @@ def test_a_dead_judges_batch_is_taken_over(pipeline):
     pipeline.send(*(chunk() for _ in range(50)))
     pipeline.redis.xgroup_create(pipeline.key("in"), "judges", "0")
     pipeline.redis.xreadgroup("judges", "judges", {pipeline.key("in"): ">"})
-    pipeline.start(lease_seconds=1)
+    pipeline.start(lease_seconds=LEASE)
     pipeline.idle()
     assert len(pipeline.records("chunk")) == 50
 
 
 def test_a_call_that_outlasts_the_lease_is_not_made_twice(pipeline):
-    in_a_call(pipeline, 9, lease_seconds=3)
-    pipeline.start(lease_seconds=3)
+    in_a_call(pipeline, lease_seconds=LEASE)
+    pipeline.start(lease_seconds=LEASE)
+    pipeline.events("worker_started", 4)
+    time.sleep(2 * LEASE)
+    pipeline.model.handler.release()
     assert story(pipeline.wait("chunk")[0]) == MENDED
     assert len(pipeline.model.requests) == 1
 
 
 def test_a_worker_that_wakes_after_its_lease_commits_nothing(pipeline):
-    frozen = in_a_call(pipeline, 1, lease_seconds=1)
+    frozen = in_a_call(pipeline, lease_seconds=LEASE)
     frozen.signal_all(signal.SIGSTOP)
+    pipeline.model.handler.release()
     pipeline.start()
     pipeline.wait("chunk")
     frozen.signal_all(signal.SIGCONT)
@@ -85,7 +89,7 @@ def test_a_back_end_that_hangs_does_not_keep_its_pool(pipeline):
         "            time.sleep(1000)\n"
         f"        return ChatReply({json.dumps(GOOD)!r})\n"
     )
-    limits = {"model_timeout_seconds": 0.5, "judge_timeout_seconds": 3, "lease_seconds": 2}
+    limits = {"model_timeout_seconds": 0.5, "judge_timeout_seconds": 10, "lease_seconds": LEASE}
     worker = pipeline.start(generator="stuck:Model", **limits)
     assert story(pipeline.finish(chunk(COPY))) == MENDED
     assert len(worker.lines("call_hung")) == len(worker.lines("pool_restarted")) == 1
@@ -139,8 +143,9 @@ def test_a_pool_that_dies_is_started_again(pipeline):
 
 
 def test_an_answer_waits_for_a_redis_that_is_restarting(fragile):
-    worker = in_a_call(fragile, 1)
+    worker = in_a_call(fragile, lease_seconds=600)
     fragile.server.kill()
+    fragile.model.handler.release()
     until(lambda: worker.lines("redis_unavailable"))
     time.sleep(1.5)
     fragile.server.start()
@@ -161,9 +166,14 @@ def test_a_worker_goes_on_after_redis_has_lost_everything(fragile):
 def test_a_full_redis_commits_nothing_by_halves_and_work_resumes(fragile):
     worker = fragile.start(lease_seconds=2)
     fragile.finish(chunk())
-    fragile.send(*(chunk(COPY if n % 10 == 0 else GOOD) for n in range(3000)))
+    messages = [chunk(COPY if n % 10 == 0 else GOOD) for n in range(3000)]
+    fragile.send(*messages[:2000])
     until(lambda: fragile.redis.xlen(fragile.key("out")) > 2, pause=0.001)
-    fragile.redis.config_set("maxmemory", 1)
+    # In one transaction, so that work is left however quick the worker is.
+    with fragile.redis.pipeline() as together:
+        for message in messages[2000:]:
+            together.xadd(fragile.key("in"), {"data": json.dumps(message)})
+        together.config_set("maxmemory", 1).execute()
     until(
         lambda: any("out of memory" in line["error"] for line in worker.lines("redis_unavailable"))
     )
@@ -189,16 +199,19 @@ def test_an_output_key_of_the_wrong_type_stops_intake_and_is_named(pipeline):
 
 
 def test_sigterm_lets_a_call_finish_and_ships_its_events(pipeline):
-    worker = in_a_call(pipeline, 2)
+    worker = in_a_call(pipeline, shutdown_seconds=PATIENCE)
     family = worker.family()
-    assert worker.stop() == 0
+    worker.process.terminate()
+    pipeline.events("worker_stopping", 2)
+    pipeline.model.handler.release()
+    assert worker.process.wait(PATIENCE) == 0
     assert [story(record) for record in pipeline.records("chunk")] == [MENDED]
     assert worker.lines("chunk_finished")
     assert [process for process in family if process.is_running()] == []
 
 
 def test_sigterm_hands_back_a_call_that_takes_too_long(pipeline):
-    worker = in_a_call(pipeline, 600, shutdown_seconds=1, lease_seconds=600)
+    worker = in_a_call(pipeline, shutdown_seconds=1, lease_seconds=600)
     assert worker.stop() == 0
     assert sum(line["handed_back"] for line in worker.lines("worker_stopped")) == 1
     pipeline.start(max_concurrent_calls=1)

@@ -17,7 +17,7 @@ def keys(pipeline):
 
 
 def test_all_that_is_finished_expires_and_with_it_the_duplicate_window(pipeline):
-    pipeline.start(retention_seconds=2, document_timeout_seconds=0.5)
+    pipeline.start(retention_seconds=10, document_timeout_seconds=0.5)
     first = chunk(run_id="r")
     pipeline.send(
         first,
@@ -31,6 +31,8 @@ def test_all_that_is_finished_expires_and_with_it_the_duplicate_window(pipeline)
     pipeline.events("document_finished", 4)
     until(lambda: keys(pipeline) <= LASTING)
     until(lambda: not any(pipeline.entries(name) for name in ("in", "out", "dead", "events")))
+    # A group keeps the new record in the stream until the test has seen it.
+    pipeline.redis.xgroup_create(pipeline.key("out"), "test", "0", mkstream=True)
     assert pipeline.finish(first)["revision"] == 1
 
 

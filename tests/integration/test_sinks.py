@@ -108,7 +108,7 @@ def test_a_standard_output_that_nobody_reads_holds_up_nothing(pipeline, tmp_path
 
 def test_what_retention_drops_is_counted_exactly_and_for_that_sink_alone(pipeline, tmp_path):
     (tmp_path / "down").touch()
-    worker = start(pipeline, sinks=f"{FAILING},file", retention_seconds=5)
+    worker = start(pipeline, sinks=f"{FAILING},file", retention_seconds=15)
     # More commits than a shipper takes, or the trimming counts, at a time.
     for _ in range(25):
         pipeline.send(chunk(), chunk())

@@ -9,7 +9,7 @@ import pytest
 from sumgate import Client
 from support.pipeline import Pipeline, answer_well, story
 from support.scripted import translated
-from support.servers import RedisServer, until
+from support.servers import LEASE, RedisServer, until
 from support.texts import GOOD, NO_LANGUAGE, TO_ENGLISH, chunk
 
 PASSED = [("submitted", None)]
@@ -55,7 +55,7 @@ def test_its_unfinished_work_is_finished(stored):
         chunk(document_id="asked", generation=2, **old),
         chunk(document_id="half", chunk_index=1, chunk_count=2, **old),
     )
-    stored.start(lease_seconds=5)
+    stored.start(lease_seconds=LEASE)
 
     documents = stored.wait("document", len(HISTORIES))
     chunks = stored.records("chunk")
@@ -77,7 +77,7 @@ def test_its_unfinished_work_is_finished(stored):
 
 @pytest.mark.parametrize("stored", ["second"], indirect=True)
 def test_combining_goes_on_and_operators_orders_stand(stored, monkeypatch):
-    stored.start(max_document_points=5, lease_seconds=5)
+    stored.start(max_document_points=5, lease_seconds=LEASE)
 
     [document] = stored.wait("document", 1, "combining")
     assert (document["status"], document["points"]) == ("complete", GOOD["points"])

@@ -3,7 +3,7 @@
 import json
 
 from support.commands import json_lines
-from support.servers import start_sumgate
+from support.servers import PATIENCE, start_sumgate
 
 HOSTILE = "\x1b]0;owned\x07\x1b[2J[bold red]x[/] [/oops] :smile: \u202e\x9b"
 
@@ -36,7 +36,7 @@ def background(pipeline, *arguments):
 
 
 def outcome(process):
-    output, _ = process.communicate(timeout=90)
+    output, _ = process.communicate(timeout=PATIENCE)
     return process.returncode, json.loads(output)
 
 

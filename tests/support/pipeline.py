@@ -1,10 +1,11 @@
 """One namespace on a real Redis, seen from outside as producers and consumers see it."""
 
 import json
+import threading
 import uuid
 
 from support.scripted import ScriptedServer, chat
-from support.servers import Worker, environment, run_sumgate, until
+from support.servers import PATIENCE, Worker, environment, run_sumgate, until
 from support.texts import GOOD
 
 
@@ -47,7 +48,9 @@ class Pipeline:
         return self.workers[-1]
 
     def command(self, *arguments, stdin=None, **settings):
-        return run_sumgate(arguments, self.folder, self.environment(**settings), stdin, timeout=120)
+        return run_sumgate(
+            arguments, self.folder, self.environment(**settings), stdin, timeout=PATIENCE
+        )
 
     def send(self, *messages):
         with self.redis.pipeline() as together:
@@ -96,6 +99,23 @@ def in_turn(*replies):
     """A handler that gives these replies in order, and then the last one for ever."""
     left = list(replies)
     return lambda request: left.pop(0) if len(left) > 1 else left[0]
+
+
+class OnHold:
+    """A handler that keeps the first call open until `release`, and answers later ones at once."""
+
+    def __init__(self, reply):
+        self._released = threading.Event()
+        self._first = threading.Lock()
+        self._reply = reply
+
+    def __call__(self, request):
+        if self._first.acquire(blocking=False):
+            self._released.wait()
+        return self._reply
+
+    def release(self):
+        self._released.set()
 
 
 def story(record):

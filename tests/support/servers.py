@@ -15,9 +15,13 @@ from sumgate.runtime.private.cache import fetch
 from sumgate.runtime.private.redis_server import free_port, redis_binary
 
 SUMGATE = (sys.executable, "-P", "-m", "sumgate")
+# How long to wait for what must happen. It only ends a test that has failed.
+PATIENCE = 180
+# For tests that wait for a lease to run out: long enough that a busy worker still renews its own.
+LEASE = 6
 
 
-def until(probe, seconds=60, pause=0.02):
+def until(probe, seconds=PATIENCE, pause=0.02):
     """The first true thing that `probe` returns."""
     deadline = time.monotonic() + seconds
     while not (found := probe()):
@@ -153,4 +157,4 @@ class Worker:
 
     def stop(self):
         self.process.terminate()
-        return self.process.wait(60)
+        return self.process.wait(PATIENCE)

@@ -3,6 +3,7 @@
 import base64
 import json
 import signal
+import time
 
 from support.commands import json_lines
 from support.operating import HOSTILE, background, is_inert, keys_holding, refusal, rows, text
@@ -15,6 +16,7 @@ from support.texts import COPY, NO_LANGUAGE, chunk
 def test_status_follows_the_work_from_backlog_to_outcomes(pipeline):
     pipeline.model.handler = in_turn(chat(COPY))
     pipeline.send(chunk(), chunk(), chunk(NO_LANGUAGE), chunk("Sure!"), b"{")
+    time.sleep(1)  # so that the backlog has an age
     with background(pipeline, "status", "--watch", "--json") as watching:
         reports = map(json.loads, watching.stdout)
         before = next(reports)
