@@ -17,10 +17,9 @@ demo: $(VENV)/.demo-ready
 	@echo "The log is in demo.log. The default model is tiny: its Korean is nonsense, also when it passes."
 
 # More jobs than cores, because most tests wait. A file's tests share a worker, so they stay together.
-# Under PYTHONDONTWRITEBYTECODE, each process that a test starts would compile sumgate again.
+# Bytecode is kept, or each process that a test starts would compile sumgate again.
 test: $(VENV)/.tests-ready
-	@$(BIN)/python -m compileall -q worker tasks
-	$(BIN)/pytest -n $(JOBS) --dist loadfile --no-loadscope-reorder $(ARGS)
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n $(JOBS) --dist loadfile --no-loadscope-reorder $(ARGS)
 
 # The tests that `test` leaves out. One at a time, because a real model takes every core.
 test-real: $(VENV)/.tests-ready

@@ -21,7 +21,7 @@ from sumgate.intake.attribution import named_in
         ({b"payload": b'{"document_id": "a"}'}, {"a"}, set()),
         ({b"data": b"a", b"sent.document_id": b"a", b"sent.run_id": b"r"}, {"a"}, {"r"}),
     ],
-    ids=lambda value: str(value)[:50],
+    ids=lambda value: str(sorted(value) if isinstance(value, set) else value)[:50],
 )
 def test_ids_are_read_as_the_worker_reads_them_and_from_broken_messages(entry, documents, runs):
     named = named_in(entry)
