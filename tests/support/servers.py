@@ -24,10 +24,13 @@ LEASE = 6
 def until(probe, seconds=PATIENCE, pause=0.02):
     """The first true thing that `probe` returns."""
     deadline = time.monotonic() + seconds
-    while not (found := probe()):
+    while True:
+        before = time.thread_time()
+        if found := probe():
+            return found
         assert time.monotonic() < deadline, f"not within {seconds} s"
-        time.sleep(pause)
-    return found
+        # A costly probe is made less often, or it would take the CPU from what it waits for.
+        time.sleep(max(pause, 5 * (time.thread_time() - before)))
 
 
 def environment(**settings):
