@@ -15,12 +15,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from sumgate.backends.factory import build_backends
+from sumgate.judging.case import Task
+from sumgate.judging.verdicts import judge_answer
 from sumgate.judgment import judge
 from sumgate.models.calls import ChatReply, Generator
 from sumgate.models.records import AttemptKind, StoredAttempt
+from sumgate.models.state import Draft
 from sumgate.models.verdict import Action, Verdict
-from sumgate.prompting.remedies import summary_request
-from sumgate.prompting.replies import judge_reply
+from sumgate.profiles import Profiles
+from sumgate.prompting.requests import generation_request, with_prompt
 from sumgate.runtime.private.ollama import private_model
 from sumgate.settings.all import Settings
 from sumgate.settings.load import load_settings
@@ -67,18 +70,18 @@ def retry(
     row: dict, verdict: Verdict, temperature: float | None, model: Generator, settings: Settings
 ) -> tuple[Verdict, list[ChatReply]]:
     history, replies = [attempt(1, row["output"], verdict)], []
+    profile = Profiles(settings)[None]
     while verdict.action is Action.REGENERATE and len(history) < settings.max_attempts:
-        request = summary_request(
-            row["source"],
-            language="en",
-            instructions=None,
-            attempts=history if temperature is None else [],
-            settings=settings,
-        )
+        attempts = history if temperature is None else []
+        draft = Draft(source=row["source"], language="en", attempts=attempts)
+        request = generation_request(draft, profile)
         if temperature is not None:
             request = replace(request, sampling={"temperature": temperature})
         reply = model.generate(request)  # an outage ends the run: it is no way's fault
-        verdict = judge_reply(row["source"], reply, target="en", settings=settings)
+        task = with_prompt(Task(draft.source, "en"), draft, profile)
+        verdict = judge_answer(
+            task, reply.text, profile.rulebook, finish_reason=reply.finish_reason
+        )
         history.append(attempt(len(history) + 1, reply.text, verdict))
         replies.append(reply)
     return verdict, replies

@@ -2,6 +2,7 @@
 
 import time
 
+from sumgate.profiles import Profiles
 from sumgate.runtime.judging import Judge, spare_the_collector
 from sumgate.settings.load import load_settings
 from sumgate.sinks.builtin import StdoutSink
@@ -9,7 +10,7 @@ from sumgate.store.store import Store
 
 if __name__ == "__main__":
     store = Store(load_settings())
-    judge, sink = Judge(store), StdoutSink()
+    judge, sink = Judge(store, Profiles(store.settings)), StdoutSink()
     spare_the_collector()
     while True:
         if entries := store.intake.take():

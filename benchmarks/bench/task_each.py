@@ -12,11 +12,13 @@ from celery import Celery, signals
 from sumgate import jsontext
 from sumgate.models.work import Entry, Known
 from sumgate.policy import admission
+from sumgate.profiles import Profiles
 from sumgate.runtime.judging import spare_the_collector
 from sumgate.settings.load import load_settings
 from sumgate.sinks.builtin import StdoutSink
 
 settings = load_settings()
+profiles = Profiles(settings)
 app = Celery("baseline", broker=settings.redis_url.get_secret_value())
 app.conf.update(task_acks_late=True, task_ignore_result=True)
 
@@ -40,7 +42,7 @@ def _redis() -> redis.Redis:
 def judge(message: str) -> None:
     entry = Entry("0-0", message.encode(), len(message), 1)
     chunk = admission.read(entry, settings)
-    change = admission.admit(chunk, entry, Known(), None, time.time(), settings)
+    change = admission.admit(chunk, entry, Known(), profiles, time.time())
     with _redis().pipeline() as together:
         for record in change.records:
             together.xadd(

@@ -19,7 +19,7 @@ from celery import bootsteps, signals
 from celery.exceptions import CPendingDeprecationWarning
 from celery.worker import state
 
-from sumgate.backends.factory import build_backends
+from sumgate.backends.factory import build_for_profiles
 from sumgate.errors import StoreError, StoreUnavailable, SumgateError
 from sumgate.logs import configure_logging
 from sumgate.models.work import Queue
@@ -80,7 +80,7 @@ def _check(sender: Any, **_: Any) -> None:
     queues = _consumed_queues(sender)
     with _or_exit():
         if queues != [Queue.JUDGE]:
-            build_backends(settings())
+            build_for_profiles(settings())
         startup.wait_for_redis(this_process().store)
     if Queue.JUDGE in queues:
         with survived("checking Redis"):

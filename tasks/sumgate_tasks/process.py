@@ -5,10 +5,10 @@ import threading
 import time
 from functools import cache
 
-from sumgate.backends.factory import build_backends
 from sumgate.models.work import Queue
+from sumgate.profiles import Profiles
 from sumgate.runtime.background import repeat, survived
-from sumgate.runtime.jobs import JobRunner
+from sumgate.runtime.job_runner import JobRunner
 from sumgate.runtime.judging import Judge
 from sumgate.runtime.leases import Leases
 from sumgate.settings.load import load_settings
@@ -22,11 +22,17 @@ JOB_SECONDS = 3.0
 settings = cache(load_settings)
 
 
+@cache
+def profiles() -> Profiles:
+    """Loaded before the fork, so that a schema that changes on disk reaches no judge half way."""
+    return Profiles(settings())
+
+
 class Process:
     def __init__(self) -> None:
         self.stopping = threading.Event()
-        self.store = Store(settings())
-        self.judge = Judge(self.store)
+        self.store = Store(settings(), as_worker=True)
+        self.judge = Judge(self.store, profiles())
         self.leases = Leases(self.store)
         self._jobs: JobRunner | None = None
         self._lock = threading.Lock()
@@ -34,7 +40,7 @@ class Process:
     def jobs(self) -> JobRunner:
         with self._lock:
             if self._jobs is None:
-                self._jobs = JobRunner(self.store, build_backends(settings()), self.leases)
+                self._jobs = JobRunner(self.store, profiles(), self.leases)
                 pause = settings().lease_seconds / 4
                 repeat("leases", self.leases.renew, threading.Event(), pause)
             return self._jobs

@@ -9,17 +9,14 @@ from sumgate.backends.factory import build_backends
 from sumgate.errors import SettingsError
 from sumgate.judging.language.audit import prove
 from sumgate.models.calls import CallFailed, Failure, Text
-from sumgate.prompting.remedies import summary_request
-from sumgate.prompting.replies import judge_reply
 from sumgate.settings.all import Settings
+from support.answers import judge_reply, request_for
 from support.plugged import TO_GERMAN
 from support.scripted import ScriptedServer, chat, translated
 from support.texts import GOOD, SOURCE
 
 TEXTS = [Text(text, tag) for text, tag in zip(TO_GERMAN, ["en", None, "en"], strict=True)]
-REQUEST = summary_request(
-    SOURCE, language="en", instructions=None, attempts=[], settings=Settings()
-)
+REQUEST = request_for(SOURCE)
 LOCAL = pytest.param("ctranslate2", marks=pytest.mark.real_model)
 GENERATORS = ["model", "support.plugged:Working"]
 TRANSLATORS = ["model", "libretranslate", LOCAL, "support.plugged:Working"]
@@ -54,7 +51,7 @@ def call(role, backend):
 def test_a_generator_gives_a_reply_that_can_be_judged(build, kind):
     reply = build("generator", kind).generate(REQUEST)
     assert reply.model
-    assert judge_reply(SOURCE, reply, target="en", settings=Settings()).action == "accept"
+    assert judge_reply(SOURCE, reply).action == "accept"
 
 
 @pytest.mark.parametrize("attempt", [1, 2])

@@ -15,17 +15,14 @@ import pytest
 from sumgate.backends.factory import build_backends
 from sumgate.backends.http import MAX_REPLY_BYTES
 from sumgate.models.calls import CallFailed, Failure
-from sumgate.prompting.remedies import summary_request
-from sumgate.prompting.replies import judge_reply
 from sumgate.settings.all import Settings
+from support.answers import judge_reply, request_for
 from support.pipeline import in_turn
 from support.scripted import Reply, ScriptedServer, chat, error
 from support.servers import PATIENCE
 from support.texts import GOOD, SOURCE
 
-REQUEST = summary_request(
-    SOURCE, language="en", instructions=None, attempts=[], settings=Settings()
-)
+REQUEST = request_for(SOURCE)
 CANARY = "canary/7f3a9c51d2"
 
 
@@ -290,7 +287,7 @@ CUT = '{"headline": "North pier closes", "points": ["Rusty piles force a closure
     ids=["at the limit", "vLLM ends a loop", "a gateway calls it stop"],
 )
 def test_guided_json_that_was_cut_is_closed_and_loses_its_last_point(server, reply):
-    verdict = judge_reply(SOURCE, ask(server, reply), target="en", settings=Settings())
+    verdict = judge_reply(SOURCE, ask(server, reply))
     assert verdict.summary.points == ["Rusty piles force a closure."]
 
 

@@ -132,18 +132,18 @@ SABOTAGE = """
 import os, sys, time
 if "sumgate_tasks" in sys.orig_argv:
     from sumgate.policy import admission
-    judge = intake.judge_answer
+    judge = admission.judge_answer
 
-    def sabotaged(source, output, **options):
+    def sabotaged(task, output, *rest, **options):
         if output == "crash":
             os.kill(os.getpid(), 9)
         if output == "hang":
             time.sleep(1000)
         if output == "raise":
-            raise ValueError(source)
-        return judge(source, output, **options)
+            raise ValueError(task.source)
+        return judge(task, output, *rest, **options)
 
-    intake.judge_answer = sabotaged
+    admission.judge_answer = sabotaged
 """
 
 

@@ -8,12 +8,11 @@ import pytest
 from sumgate.backends.factory import build_backends
 from sumgate.models.calls import CallFailed, Failure
 from sumgate.operations.diagnosis import check_model
-from sumgate.prompting.remedies import summary_request
-from sumgate.prompting.replies import judge_reply
 from sumgate.runtime.private.cache import cache_folder, find_or_fetch
 from sumgate.runtime.private.ollama import private_model
 from sumgate.runtime.private.processes import running
 from sumgate.settings.all import Settings
+from support.answers import judge_reply, request_for
 from support.real_model import MODEL
 from support.texts import SOURCE
 
@@ -42,9 +41,7 @@ def llama_cpp(real_model):
 
 
 def summarise(source, settings):
-    request = summary_request(
-        source, language="en", instructions=None, attempts=[], settings=settings
-    )
+    request = request_for(source, settings)
     return build_backends(settings).generator.generate(request)
 
 
@@ -60,7 +57,7 @@ def test_a_summary_has_the_right_shape(server, request):
     settings = request.getfixturevalue(server)
     reply = summarise(SOURCE, settings)
     assert reply.usage.completion_tokens > 0
-    verdict = judge_reply(SOURCE, reply, target="en", settings=settings)
+    verdict = judge_reply(SOURCE, reply, settings)
     assert verdict.reason not in ("notJSON", "wrongKeys", "modelFailed")
 
 

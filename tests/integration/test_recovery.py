@@ -8,6 +8,7 @@ import psutil
 import pytest
 
 from sumgate.errors import StoreUnavailable
+from sumgate.profiles import Profiles
 from sumgate.runtime.judging import Judge
 from sumgate.settings.all import Settings
 from sumgate.store.store import Store
@@ -102,9 +103,9 @@ def test_a_commit_that_redis_refuses_is_not_held_against_the_message(fragile):
         entries = until(store.intake.take)
         fragile.redis.config_set("maxmemory", 1)
         with pytest.raises(StoreUnavailable):
-            Judge(store).settle(entries)
+            Judge(store, Profiles(store.settings)).settle(entries)
         fragile.redis.config_set("maxmemory", 0)
-    Judge(store).settle(until(store.intake.take))
+    Judge(store, Profiles(store.settings)).settle(until(store.intake.take))
     assert [record["status"] for record in fragile.records("chunk")] == ["accepted"]
 
 

@@ -5,8 +5,8 @@ import pytest
 from sumgate.backends.factory import build_backends
 from sumgate.models.calls import CallFailed, Failure, Text
 from sumgate.models.verdict import Summary
-from sumgate.rechecking import recheck
 from sumgate.settings.all import Settings
+from support.answers import recheck
 from support.scripted import Reply, ScriptedServer, chat, translated
 from support.texts import GOOD, KOREAN, SOURCE
 
@@ -107,7 +107,7 @@ def test_a_bad_translation_fails_the_recheck(server, text):
     server.handler = lambda request: translated(request, lambda _: text)
     summary = Summary(headline=KOREAN["headline"], points=GOOD["points"][:1])
     (got,) = libre(server).translate([Text(summary.points[0], "en")], "ko", 1).texts
-    verdict = recheck(SOURCE, summary, {"points.0": got}, target="ko", rules=Settings())
+    verdict = recheck(SOURCE, summary, {"points.0": got}, target="ko")
     assert verdict.reason == "translationFailed"
 
 

@@ -3,7 +3,13 @@
 import json
 
 from sumgate import RuleSettings
-from sumgate.judgment import judge_answer
+from sumgate.judging.case import Task
+from sumgate.judging.rulebook import Rulebook
+from sumgate.judging.verdicts import judge_answer, judge_translation
+from sumgate.models.state import Draft
+from sumgate.profiles import Profiles
+from sumgate.prompting.requests import generation_request, with_prompt
+from sumgate.settings.all import Settings
 
 SENTENCES = [
     "The ferry to the northern island stops running in November.",
@@ -22,12 +28,30 @@ def answer(*points, headline=HEADLINE):
     return json.dumps({"headline": headline, "points": list(points or POINTS)})
 
 
-def judged(output, source=SOURCE, *, finish_reason=None, own_call=False, **settings):
-    """The verdict without the language audit."""
-    rules = RuleSettings(**settings)
-    return judge_answer(
-        source, output, target=None, finish_reason=finish_reason, own_call=own_call, rules=rules
-    )
+def judged(output, source=SOURCE, *, finish_reason=None, own_call=False, target=None, **settings):
+    """The verdict, by default without the language audit."""
+    task = Task(source, target, shown=["a prompt"] * own_call)
+    rulebook = Rulebook(RuleSettings(**settings))
+    return judge_answer(task, output, rulebook, finish_reason=finish_reason)
+
+
+def request_for(source, settings=None, **draft):
+    """What the worker would ask."""
+    profile = Profiles(settings or Settings())[None]
+    return generation_request(Draft(source=source, **{"language": "en"} | draft), profile)
+
+
+def judge_reply(source, reply, settings=None, *, purpose="summary"):
+    """The verdict on a reply to the worker's own request."""
+    profile = Profiles(settings or Settings())[None]
+    task = with_prompt(Task(source, "en", purpose=purpose), Draft(purpose=purpose), profile)
+    return judge_answer(task, reply.text, profile.rulebook, finish_reason=reply.finish_reason)
+
+
+def recheck(source, summary, translations, *, target, purpose="summary", **settings):
+    task = Task(source, target, purpose=purpose)
+    rulebook = Rulebook(RuleSettings(**settings))
+    return judge_translation(task, summary.model_dump(), translations, rulebook)
 
 
 def rules_of(verdict):

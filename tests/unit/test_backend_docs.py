@@ -2,9 +2,9 @@
 
 from sumgate.backends.factory import build_backends
 from sumgate.models.calls import Failure, Text
-from sumgate.prompting import remedy_table
-from sumgate.prompting.remedies import summary_request
+from sumgate.prompting import remedies
 from sumgate.settings.all import Settings
+from support.answers import request_for
 from support.docs import blocks
 from support.machine import ROOT
 
@@ -21,10 +21,10 @@ def test_the_plug_in_works(tmp_path, monkeypatch):
 def test_the_template_works(tmp_path):
     (tmp_path / "prompt.txt").write_text(blocks("docs/models.md", "text")[0])
     settings = Settings(summary_template=tmp_path / "prompt.txt")
-    request = summary_request("x", language="de", instructions=None, attempts=[], settings=settings)
+    request = request_for("x", settings, language="de")
     assert "in German for an engineer, in at most 5 points" in request.messages[0]["content"]
 
 
 def test_every_remedy_and_failure_is_listed():
-    names = [*Failure, *(remedy.name for remedy in remedy_table.ALL)]
+    names = [*Failure, *(remedy.name for remedy in remedies.ALL)]
     assert [name for name in names if f"`{name}`" not in PAGE] == []

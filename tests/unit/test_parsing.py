@@ -7,9 +7,11 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from sumgate.errors import InvalidChunk, SettingsError
-from sumgate.intake.parsing import default_language, parse_chunk
+from sumgate.intake.parsing import parse_chunk
 from sumgate.judgment import judge
 from sumgate.models.chunk import ChunkResult
+from sumgate.profiles import Profiles
+from sumgate.settings.all import Settings
 from sumgate.settings.intake import IntakeSettings
 
 LIMITS = IntakeSettings()
@@ -157,10 +159,10 @@ def test_an_answer_past_the_limits_is_a_rejection_and_not_a_dead_letter(output):
 
 
 def test_the_default_language_is_resolved_or_named():
-    assert default_language(LIMITS) is None
-    assert default_language(IntakeSettings(language="Korean")) == "ko"
+    assert Profiles(Settings())[None].language is None
+    assert Profiles(Settings(language="Korean"))[None].language == "ko"
     with pytest.raises(SettingsError, match=r"^SUMGATE_LANGUAGE: 'sw'"):
-        default_language(IntakeSettings(language="sw"))
+        Profiles(Settings(language="sw"))
 
 
 VALUES = st.recursive(

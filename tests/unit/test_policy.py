@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from sumgate.judging.shapes.summary import SUMMARY
 from sumgate.models.calls import CallFailed, Failure
 from sumgate.models.records import AttemptKind
 from sumgate.models.state import Draft, Health
@@ -18,13 +19,12 @@ SETTINGS = Settings()
 def after(*steps):
     draft = Draft()
     for kind, reason in steps:
-        verdict = Verdict(action=Action.REGENERATE, reason=reason)
-        history.record_verdict(draft, AttemptKind(kind), verdict, None, 0)
+        verdict = Verdict(action=Action(ROUTES[reason]), reason=reason)
+        history.record_verdict(draft, AttemptKind(kind), verdict, SUMMARY, None, 0)
     return draft
 
 
-def test_each_of_the_eleven_reasons_has_a_route():
-    assert len(Reason) == 11
+def test_each_reason_has_a_route():
     assert ROUTES.keys() == {None, *Reason}
 
 

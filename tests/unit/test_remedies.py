@@ -5,9 +5,12 @@ import pytest
 from sumgate.judgment import judge
 from sumgate.models.calls import ChatReply, Failure
 from sumgate.models.records import StoredAttempt
+from sumgate.models.state import Draft
 from sumgate.models.verdict import Finding
-from sumgate.prompting import remedies, replies
+from sumgate.profiles import Profiles
+from sumgate.prompting.requests import for_producer
 from sumgate.settings.all import Settings
+from support.answers import judge_reply, request_for
 from support.texts import COPY, GOOD, SENTENCES, SOURCE
 
 ONE = Settings(model_url="http://localhost/v1", model="small")
@@ -29,8 +32,8 @@ def failed(failure, **fields):
 
 
 def request(*attempts, settings=ONE, source=SOURCE, instructions=None):
-    return remedies.summary_request(
-        source, language="ko", instructions=instructions, attempts=attempts, settings=settings
+    return request_for(
+        source, settings, language="ko", instructions=instructions, attempts=attempts
     )
 
 
@@ -132,14 +135,16 @@ def test_a_source_cannot_close_its_own_tags():
 
 
 def test_producers_get_the_same_remedy_as_advice():
-    instruction, parameters = remedies.advice([answered(CUT, "length")], ONE)
+    instruction, parameters = for_producer(
+        Draft(attempts=[answered(CUT, "length")]), Profiles(ONE)[None]
+    )
     assert "at most 3 short points" in instruction
     assert parameters["max_tokens"] == 1024
 
 
 def test_a_title_request_is_bounded_and_sees_the_whole_document():
     points = [f"Point {n} " + "x" * 1000 for n in range(100_000)]
-    asked = remedies.title_request(points, language="en", attempts=[], settings=ONE)
+    asked = request_for("\n".join(points), ONE, purpose="title")
     assert len(prompt(asked)) < 7000
     assert "Point 9" in prompt(asked)
     assert asked.schema["required"] == ["title"]
@@ -148,7 +153,7 @@ def test_a_title_request_is_bounded_and_sees_the_whole_document():
 
 def verdict(answer, settings=ONE, source=SOURCE):
     reply = ChatReply(json.dumps(answer), "stop")
-    return replies.judge_reply(source, reply, target="en", settings=settings)
+    return judge_reply(source, reply, settings)
 
 
 EXAMPLE = json.loads(request().messages[2]["content"])
@@ -196,4 +201,4 @@ def test_a_title_templates_example_is_rejected(tmp_path, title, action):
     file = tmp_path / "title.txt"
     file.write_text('Farm news:\n$points\nAnswer like {"title": "Goats win"}')
     reply, settings = ChatReply(json.dumps({"title": title})), Settings(title_template=file)
-    assert replies.judge_title_reply(reply, target=None, settings=settings).action == action
+    assert judge_reply("", reply, settings, purpose="title").action == action

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from sumgate.client import Client as Client
     from sumgate.errors import SumgateError as SumgateError
+    from sumgate.judging.case import Candidate as Candidate
+    from sumgate.judging.case import Problem as Problem
     from sumgate.judgment import judge as judge
     from sumgate.judgment import judge_title as judge_title
     from sumgate.models.chunk import ChunkResult as ChunkResult
@@ -21,11 +23,13 @@ if TYPE_CHECKING:
 # Loaded on first use, so that judging never imports Redis and `--help` imports nothing.
 _HOMES = {
     "Action": "models.verdict",
+    "Candidate": "judging.case",
     "ChunkRecord": "models.records",
     "ChunkResult": "models.chunk",
     "Client": "client",
     "DocumentRecord": "models.records",
     "Finding": "models.verdict",
+    "Problem": "judging.case",
     "Reason": "models.verdict",
     "RuleSettings": "settings.rules",
     "SumgateError": "errors",

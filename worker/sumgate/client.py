@@ -20,7 +20,7 @@ from sumgate.store.groups import read_after, read_group
 
 PAGE = 100
 _PAGE_BYTES = 2**20
-_ECHOED = {"run_id", "document_id", "chunk_index", "chunk_count", "generation", "source"}
+_ECHOED = {"run_id", "document_id", "chunk_index", "chunk_count", "generation", "source", "profile"}
 _RECORD: TypeAdapter[ChunkRecord | DocumentRecord] = TypeAdapter(Record)
 
 

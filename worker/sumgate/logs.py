@@ -133,6 +133,8 @@ def _secrets(values: dict[str, Any]) -> Iterator[str]:
     for name, value in values.items():
         if isinstance(value, dict):
             yield from _secrets(value)
+        elif isinstance(value, Settings):
+            yield from _secrets(dict(value))
         elif isinstance(value, SecretStr):
             secret = value.get_secret_value()
             if name.endswith("_url"):

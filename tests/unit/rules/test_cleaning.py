@@ -4,8 +4,7 @@ import pytest
 
 from sumgate import RuleSettings
 from sumgate.judging.text.cleaning import clean_points
-from sumgate.judgment import judge_answer
-from support.answers import POINTS, SOURCE, answer, judged, rules_of
+from support.answers import POINTS, answer, judged, rules_of
 
 RULES = RuleSettings()
 
@@ -104,7 +103,7 @@ def test_headline_is_measured_in_columns(headline, fits):
     ],
 )
 def test_open_ending_goes_by_the_language(language, last, cut):
-    verdict = judge_answer(SOURCE, answer(POINTS[0], last), target=language, rules=RULES)
+    verdict = judged(answer(POINTS[0], last), target=language)
     assert ("open_ending" in rules_of(verdict)) == cut
 
 

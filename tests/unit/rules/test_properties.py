@@ -8,8 +8,7 @@ from hypothesis import strategies as st
 
 from sumgate import RuleSettings, Summary, judge, judge_title
 from sumgate.judging.text.cleaning import clean_points
-from sumgate.rechecking import recheck
-from support.answers import answer, judged
+from support.answers import answer, judged, recheck
 
 seeded = settings(derandomize=True, max_examples=300, deadline=None, database=None)
 
@@ -82,7 +81,7 @@ def test_judgment_never_raises_and_can_always_be_written(source, output, finish,
 def test_recheck_never_raises_or_asks_for_a_regeneration(source, headline, point):
     summary = Summary(headline="Ferry stops", points=["It needs 3,000 bolts."])
     translations = {"headline": headline, "points.0": point}
-    verdict = recheck(source, summary, translations, target="ko", rules=RuleSettings())
+    verdict = recheck(source, summary, translations, target="ko")
     assert json.loads(verdict.model_dump_json())["action"] in ("accept", "translate")
 
 

@@ -8,15 +8,14 @@ import pytest
 import regex
 
 from sumgate import RuleSettings, Summary
-from sumgate.judging.checks.blanks import is_blank
 from sumgate.judging.checks.copying import shared_stretches
-from sumgate.judging.checks.warnings import find_warnings
 from sumgate.judging.language import detector, scripts
+from sumgate.judging.text.cleaning import is_blank
 from sumgate.judging.text.compacting import compact, compact_lines, compact_sentences
 from sumgate.judging.text.loops import cycles, find_loop
 from sumgate.judging.text.number_terms import fold, plain_figures
 from sumgate.judging.text.number_words import JOINED_SCALES, LARGE_ENGLISH, SCALES
-from sumgate.judging.text.numbers import Values, stated
+from sumgate.judging.text.numbers import Values, new_numbers, stated
 
 CHARACTERS = [chr(n) for n in range(0x10000) if not 0xD800 <= n <= 0xDFFF]
 SIGNS = regex.compile(r"(?V1)[[^\p{L}\p{M}\p{N}]\p{Variation_Selector}\u20e3]")
@@ -109,8 +108,7 @@ def test_new_numbers_are_those_that_a_full_reading_finds():
             for number in stated(text)
             if not values.has(number)
         }
-        warnings = find_warnings(source, summary, RuleSettings(warn_length=False))
-        assert {(warning.field, warning.evidence) for warning in warnings} == expected
+        assert set(new_numbers(source, summary.fields())) == expected
 
 
 def test_a_run_is_found_wherever_it_starts():

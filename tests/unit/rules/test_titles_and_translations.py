@@ -2,11 +2,9 @@ import json
 
 import pytest
 
-from sumgate import RuleSettings, Summary, judge, judge_title
-from sumgate.rechecking import recheck, recheck_title
-from support.answers import HEADLINE, POINTS, SENTENCES, SOURCE, answer, rules_of
+from sumgate import Summary, judge, judge_title
+from support.answers import HEADLINE, POINTS, SENTENCES, SOURCE, answer, recheck, rules_of
 
-RULES = RuleSettings()
 KOREAN = Summary(
     headline="섬으로 가는 여객선 운항 중단",
     points=["고장 때문에 배는 겨울 내내 부두에 머문다.", "운전자는 그때까지 멀리 돌아가야 한다."],
@@ -15,7 +13,7 @@ ENGLISH = Summary(headline=HEADLINE, points=POINTS)
 
 
 def rechecked(translations, summary=KOREAN, target="en"):
-    return recheck(SOURCE, summary, translations, target=target, rules=RULES)
+    return recheck(SOURCE, summary, translations, target=target)
 
 
 def test_without_a_language_the_answer_should_be_in_the_sources():
@@ -101,7 +99,10 @@ def test_only_a_plainly_changed_number_fails(english, korean, failures, warnings
 
 
 def test_translated_title_is_checked_too():
-    good = recheck_title(KOREAN.headline, HEADLINE, target="en", rules=RULES)
-    bad = recheck_title(KOREAN.headline, KOREAN.headline, target="en", rules=RULES)
-    assert (good.action, good.title) == ("accept", HEADLINE)
-    assert (bad.reason, bad.title) == ("translationFailed", KOREAN.headline)
+    title = Summary(headline=KOREAN.headline, points=[])
+    good, bad = (
+        recheck("", title, {"headline": text}, target="en", purpose="title")
+        for text in (HEADLINE, KOREAN.headline)
+    )
+    assert (good.action, good.summary.headline) == ("accept", HEADLINE)
+    assert (bad.reason, bad.summary.headline) == ("translationFailed", KOREAN.headline)

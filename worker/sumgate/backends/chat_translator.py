@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from sumgate.backends.contract import aligned
 from sumgate.models.calls import Generator, Text, Translation
-from sumgate.prompting.remedies import translation_request
+from sumgate.prompting.requests import translation_request
 from sumgate.settings.all import Settings
 
 

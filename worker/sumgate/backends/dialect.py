@@ -1,7 +1,9 @@
 """What a chat server takes, learnt from what it refuses."""
 
+import json
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
 from sumgate.models.calls import ChatRequest, Failure
@@ -11,22 +13,34 @@ _UNSUPPORTED = re.compile(
     r"unsupported|not support|n't support|unknown|unrecogni[sz]ed|not permitted|not allowed"
     r"|not enabled|extra_forbidden|unexpected keyword"
 )
+_SCHEMA = re.compile(r"schema|grammar")
+
+Format = Literal["json_schema", "json_object", "prompt"]
 
 
 @dataclass(frozen=True)
 class Dialect:
     """`max_tokens` comes first: Ollama ignores the newer name, and OpenAI asks for it."""
 
-    format: Literal["json_schema", "json_object", "prompt"] = "json_schema"
+    format: Format = "json_schema"
     token_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
     refused: frozenset[str] = frozenset()
+    custom_formats: Mapping[str, Format] = field(default_factory=dict)
+    """For each user's schema that was refused. That says nothing about any other schema."""
+
+    def format_for(self, request: ChatRequest) -> Format:
+        if request.schema is None:
+            return "prompt"
+        own = self.custom_formats.get(json.dumps(request.schema)) if request.custom else None
+        return own or self.format
 
     def body(self, request: ChatRequest) -> dict[str, Any]:
         body: dict[str, Any] = {"messages": request.messages, self.token_field: request.max_tokens}
-        if self.format == "json_schema":
+        guide = self.format_for(request)
+        if guide == "json_schema":
             schema = {"name": "answer", "strict": True, "schema": request.schema}
             body["response_format"] = {"type": "json_schema", "json_schema": schema}
-        elif self.format == "json_object":
+        elif guide == "json_object":
             body["response_format"] = {"type": "json_object"}
         return body | {k: v for k, v in request.sampling.items() if k not in self.refused}
 
@@ -34,9 +48,9 @@ class Dialect:
         """The dialect to try next, or None if the complaint is about something else."""
         words = complaint.lower()
         unsupported = _UNSUPPORTED.search(words)
-        # Some servers give a 500 for a field that they lack.
-        in_plain_words = failure is Failure.SERVER_ERROR and (unsupported or "one of" in words)
-        if failure is not Failure.BAD_REQUEST and not in_plain_words:
+        # Some servers give a 500 for a field that they lack, or a schema that they cannot compile.
+        hint = unsupported or "one of" in words or (request.custom and _SCHEMA.search(words))
+        if failure is not Failure.BAD_REQUEST and not (failure is Failure.SERVER_ERROR and hint):
             return None
         if unsupported:
             if self.token_field == "max_tokens" and "max_tokens" in words:
@@ -44,6 +58,13 @@ class Dialect:
             named = {name for name in request.sampling if name in words} - self.refused
             if named:
                 return replace(self, refused=self.refused | named)
-        if self.format != "prompt" and _FORMAT.search(words):
-            return replace(self, format="json_object" if self.format == "json_schema" else "prompt")
-        return None
+        guide = self.format_for(request)
+        # Providers refuse users' schemas in too many words to list, so going without is tried.
+        suspect = _FORMAT.search(words) or (request.custom and guide == "json_schema")
+        if guide == "prompt" or not suspect:
+            return None
+        plainer: Format = "json_object" if guide == "json_schema" else "prompt"
+        if request.custom:
+            learnt = {**self.custom_formats, json.dumps(request.schema): plainer}
+            return replace(self, custom_formats=learnt)
+        return replace(self, format=plainer)

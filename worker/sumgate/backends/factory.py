@@ -7,7 +7,11 @@ from dataclasses import dataclass
 
 from sumgate.errors import SettingsError, needs_extra
 from sumgate.models.calls import Generator, Translator
+from sumgate.profiles import in_profile
 from sumgate.settings.all import Settings
+
+# The settings that back ends go by begin with one of these.
+_USED = ("generator", "model", "fallback", "translator", "translation_template", "keep_terms")
 
 
 @dataclass
@@ -31,6 +35,20 @@ def build_backends(settings: Settings) -> Backends:
         translator=_translator("translator", first, settings),
         fallback_translator=_translator("fallback_translator", retrying, settings),
     )
+
+
+def build_for_profiles(settings: Settings) -> dict[str | None, Backends]:
+    """For each profile's name. Those that agree on their back ends share them."""
+    built: list[tuple[list[object], Backends]] = []
+    by_name: dict[str | None, Backends] = {}
+    for name in (None, *settings.profiles):
+        own = settings.of(name)
+        key = [getattr(own, field) for field in Settings.model_fields if field.startswith(_USED)]
+        backends = next((same for its_key, same in built if its_key == key), None)
+        with in_profile(name):
+            by_name[name] = backends or build_backends(own)
+        built.append((key, by_name[name]))
+    return by_name
 
 
 def _first_model(settings: Settings) -> Generator | None:

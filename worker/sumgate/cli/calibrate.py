@@ -3,19 +3,21 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Annotated, Any
 
 import typer
 from rich.table import Table
 from rich.text import Text
 
-from sumgate.cli.cases import Case, Unreadable, read_cases
+from sumgate.cli.cases import Line, Unreadable, read_lines
 from sumgate.cli.options import File, Sources
 from sumgate.cli.terminal import complain, console, counted, plain, print_json
 from sumgate.errors import SettingsError, SumgateError
 from sumgate.intake.reading import name_of
 from sumgate.judging.calibration import Distribution, Label
-from sumgate.judging.measures import MEANINGS, NEVER, rejects
+from sumgate.judging.measures import MEANINGS, NEVER, measure, rejects
+from sumgate.profiles import Profiles
 from sumgate.settings.all import Settings
 from sumgate.settings.load import load_settings, variable
 from sumgate.settings.rules import RuleSettings
@@ -42,23 +44,25 @@ def calibrate(
     settings = load_settings()
     unreadable = 0
 
-    def cases() -> Iterator[Case]:
+    def lines() -> Iterator[Line]:
         nonlocal unreadable
         empty = True
-        for case in read_cases(file, sources, settings):
-            if isinstance(case, Unreadable):
+        for line in read_lines(file, sources, settings):
+            if isinstance(line, Unreadable):
                 unreadable += 1
-                complain(f"line {case.line} skipped: {case.error}")
+                complain(f"line {line.number} skipped: {line.error}")
             else:
                 empty = False
-                yield case
+                yield line
         if empty:
             raise SumgateError(f"{name_of(file)} has no chunk result")
 
     if changes:
-        rows = _flips(cases(), settings, load_settings(**_parse(changes)))
+        values = _parse(changes)
+        everywhere = dict.fromkeys(settings.profiles, values)
+        rows = _flips(lines(), Profiles(load_settings(**values, profiles=everywhere)))
     else:
-        rows = map(_describe, _distributions(cases(), settings))
+        rows = (_describe(*each) for each in _distributions(lines()))
     if as_json:
         for row in rows:
             print_json(row)
@@ -81,7 +85,7 @@ def _parse(changes: list[str]) -> dict[str, str]:
     return values
 
 
-def _label(metadata: dict[str, Any]) -> "Label":
+def _label(metadata: dict[str, Any]) -> Label:
     """`label`; else the action under `expect`, as evaluation data has it; else any such value."""
     expect = metadata.get("expect")
     action = expect.get("action") if isinstance(expect, dict) else None
@@ -93,21 +97,28 @@ def _label(metadata: dict[str, Any]) -> "Label":
     return None
 
 
-def _distributions(cases: Iterable[Case], settings: "Settings") -> Iterator["Distribution"]:
-    found = {name: Distribution(name, getattr(settings, name)) for name in MEANINGS}
-    without = {name: settings.model_copy(update={name: NEVER}) for name in MEANINGS}
-    for case in cases:
-        label = _label(case.chunk.metadata)
-        stopped = label == "bad" and case.judge(settings).reason is not None
-        for setting, value, limit in case.measures(settings):
+def _distributions(lines: Iterable[Line]) -> Iterator[tuple[str | None, Distribution]]:
+    """Each profile's apart, since each has its own limits."""
+    found: dict[str | None, dict[str, Distribution]] = {}
+    for _, submission in lines:
+        profile, label = submission.profile, _label(submission.chunk.metadata)
+        if profile.name not in found:
+            found[profile.name] = {
+                n: Distribution(n, getattr(profile.settings, n)) for n in MEANINGS
+            }
+        stopped = label == "bad" and submission.verdict().reason is not None
+        for setting, value, limit in measure(submission.read()):
             anyway = stopped
             if stopped and rejects(setting, value, limit):
-                anyway = case.judge(without[setting]).reason is not None
-            found[setting].add(value, label, stopped_anyway=anyway)
-    return (distribution for distribution in found.values() if distribution.labels())
+                without = profile.settings.model_copy(update={setting: NEVER})
+                lenient = replace(profile, rulebook=replace(profile.rulebook, settings=without))
+                anyway = replace(submission, profile=lenient).verdict().reason is not None
+            found[profile.name][setting].add(value, label, stopped_anyway=anyway)
+    for name, distributions in found.items():
+        yield from ((name, each) for each in distributions.values() if each.labels())
 
 
-def _describe(distribution: "Distribution") -> dict[str, Any]:
+def _describe(profile: str | None, distribution: Distribution) -> dict[str, Any]:
     labels, suggestion = distribution.labels(), distribution.suggestion()
     labelled = labels["good"] or labels["bad"]
 
@@ -116,6 +127,7 @@ def _describe(distribution: "Distribution") -> dict[str, Any]:
         return {"limit": limit, **errors}
 
     return {
+        **({"profile": profile} if profile else {}),
         "setting": distribution.setting,
         "answers": labels.total(),
         "current": at(distribution.limit),
@@ -127,18 +139,18 @@ def _describe(distribution: "Distribution") -> dict[str, Any]:
     }
 
 
-def _flips(cases: Iterable[Case], now: "Settings", then: "Settings") -> Iterator[dict[str, Any]]:
-    for case in cases:
+def _flips(lines: Iterable[Line], changed: Profiles) -> Iterator[dict[str, Any]]:
+    for number, submission in lines:
         before, after = (
-            case.judge(settings).model_dump(mode="json", include={"action", "reason"})
-            for settings in (now, then)
+            each.verdict().model_dump(mode="json", include={"action", "reason"})
+            for each in (submission, replace(submission, profile=changed[submission.profile.name]))
         )
         if before != after:
             yield {
-                "line": case.line,
-                "document_id": case.chunk.document_id,
-                "chunk_index": case.chunk.chunk_index,
-                "label": _label(case.chunk.metadata),
+                "line": number,
+                "document_id": submission.chunk.document_id,
+                "chunk_index": submission.chunk.chunk_index,
+                "label": _label(submission.chunk.metadata),
                 "before": before,
                 "after": after,
             }
@@ -149,7 +161,8 @@ def _show_distributions(distributions: Iterable[Row]) -> None:
     shown = suggested = False
     for row in distributions:
         setting = row["setting"]
-        out.print(Text.assemble((setting, "bold"), f": {MEANINGS[setting]}"))
+        where = f" in profile {row['profile']}" if "profile" in row else ""
+        out.print(Text.assemble((setting, "bold"), f"{where}: {MEANINGS[setting]}"))
         out.print(_histogram(row))
         if row["suggested"]:
             out.print(_suggestion(row))
@@ -203,7 +216,12 @@ def _suggestion(row: Row) -> str:
     now, best = row["current"], row["suggested"]
     if best == now:
         return f"Suggestion: keep {now['limit']:g} ({errors(now)}); no value errs less."
-    change = f"{variable(row['setting'])}={best['limit']:g}"
+    name = (
+        f"[profiles.{row['profile']}] {row['setting']}"
+        if "profile" in row
+        else variable(row["setting"])
+    )
+    change = f"{name}={best['limit']:g}"
     return f"Suggestion: {change} ({errors(best)}; now {errors(now)})."
 
 
@@ -212,6 +230,8 @@ def _show_flips(flips: Iterable[Row]) -> None:
     totals: Counter[str] = Counter()
     for flip in flips:
         before, after = (flip[key]["reason"] or flip[key]["action"] for key in ("before", "after"))
+        if before == after:
+            before, after = [f"{flip[key]['action']} ({after})" for key in ("before", "after")]
         change = f"{before} → {after}" + (f" ({flip['label']})" if flip["label"] else "")
         totals[change] += 1
         place = f"line {flip['line']}: {flip['document_id']} #{flip['chunk_index']}"

@@ -7,7 +7,6 @@ import typer
 from rich.text import Text
 
 from sumgate.cli.terminal import console, plain, print_json
-from sumgate.intake.parsing import default_language
 from sumgate.judging.language.tags import resolve
 from sumgate.operations.diagnosis import examine
 from sumgate.settings.load import load_settings
@@ -30,7 +29,7 @@ def doctor(
     exit status is 1 if a check failed; warnings leave it 0.
     """
     settings = load_settings()
-    target = resolve(language) if language else default_language(settings)
+    target = resolve(language) if language else None
     terminal, failed = console(), False
     for check in examine(settings, source=text, target=target):
         failed |= check.status == "fail"

@@ -9,17 +9,26 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from sumgate.cli.cases import COLOURS, Case, Unreadable, read_cases
+from sumgate.cli.cases import COLOURS, Line, Unreadable, read_lines
 from sumgate.cli.options import File, Sources
 from sumgate.cli.terminal import complain, console, plain
 from sumgate.errors import SumgateError
 from sumgate.intake.reading import name_of
-from sumgate.judging.advice import LOOK_AT
+from sumgate.judging.case import Case
 from sumgate.judging.checks.copying import is_short_note
-from sumgate.judging.measures import MEANINGS, Measure, rejects
-from sumgate.judging.spans import Span, loop_spans, shared_spans
+from sumgate.judging.checks.table import LOOK_AT
+from sumgate.judging.measures import (
+    MEANINGS,
+    Measure,
+    Span,
+    loop_spans,
+    measure,
+    rejects,
+    shared_spans,
+)
+from sumgate.judging.shapes.values import for_a_person
 from sumgate.judging.text.measuring import nfc
-from sumgate.models.verdict import Finding, Observation, Reason, Verdict
+from sumgate.models.verdict import Finding, Observation, Reason, Verdict, as_json
 from sumgate.settings.all import Settings
 from sumgate.settings.load import load_settings
 
@@ -45,20 +54,21 @@ def explain(
 
     Of several chunks, it explains the first that is not accepted.
     """
-    settings = load_settings()
     first = None
-    for case in read_cases(file, sources, settings):
-        if line is not None and case.line != line:
+    for each in read_lines(file, sources, load_settings()):
+        if line is not None and each.number != line:
             continue
-        if isinstance(case, Unreadable):
+        if isinstance(each, Unreadable):
             if line is not None:
-                raise SumgateError(f"line {line}: {case.error}")
-            complain(f"line {case.line} skipped: {case.error}")
-        elif document in (None, case.chunk.document_id) and chunk in (None, case.chunk.chunk_index):
-            if case.judge(settings).reason is not None:
-                first = case
+                raise SumgateError(f"line {line}: {each.error}")
+            complain(f"line {each.number} skipped: {each.error}")
+            continue
+        sent = each.submission.chunk
+        if document in (None, sent.document_id) and chunk in (None, sent.chunk_index):
+            if each.submission.verdict().reason is not None:
+                first = each
                 break
-            first = first or case
+            first = first or each
     if first is None:
         asked = {"document_id": document, "chunk_index": chunk, "line": line}
         wanted = " and ".join(
@@ -66,36 +76,40 @@ def explain(
         )
         lacking = f"{name_of(file)} has no chunk result"
         raise SumgateError(f"{lacking} with {wanted}" if wanted else lacking)
-    _show(first, settings, full=full)
+    _show(first, full=full)
 
 
-def _show(case: Case, settings: Settings, *, full: bool) -> None:
-    chunk, verdict = case.chunk, case.judge(settings)
+def _show(line: Line, *, full: bool) -> None:
+    submission = line.submission
+    chunk, verdict, case = submission.chunk, submission.verdict(), submission.read()
+    settings = submission.profile.settings
     out = console()
 
     def section(title: str, body: RenderableType) -> None:
         out.print(f"\n{title}", style="bold")
         out.print(Padding(body, (0, 0, 0, 2), expand=False))
 
-    place = f"chunk {chunk.chunk_index}, line {case.line}, language {case.target or 'unknown'}"
+    place = (
+        f"chunk {chunk.chunk_index}, line {line.number}, language {case.task.language or 'unknown'}"
+    )
+    place += f", profile {submission.profile.name}" if submission.profile.name else ""
     out.print(plain(f"{chunk.document_id} ({place})"))
     outcome = ": ".join(filter(None, [verdict.action, verdict.reason]))
     out.print(outcome, style=f"bold {COLOURS.get(verdict.action, 'yellow')}")
     for reason in dict.fromkeys(finding.reason for finding in verdict.findings):
         out.print(f"For {reason}, look at {LOOK_AT[reason]}.")
 
-    values = case.answer(settings).values
-    if is_short_note(chunk.source, values.get("headline", ""), values.get("points", []), settings):
+    if is_short_note(case):
         out.print("The source is a short note (note_max_chars), so its return is no copy.")
 
     if verdict.findings:
         section("Findings", _observations(verdict.findings))
     if verdict.warnings:
         section("Warnings", _observations(verdict.warnings))
-    if measures := case.measures(settings):
+    if measures := measure(case):
         section("Measures", _measures(measures))
 
-    source, fields = nfc(chunk.source), _fields(case, settings, verdict)
+    source, fields = nfc(chunk.source), _fields(case, chunk.output, verdict)
     shared = shared_spans(source, " ".join(fields.values()), settings)
     section("Source, with what the ⟦answer has too⟧", _marked(source, shared, _COPIED, full))
     if fields:
@@ -103,20 +117,18 @@ def _show(case: Case, settings: Settings, *, full: bool) -> None:
             "Answer, with what is ⟦copied⟧ or ⟪repeated⟫", _answer(fields, source, settings, full)
         )
     if verdict.summary:
-        cleaned = {name: Text(plain(text)) for name, text in verdict.summary.fields().items()}
+        cleaned = [
+            (name, Text(plain(text))) for name, text in for_a_person(as_json(verdict.summary))
+        ]
         section("Cleaned summary", _labelled(cleaned, full))
 
 
-def _fields(case: Case, settings: Settings, verdict: Verdict) -> dict[str, str]:
+def _fields(case: Case, output: str | None, verdict: Verdict) -> dict[str, str]:
     """The answer's raw fields, or the answer as it came when its shape is the fault."""
-    values = case.answer(settings).values
-    if not values or any(
-        f.reason in (Reason.NOT_JSON, Reason.WRONG_KEYS) for f in verdict.findings
-    ):
-        output = (case.chunk.output or "")[: settings.max_answer_chars]
-        return {"output": nfc(output)} if output else {}
-    points = {f"points.{n}": nfc(point) for n, point in enumerate(values["points"])}
-    return {"headline": nfc(values["headline"])} | points
+    misshapen = any(f.reason in (Reason.NOT_JSON, Reason.WRONG_KEYS) for f in verdict.findings)
+    if misshapen or not case.fields.prose:
+        return {"output": nfc(output[: case.rules.max_answer_chars])} if output else {}
+    return {path: nfc(text) for path, text in case.fields.prose.items()}
 
 
 def _answer(fields: dict[str, str], source: str, settings: Settings, full: bool) -> Table:
@@ -131,7 +143,7 @@ def _answer(fields: dict[str, str], source: str, settings: Settings, full: bool)
             own = [(max(a, at) - at, min(b, end) - at) for a, b in shared if a < end and b > at]
             rows[name] = _marked(text, own, _COPIED, full)
         at = end + 1
-    return _labelled(rows, full)
+    return _labelled(list(rows.items()), full)
 
 
 def _marked(text: str, spans: Sequence[Span], mark: tuple[str, str, str], full: bool) -> Text:
@@ -152,10 +164,10 @@ def _marked(text: str, spans: Sequence[Span], mark: tuple[str, str, str], full: 
     return marked.append(piece(text[at:]))
 
 
-def _labelled(rows: dict[str, Text], full: bool) -> Table:
+def _labelled(rows: list[tuple[str, Text]], full: bool) -> Table:
     table = _grid()
-    for name, text in list(rows.items())[: None if full else _MOST_FIELDS]:
-        table.add_row(Text(name, "dim"), text)
+    for name, text in rows[: None if full else _MOST_FIELDS]:
+        table.add_row(Text(plain(name), "dim"), text)
     if table.row_count < len(rows):
         table.add_row("…", "--full shows the rest")
     return table
@@ -164,10 +176,14 @@ def _labelled(rows: dict[str, Text], full: bool) -> Table:
 def _observations(observations: Sequence[Observation]) -> Table:
     table = _grid()
     for seen in observations[:_MOST_FIELDS]:
-        text = Text(seen.rule + (f" in {seen.field}" if seen.field else ""))
+        text = Text(plain(seen.rule + (f" in {seen.field}" if seen.field else "")))
         if seen.measured is not None and seen.limit is not None:
             word = "wanted" if isinstance(seen.limit, str) else "limit"
-            text.append(f": {seen.measured}, {word} {seen.limit}")
+            text.append(plain(f": {seen.measured}, {word} {seen.limit}"))
+        elif seen.measured is not None:
+            text.append(plain(f": {seen.measured}"))
+        if seen.advice:
+            text.append(f"\n{plain(seen.advice)}")
         if seen.evidence:
             text.append(f"\n{plain(seen.evidence)}", "dim")
         table.add_row(seen.reason if isinstance(seen, Finding) else "warning", text)

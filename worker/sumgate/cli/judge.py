@@ -10,9 +10,10 @@ import typer
 from rich.table import Table
 from rich.text import Text
 
-from sumgate.cli.cases import COLOURS, Case, Unreadable, read_cases
+from sumgate.cli.cases import COLOURS, Line, Unreadable, read_lines
 from sumgate.cli.options import File, Sources
 from sumgate.cli.terminal import console, plain, print_json, tally
+from sumgate.judging.shapes.values import strings
 from sumgate.settings.load import load_settings
 
 _PAGE_ROWS = 500
@@ -34,16 +35,18 @@ def judge(
     settings = load_settings()
     counts: Counter[str] = Counter()
 
-    def row(case: Case | Unreadable) -> Row:
-        if isinstance(case, Unreadable):
-            result: Row = {"action": "invalid", "line": case.line, "error": case.error}
+    def row(line: Line | Unreadable) -> Row:
+        if isinstance(line, Unreadable):
+            result: Row = {"action": "invalid", "line": line.number, "error": line.error}
         else:
-            result = case.chunk.model_dump(include={"document_id", "chunk_index"})
-            result |= case.judge(settings).model_dump(mode="json")
+            result = line.submission.chunk.model_dump(include={"document_id", "chunk_index"})
+            if profile := line.submission.profile.name:
+                result["profile"] = profile
+            result |= line.submission.verdict().model_dump(mode="json")
         counts[result["action"]] += 1
         return result
 
-    rows = map(row, read_cases(file, sources, settings))
+    rows = map(row, read_lines(file, sources, settings))
     if sys.stdout.isatty() and not as_json:
         _print_table(rows)
         totals = tally(dict(counts.most_common())) if counts else "No chunk results."
@@ -85,4 +88,4 @@ def _detail(row: Row) -> str:
         figures = isinstance(seen["measured"], int | float) and seen["limit"] is not None
         detail = f"{seen['measured']}/{seen['limit']}" if figures else seen["field"] or ""
         notes[f"{seen['rule']} {detail}".strip()] = None
-    return ", ".join(notes) or str(row["summary"]["headline"])
+    return ", ".join(notes) or next(iter(strings(row["summary"]).values()), "")

@@ -26,6 +26,7 @@ COMMANDS = {
         "calibrate",
         "Show how each measure is spread over your answers, beside its threshold.",
     ),
+    "rules": ("rule_list", "List each rule with its severity, thresholds and meaning."),
     "worker": ("services", "Run the worker in the foreground, with JSON logs on standard output."),
     "health": (
         "services",

@@ -41,3 +41,8 @@ def choose(option: str, given: Iterable[str] | None, among: Iterable[E]) -> list
         if name.lower() not in known:
             raise SumgateError(f'{option}: "{name}" is not one of {", ".join(known.values())}')
     return list(dict.fromkeys(known[name.lower()] for name in names))
+
+
+InProfile = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Go by this profile of sumgate.toml.")
+]

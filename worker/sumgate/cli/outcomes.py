@@ -25,6 +25,7 @@ class Outcome(StrEnum):
     FAILED = "failed"
 
 
+_BY_USERS_RULES = (Reason.CUSTOM_RULE, Reason.UNSUPPORTED)
 _ADVICE = {
     Cause.NO_MODEL: "no model is configured; set SUMGATE_MODEL_URL and SUMGATE_MODEL,"
     " or pass --local-model",
@@ -60,9 +61,16 @@ def story_of(record: ChunkRecord) -> str:
 
 
 def _in_a_word(attempt: Attempt) -> str:
-    return (
-        f"outage ({_rule(attempt)})" if attempt.kind is AttemptKind.OUTAGE else f"{attempt.reason}"
+    if attempt.kind is AttemptKind.OUTAGE:
+        return f"outage ({_rule(attempt)})"
+    # The reason alone does not say which of a user's own rules or keys it was.
+    own = (
+        f
+        for f in attempt.findings
+        if f.reason is attempt.reason and (f.advice or f.reason in _BY_USERS_RULES)
     )
+    named = "; ".join(dict.fromkeys(f.rule + (f" in {f.field}" if f.field else "") for f in own))
+    return f"{attempt.reason} ({named})" if named else f"{attempt.reason}"
 
 
 def _rejections(record: ChunkRecord) -> list[Reason]:

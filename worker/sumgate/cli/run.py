@@ -15,6 +15,7 @@ from sumgate.cli.terminal import complain, console, counted, plain, print_record
 from sumgate.cli.watch import Watch, opened_log, stopped_by_signals
 from sumgate.client import Result
 from sumgate.intake.files import read_chunks
+from sumgate.judging.shapes.values import for_a_person
 from sumgate.models.records import ChunkRecord, DocumentRecord
 from sumgate.runtime.private.pipeline import run_pipeline
 from sumgate.runtime.private.setup import Setup
@@ -71,8 +72,8 @@ def _run(
         else:
             print_records(result.data for result in results)
 
-    for_a_person = as_table or sys.stderr.isatty()
-    with opened_log(log, None if for_a_person else sys.stderr.buffer) as log_file:
+    watched = as_table or sys.stderr.isatty()
+    with opened_log(log, None if watched else sys.stderr.buffer) as log_file:
         watch = Watch(settings, log_file, deliver)
         chunks = read_chunks(file, settings, sources=sources, warn=watch.warn)
         try:
@@ -115,7 +116,7 @@ class _Pages:
     def print(self) -> None:
         records, self._records = self._records, []
         for record in records:
-            if isinstance(record, DocumentRecord) and record.points:
+            if isinstance(record, DocumentRecord) and (record.points or record.summary):
                 self._console.print(_summary(record), "")
         if chunks := [record for record in records if isinstance(record, ChunkRecord)]:
             self._console.print(_chunks(chunks), "")
@@ -144,10 +145,20 @@ def _summary(record: DocumentRecord) -> Table:
     points.add_column(overflow="fold")
     for point in record.points:
         points.add_row("-", plain(point))
+    for path, text in for_a_person(record.summary) if record.shape else ():
+        points.add_row(Text(plain(path), "dim"), plain(text))
     block = Table.grid()
     block.add_column(overflow="fold")
     block.add_row(
-        Text.assemble((plain(record.title or "Untitled"), "bold"), (f" ({plain(note)})", "dim"))
+        Text.assemble(
+            (
+                plain(
+                    record.title or record.profile or ("Summary" if record.shape else "Untitled")
+                ),
+                "bold",
+            ),
+            (f" ({plain(note)})", "dim"),
+        )
     )
     block.add_row(points)
     return block
@@ -161,5 +172,5 @@ def _chunks(records: Sequence[ChunkRecord]) -> Table:
     for record in sorted(records, key=lambda r: (r.run_id or "", r.document_id, r.chunk_index)):
         outcome = outcome_of(record)
         name = plain(f"{record.document_id} #{record.chunk_index}")
-        table.add_row(name, Text(outcome, _COLOURS[outcome]), story_of(record))
+        table.add_row(name, Text(outcome, _COLOURS[outcome]), plain(story_of(record)))
     return table

@@ -13,6 +13,7 @@ from sumgate.errors import StoreError, SumgateError
 from sumgate.logs import configure_logging
 from sumgate.models.work import Queue
 from sumgate.operations.metrics import FleetCollector
+from sumgate.profiles import Profiles
 from sumgate.runtime import startup, supervisor
 from sumgate.settings.load import load_settings
 from sumgate.sinks.builtin import build_sinks
@@ -35,6 +36,7 @@ def worker(
     settings = load_settings()
     configure_logging(settings)
     # Both pools check these too, but would each say what is wrong.
+    Profiles(settings)
     build_sinks(settings)
     store = Store(settings)
     with supervisor.stoppable():

@@ -10,6 +10,7 @@ from rich.text import Text
 
 from sumgate.cli.options import Chunk, Document, InRun, Json
 from sumgate.cli.terminal import console, plain, print_json
+from sumgate.judging.shapes.values import for_a_person
 from sumgate.operations import open_store
 from sumgate.operations.inspection import history
 
@@ -42,7 +43,7 @@ def _render(row: Row, *, in_full: bool) -> Group:
         parts.append(Padding(_attempt(attempt), (0, 0, 0, 2), expand=False))
         parts.append(_labelled(list(_details(attempt, in_full)), indent=5))
     if summary := row.get("summary"):
-        lines = [("headline", summary["headline"]), *(("point", p) for p in summary["points"])]
+        lines = for_a_person(summary)
         parts.append(_labelled(lines, indent=2))
     elif row.get("title"):
         parts.append(_labelled([("title", row["title"])], indent=2))
@@ -52,6 +53,7 @@ def _render(row: Row, *, in_full: bool) -> Group:
 def _heading(row: Row) -> Text:
     name = plain(row["document_id"])
     notes = [row["language"], row["revision"] and f"revision {row['revision']}"]
+    notes.append(row.get("profile") and f"profile {row['profile']}")
     if row["type"] == "document":
         notes.insert(0, f"{row['arrived']:,} of {row['chunk_count']:,} chunks came")
         notes.append(row["run_id"] and f"run {row['run_id']}")
@@ -101,12 +103,14 @@ def _details(attempt: Row, in_full: bool) -> Iterator[tuple[str, str]]:
             if seen["limit"] is not None:
                 text += f" (against {seen['limit']})"
             yield label, text + (f' "{seen["evidence"]}"' if seen["evidence"] else "")
+            if "advice" in seen:
+                yield "advice", seen["advice"]
 
 
 def _labelled(lines: list[tuple[str, str]], indent: int) -> RenderableType:
     grid = Table.grid(padding=(0, 1))
-    grid.add_column(style="dim", width=8, no_wrap=True)
+    grid.add_column(style="dim", min_width=8, no_wrap=True)
     grid.add_column(overflow="fold")
     for label, text in lines:
-        grid.add_row(label, plain(text))
+        grid.add_row(plain(label), plain(text))
     return Padding(grid, (0, 0, 0, indent), expand=False)

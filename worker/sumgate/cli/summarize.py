@@ -1,11 +1,12 @@
 """`sumgate summarize`: whole documents, split into chunks and run through the pipeline."""
 
+import json
 import sys
 from typing import Annotated
 
 import typer
 
-from sumgate.cli.options import LocalModel, Log
+from sumgate.cli.options import InProfile, LocalModel, Log
 from sumgate.cli.outcomes import missing_chunks
 from sumgate.cli.terminal import complain, plain, print_json
 from sumgate.cli.watch import Watch, opened_log, stopped_by_signals
@@ -14,6 +15,7 @@ from sumgate.errors import SettingsError
 from sumgate.intake.splitting import read_document
 from sumgate.judging.language.tags import resolve
 from sumgate.models.records import DocumentRecord
+from sumgate.profiles import Profiles
 from sumgate.runtime.private.pipeline import run_pipeline
 from sumgate.runtime.private.setup import Setup
 
@@ -36,17 +38,19 @@ def summarize(
     chunk_bytes: Annotated[
         int, typer.Option(min=200, max=500_000, metavar="N", help="A chunk's size, in UTF-8.")
     ] = 4000,
+    profile: InProfile = None,
     log: Log = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the document records.")] = False,
 ) -> None:
     """Summarise documents with the model, through the whole pipeline.
 
-    Prints each document's title and points. The exit status is 1 if part of one is missing.
+    Prints each document's title and points, or its summary in the shape that is set. The exit
+    status is 1 if part of one is missing.
     """
     with stopped_by_signals(), opened_log(log) as log_file:
         setup = Setup.checked(local_model, max_document_points=str(_MAX_POINTS))
         settings = setup.settings()
-        if not settings.has_generator:
+        if not Profiles(settings)[profile].settings.has_generator:
             raise SettingsError(
                 "summarize needs a model: set SUMGATE_MODEL_URL and SUMGATE_MODEL,"
                 " or pass --local-model"
@@ -62,7 +66,9 @@ def summarize(
                     printer.add(records)
 
         watch = Watch(settings, log_file, deliver)
-        messages = (m for document in documents for m in document.messages(target, instructions))
+        messages = (
+            m for document in documents for m in document.messages(target, instructions, profile)
+        )
         try:
             failure = run_pipeline(messages, setup, watch)
         finally:
@@ -98,13 +104,22 @@ class _Printer:
     def _print(self, record: "DocumentRecord") -> None:
         if self._as_json:
             print_json(record.model_dump(mode="json"))
-        elif record.points:
-            lines = [f"# {record.title or record.document_id}", ""]
+        elif body := _body(record):
+            lines = [] if record.shape else [f"# {record.title or record.document_id}", ""]
             if self._several:
                 lines += [f"From {record.document_id}", ""]
-            lines += [f"- {point}" for point in record.points] + [""] * self._several
+            lines += body + [""] * self._several
             sys.stdout.buffer.write("".join(f"{plain(line)}\n" for line in lines).encode())
         sys.stdout.buffer.flush()
         if record.missing:
-            state = f"summarised {missing_chunks(record)}" if record.points else "no summary"
+            state = f"summarised {missing_chunks(record)}" if _body(record) else "no summary"
             complain(f"{record.document_id}: {state}")
+
+
+def _body(record: DocumentRecord) -> list[str]:
+    summary = record.summary if record.shape else record.points
+    if isinstance(summary, dict):
+        return json.dumps(summary, ensure_ascii=False, indent=2).split("\n")
+    if isinstance(summary, str):
+        return summary.split("\n")
+    return [f"- {point}" for point in summary or []]

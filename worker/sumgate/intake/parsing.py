@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from sumgate.errors import InvalidChunk, SettingsError
+from sumgate.errors import InvalidChunk
 from sumgate.judging.language import tags
 from sumgate.models.chunk import ChunkResult
 from sumgate.models.lenient import kind_of
@@ -37,14 +37,6 @@ def parse_chunk(data: bytes, limits: IntakeSettings) -> ChunkResult:
     except UnicodeDecodeError as error:
         raise InvalidChunk(not_utf8(error.start)) from None
     return build_chunk(parse_fields(text, limits), limits)
-
-
-def default_language(settings: IntakeSettings) -> str | None:
-    """The resolved target for chunks that name none."""
-    try:
-        return tags.resolve(settings.language) if settings.language else None
-    except InvalidChunk as error:
-        raise SettingsError(f"SUMGATE_LANGUAGE: {str(error).removeprefix('language: ')}") from None
 
 
 def oversized(limits: IntakeSettings) -> str:

@@ -42,7 +42,9 @@ class Document:
     name: str
     chunks: list[str]
 
-    def messages(self, language: str | None, instructions: str | None) -> Iterator[Message]:
+    def messages(
+        self, language: str | None, instructions: str | None, profile: str | None = None
+    ) -> Iterator[Message]:
         """They have no `output`, so the worker makes the first attempt."""
         for index, source in enumerate(self.chunks):
             fields = {
@@ -52,6 +54,7 @@ class Document:
                 "source": source,
                 "language": language,
                 "instructions": instructions,
+                "profile": profile,
             }
             yield Message(0, dumps(fields).decode())
 

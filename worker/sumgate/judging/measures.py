@@ -1,12 +1,20 @@
-"""Each threshold's measure of an answer, whether it rejects or not."""
+"""For `explain` and `calibrate`: what each threshold measures, and where the faults lie."""
 
 from typing import NamedTuple
 
-from sumgate.judging.answer import Answer
-from sumgate.judging.checks.copying import Overlap, copy_measures, text_to_check
-from sumgate.judging.checks.headline import headline_width
+import regex
+
+from sumgate.judging.case import Case
+from sumgate.judging.checks.copying import Overlap, copy_measures, shared_stretches, text_to_check
+from sumgate.judging.checks.form import headline_width
+from sumgate.judging.text.compacting import compact
+from sumgate.judging.text.haystack import searchable
 from sumgate.judging.text.loops import find_loop
 from sumgate.settings.rules import RuleSettings
+
+Span = tuple[int, int]
+
+_CHARACTER = regex.compile(r"\X")
 
 NEVER = 10**9
 """A limit that no answer reaches."""
@@ -44,20 +52,20 @@ def rejects(setting: str, value: float, limit: float) -> bool:
     return value > limit if setting == "headline_width" else value >= limit
 
 
-def measure(source: str, answer: Answer, rules: RuleSettings, *, cut: bool) -> list[Measure]:
-    """The measures that apply to this answer."""
-    if not answer.values and not answer.rest:
+def measure(case: Case) -> list[Measure]:
+    """The measures that apply to this answer, whether they reject it or not."""
+    prose, rules = case.fields.prose, case.rules
+    if not prose and not case.rest:
         return []
-    headline, points = answer.values.get("headline", ""), answer.values.get("points", [])
     measures = []
-    overlap = Overlap(source, text_to_check(source, headline, points, answer.rest, rules), rules)
+    overlap = Overlap(case.task.source, text_to_check(case), rules)
     if overlap.source_length >= rules.note_min_chars:
-        for rule, value, limit in copy_measures(overlap, cut=cut):
+        for rule, value, limit in copy_measures(overlap, cut=case.cut):
             measures.append(Measure(_COPY_SETTINGS[rule], value, limit))
-    repeats = _most_repeats([headline, *points] if answer.values else [answer.rest], rules)
+    repeats = _most_repeats(list(prose.values()) or [case.rest], rules)
     measures.append(Measure("loop_repeats", repeats, rules.loop_repeats))
-    if "headline" in answer.values:
-        measures.append(Measure("headline_width", headline_width(headline), rules.headline_width))
+    if widths := [headline_width(prose[path]) for path in case.fields.headlines if path in prose]:
+        measures.append(Measure("headline_width", max(widths), rules.headline_width))
     return measures
 
 
@@ -71,3 +79,30 @@ def _most_repeats(texts: list[str], rules: RuleSettings) -> int:
             break
         most = max(counts)
     return most
+
+
+def shared_spans(text: str, other: str, rules: RuleSettings) -> list[Span]:
+    """The stretches of `text` that `other` has too, however they are spaced or cased there."""
+    letters, places = [], []
+    for character in _CHARACTER.finditer(text):
+        for letter in compact(character[0]):
+            letters.append(letter)
+            places.append(character.span())
+    spans: list[Span] = []
+    last = -1
+    size = rules.retouched_stretch_chars
+    for start, end in shared_stretches("".join(letters), searchable(compact(other)), size):
+        first = spans.pop()[0] if start == last else places[start][0]
+        spans.append((first, places[end - 1][1]))
+        last = end
+    return spans
+
+
+def loop_spans(text: str, rules: RuleSettings) -> list[Span]:
+    """The first loop on each line of a text in NFC."""
+    spans, at = [], 0
+    for line in text.splitlines(keepends=True):
+        if loop := find_loop(line.rstrip(), rules):
+            spans.append((at + loop.start, at + loop.end))
+        at += len(line)
+    return spans

@@ -52,11 +52,14 @@ class CallFailed(SumgateError):
 @dataclass(frozen=True)
 class ChatRequest:
     messages: list[dict[str, str]]
-    schema: dict[str, Any]
+    # None only for the shape `text`, whose answer is no JSON.
+    schema: dict[str, Any] | None
     max_tokens: int
     sampling: dict[str, float | int] = field(default_factory=dict)
     remedy: str | None = None
     fallback: bool = False
+    # The schema is a user's, so a server that refuses it may still take sumgate's own.
+    custom: bool = False
 
 
 @dataclass(frozen=True)

@@ -74,6 +74,11 @@ class ChunkResult(BaseModel):
         "no text. Absent: the worker makes the first attempt.",
     )
     language: _Label | None = Field(None, description="The target language, as a BCP 47 tag.")
+    profile: _Label | None = Field(
+        None,
+        description="One of the worker's profiles: the shape, rules and model for this document.",
+        exclude_if=lambda name: name is None,
+    )
     instructions: _Text | None = Field(
         None, description="The producer's wishes for the summary, kept in every regeneration."
     )

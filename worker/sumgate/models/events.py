@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
-from sumgate.models.records import Attempt, Cause, ChunkStatus, DocumentStatus
-from sumgate.models.verdict import Reason
+from sumgate.models.records import PROFILE, Attempt, Cause, ChunkStatus, DocumentStatus
+from sumgate.models.verdict import Reason, optional
 
 
 class _Event(BaseModel):
@@ -17,6 +17,7 @@ class _Event(BaseModel):
     )
     run_id: str | None = None
     document_id: str | None = None
+    profile: str | None = optional(PROFILE)
 
 
 class _ChunkEvent(_Event):

@@ -3,10 +3,22 @@
 from enum import StrEnum
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, SerializerFunctionWrapHandler, model_serializer
 
 from sumgate.models.chunk import Usage
-from sumgate.models.verdict import Finding, Observation, Reason, Summary
+from sumgate.models.verdict import (
+    SHAPE,
+    Action,
+    AnySummary,
+    Finding,
+    Observation,
+    Purpose,
+    Reason,
+    ShapeKind,
+    optional,
+)
+
+PROFILE = "The profile that the message named, if any."
 
 
 class AttemptKind(StrEnum):
@@ -14,6 +26,9 @@ class AttemptKind(StrEnum):
     GENERATED = "generated"
     TRANSLATED = "translated"
     OUTAGE = "outage"
+
+
+ANSWERS = (AttemptKind.SUBMITTED, AttemptKind.GENERATED)
 
 
 class ChunkStatus(StrEnum):
@@ -39,9 +54,7 @@ class Cause(StrEnum):
     PRODUCER_SILENT = "producer_silent"
     CANCELLED = "cancelled"
     CRASHED = "crashed"
-
-
-Purpose = Literal["summary", "title", "combine"]
+    UNKNOWN_PROFILE = "unknown_profile"
 
 
 class Attempt(BaseModel):
@@ -51,6 +64,9 @@ class Attempt(BaseModel):
     generation: int = Field(description="Which of the model's answers it is about.")
     kind: AttemptKind
     reason: Reason | None = Field(None, description="Null when it passed.")
+    action: Action | None = optional(
+        "What followed, if a severity made that unusual for the reason."
+    )
     findings: list[Finding] = []
     warnings: list[Observation] = []
     time: str = Field(description="When it was made: RFC 3339, UTC.")
@@ -82,7 +98,9 @@ class ChunkRecord(BaseModel):
     status: ChunkStatus
     reason: Reason | None
     cause: Cause | None = Field(None, description="Why a failed chunk was not tried again.")
-    summary: Summary | None
+    profile: str | None = optional(PROFILE)
+    shape: ShapeKind | None = optional(SHAPE)
+    summary: AnySummary
     metadata: dict[Any, Any]
     attempts: list[Attempt]
 
@@ -97,9 +115,20 @@ class DocumentRecord(BaseModel):
     language: str | None
     status: DocumentStatus
     title: str | None
-    points: list[str]
+    points: list[str] = Field(description="Empty in any shape but the default one.")
+    profile: str | None = optional(PROFILE)
+    shape: ShapeKind | None = optional(SHAPE)
+    summary: Any = Field(None, description="The chunks' summaries as one. Only beside `shape`.")
     missing: list[int] = Field(description="Chunks that were not accepted or never came.")
     attempts: list[Attempt] = Field(description="Those for the title and for combining.")
+
+    # With no return type, the published JSON Schema is still made from the fields.
+    @model_serializer(mode="wrap")
+    def _summary_only_beside_shape(self, write: SerializerFunctionWrapHandler):  # type: ignore[no-untyped-def]
+        fields = write(self)
+        if self.shape is None:
+            fields.pop("summary", None)
+        return fields
 
 
 Record = Annotated[ChunkRecord | DocumentRecord, Field(discriminator="type")]
@@ -114,6 +143,7 @@ class RegenerationRequest(BaseModel):
     chunk_count: int
     generation: int = Field(description="Send it back with the answer.")
     language: str | None
+    profile: str | None = optional(PROFILE)
     source: str
     instructions: str | None = Field(description="The producer's own, as first sent.")
     metadata: dict[Any, Any]

@@ -4,10 +4,13 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from sumgate.models.records import Attempt, Cause, ChunkStatus, Purpose, StoredAttempt
-from sumgate.models.verdict import Reason, Summary
+from sumgate.models.records import Attempt, Cause, ChunkStatus, StoredAttempt
+from sumgate.models.verdict import AnySummary, Purpose, Reason, ShapeKind
 
-FORMAT = 1
+# Format 2 adds shapes, profiles and users' rules, which a worker of format 1 would misread or
+# ignore. A namespace stays in format 1 until a worker that uses any of them starts on it.
+FORMAT = 2
+PLAIN_FORMAT = 1
 
 
 class Health(BaseModel):
@@ -41,7 +44,11 @@ class Draft(BaseModel):
     numbered_from: int = 0
     # An operator's retry starts the caps anew.
     counted_from: int = 0
-    summary: Summary | None = None
+    shape: ShapeKind | None = None
+    summary: AnySummary = None
+    # Which of an object's strings are prose and which a headline. With this at hand, a document
+    # can be closed without its schema, which may have changed or be unknown to an operator.
+    roles: dict[str, str] = {}
     untranslated: list[str] = Field(default_factory=list)
     outage: Outage | None = None
 
@@ -53,6 +60,7 @@ class ChunkState(Draft):
     chunk_count: int
     # Stands in for the source, which an accepted chunk no longer keeps.
     fingerprint: str
+    profile: str | None = None
     metadata: dict[Any, Any] = {}
     arrived: float
     # The highest generation that a producer may send, and whether it is still wanted.
@@ -71,10 +79,16 @@ class DocumentState(BaseModel):
     document_id: str
     chunk_count: int
     language: str | None
+    profile: str | None = None
     instructions: str | None = None
+    # The first chunk's, for users' checks of the title and of combined points.
+    metadata: dict[Any, Any] = {}
     missing: list[int] = []
     title: str | None = None
     points: list[str] = []
+    # Any other shape has its chunks' summaries, merged, in place of points.
+    shape: ShapeKind | None = None
+    summary: Any = None
     # Combining replaces ranges of `points` in place; `position` is where the next one starts.
     rounds: int = 0
     position: int = 0

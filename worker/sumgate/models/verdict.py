@@ -1,14 +1,15 @@
 """What the judgment says about an answer."""
 
 from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field, ValidationInfo, WrapValidator
 
 EVIDENCE_CHARS = 80
 
 
 class Reason(StrEnum):
-    """The wire format. There is no twelfth."""
+    """Why an answer was not accepted. The last two come only from rules that a user turns on."""
 
     NOT_JSON = "notJSON"
     WRONG_KEYS = "wrongKeys"
@@ -21,6 +22,8 @@ class Reason(StrEnum):
     WRONG_LANGUAGE = "wrongLanguage"
     LANGUAGE_INDETERMINATE = "languageIndeterminate"
     TRANSLATION_FAILED = "translationFailed"
+    CUSTOM_RULE = "customRule"
+    UNSUPPORTED = "unsupported"
 
 
 class Action(StrEnum):
@@ -30,14 +33,35 @@ class Action(StrEnum):
     HOLD = "hold"
 
 
+class Severity(StrEnum):
+    """What follows when a rule fires. The last two are only for the rules that start with them."""
+
+    OFF = "off"
+    WARN = "warn"
+    HOLD = "hold"
+    REGENERATE = "regenerate"
+    TRANSLATE = "translate"
+    DROP = "drop"
+
+
+Purpose = Literal["summary", "title", "combine"]
+ShapeKind = Literal["text", "bullets", "object"]
+
+
+def optional(description: str) -> Any:
+    """A field that is written only when it has a value, so that plain records stay plain."""
+    return Field(None, description=description, exclude_if=lambda value: value is None)
+
+
 class Observation(BaseModel):
-    """Something that a rule saw. Only `evidence` may hold users' text."""
+    """Something that a rule saw. Only `evidence` and `advice` may hold users' text."""
 
     rule: str
     field: str | None = None
     measured: int | float | str | None = None
     limit: int | float | str | None = None
     evidence: str | None = None
+    advice: str | None = optional("What the next request tells the model about it.")
 
 
 class Finding(Observation):
@@ -47,6 +71,8 @@ class Finding(Observation):
 
 
 class Summary(BaseModel):
+    """A summary in the default shape."""
+
     headline: str
     points: list[str]
 
@@ -58,12 +84,34 @@ class Summary(BaseModel):
         return fields
 
 
+def _by_shape(value: object, _handler: object, info: ValidationInfo) -> object:
+    """A user's schema may have the keys of a `Summary` too, so the keys cannot decide."""
+    return value if value is None or info.data.get("shape") else Summary.model_validate(value)
+
+
+if TYPE_CHECKING:
+    AnySummary = Any
+else:
+    AnySummary = Annotated[
+        Summary | str | list[str] | dict[str, Any] | None, WrapValidator(_by_shape)
+    ]
+    """A `Summary`, or plain JSON if the model's `shape`, which must stand before it, is set."""
+
+SHAPE = "The kind of `summary`, unless it is a headline and points."
+
+
+def as_json(summary: AnySummary) -> Any:
+    """A summary of any shape as plain JSON values."""
+    return summary.model_dump() if isinstance(summary, Summary) else summary
+
+
 class Verdict(BaseModel):
     action: Action
     reason: Reason | None = None
     findings: list[Finding] = []
     warnings: list[Observation] = []
-    summary: Summary | None = None
+    shape: ShapeKind | None = optional(SHAPE)
+    summary: AnySummary = None
 
 
 class TitleVerdict(BaseModel):

@@ -52,6 +52,9 @@ class Known:
 
     chunk_count: int | None = None
     language: str | None = None
+    # No message has named the language: it is the default one, or a guess.
+    assumed: bool = False
+    profile: str | None = None
     state: ChunkState | None = None
     version: str | None = None
 
@@ -100,6 +103,8 @@ class Change:
     # For a chunk: whether it is new, and else the status that it had.
     new: bool = False
     was: ChunkStatus | None = None
+    # For a message: its document's language and profile, once this is committed.
+    document: Known | None = None
 
     queue: Queue | None = None
     delay: float = 0

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from sumgate.errors import SumgateError
-from sumgate.judging.advice import LOOK_AT
+from sumgate.judging.checks.table import LOOK_AT
 from sumgate.models.records import ChunkStatus, DocumentStatus
 from sumgate.models.verdict import Reason
 from sumgate.operations.ledger import Ledger, Prices
@@ -55,6 +55,7 @@ def _report(ledger: Ledger) -> Report:
     unit, reasons = _rank_reasons(ledger)
     [unknown] = ask("SELECT count(*) FROM attempts WHERE tokens IS NULL").fetchone()
     columns = [("model", "model"), ("language", "language")]
+    columns += [("profile", "profile")] if ledger.has_profiles else []
     columns += [(f"metadata.{ledger.key}", "value")] if ledger.key_found else []
     rates = ask(
         "SELECT min(generation, ?), count(*), sum(reason IS NULL) FROM attempts"

@@ -5,12 +5,17 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from itertools import chain
 
 from sumgate.backends.chat import ChatGenerator
-from sumgate.backends.factory import build_backends
+from sumgate.backends.factory import Backends, build_for_profiles
 from sumgate.errors import SumgateError
+from sumgate.judging.case import Task
 from sumgate.judging.language.detect import language_of
 from sumgate.judging.language.tags import english_name, same
+from sumgate.judging.rulebook import Rulebook
+from sumgate.judging.shapes.bullets import BULLETS
+from sumgate.judging.verdicts import judge_translation
 from sumgate.models.calls import (
     CallFailed,
     ChatReply,
@@ -20,11 +25,12 @@ from sumgate.models.calls import (
     Text,
     Translator,
 )
-from sumgate.models.verdict import Action, Summary
+from sumgate.models.verdict import Action
 from sumgate.models.work import Queue
-from sumgate.rechecking import recheck
+from sumgate.profiles import Profile, Profiles
 from sumgate.settings.all import Settings
 from sumgate.settings.load import misspelt_variables
+from sumgate.settings.rules import RuleSettings
 from sumgate.store.store import Store
 
 ENGLISH = "The library will close for 14 days in the summer, because the roof must be repaired."
@@ -86,7 +92,7 @@ def examine(settings: Settings, *, source: str | None, target: str | None) -> It
     except SumgateError as error:
         yield Check("redis", Status.FAIL, str(error))
     try:
-        yield from _check_backends(settings, source, target)
+        yield from _check_profiles(settings, source, target)
     except SumgateError as error:
         yield Check("settings", Status.FAIL, str(error))
 
@@ -112,8 +118,43 @@ def _check_redis(settings: Settings) -> Iterator[Check]:
         yield Check("workers", Status.OK, f"{len(workers)} alive, and every queue is taken")
 
 
-def _check_backends(settings: Settings, source: str | None, target: str | None) -> Iterator[Check]:
-    backends = build_backends(settings)
+def _check_profiles(settings: Settings, source: str | None, target: str | None) -> Iterator[Check]:
+    """Back ends that several profiles share are tried once."""
+    profiles, built = Profiles(settings), build_for_profiles(settings)
+    tried: list[Backends] = []
+    for profile in profiles:
+        backends, checks = built[profile.name], list[Iterator[Check]]()
+        if backends not in tried:
+            tried.append(backends)
+            checks.append(
+                _check_backends(backends, profile.settings, source, target or profile.language)
+            )
+        if profile.rulebook.shape.kind == "object" and isinstance(
+            backends.generator, ChatGenerator
+        ):
+            checks.append(_check_shape(profile, backends.generator))
+        for check in chain(*checks):
+            yield replace(check, check=".".join(filter(None, [profile.name, check.check])))
+
+
+def _check_shape(profile: Profile, model: ChatGenerator) -> Iterator[Check]:
+    schema, name = profile.rulebook.shape.schema(1, 1), profile.settings.shape
+    request = ChatRequest(_user(_GREET), schema, SMALL_BUDGET, custom=True)
+    try:
+        model.generate(request)
+    except CallFailed as failed:
+        yield Check("shape", Status.WARN, f"{name} was not checked: {failed}", "try again")
+        return
+    if model.dialect.format_for(request) == "json_schema":
+        yield Check("shape", Status.OK, f"the server takes the schema of {name}")
+    else:
+        found = f"the server refuses the schema of {name}, so only the prompt describes it"
+        yield Check("shape", Status.WARN, found, "make every key required; it may allow null")
+
+
+def _check_backends(
+    backends: Backends, settings: Settings, source: str | None, target: str | None
+) -> Iterator[Check]:
     if backends.generator:
         yield from check_model("model", backends.generator, settings)
     elif settings.generator == "producer":
@@ -208,8 +249,9 @@ def _check_translator(
     except CallFailed as failed:
         kind = getattr(settings, name)
         return _failed(name, failed, "model" if kind == "model" else "translator", settings)
-    summary = Summary(headline="-", points=[text])
-    verdict = recheck("", summary, {"points.0": translated}, target=target, rules=settings)
+    # By the built-in rules only: a user's own are about summaries, not about this sentence.
+    rulebook = Rulebook(RuleSettings(), BULLETS)
+    verdict = judge_translation(Task("", target), [text], {"0": translated}, rulebook)
     if verdict.action is Action.ACCEPT:
         return Check(name, Status.OK, f"{pair}: {translated}")
     found = f"{pair} failed the re-check ({verdict.findings[0].rule}): {translated[:200]}"

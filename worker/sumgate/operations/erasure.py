@@ -102,6 +102,6 @@ def _without_text(fields: Mapping[str, Any]) -> dict[str, Any]:
     for name, value in fields.items():
         if name in ("attempts", "findings", "warnings"):
             bare[name] = [_without_text(inner) for inner in value]
-        elif name not in ("source", "answer", "evidence"):
+        elif name not in ("source", "answer", "evidence", "advice"):
             bare[name] = value
     return bare | {"metadata": {}} if "metadata" in bare else bare

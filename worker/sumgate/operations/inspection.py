@@ -7,12 +7,11 @@ from typing import Any, NamedTuple
 
 from sumgate.errors import SumgateError
 from sumgate.intake.attribution import named_in
-from sumgate.models.records import ChunkStatus
+from sumgate.models.records import ANSWERS, ChunkStatus
 from sumgate.models.state import ChunkState
 from sumgate.models.work import seconds_of
 from sumgate.operations.parked import find_document, jobs_of
 from sumgate.policy.history import timestamp
-from sumgate.policy.routing import ANSWERS
 from sumgate.store.database import StreamEntry
 from sumgate.store.lookup import StoredDocument, closing_state, fetch
 from sumgate.store.store import Store
@@ -20,7 +19,7 @@ from sumgate.store.streams import Stream, Streams
 
 # Fields of a chunk's state that only the workers need.
 _BOOKKEEPING = {"purpose", "numbered_from", "untranslated", "outage", "fingerprint"}
-_BOOKKEEPING |= {"arrived", "requested", "awaited"}
+_BOOKKEEPING |= {"arrived", "requested", "awaited", "roles"}
 
 
 def history(
@@ -46,7 +45,8 @@ def _document(store: "Store", document: "StoredDocument") -> dict[str, Any]:
 
 def _chunk(state: "ChunkState") -> dict[str, Any]:
     waits = "producer" if state.awaited else "translate" if state.untranslated else "regenerate"
-    row = {"type": "chunk", **state.model_dump(exclude=_BOOKKEEPING)}
+    unset = {name for name in ("profile", "shape") if getattr(state, name) is None}
+    row = {"type": "chunk", **state.model_dump(exclude=_BOOKKEEPING | unset)}
     if state.status in (None, ChunkStatus.FAILED):
         row["summary"] = None
     return row | {"source": state.source or None, "waits_for": None if state.status else waits}
@@ -57,7 +57,7 @@ def as_input(state: ChunkState) -> dict[str, Any]:
     fields = state.model_dump(
         include={"run_id", "document_id", "chunk_index", "chunk_count"}
         | {"source", "language", "instructions", "metadata"}
-    )
+    ) | ({"profile": state.profile} if state.profile else {})
     answers = [attempt for attempt in state.attempts if attempt.kind in ANSWERS]
     if not answers:
         return fields

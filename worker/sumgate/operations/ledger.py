@@ -16,7 +16,7 @@ from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 from sumgate.errors import SumgateError
 from sumgate.models.chunk import Usage
 from sumgate.models.records import AttemptKind, ChunkStatus, DocumentStatus
-from sumgate.models.verdict import Reason
+from sumgate.models.verdict import Action, Reason
 from sumgate.policy.routing import ROUTES, Step
 
 NO_VALUE = "(none)"
@@ -31,7 +31,8 @@ CREATE TABLE events (id TEXT PRIMARY KEY, name TEXT, time REAL) WITHOUT ROWID;
 CREATE TABLE endings (name, subject, time, revision, status);
 -- generation is 0 unless it is an answer for a chunk. tokens and money are null if not known.
 CREATE TABLE attempts (
-    time, generation, translated, reason, rule, charged_to, tokens, money, model, language, value
+    time, generation, translated, reason, rule, charged_to, tokens, money,
+    model, language, profile, value
 );
 """
 
@@ -72,6 +73,8 @@ class _Attempt(_Event):
     model: str | None = None
     usage: Usage | None = None
     language: str | None = None
+    profile: str | None = None
+    action: Action | None = None
     metadata: dict[Any, Any] = {}
 
 
@@ -114,7 +117,7 @@ class Ledger:
         self.prices, self.key, self._run_id = prices, key, run_id
         self.repeated = self.damaged = self.of_other_runs = 0
         self.metadata_keys: set[str] = set()
-        self.key_found = False
+        self.key_found = self.has_profiles = False
         # An empty name is a file that SQLite deletes as soon as it has opened it.
         self.database = sqlite3.connect("")
         self.database.executescript(_TABLES)
@@ -143,9 +146,12 @@ class Ledger:
             ending = (event.event, subject, time, event.revision, event.status.value)
             write("INSERT INTO endings VALUES (?, ?, ?, ?, ?)", ending)
         elif isinstance(event, _Attempt) and not outage:
-            write("INSERT INTO attempts VALUES (?,?,?,?,?,?,?,?,?,?,?)", (time, *self._row(event)))
+            write(
+                "INSERT INTO attempts VALUES (?,?,?,?,?,?,?,?,?,?,?,?)", (time, *self._row(event))
+            )
 
     def _row(self, attempt: _Attempt) -> tuple[object, ...]:
+        self.has_profiles |= attempt.profile is not None
         translated = attempt.kind is AttemptKind.TRANSLATED
         rule = next((f.rule for f in attempt.findings if f.reason == attempt.reason), None)
         return (
@@ -157,6 +163,7 @@ class Ledger:
             *self._spent(attempt),
             _label(attempt.model),
             _label(attempt.language),
+            _label(attempt.profile),
             self._value(attempt),
         )
 
@@ -181,7 +188,7 @@ def _charged_to(attempt: _Attempt) -> str | None:
         failed = attempt.reason is Reason.TRANSLATION_FAILED
         return (Reason.TRANSLATION_FAILED if failed else Reason.WRONG_LANGUAGE).value
     # An answer that is translated or held is not thrown away.
-    thrown_away = attempt.reason and ROUTES[attempt.reason] is Step.REGENERATE
+    thrown_away = Step(attempt.action or ROUTES[attempt.reason]) is Step.REGENERATE
     return str(attempt.reason) if thrown_away else None
 
 

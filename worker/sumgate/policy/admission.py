@@ -1,18 +1,23 @@
 """What a message from a producer means: a new chunk, an answer, a duplicate or a dead letter."""
 
+from dataclasses import dataclass, replace
 from hashlib import sha256
+from typing import Self
 
 from sumgate.errors import InvalidChunk
 from sumgate.intake.parsing import oversized, parse_chunk
+from sumgate.judging.case import Case, Task
 from sumgate.judging.language import tags
 from sumgate.judging.language.detect import language_of
-from sumgate.judgment import judge_answer
+from sumgate.judging.verdicts import judge_answer, open_case
 from sumgate.models.chunk import ChunkResult
 from sumgate.models.records import AttemptKind
 from sumgate.models.state import ChunkState
+from sumgate.models.verdict import Verdict
 from sumgate.models.work import Change, Entry, Known
 from sumgate.policy import events, history
 from sumgate.policy.chunks import ChunkChange
+from sumgate.profiles import Profile, Profiles
 from sumgate.settings.all import Settings
 
 # One delivery in a batch, where a neighbour may be to blame, and three alone.
@@ -32,15 +37,57 @@ def read(entry: Entry, settings: Settings) -> ChunkResult:
     return parse_chunk(entry.data, settings)
 
 
-def admit(
-    chunk: ChunkResult,
-    entry: Entry,
-    known: Known,
-    default_language: str | None,
-    now: float,
-    settings: Settings,
-) -> Change:
+@dataclass(frozen=True, slots=True)
+class Submission:
+    """A producer's answer, with the profile and the target that it is held to."""
+
+    chunk: ChunkResult
+    profile: Profile
+    language: str | None
+
+    @classmethod
+    def of(cls, chunk: ChunkResult, known: Known, profiles: Profiles) -> Self:
+        """`known` is what its document's earlier chunks have settled. Raises `InvalidChunk`.
+
+        A language that a message states beats the default one and a guess.
+        """
+        profile = profiles[chunk.profile or known.profile]
+        if known.chunk_count is not None and profile.name != known.profile:
+            has = f"the profile {known.profile}" if known.profile else "no profile"
+            raise _conflict(f"profile: {profile.name}, but the document has {has}")
+        stated = None if known.assumed else known.language
+        if chunk.language and not (stated and tags.same(chunk.language, stated)):
+            return cls(chunk, profile, chunk.language)
+        return cls(chunk, profile, known.language or profile.language or language_of(chunk.source))
+
+    @property
+    def task(self) -> Task:
+        return Task(self.chunk.source, self.language, self.chunk.metadata)
+
+    def verdict(self) -> Verdict:
+        chunk, rulebook = self.chunk, self.profile.rulebook
+        return judge_answer(
+            self.task, chunk.output, rulebook, finish_reason=chunk.finish_reason, error=chunk.error
+        )
+
+    def read(self) -> Case:
+        """The answer as the rules first see it."""
+        chunk, rulebook = self.chunk, self.profile.rulebook
+        return open_case(
+            self.task, chunk.output, rulebook, finish_reason=chunk.finish_reason, error=chunk.error
+        )[0]
+
+    def settles(self, known: Known) -> Known:
+        """What the document's later chunks go by."""
+        if known.language and not known.assumed:
+            return Known(self.chunk.chunk_count, known.language, False, self.profile.name)
+        assumed = self.chunk.language is None
+        return Known(self.chunk.chunk_count, self.language, assumed, self.profile.name)
+
+
+def admit(chunk: ChunkResult, entry: Entry, known: Known, profiles: Profiles, now: float) -> Change:
     """Raises `InvalidChunk` for a message that contradicts what is stored."""
+    submission = Submission.of(chunk, known, profiles)
     fingerprint = sha256(chunk.source.encode()).hexdigest()[:32]
     _refuse_conflict(chunk, fingerprint, known)
     state = known.state
@@ -54,23 +101,21 @@ def admit(
         raise InvalidChunk("output: an answer to a regeneration request needs output or error")
 
     state = state.model_copy(deep=True) if state else _first_state(chunk, fingerprint, entry)
-    state.language = (
-        known.language or chunk.language or default_language or language_of(chunk.source)
-    )
-    opened = ChunkChange(state, known.version, settings, new=known.state is None)
+    profile, shape = submission.profile, submission.profile.rulebook.shape
+    state.language, state.profile, state.shape = submission.language, profile.name, shape.kind
+    opened = ChunkChange(state, known.version, profile.settings, new=known.state is None)
     if chunk.answered:
-        verdict = judge_answer(
-            chunk.source,
-            chunk.output,
-            target=state.language,
-            finish_reason=chunk.finish_reason,
-            error=chunk.error,
-            rules=settings,
+        # An answer to a regeneration request need not repeat the metadata that checks look at.
+        asked = (
+            replace(submission, chunk=chunk.model_copy(update={"metadata": state.metadata}))
+            if known.state
+            else submission
         )
         history.record_verdict(
             state,
             AttemptKind.SUBMITTED,
-            verdict,
+            asked.verdict(),
+            shape,
             chunk.output,
             now,
             model=chunk.model,
@@ -78,7 +123,7 @@ def admit(
             finish_reason=chunk.finish_reason,
         )
     change = opened.route(now)
-    change.entry = entry.id
+    change.entry, change.document = entry.id, submission.settles(known)
     return change
 
 
@@ -93,15 +138,20 @@ def dead_letter(entry: Entry, error: str, now: float, chunk: ChunkResult | None 
 
 
 def _refuse_conflict(chunk: ChunkResult, fingerprint: str, known: Known) -> None:
+    stated = None if known.assumed else known.language
     if known.chunk_count not in (None, chunk.chunk_count):
         problem = f"chunk_count: {chunk.chunk_count}, but the document has {known.chunk_count}"
-    elif chunk.language and known.language and not tags.same(chunk.language, known.language):
+    elif chunk.language and stated and not tags.same(chunk.language, stated):
         problem = f"language: {chunk.language}, but the document's target is {known.language}"
     elif known.state and known.state.fingerprint != fingerprint:
         problem = "source: this chunk was sent before with another source"
     else:
         return
-    raise InvalidChunk(f"{problem} (a conflict); to summarise it anew, use a new run_id")
+    raise _conflict(problem)
+
+
+def _conflict(problem: str) -> InvalidChunk:
+    return InvalidChunk(f"{problem} (a conflict); to summarise it anew, use a new run_id")
 
 
 def _first_state(chunk: ChunkResult, fingerprint: str, entry: Entry) -> ChunkState:

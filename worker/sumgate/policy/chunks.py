@@ -12,7 +12,8 @@ from sumgate.models.verdict import Reason
 from sumgate.models.work import Change, Queue
 from sumgate.policy import documents, events
 from sumgate.policy.routing import Step, generations, next_step
-from sumgate.prompting import remedies
+from sumgate.profiles import Profile
+from sumgate.prompting import requests
 from sumgate.settings.all import Settings
 
 _QUEUES = {Step.REGENERATE: Queue.REGENERATE, Step.TRANSLATE: Queue.TRANSLATE}
@@ -25,7 +26,7 @@ class ChunkChange:
         self, state: ChunkState, version: str | None, settings: Settings, *, new: bool = False
     ) -> None:
         self._state = state
-        self._settings = settings
+        self._settings = settings.of(state.profile)
         self._announced = len(state.attempts)
         self._change = Change(state.run_id, state.document_id, state, version, new, state.status)
 
@@ -45,11 +46,11 @@ class ChunkChange:
     def fail(self, cause: Cause, now: float) -> Change:
         return self._end(ChunkStatus.FAILED, now, cause)
 
-    def ask_producer(self) -> Change:
+    def ask_producer(self, profile: Profile) -> Change:
         state = self._state
         state.requested, state.awaited = generations(state) + 1, True
         last = state.attempts[-1] if state.attempts else None
-        instruction, parameters = remedies.advice(state.attempts, self._settings)
+        instruction, parameters = requests.for_producer(state, profile)
         self._change.request = RegenerationRequest(
             run_id=state.run_id,
             document_id=state.document_id,
@@ -57,6 +58,7 @@ class ChunkChange:
             chunk_count=state.chunk_count,
             generation=state.requested,
             language=state.language,
+            profile=state.profile,
             source=state.source,
             instructions=state.instructions,
             metadata=state.metadata,
@@ -116,6 +118,8 @@ def record_of(state: ChunkState) -> ChunkRecord:
         status=state.status,
         reason=state.reason,
         cause=state.cause,
+        profile=state.profile,
+        shape=state.shape,
         summary=None if state.status is ChunkStatus.FAILED else state.summary,
         metadata=state.metadata,
         attempts=list(state.attempts),

@@ -1,10 +1,15 @@
-"""Closing a document: gather its points, combine them if they are too many, find a title."""
+"""Closing a document: gather its points, combine them if they are too many, find a title.
+
+A document of any other shape needs no model: its chunks' summaries are merged.
+"""
 
 from collections.abc import Iterable
 
+from sumgate.judging.shapes.values import Role, merged, strings
 from sumgate.judging.text.cleaning import clean_points
 from sumgate.models.records import Attempt, ChunkStatus, DocumentRecord, DocumentStatus
 from sumgate.models.state import ChunkState, DocumentState, Draft
+from sumgate.models.verdict import AnySummary
 from sumgate.models.work import Change, Claim, Queue
 from sumgate.policy import events
 from sumgate.policy.routing import Step, next_step
@@ -25,39 +30,65 @@ def record_of_single(chunk: ChunkState) -> DocumentRecord:
         document_id=chunk.document_id,
         revision=chunk.revision,
         language=chunk.language,
-        status=DocumentStatus.COMPLETE if summary else DocumentStatus.FAILED,
-        title=summary.headline if summary else None,
-        points=summary.points if summary else [],
-        missing=[] if summary else [0],
+        status=DocumentStatus.FAILED if summary is None else DocumentStatus.COMPLETE,
+        title=None if summary is None else _headline(chunk),
+        points=summary.points if summary and not chunk.shape else [],
+        profile=chunk.profile,
+        shape=chunk.shape,
+        summary=summary if chunk.shape else None,
+        missing=[0] if summary is None else [],
         attempts=[],
     )
+
+
+def _headline(chunk: ChunkState) -> str | None:
+    if not chunk.shape:
+        return str(chunk.summary.headline)
+    marked = (path for path, role in chunk.roles.items() if role == Role.HEADLINE)
+    return next((strings(chunk.summary)[path] for path in marked), None)
 
 
 def gather(
     chunks: Iterable[ChunkState], language: str | None, settings: Settings
 ) -> DocumentState | None:
     """`chunks` are those that came, in order. None if there are none."""
-    accepted: set[int] = set()
-    points: list[str] = []
-    chunk = instructions = None
+    state = None
+    accepted: dict[int, AnySummary] = {}
+    roles: dict[str, str] = {}
     for chunk in chunks:
-        instructions = instructions or chunk.instructions
-        if chunk.status is ChunkStatus.ACCEPTED and chunk.summary:
-            accepted.add(chunk.chunk_index)
-            points += chunk.summary.points
-    if chunk is None:
+        state = state or _opened(chunk, language, settings.of(chunk.profile))
+        state.instructions = state.instructions or chunk.instructions
+        if chunk.status is not ChunkStatus.ACCEPTED or chunk.summary is None:
+            continue
+        if not accepted:
+            state.shape, state.title = chunk.shape, chunk.shape and _headline(chunk)
+        # If the shape was changed half way, the chunks in another one count as missing.
+        if chunk.shape == state.shape:
+            accepted[chunk.chunk_index] = chunk.summary
+            roles |= chunk.roles
+    if state is None:
         return None
-    state = DocumentState(
-        run_id=chunk.run_id,
-        document_id=chunk.document_id,
-        chunk_count=chunk.chunk_count,
-        language=language,
-        instructions=instructions,
-        missing=[index for index in range(chunk.chunk_count) if index not in accepted],
-        points=clean_points(points, None, settings),
-    )
-    state.draft = _next_draft(state, settings)
+    state.missing = [index for index in range(state.chunk_count) if index not in accepted]
+    if state.shape:
+        state.summary = merged(list(accepted.values()), roles) if accepted else None
+    else:
+        settings = settings.of(state.profile)
+        points = (point for summary in accepted.values() for point in summary.points)
+        state.points = clean_points(points, None, settings)
+        state.draft = _next_draft(state, settings)
     return state
+
+
+def _opened(first: ChunkState, language: str | None, settings: Settings) -> DocumentState:
+    return DocumentState(
+        run_id=first.run_id,
+        document_id=first.document_id,
+        chunk_count=first.chunk_count,
+        language=language,
+        profile=first.profile,
+        metadata=first.metadata if settings.checks else {},
+        shape=first.shape,
+    )
 
 
 class DocumentChange:
@@ -66,7 +97,7 @@ class DocumentChange:
     def __init__(self, state: DocumentState, claim: Claim, settings: Settings) -> None:
         self._state = state
         self._claim = claim
-        self._settings = settings
+        self._settings = settings.of(state.profile)
         self._announced = len(state.draft.attempts) if state.draft else 0
         self._change = Change(state.run_id, state.document_id, state, claim.fence)
 
@@ -109,10 +140,13 @@ class DocumentChange:
             status=_status(state),
             title=state.title,
             points=points,
+            profile=state.profile,
+            shape=state.shape,
+            summary=state.summary,
             missing=state.missing,
             attempts=state.attempts,
         )
-        state.points = []
+        state.points, state.summary, state.metadata = [], None, {}
         self._change.records.append(record)
         finished = events.document_finished(record, state.chunk_count, now, self._settings)
         self._change.events.append(finished)

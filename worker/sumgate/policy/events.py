@@ -75,6 +75,7 @@ def _event(
     about: ChunkResult | ChunkState | DocumentState | DocumentRecord | None,
     level: str = "info",
 ) -> Event:
+    profile = {"profile": about.profile} if about and about.profile else {}
     return {
         "event": name,
         "event_id": None,
@@ -82,6 +83,7 @@ def _event(
         "level": level,
         "run_id": about and about.run_id,
         "document_id": about and about.document_id,
+        **profile,
     }
 
 
@@ -99,4 +101,5 @@ def _attempt(attempt: Attempt, settings: SinkSettings) -> Event:
     if not settings.log_text:
         for observation in (*fields["findings"], *fields["warnings"]):
             del observation["evidence"]
+            observation.pop("advice", None)
     return fields

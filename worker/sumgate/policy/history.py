@@ -4,11 +4,12 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any
 
+from sumgate.judging.shapes.shape import Shape
 from sumgate.models.calls import CallFailed
 from sumgate.models.records import AttemptKind, StoredAttempt
 from sumgate.models.state import Draft
-from sumgate.models.verdict import Action, Finding, Reason, Summary, TitleVerdict, Verdict
-from sumgate.policy.routing import generations
+from sumgate.models.verdict import Action, Finding, Reason, Verdict
+from sumgate.policy.routing import ROUTES, generations
 
 # Enough to see what went wrong; a looping answer can run to megabytes.
 KEPT_ANSWER_CHARACTERS = 20_000
@@ -22,7 +23,13 @@ def timestamp(now: float) -> str:
 
 
 def record_verdict(
-    draft: Draft, kind: AttemptKind, verdict: Verdict, answer: str | None, now: float, **facts: Any
+    draft: Draft,
+    kind: AttemptKind,
+    verdict: Verdict,
+    shape: Shape,
+    answer: str | None,
+    now: float,
+    **facts: Any,
 ) -> None:
     """`facts` are further fields of the attempt, such as its model and usage."""
     _append(
@@ -30,13 +37,15 @@ def record_verdict(
         kind,
         now,
         reason=verdict.reason,
+        action=None if ROUTES[verdict.reason].value == verdict.action.value else verdict.action,
         findings=verdict.findings,
         warnings=verdict.warnings,
         answer=answer and answer[:KEPT_ANSWER_CHARACTERS],
         **facts,
     )
     draft.outage = None
-    draft.summary = verdict.summary
+    draft.shape, draft.summary = verdict.shape, verdict.summary
+    draft.roles = shape.roles(verdict.summary) if verdict.summary else {}
     draft.untranslated = []
     if verdict.action is Action.TRANSLATE:
         named = (f.field for f in verdict.findings if f.reason in _LANGUAGE_FAULTS and f.field)
@@ -73,16 +82,6 @@ def record_outage(
         # One finding for each kind of failure, the latest last.
         entry.findings = [*(f for f in entry.findings if f.rule != finding.rule), finding]
     return entry
-
-
-def as_summary(verdict: TitleVerdict) -> Verdict:
-    """A title is a summary without points, so that one policy serves both."""
-    return Verdict(
-        action=verdict.action,
-        reason=verdict.reason,
-        findings=[f.model_copy(update={"field": "headline"}) for f in verdict.findings],
-        summary=Summary(headline=verdict.title, points=[]) if verdict.title else None,
-    )
 
 
 def _finding(draft: Draft, failed: CallFailed) -> Finding:

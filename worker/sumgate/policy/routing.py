@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from sumgate.models.records import AttemptKind, StoredAttempt
+from sumgate.models.records import ANSWERS, AttemptKind, StoredAttempt
 from sumgate.models.state import Draft
 from sumgate.models.verdict import Reason
 from sumgate.settings.worker import WorkerSettings
@@ -26,13 +26,14 @@ ROUTES: dict[Reason | None, Step] = {
     Reason.COPIED_SOURCE: Step.REGENERATE,
     Reason.REPEATED: Step.REGENERATE,
     Reason.MODEL_FAILED: Step.REGENERATE,
+    Reason.CUSTOM_RULE: Step.REGENERATE,
+    Reason.UNSUPPORTED: Step.REGENERATE,
     # Translating a field is far cheaper than building a summary again.
     Reason.WRONG_LANGUAGE: Step.TRANSLATE,
     Reason.TRANSLATION_FAILED: Step.TRANSLATE,
     Reason.LANGUAGE_INDETERMINATE: Step.HOLD,
 }
-
-ANSWERS = (AttemptKind.SUBMITTED, AttemptKind.GENERATED)
+"""Where a reason leads, unless a rule's severity gave the attempt an `action` of its own."""
 
 
 def next_step(draft: Draft, settings: WorkerSettings) -> Step:
@@ -40,7 +41,7 @@ def next_step(draft: Draft, settings: WorkerSettings) -> Step:
     tried = counted(draft, *ANSWERS, AttemptKind.TRANSLATED)
     if not tried:
         return Step.TRANSLATE if draft.untranslated else Step.REGENERATE
-    step = ROUTES[tried[-1].reason]
+    step = Step(tried[-1].action or ROUTES[tried[-1].reason])
     if step is Step.REGENERATE and len(counted(draft, *ANSWERS)) >= settings.max_attempts:
         return Step.FAIL
     if step is Step.TRANSLATE:

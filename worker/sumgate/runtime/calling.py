@@ -6,13 +6,11 @@ from typing import NamedTuple
 
 import structlog
 
-from sumgate.backends.factory import Backends
 from sumgate.models.calls import CallFailed
 from sumgate.models.records import Cause
-from sumgate.models.state import Draft
 from sumgate.models.work import CallReport, Claim, Gate, Queue
 from sumgate.policy import outages
-from sumgate.runtime.calls import Call, plan_call
+from sumgate.runtime.model_calls import Call, Work, plan_call
 from sumgate.settings.all import Settings
 
 log = structlog.get_logger(__name__)
@@ -26,7 +24,19 @@ class Outcome(NamedTuple):
     cause: Cause | None = None
 
 
+_SERVER = {
+    Gate.MODEL: ("generator", "model_url", "model", "model_api_key"),
+    Gate.TRANSLATOR: ("translator", "translator_url", "translator_api_key", "translator_folder"),
+}
+
+
 def gate_of(queue: Queue, settings: Settings) -> Gate | None:
+    """The breaker and ceilings that a queue's jobs pass. All profiles share them."""
+    gates = (_own_gate(queue, each) for each in (settings, *settings.profiles.values()))
+    return next(filter(None, gates), None)
+
+
+def _own_gate(queue: Queue, settings: Settings) -> Gate | None:
     if queue is Queue.TRANSLATE and settings.translator != "model":
         return Gate.TRANSLATOR
     if queue is Queue.TRANSLATE:
@@ -35,17 +45,14 @@ def gate_of(queue: Queue, settings: Settings) -> Gate | None:
 
 
 class Caller:
-    def __init__(self, backends: Backends, settings: Settings) -> None:
-        self._backends = backends
+    def __init__(self, settings: Settings) -> None:
         self._settings = settings
 
-    def attempt(self, draft: Draft, claim: Claim) -> Outcome:
-        call = plan_call(draft, self._backends, self._settings)
+    def attempt(self, work: Work, claim: Claim) -> Outcome:
+        draft, call = work.draft, plan_call(work)
         if isinstance(call, Cause):
             return Outcome(cause=call)
-        queue = Queue.TRANSLATE if draft.untranslated else Queue.REGENERATE
-        # The breaker stands for the first model or translator only.
-        gated = not call.fallback and gate_of(queue, self._settings) is claim.gate
+        gated = not call.fallback and self._breaker_stands_for(work, claim.gate)
         probing = gated and outages.wants_probe(draft, claim.health)
         try:
             tokens = call.probe() if probing else call.make()
@@ -54,14 +61,23 @@ class Caller:
             if probing and failed.failure in outages.OWN:
                 outcome = Outcome(CallReport())
             else:
-                outcome = self._failed(draft, claim, call, failed, gated=gated)
+                outcome = self._failed(work, claim, call, failed, gated=gated)
         if probing and draft.outage:
             draft.outage.probed = True
         return outcome
 
+    def _breaker_stands_for(self, work: Work, gate: Gate | None) -> bool:
+        """Only for the first model or translator, so that no other can open it for everyone."""
+        queue = Queue.TRANSLATE if work.draft.untranslated else Queue.REGENERATE
+        own, fleet = work.profile.settings, self._settings
+        if gate is None or _own_gate(queue, own) is not gate:
+            return False
+        return all(getattr(own, name) == getattr(fleet, name) for name in _SERVER[gate])
+
     def _failed(
-        self, draft: Draft, claim: Claim, call: Call, failed: CallFailed, *, gated: bool
+        self, work: Work, claim: Claim, call: Call, failed: CallFailed, *, gated: bool
     ) -> Outcome:
+        draft = work.draft
         now, stumble = time.time(), draft.outage is None
         health = claim.health if gated else None
         tokens = failed.usage.total_tokens if failed.usage else 0
@@ -71,7 +87,11 @@ class Caller:
             # A refusal shows that the server is up. An error for this draft alone shows nothing.
             return Outcome(CallReport(tokens, gated=gated and failed.failure in outages.OWN))
         if not gated and failed.failure in outages.NEEDS_A_PERSON:
-            log.error("fallback_unusable", failure=failed.failure, status=failed.status)
+            facts = {"failure": failed.failure, "status": failed.status}
+            if work.profile.name and not call.fallback:
+                log.error("profile_unusable", profile=work.profile.name, **facts)
+            else:
+                log.error("fallback_unusable", **facts)
         retry_after = failed.retry_after or 0
         report = CallReport(tokens, failed.failure, retry_after, stumble, counts)
         if outages.overdue(draft, now, self._settings):

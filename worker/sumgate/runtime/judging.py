@@ -3,17 +3,18 @@
 import gc
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
 import structlog
 
 from sumgate.errors import InvalidChunk, StoreError
-from sumgate.intake.parsing import default_language
 from sumgate.models.chunk import ChunkResult
 from sumgate.models.state import ChunkState
 from sumgate.models.work import Change, Entry, Known
 from sumgate.policy import admission
+from sumgate.profiles import Profiles
 from sumgate.store.keys import document_name
 from sumgate.store.store import Store
 
@@ -30,10 +31,14 @@ def spare_the_collector() -> None:
 
 
 class Judge:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, profiles: Profiles) -> None:
         self._store = store
         self._settings = store.settings
-        self._language = default_language(store.settings)
+        self._profiles = profiles
+        # Users' checks can make a batch slow. It must end well within its task's and lease's time.
+        self._patience = min(
+            store.settings.judge_timeout_seconds / 10, store.settings.lease_seconds / 2
+        )
 
     def work(self, go_on: Callable[[], bool]) -> None:
         while go_on() and (entries := self._store.intake.take()):
@@ -42,14 +47,21 @@ class Judge:
 
     def settle(self, entries: Sequence[Entry]) -> None:
         items = [(e, _isolated(e, partial(admission.read, e, self._settings))) for e in entries]
+        deadline = time.monotonic() + self._patience
         try:
             while items:
-                items = [items[place] for place in self._store.commit(self._decide(items))]
+                changes = self._decide(items, deadline)
+                again = [items[place] for place in self._store.commit(changes)]
+                if time.monotonic() > deadline and (left := again + items[len(changes) :]):
+                    self._store.intake.excuse((entry for entry, _ in left), hand_back=True)
+                    return
+                items = again
         except StoreError:
             self._store.intake.excuse(entry for entry, _ in items)
             raise
 
-    def _decide(self, items: Sequence[Item]) -> list[Change]:
+    def _decide(self, items: Sequence[Item], deadline: float) -> list[Change]:
+        """For the first item, and for as many more as there is time for."""
         places = {
             entry.id: (document_name(chunk.run_id, chunk.document_id), chunk.chunk_index)
             for entry, chunk in items
@@ -59,25 +71,27 @@ class Judge:
         jobs = [f"{document}:{index}" for document, index in distinct]
         chunks = dict(zip(distinct, self._store.intake.peek(jobs), strict=True))
         # Later messages of the batch must see what earlier ones will have stored.
-        documents: dict[str, ChunkState] = {}
-        changes = []
+        documents: dict[str, Known] = {}
+        changes: list[Change] = []
         for entry, chunk in items:
+            if changes and time.monotonic() > deadline:
+                break
             if isinstance(chunk, InvalidChunk):
                 changes.append(admission.dead_letter(entry, str(chunk), time.time()))
                 continue
             place = places[entry.id]
             known = chunks[place]
-            if sibling := documents.get(place[0]):
-                known.chunk_count, known.language = sibling.chunk_count, sibling.language
+            if document := documents.get(place[0]):
+                known = replace(document, state=known.state, version=known.version)
             change = self._admit(entry, chunk, known)
-            if isinstance(change.state, ChunkState):
-                known.state = documents[place[0]] = change.state
+            if change.document and isinstance(change.state, ChunkState):
+                chunks[place].state, documents[place[0]] = change.state, change.document
             changes.append(change)
         return changes
 
     def _admit(self, entry: Entry, chunk: ChunkResult, known: Known) -> Change:
         now = time.time()
-        admit = partial(admission.admit, chunk, entry, known, self._language, now, self._settings)
+        admit = partial(admission.admit, chunk, entry, known, self._profiles, now)
         change = _isolated(entry, admit)
         if isinstance(change, InvalidChunk):
             return admission.dead_letter(entry, str(change), now, chunk)

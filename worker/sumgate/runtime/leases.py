@@ -18,7 +18,10 @@ class Leases:
     def __init__(self, store: Store) -> None:
         self._jobs = store.jobs
         settings = store.settings
-        self._longest = 2 * settings.model_timeout_seconds + settings.judge_timeout_seconds
+        slowest = max(
+            each.model_timeout_seconds for each in (settings, *settings.profiles.values())
+        )
+        self._longest = 2 * slowest + settings.judge_timeout_seconds
         self._held: dict[str, Claim] = {}
         self._deadlines: dict[str, float] = {}
 

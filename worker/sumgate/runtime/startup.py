@@ -5,7 +5,6 @@ import time
 import structlog
 
 from sumgate.errors import StoreUnavailable
-from sumgate.intake.parsing import default_language
 from sumgate.runtime.background import RETRY_SECONDS, is_news
 from sumgate.settings.load import misspelt_variables
 from sumgate.store.store import Store
@@ -15,7 +14,6 @@ log = structlog.get_logger(__name__)
 
 def wait_for_redis(store: Store) -> None:
     """Raises `SumgateError` for what waiting will not mend."""
-    default_language(store.settings)
     while True:
         try:
             store.check_format()

@@ -1,5 +1,7 @@
 """Every setting in one flat model."""
 
+from pydantic import Field
+
 from sumgate.settings.backends import BackendSettings
 from sumgate.settings.intake import IntakeSettings
 from sumgate.settings.rules import RuleSettings
@@ -9,3 +11,28 @@ from sumgate.settings.worker import WorkerSettings
 
 class Settings(SinkSettings, BackendSettings, RuleSettings, IntakeSettings, WorkerSettings):
     """Plain values. `sumgate.settings.load.load_settings` fills them from outside."""
+
+    profiles: dict[str, "Settings"] = Field(
+        default_factory=dict,
+        repr=False,
+        description="Other settings for messages that name a profile. A JSON object here is laid "
+        "over the `[profiles.NAME]` tables of the TOML file.",
+    )
+
+    def of(self, profile: str | None) -> "Settings":
+        """A profile's settings, or these for none and for one that is no longer set up."""
+        return self.profiles.get(profile, self) if profile else self
+
+    @property
+    def is_plain(self) -> bool:
+        """Nothing is in use that a worker of stored format 1 would ignore or misread."""
+        own_rules = (self.checks, self.severity, self.forbidden, self.keep_terms)
+        limits = (self.min_items, self.max_items, self.max_chars)
+        return self.shape == "summary" and not any((*own_rules, *limits, self.profiles))
+
+
+PROFILE_SETTINGS = frozenset(
+    {*RuleSettings.model_fields, *BackendSettings.model_fields}
+    | {"language", "max_attempts", "max_translations", "max_document_points", "max_combine_rounds"}
+)
+"""What a profile may set. The rest belongs to the whole namespace."""

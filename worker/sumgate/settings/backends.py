@@ -15,7 +15,7 @@ from pydantic import (
     model_validator,
 )
 
-from sumgate.settings.group import SettingsGroup
+from sumgate.settings.group import SettingsGroup, json_object
 from sumgate.settings.templates import PromptFile, read_prompt
 
 _PLUGIN = re.compile(r"[\w.]+:[\w.]+")
@@ -49,13 +49,6 @@ def _header_names(headers: dict[str, SecretStr]) -> dict[str, SecretStr]:
     return headers
 
 
-def _json_object(value: object) -> object:
-    try:
-        return json.loads(value) if isinstance(value, str) else value
-    except ValueError:
-        raise ValueError('must be a JSON object, such as {"name": "value"}') from None
-
-
 def _extra_body(body: dict[str, Any]) -> dict[str, Any]:
     if taken := sorted(body.keys() & {"model", "messages", "stream"}):
         raise ValueError(f"cannot set {taken[0]!r}, which the worker sets")
@@ -72,14 +65,14 @@ def _one_of(names: tuple[str, ...], value: str) -> str:
     return value
 
 
-def _prompt(*placeholders: str) -> BeforeValidator:
-    return BeforeValidator(lambda path: read_prompt(path, *placeholders))
+def _prompt(required: str | None, *optional: str) -> BeforeValidator:
+    return BeforeValidator(lambda path: read_prompt(path, required, *optional))
 
 
 Url = Annotated[SecretStr, AfterValidator(_http_url)]
 Key = Annotated[SecretStr, AfterValidator(_header_value)]
-Headers = Annotated[dict[str, Key], BeforeValidator(_json_object), AfterValidator(_header_names)]
-Body = Annotated[dict[str, Any], BeforeValidator(_json_object), AfterValidator(_extra_body)]
+Headers = Annotated[dict[str, Key], BeforeValidator(json_object), AfterValidator(_header_names)]
+Body = Annotated[dict[str, Any], BeforeValidator(json_object), AfterValidator(_extra_body)]
 GeneratorName = Annotated[str, AfterValidator(partial(_one_of, ("model", "producer")))]
 TranslatorName = Annotated[
     str, AfterValidator(partial(_one_of, ("model", "libretranslate", "ctranslate2")))
@@ -106,7 +99,7 @@ class BackendSettings(SettingsGroup):
         512, ge=16, description="The token budget of an answer. Remedies raise it, up to 8 times."
     )
     model_max_points: int = Field(
-        5, ge=1, description="The most points that the worker asks for. Remedies lower it."
+        5, ge=1, description="The most points that the worker asks for; `max_items` is the rule."
     )
 
     fallback_model: str | None = Field(
@@ -129,8 +122,12 @@ class BackendSettings(SettingsGroup):
         None, description="A model converted for CTranslate2, with its tokenizer's files."
     )
 
+    system_template: Annotated[PromptFile | None, _prompt(None, "shape", "language")] = Field(
+        None, description="A file that replaces the system message for summaries."
+    )
     summary_template: Annotated[
-        PromptFile | None, _prompt("source", "language", "instructions", "remedy", "max_points")
+        PromptFile | None,
+        _prompt("source", "language", "instructions", "remedy", "max_points", "shape"),
     ] = Field(None, description="A file that replaces the prompt for summaries.")
     title_template: Annotated[PromptFile | None, _prompt("points", "language", "remedy")] = Field(
         None, description="A file that replaces the prompt for titles."

@@ -1,5 +1,6 @@
 """The base of every group of settings."""
 
+import json
 from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
@@ -27,3 +28,11 @@ def _split(value: object) -> object:
 
 Names = Annotated[tuple[str, ...], BeforeValidator(_split)]
 """A list, which the environment writes with commas."""
+
+
+def json_object(value: object) -> object:
+    """A table, which the environment writes as JSON."""
+    try:
+        return json.loads(value) if isinstance(value, str) else value
+    except ValueError:
+        raise ValueError('must be a JSON object, such as {"name": "value"}') from None

@@ -1,18 +1,96 @@
 """Thresholds and switches of the judgment."""
 
-from typing import Annotated
+import json
+from functools import partial
+from typing import Annotated, Self
 
-from pydantic import Field
+import regex
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from sumgate.settings.group import NestingLimit
+from sumgate.models.verdict import Severity
+from sumgate.settings.group import Names, NestingLimit, json_object
 from sumgate.settings.language import LanguageSettings
+
+# What a limit applies to when it is a number alone: each list at the top, and the whole summary.
+EVERY_LIST = "*"
+TOTAL = "total"
+
+SWITCHES = {
+    "pasted_block": "pasted_block",
+    "cut_off_copy": "cut_off_copy",
+    "retouched": "retouched",
+    "placeholder": "placeholders",
+    "long_loop": "long_loop",
+    "run_loop": "run_loop",
+    "unspaced_loop": "unspaced_loop",
+    "stray_script": "stray_script",
+    "new_number": "warn_numbers",
+    "longer_than_source": "warn_length",
+}
+"""The rules that have a setting of their own for the severity `off`."""
+
+
+def _by_path(default: str, value: object) -> object:
+    try:
+        value = json.loads(value) if isinstance(value, str) else value
+    except ValueError:
+        raise ValueError('must be a number, or a JSON object such as {"points": 3}') from None
+    return value if isinstance(value, dict) else {default: value}
+
+
+def _pattern_list(value: object) -> object:
+    """Commas are common in patterns, so the environment gives one pattern or a JSON array."""
+    if not isinstance(value, str):
+        return value
+    try:
+        return json.loads(value) if regex.match(r'\[\s*(?:"|\]$)', value) else [value]
+    except ValueError as error:
+        raise ValueError(f"is no JSON array ({error}); double each backslash in it") from None
+
+
+def _pattern(pattern: str) -> str:
+    try:
+        if regex.compile(pattern).search(""):
+            raise ValueError(f"{pattern!r} matches the empty text, so it would reject every answer")
+    except regex.error as error:
+        raise ValueError(f"{pattern!r} is no regular expression: {error}") from None
+    return pattern
+
 
 Share = Annotated[float, Field(gt=0, le=1)]
 Count = Annotated[int, Field(gt=0)]
+ItemLimits = Annotated[dict[str, Count], BeforeValidator(partial(_by_path, EVERY_LIST))]
+Patterns = Annotated[
+    tuple[Annotated[str, AfterValidator(_pattern)], ...], BeforeValidator(_pattern_list)
+]
 
 
 class RuleSettings(LanguageSettings, NestingLimit):
-    """Every threshold of the judgment and the language audit."""
+    """The shape, the rules and every threshold of the judgment and the language audit."""
+
+    shape: str = Field(
+        "summary",
+        description="`summary`, `text`, `bullets`, a JSON Schema's path ending in `.json`, or a "
+        "pydantic model as `package.module:Model`.",
+    )
+    checks: Names = Field((), description="Your own checks, each as `package.module:function`.")
+    severity: Annotated[dict[str, Severity], BeforeValidator(json_object)] = Field(
+        default_factory=dict,
+        description="For a rule's name: `off`, `warn`, `hold` or `regenerate`, as a JSON object.",
+    )
+    min_items: ItemLimits = Field(
+        default_factory=dict,
+        description="The fewest items of a list: a number, or a JSON object by the lists' paths.",
+    )
+    max_items: ItemLimits = Field(default_factory=dict, description="The most items, likewise.")
+    max_chars: Annotated[dict[str, Count], BeforeValidator(partial(_by_path, TOTAL))] = Field(
+        default_factory=dict,
+        description="The most characters: a number for the whole, or a JSON object by path.",
+    )
+    forbidden: Patterns = Field(
+        (), description="A regular expression that no string may match, or a JSON array of them."
+    )
+    keep_terms: Names = Field((), description="Terms that a translation must leave as they are.")
 
     max_answer_chars: Count = Field(200_000, description="A longer answer is rejected unread.")
     repair: bool = Field(
@@ -98,3 +176,22 @@ class RuleSettings(LanguageSettings, NestingLimit):
     )
     warn_numbers: bool = Field(True, description="Warn of a number that the source does not have.")
     warn_length: bool = Field(True, description="Warn of a summary longer than its source.")
+
+    @model_validator(mode="after")
+    def _settle_switches(self) -> Self:
+        """A severity outranks its rule's switch, so the rules need only look at the switch."""
+        for rule in self.severity.keys() & SWITCHES.keys():
+            vars(self)[SWITCHES[rule]] = self.severity[rule] is not Severity.OFF
+        return self
+
+    @model_validator(mode="after")
+    def _some_count_can_pass(self) -> Self:
+        for path, fewest in self.min_items.items():
+            for other, most in self.max_items.items():
+                if fewest > most and (path == other or EVERY_LIST in (path, other)):
+                    raise ValueError("SUMGATE_MIN_ITEMS is above SUMGATE_MAX_ITEMS")
+        return self
+
+    def __hash__(self) -> int:
+        """pydantic's own hash cannot take the tables. Equal settings still have equal hashes."""
+        return hash(tuple(v for v in vars(self).values() if not isinstance(v, dict)))

@@ -11,7 +11,7 @@ class PromptFile:
     text: str = field(repr=False)
 
 
-def read_prompt(path: object, required: str, *optional: str) -> PromptFile | None:
+def read_prompt(path: object, required: str | None, *optional: str) -> PromptFile | None:
     """Raises `ValueError` for a file that could not be filled in."""
     if path is None or isinstance(path, PromptFile):
         return path
@@ -22,10 +22,10 @@ def read_prompt(path: object, required: str, *optional: str) -> PromptFile | Non
     template = Template(text)
     if not template.is_valid():
         raise ValueError(f"{path} has a $ that starts no placeholder; write $$ for a dollar sign")
-    known = (required, *optional)
+    known = (required, *optional) if required else optional
     for name in template.get_identifiers():
         if name not in known:
             raise ValueError(f"{path} has ${name}; the placeholders are ${', $'.join(known)}")
-    if required not in template.get_identifiers():
+    if required and required not in template.get_identifiers():
         raise ValueError(f"{path} must contain ${required}")
     return PromptFile(str(path), text)

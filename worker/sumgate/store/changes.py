@@ -74,6 +74,8 @@ def _state(change: Change, state: ChunkState | DocumentState) -> dict[str, Any]:
         "count": state.chunk_count,
         "language": state.language,
     }
+    if change.document:
+        fields |= {"assumed": change.document.assumed, "profile": change.document.profile}
     if change.queue:
         fields |= {"queue": change.queue.value, "delay": milliseconds(change.delay)}
     if change.request:

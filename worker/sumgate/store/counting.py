@@ -8,8 +8,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from sumgate.models.counts import SECONDS_BUCKETS, Count
-from sumgate.models.records import AttemptKind
-from sumgate.policy.routing import ANSWERS
+from sumgate.models.records import ANSWERS, AttemptKind
 
 # A total's name, the amount to add, and optionally a model. The commit appends the model to the
 # name, or "other" once too many models have totals of their own.

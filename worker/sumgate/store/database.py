@@ -14,7 +14,7 @@ import redis
 from redis.commands.core import Script
 
 from sumgate.errors import SettingsError, StoreError, StoreUnavailable
-from sumgate.models.state import FORMAT
+from sumgate.models.state import FORMAT, PLAIN_FORMAT
 from sumgate.store.keys import DOCUMENT_SLOT, JUDGES, Keys
 
 # A blocking read must stay well under this.
@@ -29,7 +29,8 @@ StreamEntry = tuple[str, dict[bytes, bytes]]
 class Database:
     """Replies come back raw, which is the one shape that Redis 6.2 to 8 and Valkey share."""
 
-    def __init__(self, url: str, namespace: str) -> None:
+    def __init__(self, url: str, namespace: str, written_format: int = PLAIN_FORMAT) -> None:
+        self.written_format = written_format
         self.keys = Keys.under(namespace)
         parts = urlsplit(url)
         self.address = parts.netloc.rpartition("@")[2] or parts.path
@@ -104,6 +105,7 @@ class Database:
         constants = (
             f"local key = {{{names}}}\n"
             f"local FORMAT, JUDGES, DOCUMENT = {FORMAT}, '{JUDGES}', '{DOCUMENT_SLOT}'\n"
+            f"local WRITTEN_FORMAT = {self.written_format}\n"
         )
         body = _INCLUDE.sub(lambda found: text(f"include/{found[1]}"), text(name))
         return constants + text("include/base") + body

@@ -45,11 +45,16 @@ class Intake:
                 break
         return []
 
-    def excuse(self, entries: Iterable[Entry]) -> None:
-        """Redis refused these entries' commit, so this delivery must not count against them."""
+    def excuse(self, entries: Iterable[Entry], *, hand_back: bool = False) -> None:
+        """These entries were not settled through no fault of theirs, so this delivery is void.
+
+        With `hand_back` any judge may take them now, and not only when their lease has run out.
+        """
         claim = ("XCLAIM", self._keys.input, JUDGES, JUDGES, 0)
+        idle = ("IDLE", milliseconds(self._settings.lease_seconds) * hand_back)
         self._database.call_all(
-            (*claim, entry.id, "RETRYCOUNT", entry.deliveries - 1, "JUSTID") for entry in entries
+            (*claim, entry.id, *idle, "RETRYCOUNT", entry.deliveries - 1, "JUSTID")
+            for entry in entries
         )
 
     def step_aside(self) -> None:
@@ -62,11 +67,13 @@ class Intake:
             if fields is None:
                 found.append(Known())
                 continue
-            count, language, state, version = fields
+            count, language, assumed, profile, state, version = fields
             found.append(
                 Known(
                     int(count),
                     language and language.decode(),
+                    bool(assumed),
+                    profile and profile.decode(),
                     state and chunk_state(state),
                     version and version.decode(),
                 )

@@ -21,8 +21,9 @@ class Keys:
 
     # A stream of commits' events: `count`, and `lines` of JSON.
     events: str = "events"
-    # A hash for each document. Its own fields are count, language, run, arrived, open,
-    # timed_out, status and revision. For each slot (a chunk's index, or "doc") it has
+    # A hash for each document. Its own fields are count, language, assumed (no message has
+    # stated that language), profile, run, arrived, open, timed_out, status and revision.
+    # For each slot (a chunk's index, or "doc") it has
     # s:<slot> the state, v:<slot> the version, and n:<slot> the claims since the last commit.
     document: str = "doc:"
     # A hash for each run: its id, the flag cancelled, and the counts chunks, <chunk status>,

@@ -1,19 +1,22 @@
 """Whether a Redis server can keep sumgate's promises."""
 
 from sumgate.errors import StoreError, StoreUnavailable
-from sumgate.models.state import FORMAT
+from sumgate.models.state import FORMAT, PLAIN_FORMAT
 from sumgate.store.database import Database
 
 OLDEST_VERSION = (6, 2)
 
 
 def check_format(database: Database) -> None:
-    stored = int(database.call("HGET", database.keys.meta, "format") or FORMAT)
+    """Refuses a newer format, and keeps older workers off what this connection is to write."""
+    stored = int(database.call("HGET", database.keys.meta, "format") or PLAIN_FORMAT)
     if stored > FORMAT:
         raise StoreError(
             f"Redis at {database.address} holds state in format {stored}, which is newer than"
             f" this sumgate's format {FORMAT}; upgrade sumgate"
         )
+    if stored < database.written_format:
+        database.call("HSET", database.keys.meta, "format", database.written_format)
 
 
 def problems(database: Database) -> list[str]:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from sumgate.models.counts import SEPARATOR, Count
+from sumgate.models.state import FORMAT, PLAIN_FORMAT
 from sumgate.models.work import JOB_QUEUES, Change
 from sumgate.settings.all import Settings
 from sumgate.store import server
@@ -36,9 +37,11 @@ class Trimmed(NamedTuple):
 
 
 class Store:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, *, as_worker: bool = False) -> None:
+        """Only a worker raises the stored format, since that stops all workers of an older one."""
+        written = FORMAT if as_worker and not settings.is_plain else PLAIN_FORMAT
         self.settings = settings
-        self.database = Database(settings.redis_url.get_secret_value(), settings.namespace)
+        self.database = Database(settings.redis_url.get_secret_value(), settings.namespace, written)
         self.keys = self.database.keys
         self.intake = Intake(self.database, settings)
         self.jobs = Jobs(self.database, settings)

@@ -1,13 +1,12 @@
-"""Completeness: only the last point can have been cut by the token budget."""
+"""Completeness: whether the answer's last piece was cut off, and whether any piece is left."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 
+from sumgate.judging.case import Case
+from sumgate.judging.text.cleaning import ends_sentence
 from sumgate.judging.text.measuring import nfc
-from sumgate.models.verdict import EVIDENCE_CHARS, Finding, Reason
-from sumgate.settings.rules import RuleSettings
+from sumgate.models.verdict import EVIDENCE_CHARS, Observation
 
-_STOPS = tuple(".!?…。．｡！？।॥؟۔։።။។\u037e")
-_CLOSERS = " \"'”’“»«›)]}）］」』】》〉*_`\u200e\u200f\u200b"
 # Only Korean endings that join clauses and end no noun: 보고 and 화면 are whole.
 _KOREAN_LINKS = "며 하고 되고 하지만 되지만 있지만 했지만 는데 면서 으면 되면"
 _OPEN_ENDS = (*",，、،:：([{（［「『【《〈„&を를", *_KOREAN_LINKS.split())
@@ -39,31 +38,25 @@ _OPEN_WORDS = {
 }
 
 
-def ends_sentence(point: str) -> bool:
-    return point.rstrip(_CLOSERS).endswith(_STOPS)
-
-
-def find_cut(
-    points: Sequence[str], rules: RuleSettings, *, cut: bool, language: str | None
-) -> Finding | None:
-    """A finding when the last of the cleaned points is cut. `cut`: the token limit was hit."""
-    last = points[-1]
-    if ends_sentence(last):
-        return None
-    if cut:
+def find_cut(case: Case) -> Iterator[Observation]:
+    ending = case.shape.ending(case.value, cut=case.cut)
+    if ending is None or ends_sentence(ending.text):
+        return
+    others = ending.others
+    if case.cut:
         rule = "token_limit"
-    elif _ends_open(nfc(last), language):
+    elif _ends_open(nfc(ending.text), case.task.language):
         rule = "open_ending"
-    elif len(points) > rules.punctuated_points and all(map(ends_sentence, points[:-1])):
+    elif len(others) >= case.rules.punctuated_points and all(map(ends_sentence, others)):
         rule = "missing_stop"
     else:
-        return None
-    return Finding(
-        reason=Reason.INCOMPLETE,
-        rule=rule,
-        field=f"points.{len(points) - 1}",
-        evidence=last[-EVIDENCE_CHARS:],
-    )
+        return
+    yield Observation(rule=rule, field=ending.path, evidence=ending.text[-EVIDENCE_CHARS:])
+
+
+def find_nothing_left(case: Case) -> Iterator[Observation]:
+    if case.fields.body == [] and not case.rejected:
+        yield Observation(rule="only_headline")
 
 
 def _ends_open(point: str, language: str | None) -> bool:

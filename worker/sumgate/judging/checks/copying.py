@@ -1,18 +1,20 @@
 """Copy: the answer carries the source. Judged on the raw answer, before any cleaning."""
 
 import re
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterator
 from itertools import groupby
 
+from sumgate.judging.case import Case
 from sumgate.judging.text.compacting import compact, compact_sentences
 from sumgate.judging.text.haystack import searchable
 from sumgate.judging.text.measuring import LINE_BREAKS, excerpt, length_up_to, nfc
-from sumgate.models.verdict import Finding, Reason
+from sumgate.models.verdict import Observation
 from sumgate.settings.rules import RuleSettings
 
 _ENDS = "。\x85\u2028\u2029"
 _MORE_ENDS = _ENDS + "！？।؟"
 _SENTENCE = re.compile(f"[^.!?{LINE_BREAKS}{_MORE_ENDS}]+")
+# An answer covers at most this many times its own length of a source.
 _MOST_COVER = 1.5
 
 
@@ -101,47 +103,40 @@ def shared_stretches(text: str, other: Container[str], size: int) -> Iterator[tu
         tried = newest
 
 
-def text_to_check(
-    source: str, headline: str, points: Sequence[str], rest: str, rules: RuleSettings
-) -> str:
-    """The raw fields and whatever else the model wrote. A short note's fields are exempt."""
-    fields = [] if is_short_note(source, headline, points, rules) else [headline, *points]
-    return " ".join([*fields, rest])
+def text_to_check(case: Case) -> str:
+    """The prose and whatever else the model wrote. A short note's prose is exempt."""
+    return " ".join([*(() if is_short_note(case) else case.fields.prose.values()), case.rest])
 
 
-def is_short_note(source: str, headline: str, points: Sequence[str], rules: RuleSettings) -> bool:
+def is_short_note(case: Case) -> bool:
     """A note has no room to compress: it may come back whole, under a headline of its own."""
+    source, rules = case.task.source, case.rules
     longest = rules.note_max_chars
     if not rules.note_min_chars <= length_up_to(source, longest) <= longest:
         return False
-    note = nfc(source)
+    note, (headline, points) = nfc(source), case.fields.headline_and_points()
+    own_headline = 0 < len(nfc(headline.strip())) < len(note) and compact(headline) != compact(note)
     return (
         1 <= len(points) <= rules.note_max_points
         and not any(mark in note for mark in LINE_BREAKS)
         and nfc(" ".join(points)) == note
-        and 0 < len(nfc(headline.strip())) < len(note)
-        and compact(headline) != compact(note)
+        and (own_headline or not case.fields.headlines)
     )
 
 
-def find_copy(source: str, answer: str, rules: RuleSettings, *, cut: bool = False) -> list[Finding]:
-    """`cut`: the token limit stopped the answer."""
-    overlap = Overlap(source, answer, rules)
-    if overlap.source_length < rules.note_min_chars or overlap.is_slight():
-        return []
-    measures = copy_measures(overlap, cut=cut, exact=False)
-    reached = [(rule, measured, limit) for rule, measured, limit in measures if measured >= limit]
-    evidence = excerpt(_first_copied(source, overlap)) if reached else None
-    return [
-        Finding(
-            reason=Reason.COPIED_SOURCE,
-            rule=rule,
-            measured=round(measured, 3),
-            limit=limit,
-            evidence=evidence,
-        )
-        for rule, measured, limit in reached
-    ]
+def find_copy(case: Case) -> Iterator[Observation]:
+    if not (case.fields.prose or case.rest):
+        return
+    overlap = Overlap(case.task.source, text_to_check(case), case.rules)
+    if overlap.source_length < case.rules.note_min_chars or overlap.is_slight():
+        return
+    evidence = None
+    for rule, measured, limit in copy_measures(overlap, cut=case.cut, exact=False):
+        if measured >= limit:
+            evidence = evidence or excerpt(_first_copied(case.task.source, overlap))
+            yield Observation(
+                rule=rule, measured=round(measured, 3), limit=limit, evidence=evidence
+            )
 
 
 def copy_measures(

@@ -1,61 +1,81 @@
-"""What a translated field must meet, apart from being in the right language."""
+"""The language audit as a rule, and what a translated field must meet."""
 
-from sumgate.judging.checks.blanks import is_blank
-from sumgate.judging.checks.headline import find_overlong
-from sumgate.judging.checks.repetition import find_repetition
+import re
+from collections.abc import Iterator
+
+from sumgate.judging.case import Case
+from sumgate.judging.language.audit import audit, prove
+from sumgate.judging.text.cleaning import is_blank
 from sumgate.judging.text.measuring import excerpt, width
 from sumgate.judging.text.numbers import Number, Values, stated
-from sumgate.models.verdict import Finding, Observation, Reason
-from sumgate.settings.rules import RuleSettings
+from sumgate.models.verdict import Observation
 
 # A few words can grow or shrink by any factor, so lengths are compared with this much added.
 _SLACK_COLUMNS = 8
 
 
-def failure(
-    rule: str, field: str, text: str, measured: float | None = None, limit: float | None = None
-) -> Finding:
-    return Finding(
-        reason=Reason.TRANSLATION_FAILED,
-        rule=rule,
-        field=field,
-        measured=measured,
-        limit=limit,
-        evidence=excerpt(text) or None,
-    )
+def find_wrong_language(case: Case) -> Iterator[Observation]:
+    task, prose = case.task, case.fields.prose
+    if not (task.language and prose):
+        return
+    if case.rules.keep_terms:
+        prose = {path: _without_terms(text, case) for path, text in prose.items()}
+    for finding in audit(prose, task.language, task.source, case.rules, case.fields.headlines):
+        # A title with no language in it, such as a product's name, stands over points with one.
+        if task.purpose != "title" or finding.rule != "no_language":
+            yield finding
 
 
-def as_failure(finding: Finding, field: str) -> Finding:
-    """Another rule's finding, as a fault of the translator's."""
-    return finding.model_copy(update={"reason": Reason.TRANSLATION_FAILED, "field": field})
+def find_bad_translation(case: Case) -> Iterator[Observation]:
+    for path, original in case.originals.items():
+        text = case.fields.prose[path]
+        for fault in _faults(original, text, case):
+            fault.field, fault.evidence = path, fault.evidence or excerpt(text) or None
+            yield fault
 
 
-def find_faults(field: str, original: str, text: str, rules: RuleSettings) -> list[Finding]:
+def find_number_doubts(case: Case) -> Iterator[Observation]:
+    """A number that only comes or only goes may be a word in the other language."""
+    for path, original in case.originals.items():
+        lost, new = _number_changes(original, case.fields.prose[path])
+        if (lost or new) and not _plainly_changed(lost, new):
+            evidence = excerpt(", ".join(number.text for number in lost + new))
+            yield Observation(rule="number_unsure", field=path, evidence=evidence)
+
+
+def _faults(original: str, text: str, case: Case) -> Iterator[Observation]:
+    rules, task = case.rules, case.task
     if len(text) > rules.max_answer_chars:
-        return [failure("answer_length", field, text, len(text), rules.max_answer_chars)]
+        yield Observation(rule="answer_length", measured=len(text), limit=rules.max_answer_chars)
+        return
     if is_blank(text, rules):
-        return [failure("blank", field, text)]
-    found = find_repetition(field, text, rules)
-    if field == "headline":
-        found += find_overlong(text, rules)
-    faults = [as_failure(finding, field) for finding in found]
+        yield Observation(rule="blank")
     shorter, longer = sorted(width(side.strip()) + _SLACK_COLUMNS for side in (original, text))
-    if longer / shorter >= rules.translation_length_ratio:
-        ratio = round(longer / shorter, 2)
-        faults.append(failure("length_ratio", field, text, ratio, rules.translation_length_ratio))
+    if longer / shorter >= (limit := rules.translation_length_ratio):
+        yield Observation(rule="length_ratio", measured=round(longer / shorter, 2), limit=limit)
     lost, new = _number_changes(original, text)
-    if lost and new and not _may_be_rescaled(lost, new):
-        faults.append(failure("number_changed", field, f"{lost[0].text} → {new[0].text}"))
-    return faults
+    if _plainly_changed(lost, new):
+        yield Observation(
+            rule="number_changed", evidence=excerpt(f"{lost[0].text} → {new[0].text}")
+        )
+    for term in rules.keep_terms:
+        if _term(term).search(original) and not _term(term).search(text):
+            yield Observation(rule="keep_terms", limit=term)
+    own, before = _without_terms(text, case), _without_terms(original, case)
+    if task.language and not prove(own, before, task.language, task.source, rules):
+        yield Observation(rule="not_target_language")
 
 
-def find_doubts(field: str, original: str, text: str) -> list[Observation]:
-    """A number that only comes or only goes may be a word in the other language: a warning."""
-    lost, new = _number_changes(original, text)
-    if not lost and not new:
-        return []
-    evidence = excerpt(", ".join(number.text for number in lost + new))
-    return [Observation(rule="number_unsure", field=field, evidence=evidence)]
+def _term(term: str) -> re.Pattern[str]:
+    """`Go` is not in `Good`. A Korean particle may follow a term at once."""
+    return re.compile(f"(?<![A-Za-z0-9]){re.escape(term)}(?![A-Za-z0-9])")
+
+
+def _without_terms(text: str, case: Case) -> str:
+    """A term that must stay as it is says nothing about a field's language."""
+    for term in sorted(case.rules.keep_terms, key=len, reverse=True):
+        text = _term(term).sub(" ", text)
+    return text
 
 
 def _number_changes(original: str, text: str) -> tuple[list[Number], list[Number]]:
@@ -64,10 +84,14 @@ def _number_changes(original: str, text: str) -> tuple[list[Number], list[Number
     return lost, [number for number in stated(text) if not before.has(number)]
 
 
-def _may_be_rescaled(lost: list[Number], new: list[Number]) -> bool:
-    """The same figures, with a scale on one side only: the other's may be a word unknown here."""
+def _plainly_changed(lost: list[Number], new: list[Number]) -> bool:
+    """One number went and another came.
+
+    Not if they have the same figures and only one has a scale: the other's may be a word that is
+    unknown here.
+    """
     before = {(_figures(value), number.scaled) for number in lost for value in number.readings}
-    return all(
+    return bool(lost) and not all(
         any((_figures(value), not number.scaled) in before for value in number.readings)
         for number in new
     )

@@ -7,8 +7,7 @@ from unicodedata import normalize
 
 import regex
 
-from sumgate.judging.checks.blanks import is_blank
-from sumgate.judging.text.compacting import compact_lines
+from sumgate.judging.text.compacting import compact
 from sumgate.judging.text.measuring import nfc
 from sumgate.settings.rules import RuleSettings
 
@@ -19,7 +18,7 @@ _MONTH = (
     r"|[Oo]ktober|november|Dezember|de[cs]ember|Jahrhundert|[a-zä]+kuuta"
     r"|(?:April|August|September|November)(?= (?:\d{4}|ist|wird|war|beginnt)))\b"
 )
-_MARKERS = re.compile(
+MARKERS = re.compile(
     rf"""(?x) (?:
         [•‣⁃◦▪▫●○■□◆◇▶►・] \ ?
       | [-*–—·] (?: \  | $ | (?=[\u3040-\u9fff\uac00-\ud7a3]) )
@@ -40,10 +39,37 @@ _SENTENCE_END = regex.compile(
       | [!?।؟۔] ) ["”’»)]? \K \ (?=[^\p{Ll}])
     | [。！？] [」』”）]?+ \K \ ?+ (?=[^。！？」』”）と])"""
 )
+_STOPS = tuple(".!?…。．｡！？।॥؟۔։።။។\u037e")
+_CLOSERS = " \"'”’“»«›)]}）］」』】》〉*_`\u200e\u200f\u200b"
 _NUMBER = re.compile(r"[-−+]?\d+(?:[.,:/]\d+)*")
 # Signs that change what a point says: $5 and €5, ▲5% and ▼5%, C++ and C#, A+ and A-.
 _SIGN = regex.compile(r"[\p{Sc}%<>≤≥≠±▲▼△▽↑↓]|(?<=\p{L})(?:[+#]+|-)(?![\p{L}\d])")
 _GROUPING = re.compile(r",(?=\d{3}(?!\d))")
+_INVISIBLE = regex.compile(r"[\s\p{Cc}\p{Default_Ignorable_Code_Point}]*+")
+_PLACEHOLDER = regex.compile(
+    r"""(?ix) \s*+ (?:
+        [\s\p{Cc}\p{Cf}\p{P}]++                            # ...  -  ?
+      | (?: \[{1,2} [\p{L}\d _/.…-]{1,30} \]{1,2}          # [ID]  <headline>  {{title}}
+          | < [\p{L}\d _/.…-]{1,30} >
+          | \{{1,2} [\p{L}\d _/.…-]{1,30} \}{1,2}
+          | n/a | string | headline | 제목 | 헤드라인 | (?: point | 요점 | 포인트 ) \s? \d
+        ) [\s.…]*+
+    )"""
+)
+# Clears nearly every text at once: it starts with a visible letter, and is longer than any
+# placeholder that does.
+_WORDS = re.compile(r"[^\W_\u115f\u1160\u3164\uffa0].{7,20}?\w")
+
+
+def is_invisible(text: str) -> bool:
+    return _INVISIBLE.fullmatch(text) is not None
+
+
+def is_blank(text: str, rules: RuleSettings) -> bool:
+    """It says nothing: it is invisible, or a placeholder such as `[ID]`."""
+    if _WORDS.match(text):
+        return False
+    return is_invisible(text) or (rules.placeholders and _PLACEHOLDER.fullmatch(text) is not None)
 
 
 def tidy_spaces(text: str) -> str:
@@ -55,20 +81,46 @@ def tidy_spaces(text: str) -> str:
     return " ".join(text.split())
 
 
+def tidy_lines(text: str) -> str:
+    """Without control characters and needless white space. Paragraphs and indentation stay."""
+    lines = (_CONTROL.sub(" ", line.expandtabs(4)).rstrip() for line in text.splitlines())
+    return re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip()
+
+
+def without_marker(line: str) -> str:
+    """Without a leading bullet or list number."""
+    marker = not line[:1].isalpha() and MARKERS.match(line)
+    return line[marker.end() :] if marker else line
+
+
+def ends_sentence(text: str) -> bool:
+    return text.rstrip(_CLOSERS).endswith(_STOPS)
+
+
+def sentences(line: str) -> list[str]:
+    """Of a tidy line."""
+    return _SENTENCE_END.split(line)
+
+
 def clean_points(points: Iterable[str], headline: str | None, rules: RuleSettings) -> list[str]:
     """Tidy and split the points; drop blank ones, duplicates and those equal to the headline."""
     texts = [tidy_spaces(headline)] if headline else []
     for point in points:
         texts += pieces(point, rules)
-    keys = compact_lines(texts)
-    if len(set(keys)) < len(texts):
-        # Numbers and signs are read only where the letters and digits are the same.
-        counts = Counter(keys)
-        distinct: dict[tuple[str, ...], str] = {}
-        for key, text in zip(keys, texts, strict=True):
-            distinct.setdefault(_identity(key, text) if counts[key] > 1 else (key,), text)
-        texts = list(distinct.values())
-    return texts[1:] if headline else texts
+    return distinct(texts)[1:] if headline else distinct(texts)
+
+
+def distinct(texts: list[str]) -> list[str]:
+    """The first of each, where case, spaces and punctuation make no difference."""
+    keys = [compact(text) for text in texts]
+    if len(set(keys)) == len(texts):
+        return texts
+    # Numbers and signs are read only where the letters and digits are the same.
+    counts = Counter(keys)
+    firsts: dict[tuple[str, ...], str] = {}
+    for key, text in zip(keys, texts, strict=True):
+        firsts.setdefault(_identity(key, text) if counts[key] > 1 else (key,), text)
+    return list(firsts.values())
 
 
 def pieces(point: str, rules: RuleSettings) -> list[str]:
@@ -80,12 +132,11 @@ def pieces(point: str, rules: RuleSettings) -> list[str]:
 
 
 def _split(line: str, rules: RuleSettings) -> list[str]:
-    if not line[:1].isalpha() and (marker := _MARKERS.match(line)):
-        line = line[marker.end() :]
+    line = without_marker(line)
     if len(line) > rules.point_chars and len(nfc(line)) > rules.point_chars:
-        sentences = _SENTENCE_END.split(line)
-        if len(sentences) > 1:
-            return [piece for sentence in sentences for piece in _split(sentence, rules)]
+        parts = sentences(line)
+        if len(parts) > 1:
+            return [piece for part in parts for piece in _split(part, rules)]
     return [] if is_blank(line, rules) else [line]
 
 

@@ -1,12 +1,13 @@
 """The settings of a private run: the user's, but for what must differ."""
 
+import json
 import os
 from dataclasses import dataclass, field
 
 from sumgate.errors import SettingsError
-from sumgate.intake.parsing import default_language
+from sumgate.profiles import Profiles
 from sumgate.settings.all import Settings
-from sumgate.settings.load import load_settings, variable
+from sumgate.settings.load import load_settings, profile_tables, variable
 
 _MONTH = str(30 * 86400)
 # Stands in for the private servers' addresses while the settings are checked. It is never called.
@@ -48,8 +49,8 @@ class Setup:
             setup.use_model(f"http://{_NOT_YET}/v1", "local")
             defaults |= _LOCAL_MODEL_UNLESS_SET
         settings = setup.settings()
-        default_language(settings)
-        if settings.generator == "producer":
+        Profiles(settings)
+        if any(each.generator == "producer" for each in (settings, *settings.profiles.values())):
             raise SettingsError(
                 "SUMGATE_GENERATOR is `producer`, but no producer can reach a private Redis;"
                 " set it to `model`, or use `sumgate worker` and `sumgate submit`"
@@ -62,7 +63,7 @@ class Setup:
 
     def use_model(self, url: str, name: str) -> None:
         """Replaces the user's model server, along with its key, headers and fallback model."""
-        self.overrides |= {
+        first = {
             "generator": "model",
             "model_url": url,
             "model": name,
@@ -70,13 +71,21 @@ class Setup:
             "model_headers": "{}",
             "model_body": "{}",
         }
+        second = {
+            "fallback_model_url": url,
+            "fallback_model": name,
+            "fallback_model_api_key": "no-key-needed",
+        }
+        self.overrides |= first
+        if tables := profile_tables():
+            local = {
+                profile: table | first | (second if table.get("fallback_model") else {})
+                for profile, table in tables.items()
+            }
+            self.overrides["profiles"] = json.dumps(local, default=str)
         # An override can replace a setting but not remove it.
         if self.settings().fallback_model:
-            self.overrides |= {
-                "fallback_model_url": url,
-                "fallback_model": name,
-                "fallback_model_api_key": "no-key-needed",
-            }
+            self.overrides |= second
 
     def settings(self) -> Settings:
         return load_settings(**self.overrides)

@@ -4,13 +4,26 @@ local lines, event_count, counts, labels = {}, 0, {}, {}
 
 local function holds(change)
   if not change.state then return true end
-  local version, count, language =
-    unpack(call('HMGET', key.document .. change.document, 'v:' .. change.slot, 'count', 'language'))
+  local version, count, language, assumed, profile = unpack(call('HMGET',
+    key.document .. change.document, 'v:' .. change.slot, 'count', 'language', 'assumed', 'profile'))
   if version ~= (change.version or false) then return false end
-  if not change.entry then return true end
+  if not change.entry or not count then return true end
   -- Another judge may have stored one of the document's other chunks meanwhile.
-  return (not count or tonumber(count) == change.count)
-    and (not language or language == change.language)
+  local overrules = assumed and not change.assumed
+  return tonumber(count) == change.count and profile == (change.profile or false)
+    and (not language or language == change.language or overrules)
+end
+
+-- The first language that a message states is the document's. Until then one is assumed.
+local function settle_document(document, change)
+  if change.profile then call('HSET', document, 'profile', change.profile) end
+  if not change.language then return end
+  if not change.assumed then
+    call('HSET', document, 'language', change.language)
+    call('HDEL', document, 'assumed')
+  elseif call('HSETNX', document, 'language', change.language) == 1 then
+    call('HSET', document, 'assumed', 1)
+  end
 end
 
 -- Producers name the models, so only the first few get a label of their own.
@@ -26,7 +39,7 @@ local function save(change)
   local document, slot = key.document .. change.document, change.slot
   local job = change.document .. ':' .. slot
   call('HSET', document, 's:' .. slot, change.state, 'v:' .. slot, args.version)
-  if change.entry and change.language then call('HSETNX', document, 'language', change.language) end
+  if change.entry then settle_document(document, change) end
   if not change.new then
     call('HDEL', document, 'n:' .. slot)
     call('ZREM', key.timeouts, job)

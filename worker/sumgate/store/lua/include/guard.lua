@@ -1,5 +1,6 @@
 -- Lua does not roll back, so whatever could fail half way is tried before anything changes.
-if (tonumber(call('HGET', key.meta, 'format')) or FORMAT) > FORMAT then
+local stored_format = tonumber(call('HGET', key.meta, 'format')) or 0
+if stored_format > FORMAT then
   return redis.error_reply('ERR the stored format is newer than this sumgate knows; upgrade it')
 end
 for _, stream in ipairs({key.output, key.dead, key.requests, key.events}) do
@@ -9,4 +10,4 @@ for _, stream in ipairs({key.output, key.dead, key.requests, key.events}) do
   end
 end
 -- A full Redis refuses a script's first write, or none of them.
-call('HSETNX', key.meta, 'format', FORMAT)
+call('HSET', key.meta, 'format', math.max(stored_format, WRITTEN_FORMAT))

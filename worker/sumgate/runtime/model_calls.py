@@ -4,30 +4,42 @@ import json
 import time
 from abc import ABC, abstractmethod
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from sumgate.backends.factory import Backends
+from sumgate.judging.case import Task
 from sumgate.judging.language.detect import language_of
+from sumgate.judging.verdicts import judge_answer, judge_translation
 from sumgate.models.calls import ChatRequest, Failure, Generator, Text, Translator
 from sumgate.models.chunk import Usage
 from sumgate.models.records import AttemptKind, Cause, StoredAttempt
 from sumgate.models.state import Draft
-from sumgate.models.verdict import Reason
+from sumgate.models.verdict import as_json
 from sumgate.policy import history
 from sumgate.policy.routing import counted
-from sumgate.prompting import remedies, replies
-from sumgate.rechecking import recheck, recheck_title
-from sumgate.settings.all import Settings
+from sumgate.profiles import Profile
+from sumgate.prompting import requests
 
 # For the daily ceiling, when a server does not report usage.
 CHARACTERS_A_TOKEN = 3
 
 
+class Work(NamedTuple):
+    """A draft, with all that a call on its behalf needs."""
+
+    draft: Draft
+    metadata: dict[Any, Any]
+    profile: Profile
+    backends: Backends
+
+
 class Call(ABC):
-    def __init__(self, draft: Draft, settings: Settings, *, fallback: bool) -> None:
+    def __init__(self, work: Work, *, fallback: bool) -> None:
+        draft = self._draft = work.draft
         self.fallback = fallback
-        self._draft = draft
-        self._settings = settings
+        self._profile = work.profile
+        self._shape = work.profile.rulebook.shape_for(draft.purpose)
+        self._task = Task(draft.source, draft.language, work.metadata, draft.purpose)
         self._started = time.monotonic()
 
     @abstractmethod
@@ -44,28 +56,21 @@ class Call(ABC):
 
 
 class GenerationCall(Call):
-    def __init__(
-        self, draft: Draft, settings: Settings, generator: Generator, request: ChatRequest
-    ) -> None:
-        super().__init__(draft, settings, fallback=request.fallback)
+    def __init__(self, work: Work, generator: Generator, request: ChatRequest) -> None:
+        super().__init__(work, fallback=request.fallback)
         self._generator = generator
         self._request = request
 
     def make(self) -> int:
-        draft, settings = self._draft, self._settings
+        draft, profile = self._draft, self._profile
         reply = self._generator.generate(self._request)
         facts = self.facts(reply.usage, reply.model) | {"finish_reason": reply.finish_reason}
-        if draft.purpose == "title":
-            title = replies.judge_title_reply(
-                reply, source=draft.source, target=draft.language, settings=settings
-            )
-            verdict = history.as_summary(title)
-        else:
-            verdict = replies.judge_reply(
-                draft.source, reply, target=draft.language, settings=settings
-            )
+        task = requests.with_prompt(self._task, draft, profile)
+        verdict = judge_answer(
+            task, reply.text, profile.rulebook, finish_reason=reply.finish_reason
+        )
         history.record_verdict(
-            draft, AttemptKind.GENERATED, verdict, reply.text, time.time(), **facts
+            draft, AttemptKind.GENERATED, verdict, self._shape, reply.text, time.time(), **facts
         )
         if reply.usage:
             return reply.usage.total_tokens
@@ -79,41 +84,32 @@ class GenerationCall(Call):
         return usage.total_tokens if usage else 0
 
     def facts(self, usage: Usage | None, model: str | None = None) -> dict[str, Any]:
-        configured = self._settings.fallback_model if self.fallback else self._settings.model
+        settings = self._profile.settings
+        configured = settings.fallback_model if self.fallback else settings.model
         return super().facts(usage, model or configured) | {"remedy": self._request.remedy}
 
 
 class TranslationCall(Call):
-    def __init__(
-        self, draft: Draft, settings: Settings, translator: Translator, *, fallback: bool
-    ) -> None:
-        super().__init__(draft, settings, fallback=fallback)
-        assert draft.summary and draft.language
+    def __init__(self, work: Work, translator: Translator, *, fallback: bool) -> None:
+        super().__init__(work, fallback=fallback)
+        draft = work.draft
+        assert draft.language
         self._translator = translator
-        self._summary, self._target = draft.summary, draft.language
-        fields = draft.summary.fields()
-        self._texts = [Text(fields[name], language_of(fields[name])) for name in draft.untranslated]
+        self._value, self._target = as_json(draft.summary), draft.language
+        prose = self._shape.fields(self._value).prose
+        self._texts = [Text(prose[path], language_of(prose[path])) for path in draft.untranslated]
 
     def make(self) -> int:
-        draft, rules, target = self._draft, self._settings, self._target
+        draft, target = self._draft, self._target
         number = 1 + sum(attempt.kind is AttemptKind.TRANSLATED for attempt in draft.attempts)
         reply = self._translator.translate(self._texts, target, number)
         facts = self.facts(reply.usage, reply.model)
         texts = dict(zip(draft.untranslated, reply.texts, strict=True))
-        if draft.purpose == "title":
-            title = recheck_title(
-                self._summary.headline,
-                reply.texts[0],
-                source=draft.source,
-                target=target,
-                rules=rules,
-            )
-            verdict = history.as_summary(title)
-            verdict.summary = verdict.summary or self._summary
-        else:
-            verdict = recheck(draft.source, self._summary, texts, target=target, rules=rules)
+        verdict = judge_translation(self._task, self._value, texts, self._profile.rulebook)
         answer = json.dumps(texts, ensure_ascii=False)
-        history.record_verdict(draft, AttemptKind.TRANSLATED, verdict, answer, time.time(), **facts)
+        history.record_verdict(
+            draft, AttemptKind.TRANSLATED, verdict, self._shape, answer, time.time(), **facts
+        )
         return reply.usage.total_tokens if reply.usage else 0
 
     def probe(self) -> int:
@@ -122,34 +118,22 @@ class TranslationCall(Call):
         return usage.total_tokens if usage else 0
 
 
-def plan_call(draft: Draft, backends: Backends, settings: Settings) -> Call | Cause:
+def plan_call(work: Work) -> Call | Cause:
     """The call that the draft needs, or why there can be none."""
-    if draft.untranslated:
-        return _plan_translation(draft, backends, settings)
+    backends = work.backends
+    if work.draft.untranslated:
+        return _plan_translation(work)
     if backends.generator is None:
         return Cause.NO_MODEL
-    # After an operator's retry, a model that refused before is asked again.
-    earlier = [a for a in draft.attempts[: draft.counted_from] if a.reason != Reason.MODEL_FAILED]
-    attempts = earlier + draft.attempts[draft.counted_from :]
-    if draft.purpose == "title":
-        request = remedies.title_request(
-            draft.source.split("\n"), language=draft.language, attempts=attempts, settings=settings
-        )
-    else:
-        request = remedies.summary_request(
-            draft.source,
-            language=draft.language,
-            instructions=draft.instructions,
-            attempts=attempts,
-            settings=settings,
-        )
+    request = requests.generation_request(work.draft, work.profile)
     generator = backends.fallback_generator if request and request.fallback else backends.generator
     if request is None or generator is None:
         return Cause.REFUSED
-    return GenerationCall(draft, settings, generator, request)
+    return GenerationCall(work, generator, request)
 
 
-def _plan_translation(draft: Draft, backends: Backends, settings: Settings) -> Call | Cause:
+def _plan_translation(work: Work) -> Call | Cause:
+    draft, backends = work.draft, work.backends
     tried = counted(draft, AttemptKind.TRANSLATED)
     second = backends.fallback_translator if tried else None
     translator = second or backends.translator
@@ -157,7 +141,7 @@ def _plan_translation(draft: Draft, backends: Backends, settings: Settings) -> C
         return Cause.NO_TRANSLATOR
     if any(_refused(attempt) and attempt.fallback == bool(second) for attempt in tried):
         return Cause.REFUSED
-    return TranslationCall(draft, settings, translator, fallback=bool(second))
+    return TranslationCall(work, translator, fallback=bool(second))
 
 
 def _refused(attempt: StoredAttempt) -> bool:

@@ -2,20 +2,25 @@
 
 import time
 from collections.abc import Callable
+from typing import Any
 
 import structlog
 
-from sumgate.backends.factory import Backends
+from sumgate.backends.factory import build_for_profiles
 from sumgate.errors import StoreError, StoreUnavailable
+from sumgate.judging.shapes.shape import Shape
 from sumgate.models.calls import CallFailed
 from sumgate.models.records import Cause
-from sumgate.models.state import ChunkState, DocumentState
+from sumgate.models.state import ChunkState, DocumentState, Draft
+from sumgate.models.verdict import as_json
 from sumgate.models.work import CallReport, Change, Claim, Queue
 from sumgate.policy import documents, history
 from sumgate.policy.chunks import ChunkChange
 from sumgate.policy.outages import NEEDS_A_PERSON
+from sumgate.profiles import Profiles
 from sumgate.runtime.calling import Caller, gate_of
 from sumgate.runtime.leases import Leases
+from sumgate.runtime.model_calls import Work
 from sumgate.store.store import Store
 
 log = structlog.get_logger(__name__)
@@ -28,10 +33,12 @@ Done = tuple[Change, CallReport | None]
 
 
 class JobRunner:
-    def __init__(self, store: Store, backends: Backends, leases: Leases) -> None:
+    def __init__(self, store: Store, profiles: Profiles, leases: Leases) -> None:
         self._store = store
         self._settings = store.settings
-        self._caller = Caller(backends, store.settings)
+        self._profiles = profiles
+        self._backends = build_for_profiles(store.settings)
+        self._caller = Caller(store.settings)
         self._leases = leases
 
     def work(self, queue: Queue, go_on: Callable[[], bool]) -> None:
@@ -65,8 +72,8 @@ class JobRunner:
 
     def _chunk(self, claim: Claim, state: ChunkState, opened: ChunkChange) -> Done:
         now = time.time()
-        # The document may have got its target since this chunk came.
-        state.language = claim.language
+        # The document may have got its target since this chunk came. Half a translation stands.
+        state.language = state.language if state.untranslated else claim.language
         if claim.cancelled:
             return opened.fail(Cause.CANCELLED, now), None
         if claim.lost_leases >= MAX_LOST_LEASES:
@@ -76,9 +83,14 @@ class JobRunner:
             return opened.fail(Cause.OUTAGE, now), None
         if state.awaited:
             return opened.fail(Cause.PRODUCER_SILENT, now), None
-        if claim.queue is Queue.REGENERATE and self._settings.generator == "producer":
-            return opened.ask_producer(), None
-        outcome = self._caller.attempt(state, claim)
+        if state.profile not in self._profiles:
+            return opened.fail(Cause.UNKNOWN_PROFILE, now), None
+        profile = self._profiles[state.profile]
+        if state.untranslated and not _still_has(profile.rulebook.shape, state):
+            state.summary, state.untranslated = None, []
+        if not state.untranslated and profile.settings.generator == "producer":
+            return opened.ask_producer(profile), None
+        outcome = self._caller.attempt(self._work(state, state.profile, state.metadata), claim)
         if outcome.cause:
             return opened.fail(outcome.cause, time.time()), outcome.report
         return opened.route(time.time(), outcome.delay), outcome.report
@@ -89,14 +101,19 @@ class JobRunner:
         if claim.down and state.draft:
             history.record_outage(state.draft, CallFailed(claim.down), time.time(), calls=0)
         stopped = claim.down or claim.cancelled or claim.lost_leases >= MAX_LOST_LEASES
-        if stopped or state.draft is None:
+        if stopped or state.draft is None or state.profile not in self._profiles:
             return closing.publish(time.time()), None
-        outcome = self._caller.attempt(state.draft, claim)
+        outcome = self._caller.attempt(
+            self._work(state.draft, state.profile, state.metadata), claim
+        )
         if outcome.cause in (Cause.NO_MODEL, Cause.OUTAGE):
             return closing.publish(time.time()), outcome.report
         if outcome.cause:
             return closing.next_draft(time.time()), outcome.report
         return closing.route(time.time(), outcome.delay), outcome.report
+
+    def _work(self, draft: Draft, profile: str | None, metadata: dict[Any, Any]) -> Work:
+        return Work(draft, metadata, self._profiles[profile], self._backends[profile])
 
     def _commit(self, claim: Claim, change: Change, report: CallReport | None) -> None:
         """An answer that was paid for is worth waiting for Redis. The fence makes that safe."""
@@ -125,7 +142,18 @@ class JobRunner:
 _MISSING: dict[Cause | None, str] = {
     Cause.NO_MODEL: "the chunk needs a model; set SUMGATE_MODEL_URL and SUMGATE_MODEL",
     Cause.NO_TRANSLATOR: "the chunk needs a translator; set a model or SUMGATE_TRANSLATOR",
+    Cause.UNKNOWN_PROFILE: "this worker lacks the chunk's profile; add it, then `sumgate retry`",
 }
+
+
+def _still_has(shape: Shape, draft: Draft) -> bool:
+    """False if the shape was changed while the draft waited for its translation."""
+    value = as_json(draft.summary)
+    return (
+        draft.shape == shape.kind
+        and not shape.violations(value)
+        and shape.fields(value).prose.keys() >= set(draft.untranslated)
+    )
 
 
 def _log_breaker(claim: Claim, report: CallReport) -> None:

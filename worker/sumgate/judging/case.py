@@ -1,0 +1,68 @@
+"""What a check is given and what it gives back: a built-in one, and a user's."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from sumgate.judging.shapes.shape import Fields, Shape
+from sumgate.models.verdict import Observation, Purpose
+from sumgate.settings.rules import RuleSettings
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """An answer that has its shape, cleaned as it would be published."""
+
+    source: str
+    fields: dict[str, str]
+    """Its prose, by dotted path: `headline`, `points.0`, `action_items.1.task`."""
+    value: Any
+    """All of it, as plain JSON: a dict, a list or a string."""
+    language: str | None = None
+    metadata: dict[Any, Any] = field(default_factory=dict)
+    purpose: Purpose = "summary"
+
+
+@dataclass(frozen=True)
+class Problem:
+    """What a user's check found. `advice` is for the model, and goes into the next request."""
+
+    field: str | None = None
+    advice: str | None = None
+
+
+@dataclass(slots=True)
+class Task:
+    """What an answer is an answer to."""
+
+    source: str
+    language: str | None
+    """A resolved tag. With None, the language is not audited."""
+    metadata: Mapping[Any, Any] = field(default_factory=dict)
+    purpose: Purpose = "summary"
+    shown: Sequence[str] = ()
+    """If the worker asked: its prompt's examples and instructions, of which no part is a fact."""
+    told: Sequence[str] = ()
+    """Likewise a user's descriptions and advice, which may name words for the answer to use."""
+
+
+@dataclass(slots=True)
+class Case:
+    """An answer on its way through the checks. `value` and `fields` are cleaned half way."""
+
+    task: Task
+    rules: RuleSettings
+    shape: Shape
+    value: Any
+    fields: Fields
+    rest: str = ""
+    """All else that the model wrote."""
+    cut: bool = False
+    """The token limit stopped the model in the last of the fields."""
+    originals: Mapping[str, str] = field(default_factory=dict)
+    """For the fields that have just been translated, what they were."""
+    rejected: bool = False
+
+
+class Undecided(Observation):
+    """A check could not do its work, so a person has to look, whatever its severity is."""

@@ -1,0 +1,72 @@
+"""Faults that show in a field by itself: it is blank, it loops, or it is too wide a headline."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from sumgate.judging.case import Case
+from sumgate.judging.text.cleaning import is_blank, is_invisible, tidy_spaces
+from sumgate.judging.text.loops import find_loop
+from sumgate.judging.text.measuring import excerpt, width
+from sumgate.models.verdict import Observation
+from sumgate.settings.rules import RuleSettings
+
+# Enough to mend an answer by, and no burden on its history.
+_MOST_LOOPS = 10
+
+
+def find_blanks(case: Case) -> Iterator[Observation]:
+    fields, rules = case.fields, case.rules
+    for path in fields.required:
+        if is_blank(fields.prose[path], rules):
+            yield _emptiness(path, [fields.prose[path]])
+    if fields.body is not None and all(is_blank(text, rules) for text in fields.body):
+        yield _emptiness(None, fields.body)
+
+
+def _emptiness(path: str | None, texts: Sequence[str]) -> Observation:
+    for text in texts:
+        if not is_invisible(text):
+            return Observation(rule="placeholder", field=path, evidence=excerpt(text))
+    return Observation(rule="blank" if path else "no_points", field=path)
+
+
+def find_loops(case: Case) -> Iterator[Observation]:
+    """The first in each field. What repeats from one field to the next is left to cleaning."""
+    texts = case.fields.prose.items() if case.value else [(None, case.rest)]
+    found = (_first_loop(path, text, case.rules) for path, text in texts)
+    return islice(filter(None, found), _MOST_LOOPS)
+
+
+def _first_loop(path: str | None, text: str, rules: RuleSettings) -> Observation | None:
+    for line in text.splitlines():
+        if loop := find_loop(line, rules):
+            return Observation(
+                rule=loop.rule,
+                field=path,
+                measured=loop.repeats,
+                limit=rules.loop_characters
+                if loop.rule == "character_loop"
+                else rules.loop_repeats,
+                evidence=excerpt(loop.phrase),
+            )
+    return None
+
+
+def headline_width(headline: str) -> int:
+    """The width of the headline as it would be published."""
+    return width(tidy_spaces(headline))
+
+
+def find_wide_headlines(case: Case) -> Iterator[Observation]:
+    limit = case.rules.headline_width
+    for path in case.fields.headlines:
+        headline = case.fields.prose.get(path, "")
+        # No character is wider than two columns.
+        if 2 * len(headline) > limit and (columns := headline_width(headline)) > limit:
+            yield Observation(
+                rule="headline_width",
+                field=path,
+                measured=columns,
+                limit=limit,
+                evidence=excerpt(headline),
+            )

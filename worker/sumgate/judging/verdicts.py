@@ -1,0 +1,215 @@
+"""The verdict. Whatever is accepted has passed `_weigh`, however it came about."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from sumgate.judging.case import Case, Task, Undecided
+from sumgate.judging.checks.table import Check, On, Stage
+from sumgate.judging.rulebook import Rulebook
+from sumgate.judging.shapes.json_answers import depth_of
+from sumgate.judging.shapes.shape import Answer, Fields
+from sumgate.judging.text.cleaning import pieces
+from sumgate.judging.text.measuring import excerpt
+from sumgate.models.lenient import well_formed
+from sumgate.models.verdict import Action, Finding, Observation, Reason, Severity, Verdict
+from sumgate.settings.rules import RuleSettings
+
+_FAILED = {"content_filter": "refused", "abort": "aborted", "error": "aborted"}
+# The server stopped the model: at the token limit, in either provider's word, or in a loop.
+_CUT = ("length", "max_tokens", "repetition")
+# Holding comes before translating, since a translation could hide what a person was to see.
+_GRAVEST_FIRST = (Severity.REGENERATE, Severity.HOLD, Severity.TRANSLATE)
+_ANSWERED = {False: On.SUMMARY | On.ANSWERED, True: On.TITLE | On.ANSWERED}
+_TRANSLATED = {False: On.SUMMARY | On.TRANSLATED, True: On.TITLE | On.TRANSLATED}
+
+
+class _Scales:
+    """What the checks have seen, each thing with its severity."""
+
+    def __init__(self, case: Case, rulebook: Rulebook) -> None:
+        self.case = case
+        self.rulebook = rulebook
+        self.findings: list[tuple[Finding, Severity]] = []
+        self.warnings: list[Observation] = []
+
+    def run(self, checks: Iterable[Check]) -> None:
+        for check in checks:
+            for seen in check.find(self.case):
+                undecided = isinstance(seen, Undecided)
+                self.add(seen, Severity.HOLD if undecided else self.rulebook.severity(seen.rule))
+
+    def add(self, seen: Observation, severity: Severity) -> None:
+        if severity is Severity.WARN:
+            self.warnings.append(Observation(**vars(seen)))
+        elif severity is not Severity.OFF:
+            if not isinstance(seen, Finding):
+                seen = Finding(reason=self.rulebook.rule(seen.rule).reason, **vars(seen))
+            if severity is Severity.DROP:
+                severity = self._drop_ending()
+            self.findings.append((seen, severity))
+            # A translation that has to be made again is as good as rejected.
+            again = severity is Severity.TRANSLATE and bool(self.case.originals)
+            self.case.rejected |= again or severity is Severity.REGENERATE
+
+    def _drop_ending(self) -> Severity:
+        case = self.case
+        ending = case.shape.ending(case.value, cut=case.cut)
+        shorter = case.shape.without_ending(case.value, ending) if ending else None
+        if shorter is None:
+            return Severity.REGENERATE
+        case.value, case.fields = shorter, case.shape.fields(shorter)
+        return Severity.DROP
+
+    def verdict(self) -> Verdict:
+        action, reason = Action.ACCEPT, None
+        for severity in _GRAVEST_FIRST if self.findings else ():
+            if deciding := [finding for finding, its in self.findings if its is severity]:
+                action, reason = Action(severity), deciding[0].reason
+                break
+        return Verdict(
+            action=action,
+            reason=reason,
+            findings=[finding for finding, _ in self.findings],
+            warnings=self.warnings,
+            shape=self.case.shape.kind,
+            summary=None if action is Action.REGENERATE else self.case.value,
+        )
+
+
+def judge_answer(
+    task: Task,
+    output: str | None,
+    rulebook: Rulebook,
+    *,
+    finish_reason: str | None = None,
+    error: str | None = None,
+) -> Verdict:
+    """A raw answer, a producer's or the worker's own: a summary, a title or combined points."""
+    case, answer = open_case(task, output, rulebook, finish_reason=finish_reason, error=error)
+    scales = _Scales(case, rulebook)
+    # If the answer is usable, these only record the wrapper or the broken end that was dropped.
+    severity = Severity.DROP if answer.usable else Severity.REGENERATE
+    scales.findings += [(finding, severity) for finding in answer.findings]
+    _weigh(scales, _ANSWERED[task.purpose == "title"], has_shape=answer.usable)
+    return scales.verdict()
+
+
+def judge_translation(
+    task: Task, value: Any, translations: Mapping[str, str], rulebook: Rulebook
+) -> Verdict:
+    """`value` with some fields translated. A fault is the translator's: it never regenerates.
+
+    On failure, `summary` has the fields that passed put in, and the findings name the others.
+    """
+    shape, rules = rulebook.shape_for(task.purpose), rulebook.settings
+    before = shape.fields(value)
+    # What is over the limit is rejected, and need not be searched to its end.
+    longest = rules.max_answer_chars + 1
+    texts = {path: well_formed(text[:longest]) for path, text in translations.items()}
+    case = Case(
+        task,
+        rules,
+        shape,
+        shape.replaced(value, texts),
+        before._replace(prose=before.prose | texts),
+    )
+    case.originals = {path: before.prose[path] for path in texts}
+    scales = _Scales(case, rulebook)
+    _weigh(scales, _TRANSLATED[task.purpose == "title"], has_shape=True)
+    if not case.rejected:
+        return scales.verdict()
+
+    # If cleaning has moved the fields, a finding's path no longer says which one is at fault.
+    own = texts if case.fields.prose.keys() == before.prose.keys() else {}
+    blamed: dict[str, Finding] = {}
+    for finding, _ in scales.findings:
+        if finding.field in own:
+            blamed.setdefault(str(finding.field), finding)
+    blamed = blamed or dict.fromkeys(texts, scales.findings[0][0])
+    passed = {path: text.strip() for path, text in texts.items() if path not in blamed}
+    return Verdict(
+        action=Action.TRANSLATE,
+        reason=Reason.TRANSLATION_FAILED,
+        findings=[
+            blamed[path].model_copy(update={"reason": Reason.TRANSLATION_FAILED, "field": path})
+            for path in texts
+            if path in blamed
+        ],
+        warnings=[warning for warning in scales.warnings if warning.field in passed],
+        shape=shape.kind,
+        summary=shape.replaced(value, passed),
+    )
+
+
+def _weigh(scales: _Scales, on: On, *, has_shape: bool) -> None:
+    """Run the checks stage by stage, and clean the case on the way."""
+    case, stages = scales.case, scales.rulebook.stages(on)
+    shape, rules = case.shape, case.rules
+    scales.run(stages[Stage.WRITTEN])
+    if case.value is None or (case.rejected and case.originals):
+        return
+
+    written, case.value = case.fields, shape.cleaned(case.value, rules)
+    if case.value is None:
+        return
+    case.fields = shape.fields(case.value)
+    # If cleaning has dropped the piece that the limit cut, the one before it is whole.
+    case.cut = case.cut and _last_piece(written, rules) == _last_piece(case.fields, rules)
+    scales.run(stages[Stage.ENDING])
+    if not has_shape:
+        return
+
+    if violations := shape.violations(case.value):
+        for finding in violations:
+            scales.add(finding, Severity.REGENERATE)
+        return
+    # A user's check need not cope with an answer that says nothing.
+    if case.fields.body != [] or not case.rejected:
+        scales.run(stages[Stage.CLEANED])
+    if not case.rejected:
+        scales.run(stages[Stage.PASSED])
+
+
+def open_case(
+    task: Task,
+    output: str | None,
+    rulebook: Rulebook,
+    *,
+    finish_reason: str | None,
+    error: str | None,
+) -> tuple[Case, Answer]:
+    """Read an answer, as far as it can be read."""
+    shape, rules = rulebook.shape_for(task.purpose), rulebook.settings
+    text = well_formed(output or "").strip().strip("\ufeff").strip()
+    if unread := _why_unread(text, finish_reason, error, rules):
+        answer = Answer([unread])
+    else:
+        cut = (finish_reason or "").lower() in _CUT
+        answer = shape.read(text, cut=cut, repair=rules.repair, own_call=bool(task.shown))
+    fields = Fields({}) if answer.value is None else shape.fields(answer.value)
+    case = Case(task, rules, shape, answer.value, fields, answer.rest, answer.cut)
+    case.rejected = not answer.usable
+    return case, answer
+
+
+def _why_unread(
+    text: str, finish_reason: str | None, error: str | None, rules: RuleSettings
+) -> Finding | None:
+    if error:
+        return Finding(reason=Reason.MODEL_FAILED, rule="call_failed", evidence=excerpt(error))
+    if finish_reason in _FAILED:
+        return Finding(reason=Reason.MODEL_FAILED, rule=_FAILED[finish_reason])
+    if not text:
+        return Finding(reason=Reason.MODEL_FAILED, rule="no_text")
+    if len(text) > (limit := rules.max_answer_chars):
+        return Finding(
+            reason=Reason.OVERLONG, rule="answer_length", measured=len(text), limit=limit
+        )
+    limit = rules.max_nesting
+    if text.count("[") + text.count("{") > limit and (depth := depth_of(text)) > limit:
+        return Finding(reason=Reason.NOT_JSON, rule="answer_depth", measured=depth, limit=limit)
+    return None
+
+
+def _last_piece(fields: Fields, rules: RuleSettings) -> list[str]:
+    return pieces(next(reversed(fields.prose.values()), ""), rules)[-1:]
