@@ -6,7 +6,7 @@ FOLDER holds chunk results in *.jsonl files. Exits with 1 if a verdict differs, 
 costs more than 1.1 times the release's.
 
 Each version runs in a process of its own. They take turns at a few chunk results at a time, so a
-busy machine slows both alike, and each judgment counts with its quickest round.
+busy machine slows both alike. The ratio is the median of the rounds.
 """
 
 import argparse
@@ -22,12 +22,13 @@ import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 RELEASE = "e9f355f"
 WORST_RATIO = 1.1
-TURN = 50
+TURN = 10
 SHOWN = 5
 
 Row = dict[str, Any]
@@ -61,13 +62,13 @@ def judge_rows(rows: list[Row]) -> list[tuple[Row, int]]:
     return results
 
 
-def compare(trees: list[Path], rows: list[Row], rounds: int) -> list[tuple[list[Row], float]]:
-    """For each tree: its verdicts, and the mean microseconds of a judgment."""
+def compare(trees: list[Path], rows: list[Row], rounds: int) -> list[tuple[list[Row], list[float]]]:
+    """For each tree: its verdicts, and the mean microseconds of a judgment in each round."""
     verdicts: list[list[Row]] = [[{}] * len(rows) for _ in trees]
-    quickest = [[float("inf")] * len(rows) for _ in trees]
+    times = [[0.0] * rounds for _ in trees]
     context = multiprocessing.get_context("spawn")
     sides = list(range(len(trees)))
-    for _ in range(rounds):
+    for number in range(rounds):
         # New processes for each round: one can be slower than another by its layout in memory.
         pools = [ProcessPoolExecutor(1, context, load_version, (tree,)) for tree in trees]
         for pool in pools:
@@ -79,11 +80,10 @@ def compare(trees: list[Path], rows: list[Row], rounds: int) -> list[tuple[list[
                 results = pools[side].submit(judge_rows, rows[first : first + TURN]).result()
                 for at, (verdict, spent) in enumerate(results, first):
                     verdicts[side][at] = verdict
-                    quickest[side][at] = min(quickest[side][at], spent)
+                    times[side][number] += spent / len(rows) / 1000
         for pool in pools:
             pool.shutdown()
-    means = [sum(times) / len(rows) / 1000 for times in quickest]
-    return list(zip(verdicts, means, strict=True))
+    return list(zip(verdicts, times, strict=True))
 
 
 def export(commit: str, folder: Path) -> None:
@@ -124,15 +124,16 @@ def main() -> int:
 
     with tempfile.TemporaryDirectory() as release:
         export(arguments.commit, Path(release))
-        (old, old_time), (new, new_time) = compare([Path(release), ROOT], rows, arguments.rounds)
+        (old, then), (new, now) = compare([Path(release), ROOT], rows, arguments.rounds)
 
     differing = [case for case in zip(rows, old, new, strict=True) if case[1] != case[2]]
     print(f"{len(differing)} of {len(rows)} verdicts differ from those of {arguments.commit}")
     for case in differing[:SHOWN]:
         print_difference(*case)
-    ratio = new_time / old_time
-    print(f"CPU time of a judgment: {old_time:.0f} µs then, {new_time:.0f} µs now")
-    print(f"ratio {ratio:.3f} (at most {WORST_RATIO})")
+    ratios = sorted(after / before for before, after in zip(then, now, strict=True))
+    ratio = median(ratios)
+    print(f"CPU time of a judgment: {median(then):.0f} µs then, {median(now):.0f} µs now")
+    print(f"ratio {ratio:.3f} (rounds {ratios[0]:.3f} to {ratios[-1]:.3f}; at most {WORST_RATIO})")
     return 1 if differing or ratio > WORST_RATIO else 0
 
 

@@ -14,8 +14,7 @@ import langcodes
 
 from sumgate import RuleSettings
 from sumgate.judging.language.audit import audit
-from sumgate.judging.language.known import LANGUAGES
-from sumgate.judging.language.tags import resolve
+from sumgate.judging.language.tags import LANGUAGES, resolve
 
 # The set's name for a language's file, where that is not its three-letter code.
 FILES = {

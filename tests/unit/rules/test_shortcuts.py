@@ -7,14 +7,12 @@ from unicodedata import normalize
 import pytest
 import regex
 
-from sumgate import RuleSettings, Summary
+from sumgate import RuleSettings
 from sumgate.judging.checks.copying import shared_stretches
 from sumgate.judging.language import detector, scripts
 from sumgate.judging.text.cleaning import is_blank
 from sumgate.judging.text.compacting import compact, compact_lines, compact_sentences
 from sumgate.judging.text.loops import cycles, find_loop
-from sumgate.judging.text.number_terms import fold, plain_figures
-from sumgate.judging.text.number_words import JOINED_SCALES, LARGE_ENGLISH, SCALES
 from sumgate.judging.text.numbers import Values, new_numbers, stated
 
 CHARACTERS = [chr(n) for n in range(0x10000) if not 0xD800 <= n <= 0xDFFF]
@@ -48,21 +46,8 @@ def test_every_letter_of_another_script_is_noticed(script):
 
 def test_a_figure_is_found_in_the_digits_of_any_script():
     digits = [chr(n) for n in range(sys.maxunicode + 1) if chr(n).isdecimal()]
-    assert [plain_figures(f"가 a {digit} é") for digit in digits] == [[digit] for digit in digits]
-
-
-def test_figures_are_not_plain_beside_any_number_word():
-    texts = [f"{word} boats" for word in LARGE_ENGLISH]
-    texts += [f"12{link}{word}." for word in SCALES | JOINED_SCALES for link in ("", " ", "-")]
-    assert [text for text in texts if plain_figures(text) is not None] == []
-
-
-def test_plain_figures_hold_all_that_is_stated():
-    draw = random.Random(2)
-    parts = ["3", "1,200", "2.5", " ", " ", "-", "two", "party", "metres", "h", "이", "년", "\xa0"]
-    for _ in range(2000):
-        text = "".join(draw.choices(parts, k=8))
-        assert {number.text for number in stated(text)} <= set(plain_figures(fold(text)))
+    found = [number.text for digit in digits for number in stated(f"가 a {digit} é")]
+    assert found == digits
 
 
 @pytest.mark.parametrize("times", [2, 3, 4])
@@ -101,14 +86,14 @@ def test_new_numbers_are_those_that_a_full_reading_finds():
     numbers = ["7", "17", "1,200", "1200", "2.5", "5 million", "nineteen", "nineteenth", "3만"]
     for _ in range(1000):
         source, *points = (" of ".join(draw.choices(numbers, k=k)) for k in (6, 1, 1, 2))
-        summary, values = Summary(headline="Boats", points=points), Values(source)
+        fields, values = dict(zip("abc", points, strict=True)), Values(source)
         expected = {
             (field, number.text)
-            for field, text in summary.fields().items()
+            for field, text in fields.items()
             for number in stated(text)
             if not values.has(number)
         }
-        assert set(new_numbers(source, summary.fields())) == expected
+        assert set(new_numbers(source, fields)) == expected
 
 
 def test_a_run_is_found_wherever_it_starts():

@@ -1,17 +1,22 @@
 """Holds each field of a summary against the target language."""
 
+import re
 from collections.abc import Container, Mapping
 from itertools import groupby, pairwise
 
-from sumgate.judging.language import prose
-from sumgate.judging.language.context import Source
-from sumgate.judging.language.field import Fit, Reading, examine
-from sumgate.judging.language.glance import is_plainly, leans_to
-from sumgate.judging.language.target import target_of
+from sumgate.judging.language import detector, prose, scripts
+from sumgate.judging.language.field import Fit, Reading, Target, examine, in_han, target_of
+from sumgate.judging.language.names import Source
+from sumgate.judging.language.scripts import HAN, LATIN
+from sumgate.judging.text.measuring import nfc
 from sumgate.models.verdict import EVIDENCE_CHARS, Finding, Reason
 from sumgate.settings.language import LanguageSettings
 
 _LEFT_OVER_WORDS = 5
+# Four words in a row that are no names, figures or code.
+_SENTENCE = re.compile(r" [^\sA-Z\d_=/(]{1,25}" * 4 + "(?: |$)")
+_LATIN_WORD = re.compile("[A-Za-z][A-Za-z]+")
+_JAPANESE_GRAMMAR = re.compile("[はがをにのでと][^「」]{0,40}?[ぁ-ん]")
 
 
 def audit(
@@ -26,23 +31,25 @@ def audit(
     `headlines` names the fields that are headlines, whose capitals do not make them names.
     """
     wanted = target_of(target)
-    doubtful, leaning = {}, []
+    # Examining every field would nearly double the cost of a judgment. So a quick look comes first,
+    # and an answer passes on that if no field looks foreign and one is clearly in the target.
+    doubtful, likely = {}, []
     for name, text in fields.items():
-        if leans_to(wanted, text):
-            leaning.append(text)
+        if _looks_like(wanted, text):
+            likely.append(text)
         else:
             doubtful[name] = text
     # The last first: a point is more often a plain sentence than a headline is.
-    plain = any(is_plainly(wanted, text) for text in reversed(leaning))
-    if plain and not doubtful:
+    clear = any(_is_clearly(wanted, text) for text in reversed(likely))
+    if clear and not doubtful:
         return []
 
     context = Source(source)
     readings = {name: examine(text, wanted, context, rules) for name, text in doubtful.items()}
     matched = (
-        plain
+        clear
         or any(reading.fit is Fit.MATCH for reading in readings.values())
-        or any(examine(text, wanted, context, rules).fit is Fit.MATCH for text in leaning)
+        or any(examine(text, wanted, context, rules).fit is Fit.MATCH for text in likely)
     )
     # An answer that is all in an unknown language is held. One such field among matches is wrong.
     unfit = (Fit.MISMATCH, Fit.UNKNOWN) if matched else (Fit.MISMATCH,)
@@ -105,8 +112,39 @@ def _left_over(text: str, original: str) -> str:
 
 
 def _goes_with(whole: Reading, reading: Reading, *, is_headline: bool) -> bool:
+    """Whether a field that could not be told alone is wrong too, when the whole answer is."""
     if reading.fit is Fit.UNKNOWN:
         return True
     # A headline in title case looks like a name.
     may_be_words = reading.fit is Fit.UNSURE or is_headline
     return reading.language is not None and (may_be_words or reading.language == whole.language)
+
+
+def _looks_like(target: Target, text: str) -> bool:
+    """True if a quick look rules out another language. The field may still be only a name."""
+    if text.isascii():
+        # The words of an address would count as English.
+        plain = LATIN in target.scripts and "://" not in text
+        return plain and detector.likeliest(text) in target.reported_as
+    if scripts.has_letter_outside(text, *target.scripts):
+        return False
+    if LATIN not in target.scripts:
+        latin = _LATIN_WORD.findall(text)
+        much_latin = len(latin) > 2 and 4 * sum(map(len, latin)) > len(text)
+        if much_latin or not scripts.letter_of(*target.scripts).search(text):
+            return False
+    if target.code == "ja" and _JAPANESE_GRAMMAR.search(text):
+        return True
+    if HAN in target.scripts:
+        return in_han(text, target).fit is Fit.MATCH
+    if target.owns_its_script:
+        # A Greek letter may be a symbol in any language.
+        return target.code != "el" or detector.likeliest(text) == "el"
+    return detector.likeliest(nfc(text[:1000])) in target.reported_as
+
+
+def _is_clearly(target: Target, text: str) -> bool:
+    """Whether a field that looks like the target has words enough to count as a match."""
+    if target.owns_its_script or HAN in target.scripts:
+        return True
+    return bool(_SENTENCE.search(text)) and detector.is_known(text)

@@ -2,20 +2,22 @@
 
 import re
 
-from sumgate.judging.language import detector, han, prose, scripts
-from sumgate.judging.language.known import WRITTEN_IN
+from sumgate.judging.language import detector, prose, scripts
 from sumgate.judging.language.scripts import HAN, KANA, LATIN
+from sumgate.judging.language.tags import WRITTEN_IN
 
 _SAMPLE_CHARS = 900
 _THREE_WORDS = re.compile(r"(?: [a-z]{2,15}){3} ")
 # Japanese has a kana for every few kanji; Chinese borrows one for a name.
 _KANJI_FOR_A_KANA = 8
+# The lead over every other language that is enough where the detector is not sure.
 _CLEAR = 0.8
 
 
 def language_of(text: str) -> str | None:
     """A resolved tag, or None when it can't be told. The cost does not grow with the text."""
     sample = _sample(text)
+    # Plain sentences in Latin script can go to the detector as they are, with nothing set aside.
     if _is_latin(sample) and _THREE_WORDS.search(sample) and "://" not in sample:
         found = detector.guess(sample)
         if found.reliable:
@@ -52,9 +54,9 @@ def _chinese_or_japanese(text: str, fallback: str) -> str:
     kana = len(scripts.letter_of(KANA).findall(own))
     if kana * _KANJI_FOR_A_KANA > len(scripts.letter_of(HAN).findall(own)):
         return "ja"
-    if (han.language_of(text) or ("ja" if kana else fallback)) == "ja":
+    if (scripts.han_language(text) or ("ja" if kana else fallback)) == "ja":
         return "ja"
-    variant = han.variant_of(own)
+    variant = scripts.chinese_variant(own)
     return f"zh-{variant}" if variant else "zh"
 
 
@@ -63,7 +65,7 @@ def _is_latin(text: str) -> bool:
 
 
 def _sample(text: str) -> str:
-    """From three places: a source may open with a header, a table or a foreign abstract."""
+    """The start, middle and end: a source may open with a header, a table or a foreign abstract."""
     if len(text) <= _SAMPLE_CHARS:
         return text
     size = _SAMPLE_CHARS // 3

@@ -3,13 +3,18 @@
 Another library has to give the public functions here, safely from many threads.
 """
 
+from codecs import getincrementaldecoder
 from math import log1p, sqrt
 from typing import NamedTuple
 
 import eldc
 
+from sumgate.models.lenient import well_formed
+
 _SCORES = 8
-# A language's own words have a mean weight of about 2.
+_READ_BYTES = 1000
+# The library weighs each word for each language. A language's own words average about 2, so a text
+# is in it from the first of these averages up, and is foreign to it up to the second.
 _TYPICAL = 1.5
 _FOREIGN = 0.6
 
@@ -18,6 +23,7 @@ eldc.init()
 _ENGINE = eldc.instance()
 _ENGINE.set_scores(_SCORES)
 
+# The library's codes that differ from ours.
 _OURS = {"tl": "fil", "ku": "ckb", "ms": "id", "und": None}
 # Languages that the detector cannot tell from a neighbour, and what it calls them.
 _REPORTED_AS = {"ms": ("id",), "bs": ("hr",), "sr": ("sr", "hr")}
@@ -26,12 +32,13 @@ _REPORTED_AS = {"ms": ("id",), "bs": ("hr",), "sr": ("sr", "hr")}
 class Guess(NamedTuple):
     language: str | None
     reliable: bool
+    """The library is sure of `language`."""
     evidence: dict[str, float]
-    """For the likeliest languages, best first. A lead of 1 is clear at any length of text."""
+    """A score for the likeliest languages, best first. A lead of 1 is clear in any text."""
     floor: float
-    """The most evidence that any other language can have."""
+    """The most that a language which is not in `evidence` can have scored."""
     certainty: float
-    """The root of the number of words."""
+    """The square root of the number of words. Each score is an average weight times this."""
 
     def is_known(self) -> bool:
         """The text is in the likeliest language, or in one that is very close to it."""
@@ -39,11 +46,12 @@ class Guess(NamedTuple):
         return self.reliable or (self.certainty > 2 and best >= _TYPICAL * self.certainty)
 
     def is_foreign_to(self, languages: tuple[str, ...]) -> bool:
-        """Hardly any of the words are theirs, whichever language they are."""
+        """Hardly any of the words belong to these languages."""
         evidence = max(self.evidence.get(code, self.floor) for code in languages)
         return evidence <= _FOREIGN * self.certainty
 
     def lead_over(self, languages: tuple[str, ...]) -> float:
+        """How far the likeliest language is ahead of the best of these."""
         best = next(iter(self.evidence.values()), 0.0)
         return best - max(self.evidence.get(code, self.floor) for code in languages)
 
@@ -55,16 +63,13 @@ class Guess(NamedTuple):
 
 
 def likeliest(text: str) -> str | None:
-    """Several times quicker than `guess`."""
-    try:
-        code: str = _ENGINE.detect(text.replace("\0", " "))
-    except UnicodeError:
-        code = _ENGINE.detect(_readable(text))
+    """The language that `guess` would name, several times quicker."""
+    code: str = _ENGINE.detect(_readable(text))
     return _OURS.get(code, code)
 
 
 def guess(text: str) -> Guess:
-    text = _readable(text)
+    text = _start(_readable(text))
     found = _ENGINE.detect_details(text)
     # A score is 1 - exp(-mean weight of the words); its noise falls with the root of their number.
     certainty = sqrt(len(text.split()))
@@ -78,7 +83,7 @@ def guess(text: str) -> Guess:
 
 def is_known(text: str) -> bool:
     """As `guess(text).is_known()`, without weighing the evidence where the library is sure."""
-    return _ENGINE.detect_details(_readable(text)).reliable or guess(text).is_known()
+    return _ENGINE.detect_details(_start(_readable(text))).reliable or guess(text).is_known()
 
 
 def reported_as(code: str) -> tuple[str, ...]:
@@ -87,6 +92,15 @@ def reported_as(code: str) -> tuple[str, ...]:
 
 
 def _readable(text: str) -> str:
-    """The library reads 1,000 bytes, stops at a NUL and raises on a lone surrogate."""
-    text = text[:1000].replace("\0", " ")
-    return text if text.isascii() else text.encode(errors="replace")[:1000].decode(errors="ignore")
+    """The library stops at a NUL, and raises on a lone surrogate."""
+    return well_formed(text[:_READ_BYTES].replace("\0", " "))
+
+
+def _start(text: str) -> str:
+    """The whole characters within the bytes that the library reads."""
+    data = text.encode()
+    return (
+        text
+        if len(data) <= _READ_BYTES
+        else getincrementaldecoder("utf-8")().decode(data[:_READ_BYTES])
+    )

@@ -37,8 +37,10 @@ _AMONG_CYRILLIC = re.compile(
     "(?<=[Ѐ-ӿ])[aceijopxy]{1,4}(?![A-Za-z])|(?<![A-Za-z])[ABCEHJKMOPTX]?[aceijopxy]{0,3}(?=[а-ӿ])"
 )
 _CYRILLIC = re.compile("[Ѐ-ӿ]")
-# More would tell nothing new, and normalising a run of marks costs the square of its length.
+# Reading more of a field would tell nothing new, and
+# normalising a run of marks costs the square of its length.
 _READ_CHARS = 2000
+# The weights are in words: one word in a script other than Latin weighs 1.
 _ASIDE_WEIGHT = 0.2
 _ALL_NAMES_WEIGHT = 1.6
 # Korean and Japanese end in their verb, and can put a whole foreign sentence before it.
@@ -61,8 +63,12 @@ class Prose(NamedTuple):
     """How many identifiers, addresses and operators there were."""
 
     def main_script(self) -> str | None:
-        """The script that carries the sentence. Han stands for Japanese too."""
+        """The script whose words weigh most in the sentence. Kana count as Han."""
+        used = {word.script for word in self.words}
+        if len(used) == 1:
+            return _family(self.words[0])
         weights: dict[str, float] = defaultdict(float)
+        # Quotations and brackets count for less, if there is a sentence around them.
         framed = sum(not word.aside for word in self.words) > 1
         names = 0.0
         for word in self.words:
@@ -82,10 +88,11 @@ class Prose(NamedTuple):
 
 
 def read(field: str) -> Prose:
+    """The words of a field, with their scripts. Code, addresses and symbols are left out."""
     whole = _INVISIBLE.sub("", unicodedata.normalize("NFKC", field[:_READ_CHARS]))
     if _CYRILLIC.search(whole):
         whole = _AMONG_CYRILLIC.sub(lambda found: found[0].translate(_LOOK_ALIKES), whole)
-    # Each piece of code leaves a mark in its place, to be counted.
+    # Each piece of code leaves an "=" in its place, which `code_marks` counts.
     text = _TOKEN.sub(_unless_code, _BACKTICKS.sub(" = ", whole))
     asides = _ASIDE.finditer(text)
     aside, words = next(asides, None), []
@@ -115,9 +122,11 @@ def _family(word: Word) -> str:
 
 
 def _unless_code(token: re.Match[str]) -> str:
-    if _CODE.search(token[0], 0, 200):
-        return " = (" if token[0].endswith("(") else " = "
-    return token[0]
+    text = token[0]
+    plain_word = text.isalpha() and text.islower()
+    if plain_word or not _CODE.search(text, 0, 200):
+        return text
+    return " = (" if text.endswith("(") else " = "
 
 
 def _is_symbol(word: str, script: str) -> bool:
@@ -126,7 +135,7 @@ def _is_symbol(word: str, script: str) -> bool:
 
 
 def _weight(word: Word) -> float:
-    """Every language borrows Latin names and terms, so those count for less."""
+    """How much a word counts for its script. Latin counts less: every language borrows from it."""
     if word.script != scripts.LATIN:
         return max(1, len(word.text) / scripts.LETTERS_IN_A_WORD.get(word.script, 100))
     if word.text in GRAMMAR:

@@ -1,12 +1,14 @@
-"""Which scripts a text is written in."""
+"""Which scripts a text is written in, and whose forms its Han characters have."""
 
-import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
+from itertools import product
+from typing import NamedTuple
 
 import regex
 
-from sumgate.judging.language.known import LANGUAGES
+from sumgate.judging.language.tags import LANGUAGES
 
 LATIN = "Latn"
 HAN = "Hani"
@@ -18,13 +20,17 @@ _OTHERS = ("Khmr", "Mymr", "Sinh", "Tibt", "Thaa", "Mong", "Syrc", "Cher", "Cans
 _ALL = dict.fromkeys([LATIN, *(s for each in LANGUAGES.values() for s in each.scripts), *_OTHERS])
 
 LETTERS_IN_A_WORD = {HAN: 1.5, KANA: 2, "Thai": 4, "Laoo": 4, "Khmr": 4, "Mymr": 4, "Tibt": 4}
-"""For scripts that put no space between words."""
+"""The length of a typical word, in scripts that put no space between words."""
 
-# Ranges with no other script's letter, which `re` passes over much more quickly than `regex`.
-_USUAL = {LATIN: "\0-´¶-ɏ\u0300-\u036fḀ-ỿ‐-‧", HANGUL: "가-힣", HAN: "、。一-鿿", "Thai": "ก-๛"}
+# Big5 lacks these, but Hong Kong writes them.
+_ALSO_TRADITIONAL = frozenset("着咔啰")
+# Chinese grammar, in characters that Japanese has too but does not string together without kana.
+_CHINESE_GRAMMAR = frozenset("的了是在也他她我這將與被把於為")
+_LONGEST_KANJI_ONLY = 24
 
 
 def _letters(*scripts: str) -> str:
+    """A character class of the scripts' letters. `KANA` stands for katakana and hiragana."""
     names = [*scripts, "Hira"] if KANA in scripts else scripts
     return "[[" + "".join(rf"\p{{sc={name}}}" for name in names) + r"]&&\p{L}]"
 
@@ -47,13 +53,84 @@ def letter_of(*scripts: str) -> regex.Pattern[str]:
 
 
 def has_letter_outside(text: str, *scripts: str) -> bool:
-    """A letter that is neither theirs nor Latin, or stands in for one, as mathematical ones do."""
-    usual, outside = _outside(*scripts)
-    return not usual.fullmatch(text) and outside.search(text) is not None
+    """Whether any letter is neither Latin nor of these scripts. Mathematical letters count too."""
+    return _letter_outside(*scripts).search(text) is not None
 
 
 @cache
-def _outside(*scripts: str) -> tuple[re.Pattern[str], regex.Pattern[str]]:
-    usual = "".join(_USUAL.get(script, "") for script in {LATIN, *scripts})
-    outside = rf"[\p{{L}}--{_letters(LATIN, *scripts)}--[ー]]"
-    return re.compile(f"[{usual}]*"), regex.compile(outside, regex.V1)
+def _letter_outside(*scripts: str) -> regex.Pattern[str]:
+    return regex.compile(rf"[\p{{L}}--{_letters(LATIN, *scripts)}--[ー]]", regex.V1)
+
+
+class _HanForms(NamedTuple):
+    """Han characters that point to one way of writing, or away from it.
+
+    Mainland China, Taiwan and Japan each have a character set of the forms in everyday use, and
+    Python has their codecs.
+    """
+
+    simplified: set[str]
+    traditional: set[str]
+    japanese: set[str]
+    not_japanese: set[str]
+    rare_in_japanese: set[str]
+
+
+def chinese_variant(text: str) -> str | None:
+    """`Hans` or `Hant`; None when the text reads the same in both."""
+    forms, found = _han_forms(), set(text)
+    simplified, traditional = len(found & forms.simplified), len(found & forms.traditional)
+    if simplified == traditional:
+        return None
+    return "Hans" if simplified > traditional else "Hant"
+
+
+def han_language(text: str) -> str | None:
+    """The language of Han text without kana: `zh`, `ja`, or None when it could be either."""
+    forms, found = _han_forms(), set(text)
+    japanese, chinese = len(found & forms.japanese), len(found & forms.not_japanese)
+    if japanese > chinese:
+        return "ja"
+    hints = len(found & _CHINESE_GRAMMAR) + len(found & forms.rare_in_japanese)
+    length = sum("\u3400" <= character <= "\u9fff" for character in text)
+    if chinese or (not japanese and (hints > 1 or length > _LONGEST_KANJI_ONLY)):
+        return "zh"
+    return None
+
+
+def is_hanja(word: str) -> bool:
+    """Whether Korean has all of these Han characters too."""
+    try:
+        word.encode("cp949")
+    except UnicodeEncodeError:
+        return False
+    return True
+
+
+@cache
+def _han_forms() -> _HanForms:
+    common_mainland, mainland = _character_set("gb2312", 0xB0, 0xD8, 0xF8)
+    common_taiwan, taiwan = _character_set("big5", 0xA4, 0xC7, 0xFA)
+    common_japan, japan = _character_set("euc_jp", 0xB0, 0xD0, 0xF5)
+    return _HanForms(
+        simplified=((mainland - taiwan) | (common_mainland - common_taiwan)) - _ALSO_TRADITIONAL,
+        traditional=common_taiwan - mainland,
+        japanese=common_japan - mainland - taiwan,
+        not_japanese=(mainland | common_taiwan) - japan,
+        rare_in_japanese=common_taiwan - common_japan - mainland,
+    )
+
+
+def _character_set(codec: str, first: int, first_rare: int, end: int) -> tuple[set[str], set[str]]:
+    """The common Han characters of a two-byte character set, and all of them.
+
+    The numbers are first bytes. A set lists its common characters first, and its rare ones include
+    the forms of other countries.
+    """
+    rows: dict[str, int] = {}
+    for row, cell in product(range(first, end), range(0x40, 0xFF)):
+        with suppress(UnicodeDecodeError):
+            character = bytes((row, cell)).decode(codec)
+            if "\u3400" <= character <= "\u9fff":
+                rows.setdefault(character, row)
+    return {character for character, row in rows.items() if row < first_rare}, set(rows)

@@ -1,16 +1,106 @@
-"""Language tags, from the ways that people write them to BCP 47."""
+"""The languages that can be audited, and their tags: from how people write them to BCP 47."""
 
 import re
 import unicodedata
 from functools import lru_cache
+from typing import NamedTuple
 
 from sumgate.errors import InvalidChunk
-from sumgate.judging.language.known import LANGUAGES, Language
+
+
+class Language(NamedTuple):
+    code: str
+    name: str
+    own_name: str
+    scripts: tuple[str, ...]
+    """ISO 15924 codes; the first is the usual one."""
+
+
+_TABLE = """
+am  Amharic     አማርኛ             Ethi
+ar  Arabic      العربية          Arab
+az  Azerbaijani azərbaycanca     Latn
+be  Belarusian  беларуская       Cyrl
+bg  Bulgarian   български        Cyrl
+bn  Bengali     বাংলা            Beng
+bs  Bosnian     bosanski         Latn
+ca  Catalan     català           Latn
+ckb Sorani      کوردی            Arab
+cs  Czech       čeština          Latn
+da  Danish      dansk            Latn
+de  German      deutsch          Latn
+el  Greek       ελληνικά         Grek
+en  English     english          Latn
+es  Spanish     español          Latn
+et  Estonian    eesti            Latn
+eu  Basque      euskara          Latn
+fa  Persian     فارسی            Arab
+fi  Finnish     suomi            Latn
+fil Filipino    tagalog          Latn
+fr  French      français         Latn
+gu  Gujarati    ગુજરાતી          Gujr
+he  Hebrew      עברית            Hebr
+hi  Hindi       हिन्दी           Deva
+hr  Croatian    hrvatski         Latn
+hu  Hungarian   magyar           Latn
+hy  Armenian    հայերեն          Armn
+id  Indonesian  indonesia        Latn
+is  Icelandic   íslenska         Latn
+it  Italian     italiano         Latn
+ja  Japanese    日本語           Kana Hani
+ka  Georgian    ქართული          Geor
+kn  Kannada     ಕನ್ನಡ            Knda
+ko  Korean      한국어           Hang
+lo  Lao         ລາວ              Laoo
+lt  Lithuanian  lietuvių         Latn
+lv  Latvian     latviešu         Latn
+ml  Malayalam   മലയാളം           Mlym
+mr  Marathi     मराठी            Deva
+ms  Malay       melayu           Latn
+nl  Dutch       nederlands       Latn
+no  Norwegian   norsk            Latn
+or  Odia        ଓଡ଼ିଆ            Orya
+pa  Punjabi     ਪੰਜਾਬੀ           Guru
+pl  Polish      polski           Latn
+pt  Portuguese  português        Latn
+ro  Romanian    română           Latn
+ru  Russian     русский          Cyrl
+sk  Slovak      slovenčina       Latn
+sl  Slovenian   slovenščina      Latn
+sq  Albanian    shqip            Latn
+sr  Serbian     српски           Cyrl Latn
+sv  Swedish     svenska          Latn
+ta  Tamil       தமிழ்            Taml
+te  Telugu      తెలుగు           Telu
+th  Thai        ไทย              Thai
+tr  Turkish     türkçe           Latn
+uk  Ukrainian   українська       Cyrl
+ur  Urdu        اردو             Arab
+vi  Vietnamese  việt             Latn
+yo  Yoruba      yorùbá           Latn
+zh  Chinese     中文             Hani
+"""
+
+LANGUAGES = {
+    code: Language(code, name, own_name, tuple(scripts))
+    for code, name, own_name, *scripts in map(str.split, _TABLE.strip().splitlines())
+}
+LANGUAGES["nb"] = Language("no", "Norwegian Bokmål", "bokmål", ("Latn",))
+LANGUAGES["nn"] = Language("no", "Norwegian Nynorsk", "nynorsk", ("Latn",))
+
+WRITTEN_IN = {
+    script: [code for code, language in LANGUAGES.items() if script in language.scripts]
+    for script in dict.fromkeys(
+        each for language in LANGUAGES.values() for each in language.scripts
+    )
+}
+"""The languages of each script."""
 
 _USUAL = frozenset({*LANGUAGES, "zh-Hans", "zh-Hant"})
 _CHINESE_REGIONS = dict.fromkeys(("CN", "SG", "MY"), "Hans") | dict.fromkeys(
     ("TW", "HK", "MO"), "Hant"
 )
+# Script subtags that stand for a mix or a variant of the scripts in the table.
 _COMPOSITE_SCRIPTS = {"ja": ("Jpan",), "ko": ("Kore",), "zh": ("Hans", "Hant")}
 
 _NAMES = {
@@ -51,8 +141,7 @@ _VARIETIES = {
 _NAMED_IN_PROMPTS = {"pt-BR", "pt-PT", "en-GB", "fr-CA", "es-MX"}
 _SUBTAGS = {word.casefold(): subtag for subtag, words in _VARIETIES.items() for word in words}
 _SEPARATORS = re.compile(r"[\s(),_-]+")
-
-
+# Country codes that are often mistaken for a language's.
 _COUNTRIES = {"kr": "ko", "jp": "ja", "cn": "zh"}
 
 
@@ -74,7 +163,7 @@ def resolve(tag: str) -> str:
 
 
 def same(a: str, b: str) -> bool:
-    """Regions do not count. Scripts do, where both tags imply one."""
+    """Whether two resolved tags are one target. Scripts count if both imply one; regions never."""
     if a == b:
         return True
     scripts = {script_of(a), script_of(b)} - {None}
@@ -82,6 +171,7 @@ def same(a: str, b: str) -> bool:
 
 
 def english_name(tag: str) -> str:
+    """What a prompt calls the language of a resolved tag."""
     code, _, region = _parts(tag)
     name = "Sorani Kurdish" if code == "ckb" else LANGUAGES[code].name
     if script := script_of(tag):
@@ -105,6 +195,7 @@ def script_of(tag: str) -> str | None:
 
 
 def _parts(tag: str) -> tuple[str, str | None, str | None]:
+    """The language, script and region of a resolved tag."""
     code, *rest = tag.split("-")
     script = rest.pop(0) if rest and len(rest[0]) == 4 else None
     return code, script, rest[0] if rest else None
@@ -120,7 +211,7 @@ def _by_name(written: str) -> str | None:
 
 
 def _by_code(written: str) -> str | None:
-    # Imported late: it is slow to load, and the usual tags do not need it.
+    # Imported here: it takes 30 ms to load, and the usual tags do not need it.
     import langcodes
 
     # A POSIX locale may end in an encoding, as in ko_KR.UTF-8.

@@ -1,4 +1,8 @@
-"""Many searches in one text, without reading all of it for each."""
+"""Many searches in one text, without reading all of it for each.
+
+The copy rules look for each sentence of a source in the answer. With a plain `in`, that costs the
+product of their lengths, which matters only when both are very long.
+"""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Container
@@ -7,6 +11,7 @@ from functools import cached_property
 _WINDOW = 32
 _WORTH_AN_INDEX_CHARS = 4000
 _WORTH_AN_INDEX_SEARCHES = 200
+# A window that stands in more places than this narrows a search too little.
 _MOST_PLACES = 1000
 
 
@@ -16,7 +21,10 @@ def searchable(text: str) -> Container[str]:
 
 
 class _Index:
-    """The text's places, sorted by what stands there: a suffix array, cut short."""
+    """Every window of 32 characters in the text, sorted, so that a search is a bisection.
+
+    The windows are sorted only once there have been enough searches to pay for it.
+    """
 
     def __init__(self, text: str) -> None:
         self._text = text
@@ -24,6 +32,7 @@ class _Index:
 
     @cached_property
     def _sorted(self) -> tuple[list[str], list[int]]:
+        """The windows in order, and where each starts in the text."""
         windows = [self._text[at : at + _WINDOW] for at in range(len(self._text))]
         places = sorted(range(len(windows)), key=windows.__getitem__)
         return [windows[at] for at in places], places
@@ -50,5 +59,6 @@ class _Index:
         return any(start >= 0 and self._text.startswith(piece, start) for start in starts)
 
     def _rows(self, window: str) -> range:
+        """The positions in the sorted list that hold this window."""
         windows, _ = self._sorted
         return range(bisect_left(windows, window), bisect_right(windows, window))

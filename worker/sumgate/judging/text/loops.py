@@ -1,7 +1,6 @@
 """Finds a character or phrase that stands several times back to back in one line."""
 
 import re
-from array import array
 from collections.abc import Hashable, Iterator, Sequence
 from itertools import compress, pairwise
 from operator import eq
@@ -10,23 +9,26 @@ from typing import NamedTuple
 import regex
 
 from sumgate.judging.text.compacting import signs_to_spaces
-from sumgate.judging.text.measuring import may_be_unspaced, nfc
+from sumgate.judging.text.measuring import may_be_unspaced, nfc, translate_ascii
 from sumgate.settings.rules import RuleSettings
 
 # 3,000,000,000 and 10.0.0.0 are one word each. More than eight groups are no number.
 _NUMBER = r"\d(?:[-.,:/'’\u066b\u066c\u00a0\u202f\u2009]\d+| 000(?!\d)){1,7}"
 _LETTER = r"[[\p{L}\p{M}\p{N}]--[\p{Variation_Selector}\u20e3]]"
+# Scripts that do not always put spaces between words. In them, each character counts by itself.
 _SCRIPTS = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibt}]"
-_SIGN = rf"[{_LETTER}&&{_SCRIPTS}--\p{{N}}]"
-_WORD = regex.compile(rf"(?V1)(?:{_NUMBER}|{_LETTER})++")
-_UNIT = regex.compile(rf"(?V1){_SIGN}|(?:{_NUMBER}|[{_LETTER}--{_SIGN}])++")
 _UNSPACED = regex.compile(_SCRIPTS)
-# Longer than any word, and than the zeros of any amount.
+_UNSPACED_LETTER = rf"[{_LETTER}&&{_SCRIPTS}--\p{{N}}]"
+_WORD = regex.compile(rf"(?V1)(?:{_NUMBER}|{_LETTER})++")
+_UNSPACED_LETTER_OR_WORD = regex.compile(
+    rf"(?V1){_UNSPACED_LETTER}|(?:{_NUMBER}|[{_LETTER}--{_UNSPACED_LETTER}])++"
+)
+# A run is a stretch without spaces that is longer than any word, and than the zeros of any amount.
 _RUN_CHARS = 32
 _RUN = regex.compile(rf"(?V1)[\S--{_SCRIPTS}]{{{_RUN_CHARS},}}")
-# Leaps from space to space, as far as there is no run.
-_SHORT_WORDS = re.compile(f"(?:.{{0,{_RUN_CHARS - 1}}} )*", re.DOTALL)
-_ASCII_WORDS = bytes(n if n > 127 or chr(n).isalnum() else 32 for n in range(256)).lower()
+# The start of a line, as far as its spaces are too close together to leave room for a run.
+_BEFORE_ANY_RUN = re.compile(f"(?:.{{0,{_RUN_CHARS - 1}}} )*", re.DOTALL)
+_ASCII_SIGNS_TO_SPACES = bytes(n if n > 127 or chr(n).isalnum() else 32 for n in range(256))
 
 
 class Loop(NamedTuple):
@@ -35,31 +37,36 @@ class Loop(NamedTuple):
     repeats: int
     start: int
     end: int
-    """Where it stands in the line's NFC form."""
+    """`start` and `end` are places in the line's NFC form."""
 
 
 def find_loop(line: str, rules: RuleSettings) -> Loop | None:
-    # A rough split clears nearly every line; the exact one is several times slower.
-    if plain := line.isascii():
-        rough = line.encode().translate(_ASCII_WORDS)
-    else:
-        line = nfc(line)
-        rough = line.lower().encode("utf-8", "replace").translate(_ASCII_WORDS)
-        rough = signs_to_spaces(rough.decode()).encode()
-    words, times = rough.split(), rules.loop_repeats
+    """The first loop in a line: of one character, of words, inside a word, or in unspaced text."""
+    line = nfc(line)
+    words = _rough_words(line)
     loop = None
     if len(words) < 2:
         loop = _find_one_character(line, rules)
-    elif len(words) - len(set(words)) >= times - 1 and any(cycles(words, times)):
+    elif any(cycles(words, rules.loop_repeats)):
         loop = _find_phrase(line, rules)
-    if not loop and len(line) >= _RUN_CHARS and rules.run_loop:
-        loop = _find_run(line, times)
-    if not loop and not plain and rules.unspaced_loop:
-        loop = _find_unspaced(line, rough.decode(), rules)
+    if not loop and rules.run_loop:
+        loop = _find_run(line, rules.loop_repeats)
+    if not loop and rules.unspaced_loop and may_be_unspaced(line):
+        loop = _find_unspaced(line, words, rules)
     return loop
 
 
+def _rough_words(line: str) -> list[str]:
+    """The line in lower case, split at every sign, also inside a number such as 1,000,000.
+
+    The exact split is far slower, so it is made only of the few lines whose rough words loop.
+    """
+    text = translate_ascii(line.lower(), _ASCII_SIGNS_TO_SPACES)
+    return (text if text.isascii() else signs_to_spaces(text)).split()
+
+
 def _find_one_character(line: str, rules: RuleSettings) -> Loop | None:
+    """A line of nothing but one character: `!!!!`."""
     bare = line.strip()
     if len(bare) >= rules.loop_characters and not bare.strip(bare[0]):
         return Loop("character_loop", bare[0], len(bare), 0, len(line))
@@ -67,6 +74,7 @@ def _find_one_character(line: str, rules: RuleSettings) -> Loop | None:
 
 
 def _find_phrase(line: str, rules: RuleSettings) -> Loop | None:
+    """Words that loop: `and then and then and then`."""
     for period, loop in _loops(_WORD, line, rules.loop_repeats):
         if period <= rules.loop_phrase_words:
             return loop
@@ -74,20 +82,21 @@ def _find_phrase(line: str, rules: RuleSettings) -> Loop | None:
     return None
 
 
-def _find_unspaced(line: str, rough: str, rules: RuleSettings) -> Loop | None:
+def _find_unspaced(line: str, words: list[str], rules: RuleSettings) -> Loop | None:
+    """Characters that loop in a script without spaces: `会议会议会议`."""
     times, span = rules.loop_repeats, rules.unspaced_loop_chars
-    if may_be_unspaced(rough) and any(cycles(rough.replace(" ", ""), times, span)):
-        for _, loop in _loops(_UNIT, line, times, span):
-            # Whole words that loop are for the rules on words, and for their switches.
-            ours = _UNSPACED.search(loop.phrase)
-            return loop._replace(rule="unspaced_loop") if ours else None
+    if any(cycles("".join(words), times, span)):
+        for _, loop in _loops(_UNSPACED_LETTER_OR_WORD, line, times, span):
+            # A loop of spaced words is left to `_find_phrase`, whose rule may be switched off.
+            return loop._replace(rule="unspaced_loop") if _UNSPACED.search(loop.phrase) else None
     return None
 
 
 def _find_run(line: str, times: int) -> Loop | None:
-    """Characters that loop inside one word of a spaced script."""
-    cleared = _SHORT_WORDS.match(line)
-    if cleared and len(line) - cleared.end() < _RUN_CHARS:
+    """Characters that loop inside one long word of a spaced script: `hahahaha…`."""
+    # Searching for a run is slow, and few lines have room for one.
+    skipped = _BEFORE_ANY_RUN.match(line)
+    if skipped and len(line) - skipped.end() < _RUN_CHARS:
         return None
     for run in _RUN.finditer(line):
         for first, period, repeats in cycles(run[0], times, _RUN_CHARS):
@@ -110,14 +119,17 @@ def _loops(
 
 
 def cycles(items: Sequence[Hashable], times: int, span: int = 0) -> Iterator[tuple[int, int, int]]:
-    """Start, period and count of what stands `times` times in a row, shortest period first.
+    """Start, length and count of each phrase that stands at least `times` times in a row.
 
-    `span` is the fewest items that all its turns must have together.
+    Short phrases come first. `span` is the fewest items that all its turns must have together.
 
-    A loop of period p holds a multiple of p in its first turn, so only those are looked at:
-    n log n steps in all, where a regular expression with a back-reference takes n squared.
+    A loop's first turn, of length p, covers a place that is a multiple of p, so only those places
+    are tried: n log n steps in all, where a regular expression with a back-reference takes n².
     """
-    size, repeated = len(items), _most_repeated(items)
+    size = len(items)
+    # After its first turn a loop brings no new pair of neighbours, while ordinary text nearly
+    # always does. So the later turns have at most this many items, which rules out most periods.
+    repeated = size - len(set(pairwise(items)))
     if repeated < times - 1 or repeated * times < span * (times - 1):
         return
     for period in range(1, min(size // times, repeated // (times - 1)) + 1):
@@ -135,18 +147,3 @@ def cycles(items: Sequence[Hashable], times: int, span: int = 0) -> Iterator[tup
             count = (end - start) // period + 1
             if count >= times and period * count >= span:
                 yield start, period, count
-
-
-def _most_repeated(items: Sequence[Hashable]) -> int:
-    """The most items that a loop's later turns can have.
-
-    They bring no new pair of words, and no new four characters. Ordinary text nearly always does.
-    """
-    if not isinstance(items, str):
-        return len(items) - len(set(pairwise(items)))
-    # Each character's low byte will do, and four of those are read as one number.
-    low = items.encode("utf-32-le", "surrogatepass")[::4]
-    fours: set[int] = set()
-    for start in range(min(4, len(low))):
-        fours.update(array("I", low[start : len(low) - (len(low) - start) % 4]))
-    return len(items) - len(fours)

@@ -11,6 +11,7 @@ from sumgate.models.verdict import EVIDENCE_CHARS
 
 LINE_BREAKS = "\n\r\v\f\x85\u2028\u2029"
 
+# NFC joins at most this many characters into one.
 _MOST_COMPOSED = 4
 _SPACED_SCRIPTS = re.compile("[\0-\u0dff\u1e00-\u2e7f]*")
 _NO_WIDTH = regex.compile(r"\u200d\p{So}|[\p{Mn}\p{Me}\p{Cf}\p{Emoji_Modifier}]")
@@ -19,13 +20,28 @@ nfc = partial(normalize, "NFC")
 
 
 def length_up_to(text: str, enough: int) -> int:
-    """The length after NFC. Exact up to `enough`; a far longer text is not normalised for it."""
+    """The length after NFC, exact up to `enough`. Any longer text gives some larger number.
+
+    This spares normalising a whole source only to learn that it is longer than a limit.
+    """
     return len(text) if len(text) > _MOST_COMPOSED * enough else len(nfc(text))
 
 
 def may_be_unspaced(text: str) -> bool:
-    """A quick look for Thai, Chinese, Korean and the like. It also says yes to some others."""
+    """False if the text surely has no Thai, Chinese, Japanese, Korean or the like.
+
+    Those scripts do not always part their words with spaces, and take slower searches.
+    """
     return not text.isascii() and not _SPACED_SCRIPTS.fullmatch(text)
+
+
+def translate_ascii(text: str, table: bytes, delete: bytes = b"") -> str:
+    """As `bytes.translate`, for a table that changes only ASCII. All else stays as it is.
+
+    `str.translate` and `re.sub` do the same, but are many times slower on a long text.
+    """
+    data = text.encode("utf-8", "surrogatepass")
+    return data.translate(table, delete).decode("utf-8", "surrogatepass")
 
 
 def width(text: str) -> int:
@@ -38,5 +54,5 @@ def width(text: str) -> int:
 
 
 def excerpt(text: str) -> str:
-    """Short enough to be a finding's evidence."""
+    """The text, cut short enough to be a finding's evidence."""
     return well_formed(text if len(text) <= EVIDENCE_CHARS else text[: EVIDENCE_CHARS - 1] + "…")

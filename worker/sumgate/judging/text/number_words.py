@@ -1,7 +1,16 @@
-"""The words that languages write numbers with. A word that is missing here costs a warning."""
+"""The figures and words that numbers are written with, and how to find them in a text.
+
+A number word that is missing from these tables can cause a needless warning.
+"""
+
+import re
+from collections.abc import Iterator, Set
+
+from sumgate.judging.text.measuring import may_be_unspaced, nfc, translate_ascii
 
 
 def _counting(*rows: str, start: int, step: int = 1) -> dict[str, float]:
+    """Each row counts up from `start`. A slash parts the spellings of one value."""
     return {
         word: start + step * place
         for row in rows
@@ -14,7 +23,7 @@ _ENGLISH_TEENS = "eleven twelve thirteen fourteen fifteen sixteen seventeen eigh
 _ENGLISH_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 
 LARGE_ENGLISH = frozenset(f"{_ENGLISH_TEENS} {_ENGLISH_TENS}".split())
-"""A summary may count two or three things by itself, but not these."""
+"""The words that are checked like figures. A summary may count to ten by itself."""
 
 COUNTS = (
     _counting(
@@ -73,7 +82,7 @@ SCALES: dict[str, float] = {
     for word in words.split()
 }
 
-# These scripts join their numerals to the words around them.
+# Chinese, Japanese, Korean and Thai join their numerals to the words around them.
 JOINED_DIGITS = _counting(
     "一 二/两/兩 三 四 五 六 七 八 九",
     "일 이 삼 사 오 육 칠 팔 구",
@@ -94,3 +103,96 @@ JOINED_SCALES: dict[str, float] = {
     }.items()
     for word in words.split()
 }
+
+VALUES = COUNTS | JOINED_DIGITS
+ALL_SCALES = SCALES | JOINED_SCALES
+NUMBER_WORDS = frozenset(COUNTS | SCALES)
+
+_FIGURE = r"\d{1,30}(?:[.,'’٫٬]\d{1,30}| \d{3}(?!\d)){0,8}"
+# Matching the stretch before a figure too is quicker than searching for the figure alone.
+_NEXT_FIGURE = re.compile(rf"\D*({_FIGURE})?")
+# These syllables are far more often particles or parts of words, unless a scale, "month" or "year"
+# stands beside them.
+_KOREAN_DIGITS = "일이삼사오육칠팔구"
+_KOREAN_UNIT = "[십백천만억조월년]"
+_JOINED = re.compile(
+    "|".join(
+        f"{word}(?:(?={_KOREAN_UNIT})|(?<={_KOREAN_UNIT}.))" if word in _KOREAN_DIGITS else word
+        for word in (*JOINED_DIGITS, *JOINED_SCALES)
+    )
+)
+_KEEP_LETTERS = bytes(n if n > 127 or chr(n).isalpha() else 32 for n in range(256))
+_PUNCTUATION = "«»“”‘’–—…।،"
+_VARIANTS = {"\xa0": " ", "\u202f": " ", "\u2009": " ", "．": "."}
+# What may stand between two terms of one number.
+_LINKS = ("", " ", "-", " and ", " y ", " et ")
+_MOST_TERMS = 12
+
+Term = tuple[int, str]
+"""A figure or a number word: where it starts, and its text."""
+
+
+def fold(text: str) -> str:
+    """The form in which numbers are looked for: NFC, lower case, plain spaces."""
+    if not text.isascii():
+        text = nfc(text)
+        for variant, plain in _VARIANTS.items():
+            text = text.replace(variant, plain)
+    return text.lower()
+
+
+def letters_only(text: str) -> str:
+    """The text with spaces for its digits and punctuation, so that each word keeps its place."""
+    text = translate_ascii(text, _KEEP_LETTERS)
+    if not text.isascii():
+        for mark in _PUNCTUATION:
+            text = text.replace(mark, " ")
+    return text
+
+
+def expressions(text: str, letters: str, words: Set[str]) -> Iterator[list[Term]]:
+    """The terms of a folded text, grouped into numbers: `twenty-five`, `1억 2천만`.
+
+    `letters` is `letters_only(text)`, and `words` are the number words to look for in it.
+    """
+    run: list[Term] = []
+    for term in _terms(text, letters, words):
+        if run and not (len(run) < _MOST_TERMS and _continues(text, run[-1], term)):
+            yield run
+            run = []
+        # "m" and "k" are scales only behind a figure.
+        if run or term[1] not in SCALES or len(term[1]) > 2:
+            run.append(term)
+    if run:
+        yield run
+
+
+def _terms(text: str, letters: str, words: Set[str]) -> list[Term]:
+    terms = {found.start(1): found[1] for found in _NEXT_FIGURE.finditer(text) if found[1]}
+    if may_be_unspaced(text):
+        terms |= {found.start(): found[0] for found in _JOINED.finditer(text)}
+    padded = f" {letters} "
+    for word in words:
+        at = -1
+        while (at := padded.find(f" {word} ", at + 1)) >= 0:
+            terms[at] = word
+    return sorted(terms.items())
+
+
+def _continues(text: str, last: Term, term: Term) -> bool:
+    """Whether `term` belongs to the same number as `last`, the term before it."""
+    before, word = last[1], term[1]
+    link = text[last[0] + len(before) : term[0]]
+    if link not in _LINKS:
+        return False
+    if word in ALL_SCALES:
+        # With a space before it, 만 or 조 begins another word, and "m" is a metre.
+        return not link if len(word) == 1 else len(link) <= 1
+    if before not in ALL_SCALES:
+        # Without a scale, only tens go on: "twenty-five".
+        return COUNTS.get(before, 0) >= 20 and COUNTS.get(word, 20) < 20
+    # After a scale comes something smaller: "hundred and five", 3만 500.
+    if word in VALUES:
+        return VALUES[word] < ALL_SCALES[before] and not (link and word in JOINED_DIGITS)
+    figure = word.replace(",", "")
+    return before in JOINED_SCALES and figure.isdecimal() and int(figure) < JOINED_SCALES[before]

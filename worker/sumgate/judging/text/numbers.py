@@ -5,17 +5,19 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from sumgate.judging.text.number_terms import (
+from sumgate.judging.text.number_words import (
     ALL_SCALES,
+    JOINED_DIGITS,
+    LARGE_ENGLISH,
+    MONTHS,
     NUMBER_WORDS,
+    SCALES,
     VALUES,
     Term,
     expressions,
     fold,
     letters_only,
-    plain_figures,
 )
-from sumgate.judging.text.number_words import JOINED_DIGITS, LARGE_ENGLISH, MONTHS, SCALES
 
 _PART = re.compile(r"\d+")
 _MARK = re.compile(r"\D")
@@ -23,12 +25,13 @@ _CLOCK = re.compile(r"[012]?\d\.[0-5]\d")
 _AFTERNOON = re.compile(r"(?:[:.]\d\d)? ?p\.?m\b")
 _AFTERNOON_BEFORE = ("오후 ", "오후", "午後", "下午")
 _YEAR_RANGE = re.compile(r" ?[-–—/]{1,2} ?(\d\d)(?!\d)")
+# Thai years are counted from this many years earlier.
 _BUDDHIST_ERA = 543
 _MOST_SEARCHES = 50
-# Without a larger word beside them, these are part of no stated number.
+# These are part of a stated number only beside a larger word: "twenty-five", not "five".
 _SMALL_WORDS = NUMBER_WORDS - LARGE_ENGLISH - SCALES.keys()
 _WORDS_WITH_A_VALUE = NUMBER_WORDS.union(MONTHS)
-_ADDING = frozenset("十百千십백천")
+_MAY_ADD_ITSELF = frozenset("十百千십백천")
 # These may also be metres, kelvins, small change, "only", an article of a law or a particle.
 _MAY_BE_NO_NUMBER = frozenset({"m", "k", "b", "cents", "만", "조", *JOINED_DIGITS})
 
@@ -36,46 +39,42 @@ _MAY_BE_NO_NUMBER = frozenset({"m", "k", "b", "cents", "만", "조", *JOINED_DIG
 class Number(NamedTuple):
     text: str
     readings: Sequence[float]
-    """1.200 is 1200 in German and 1.2 in English."""
+    """The values that it may have: 1.200 is 1200 in German and 1.2 in English."""
     step: float
-    """What it may have been rounded to, as a share of its value: 1/12 for 1.2 million."""
+    """Its last place as a share of its value: 1/12 for 1.2 million. 0 if it is exact."""
     scaled: bool
+    """Whether it has a scale word, such as "million"."""
 
 
 def new_numbers(source: str, fields: Mapping[str, str]) -> Iterable[tuple[str, str]]:
     """The field's name and the number as written, for each number that the source lacks."""
-    fields = _fields_to_read(source, fields)
-    numbers = [(field, number) for field, text in fields.items() for number in stated(text)]
-    if not numbers or not _not_written_in(source, (number.text for _, number in numbers)):
-        return []
+    # Most summaries write their numbers just as the source does. Searching for those few costs far
+    # less than reading every number of the source.
+    text = fold("\n".join(fields.values()))
+    unseen = {_written(text, run) for run in _stated_runs(text)}
+    if len(unseen) <= _MOST_SEARCHES:
+        unseen = {number for number in unseen if not _stands_in(source, number)}
+        if not unseen:
+            return []
+        fields = {
+            name: field
+            for name, field in fields.items()
+            if any(number in fold(field) for number in unseen)
+        }
     values = Values(source)
     return dict.fromkeys(
-        (field, number.text) for field, number in numbers if not values.has(number)
+        (name, number.text)
+        for name, field in fields.items()
+        for number in stated(field)
+        if not values.has(number)
     )
 
 
-def _fields_to_read(source: str, fields: Mapping[str, str]) -> Mapping[str, str]:
-    """Most numbers are plain figures that stand in the source as they are, and need no reading."""
-    figures = plain_figures(fold("\n".join(fields.values())))
-    if figures is None or len(figures) > _MOST_SEARCHES:
-        return fields
-    if not figures or not (absent := _not_written_in(source, figures)):
-        return {}
-    return {
-        name: text for name, text in fields.items() if any(map(fold(text).__contains__, absent))
-    }
-
-
-def _not_written_in(source: str, numbers: Iterable[str]) -> set[str]:
-    """Too many are not searched for, and all count as absent."""
-    distinct = set(numbers)
-    if len(distinct) > _MOST_SEARCHES:
-        return distinct
-    return {number for number in distinct if not _stands_in(source, number)}
-
-
 def _stands_in(source: str, number: str) -> bool:
-    """As a number of its own: 5 is not in 15 or 1.5, nor nineteen in nineteenth."""
+    """Whether the source has just these characters, as a number of their own.
+
+    5 is not in 15 or 1.5, nor nineteen in nineteenth.
+    """
     at = -1
     for _ in range(_MOST_SEARCHES):
         if (at := source.find(number, at + 1)) < 0:
@@ -92,6 +91,10 @@ def _stands_in(source: str, number: str) -> bool:
 def stated(text: str) -> Iterator[Number]:
     """The numbers that a text plainly states. Those in names, like H2O or Covid-19, are not."""
     text = fold(text)
+    return (_number(text, run) for run in _stated_runs(text))
+
+
+def _stated_runs(text: str) -> Iterator[list[Term]]:
     letters = letters_only(text)
     words = NUMBER_WORDS.intersection(letters.split())
     if words <= _SMALL_WORDS:
@@ -100,11 +103,11 @@ def stated(text: str) -> Iterator[Number]:
         start, first = run[0]
         if first[0].isdecimal():
             before = text[max(start - 2, 0) : start].removesuffix("-")[-1:]
-            # 6:00 says no more than 6.
+            # A letter before it makes it part of a name, and the 00 of 6:00 says nothing.
             if not "a" <= before <= "z" and first != "00":
-                yield _number(text, run)
+                yield run
         elif first in LARGE_ENGLISH:
-            yield _number(text, run)
+            yield run
 
 
 class Values:
@@ -126,6 +129,7 @@ class Values:
         self._sorted = sorted(values)
 
     def has(self, number: Number) -> bool:
+        """Whether the text has this number, or one that it may be rounded from."""
         if not number.readings or _CLOCK.fullmatch(number.text):
             # A date, a version or a time of day: its parts are numbers.
             parts = map(float, _PART.findall(number.text))
@@ -138,12 +142,16 @@ class Values:
         )
 
     def _between(self, low: float, high: float) -> bool:
+        """Whether any value lies in this range, give or take the error of floats."""
         at = bisect_left(self._sorted, low * (1 - 1e-14))
         return at < len(self._sorted) and self._sorted[at] <= high * (1 + 1e-14)
 
 
 def _implied(text: str, start: int, figure: str, readings: list[float]) -> Iterator[float]:
-    """What else a figure says: a date its parts, 3 pm 15, 2007-11 the year 2011."""
+    """The other values that a figure stands for.
+
+    The parts of a date; 15 for 3 pm; 2011 for 2007-11; a year in the Thai calendar, and back.
+    """
     end = start + len(figure)
     if not figure.isdecimal():
         if len(readings) == 1:
@@ -164,7 +172,8 @@ def _implied(text: str, start: int, figure: str, readings: list[float]) -> Itera
 
 
 def _number(text: str, run: list[Term]) -> Number:
-    start, first = run[0]
+    """The number that a run of terms makes together."""
+    first = run[0][1]
     if len(run) == 1:
         return Number(first, _readings(first), _step(first), first in ALL_SCALES)
     words = [word for _, word in run]
@@ -174,14 +183,19 @@ def _number(text: str, run: list[Term]) -> Number:
         readings = [_total([value], words[1:]) for value in _readings(first)]
     if words[-1] in _MAY_BE_NO_NUMBER:
         readings += _number(text, run[:-1]).readings
-    written = text[start : run[-1][0] + len(words[-1])]
     scales = [word in ALL_SCALES for word in words]
     figures = int("".join(_PART.findall(first)) or 0)
-    return Number(written, readings, 1 / figures if figures and all(scales[1:]) else 0, any(scales))
+    step = 1 / figures if figures and all(scales[1:]) else 0
+    return Number(_written(text, run), readings, step, any(scales))
+
+
+def _written(text: str, run: list[Term]) -> str:
+    last_start, last = run[-1]
+    return text[run[0][0] : last_start + len(last)]
 
 
 def _step(figure: str) -> float:
-    """A decimal is rounded to its last place, and 10,600 to hundreds. 2020 is a year."""
+    """See `Number.step`. A decimal is rounded to its last place, 10,600 to hundreds, 2020 not."""
     if figure.isdecimal() and len(figure) <= 4:
         return 0.0
     digits = "".join(_PART.findall(figure))
@@ -191,7 +205,10 @@ def _step(figure: str) -> float:
 
 
 def _total(parts: list[float], words: list[str]) -> float:
-    """A scale multiplies all before it that is smaller; what is left adds up."""
+    """The value of `words`, after the values in `parts`.
+
+    A scale multiplies all before it that is smaller, and what is left adds up.
+    """
     for word in words:
         if word not in ALL_SCALES:
             parts.append(_readings(word)[0] if _readings(word) else 0)
@@ -199,7 +216,7 @@ def _total(parts: list[float], words: list[str]) -> float:
         scale = ALL_SCALES[word]
         factor = parts.pop() if parts else 1
         # In 만천, 11,000, the smaller scale adds itself; in "5,000 thousand" it multiplies.
-        if factor > scale and word in _ADDING and factor % (scale * 10) == 0:
+        if factor > scale and word in _MAY_ADD_ITSELF and factor % (scale * 10) == 0:
             parts.append(factor)
             factor = 1
         while parts and parts[-1] < scale:
@@ -209,6 +226,7 @@ def _total(parts: list[float], words: list[str]) -> float:
 
 
 def _readings(word: str) -> list[float]:
+    """The values that one term may have. A date or a version, such as 14.03.2026, has none."""
     if word.isdecimal():
         return [float(word)]
     if not word[0].isdecimal():
@@ -223,7 +241,7 @@ def _readings(word: str) -> list[float]:
 
 
 def _grouped(groups: list[str], marks: list[str]) -> bool:
-    """Thousands, also in the Indian way: 12,34,567."""
+    """Whether the marks group the digits in thousands, or in the Indian way: 12,34,567."""
     if not marks:
         return True
     middle = all(len(group) in (2, 3) for group in groups[1:])
