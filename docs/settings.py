@@ -3,11 +3,9 @@
 from pydantic import SecretStr
 
 from sumgate.settings.backends import BackendSettings
-from sumgate.settings.intake import IntakeSettings
 from sumgate.settings.load import variable
 from sumgate.settings.rules import RuleSettings
-from sumgate.settings.sinks import SinkSettings
-from sumgate.settings.worker import WorkerSettings
+from sumgate.settings.worker import IntakeSettings, SinkSettings, WorkerSettings
 
 GROUPS = {
     "The worker": WorkerSettings,

@@ -23,7 +23,7 @@ from sumgate.backends.factory import build_for_profiles
 from sumgate.errors import StoreError, StoreUnavailable, SumgateError
 from sumgate.logs import configure_logging
 from sumgate.models.work import Queue
-from sumgate.runtime import startup, upkeep
+from sumgate.runtime import upkeep
 from sumgate.runtime.background import repeat, survived
 from sumgate.runtime.calling import gate_of
 from sumgate.runtime.judging import spare_the_collector
@@ -81,10 +81,10 @@ def _check(sender: Any, **_: Any) -> None:
     with _or_exit():
         if queues != [Queue.JUDGE]:
             build_for_profiles(settings())
-        startup.wait_for_redis(this_process().store)
+        upkeep.wait_for_redis(this_process().store)
     if Queue.JUDGE in queues:
         with survived("checking Redis"):
-            startup.warn_about_setup(this_process().store)
+            upkeep.warn_about_setup(this_process().store)
 
 
 @signals.worker_process_init.connect

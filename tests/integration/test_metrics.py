@@ -1,6 +1,6 @@
 """`sumgate metrics` and `sumgate health`, beside real workers."""
 
-from sumgate.models.counts import MAX_MODEL_LABELS
+from sumgate.store.counting import MAX_MODEL_LABELS
 from support.mixed_run import USAGE, mixed_run
 from support.monitoring import exporter_of
 from support.scripted import error

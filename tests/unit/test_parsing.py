@@ -12,7 +12,7 @@ from sumgate.judgment import judge
 from sumgate.models.chunk import ChunkResult
 from sumgate.profiles import Profiles
 from sumgate.settings.all import Settings
-from sumgate.settings.intake import IntakeSettings
+from sumgate.settings.worker import IntakeSettings
 
 LIMITS = IntakeSettings()
 SOURCE = "CANARY: the ferry runs twice a day."

@@ -8,7 +8,7 @@ import pytest
 from sumgate.errors import InvalidChunk, SumgateError
 from sumgate.intake import reading
 from sumgate.intake.files import read_chunks, read_messages
-from sumgate.settings.intake import IntakeSettings
+from sumgate.settings.worker import IntakeSettings
 
 LIMITS = IntakeSettings()
 ROWS = [

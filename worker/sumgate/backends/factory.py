@@ -87,11 +87,11 @@ def _translator(setting: str, chat: Generator | None, settings: Settings) -> Tra
     kind: str | None = getattr(settings, setting)
     timeout = settings.model_timeout_seconds
     if kind == "model" and chat:
-        from sumgate.backends.chat_translator import ChatTranslator
+        from sumgate.backends.translators import ChatTranslator
 
         return ChatTranslator(chat, settings)
     if kind == "libretranslate" and settings.translator_url:
-        from sumgate.backends.libretranslate import LibreTranslate
+        from sumgate.backends.translators import LibreTranslate
 
         key = settings.translator_api_key
         return LibreTranslate(settings.translator_url, timeout=timeout, key=key)

@@ -14,7 +14,7 @@ from sumgate.logs import configure_logging
 from sumgate.models.work import Queue
 from sumgate.operations.metrics import FleetCollector
 from sumgate.profiles import Profiles
-from sumgate.runtime import startup, supervisor
+from sumgate.runtime import supervisor, upkeep
 from sumgate.settings.load import load_settings
 from sumgate.sinks.builtin import build_sinks
 from sumgate.store.store import Store
@@ -40,7 +40,7 @@ def worker(
     build_sinks(settings)
     store = Store(settings)
     with supervisor.stoppable():
-        startup.wait_for_redis(store)
+        upkeep.wait_for_redis(store)
     store.close()
     raise typer.Exit(supervisor.supervise(chosen, processes or supervisor.JUDGES, settings))
 

@@ -10,7 +10,7 @@ from sumgate.intake.parsing import parse_fields
 from sumgate.intake.reading import Message, checked, name_of, read_records
 from sumgate.jsontext import dumps
 from sumgate.models.lenient import identifier
-from sumgate.settings.intake import IntakeSettings
+from sumgate.settings.worker import IntakeSettings
 
 # Fields of a source's line that its chunk does not get: the answer comes from the Batch file.
 _DROPPED = ("custom_id", "output", "finish_reason", "model", "usage", "error")

@@ -8,7 +8,7 @@ from sumgate.intake.batch import is_batch_line, join
 from sumgate.intake.parsing import FIELDS, build_chunk, resembled
 from sumgate.intake.reading import Message, name_of, read_records
 from sumgate.models.chunk import ChunkResult
-from sumgate.settings.intake import IntakeSettings
+from sumgate.settings.worker import IntakeSettings
 
 # A file whose keys are data would otherwise fill the terminal, and memory.
 _MAX_WARNINGS = 50

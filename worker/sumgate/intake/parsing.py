@@ -13,7 +13,7 @@ from sumgate.errors import InvalidChunk
 from sumgate.judging.language import tags
 from sumgate.models.chunk import ChunkResult
 from sumgate.models.lenient import kind_of
-from sumgate.settings.intake import IntakeSettings
+from sumgate.settings.worker import IntakeSettings
 
 FIELDS = frozenset(ChunkResult.model_fields)
 

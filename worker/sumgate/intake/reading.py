@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from sumgate.errors import InvalidChunk, SumgateError
 from sumgate.intake.parsing import not_utf8, oversized, parse_fields
-from sumgate.settings.intake import IntakeSettings
+from sumgate.settings.worker import IntakeSettings
 
 _PIECE_CHARS = 2**16
 _GZIP = b"\x1f\x8b"

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
-from sumgate.models.counts import SEPARATOR, Count
 from sumgate.models.records import AttemptKind, ChunkStatus, DocumentStatus
 from sumgate.models.work import Gate
 from sumgate.settings.worker import WorkerSettings
+from sumgate.store.counting import SEPARATOR, Count
 from sumgate.store.overview import BreakerState, Overview
 
 

@@ -12,10 +12,10 @@ from prometheus_client.core import (
 from prometheus_client.registry import Collector
 
 from sumgate.errors import StoreError
-from sumgate.models.counts import SECONDS_BUCKETS, SEPARATOR, Count
 from sumgate.models.records import AttemptKind, ChunkStatus, DocumentStatus
 from sumgate.models.verdict import Reason
 from sumgate.runtime.background import log_unavailable
+from sumgate.store.counting import SECONDS_BUCKETS, SEPARATOR, Count
 from sumgate.store.overview import BreakerState, Overview, overview
 from sumgate.store.store import Store
 

@@ -9,7 +9,7 @@ from sumgate.models.chunk import ChunkResult
 from sumgate.models.records import Attempt, AttemptKind, DocumentRecord
 from sumgate.models.state import ChunkState, DocumentState
 from sumgate.policy.history import timestamp
-from sumgate.settings.sinks import SinkSettings
+from sumgate.settings.worker import SinkSettings
 
 Event = dict[str, Any]
 

@@ -9,8 +9,7 @@ from sumgate.judging.checks.support import EXAMPLE_NAME
 from sumgate.judging.language.tags import english_name
 from sumgate.judging.shapes.shape import Shape
 from sumgate.judging.shapes.summary import TITLE
-from sumgate.settings.backends import BackendSettings
-from sumgate.settings.templates import PromptFile
+from sumgate.settings.backends import BackendSettings, PromptFile
 
 Messages = list[dict[str, str]]
 

@@ -1,10 +1,13 @@
-"""What every worker does besides its tasks: regular chores, and shipping events to the sinks."""
+"""What every worker does besides its tasks: checks at its start, chores, and shipping events."""
 
 import threading
+import time
 
 import structlog
 
-from sumgate.runtime.background import is_news, survived
+from sumgate.errors import StoreUnavailable
+from sumgate.runtime.background import RETRY_SECONDS, is_news, survived
+from sumgate.settings.load import misspelt_variables
 from sumgate.sinks.base import Sink, SinkError
 from sumgate.store.store import Store, WorkerInfo
 from sumgate.store.streams import Streams
@@ -16,6 +19,25 @@ HEARTBEAT_SECONDS = 10.0
 
 SINK_WAIT_SECONDS = 1.0
 LONGEST_SINK_PAUSE_SECONDS = 10.0
+
+
+def wait_for_redis(store: Store) -> None:
+    """Raises `SumgateError` for what waiting will not mend."""
+    while True:
+        try:
+            store.check_format()
+            return
+        except StoreUnavailable as error:
+            if is_news("waiting for Redis"):
+                log.warning("waiting_for_redis", error=str(error))
+            time.sleep(RETRY_SECONDS)
+
+
+def warn_about_setup(store: Store) -> None:
+    for problem in store.server_problems():
+        log.warning("redis_unsafe", message=problem)
+    for variable, resembled in misspelt_variables().items():
+        log.warning("unknown_setting", message=f"{variable} sets nothing; is it {resembled}?")
 
 
 def keep_up(store: Store, worker: WorkerInfo) -> None:

@@ -3,10 +3,8 @@
 from pydantic import Field
 
 from sumgate.settings.backends import BackendSettings
-from sumgate.settings.intake import IntakeSettings
 from sumgate.settings.rules import RuleSettings
-from sumgate.settings.sinks import SinkSettings
-from sumgate.settings.worker import WorkerSettings
+from sumgate.settings.worker import IntakeSettings, SinkSettings, WorkerSettings
 
 
 class Settings(SinkSettings, BackendSettings, RuleSettings, IntakeSettings, WorkerSettings):

@@ -2,7 +2,10 @@
 
 import json
 import re
+from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
+from string import Template
 from typing import Annotated, Any, Self
 from urllib.parse import urlsplit
 
@@ -16,7 +19,35 @@ from pydantic import (
 )
 
 from sumgate.settings.group import SettingsGroup, json_object
-from sumgate.settings.templates import PromptFile, read_prompt
+
+
+@dataclass(frozen=True)
+class PromptFile:
+    """Read with the settings, so that the policy does no I/O."""
+
+    path: str
+    text: str = field(repr=False)
+
+
+def read_prompt(path: object, required: str | None, *optional: str) -> PromptFile | None:
+    """Raises `ValueError` for a file that could not be filled in."""
+    if path is None or isinstance(path, PromptFile):
+        return path
+    try:
+        text = Path(str(path)).expanduser().read_text(encoding="utf-8-sig")
+    except (OSError, UnicodeError) as error:
+        raise ValueError(f"cannot read it as UTF-8 text: {error}") from None
+    template = Template(text)
+    if not template.is_valid():
+        raise ValueError(f"{path} has a $ that starts no placeholder; write $$ for a dollar sign")
+    known = (required, *optional) if required else optional
+    for name in template.get_identifiers():
+        if name not in known:
+            raise ValueError(f"{path} has ${name}; the placeholders are ${', $'.join(known)}")
+    if required and required not in template.get_identifiers():
+        raise ValueError(f"{path} must contain ${required}")
+    return PromptFile(str(path), text)
+
 
 _PLUGIN = re.compile(r"[\w.]+:[\w.]+")
 _HEADER_NAME = re.compile(r"[A-Za-z0-9_.-]+")

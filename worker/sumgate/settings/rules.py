@@ -8,8 +8,22 @@ import regex
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from sumgate.models.verdict import Severity
-from sumgate.settings.group import Names, NestingLimit, json_object
-from sumgate.settings.language import LanguageSettings
+from sumgate.settings.group import Names, NestingLimit, SettingsGroup, json_object
+
+
+class LanguageSettings(SettingsGroup):
+    language_lead: float = Field(
+        1.0,
+        gt=0,
+        description="How far another language must lead the target in the detector's evidence "
+        "for a field to be a mismatch. Higher sends fewer short fields to translation.",
+    )
+    stray_script: bool = Field(
+        True,
+        description="A field with words in a script that is not the target's, the source's or "
+        "Latin is a mismatch.",
+    )
+
 
 # What a limit applies to when it is a number alone: each list at the top, and the whole summary.
 EVERY_LIST = "*"

@@ -1,10 +1,10 @@
-"""Redis, attempts, time-outs and ceilings."""
+"""What holds for a whole namespace: Redis, time-outs and ceilings, messages, and events."""
 
 from urllib.parse import urlsplit
 
 from pydantic import Field, SecretStr, field_validator
 
-from sumgate.settings.group import SettingsGroup
+from sumgate.settings.group import Names, NestingLimit, SettingsGroup
 
 
 class WorkerSettings(SettingsGroup):
@@ -77,3 +77,27 @@ class WorkerSettings(SettingsGroup):
             if parts.scheme not in ("redis", "rediss", "unix"):
                 raise ValueError("must start with redis://, rediss:// or unix://")
         return url
+
+
+class IntakeSettings(NestingLimit):
+    language: str | None = Field(
+        None, description="The target for chunks that name none: a tag such as `ko` or `pt-BR`."
+    )
+    max_message_bytes: int = Field(8 * 2**20, gt=0, description="A larger message is refused.")
+    max_source_chars: int = Field(
+        1_000_000, gt=0, description="A message with a longer source is refused."
+    )
+
+
+class SinkSettings(SettingsGroup):
+    sinks: Names = Field(
+        ("stdout",),
+        description="Where events go: any of `stdout`, `file`, `otlp`, `package.module:factory`.",
+    )
+    sink_file: str = Field(
+        "sumgate-events.jsonl", description="The file that the `file` sink appends to."
+    )
+    log_text: bool = Field(
+        False, description="Put sources, answers, evidence and servers' error bodies in events."
+    )
+    log_metadata: Names = Field((), description="The `metadata` keys that events may hold.")

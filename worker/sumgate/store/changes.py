@@ -5,12 +5,11 @@ from typing import Any
 from uuid import uuid4
 
 from sumgate import jsontext
-from sumgate.models.counts import MAX_MODEL_LABELS, OTHER_MODELS
 from sumgate.models.records import ChunkStatus, DocumentRecord
 from sumgate.models.state import ChunkState, DocumentState
 from sumgate.models.work import Change
 from sumgate.settings.worker import WorkerSettings
-from sumgate.store.counting import increments
+from sumgate.store.counting import MAX_MODEL_LABELS, OTHER_MODELS, increments
 from sumgate.store.database import milliseconds
 from sumgate.store.keys import DOCUMENT_SLOT, document_name, run_name
 

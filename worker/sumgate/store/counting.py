@@ -1,14 +1,35 @@
-"""What events add to the running totals that `status` and the metrics show.
+"""The fleet's running totals, which `status` and the metrics show, and what events add to them.
 
-The totals change in the same commit that stores the events, so each event counts once.
+A count's field is its name and its labels, joined by `|`. The totals change in the same commit
+that stores the events, so each event counts once.
 """
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
+from enum import StrEnum
 from typing import Any
 
-from sumgate.models.counts import SECONDS_BUCKETS, Count
 from sumgate.models.records import ANSWERS, AttemptKind
+
+SEPARATOR = "|"
+OTHER_MODELS = "other"
+MAX_MODEL_LABELS = 20
+SECONDS_BUCKETS = (0.01, 0.025, 0.1, 0.25, 1, 2.5, 10, 30, 120, 600, 3600)
+
+
+class Count(StrEnum):
+    CHUNKS = "chunks"  # status
+    DOCUMENTS = "documents"  # status
+    ATTEMPTS = "attempts"  # kind, reason or "none"
+    DUPLICATES = "duplicates"
+    DEAD_LETTERS = "dead_letters"
+    EVENTS_DROPPED = "events_dropped"  # sink
+    FIRST_ATTEMPTS = "first_attempts"  # "pass" or "reject", model
+    TOKENS = "tokens"  # "prompt" or "completion", model
+    # Histograms: a bucket's upper bound or "+Inf" (not cumulative), and "sum_us".
+    TIME_TO_RESULT = "time_to_result"
+    CALL_TIME = "call_time"  # kind first
+
 
 # A total's name, the amount to add, and optionally a model. The commit appends the model to the
 # name, or "other" once too many models have totals of their own.

@@ -4,12 +4,12 @@ import json
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sumgate.models.counts import SEPARATOR, Count
 from sumgate.models.state import FORMAT, PLAIN_FORMAT
 from sumgate.models.work import JOB_QUEUES, Change
 from sumgate.settings.all import Settings
 from sumgate.store import server
 from sumgate.store.changes import commit_arguments
+from sumgate.store.counting import SEPARATOR, Count
 from sumgate.store.database import Database, milliseconds
 from sumgate.store.event_stream import Events
 from sumgate.store.intake import Intake

@@ -10,7 +10,7 @@ from sumgate.judging.language.names import Source
 from sumgate.judging.language.scripts import HAN, LATIN
 from sumgate.judging.text.measuring import nfc
 from sumgate.models.verdict import EVIDENCE_CHARS, Finding, Reason
-from sumgate.settings.language import LanguageSettings
+from sumgate.settings.rules import LanguageSettings
 
 _LEFT_OVER_WORDS = 5
 # Four words in a row that are no names, figures or code.

@@ -10,7 +10,7 @@ from sumgate.judging.language.detect import language_in_script
 from sumgate.judging.language.names import DISTINCT, LONGEST_NAME, Source, has_language
 from sumgate.judging.language.prose import Prose, Word, is_capitalised, joined
 from sumgate.judging.language.scripts import HAN, HANGUL, KANA, LATIN, is_hanja
-from sumgate.settings.language import LanguageSettings
+from sumgate.settings.rules import LanguageSettings
 
 # Where the detector is not sure of itself, a lead has to be this many times larger.
 _UNRELIABLE = 1.3

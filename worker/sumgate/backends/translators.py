@@ -1,15 +1,40 @@
-"""Translation by a LibreTranslate server."""
+"""Translation over HTTP: by a chat model, or by a LibreTranslate server."""
 
+import json
 import time
 from collections.abc import Sequence
 
 from langcodes import Language
 from pydantic import SecretStr
 
-from sumgate.backends.contract import by_language
+from sumgate.backends.contract import aligned, by_language
 from sumgate.backends.failures import failure_of
 from sumgate.backends.http import Endpoint
-from sumgate.models.calls import Text, Translation
+from sumgate.models.calls import Generator, Text, Translation
+from sumgate.prompting.requests import translation_request
+from sumgate.settings.all import Settings
+
+
+class ChatTranslator:
+    """All texts go in one call: a chat model copes with a mix of languages."""
+
+    def __init__(self, generator: Generator, settings: Settings) -> None:
+        self._generator = generator
+        self._settings = settings
+
+    def translate(self, texts: Sequence[Text], target: str, attempt: int) -> Translation:
+        request = translation_request(texts, target, attempt, self._settings)
+        reply = self._generator.generate(request)
+        return Translation(aligned(_listed(reply.text or ""), len(texts)), reply.model, reply.usage)
+
+
+def _listed(answer: str) -> object:
+    try:
+        # An unguided model may put a fence or a remark around the object.
+        return json.JSONDecoder().raw_decode(answer, answer.index("{"))[0].get("translations")
+    except (ValueError, RecursionError):
+        return None
+
 
 _CODES = {"no": "nb", "fil": "tl"}
 
