@@ -13,7 +13,8 @@ INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --quiet
 .PHONY: demo test test-real chaos lint docs lock
 
 demo: $(VENV)/.demo-ready
-	@$(BIN)/sumgate run examples/chunks.jsonl --local-model "$(MODEL)" --table --log demo.log
+	@cat examples/chunks.jsonl examples/meetings.jsonl | SUMGATE_CONFIG=examples/sumgate.toml \
+		$(BIN)/sumgate run - --local-model "$(MODEL)" --table --log demo.log
 	@echo "The log is in demo.log. The default model is tiny: its Korean is nonsense, also when it passes."
 
 # More jobs than cores, because most tests wait. A file's tests share a worker, so they stay together.
