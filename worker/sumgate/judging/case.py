@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from pydantic import Field
+
 from sumgate.judging.shapes.shape import Fields, Shape
 from sumgate.models.verdict import Observation, Purpose
 from sumgate.settings.rules import RuleSettings
@@ -62,6 +64,12 @@ class Case:
     originals: Mapping[str, str] = field(default_factory=dict)
     """For the fields that have just been translated, what they were."""
     rejected: bool = False
+
+
+class Mend(Observation):
+    """A fault that code can mend. With the severity `drop`, `text` takes the field's place."""
+
+    text: str = Field("", exclude=True)
 
 
 class Undecided(Observation):

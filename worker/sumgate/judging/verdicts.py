@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from sumgate.judging.case import Case, Task, Undecided
+from sumgate.judging.case import Case, Mend, Task, Undecided
 from sumgate.judging.checks.table import Check, On, Stage
 from sumgate.judging.rulebook import Rulebook
 from sumgate.judging.shapes.json_answers import depth_of
@@ -31,6 +31,7 @@ class _Scales:
         self.rulebook = rulebook
         self.findings: list[tuple[Finding, Severity]] = []
         self.warnings: list[Observation] = []
+        self.mended: dict[str, str] = {}
 
     def run(self, checks: Iterable[Check]) -> None:
         for check in checks:
@@ -42,14 +43,24 @@ class _Scales:
         if severity is Severity.WARN:
             self.warnings.append(Observation(**vars(seen)))
         elif severity is not Severity.OFF:
+            if severity is Severity.DROP:
+                severity = self._mend(seen) if isinstance(seen, Mend) else self._drop_ending()
             if not isinstance(seen, Finding):
                 seen = Finding(reason=self.rulebook.rule(seen.rule).reason, **vars(seen))
-            if severity is Severity.DROP:
-                severity = self._drop_ending()
             self.findings.append((seen, severity))
             # A translation that has to be made again is as good as rejected.
             again = severity is Severity.TRANSLATE and bool(self.case.originals)
             self.case.rejected |= again or severity is Severity.REGENERATE
+
+    def _mend(self, seen: Mend) -> Severity:
+        """Later checks see the mended text. Paths hold until the stage is over."""
+        fields, path = self.case.fields, str(seen.field)
+        prose = fields.prose | {path: seen.text}
+        left = (text for other, text in prose.items() if other not in fields.headlines)
+        if not seen.text and (path in fields.required or not any(left)):
+            return Severity.REGENERATE
+        self.case.fields, self.mended[path] = fields._replace(prose=prose), seen.text
+        return Severity.DROP
 
     def _drop_ending(self) -> Severity:
         case = self.case
@@ -149,6 +160,8 @@ def _weigh(scales: _Scales, on: On, *, has_shape: bool) -> None:
     if case.value is None or (case.rejected and case.originals):
         return
 
+    if scales.mended:
+        case.value = shape.replaced(case.value, scales.mended)
     written, case.value = case.fields, shape.cleaned(case.value, rules)
     if case.value is None:
         return

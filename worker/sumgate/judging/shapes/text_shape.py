@@ -68,9 +68,12 @@ class TextShape(Shape):
     def replaced(self, value: Any, texts: Mapping[str, str]) -> Any:
         kept, at = [], 0
         for path, block in _blocks(value).items():
-            if path in texts:
+            if texts.get(path):
                 kept += [value[at : block.start], tidy_spaces(texts[path])]
                 at = block.end
+            elif path in texts:
+                kept.append(value[at : block.start - len(block.mark)])
+                at = block.end + 1
         return "".join(kept) + value[at:]
 
     def cleaned(self, value: Any, rules: RuleSettings) -> Any:
