@@ -157,6 +157,11 @@ class RuleSettings(LanguageSettings, NestingLimit):
 
     placeholders: bool = Field(True, description="A placeholder such as `[ID]` counts as blank.")
 
+    phrases: Names = Field((), description="Files with more phrases of refusals and chatter.")
+    unrelated_share: Share = Field(
+        0.18, description="An answer with less than this share of its terms in the source fails."
+    )
+
     loop_characters: int = Field(
         4, ge=2, description="A line of nothing but this many of one character is a loop."
     )
@@ -187,6 +192,9 @@ class RuleSettings(LanguageSettings, NestingLimit):
         4.0,
         gt=1,
         description="A translation this many times wider or narrower than its original fails.",
+    )
+    support: bool = Field(
+        False, description="Give each field of an accepted summary its best span of the source."
     )
     warn_numbers: bool = Field(True, description="Warn of a number that the source does not have.")
     warn_length: bool = Field(True, description="Warn of a summary longer than its source.")

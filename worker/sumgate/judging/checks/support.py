@@ -78,3 +78,7 @@ def find_echoes(case: Case) -> Iterator[Observation]:
     for path, text in case.fields.prose.items():
         if is_echo(text):
             yield Observation(rule="prompt_example", field=path, evidence=excerpt(text))
+
+
+def find_new_names(case: Case) -> Iterator[Observation]:
+    yield from ()

@@ -9,7 +9,16 @@ from enum import Enum, Flag, auto
 from typing import NamedTuple
 
 from sumgate.judging.case import Case
-from sumgate.judging.checks import completeness, copying, form, house, support, translation
+from sumgate.judging.checks import (
+    completeness,
+    copying,
+    damage,
+    form,
+    house,
+    substance,
+    support,
+    translation,
+)
 from sumgate.models.verdict import Observation, Reason, Severity
 
 
@@ -88,10 +97,22 @@ CHECKS = (
         Rule("retouched", _R.COPIED_SOURCE, "It is the source with a few words changed",
              ("retouched_share", "retouched_stretch_chars", "retouched_source_chars")),
     )),
+    Check(substance.find_refusal, Stage.WRITTEN, On.ALL, (
+        Rule("refusal", _R.MODEL_FAILED, "It declines, apologises or asks for the text",
+             ("phrases",)),
+    )),
+    Check(damage.find_garbled, Stage.WRITTEN, On.ALL, (
+        Rule("garbled", _R.MODEL_FAILED,
+             "A field has broken characters, control tokens or bits of JSON that the source lacks"),
+    )),
     Check(form.find_blanks, Stage.WRITTEN, _ANSWERS, (
         Rule("blank", _R.EMPTY, "The headline, a required text or a translation is blank"),
         Rule("no_points", _R.EMPTY, "It has no point, or no prose at all"),
-        Rule("placeholder", _R.EMPTY, "It has only the likes of `...`, `[ID]` or `N/A` there"),
+        Rule("placeholder", _R.EMPTY, "It has only `...` or `N/A` there, or a slot like `[date]`"),
+    )),
+    Check(substance.find_slots, Stage.WRITTEN, _ANSWERS, ()),
+    Check(substance.find_chatter, Stage.WRITTEN, On.ALL, (
+        Rule("chatter", _R.EMPTY, "A field announces or closes the answer", ("phrases",), _DROP),
     )),
     Check(form.find_loops, Stage.WRITTEN, On.ALL, (
         Rule("character_loop", _R.REPEATED, "A line is one character over and over",
@@ -134,6 +155,10 @@ CHECKS = (
     Check(support.find_echoes, Stage.CLEANED, _ANSWERS, (
         Rule("prompt_example", _R.EMPTY, "A field comes from the worker's own prompt"),
     )),
+    Check(substance.find_prompt_echo, Stage.CLEANED, _ANSWERS, (
+        Rule("prompt_echo", _R.EMPTY, "A field repeats a prompt's instructions or example",
+             ("phrases",)),
+    )),
     Check(support.find_misquotations, Stage.CLEANED, _SUMMARY_ANSWERS, (
         Rule("not_verbatim", _R.UNSUPPORTED, "A field marked `verbatim` is not in the source"),
     )),
@@ -147,6 +172,10 @@ CHECKS = (
     )),
     Check(house.find_forbidden, Stage.CLEANED, On.ALL, (
         Rule("forbidden", _R.CUSTOM_RULE, "A string matches one of these patterns", ("forbidden",)),
+    )),
+    Check(substance.find_unrelated, Stage.PASSED, _SUMMARY_ANSWERS, (
+        Rule("unrelated", _R.EMPTY, "Less than this share of its terms is in the source",
+             ("unrelated_share",)),
     )),
     Check(translation.find_wrong_language, Stage.PASSED, _ANSWERS, (
         Rule("other_language", _R.WRONG_LANGUAGE, "A field is in another language",
@@ -163,6 +192,9 @@ CHECKS = (
     )),
     Check(support.find_new_numbers, Stage.PASSED, _SUMMARY_ANSWERS, (
         Rule("new_number", _R.UNSUPPORTED, "It states a number that the source lacks", (), _WARN),
+    )),
+    Check(support.find_new_names, Stage.PASSED, _SUMMARY_ANSWERS, (
+        Rule("new_name", _R.UNSUPPORTED, "It has a name that the source lacks", (), _WARN),
     )),
     Check(support.find_longer_than_source, Stage.PASSED, _SUMMARY_ANSWERS, (
         Rule("longer_than_source", _R.UNSUPPORTED, "It is longer than its source", (), _WARN),
