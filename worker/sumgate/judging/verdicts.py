@@ -10,6 +10,7 @@ from sumgate.judging.shapes.json_answers import depth_of
 from sumgate.judging.shapes.shape import Answer, Fields
 from sumgate.judging.text.cleaning import pieces
 from sumgate.judging.text.measuring import excerpt
+from sumgate.judging.text.ordinals import LIST_NUMBER
 from sumgate.models.lenient import well_formed
 from sumgate.models.verdict import Action, Finding, Observation, Reason, Severity, Verdict
 from sumgate.settings.rules import RuleSettings
@@ -133,11 +134,12 @@ def judge_translation(
     # If cleaning has moved the fields, a finding's path no longer says which one is at fault.
     own = texts if case.fields.prose.keys() == before.prose.keys() else {}
     blamed: dict[str, Finding] = {}
-    for finding, _ in scales.findings:
+    faults = [finding for finding, severity in scales.findings if severity is not Severity.DROP]
+    for finding in faults:
         if finding.field in own:
             blamed.setdefault(str(finding.field), finding)
-    blamed = blamed or dict.fromkeys(texts, scales.findings[0][0])
-    passed = {path: text.strip() for path, text in texts.items() if path not in blamed}
+    blamed = blamed or dict.fromkeys(texts, faults[0])
+    passed = {path: scales.mended.get(path, texts[path]).strip() for path in texts.keys() - blamed}
     return Verdict(
         action=Action.TRANSLATE,
         reason=Reason.TRANSLATION_FAILED,
@@ -162,7 +164,7 @@ def _weigh(scales: _Scales, on: On, *, has_shape: bool) -> None:
 
     written = case.value
     mended = shape.replaced(written, scales.mended) if scales.mended else written
-    case.value = shape.cleaned(mended, rules)
+    case.value = shape.cleaned(mended, rules, case.task)
     if case.value is None:
         return
     if case.value != written or case.originals:
@@ -226,4 +228,5 @@ def _why_unread(
 
 
 def _last_piece(fields: Fields, rules: RuleSettings) -> list[str]:
-    return pieces(next(reversed(fields.prose.values()), ""), rules)[-1:]
+    last = next(reversed(fields.prose.values()), "")
+    return [LIST_NUMBER.sub("", piece) for piece in pieces(last, rules)[-1:]]

@@ -1,5 +1,6 @@
 """Completeness: whether the answer's last piece was cut off, and whether any piece is left."""
 
+import re
 from collections.abc import Iterator
 
 from sumgate.judging.case import Case
@@ -37,6 +38,29 @@ _OPEN_WORDS = {
     }.items()
 }
 
+# A headline is no sentence, and may end on a preposition: "What the reserves pay for".
+_NEVER_LAST = {
+    language: _ANY_LANGUAGE | frozenset(words.split())
+    for language, words in {
+        "en": "a an or its their our your my whose although whereas including whether",
+        "de": "der die das des dem den einem einer und oder sowie dass vom zum zur im",
+        "es": "el la los las un una unos unas y o de del al",
+        "fr": "la les une des du de et ou au aux",
+        "it": "il lo gli una di del della dei delle nel nella e",
+        "nl": "de een en of",
+        "pt": "o os uma de do da dos das e ou",
+        "ru": "и или в на с к из для",
+        "ko": "및 또는",
+    }.items()
+}
+# People leave out the full stop after a bracket, a quotation and an address.
+_CLOSED = re.compile(r"(?:[)\]}）］】」』》〉”“’»«›\"'`]|(?:://|www\.|\w@)\S+)[*_]*$")
+_LONGEST_ADDRESS = 500
+_QUOTES = ('"“”„', "«»", "「」", "『』")
+# People mix the marks: "Blue Basin'. An apostrophe in a word closes nothing.
+_CLOSED_BY_ONE = re.compile("[^'’‘]*[^ s'’‘]['’](?![a-zà-ÿ])")
+_ANY_QUOTE = re.compile('["“”„«»「『‘]')
+
 
 def find_cut(case: Case) -> Iterator[Observation]:
     ending = case.shape.ending(case.value, cut=case.cut)
@@ -48,10 +72,46 @@ def find_cut(case: Case) -> Iterator[Observation]:
     elif _ends_open(nfc(ending.text), case.task.language):
         rule = "open_ending"
     elif len(others) >= case.rules.punctuated_points and all(map(ends_sentence, others)):
+        if _CLOSED.search(ending.text[-_LONGEST_ADDRESS:]) and not _in_a_quotation(ending.text):
+            return
         rule = "missing_stop"
     else:
         return
     yield Observation(rule=rule, field=ending.path, evidence=ending.text[-EVIDENCE_CHARS:])
+
+
+def find_broken_off(case: Case) -> Iterator[Observation]:
+    """Under a grammar, a model that writes a quotation mark unescaped has ended its string."""
+    fields, language = case.fields, (case.task.language or "").partition("-")[0]
+    for path, text in fields.prose.items():
+        broken = _in_a_quotation(text)
+        if path in fields.headlines:
+            before, _, last = text.rpartition(" ")
+            never = _NEVER_LAST.get(language, _ANY_LANGUAGE)
+            broken |= bool(before) and (last in never or last == "The")
+            # A headline that previews the first words of a point has lost nothing.
+            broken = broken and sum(it.startswith(text) for it in fields.prose.values()) < 2
+        if broken:
+            yield Observation(rule="broken_off", field=path, evidence=text[-EVIDENCE_CHARS:])
+            return
+
+
+def _in_a_quotation(text: str) -> bool:
+    """Whether the last quotation mark opens one, and no sentence ends after it."""
+    if not _ANY_QUOTE.search(text) or (ends_sentence(text) and not text.endswith(' "')):
+        return False
+    if text.rfind("‘") > max(text.rfind("’"), text.rfind("'"), text.rfind("‚")):
+        return not text[: text.rfind("‘")][-1:].strip() and text.count("‘") % 2 == 1
+    for marks in _QUOTES:
+        if sum(map(text.count, marks)) % 2:
+            at = max(map(text.rfind, marks))
+            if _CLOSED_BY_ONE.match(text, at):
+                continue
+            # After a figure it means inches, and after a word it closes.
+            opens = text[at] in "„「『" or not text[at - 1 : at].strip(" (")
+            if opens or (text[at] == "“" and "„" not in text):
+                return text[at] != "»" or bool(text[at + 1 : at + 2].strip(" ,"))
+    return False
 
 
 def find_nothing_left(case: Case) -> Iterator[Observation]:

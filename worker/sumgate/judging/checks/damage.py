@@ -1,10 +1,84 @@
-"""Text that a server or a decoder has damaged."""
+"""Text that a server or a decoder has damaged. What the source has too is no damage."""
 
+import html
+import re
 from collections.abc import Iterator
+from itertools import islice
 
-from sumgate.judging.case import Case
+from sumgate.judging.case import Case, Mend
+from sumgate.judging.text.measuring import excerpt
 from sumgate.models.verdict import Observation
+
+_DAMAGE = re.compile(
+    r"""(?x)
+      \ufffd                                               # bytes that were no text
+    | (?<=[a-z]) Ã [\x80-\xbf] | Ã [\xa1-\xbf] (?=[a-z]) | â€   # UTF-8 that was read as Latin-1
+    | \x00 (?: [89a-fA-F] [\da-fA-F] | [\da-fA-F]{3} )     # an escape with its digits misplaced
+    | [\x0e\x0f] [\da-f] | (?<=\w) [\x18\x19] (?=\w)
+    | \\ (?: u [\da-fA-F]{4} | U000 [\da-fA-F]{5} | x [89a-f] [\da-f] | " )   # escaped twice
+    | (?<=[.!?:,;。\ ]) \\n | \\n (?=[-A-Z\\\ ]|$)
+    | < [|｜] [^<>\n]{1,40} [|｜] > | <\|\w{2,30} | ▁ (?=\w)   # control tokens
+    | < /? (?: unk | pad | [eb]os | mask | think | (?:start|end)_of_turn | tool_call | <SYS>
+             | 0x[\dA-F]{2} | (?:unused|extra_id_) \d{1,4} ) > | </s>
+    | \[ /? (?: INST | UNK | PAD | SEP | CLS | TOOL_CALLS ) \]
+    | (?: (?<=\w\ ) | ^ ) \?{2,} (?=\ \w|\ \?|[.,]|$)      # question marks in place of words
+    | (?<=[^\W\d]) \?{2,} (?=[^\W\d]) | (?<=[a-z]) \? (?=[a-z]+(?:[\ .,]|$))
+    """
+)
+# Every kind of damage has one of these, and few good texts do.
+_SUSPECT = re.compile(r"[\ufffd\x00-\x19\\<\[\]{}?▁Ã€`]|[\"”][,:]")
+_JSON_START = re.compile(
+    r"""(?x) \s* (?: [\]}] | [{\[]+ \s* ["“] | ["”]? [:,] \s* [\["“] | ```
+                   | ["“]? \w+ ["”] : \ ? [\["“] )"""
+)
+_JSON_END = re.compile(r"""(?:[\]}][\s\]}"”,]*|[.!?。]["”],|["”]: ?\[?|```)\s*$""")
+_EDGE_CHARS = 40
+_ENTITY = re.compile(r"&(?:[a-zA-Z]{2,8}|#\d{2,6}|#x[\da-fA-F]{2,5});")
+# A long source is searched for no more pieces than this.
+_MOST_SEARCHES = 100
+_MOST_FOUND = 10
 
 
 def find_garbled(case: Case) -> Iterator[Observation]:
-    yield from ()
+    prose = case.fields.prose
+    if not _SUSPECT.search(" ".join(prose.values())):
+        return
+    known = "\n".join([case.task.source, *case.originals.values()])
+    pieces = ((path, piece) for path in case.originals or prose for piece in _damage(prose[path]))
+    found: dict[str, str] = {}
+    for path, piece in islice(pieces, _MOST_SEARCHES):
+        if path not in found and piece.strip() not in known:
+            found[path] = piece
+    for path, piece in islice(found.items(), _MOST_FOUND):
+        at = prose[path].find(piece)
+        around = prose[path][max(at - _EDGE_CHARS // 2, 0) :]
+        yield Observation(rule="garbled", field=path, evidence=excerpt(around))
+
+
+def _damage(text: str) -> Iterator[str]:
+    for found in _DAMAGE.finditer(text):
+        # One question mark is in most sources, but not between these letters.
+        yield text[found.start() - 1 : found.end() + 1] if found[0] == "?" else found[0]
+    # A field may be about JSON. Then its brackets match.
+    unmatched = text.count("[") != text.count("]") or text.count("{") != text.count("}")
+    for edge in (_JSON_START.match(text), _JSON_END.search(text[-_EDGE_CHARS:])):
+        if edge and (unmatched or not any(bracket in edge[0] for bracket in "[]{}")):
+            yield text[:_EDGE_CHARS] if edge.re is _JSON_START else text[-_EDGE_CHARS:]
+
+
+def find_entities(case: Case) -> Iterator[Observation]:
+    """Translators that were trained on web pages write `&apos;` for an apostrophe."""
+    for path, original in case.originals.items():
+        text, kept = case.fields.prose[path], set(_ENTITY.findall(original))
+        entities = (
+            it for it in _ENTITY.findall(text) if it not in kept and html.unescape(it) != it
+        )
+        if first := next(entities, None):
+            mended = _unescaped(text, kept)
+            yield Mend(rule="html_entity", field=path, evidence=first, text=mended)
+
+
+def _unescaped(text: str, kept: set[str]) -> str:
+    # Some put a space before a contraction, and some escape the ampersand again.
+    text = re.sub(r" (?=&apos;(?:s|t|d|m|re|ve|ll)\b)|(?<=&)amp;(?=#?\w+;)", "", text)
+    return _ENTITY.sub(lambda it: it[0] if it[0] in kept else html.unescape(it[0]), text)

@@ -97,6 +97,10 @@ CHECKS = (
         Rule("retouched", _R.COPIED_SOURCE, "It is the source with a few words changed",
              ("retouched_share", "retouched_stretch_chars", "retouched_source_chars")),
     )),
+    Check(damage.find_entities, Stage.WRITTEN, _TRANSLATIONS, (
+        Rule("html_entity", _R.TRANSLATION_FAILED, "A translation has `&apos;` for a character",
+             (), _DROP),
+    )),
     Check(substance.find_refusal, Stage.WRITTEN, On.ALL, (
         Rule("refusal", _R.MODEL_FAILED, "It declines, apologises or asks for the text",
              ("phrases",)),
@@ -131,6 +135,8 @@ CHECKS = (
     Check(translation.find_bad_translation, Stage.WRITTEN, _TRANSLATIONS, (
         Rule("length_ratio", _R.TRANSLATION_FAILED, "A translation is far too long or short",
              ("translation_length_ratio",), _TRANSLATE),
+        Rule("cut_translation", _R.TRANSLATION_FAILED, "A translation has only part of a sentence",
+             ("translation_length_ratio",), _TRANSLATE),
         Rule("number_changed", _R.TRANSLATION_FAILED,
              "A translation has lost one number and gained another", (), _TRANSLATE),
         Rule("keep_terms", _R.TRANSLATION_FAILED, "A translation has changed one of your terms",
@@ -151,6 +157,9 @@ CHECKS = (
     )),
     Check(completeness.find_nothing_left, Stage.CLEANED, _SUMMARIES, (
         Rule("only_headline", _R.INCOMPLETE, "Cleaning has left no point"),
+    )),
+    Check(completeness.find_broken_off, Stage.CLEANED, _ANSWERS, (
+        Rule("broken_off", _R.INCOMPLETE, 'A field stops inside a quotation, or at "the"'),
     )),
     Check(support.find_echoes, Stage.CLEANED, _ANSWERS, (
         Rule("prompt_example", _R.EMPTY, "A field comes from the worker's own prompt"),
@@ -181,7 +190,7 @@ CHECKS = (
         Rule("other_language", _R.WRONG_LANGUAGE, "A field is in another language",
              ("language_lead",), _TRANSLATE),
         Rule("stray_script", _R.WRONG_LANGUAGE,
-             "A field has words in a script that is not the target's, the source's or Latin",
+             "A field has words in a stray script, or Chinese characters inside its words",
              (), _TRANSLATE),
         Rule("chinese_variant", _R.WRONG_LANGUAGE, "A field is in the other kind of Chinese",
              (), _TRANSLATE),

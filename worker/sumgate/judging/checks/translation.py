@@ -5,13 +5,17 @@ from collections.abc import Iterator
 
 from sumgate.judging.case import Case
 from sumgate.judging.language.audit import audit, prove
-from sumgate.judging.text.cleaning import is_blank
+from sumgate.judging.text.cleaning import ends_sentence, is_blank
 from sumgate.judging.text.measuring import excerpt, width
 from sumgate.judging.text.numbers import Number, Values, stated
 from sumgate.models.verdict import Observation
 
 # A few words can grow or shrink by any factor, so lengths are compared with this much added.
 _SLACK_COLUMNS = 8
+# The share of `translation_length_ratio` at which a shorter translation has lost something.
+_FINISHED, _UNFINISHED = 0.55, 0.42
+# Chinese says the same in that many times fewer columns.
+_CHINESE = 1.35
 
 
 def find_wrong_language(case: Case) -> Iterator[Observation]:
@@ -53,6 +57,8 @@ def _faults(original: str, text: str, case: Case) -> Iterator[Observation]:
     shorter, longer = sorted(width(side.strip()) + _SLACK_COLUMNS for side in (original, text))
     if longer / shorter >= (limit := rules.translation_length_ratio):
         yield Observation(rule="length_ratio", measured=round(longer / shorter, 2), limit=limit)
+    elif shrunk := _shrunk(original, text, task.language or "", limit):
+        yield shrunk
     lost, new = _number_changes(original, text)
     if _plainly_changed(lost, new):
         yield Observation(
@@ -64,6 +70,20 @@ def _faults(original: str, text: str, case: Case) -> Iterator[Observation]:
     own, before = _without_terms(text, case), _without_terms(original, case)
     if task.language and not prove(own, before, task.language, task.source, rules):
         yield Observation(rule="not_target_language")
+
+
+def _shrunk(original: str, text: str, target: str, ratio: float) -> Observation | None:
+    """Translators lose the rest of a sentence far more often than they add to it."""
+    # Thai and Lao have no full stop.
+    unfinished = ends_sentence(original) and not (ends_sentence(text) or target in ("th", "lo"))
+    limit = ratio * (_UNFINISHED if unfinished else _FINISHED)
+    if target.startswith("zh"):
+        limit *= _CHINESE
+    before, after = (width(side.strip()) + _SLACK_COLUMNS for side in (original, text))
+    if before / after < limit:
+        return None
+    measured = round(before / after, 2)
+    return Observation(rule="cut_translation", measured=measured, limit=round(limit, 2))
 
 
 def _term(term: str) -> re.Pattern[str]:

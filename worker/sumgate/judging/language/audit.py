@@ -85,7 +85,14 @@ def prove(text: str, original: str, target: str, source: str, rules: LanguageSet
     if after.fit in (Fit.MISMATCH, Fit.UNKNOWN):
         return False
     if after.fit is Fit.MATCH:
-        return examine(_left_over(text, original), wanted, context, rules).fit is not Fit.MISMATCH
+        left = _left_over(text, original)
+        if _is_untranslated(left, text, wanted):
+            return False
+        enough = sum(not prose.is_capitalised(word) for word in left) >= _LEFT_OVER_WORDS
+        return (
+            not enough
+            or examine(prose.joined(left), wanted, context, rules).fit is not Fit.MISMATCH
+        )
     before = examine(original, wanted, context, rules)
     if before.fit is Fit.NO_LANGUAGE:
         return True
@@ -98,7 +105,7 @@ def prove(text: str, original: str, target: str, source: str, rules: LanguageSet
     return bool(words - old) and (after.language is None or after.language != before.language)
 
 
-def _left_over(text: str, original: str) -> str:
+def _left_over(text: str, original: str) -> list[prose.Word]:
     """The longest stretch of the original's words that a half-done translation still has."""
     pairs = set(pairwise(word.text for word in prose.read(original).words))
     shared = groupby(
@@ -106,9 +113,21 @@ def _left_over(text: str, original: str) -> str:
         key=lambda pair: (pair[0].text, pair[1].text) in pairs,
     )
     longest = max((list(run) for kept, run in shared if kept), key=len, default=[])
-    words = [first for first, _ in longest[:1]] + [second for _, second in longest]
-    ordinary = sum(not prose.is_capitalised(word) for word in words)
-    return prose.joined(words) if ordinary >= _LEFT_OVER_WORDS else ""
+    return [first for first, _ in longest[:1]] + [second for _, second in longest]
+
+
+def _is_untranslated(left: list[prose.Word], text: str, target: Target) -> bool:
+    """In another script than the target's, a few words are enough, unless they are a term."""
+    foreign = [word for word in left if word.script not in target.scripts]
+    ordinary = [word.text for word in foreign if not prose.is_capitalised(word)]
+    if len(ordinary) < 2 or any(word.script != LATIN for word in foreign):
+        return len(ordinary) >= 2
+    grammar = any(word in prose.GRAMMAR for word in ordinary)
+    # A Korean or Japanese sentence ends in its verb, and not in a term.
+    if target.code in ("ko", "ja") and re.search(f"{re.escape(ordinary[-1])}[.!?。]", text[-40:]):
+        return True
+    last = text.rstrip(" .!?。").endswith(ordinary[-1])
+    return grammar and len(ordinary) >= (3 if last else 4)
 
 
 def _goes_with(whole: Reading, reading: Reading, *, is_headline: bool) -> bool:
@@ -133,6 +152,8 @@ def _looks_like(target: Target, text: str) -> bool:
         much_latin = len(latin) > 2 and 4 * sum(map(len, latin)) > len(text)
         if much_latin or not scripts.letter_of(*target.scripts).search(text):
             return False
+    if target.code == "ja" and scripts.simplified_in(text):
+        return False
     if target.code == "ja" and _JAPANESE_GRAMMAR.search(text):
         return True
     if HAN in target.scripts:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from sumgate.judging.language import detector, prose, tags
 from sumgate.judging.language.detect import language_in_script
+from sumgate.judging.language.mixing import chinese_within
 from sumgate.judging.language.names import DISTINCT, LONGEST_NAME, Source, has_language
 from sumgate.judging.language.prose import Prose, Word, is_capitalised, joined
 from sumgate.judging.language.scripts import HAN, HANGUL, KANA, LATIN, is_hanja
@@ -108,6 +109,8 @@ def examine(text: str, target: Target, source: Source, rules: LanguageSettings) 
     if stray := _stray_words(field, target, source):
         language = language_in_script(stray[0].script, joined(stray))
         return Reading(Fit.MISMATCH, language, "stray_script", joined(stray))
+    if piece := chinese_within(field.text, target.code, source):
+        return Reading(Fit.MISMATCH, "zh", "stray_script", piece)
     return reading
 
 

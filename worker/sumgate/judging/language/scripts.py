@@ -88,6 +88,7 @@ class _HanForms(NamedTuple):
     japanese: set[str]
     not_japanese: set[str]
     rare_in_japanese: set[str]
+    only_simplified: set[str]
 
 
 def chinese_variant(text: str) -> str | None:
@@ -112,6 +113,11 @@ def han_language(text: str) -> str | None:
     return None
 
 
+def simplified_in(text: str) -> set[str]:
+    """The Simplified Chinese forms that Japanese does not have."""
+    return _han_forms().only_simplified.intersection(text)
+
+
 def is_hanja(word: str) -> bool:
     """Whether Korean has all of these Han characters too."""
     try:
@@ -132,6 +138,7 @@ def _han_forms() -> _HanForms:
         japanese=common_japan - mainland - taiwan,
         not_japanese=(mainland | common_taiwan) - japan,
         rare_in_japanese=common_taiwan - common_japan - mainland,
+        only_simplified=common_mainland - common_taiwan - japan,
     )
 
 

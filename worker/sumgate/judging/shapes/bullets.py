@@ -11,6 +11,7 @@ from sumgate.judging.shapes.text_shape import unwrapped, wrong_type
 from sumgate.judging.text.cleaning import MARKERS, clean_points
 from sumgate.judging.text.measuring import excerpt
 from sumgate.models.verdict import Finding, Reason
+from sumgate.judging.text.ordinals import LIST_NUMBER, Origin
 from sumgate.settings.rules import RuleSettings
 
 _ARRAY = re.compile(r'\[\s*["{\[]|\[[^\]]*\]\Z')
@@ -50,8 +51,8 @@ class BulletsShape(JsonShape):
     def fields(self, value: Any) -> Fields:
         return Fields({str(number): item for number, item in enumerate(value)}, value)
 
-    def cleaned(self, value: Any, rules: RuleSettings) -> Any:
-        return clean_points(value, None, rules)
+    def cleaned(self, value: Any, rules: RuleSettings, origin: Origin) -> Any:
+        return clean_points(value, None, rules, origin)
 
     def ending(self, value: Any, *, cut: bool) -> Ending | None:
         return Ending(str(len(value) - 1), value[-1], value[:-1]) if value else None
@@ -72,7 +73,11 @@ def _marked_list(text: str, *, cut: bool, repair: bool) -> Answer:
     in_item = False
     for line in text.splitlines():
         bare = " ".join(line.split())
-        if marker := MARKERS.match(bare) or _MORE_MARKERS.match(bare):
+        # Cleaning knows whether such a number is the list's own, or an ordinal.
+        if LIST_NUMBER.match(bare):
+            items.append([bare])
+            in_item = True
+        elif marker := MARKERS.match(bare) or _MORE_MARKERS.match(bare):
             items.append([bare[marker.end() :]])
             in_item = True
         elif bare and in_item and (line[0].isspace() or line[0].islower()):

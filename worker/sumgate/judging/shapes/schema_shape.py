@@ -26,6 +26,7 @@ from sumgate.judging.shapes.values import Role, below, parts, strings, without_d
 from sumgate.judging.text.cleaning import is_blank, tidy_lines, tidy_spaces, without_marker
 from sumgate.judging.text.measuring import excerpt
 from sumgate.models.verdict import Finding, Reason
+from sumgate.judging.text.ordinals import Origin, without_list_numbers
 from sumgate.settings.rules import RuleSettings
 
 _NO_PROSE = frozenset({"enum", "const", "format", "pattern"})
@@ -109,7 +110,7 @@ class SchemaShape(JsonShape):
             if role in (Role.PROSE, Role.HEADLINE) and path not in survey.in_lists
         }
 
-    def cleaned(self, value: Any, rules: RuleSettings) -> Any:
+    def cleaned(self, value: Any, rules: RuleSettings, origin: Origin) -> Any:
         survey = self._survey(value)
 
         def is_prose(value: Any, path: str) -> bool:
@@ -127,6 +128,8 @@ class SchemaShape(JsonShape):
                 items = [clean(each, below(path, at), item=True) for at, each in enumerate(value)]
                 if path in survey.tuples or not is_prose(value, path):
                     return items
+                if all(survey.roles.get(below(path, at)) is Role.PROSE for at in range(len(items))):
+                    items = without_list_numbers(items, origin)
                 return without_duplicates([each for each in items if not says_nothing(each)])
             if survey.roles.get(path) is Role.PROSE:
                 return without_marker(tidy_lines(value)) if item else tidy_lines(value)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from sumgate.judging.shapes.values import with_strings
 from sumgate.models.verdict import Finding, ShapeKind
+from sumgate.judging.text.ordinals import Origin
 from sumgate.settings.rules import RuleSettings
 
 
@@ -79,7 +80,7 @@ class Shape(ABC):
     def fields(self, value: Any) -> Fields: ...
 
     @abstractmethod
-    def cleaned(self, value: Any, rules: RuleSettings) -> Any:
+    def cleaned(self, value: Any, rules: RuleSettings, origin: Origin) -> Any:
         """Tidied, and without blank or repeated items. It never changes what a text says."""
 
     @abstractmethod

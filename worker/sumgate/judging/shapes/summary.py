@@ -9,6 +9,7 @@ from sumgate.judging.shapes.shape import Answer, Ending, Fields, Wording
 from sumgate.judging.text.cleaning import clean_points, tidy_spaces
 from sumgate.judging.text.measuring import excerpt
 from sumgate.models.verdict import Finding, Reason
+from sumgate.judging.text.ordinals import Origin
 from sumgate.settings.rules import RuleSettings
 
 Keys = Mapping[str, Callable[[object], bool]]
@@ -90,9 +91,9 @@ class SummaryShape(JsonShape):
             prose[f"points.{number}"] = point
         return Fields(prose, value.get("points"), _HEADLINE, required)
 
-    def cleaned(self, value: Any, rules: RuleSettings) -> Any:
+    def cleaned(self, value: Any, rules: RuleSettings, origin: Origin) -> Any:
         headline = tidy_spaces(value.get("headline", ""))
-        points = clean_points(value.get("points", ()), headline, rules)
+        points = clean_points(value.get("points", ()), headline, rules, origin)
         return {"headline": headline, "points": points}
 
     def ending(self, value: Any, *, cut: bool) -> Ending | None:
@@ -124,9 +125,9 @@ class TitleShape(SummaryShape):
     def fields(self, value: Any) -> Fields:
         return super().fields(value)._replace(body=None)
 
-    def cleaned(self, value: Any, rules: RuleSettings) -> Any:
+    def cleaned(self, value: Any, rules: RuleSettings, origin: Origin) -> Any:
         """A model may find no title, and a document can do without one."""
-        return super().cleaned(value, rules) if value else None
+        return super().cleaned(value, rules, origin) if value else None
 
     def schema(self, fewest: int, most: int) -> dict[str, Any]:
         return strict_object(title={"type": ["string", "null"]})

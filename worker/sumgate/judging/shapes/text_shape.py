@@ -9,6 +9,7 @@ from sumgate.judging.shapes.shape import Answer, Ending, Fields, Shape, Wording
 from sumgate.judging.text.cleaning import ends_sentence, sentences, tidy_lines, tidy_spaces
 from sumgate.judging.text.measuring import excerpt
 from sumgate.models.verdict import Finding, Reason
+from sumgate.judging.text.ordinals import Origin
 from sumgate.settings.rules import RuleSettings
 
 # A fence around the whole answer, which the token limit may have left open.
@@ -76,7 +77,7 @@ class TextShape(Shape):
                 at = block.end + 1
         return "".join(kept) + value[at:]
 
-    def cleaned(self, value: Any, rules: RuleSettings) -> Any:
+    def cleaned(self, value: Any, rules: RuleSettings, origin: Origin) -> Any:
         value = tidy_lines(value)
         kept, at, seen, previous = [], 0, set(), None
         for block in _blocks(value).values():

@@ -9,22 +9,17 @@ import regex
 
 from sumgate.judging.text.compacting import compact_lines
 from sumgate.judging.text.measuring import nfc
+from sumgate.judging.text.ordinals import Origin, without_list_numbers
 from sumgate.settings.rules import RuleSettings
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\ufeff]")
-# German, Nordic and Slavic dates begin like a list: "3. Oktober".
-_MONTH = (
-    r"(?:[Jj]anuar|Jänner|[Ff]ebruar|März|marts|mars|april|Mai|ma[ij]|[Jj]u[nl]i|august|september"
-    r"|[Oo]ktober|november|Dezember|de[cs]ember|Jahrhundert|[a-zä]+kuuta"
-    r"|(?:April|August|September|November)(?= (?:\d{4}|ist|wird|war|beginnt)))\b"
-)
+# Bullets and list numbers. One with a full stop may be an ordinal, and is left to `ordinals`.
 MARKERS = re.compile(
-    rf"""(?x) (?:
+    r"""(?x) (?:
         [•‣⁃◦▪▫●○■□◆◇▶►・] \ ?
       | [-*–—·] (?: \  | $ | (?=[\u3040-\u9fff\uac00-\ud7a3]) )
-      | (?: \d{{1,2}} \. (?! \ (?:{_MONTH.replace(" ", "[ ]")} | \d{{1,2}}\.(?!\d) | \d{{4}}\.) )
-          | \(? \d{{1,2}} \) ) \ (?=\S)
-      | (?: \d{{1,2}} [、．）] | （\d{{1,2}}） | [①-⑳] ) \ ? (?=[^\d\ ])
+      | \(? \d{1,2} \) \ (?=\S)
+      | (?: \d{1,2} [、．）] | （\d{1,2}） | [①-⑳] ) \ ? (?=[^\d\ ])
     )+"""
 )
 # A full stop ends a sentence only after a whole word: not after "J.", "Dr.", "U.S." or "3.".
@@ -102,12 +97,17 @@ def sentences(line: str) -> list[str]:
     return _SENTENCE_END.split(line)
 
 
-def clean_points(points: Iterable[str], headline: str | None, rules: RuleSettings) -> list[str]:
-    """Tidy and split the points; drop blank ones, duplicates and those equal to the headline."""
-    texts = [tidy_spaces(headline)] if headline else []
-    for point in points:
-        texts += pieces(point, rules)
-    return distinct(texts)[1:] if headline else distinct(texts)
+def clean_points(
+    points: Iterable[str], headline: str | None, rules: RuleSettings, origin: Origin | None = None
+) -> list[str]:
+    """Tidy and split the points; drop blank ones, duplicates and those equal to the headline.
+
+    Points that come without their `origin` have been cleaned before, and keep their numbers.
+    """
+    texts = [piece for point in points for piece in pieces(point, rules)]
+    if origin and (bare := without_list_numbers(texts, origin)) is not texts:
+        texts = [piece for text in bare for piece in _split(text, rules)]
+    return distinct([tidy_spaces(headline), *texts])[1:] if headline else distinct(texts)
 
 
 def distinct(texts: list[str]) -> list[str]:
