@@ -2,6 +2,7 @@
 
 from pydantic import SecretStr
 
+from sumgate.settings.all import Settings
 from sumgate.settings.backends import BackendSettings
 from sumgate.settings.load import variable
 from sumgate.settings.rules import RuleSettings
@@ -13,6 +14,7 @@ GROUPS = {
     "Models and translators": BackendSettings,
     "Events": SinkSettings,
     "Rules and the language audit": RuleSettings,
+    "Profiles": Settings,
 }
 OPENING = """\
 # Settings
@@ -22,6 +24,7 @@ OPENING = """\
 The environment wins over `.env`, which wins over `sumgate.toml`; both files are read from the
 working folder, and `SUMGATE_CONFIG` names another TOML file. In TOML, `SUMGATE_MAX_ATTEMPTS` is
 `max_attempts`. In the environment a list has commas, and an empty value means the default.
+A [profile](profiles.md) has other values for the messages that name it.
 
 Settings are checked at start, with a message that names the wrong one. Each worker enforces the
 fleet's limits as it has them, so give all workers the same values."""
@@ -44,5 +47,6 @@ if __name__ == "__main__":
         print(f"\n## {title}\n\n| Variable | Default | |\n|---|---|---|")
         for name, field in group.model_fields.items():
             if name not in listed:
-                print(f"| `{variable(name)}` | {shown(field.default)} | {field.description} |")
+                default = field.get_default(call_default_factory=True)
+                print(f"| `{variable(name)}` | {shown(default)} | {field.description} |")
             listed.add(name)
