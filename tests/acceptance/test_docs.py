@@ -10,6 +10,8 @@ import pytest
 
 import sumgate
 from sumgate.cli.main import load_command
+from sumgate.judging.checks.table import RULES
+from sumgate.models.records import Cause
 from sumgate.runtime.private.redis_server import redis_binary
 from sumgate.settings.all import Settings
 from sumgate.settings.load import CONFIG, variable
@@ -28,9 +30,11 @@ def test_the_readme_prints_what_it_says():
     assert python(code) == code.rpartition("# ")[2]
 
 
-def test_the_rules_example_runs():
-    [code] = blocks("docs/rules.md", "python")
-    assert python(f"{code}\nprint(verdict.action)").split()[-1] in list(sumgate.Action)
+@pytest.mark.parametrize("page", ["rules.md", "shapes.md", "checks.md"])
+def test_an_example_bears_out_its_own_assertions(page):
+    [code] = blocks(f"docs/{page}", "python")
+    assert "\nassert " in code
+    python(code)
 
 
 def test_producing_and_consuming(tmp_path):
@@ -69,10 +73,40 @@ def test_documents_spread_over_two_servers(pipeline, fragile):
         assert {record["status"] for record in server.records("document")} == {"complete"}
 
 
-def test_the_settings_page_is_current():
-    made = subprocess.check_output([sys.executable, ROOT / "docs/settings.py"], text=True)
-    assert made == (ROOT / "docs/settings.md").read_text(encoding="utf-8"), "run make docs"
-    assert all(f"`{variable(name)}`" in made for name in Settings.model_fields)
+@pytest.mark.parametrize(
+    ("script", "page", "names"),
+    [
+        ("settings.py", "settings.md", list(map(variable, Settings.model_fields))),
+        ("rule_table.py", "rule-table.md", list(RULES)),
+    ],
+    ids=["settings", "rules"],
+)
+def test_a_generated_page_is_current(script, page, names):
+    made = subprocess.check_output([sys.executable, ROOT / "docs" / script], text=True)
+    assert made == (ROOT / "docs" / page).read_text(encoding="utf-8"), "run make docs"
+    assert [name for name in names if f"| `{name}` |" not in made] == []
+    assert "PydanticUndefined" not in made
+
+
+def test_every_reason_and_cause_is_explained():
+    for page, names in ("rules.md", sumgate.Reason), ("producing.md", Cause):
+        text = (ROOT / "docs" / page).read_text(encoding="utf-8")
+        assert [name for name in names if f"`{name}`" not in text] == []
+
+
+def test_the_readme_leads_to_every_page():
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    assert [page for page in PAGES[1:] if f"({page.relative_to(ROOT)})" not in readme] == []
+
+
+def test_the_code_that_the_architecture_names_exists():
+    text = (ROOT / "docs/architecture.md").read_text(encoding="utf-8")
+    named = re.findall(r"`([\w/]+(?:/|\.py|\.lua))`", text)
+    folders = ("worker", "tasks", "tests", "benchmarks")
+    paths = [f"{p}{'/' * p.is_dir()}" for folder in folders for p in (ROOT / folder).rglob("*")]
+    paths.append(f"{ROOT}/tests/")
+    assert named
+    assert [name for name in named if not any(p.endswith(f"/{name}") for p in paths)] == []
 
 
 def test_the_public_api_is_listed():
