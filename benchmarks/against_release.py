@@ -54,7 +54,7 @@ def judge_rows(rows: list[Row]) -> list[tuple[Row, int]]:
         start = time.process_time_ns()
         try:
             verdict = sumgate.judge(row["source"], row.get("output"), **options)
-        except sumgate.InvalidChunk as error:
+        except sumgate.errors.InvalidChunk as error:
             results.append(({"invalid": str(error)}, 0))
         else:
             spent = time.process_time_ns() - start

@@ -46,4 +46,5 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> object:
         if name not in _HOMES:
             raise AttributeError(f"module 'sumgate' has no attribute {name!r}")
-        return getattr(import_module(f"sumgate.{_HOMES[name]}"), name)
+        globals()[name] = getattr(import_module(f"sumgate.{_HOMES[name]}"), name)
+        return globals()[name]

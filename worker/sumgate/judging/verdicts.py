@@ -149,12 +149,13 @@ def _weigh(scales: _Scales, on: On, *, has_shape: bool) -> None:
     if case.value is None or (case.rejected and case.originals):
         return
 
-    written, case.value = case.fields, shape.cleaned(case.value, rules)
+    written, case.value = case.value, shape.cleaned(case.value, rules)
     if case.value is None:
         return
-    case.fields = shape.fields(case.value)
-    # If cleaning has dropped the piece that the limit cut, the one before it is whole.
-    case.cut = case.cut and _last_piece(written, rules) == _last_piece(case.fields, rules)
+    if case.value != written or case.originals:
+        before, case.fields = case.fields, shape.fields(case.value)
+        # If cleaning has dropped the piece that the limit cut, the one before it is whole.
+        case.cut = case.cut and _last_piece(before, rules) == _last_piece(case.fields, rules)
     scales.run(stages[Stage.ENDING])
     if not has_shape:
         return

@@ -115,13 +115,11 @@ def is_short_note(case: Case) -> bool:
     if not rules.note_min_chars <= length_up_to(source, longest) <= longest:
         return False
     note, (headline, points) = nfc(source), case.fields.headline_and_points()
+    if not (1 <= len(points) <= rules.note_max_points and nfc(" ".join(points)) == note):
+        return False
     own_headline = 0 < len(nfc(headline.strip())) < len(note) and compact(headline) != compact(note)
-    return (
-        1 <= len(points) <= rules.note_max_points
-        and not any(mark in note for mark in LINE_BREAKS)
-        and nfc(" ".join(points)) == note
-        and (own_headline or not case.fields.headlines)
-    )
+    one_line = not any(mark in note for mark in LINE_BREAKS)
+    return one_line and (own_headline or not case.fields.headlines)
 
 
 def find_copy(case: Case) -> Iterator[Observation]:

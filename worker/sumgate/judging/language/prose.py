@@ -21,7 +21,9 @@ GRAMMAR = frozenset({
 # fmt: on
 
 _BACKTICKS = re.compile(r"`[^`\n]{1,300}`|</?[A-Za-z][^<>\n]{0,300}>")
-_TOKEN = re.compile(r"[A-Za-z0-9_./:@=?&%#+~\\$-]{2,}\(?")
+_IN_TOKEN = r"[A-Za-z0-9_./:@=?&%#+~\\$-]"
+# What may be code or an address: any token but a plain word.
+_TOKEN = re.compile(rf"(?<!{_IN_TOKEN})(?![A-Z]?[a-z]++(?!{_IN_TOKEN}|\()){_IN_TOKEN}{{2,}}\(?")
 _CODE = re.compile(
     r"://|[_=@\\]|[a-z]{2}\.[a-z]{2}|^[a-z]+[A-Z]|^(?:--|[~.]*/)\w|/\w+/|[a-z]{2}\($"
 )
@@ -96,12 +98,14 @@ def read(field: str) -> Prose:
     text = _TOKEN.sub(_unless_code, _BACKTICKS.sub(" = ", whole))
     asides = _ASIDE.finditer(text)
     aside, words = next(asides, None), []
-    for script, found in scripts.words(text):
-        while aside and aside.end() <= found.start():
+    for found in scripts.words(text):
+        start, word = found.start(), found[0].rstrip("'’")
+        while aside and aside.end() <= start:
             aside = next(asides, None)
-        word = found[0].rstrip("'’")
-        if not _is_symbol(word, script):
-            words.append(Word(word, script, bool(aside and aside.start() < found.start())))
+        script = scripts.script_of(word[0])
+        # As in α-helix, 5 μm and ΔE. Greek itself has longer words to be known by.
+        if script != "Grek" or len(word) > 2:
+            words.append(Word(word, script, aside is not None and aside.start() < start))
     return Prose(text, words, len(_SYMBOLS.findall(text)))
 
 
@@ -123,15 +127,9 @@ def _family(word: Word) -> str:
 
 def _unless_code(token: re.Match[str]) -> str:
     text = token[0]
-    plain_word = text.isalpha() and text.islower()
-    if plain_word or not _CODE.search(text, 0, 200):
+    if not _CODE.search(text, 0, 200):
         return text
     return " = (" if text.endswith("(") else " = "
-
-
-def _is_symbol(word: str, script: str) -> bool:
-    """As in α-helix, 5 μm and ΔE. Greek itself has longer words to be known by."""
-    return script == "Grek" and len(word) < 3
 
 
 def _weight(word: Word) -> float:

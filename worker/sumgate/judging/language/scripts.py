@@ -1,5 +1,6 @@
 """Which scripts a text is written in, and whose forms its Han characters have."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
@@ -27,6 +28,7 @@ _ALSO_TRADITIONAL = frozenset("着咔啰")
 # Chinese grammar, in characters that Japanese has too but does not string together without kana.
 _CHINESE_GRAMMAR = frozenset("的了是在也他她我這將與被把於為")
 _LONGEST_KANJI_ONLY = 24
+_ASCII_WORD = re.compile("[A-Za-z][A-Za-z']*")
 
 
 def _letters(*scripts: str) -> str:
@@ -38,13 +40,25 @@ def _letters(*scripts: str) -> str:
 @cache
 def _word() -> regex.Pattern[str]:
     # Marks, joiners and apostrophes have no script of their own, and continue a word.
-    kinds = (rf"(?P<{s}>{_letters(s)}[{_letters(s)}\p{{M}}\u200c\u200dー'’]*)" for s in _ALL)
+    kinds = (rf"{_letters(s)}[{_letters(s)}\p{{M}}\u200c\u200dー'’]*" for s in _ALL)
     return regex.compile(r"(?=\p{L})(?:" + "|".join(kinds) + ")", regex.V1)
 
 
-def words(text: str) -> Iterator[tuple[str, regex.Match[str]]]:
-    """Each run of one script's letters, with that script."""
-    return ((found.lastgroup or "", found) for found in _word().finditer(text))
+def words(text: str) -> Iterator[regex.Match[str] | re.Match[str]]:
+    """Each run of one script's letters."""
+    return (_ASCII_WORD if text.isascii() else _word()).finditer(text)
+
+
+@cache
+def script_of(letter: str) -> str:
+    """Of the first letter of one of `words`."""
+    found = _any_letter().match(letter)
+    return (found and found.lastgroup) or ""
+
+
+@cache
+def _any_letter() -> regex.Pattern[str]:
+    return regex.compile("|".join(f"(?P<{s}>{_letters(s)})" for s in _ALL), regex.V1)
 
 
 @cache

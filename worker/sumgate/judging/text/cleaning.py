@@ -7,7 +7,7 @@ from unicodedata import normalize
 
 import regex
 
-from sumgate.judging.text.compacting import compact
+from sumgate.judging.text.compacting import compact_lines
 from sumgate.judging.text.measuring import nfc
 from sumgate.settings.rules import RuleSettings
 
@@ -112,8 +112,8 @@ def clean_points(points: Iterable[str], headline: str | None, rules: RuleSetting
 
 def distinct(texts: list[str]) -> list[str]:
     """The first of each, where case, spaces and punctuation make no difference."""
-    keys = [compact(text) for text in texts]
-    if len(set(keys)) == len(texts):
+    keys = compact_lines([text.replace("\n", " ") for text in texts])
+    if len(set(keys)) >= len(texts):
         return texts
     # Numbers and signs are read only where the letters and digits are the same.
     counts = Counter(keys)
