@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, PydanticInvalidForJsonSchema, PydanticUserError, TypeAdapter
 
 from sumgate import plugins
 from sumgate.errors import InvalidChunk, SettingsError
@@ -78,7 +79,11 @@ def in_profile(name: str | None) -> Iterator[None]:
     try:
         yield
     except SettingsError as error:
-        raise SettingsError(f"profile {name!r}: {error}" if name else str(error)) from None
+        if not name:
+            raise
+        # In a profile's table, SUMGATE_SHAPE is spelt `shape`.
+        problem = re.sub(r"^SUMGATE_(\w+):", lambda found: f"{found[1].lower()}:", str(error))
+        raise SettingsError(f"profile {name!r}: {problem}") from None
 
 
 def _load_profile(name: str | None, settings: Settings) -> Profile:
@@ -169,4 +174,16 @@ def _schema_shape(name: str, source: str | bytes | type) -> Shape:
         problem = str(error).partition("\n")[0]
         if isinstance(error, json.JSONDecodeError | UnicodeError):
             problem = f"not JSON in UTF-8: {problem}"
+        elif isinstance(error, PydanticInvalidForJsonSchema):
+            problem = f"at {_field_without_schema(source)}: {problem}"
         raise SettingsError(f"SUMGATE_SHAPE: {name}: {problem}") from None
+
+
+def _field_without_schema(model: Any) -> str:
+    """pydantic names the type that JSON cannot hold, but not the field that has it."""
+    for name, field in model.model_fields.items():
+        try:
+            TypeAdapter(field.annotation).json_schema()
+        except PydanticUserError:
+            return str(name)
+    return "#"

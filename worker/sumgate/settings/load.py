@@ -14,6 +14,7 @@ from pydantic import ValidationError
 from sumgate.errors import SettingsError
 from sumgate.settings.all import PROFILE_SETTINGS, Settings
 from sumgate.settings.group import json_object
+from sumgate.settings.rules import SWITCHES
 
 PREFIX = "SUMGATE_"
 CONFIG = "SUMGATE_CONFIG"
@@ -81,8 +82,13 @@ def _profile(name: str, values: Table, table: Table) -> Settings:
     # TOML has no null, so an empty text stands for the default.
     merged = {setting: value for setting, value in (inherited | table).items() if value != ""}
     settings = _validated(merged, str, place)
-    if values.get("severity") and table.get("severity"):
-        merged["severity"] = _validated(values, str).severity | settings.severity
+    if values.get("severity") and table.get("severity") != "":
+        # A profile's own switch, such as `retouched = false`, beats a severity that it inherits.
+        outer = _validated(values, str).severity.items()
+        merged["severity"] = {
+            rule: level for rule, level in outer if SWITCHES.get(rule) not in table
+        }
+        merged["severity"] |= settings.severity if table.get("severity") else {}
         settings = _validated(merged, str, place)
     return settings
 

@@ -44,15 +44,17 @@ def find_wrong_counts(case: Case) -> Iterator[Observation]:
     rules = case.rules
     if not (rules.min_items or rules.max_items):
         return
-    counts = {path: len(part) for path, part in parts(case.value) if isinstance(part, list)}
+    known = dict(parts(case.value))
+    # A list that is null or left out has no items.
+    lists = (path for path, kind in case.shape.paths.items() if kind == "array")
+    counts = {path: 0 for path in lists if "*" not in path and known.get(path) is None}
+    counts |= {path: len(part) for path, part in known.items() if isinstance(part, list)}
     for rule, bound, limits in (
         ("min_items", "at least", rules.min_items),
         ("max_items", "at most", rules.max_items),
     ):
         for pattern, limit in limits.items():
-            # A list that is null or left out has no items.
-            absent = {} if "*" in pattern else {pattern: 0}
-            for path, count in (absent | counts).items():
+            for path, count in counts.items():
                 if names(pattern, path) and (
                     count < limit if rule == "min_items" else count > limit
                 ):

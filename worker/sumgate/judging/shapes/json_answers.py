@@ -176,11 +176,12 @@ def text_in(values: list[Any]) -> str:
 def _closings(text: str, *, nested: bool) -> Iterator[tuple[str, bool]]:
     """Ways to close an object that the token limit cut, and whether each keeps what was cut.
 
-    A string that is cut outside any list is beyond repair, since it cannot be left out.
+    A string or number that is cut outside any list is beyond repair, since it cannot be left out.
     """
     closers: list[str] = []
-    item_start = 0
+    item_start = token_end = 0
     for token in _TOKEN.finditer(text):
+        token_end = token.end()
         if token[0] in ("[", "{"):
             closers.append("]" if token[0] == "[" else "}")
         elif token[0] in ("]", "}") and closers:
@@ -189,8 +190,10 @@ def _closings(text: str, *, nested: bool) -> Iterator[tuple[str, bool]]:
             item_start = token.end()
     if not nested and closers not in (["}"], ["}", "]"]):
         return
-    if "]" in closers[:-1]:
-        # Cut inside an object or a list that is itself an item: go back to the item before.
+    # Unlike a string, a number does not show whether it is whole.
+    in_number = nested and text[-1].isdigit() and token_end < len(text)
+    if "]" in closers[:-1] or (in_number and "]" in closers):
+        # Cut inside a number, an object or a list that is an item: go back to the item before.
         outer = "".join(reversed(closers[: closers.index("]") + 1]))
         yield text[:item_start].removesuffix(",") + outer, False
         return
@@ -198,7 +201,8 @@ def _closings(text: str, *, nested: bool) -> Iterator[tuple[str, bool]]:
     if "]" in closers:
         yield f'{text}"{closing}', True
         yield f'{_HALF_ESCAPE.sub("", text)}"{closing}', True
-    yield text.rstrip().removesuffix(",") + closing, True
+    if not in_number:
+        yield text.rstrip().removesuffix(",") + closing, True
 
 
 def _unescaped(text: str) -> str:

@@ -69,8 +69,12 @@ def places(
 def described(place: Place) -> str:
     """Such as `- items.*.due (string or null, in the format "date"): When it is due.`"""
     facts = [" or ".join(place.types), "" if place.required else "optional"]
+    constants = [schema["const"] for schema in place.schemas if "const" in schema]
     for schema in place.schemas:
         facts.append(_ROLES.get(schema.get("x-sumgate", ""), ""))
+        if "const" in schema and len(constants) > 1:
+            # Each member of a union has its own.
+            schema = {"enum": constants}
         for keyword, words in _LIMITS.items():
             if keyword in schema:
                 facts.append(words.format(json.dumps(schema[keyword], ensure_ascii=False)))

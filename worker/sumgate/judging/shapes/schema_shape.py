@@ -28,6 +28,7 @@ from sumgate.judging.text.measuring import excerpt
 from sumgate.models.verdict import Finding, Reason
 from sumgate.settings.rules import RuleSettings
 
+_PROSE = (Role.PROSE, Role.HEADLINE)
 _NO_PROSE = frozenset({"enum", "const", "format", "pattern"})
 _MOST_ADVICE_CHARS = 300
 
@@ -58,6 +59,8 @@ class SchemaShape(JsonShape):
             raise UnusableSchema("#", 'an answer is a JSON object, so "type" must be "object"')
         if not any(_may_be_text(place) for place in places):
             raise UnusableSchema("#", "no property holds prose, so every answer would be empty")
+        for place in (root, *places):
+            tree.check_required(place.schemas)
         self._keys = [key for each in root.schemas for key in each.get("properties", {})]
         self._guided = schema_prompt.guided(tree)
         self.paths = {p.path: "array" if "array" in p.types else "other" for p in places}
@@ -92,7 +95,7 @@ class SchemaShape(JsonShape):
         def having(*roles: Role) -> dict[str, str]:
             return {path: texts[path] for path, role in survey.roles.items() if role in roles}
 
-        prose, quotations = having(Role.PROSE, Role.HEADLINE), having(Role.VERBATIM)
+        prose, quotations = having(*_PROSE), having(Role.VERBATIM)
         return Fields(
             prose,
             body=[*prose.values(), *quotations.values()],
@@ -103,18 +106,16 @@ class SchemaShape(JsonShape):
 
     def roles(self, value: Any) -> dict[str, str]:
         survey = self._survey(value)
-        return {
-            path: role.value
-            for path, role in survey.roles.items()
-            if role in (Role.PROSE, Role.HEADLINE) and path not in survey.in_lists
-        }
+        roles = {path: role for path, role in survey.roles.items() if role in _PROSE}
+        roles |= dict.fromkeys(survey.tuples, Role.SKIP)
+        return {path: role.value for path, role in roles.items() if path not in survey.in_lists}
 
     def cleaned(self, value: Any, rules: RuleSettings) -> Any:
         survey = self._survey(value)
 
         def is_prose(value: Any, path: str) -> bool:
             inside = parts(value, path)
-            return any(survey.roles.get(p) in (Role.PROSE, Role.HEADLINE) for p, _ in inside)
+            return any(survey.roles.get(p) in _PROSE for p, _ in inside)
 
         def says_nothing(item: Any) -> bool:
             leaves = (part for _, part in parts(item) if not isinstance(part, dict | list | None))
@@ -129,7 +130,7 @@ class SchemaShape(JsonShape):
                     return items
                 return without_duplicates([each for each in items if not says_nothing(each)])
             if survey.roles.get(path) is Role.PROSE:
-                return without_marker(tidy_lines(value)) if item else tidy_lines(value)
+                return without_marker(tidy_lines(value)).lstrip() if item else tidy_lines(value)
             return tidy_spaces(value) if survey.roles.get(path) is Role.HEADLINE else value
 
         return clean(value, "")
@@ -138,12 +139,15 @@ class SchemaShape(JsonShape):
         fields, known = self.fields(value), dict(parts(value))
         # A quotation may end anywhere, unless it was the token limit that ended it.
         texts = fields.prose | dict(fields.quotations if cut else {})
+        last = next(reversed(known))
+        in_list = isinstance(known.get(last.rpartition(".")[0]), list)
+        # The limit can also cut an item that is no prose, such as a name.
+        if cut and in_list and isinstance(known[last], str):
+            texts[last] = known[last]
         path = next((path for path in reversed(known) if path in texts), None)
         if path is None:
             return None
-        parent = known.get(path.rpartition(".")[0])
-        in_last_list = isinstance(parent, list) and path == next(reversed(known))
-        others = parent[:-1] if parent and in_last_list else []
+        others = known[path.rpartition(".")[0]][:-1] if in_list and path == last else []
         return Ending(path, texts[path], [other for other in others if isinstance(other, str)])
 
     def without_ending(self, value: Any, ending: Ending) -> Any:

@@ -47,6 +47,8 @@ class SchemaTree:
     """Raises `UnusableSchema`."""
 
     def __init__(self, root: Schema, *, formats: bool) -> None:
+        if not isinstance(root, dict):
+            raise UnusableSchema("#", "a schema is a JSON object")
         self.root = root
         found = dict(subschemas(root))
         self._pointers = {id(schema): pointer for pointer, schema in found.items()}
@@ -89,6 +91,14 @@ class SchemaTree:
     def meets(self, schema: Any, *value: Any) -> bool:
         validator = self._validators.get(self._pointers.get(id(schema), ""))
         return bool(value and validator and validator.is_valid(value[0]))
+
+    def check_required(self, schemas: list[Schema]) -> None:
+        """No answer could pass if a key that it must have were refused as an extra one."""
+        for schema in schemas:
+            for key in schema.get("required", []):
+                if "properties" in schema and for_key(schemas, key) is None:
+                    place = f"{self._pointers[id(schema)]}/required"
+                    raise UnusableSchema(place, f"{key!r} is not among the properties")
 
     def _check(self, pointer: str, schema: Schema) -> None:
         reference = schema.get("$ref")

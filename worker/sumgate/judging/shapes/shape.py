@@ -106,5 +106,5 @@ class Shape(ABC):
         return []
 
     def roles(self, value: Any) -> dict[str, str]:
-        """What `values.merged` has to know of the strings that stand in no list."""
+        """What `values.merged` has to know of the prose and the tuples that stand in no list."""
         return {}

@@ -62,8 +62,10 @@ class TextShape(Shape):
         return Answer(wrappers, repair or not wrappers, text, code, cut)
 
     def fields(self, value: Any) -> Fields:
-        prose = {path: value[block.start : block.end] for path, block in _blocks(value).items()}
-        return Fields(prose, list(prose.values()))
+        blocks = _blocks(value)
+        prose = {path: value[block.start : block.end] for path, block in blocks.items()}
+        # Headings alone are no summary.
+        return Fields(prose, [prose[path] for path in blocks if "#" not in blocks[path].mark])
 
     def replaced(self, value: Any, texts: Mapping[str, str]) -> Any:
         kept, at = [], 0

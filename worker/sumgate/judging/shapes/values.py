@@ -54,7 +54,7 @@ def merged(values: Sequence[Any], roles: Mapping[str, str], path: str = "") -> A
     if not given:
         return values[0]
     alike = [value for value in given if type(value) is type(given[0])]
-    if isinstance(given[0], list):
+    if isinstance(given[0], list) and roles.get(path) != Role.SKIP:
         return without_duplicates([item for value in alike for item in value])
     if isinstance(given[0], dict):
         return {
