@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from sumgate.errors import SettingsError
 from sumgate.judging.case import Task
@@ -21,7 +21,7 @@ from sumgate.settings.rules import RuleSettings
 
 def judge(
     source: str,
-    output: str | dict[str, Any] | list[Any] | None,
+    output: str | dict[str, Any] | list[Any] | BaseModel | None,
     *,
     language: str | None = None,
     finish_reason: str | None = None,
@@ -40,6 +40,8 @@ def judge(
     Raises `InvalidChunk` for a language that cannot be audited and `SettingsError` for a shape,
     check or severity that cannot be used, and never for an answer.
     """
+    if isinstance(output, BaseModel):
+        output = output.model_dump_json(by_alias=True, round_trip=True)
     return judge_answer(
         Task(source, resolve(language) if language else language_of(source), metadata or {}),
         lenient.answer(output) if isinstance(output, dict | list) else output,

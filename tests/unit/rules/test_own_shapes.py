@@ -151,6 +151,11 @@ def test_other_schemas_keep_their_answers_whole(shape, value):
     assert judged(shape, value).summary == value
 
 
+def test_an_instance_of_the_model_can_be_judged():
+    value = {"in short": FIRST, "parts": []}
+    assert judge(TRANSCRIPT, Tree(**value), shape=Tree).summary == value
+
+
 @pytest.mark.parametrize(
     ("keywords", "is_prose"),
     [
@@ -208,6 +213,11 @@ def test_bullets_have_any_usual_marker(output):
     assert judged("bullets", output).summary == [FIRST, SECOND]
 
 
+def test_a_translated_list_item_has_one_marker():
+    text = load_shape("text").replaced(f"- {IN_KOREAN}", {"paragraphs.0": f"- {SECOND}"})
+    assert text == f"- {SECOND}"
+
+
 def test_markdown_is_kept():
     text = f"# Launch\n\n{FIRST}\n\n## Next steps\n\n- {SECOND}\n  - **{TASK}**"
     assert judged("text", text).summary == text
@@ -239,6 +249,7 @@ def test_a_fence_comes_off_only_with_repair(shape):
     [
         ("text", f"{FIRST} {SECOND} Ravi will wri", f"{FIRST} {SECOND}"),
         ("text", f"{FIRST}\n\n## Next\n\n- Ravi will wri", FIRST),
+        ("text", f"{FIRST}\n\n```sh\nexport --al", FIRST),
         ("text", "Ravi will wri", None),
         ("bullets", f"- {FIRST}\n- Ravi will wri", [FIRST]),
         ("bullets", f'["{FIRST}", "Ravi will wri', [FIRST]),

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import cache
 from typing import Annotated, Any
 
 import typer
@@ -17,7 +18,7 @@ from sumgate.errors import SettingsError, SumgateError
 from sumgate.intake.reading import name_of
 from sumgate.judging.calibration import Distribution, Label
 from sumgate.judging.measures import MEANINGS, NEVER, measure, rejects
-from sumgate.profiles import Profiles
+from sumgate.profiles import Profile, Profiles
 from sumgate.settings.all import Settings
 from sumgate.settings.load import load_settings, variable
 from sumgate.settings.rules import RuleSettings
@@ -58,9 +59,7 @@ def calibrate(
             raise SumgateError(f"{name_of(file)} has no chunk result")
 
     if changes:
-        values = _parse(changes)
-        everywhere = dict.fromkeys(settings.profiles, values)
-        rows = _flips(lines(), Profiles(load_settings(**values, profiles=everywhere)))
+        rows = _flips(lines(), settings, _parse(changes))
     else:
         rows = (_describe(*each) for each in _distributions(lines()))
     if as_json:
@@ -139,11 +138,18 @@ def _describe(profile: str | None, distribution: Distribution) -> dict[str, Any]
     }
 
 
-def _flips(lines: Iterable[Line], changed: Profiles) -> Iterator[dict[str, Any]]:
+def _flips(lines: Iterable[Line], settings: Settings, values: dict[str, str]) -> Iterator[Row]:
+    outside = load_settings(**values).model_copy(update={"profiles": settings.profiles})
+
+    # Only the profiles that the file uses: a path in one shape means nothing in another.
+    @cache
+    def changed(name: str | None) -> Profile:
+        return Profiles(load_settings(profiles={name: values}) if name else outside)[name]
+
     for number, submission in lines:
         before, after = (
             each.verdict().model_dump(mode="json", include={"action", "reason"})
-            for each in (submission, replace(submission, profile=changed[submission.profile.name]))
+            for each in (submission, replace(submission, profile=changed(submission.profile.name)))
         )
         if before != after:
             yield {

@@ -6,7 +6,13 @@ from typing import Any, NamedTuple
 
 from sumgate.judging.shapes.json_answers import parse_object, text_in, without_reasoning
 from sumgate.judging.shapes.shape import Answer, Ending, Fields, Shape, Wording
-from sumgate.judging.text.cleaning import ends_sentence, sentences, tidy_lines, tidy_spaces
+from sumgate.judging.text.cleaning import (
+    ends_sentence,
+    sentences,
+    tidy_lines,
+    tidy_spaces,
+    without_marker,
+)
 from sumgate.judging.text.measuring import excerpt
 from sumgate.models.verdict import Finding, Reason
 from sumgate.settings.rules import RuleSettings
@@ -71,7 +77,12 @@ class TextShape(Shape):
         kept, at = [], 0
         for path, block in _blocks(value).items():
             if path in texts:
-                kept += [value[at : block.start], tidy_spaces(texts[path])]
+                # A translator may give a list item the marker that it already stands behind.
+                text = tidy_spaces(texts[path])
+                kept += [
+                    value[at : block.start],
+                    without_marker(text) if block.mark.strip() else text,
+                ]
                 at = block.end
         return "".join(kept) + value[at:]
 
@@ -90,6 +101,8 @@ class TextShape(Shape):
     def ending(self, value: Any, *, cut: bool) -> Ending | None:
         blocks = _blocks(value)
         path, last = next(reversed(blocks.items()), ("", None))
+        if cut and last and value.count("```") % 2:
+            return Ending(path, value[value.rindex("```") :])
         if last is None or last.end < len(value) or value.endswith("|"):
             return None
         *others, text = sentences(value[last.start :].replace("\n", " "))
