@@ -92,7 +92,7 @@ def test_damage_is_found_in_any_shape(shape, output):
         ("Die Fähre heißt „Nordstern“", False),
         ('Die Fähre heißt „Nordstern"', False),
         ("Le ferry s'appelle « Étoile »", False),
-        ('The ferry\'s shaft is 12" wide', False),
+        ("The ferry's shaft is 12\" wide", False),
         ("여객선 \"북극성'의 운항 중단", False),
         ("The ferry’s ‘Star’ name stays", False),
     ],
@@ -121,8 +121,12 @@ def test_a_headline_that_stops_at_an_article_is_incomplete(headline, language, b
     assert ("broken_off" in rules_of(verdict)) is broken
 
 
-KOREAN = "여객선은 안전 점검에서 균열이 발견되어 겨울 동안 운항을 멈춘다. 차량은 다리로 돌아가야 한다."
-JAPANESE = "フェリーは点検でひびが発見されたため、冬の間は運休する。車は橋を通って迂回しなければならない。"
+KOREAN = (
+    "여객선은 안전 점검에서 균열이 발견되어 겨울 동안 운항을 멈춘다. 차량은 다리로 돌아가야 한다."
+)
+JAPANESE = (
+    "フェリーは点検でひびが発見されたため、冬の間は運休する。車は橋を通って迂回しなければならない。"
+)
 
 
 @pytest.mark.parametrize(
@@ -141,7 +145,9 @@ JAPANESE = "フェリーは点検でひびが発見されたため、冬の間�
     ],
 )
 def test_chinese_inside_korean_or_japanese_is_translated(language, point, wrong):
-    source, headline = (KOREAN, "여객선 운항 중단") if language == "ko" else (JAPANESE, "フェリーが運休に")
+    source, headline = (
+        (KOREAN, "여객선 운항 중단") if language == "ko" else (JAPANESE, "フェリーが運休に")
+    )
     verdict = judge(source, answer(point, headline=headline), language=language)
     assert verdict.reason == ("wrongLanguage" if wrong else None)
     assert [finding.field for finding in verdict.findings] == ["points.0"] * wrong
@@ -170,7 +176,9 @@ def test_a_chinese_source_does_not_excuse_simplified_forms():
 @pytest.mark.parametrize("shape", ["summary", "bullets", "schema"])
 def test_an_ordinal_stays_and_a_list_number_goes(shape, language, source, points, kept):
     value = {"headline": "2026", "points": points}
-    schema = {"properties": {"headline": {"type": "string"}, "points": {"items": {"type": "string"}}}}
+    schema = {
+        "properties": {"headline": {"type": "string"}, "points": {"items": {"type": "string"}}}
+    }
     verdict = judge(
         source,
         "\n".join(points) if shape == "bullets" else json.dumps(value),
@@ -217,8 +225,18 @@ def translated(original, text, target):
         (ENGLISH, "정기권 소지자는 항만", "ko", "cut_translation"),
         (ENGLISH, "정기권 소지자는 간다.", "ko", "cut_translation"),
         (IN_KOREAN, "Season ticket holders", "en", "cut_translation"),
-        (ENGLISH, "정기권 소지자는 항만 사무소에 가서 ask for refunds.", "ko", "not_target_language"),
-        (IN_KOREAN, "Ticket holders can go to the office and 환불을 요청할.", "en", "not_target_language"),
+        (
+            ENGLISH,
+            "정기권 소지자는 항만 사무소에 가서 ask for refunds.",
+            "ko",
+            "not_target_language",
+        ),
+        (
+            IN_KOREAN,
+            "Ticket holders can go to the office and 환불을 요청할.",
+            "en",
+            "not_target_language",
+        ),
         (IN_KOREAN, "Holders of <unk> can ask the harbour office for refunds.", "en", "garbled"),
     ],
 )
@@ -232,7 +250,10 @@ def test_a_damaged_translation_fails(original, text, target, rule):
     [
         (ENGLISH, IN_KOREAN),
         (ENGLISH, "정기권 소지자는 항만 사무소에서 환불 요청 가능"),
-        ("The office shows a proof of concept today.", "사무소는 오늘 proof of concept를 공개한다."),
+        (
+            "The office shows a proof of concept today.",
+            "사무소는 오늘 proof of concept를 공개한다.",
+        ),
     ],
 )
 def test_a_whole_translation_passes(original, text):

@@ -61,6 +61,8 @@ class Case:
     """All else that the model wrote."""
     cut: bool = False
     """The token limit stopped the model in the last of the fields."""
+    finished: bool = False
+    """The server said that the model stopped by itself."""
     originals: Mapping[str, str] = field(default_factory=dict)
     """For the fields that have just been translated, what they were."""
     rejected: bool = False

@@ -204,7 +204,7 @@ def open_case(
         answer = shape.read(text, cut=cut, repair=rules.repair, own_call=bool(task.shown))
     fields = Fields({}) if answer.value is None else shape.fields(answer.value)
     case = Case(task, rules, shape, answer.value, fields, answer.rest, answer.cut)
-    case.rejected = not answer.usable
+    case.rejected, case.finished = not answer.usable, (finish_reason or "").lower() == "stop"
     return case, answer
 
 

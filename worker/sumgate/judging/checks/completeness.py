@@ -72,12 +72,19 @@ def find_cut(case: Case) -> Iterator[Observation]:
     elif _ends_open(nfc(ending.text), case.task.language):
         rule = "open_ending"
     elif len(others) >= case.rules.punctuated_points and all(map(ends_sentence, others)):
-        if _CLOSED.search(ending.text[-_LONGEST_ADDRESS:]) and not _in_a_quotation(ending.text):
+        if _is_closed(ending.text, finished=case.finished):
             return
         rule = "missing_stop"
     else:
         return
     yield Observation(rule=rule, field=ending.path, evidence=ending.text[-EVIDENCE_CHARS:])
+
+
+def _is_closed(text: str, *, finished: bool) -> bool:
+    # Korean puts "said" after the quotation, so only the server can tell that none was to come.
+    if text.endswith(("다”", '다"')) and not finished:
+        return False
+    return _CLOSED.search(text[-_LONGEST_ADDRESS:]) is not None and not _in_a_quotation(text)
 
 
 def find_broken_off(case: Case) -> Iterator[Observation]:

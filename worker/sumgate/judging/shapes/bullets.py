@@ -10,8 +10,8 @@ from sumgate.judging.shapes.summary import is_strings, packed, strict_object, st
 from sumgate.judging.shapes.text_shape import unwrapped, wrong_type
 from sumgate.judging.text.cleaning import MARKERS, clean_points
 from sumgate.judging.text.measuring import excerpt
-from sumgate.models.verdict import Finding, Reason
 from sumgate.judging.text.ordinals import LIST_NUMBER, Origin
+from sumgate.models.verdict import Finding, Reason
 from sumgate.settings.rules import RuleSettings
 
 _ARRAY = re.compile(r'\[\s*["{\[]|\[[^\]]*\]\Z')

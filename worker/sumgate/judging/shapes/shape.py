@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from sumgate.judging.shapes.values import with_strings
-from sumgate.models.verdict import Finding, ShapeKind
 from sumgate.judging.text.ordinals import Origin
+from sumgate.models.verdict import Finding, ShapeKind
 from sumgate.settings.rules import RuleSettings
 
 
@@ -107,5 +107,5 @@ class Shape(ABC):
         return []
 
     def roles(self, value: Any) -> dict[str, str]:
-        """What `values.merged` has to know of the strings that stand in no list."""
+        """What `values.merged` has to know of the prose and the tuples that stand in no list."""
         return {}

@@ -8,8 +8,8 @@ from sumgate.judging.shapes.json_answers import MOST_VIOLATIONS, JsonShape, pair
 from sumgate.judging.shapes.shape import Answer, Ending, Fields, Wording
 from sumgate.judging.text.cleaning import clean_points, tidy_spaces
 from sumgate.judging.text.measuring import excerpt
-from sumgate.models.verdict import Finding, Reason
 from sumgate.judging.text.ordinals import Origin
+from sumgate.models.verdict import Finding, Reason
 from sumgate.settings.rules import RuleSettings
 
 Keys = Mapping[str, Callable[[object], bool]]

@@ -6,10 +6,16 @@ from typing import Any, NamedTuple
 
 from sumgate.judging.shapes.json_answers import parse_object, text_in, without_reasoning
 from sumgate.judging.shapes.shape import Answer, Ending, Fields, Shape, Wording
-from sumgate.judging.text.cleaning import ends_sentence, sentences, tidy_lines, tidy_spaces
+from sumgate.judging.text.cleaning import (
+    ends_sentence,
+    sentences,
+    tidy_lines,
+    tidy_spaces,
+    without_marker,
+)
 from sumgate.judging.text.measuring import excerpt
+from sumgate.judging.text.ordinals import LIST_NUMBER, Origin
 from sumgate.models.verdict import Finding, Reason
-from sumgate.judging.text.ordinals import Origin
 from sumgate.settings.rules import RuleSettings
 
 # A fence around the whole answer, which the token limit may have left open.
@@ -63,14 +69,21 @@ class TextShape(Shape):
         return Answer(wrappers, repair or not wrappers, text, code, cut)
 
     def fields(self, value: Any) -> Fields:
-        prose = {path: value[block.start : block.end] for path, block in _blocks(value).items()}
-        return Fields(prose, list(prose.values()))
+        blocks = _blocks(value)
+        prose = {path: value[block.start : block.end] for path, block in blocks.items()}
+        # Headings alone are no summary.
+        return Fields(prose, [prose[path] for path in blocks if "#" not in blocks[path].mark])
 
     def replaced(self, value: Any, texts: Mapping[str, str]) -> Any:
         kept, at = [], 0
         for path, block in _blocks(value).items():
             if texts.get(path):
-                kept += [value[at : block.start], tidy_spaces(texts[path])]
+                # A translator may give a list item the marker that it already stands behind.
+                text = tidy_spaces(texts[path])
+                kept += [
+                    value[at : block.start],
+                    LIST_NUMBER.sub("", without_marker(text)) if block.mark.strip() else text,
+                ]
                 at = block.end
             elif path in texts:
                 kept.append(value[at : block.start - len(block.mark)])
@@ -92,6 +105,8 @@ class TextShape(Shape):
     def ending(self, value: Any, *, cut: bool) -> Ending | None:
         blocks = _blocks(value)
         path, last = next(reversed(blocks.items()), ("", None))
+        if cut and last and value.count("```") % 2:
+            return Ending(path, value[value.rindex("```") :])
         if last is None or last.end < len(value) or value.endswith("|"):
             return None
         *others, text = sentences(value[last.start :].replace("\n", " "))

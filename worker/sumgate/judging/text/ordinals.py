@@ -9,11 +9,66 @@ from sumgate.judging.language import detector
 # Not the first part of a date: "3. 10. 2026".
 LIST_NUMBER = re.compile(r"^(\d{1,2})\. (?!\d{1,2}\.(?!\d)|\d{4}\.)(?=(\S+))")
 
-_WRITES_ORDINALS_SO = frozenset("bs cs da de et eu fi hr hu is lv no pl sk sl sr tr".split())
+_WRITES_ORDINALS_SO = frozenset(
+    [
+        "bs",
+        "cs",
+        "da",
+        "de",
+        "et",
+        "eu",
+        "fi",
+        "hr",
+        "hu",
+        "is",
+        "lv",
+        "no",
+        "pl",
+        "sk",
+        "sl",
+        "sr",
+        "tr",
+    ]
+)
 # An ordinal stands before a noun or an adjective, and never before these.
 _OPENS_A_SENTENCE = frozenset(
-    "der die das den dem ein eine einen es er sie wir ich im in am an auf aus bei mit nach seit "
-    "für vom von zum zur ab bis alle the a we it".split()
+    [
+        "der",
+        "die",
+        "das",
+        "den",
+        "dem",
+        "ein",
+        "eine",
+        "einen",
+        "es",
+        "er",
+        "sie",
+        "wir",
+        "ich",
+        "im",
+        "in",
+        "am",
+        "an",
+        "auf",
+        "aus",
+        "bei",
+        "mit",
+        "nach",
+        "seit",
+        "für",
+        "vom",
+        "von",
+        "zum",
+        "zur",
+        "ab",
+        "bis",
+        "alle",
+        "the",
+        "a",
+        "we",
+        "it",
+    ]
 )
 # A long source is searched for no more points than this.
 _MOST_SEARCHES = 50
