@@ -17,7 +17,6 @@ RULES = RuleSettings()
         ("1、票价上涨", "票价上涨"),
         ("-요금 인상", "요금 인상"),
         ("Fares\x00rise", "Fares rise"),
-        ("Fares \ud83d rise", "Fares \ufffd rise"),
     ],
 )
 def test_point_is_tidied(point, tidy):

@@ -9,6 +9,7 @@ from support.answers import HEADLINE, POINTS, SOURCE, answer, judged, recheck, r
 
 DAMAGED = [
     "The ferry is in dock at Troms\ufffd.",
+    "The ferry \ud83d is in dock.",
     "The ferry to the cafÃ© is in dock.",
     "The ferryâ€™s shafts have cracks.",
     "The ferry to the caf\x00e9 is in dock.",
@@ -44,7 +45,7 @@ def test_damage_is_the_models_failure(point):
     assert (verdict.findings[0].rule, verdict.findings[0].field) == ("garbled", "points.0")
 
 
-@pytest.mark.parametrize("point", DAMAGED)
+@pytest.mark.parametrize("point", [point for point in DAMAGED if "\ud83d" not in point])
 def test_what_the_source_has_too_is_no_damage(point):
     assert "garbled" not in rules_of(judged(answer(point, POINTS[1]), f"{SOURCE} {point}"))
 
@@ -121,12 +122,8 @@ def test_a_headline_that_stops_at_an_article_is_incomplete(headline, language, b
     assert ("broken_off" in rules_of(verdict)) is broken
 
 
-KOREAN = (
-    "여객선은 안전 점검에서 균열이 발견되어 겨울 동안 운항을 멈춘다. 차량은 다리로 돌아가야 한다."
-)
-JAPANESE = (
-    "フェリーは点検でひびが発見されたため、冬の間は運休する。車は橋を通って迂回しなければならない。"
-)
+KOREAN = "여객선은 안전 점검에서 균열이 발견되어 겨울 동안 운항을 멈춘다. 차량은 우회한다."
+JAPANESE = "フェリーは点検でひびが発見されたため、冬の間は運休する。車は橋へ迂回する。"
 
 
 @pytest.mark.parametrize(

@@ -16,13 +16,13 @@ _DAMAGE = re.compile(
     | \x00 (?: [89a-fA-F] [\da-fA-F] | [\da-fA-F]{3} )     # an escape with its digits misplaced
     | [\x0e\x0f] [\da-f] | (?<=\w) [\x18\x19] (?=\w)
     | \\ (?: u [\da-fA-F]{4} | U000 [\da-fA-F]{5} | x [89a-f] [\da-f] | " )   # escaped twice
-    | (?<=[.!?:,;。\ ]) \\n | \\n (?=[-A-Z\\\ ]|$)
+    | (?<=[.!?,;。\ ]) \\n | \\n (?=[-A-Z\\\ ]|$)
     | < [|｜] [^<>\n]{1,40} [|｜] > | <\|\w{2,30} | ▁ (?=\w)   # control tokens
     | < /? (?: unk | pad | [eb]os | mask | think | (?:start|end)_of_turn | tool_call | <SYS>
              | 0x[\dA-F]{2} | (?:unused|extra_id_) \d{1,4} ) > | </s>
     | \[ /? (?: INST | UNK | PAD | SEP | CLS | TOOL_CALLS ) \]
     | (?: (?<=\w\ ) | ^ ) \?{2,} (?=\ \w|\ \?|[.,]|$)      # question marks in place of words
-    | (?<=[^\W\d]) \?{2,} (?=[^\W\d]) | (?<=[a-z]) \? (?=[a-z]+(?:[\ .,]|$))
+    | (?<=[^\W\d]) \?{2,} (?=[^\W\d]) | (?<=[A-Za-z]) \? (?=[a-z]+(?:[\ .,]|$))
     """
 )
 # Every kind of damage has one of these, and few good texts do.

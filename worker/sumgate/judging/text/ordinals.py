@@ -9,67 +9,18 @@ from sumgate.judging.language import detector
 # Not the first part of a date: "3. 10. 2026".
 LIST_NUMBER = re.compile(r"^(\d{1,2})\. (?!\d{1,2}\.(?!\d)|\d{4}\.)(?=(\S+))")
 
-_WRITES_ORDINALS_SO = frozenset(
-    [
-        "bs",
-        "cs",
-        "da",
-        "de",
-        "et",
-        "eu",
-        "fi",
-        "hr",
-        "hu",
-        "is",
-        "lv",
-        "no",
-        "pl",
-        "sk",
-        "sl",
-        "sr",
-        "tr",
-    ]
-)
+# fmt: off
+_WRITES_ORDINALS_SO = frozenset({
+    "bs", "cs", "da", "de", "et", "eu", "fi", "hr", "hu", "is", "lv", "no", "pl", "sk", "sl", "sr",
+    "tr",
+})
 # An ordinal stands before a noun or an adjective, and never before these.
-_OPENS_A_SENTENCE = frozenset(
-    [
-        "der",
-        "die",
-        "das",
-        "den",
-        "dem",
-        "ein",
-        "eine",
-        "einen",
-        "es",
-        "er",
-        "sie",
-        "wir",
-        "ich",
-        "im",
-        "in",
-        "am",
-        "an",
-        "auf",
-        "aus",
-        "bei",
-        "mit",
-        "nach",
-        "seit",
-        "für",
-        "vom",
-        "von",
-        "zum",
-        "zur",
-        "ab",
-        "bis",
-        "alle",
-        "the",
-        "a",
-        "we",
-        "it",
-    ]
-)
+_OPENS_A_SENTENCE = frozenset({
+    "der", "die", "das", "den", "dem", "ein", "eine", "einen", "es", "er", "sie", "wir", "ich",
+    "im", "in", "am", "an", "auf", "aus", "bei", "mit", "nach", "seit", "für", "vom", "von", "zum",
+    "zur", "ab", "bis", "alle", "the", "a", "we", "it",
+})
+# fmt: on
 # A long source is searched for no more points than this.
 _MOST_SEARCHES = 50
 
@@ -100,6 +51,7 @@ def without_list_numbers(points: list[str], origin: Origin) -> list[str]:
 
 
 def _opens_a_sentence(word: str) -> bool:
+    # The scripts after Latin, Greek and Cyrillic have no such ordinals.
     return word.casefold() in _OPENS_A_SENTENCE or word[0] > "\u052f"
 
 
