@@ -53,7 +53,10 @@ def most_points(request):
         (answered(CUT), "restate_schema+make_room"),
         (answered(LOOP), "resample"),
         (answered(json.dumps(LOOP)[:-3], "length"), "resample"),
-        (answered(GOOD | {"headline": " ".join(f"word{n}" for n in range(30))}), "shorten"),
+        (
+            answered(GOOD | {"headline": " ".join(f"word{n}" for n in range(30))}),
+            "shorten+one_field",
+        ),
         (answered(f"```json\n{json.dumps(GOOD)}\n```"), "restate_schema"),
         (answered(GOOD | {"confidence": 1}), "restate_schema"),
         (answered(GOOD | {"headline": ""}), "fill_in"),
@@ -168,11 +171,11 @@ EXAMPLE = json.loads(request().messages[2]["content"])
         GOOD | {"points": ["Say each thing once."]},
     ],
 )
-def test_an_answer_from_the_prompt_is_rejected_and_the_example_is_then_left_out(answer):
+def test_an_answer_from_the_prompt_is_rejected_and_the_model_is_sent_back_to_the_text(answer):
     rejected = verdict(answer)
     assert (rejected.action, rejected.reason, rejected.summary) == ("regenerate", "empty", None)
     again = request(answered(answer, reason=rejected.reason, findings=rejected.findings))
-    assert "Quillmere" not in json.dumps(again.messages)
+    assert "only facts from the text above" in prompt(again)
 
 
 def test_the_examples_words_are_fine_when_the_source_has_them():

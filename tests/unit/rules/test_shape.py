@@ -113,10 +113,6 @@ def test_cut_headline_is_not_repaired():
     assert judged(output, finish_reason="length", repair=True).reason == "notJSON"
 
 
-def test_own_call_is_not_taken_out_of_a_fence():
-    assert judged("```json\n" + CUT, finish_reason="length", own_call=True).reason == "notJSON"
-
-
 def test_korean_placeholders_are_empty():
     assert judged(answer("요점 1", "요점 2", headline="제목")).reason == "empty"
 

@@ -201,7 +201,8 @@ def open_case(
         answer = Answer([unread])
     else:
         cut = (finish_reason or "").lower() in _CUT
-        answer = shape.read(text, cut=cut, repair=rules.repair, own_call=bool(task.shown))
+        # A producer wants to know of a wrapper. For its own call, the worker would only pay again.
+        answer = shape.read(text, cut=cut, repair=rules.repair or bool(task.shown))
     fields = Fields({}) if answer.value is None else shape.fields(answer.value)
     case = Case(task, rules, shape, answer.value, fields, answer.rest, answer.cut)
     case.rejected, case.finished = not answer.usable, (finish_reason or "").lower() == "stop"

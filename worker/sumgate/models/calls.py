@@ -80,6 +80,9 @@ class Text:
 
     text: str
     language: str | None = None
+    # What the producer asked of the summary, and what a check said of the last translation.
+    instructions: str | None = None
+    advice: str | None = None
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from string import Template
 from zlib import crc32
 
 from sumgate.judging.checks.support import EXAMPLE_NAME
+from sumgate.judging.language.detect import language_of
 from sumgate.judging.language.tags import english_name
 from sumgate.judging.shapes.shape import Shape
 from sumgate.judging.shapes.summary import TITLE
@@ -57,9 +58,11 @@ def summary_messages(
     instructions: str,
     remedy: str,
     max_points: int,
-    example: bool,
+    example_points: int,
+    wanted: str | None = None,
 ) -> Messages:
-    form, wanted, _, details, _ = shape.wording
+    """Only `example_points` may shape what stands before the source: it never changes."""
+    form, whole, _, details, _ = shape.wording
     values = {
         "source": _as_data(source),
         "language": language_name(language),
@@ -67,7 +70,7 @@ def summary_messages(
         "remedy": remedy,
         "max_points": str(max_points),
         "shape": f"Answer with {form}." + (f"\n{details}\n" if details else ""),
-        "wanted": Template(wanted).substitute(max_points=max_points),
+        "wanted": wanted or Template(whole).substitute(max_points=max_points),
     }
     system, template = settings.system_template, settings.summary_template
     placed = [name for file in (system, template) if file for name in _placeholders(file)]
@@ -77,9 +80,11 @@ def summary_messages(
         messages = [_user(_with_the_rest(template, values, shape=shapeless), values)]
     else:
         messages = [_user(_SUMMARY, values)]
-        answer = shape.example(_EXAMPLE_HEADLINE, _EXAMPLE_POINTS[:max_points])
-        if example and answer:
+        answer = shape.example(_EXAMPLE_HEADLINE, _EXAMPLE_POINTS[:example_points])
+        # A small model that cannot read the source would answer with the example.
+        if answer and language_of(source) == "en":
             shown = {"source": _as_data(_EXAMPLE_SOURCE), "language": "English"}
+            shown["wanted"] = Template(whole).substitute(max_points=example_points)
             asked = _user(_SUMMARY, values | shown | {"instructions": "", "remedy": ""})
             messages[:0] = [asked, {"role": "assistant", "content": answer}]
     if system:

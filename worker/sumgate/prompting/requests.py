@@ -1,7 +1,8 @@
 """The next request for a draft, from its history.
 
-A prompt never includes an earlier answer, so it does not grow. Its attempt number and seed make
-it differ from all earlier ones, which a gateway may have cached.
+All of a draft's requests are the same up to the end of its source, which a provider then need not
+read again. What follows includes at most one field of an earlier answer, so it does not grow. The
+attempt number and seed make each request new to a gateway that caches whole answers.
 """
 
 import json
@@ -14,14 +15,16 @@ from sumgate.judging.case import Task
 from sumgate.judging.checks.house import count_in_words, length_in_words, names
 from sumgate.judging.shapes.shape import Shape
 from sumgate.judging.shapes.summary import strict_object, string_list
-from sumgate.models.calls import ChatRequest, Failure, Text
+from sumgate.models.calls import ChatReply, ChatRequest, Failure, Text
 from sumgate.models.records import ANSWERS, AttemptKind, StoredAttempt
 from sumgate.models.state import Draft
 from sumgate.models.verdict import Reason
 from sumgate.profiles import Profile
-from sumgate.prompting import prompts, remedies
+from sumgate.prompting import one_field, prompts, remedies
 from sumgate.settings.all import Settings
 
+# Providers cache prompts from about 1,000 tokens on, and some count the schema as their start.
+CACHED_FROM_CHARS = 2000
 MAX_ADVICE = 8
 MAX_BUDGET_FACTOR = 8
 MAX_QUOTE = 60
@@ -41,7 +44,7 @@ class _Plan:
     max_tokens: int
     min_points: int
     max_points: int
-    example: bool
+    first_max_points: int
 
 
 def generation_request(draft: Draft, profile: Profile) -> ChatRequest | None:
@@ -54,6 +57,7 @@ def generation_request(draft: Draft, profile: Profile) -> ChatRequest | None:
     if fallback is None:
         return None
     plan = _plan(attempts, shape, draft.language, settings)
+    patch = None if settings.summary_template else one_field.lone_fault(draft, profile.rulebook)
     if draft.purpose == "title":
         # A long document is shown by points from all through it.
         points = draft.source.split("\n")
@@ -71,12 +75,24 @@ def generation_request(draft: Draft, profile: Profile) -> ChatRequest | None:
             instructions="\n".join(filter(None, [draft.instructions, *_limits(shape, settings)])),
             remedy=plan.say,
             max_points=plan.max_points,
-            example=plan.example,
+            example_points=plan.first_max_points,
+            wanted=patch and patch.wanted,
         )
-    schema, custom = shape.schema(plan.min_points, plan.max_points), shape.kind == "object"
+    most = plan.first_max_points if len(draft.source) >= CACHED_FROM_CHARS else plan.max_points
+    schema, custom = shape.schema(plan.min_points, most), shape.kind == "object"
+    if patch:
+        schema, custom = strict_object(**{patch.key: {"type": "string"}}), False
+        plan = replace(plan, name=f"{plan.name}+{one_field.REMEDY}")
     return ChatRequest(
         messages, schema, plan.max_tokens, plan.sampling, plan.name, fallback, custom
     )
+
+
+def answer_in(reply: ChatReply, request: ChatRequest, draft: Draft, profile: Profile) -> str | None:
+    """The whole answer, also where the request was for one field."""
+    if one_field.REMEDY not in (request.remedy or ""):
+        return reply.text
+    return one_field.whole_answer(draft, profile.rulebook, reply.text)
 
 
 def with_prompt(task: Task, draft: Draft, profile: Profile) -> Task:
@@ -108,10 +124,15 @@ def translation_request(
     again = f"Translate every word, and add nothing. This is attempt {attempt}."
     kept = [term for term in settings.keep_terms if any(term in text.text for text in texts)]
     keep = f"Leave these exactly as they are: {json.dumps(kept, ensure_ascii=False)}."
+    told = json.dumps(texts[0].instructions, ensure_ascii=False) if texts else ""
+    follow = f"Follow what these instructions say about wording, but only translate: {told}"
+    said = [again] * (attempt > 1) + [keep] * bool(kept)
+    said += [follow] * any(text.instructions for text in texts)
+    said += dict.fromkeys(text.advice for text in texts if text.advice)
     messages = prompts.translation_messages(
         [text.text for text in texts],
         language=target,
-        remedy=" ".join([again] * (attempt > 1) + [keep] * bool(kept)),
+        remedy=" ".join(said),
         template=settings.translation_template,
     )
     # Some scripts take a token for each byte.
@@ -155,7 +176,7 @@ def _plan(
         max_tokens=settings.model_max_tokens * factor,
         min_points=fewest,
         max_points=max(fewest, min(most, max(2, round(most * 0.6**cuts)))),
-        example=remedies.DROP_EXAMPLE not in ever,
+        first_max_points=max(fewest, most),
     )
 
 

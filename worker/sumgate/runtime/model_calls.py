@@ -66,11 +66,10 @@ class GenerationCall(Call):
         reply = self._generator.generate(self._request)
         facts = self.facts(reply.usage, reply.model) | {"finish_reason": reply.finish_reason}
         task = requests.with_prompt(self._task, draft, profile)
-        verdict = judge_answer(
-            task, reply.text, profile.rulebook, finish_reason=reply.finish_reason
-        )
+        text = requests.answer_in(reply, self._request, draft, profile)
+        verdict = judge_answer(task, text, profile.rulebook, finish_reason=reply.finish_reason)
         history.record_verdict(
-            draft, AttemptKind.GENERATED, verdict, self._shape, reply.text, time.time(), **facts
+            draft, AttemptKind.GENERATED, verdict, self._shape, text, time.time(), **facts
         )
         if reply.usage:
             return reply.usage.total_tokens
@@ -97,7 +96,12 @@ class TranslationCall(Call):
         self._translator = translator
         self._value, self._target = as_json(draft.summary), draft.language
         prose = self._shape.fields(self._value).prose
-        self._texts = [Text(prose[path], language_of(prose[path])) for path in draft.untranslated]
+        tried = counted(draft, AttemptKind.TRANSLATED)
+        advice = {each.field: each.advice for last in tried[-1:] for each in last.findings}
+        self._texts = [
+            Text(prose[path], language_of(prose[path]), draft.instructions, advice.get(path))
+            for path in draft.untranslated
+        ]
 
     def make(self) -> int:
         draft, target = self._draft, self._target

@@ -31,12 +31,12 @@ class BulletsShape(JsonShape):
     )
     paths: Mapping[str, str] = {"": "array", "*": "string"}
 
-    def read(self, text: str, *, cut: bool, repair: bool, own_call: bool) -> Answer:
+    def read(self, text: str, *, cut: bool, repair: bool) -> Answer:
         text, wrappers = unwrapped(text)
         if _ARRAY.match(text):
             text = '{"bullets":' + text + "}" * text.endswith("]")
         if text.startswith("{"):
-            answer = super().read(text, cut=cut, repair=repair, own_call=own_call)
+            answer = super().read(text, cut=cut, repair=repair)
         else:
             answer = _marked_list(text, cut=cut, repair=repair)
         answer.findings = answer.findings + wrappers if repair else wrappers + answer.findings

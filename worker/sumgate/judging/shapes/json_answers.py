@@ -71,7 +71,7 @@ class JsonShape(Shape):
         """Whether an object that had to be closed by force may stand for a whole answer."""
         return True
 
-    def read(self, text: str, *, cut: bool, repair: bool, own_call: bool) -> Answer:
+    def read(self, text: str, *, cut: bool, repair: bool) -> Answer:
         text = _SURROGATES.sub(lambda found: "\\ufffd" if found[1] else found[0], text)
         if (value := parse_object(text)) is not None:
             answer = self.take(value)
@@ -90,7 +90,7 @@ class JsonShape(Shape):
         # The first finding is the reason, and a wrapper that repair took off is none.
         unwrapped = repair and text[0] != "{"
         answer.findings.insert(len(answer.findings) if unwrapped else 0, finding)
-        answer.usable &= repair or (own_call and cut and text[0] == "{" and not around.strip())
+        answer.usable &= repair
         answer.rest += " " + _unescaped(around)
         return answer
 

@@ -73,8 +73,8 @@ class Shape(ABC):
     """The JSON type of each part that an answer can have, with `*` for any index or key."""
 
     @abstractmethod
-    def read(self, text: str, *, cut: bool, repair: bool, own_call: bool) -> Answer:
-        """`text` is trimmed and not empty. `own_call`: it answers the worker's own request."""
+    def read(self, text: str, *, cut: bool, repair: bool) -> Answer:
+        """`text` is trimmed and not empty."""
 
     @abstractmethod
     def fields(self, value: Any) -> Fields: ...

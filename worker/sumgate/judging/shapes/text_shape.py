@@ -59,7 +59,7 @@ class TextShape(Shape):
     wording = Wording("the summary alone, as plain text", "a few short sentences", "sentence")
     paths: Mapping[str, str] = {"paragraphs": "object", "paragraphs.*": "string"}
 
-    def read(self, text: str, *, cut: bool, repair: bool, own_call: bool) -> Answer:
+    def read(self, text: str, *, cut: bool, repair: bool) -> Answer:
         text, wrappers = unwrapped(text)
         if _JSON_START.match(text) or text in ("{}", "[]"):
             findings = [wrong_type(text, "Do not write JSON."), *wrappers]

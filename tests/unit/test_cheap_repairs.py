@@ -1,0 +1,161 @@
+"""What code can mend is not asked for again, and what must be asked for costs little."""
+
+import json
+
+import pytest
+
+from sumgate import Problem
+from sumgate.backends.factory import Backends
+from sumgate.backends.translators import ChatTranslator
+from sumgate.judging.case import Task
+from sumgate.judging.verdicts import judge_answer
+from sumgate.models.calls import ChatReply
+from sumgate.models.records import AttemptKind
+from sumgate.models.state import Draft
+from sumgate.models.verdict import as_json
+from sumgate.policy.history import record_verdict
+from sumgate.profiles import Profiles
+from sumgate.runtime.model_calls import Work, plan_call
+from sumgate.settings.all import Settings
+from support.answers import HEADLINE, POINTS, SOURCE, answer
+
+WIDE = (
+    "The ferry to the northern island is out of service for the whole of the winter, "
+    "since engineers have found cracks in both of its shafts"
+)
+PRICED = "The ferry's season tickets are refunded at $40 each."
+
+
+class Model:
+    def __init__(self, *replies):
+        self.replies, self.requests = list(replies), []
+
+    def generate(self, request):
+        self.requests.append(request)
+        return ChatReply(self.replies.pop(0), "stop")
+
+
+def drive(first, *replies, source=SOURCE, instructions=None, language="en", **settings):
+    """The draft after a producer's answer and these replies, and what the model was asked."""
+    profile, model = Profiles(Settings(**settings))[None], Model(*replies)
+    draft = Draft(source=source, language=language, instructions=instructions)
+    if first:
+        verdict = judge_answer(Task(source, language), first, profile.rulebook)
+        record_verdict(draft, AttemptKind.SUBMITTED, verdict, profile.rulebook.shape, first, 0)
+    backends = Backends(generator=model, translator=ChatTranslator(model, profile.settings))
+    while model.replies:
+        plan_call(Work(draft, {}, profile, backends)).make()
+    return draft, model.requests
+
+
+def asked(request):
+    return request.messages[-1]["content"].rpartition("</source>")[2]
+
+
+@pytest.mark.parametrize(
+    "wrapper", ["```json\n%s\n```", "Here you are:\n%s", "<think>{a draft}</think>%s"]
+)
+def test_the_workers_own_call_is_repaired_and_a_producers_answer_is_not(wrapper):
+    draft, _ = drive(wrapper % answer(), wrapper % answer())
+    assert [attempt.reason for attempt in draft.attempts] == ["notJSON", None]
+    assert draft.attempts[1].findings[0].reason == "notJSON"
+    assert draft.summary.points == POINTS
+
+
+def test_an_overlong_headline_is_asked_for_alone():
+    draft, (request,) = drive(answer(headline=WIDE), json.dumps({"headline": HEADLINE}))
+    assert list(request.schema["properties"]) == ["headline"]
+    assert WIDE in asked(request)
+    assert POINTS[0] not in asked(request)
+    assert as_json(draft.summary) == json.loads(answer())
+    assert json.loads(draft.attempts[-1].answer) == json.loads(answer())
+
+
+@pytest.mark.parametrize(
+    ("shape", "write"),
+    [
+        ("summary", lambda texts: answer(*texts)),
+        ("bullets", json.dumps),
+        ("text", "\n\n".join),
+    ],
+)
+def test_a_house_rule_on_one_field_replaces_only_that(shape, write):
+    new = "The ferry's season tickets are refunded."
+    draft, (request,) = drive(
+        write([PRICED, POINTS[1]]), json.dumps({"text": new}), shape=shape, forbidden=[r"\$\d"]
+    )
+    assert request.remedy == "follow_rules+one_field"
+    assert draft.attempts[-1].reason is None
+    wanted = write([new, POINTS[1]])
+    assert as_json(draft.summary) == (wanted if shape == "text" else json.loads(wanted))
+
+
+def test_the_whole_is_judged_again_and_then_asked_for_again():
+    draft, requests = drive(answer(headline=WIDE), json.dumps({"headline": WIDE + "!"}), answer())
+    assert [attempt.reason for attempt in draft.attempts] == ["overlong", "overlong", None]
+    assert [len(request.schema["properties"]) for request in requests] == [1, 2]
+
+
+def test_a_model_that_answers_with_a_whole_summary_all_the_same_is_understood():
+    draft, _ = drive(answer(headline=WIDE), answer("The ferry stops in November."))
+    assert draft.summary.points == ["The ferry stops in November."]
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        answer(PRICED, headline=WIDE),
+        answer("The ferry stops, the ferry stops, the ferry stops.", POINTS[1]),
+        answer("", PRICED, POINTS[1]),
+    ],
+    ids=["two fields", "a loop", "cleaning moves the field"],
+)
+def test_any_other_fault_is_asked_for_whole(first):
+    _, (request,) = drive(first, answer(), forbidden=[r"\$\d"])
+    assert list(request.schema["properties"]) == ["headline", "points"]
+
+
+def test_retries_are_the_same_up_to_the_end_of_the_source():
+    example = answer("Crossings resume in autumn.", headline="Quillmere ferry to be repaired")
+    replies = [answer(SOURCE), example, answer(SOURCE), answer(headline=WIDE), answer()]
+    _, requests = drive(None, *replies)
+    starts = {json.dumps(each.messages).rpartition("</source>")[0] for each in requests}
+    assert len(starts) == 1
+    assert len({asked(each) for each in requests}) == len(replies)
+
+
+def test_a_source_long_enough_to_be_cached_keeps_its_schema_too():
+    source = " ".join(f"{SOURCE} That was day {n}." for n in range(8))
+    _, requests = drive(None, answer(source), answer(source), answer(), source=source)
+    assert requests[0].schema == requests[1].schema == requests[2].schema
+    assert "at most 2 short points" in asked(requests[2])
+
+
+def test_only_an_english_source_gets_the_english_example():
+    korean = "북쪽 섬으로 가는 여객선은 추진축에서 균열이 발견되어 11월부터 운항을 멈춘다."
+    for source, shown in ((SOURCE, True), (korean, False)):
+        _, (request,) = drive(None, answer(), source=source)
+        assert ("Quillmere" in json.dumps(request.messages)) is shown
+
+
+def no_boats(candidate):
+    bad = [path for path, text in candidate.fields.items() if "보트" in text]
+    return [Problem(path, "Call it 여객선.") for path in bad]
+
+
+def test_a_model_that_translates_is_told_the_instructions_the_terms_and_the_advice():
+    first = answer("The Northline ferry stops running in November.", headline="여객선 운항 중단")
+    replies = [f"Northline {word}은 11월에 운항을 멈춘다." for word in ("보트 노선", "여객선")]
+    draft, requests = drive(
+        first,
+        *(json.dumps({"translations": [text]}) for text in replies),
+        source=f"{SOURCE} It belongs to Northline.",
+        language="ko",
+        instructions="Use the plain style.",
+        keep_terms=["Northline"],
+        checks=[f"{__name__}:no_boats"],
+    )
+    prompts = [request.messages[-1]["content"] for request in requests]
+    assert all("Use the plain style." in each and '["Northline"]' in each for each in prompts)
+    assert ["Call it 여객선." in each for each in prompts] == [False, True]
+    assert draft.summary.points == replies[1:]
