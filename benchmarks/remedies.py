@@ -13,6 +13,7 @@ from collections import Counter, defaultdict
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from sumgate.backends.factory import build_backends
 from sumgate.judging.case import Task
@@ -23,7 +24,7 @@ from sumgate.models.records import AttemptKind, StoredAttempt
 from sumgate.models.state import Draft
 from sumgate.models.verdict import Action, Verdict
 from sumgate.profiles import Profiles
-from sumgate.prompting.requests import generation_request, with_prompt
+from sumgate.prompting.requests import answer_in, generation_request, with_prompt
 from sumgate.runtime.private.ollama import private_model
 from sumgate.settings.all import Settings
 from sumgate.settings.load import load_settings
@@ -54,7 +55,7 @@ def rejected_rows(folder: Path) -> list[tuple[dict, Verdict]]:
     )
 
 
-def attempt(number: int, answer: str | None, verdict: Verdict) -> StoredAttempt:
+def attempt(number: int, answer: str | None, verdict: Verdict, **facts: Any) -> StoredAttempt:
     return StoredAttempt(
         number=number,
         generation=number,
@@ -63,13 +64,14 @@ def attempt(number: int, answer: str | None, verdict: Verdict) -> StoredAttempt:
         findings=verdict.findings,
         time="",
         answer=answer,
+        **facts,
     )
 
 
 def retry(
     row: dict, verdict: Verdict, temperature: float | None, model: Generator, settings: Settings
 ) -> tuple[Verdict, list[ChatReply]]:
-    history, replies = [attempt(1, row["output"], verdict)], []
+    history, replies = [attempt(1, row["output"], verdict, finish_reason=row["finish_reason"])], []
     profile = Profiles(settings)[None]
     while verdict.action is Action.REGENERATE and len(history) < settings.max_attempts:
         attempts = history if temperature is None else []
@@ -79,10 +81,10 @@ def retry(
             request = replace(request, sampling={"temperature": temperature})
         reply = model.generate(request)  # an outage ends the run: it is no way's fault
         task = with_prompt(Task(draft.source, "en"), draft, profile)
-        verdict = judge_answer(
-            task, reply.text, profile.rulebook, finish_reason=reply.finish_reason
-        )
-        history.append(attempt(len(history) + 1, reply.text, verdict))
+        text = answer_in(reply, request, draft, profile)
+        verdict = judge_answer(task, text, profile.rulebook, finish_reason=reply.finish_reason)
+        facts = {"remedy": request.remedy, "finish_reason": reply.finish_reason}
+        history.append(attempt(len(history) + 1, text, verdict, **facts))
         replies.append(reply)
     return verdict, replies
 
@@ -141,6 +143,7 @@ def main() -> None:
                     totals[source, way].update(tally(verdict, replies))
                 if options.log:
                     entry = {"id": row["document_id"], "way": way, "first": first.reason}
+                    entry["rules"] = [finding.rule for finding in first.findings]
                     entry |= {"last": verdict.reason, "answers": [reply.text for reply in replies]}
                     print(json.dumps(entry | tally(verdict, replies)), file=options.log, flush=True)
     print(HEADER)
