@@ -82,6 +82,17 @@ def test_explain_marks_the_copy_and_the_loop_of_the_first_rejected_chunk(sumgate
     assert "It ⟪is late, is late, is late⟫." in words
 
 
+def test_explain_marks_evidence_and_shows_each_fields_support(sumgate):
+    output = answer("Engineers from Brandvold found 15 cracks in the shafts.", "Prices went up.")
+    words = " ".join(sumgate("explain", [chunk("facts", output)]).stdout.split())
+    assert (
+        "Engineers from ⟬Brandvold⟭ found ⟬15⟭ cracks in the shafts. new_number, new_name" in words
+    )
+    start = SOURCE.index(SENTENCES[1])
+    assert f"points.0 {start}-{start + len(SENTENCES[1])}, score" in words
+    assert words.endswith(f"{SENTENCES[1]} points.1 none")
+
+
 def test_explain_shows_the_chunk_asked_for_or_says_that_there_is_none(sumgate):
     chunks = [chunk("bad", None), chunk("fine", answer("Fares \x1b[2J rise."))]
     shown = sumgate("explain", chunks, "fine").stdout

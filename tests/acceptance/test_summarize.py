@@ -50,6 +50,14 @@ def test_it_prints_the_title_and_each_chunks_points_in_order(tmp_path, server):
     assert all("Mind the pipes" in r.text for r in server.requests if r.kind == "summary")
 
 
+def test_it_says_what_was_warned_of(tmp_path, server):
+    point = "Workers replaced 400 water mains in Ash Street."
+    server.handler = lambda _: chat({"headline": "A new pipe", "points": [point]})
+    done = summarize(tmp_path, server, "-", stdin=report(["Ash"]))
+    assert done.returncode == 0
+    assert "standard input: warned of: 1 new_number" in done.stderr
+
+
 def test_only_a_long_document_is_combined_and_files_keep_their_order(tmp_path, server):
     (tmp_path / "long.md").write_text(report(PLACES))
     done = summarize(tmp_path, server, "long.md", "-", "--json", stdin=report(["Ash"]))

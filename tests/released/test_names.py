@@ -41,7 +41,11 @@ def test_the_settings_that_a_test_must_set_have_their_defaults_in_the_manual():
 
 
 def test_records_events_requests_and_verdicts_have_exactly_their_keys(after_a_run):
-    assert observing.message_keys(after_a_run) == RELEASED["keys"]
+    keys = observing.message_keys(after_a_run)
+    # The one exception: a document in which something was warned of counts that.
+    assert keys.pop("document.warned") == ["new_number"]
+    keys["document"].remove(f"{RELEASED['keys']['document'][0]} warned")
+    assert keys == RELEASED["keys"]
 
 
 def test_metrics_have_their_types_and_labels(after_a_run):

@@ -6,7 +6,7 @@ from support.answers import SOURCE, answer, judged
 def new_numbers(in_source, in_summary, **settings):
     verdict = judged(answer(f"About {in_summary} today."), f"{SOURCE} {in_source}.", **settings)
     assert verdict.action == "accept"
-    return [warning.evidence for warning in verdict.warnings]
+    return [warning.evidence for warning in verdict.warnings if warning.rule == "new_number"]
 
 
 @pytest.mark.parametrize(
@@ -39,6 +39,19 @@ def new_numbers(in_source, in_summary, **settings):
         ("3 pm", "15:00"),
         ("14.03.2026", "2026-03-14"),
         ("nothing", "Covid-19 and H2O"),
+        ("nothing", "โควิด-19"),
+        ("the nineteenth century", "the 19th century"),
+        ("le XIXe siècle", "the 19th century"),
+        ("the 1990s", "the 90s"),
+        ("half of them", "50%"),
+        ("a quarter of them", "25 percent"),
+        ("a week", "1 week"),
+        ("5,200", "5,000"),
+        ("69.4%", "70%"),
+        ("1.7 million, 4 years ago", "1.7 million four years ago"),
+        ("6 weeks", "six weeks"),
+        ("Ann, Bo and Cy", "three people"),
+        ("14 de junho", "6월 14일"),
     ],
 )
 def test_number_written_another_way_is_not_new(in_source, in_summary):
@@ -56,13 +69,27 @@ def test_number_written_another_way_is_not_new(in_source, in_summary):
         ("2019", "2020"),
         ("3만", "30만"),
         ("fifteen", "twelve"),
-        ("the nineteenth century", "nineteen"),
+        ("40,000", "400,000"),
+        ("2025", "2020"),
+        ("half of them", "50"),
+        ("it may rain", "5"),
+        ("two million", "three million"),
         ("a 5 mile walk", "5 mil"),
     ],
 )
 def test_number_that_the_source_lacks_warns_and_passes(in_source, in_summary):
     assert new_numbers(in_source, in_summary) == [in_summary]
     assert new_numbers(in_source, in_summary, warn_numbers=False) == []
+
+
+def test_a_round_figure_is_loose_only_after_a_word_like_about():
+    source = f"{SOURCE} It carries 5,200 people."
+    assert judged(answer("It carries more than 5,000 people."), source).warnings == []
+    assert judged(answer("It carries 5,000 people."), source).warnings[0].evidence == "5,000"
+
+
+def test_a_small_number_in_words_is_checked_as_a_measure():
+    assert new_numbers("eight weeks", "six weeks") == ["six"]
 
 
 def test_summary_longer_than_its_source_warns_and_passes():

@@ -1,5 +1,6 @@
 """`sumgate explain`: one chunk's verdict, for a person."""
 
+import re
 from collections.abc import Sequence
 from typing import Annotated
 
@@ -16,6 +17,7 @@ from sumgate.errors import SumgateError
 from sumgate.intake.reading import name_of
 from sumgate.judging.case import Case
 from sumgate.judging.checks.copying import is_short_note
+from sumgate.judging.checks.support import spans
 from sumgate.judging.checks.table import LOOK_AT
 from sumgate.judging.measures import (
     MEANINGS,
@@ -35,6 +37,7 @@ from sumgate.settings.load import load_settings
 # Brackets as well as colour, so that the marks survive a pipe.
 _COPIED = ("⟦", "⟧", "yellow")
 _REPEATED = ("⟪", "⟫", "red")
+_FOUND = ("⟬", "⟭", "magenta")
 _PIECE_CHARS = 700
 _MOST_PIECES = 60
 _MOST_FIELDS = 40
@@ -50,7 +53,7 @@ def explain(
     full: Annotated[bool, typer.Option("--full", help="Do not shorten long texts.")] = False,
     sources: Sources = None,
 ) -> None:
-    """Show why a chunk gets its verdict, with the copied or repeated text marked.
+    """Show why a chunk gets its verdict, with what the rules saw marked, and each field's support.
 
     Of several chunks, it explains the first that is not accepted.
     """
@@ -102,10 +105,9 @@ def _show(line: Line, *, full: bool) -> None:
     if is_short_note(case):
         out.print("The source is a short note (note_max_chars), so its return is no copy.")
 
-    if verdict.findings:
-        section("Findings", _observations(verdict.findings))
-    if verdict.warnings:
-        section("Warnings", _observations(verdict.warnings))
+    for title, seen in (("Findings", verdict.findings), ("Warnings", verdict.warnings)):
+        if seen:
+            section(title, _observations(seen))
     if measures := measure(case):
         section("Measures", _measures(measures))
 
@@ -116,11 +118,68 @@ def _show(line: Line, *, full: bool) -> None:
         section(
             "Answer, with what is ⟦copied⟧ or ⟪repeated⟫", _answer(fields, source, settings, full)
         )
+    if evidence := _evidence([*verdict.findings, *verdict.warnings], fields, full):
+        section("Answer, with what ⟬a rule saw⟭", _labelled(evidence, full))
     if verdict.summary:
         cleaned = [
             (name, Text(plain(text))) for name, text in for_a_person(as_json(verdict.summary))
         ]
         section("Cleaned summary", _labelled(cleaned, full))
+    section("Support in the source", _support(case, verdict, full))
+
+
+def _support(case: Case, verdict: Verdict, full: bool) -> RenderableType:
+    """For the cleaned summary's fields or, if the answer was rejected, for its own."""
+    source = case.task.source
+    fields = (case.shape.fields(as_json(verdict.summary)) if verdict.summary else case.fields).prose
+    if not fields:
+        return "The answer has no field that could be read."
+    found, rows = spans(source, fields), []
+    for path in fields:
+        text = Text("none", "yellow")
+        if span := found.get(path):
+            text = Text.assemble((f"{span.start}-{span.end}, score {span.score:g}\n", "dim"))
+            text.append(_marked(source[span.start : span.end], [], _FOUND, full))
+        rows.append((path, text))
+    return _labelled(rows, full)
+
+
+def _evidence(
+    observations: Sequence[Observation], fields: dict[str, str], full: bool
+) -> list[tuple[str, Text]]:
+    """Each field in which some evidence stands, with that marked, and the rules that saw it."""
+    found: dict[str, dict[Span, str]] = {}
+    for seen in observations[: None if full else _MOST_FIELDS]:
+        words = nfc(seen.evidence or "").removesuffix("…").split()
+        if not words:
+            continue
+        # Not the 5 of 15, nor the Ann of Annual. Spaces and case may have been tidied.
+        pattern = r"\s+".join(map(re.escape, words))
+        alone = re.compile(rf"(?i)(?<![0-9a-z])(?<!\d[.,]){pattern}(?![0-9a-z]|[.,]\d)")
+        # Cleaning may have moved the field, so its path is only the first place to look.
+        paths = sorted(fields, key=lambda path: path != seen.field)
+        searches = ((p, it) for it in (alone, re.compile(pattern)) for p in paths)
+        for path, search in searches:
+            if places := [it.span() for it in search.finditer(fields[path])]:
+                found.setdefault(path, {}).update(dict.fromkeys(places, seen.rule))
+                break
+    rows = []
+    for path in filter(found.__contains__, fields):
+        text = _marked(fields[path], _joined(sorted(found[path])), _FOUND, full)
+        rules = ", ".join(dict.fromkeys(found[path].values()))
+        rows.append((path, text.append(f"\n{plain(rules)}", "dim")))
+    return rows
+
+
+def _joined(places: Sequence[Span]) -> list[Span]:
+    """Of spans in order, those that overlap as one."""
+    joined: list[Span] = []
+    for start, end in places:
+        if joined and start < joined[-1][1]:
+            start, before = joined.pop()
+            end = max(end, before)
+        joined.append((start, end))
+    return joined
 
 
 def _fields(case: Case, output: str | None, verdict: Verdict) -> dict[str, str]:

@@ -13,6 +13,7 @@ from sumgate.cli.terminal import console, plain, print_json
 from sumgate.judging.shapes.values import for_a_person
 from sumgate.operations import open_store
 from sumgate.operations.inspection import history
+from sumgate.policy.provenance import in_words
 
 CLIPPED_CHARACTERS = 300
 _COLOURS = {"accepted": "green", "complete": "green", "failed": "red"}
@@ -35,6 +36,8 @@ def show(document: Document, chunk: Chunk = None, run: InRun = None, as_json: Js
 
 def _render(row: Row, *, in_full: bool) -> Group:
     parts: list[RenderableType] = [_heading(row)]
+    for line in in_words(row.get("warned"), row.get("mended")):
+        parts.append(Text(f"  {plain(line)}", "yellow"))
     if in_full and row.get("source"):
         parts.append(_labelled([("source", row["source"])], indent=2))
     for attempt in row["attempts"]:

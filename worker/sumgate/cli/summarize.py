@@ -15,6 +15,7 @@ from sumgate.errors import SettingsError
 from sumgate.intake.splitting import read_document
 from sumgate.judging.language.tags import resolve
 from sumgate.models.records import DocumentRecord
+from sumgate.policy.provenance import in_words
 from sumgate.profiles import Profiles
 from sumgate.runtime.private.pipeline import run_pipeline
 from sumgate.runtime.private.setup import Setup
@@ -111,6 +112,8 @@ class _Printer:
             lines += body + [""] * self._several
             sys.stdout.buffer.write("".join(f"{plain(line)}\n" for line in lines).encode())
         sys.stdout.buffer.flush()
+        for line in in_words(record.warned, record.mended):
+            complain(f"{record.document_id}: {line}")
         if record.missing:
             state = f"summarised {missing_chunks(record)}" if _body(record) else "no summary"
             complain(f"{record.document_id}: {state}")

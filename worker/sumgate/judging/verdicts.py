@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from sumgate.judging.case import Case, Mend, Task, Undecided
+from sumgate.judging.checks.support import carried_spans, spans
 from sumgate.judging.checks.table import Check, On, Stage
 from sumgate.judging.rulebook import Rulebook
 from sumgate.judging.shapes.json_answers import depth_of
@@ -12,7 +13,7 @@ from sumgate.judging.text.cleaning import pieces
 from sumgate.judging.text.measuring import excerpt
 from sumgate.judging.text.ordinals import LIST_NUMBER
 from sumgate.models.lenient import well_formed
-from sumgate.models.verdict import Action, Finding, Observation, Reason, Severity, Verdict
+from sumgate.models.verdict import Action, Finding, Observation, Reason, Severity, Support, Verdict
 from sumgate.settings.rules import RuleSettings
 
 _FAILED = {"content_filter": "refused", "abort": "aborted", "error": "aborted"}
@@ -72,12 +73,18 @@ class _Scales:
         case.value, case.fields = shorter, case.shape.fields(shorter)
         return Severity.DROP
 
-    def verdict(self) -> Verdict:
+    def verdict(self, support: dict[str, Support] | None = None) -> Verdict:
+        """Unless `support` is given, it is looked for in the source."""
         action, reason = Action.ACCEPT, None
         for severity in _GRAVEST_FIRST if self.findings else ():
             if deciding := [finding for finding, its in self.findings if its is severity]:
                 action, reason = Action(severity), deciding[0].reason
                 break
+        case = self.case
+        # A title is made from a document's points, not from a source.
+        wanted = case.rules.support and case.task.purpose != "title"
+        if support is None and wanted and action is not Action.REGENERATE:
+            support = spans(case.task.source, case.fields.prose)
         return Verdict(
             action=action,
             reason=reason,
@@ -85,6 +92,7 @@ class _Scales:
             warnings=self.warnings,
             shape=self.case.shape.kind,
             summary=None if action is Action.REGENERATE else self.case.value,
+            support=support,
         )
 
 
@@ -107,14 +115,21 @@ def judge_answer(
 
 
 def judge_translation(
-    task: Task, value: Any, translations: Mapping[str, str], rulebook: Rulebook
+    task: Task,
+    value: Any,
+    translations: Mapping[str, str],
+    rulebook: Rulebook,
+    support: dict[str, Support] | None = None,
 ) -> Verdict:
     """`value` with some fields translated. A fault is the translator's: it never regenerates.
 
     On failure, `summary` has the fields that passed put in, and the findings name the others.
+    `support` is that of `value`, some of whose fields may have been translated before.
     """
     shape, rules = rulebook.shape_for(task.purpose), rulebook.settings
     before = shape.fields(value)
+    if support is None and rules.support and task.purpose != "title":
+        support = spans(task.source, before.prose)
     # What is over the limit is rejected, and need not be searched to its end.
     longest = rules.max_answer_chars + 1
     texts = {path: well_formed(text[:longest]) for path, text in translations.items()}
@@ -129,7 +144,8 @@ def judge_translation(
     scales = _Scales(case, rulebook)
     _weigh(scales, _TRANSLATED[task.purpose == "title"], has_shape=True)
     if not case.rejected:
-        return scales.verdict()
+        written = before.prose | texts | scales.mended
+        return scales.verdict(support and carried_spans(support, written, case.fields.prose, rules))
 
     # If cleaning has moved the fields, a finding's path no longer says which one is at fault.
     own = texts if case.fields.prose.keys() == before.prose.keys() else {}
@@ -140,6 +156,9 @@ def judge_translation(
             blamed.setdefault(str(finding.field), finding)
     blamed = blamed or dict.fromkeys(texts, faults[0])
     passed = {path: scales.mended.get(path, texts[path]).strip() for path in texts.keys() - blamed}
+    # Here a finding has its field translated again, so what was mended is told as a warning.
+    dropped = (finding for finding, severity in scales.findings if severity is Severity.DROP)
+    mends = [Observation(**finding.model_dump(exclude={"reason"})) for finding in dropped]
     return Verdict(
         action=Action.TRANSLATE,
         reason=Reason.TRANSLATION_FAILED,
@@ -148,9 +167,10 @@ def judge_translation(
             for path in texts
             if path in blamed
         ],
-        warnings=[warning for warning in scales.warnings if warning.field in passed],
+        warnings=[seen for seen in (*scales.warnings, *mends) if seen.field in passed],
         shape=shape.kind,
         summary=shape.replaced(value, passed),
+        support=support,
     )
 
 

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field, SerializerFunctionWrapHandler, model_seri
 from sumgate.models.chunk import Usage
 from sumgate.models.verdict import (
     SHAPE,
+    SUPPORT,
     Action,
     AnySummary,
     Finding,
@@ -15,6 +16,7 @@ from sumgate.models.verdict import (
     Purpose,
     Reason,
     ShapeKind,
+    Support,
     optional,
 )
 
@@ -101,8 +103,15 @@ class ChunkRecord(BaseModel):
     profile: str | None = optional(PROFILE)
     shape: ShapeKind | None = optional(SHAPE)
     summary: AnySummary
+    support: dict[str, Support] | None = optional(SUPPORT)
     metadata: dict[Any, Any]
     attempts: list[Attempt]
+
+
+class ChunkSupport(Support):
+    """A span in the source of one of a document's chunks."""
+
+    chunk_index: int
 
 
 class DocumentRecord(BaseModel):
@@ -119,6 +128,16 @@ class DocumentRecord(BaseModel):
     profile: str | None = optional(PROFILE)
     shape: ShapeKind | None = optional(SHAPE)
     summary: Any = Field(None, description="The chunks' summaries as one. Only beside `shape`.")
+    support: dict[str, list[ChunkSupport]] | None = optional(
+        "With SUMGATE_SUPPORT, the spans for `title`, `points.0` and so on, or for the paths of "
+        "`summary`. A text that was joined from several chunks has one for each."
+    )
+    warned: dict[str, int] | None = optional(
+        "How often each rule warned of something in the accepted answers."
+    )
+    mended: dict[str, int] | None = optional(
+        "How often each rule had something in them dropped or mended."
+    )
     missing: list[int] = Field(description="Chunks that were not accepted or never came.")
     attempts: list[Attempt] = Field(description="Those for the title and for combining.")
 

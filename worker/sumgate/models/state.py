@@ -4,8 +4,8 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from sumgate.models.records import Attempt, Cause, ChunkStatus, StoredAttempt
-from sumgate.models.verdict import AnySummary, Purpose, Reason, ShapeKind
+from sumgate.models.records import Attempt, Cause, ChunkStatus, ChunkSupport, StoredAttempt
+from sumgate.models.verdict import AnySummary, Purpose, Reason, ShapeKind, Support
 
 # Format 2 adds shapes, profiles and users' rules, which a worker of format 1 would misread or
 # ignore. A namespace stays in format 1 until a worker that uses any of them starts on it.
@@ -49,6 +49,7 @@ class Draft(BaseModel):
     # Which of an object's strings are prose and which a headline. With this at hand, a document
     # can be closed without its schema, which may have changed or be unknown to an operator.
     roles: dict[str, str] = {}
+    support: dict[str, Support] | None = None
     untranslated: list[str] = Field(default_factory=list)
     outage: Outage | None = None
 
@@ -89,6 +90,11 @@ class DocumentState(BaseModel):
     # Any other shape has its chunks' summaries, merged, in place of points.
     shape: ShapeKind | None = None
     summary: Any = None
+    # The spans of the chunks' texts, by those texts, since cleaning and combining move them.
+    support: dict[str, list[ChunkSupport]] = {}
+    # Counts by rule, of the chunks and of the drafts that were used.
+    warned: dict[str, int] = {}
+    mended: dict[str, int] = {}
     # Combining replaces ranges of `points` in place; `position` is where the next one starts.
     rounds: int = 0
     position: int = 0

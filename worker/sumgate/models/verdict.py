@@ -105,6 +105,17 @@ def as_json(summary: AnySummary) -> Any:
     return summary.model_dump() if isinstance(summary, Summary) else summary
 
 
+class Support(BaseModel):
+    """The span of the source that best supports a field: `source[start:end]`, in code points."""
+
+    start: int
+    end: int
+    score: float = Field(description="The share of the field's terms that the span has, by weight.")
+
+
+SUPPORT = "With SUMGATE_SUPPORT, the span of the source for each field that has one, by its path."
+
+
 class Verdict(BaseModel):
     action: Action
     reason: Reason | None = None
@@ -112,6 +123,7 @@ class Verdict(BaseModel):
     warnings: list[Observation] = []
     shape: ShapeKind | None = optional(SHAPE)
     summary: AnySummary = None
+    support: dict[str, Support] | None = optional(SUPPORT)
 
 
 class TitleVerdict(BaseModel):

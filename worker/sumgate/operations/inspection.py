@@ -11,6 +11,7 @@ from sumgate.models.records import ANSWERS, ChunkStatus
 from sumgate.models.state import ChunkState
 from sumgate.models.work import seconds_of
 from sumgate.operations.parked import find_document, jobs_of
+from sumgate.policy.documents import record_of_single
 from sumgate.policy.history import timestamp
 from sumgate.store.database import StreamEntry
 from sumgate.store.lookup import StoredDocument, closing_state, fetch
@@ -20,6 +21,7 @@ from sumgate.store.streams import Stream, Streams
 # Fields of a chunk's state that only the workers need.
 _BOOKKEEPING = {"purpose", "numbered_from", "untranslated", "outage", "fingerprint"}
 _BOOKKEEPING |= {"arrived", "requested", "awaited", "roles"}
+_COUNTS = {"warned", "mended"}
 
 
 def history(
@@ -40,12 +42,18 @@ def _document(store: "Store", document: "StoredDocument") -> dict[str, Any]:
     if closing := closing_state(store.database, document.name):
         attempts = [*closing.attempts, *(closing.draft.attempts if closing.draft else [])]
         row |= {"title": closing.title, "attempts": [each.model_dump() for each in attempts]}
+        row |= closing.model_dump(include=_COUNTS, exclude_defaults=True)
+    elif document.chunk_count == 1 and document.status:
+        for page in fetch(store.database, jobs_of(document, 0)):
+            for chunk in page:
+                record = record_of_single(chunk.state, store.settings.of(chunk.state.profile))
+                row |= record.model_dump(include=_COUNTS)
     return row
 
 
 def _chunk(state: "ChunkState") -> dict[str, Any]:
     waits = "producer" if state.awaited else "translate" if state.untranslated else "regenerate"
-    unset = {name for name in ("profile", "shape") if getattr(state, name) is None}
+    unset = {name for name in ("profile", "shape", "support") if getattr(state, name) is None}
     row = {"type": "chunk", **state.model_dump(exclude=_BOOKKEEPING | unset)}
     if state.status in (None, ChunkStatus.FAILED):
         row["summary"] = None

@@ -3,6 +3,7 @@
 A document of any other shape needs no model: its chunks' summaries are merged.
 """
 
+from collections import Counter
 from collections.abc import Iterable
 
 from sumgate.judging.shapes.values import Role, merged, strings
@@ -11,7 +12,7 @@ from sumgate.models.records import Attempt, ChunkStatus, DocumentRecord, Documen
 from sumgate.models.state import ChunkState, DocumentState, Draft
 from sumgate.models.verdict import AnySummary
 from sumgate.models.work import Change, Claim, Queue
-from sumgate.policy import events
+from sumgate.policy import events, provenance
 from sumgate.policy.routing import Step, next_step
 from sumgate.settings.all import Settings
 
@@ -22,9 +23,10 @@ MIN_RANGE_POINTS = 4
 MAX_FAILED_CALLS = 3
 
 
-def record_of_single(chunk: ChunkState) -> DocumentRecord:
+def record_of_single(chunk: ChunkState, settings: Settings) -> DocumentRecord:
     """One chunk's headline is its document's title."""
     summary = chunk.summary if chunk.status is ChunkStatus.ACCEPTED else None
+    warned, mended = (None, None) if summary is None else provenance.counts(chunk, settings)
     return DocumentRecord(
         run_id=chunk.run_id,
         document_id=chunk.document_id,
@@ -36,6 +38,9 @@ def record_of_single(chunk: ChunkState) -> DocumentRecord:
         profile=chunk.profile,
         shape=chunk.shape,
         summary=summary if chunk.shape else None,
+        support=None if summary is None else provenance.of_single(chunk) or None,
+        warned=warned or None,
+        mended=mended or None,
         missing=[0] if summary is None else [],
         attempts=[],
     )
@@ -66,6 +71,8 @@ def gather(
         if chunk.shape == state.shape:
             accepted[chunk.chunk_index] = chunk.summary
             roles |= chunk.roles
+            provenance.note(state.support, chunk)
+            _count(state, chunk, settings.of(chunk.profile))
     if state is None:
         return None
     state.missing = [index for index in range(state.chunk_count) if index not in accepted]
@@ -77,6 +84,12 @@ def gather(
         state.points = clean_points(points, None, settings)
         state.draft = _next_draft(state, settings)
     return state
+
+
+def _count(state: DocumentState, used: Draft, settings: Settings) -> None:
+    warned, mended = provenance.counts(used, settings)
+    state.warned = dict(Counter(state.warned) + warned)
+    state.mended = dict(Counter(state.mended) + mended)
 
 
 def _opened(first: ChunkState, language: str | None, settings: Settings) -> DocumentState:
@@ -119,8 +132,12 @@ class DocumentChange:
         summary = draft.summary if next_step(draft, self._settings) is Step.ACCEPT else None
         if draft.purpose == "title":
             state.title = summary.headline if summary else None
+            if summary:
+                _count(state, draft, self._settings)
             return self.publish(now)
-        _combine(state, summary.points if summary else None)
+        if _combine(state, summary.points if summary else None):
+            provenance.note_combined(state.support, draft)
+            _count(state, draft, self._settings)
         state.draft = _next_draft(state, self._settings)
         return self.route(now)
 
@@ -132,6 +149,9 @@ class DocumentChange:
         if state.points and not points:
             # The only point is worth more than a title that repeats it.
             state.title, points = None, state.points
+        support = provenance.by_path(
+            state.support, state.summary if state.shape else {"points": points}
+        )
         record = DocumentRecord(
             run_id=state.run_id,
             document_id=state.document_id,
@@ -143,10 +163,13 @@ class DocumentChange:
             profile=state.profile,
             shape=state.shape,
             summary=state.summary,
+            support=support or None,
+            warned=state.warned or None,
+            mended=state.mended or None,
             missing=state.missing,
             attempts=state.attempts,
         )
-        state.points, state.summary, state.metadata = [], None, {}
+        state.points, state.summary, state.metadata, state.support = [], None, {}, {}
         self._change.records.append(record)
         finished = events.document_finished(record, state.chunk_count, now, self._settings)
         self._change.events.append(finished)
@@ -207,11 +230,12 @@ def _range_end(state: DocumentState) -> int:
     return len(state.points) if len(state.points) - end < MIN_RANGE_POINTS else end
 
 
-def _combine(state: DocumentState, combined: list[str] | None) -> None:
-    """Where combining failed or made no fewer points, the range's own points stand."""
+def _combine(state: DocumentState, combined: list[str] | None) -> bool:
+    """False if combining failed or made no fewer points. Then the range's own points stand."""
     start, end = state.position, _range_end(state)
     if combined and len(combined) < end - start:
         state.points[start:end] = combined
         state.position, state.shrunk = start + len(combined), True
-    else:
-        state.position = end
+        return True
+    state.position = end
+    return False

@@ -45,6 +45,7 @@ def record_verdict(
     )
     draft.outage = None
     draft.shape, draft.summary = verdict.shape, verdict.summary
+    draft.support = verdict.support
     draft.roles = shape.roles(verdict.summary) if verdict.summary else {}
     draft.untranslated = []
     if verdict.action is Action.TRANSLATE:

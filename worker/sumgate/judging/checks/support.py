@@ -1,15 +1,19 @@
 """Whether what an answer says comes from its source."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import islice
 from unicodedata import normalize
 
 from sumgate.judging.case import Case
+from sumgate.judging.text.cleaning import pieces
 from sumgate.judging.text.compacting import compact
 from sumgate.judging.text.measuring import excerpt, length_up_to, nfc
 from sumgate.judging.text.numbers import new_numbers
-from sumgate.models.verdict import Observation
+from sumgate.judging.text.passages import Passages
+from sumgate.judging.text.proper_names import new_names
+from sumgate.models.verdict import Observation, Severity, Support
+from sumgate.settings.rules import RuleSettings
 
 EXAMPLE_NAME = "Quillmere"
 """An invented name in the prompt's worked example, which shows when that leaks into an answer."""
@@ -17,14 +21,56 @@ EXAMPLE_NAME = "Quillmere"
 # A shorter field could be in a prompt by chance.
 _SHORTEST_ECHO = 12
 _MOST_FOUND = 10
+_FIGURE = 'The text does not have the figure "{}". Use its own figure, or give none.'
+_NAME = 'The text does not have the name "{}". Use only the names that it has.'
 _PLAIN_MARKS = str.maketrans("‘’‚“”„–—", "'''\"\"\"--")
 _AROUND_A_QUOTATION = " \"'«»「」『』.…,。"
 
 
-def find_new_numbers(case: Case) -> Iterator[Observation]:
-    if case.rules.warn_numbers:
-        for path, number in islice(new_numbers(case.task.source, case.fields.prose), _MOST_FOUND):
-            yield Observation(rule="new_number", field=path, evidence=excerpt(number))
+def find_new_facts(case: Case) -> list[Observation]:
+    """Both rules at once, so that one request can mend what both find."""
+    # An answer that has nothing to do with its source needs no list of what is new in it.
+    if case.rejected:
+        return []
+    source, prose = case.task.source, case.fields.prose
+    numbers = new_numbers(source, prose) if case.rules.warn_numbers else ()
+    names = new_names(source, prose, case.task.language)
+    seen = []
+    for rule, found, advice in (("new_number", numbers, _FIGURE), ("new_name", names, _NAME)):
+        # A warning leads to no request, so it needs no advice.
+        raised = case.rules.severity.get(rule) in (Severity.HOLD, Severity.REGENERATE)
+        for path, text in islice(found, _MOST_FOUND):
+            said = advice.format(excerpt(text)) if raised else None
+            seen.append(Observation(rule=rule, field=path, evidence=excerpt(text), advice=said))
+    return seen
+
+
+def spans(source: str, fields: Mapping[str, str]) -> dict[str, Support]:
+    """The span of the source that best supports each field, if any does."""
+    passages = Passages(source)
+    return {path: span for path, text in fields.items() if (span := passages.support(text))}
+
+
+def carried_spans(
+    support: Mapping[str, Support],
+    written: Mapping[str, str],
+    cleaned: Mapping[str, str],
+    rules: RuleSettings,
+) -> dict[str, Support]:
+    """The spans of the `written` fields, under the paths that cleaning has moved their texts to."""
+    origins: dict[str, str] = {}
+    for path, text in written.items():
+        for piece in (text, *pieces(text, rules)):
+            origins.setdefault(compact(piece), path)
+    carried = {}
+    for path, text in cleaned.items():
+        key = compact(text)
+        origin = path if key in compact(written.get(path, "")) else origins.get(key)
+        if origin is None and written.keys() == cleaned.keys():
+            origin = path
+        if origin is not None and origin in support:
+            carried[path] = support[origin]
+    return carried
 
 
 def find_longer_than_source(case: Case) -> Iterator[Observation]:
@@ -78,7 +124,3 @@ def find_echoes(case: Case) -> Iterator[Observation]:
     for path, text in case.fields.prose.items():
         if is_echo(text):
             yield Observation(rule="prompt_example", field=path, evidence=excerpt(text))
-
-
-def find_new_names(case: Case) -> Iterator[Observation]:
-    yield from ()

@@ -199,10 +199,8 @@ CHECKS = (
         Rule("no_language", _R.LANGUAGE_INDETERMINATE, "The answer's language cannot be told",
              (), _HOLD),
     )),
-    Check(support.find_new_numbers, Stage.PASSED, _SUMMARY_ANSWERS, (
+    Check(support.find_new_facts, Stage.PASSED, _SUMMARY_ANSWERS, (
         Rule("new_number", _R.UNSUPPORTED, "It states a number that the source lacks", (), _WARN),
-    )),
-    Check(support.find_new_names, Stage.PASSED, _SUMMARY_ANSWERS, (
         Rule("new_name", _R.UNSUPPORTED, "It has a name that the source lacks", (), _WARN),
     )),
     Check(support.find_longer_than_source, Stage.PASSED, _SUMMARY_ANSWERS, (

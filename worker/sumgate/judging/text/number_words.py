@@ -23,18 +23,24 @@ _ENGLISH_TEENS = "eleven twelve thirteen fourteen fifteen sixteen seventeen eigh
 _ENGLISH_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 
 LARGE_ENGLISH = frozenset(f"{_ENGLISH_TEENS} {_ENGLISH_TENS}".split())
-"""The words that are checked like figures. A summary may count to ten by itself."""
+"""The words that are checked like figures, in a translation too."""
+SMALL_ENGLISH = frozenset({"two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"})
+"""A summary may count to ten by itself, so these are checked only as a measure: "six weeks"."""
 
 COUNTS = (
     _counting(
-        f"zero one two/both/twice three four five six seven eight nine ten/decade {_ENGLISH_TEENS}",
-        "zeroth first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth",
+        "zero one/single two/both/twice/pair/couple three/trio four five six seven eight nine "
+        f"ten/decade {_ENGLISH_TEENS}",
+        "zeroth first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth "
+        "thirteenth fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth",
         "zéro un/une/premier deux trois quatre cinq six sept huit neuf dix onze douze treize "
         "quatorze quinze seize",
         "cero uno/una dos tres cuatro cinco seis siete ocho nueve diez once doce trece catorce "
         "quince dieciséis diecisiete dieciocho diecinueve",
-        "null eins/ein/eine zwei drei vier fünf sechs sieben acht neun zehn elf zwölf",
-        "zero um/uma dois/duas três quatro cinco seis sete oito nove dez onze doze",
+        "null eins/ein/eine zwei drei vier fünf sechs sieben acht neun zehn elf zwölf dreizehn "
+        "vierzehn fünfzehn sechzehn siebzehn achtzehn neunzehn",
+        "zero um/uma dois/duas três quatro cinco seis sete oito nove dez onze doze treze "
+        "catorze/quatorze quinze dezesseis/dezasseis dezessete/dezassete dezoito dezenove",
         "zero uno due tre quattro cinque sei sette otto nove dieci undici dodici",
         "ноль один/одна два/две три четыре пять шесть семь восемь девять десять",
         "không một hai ba bốn năm sáu bảy tám chín mười",
@@ -47,6 +53,9 @@ COUNTS = (
         "vingt trente quarante cinquante soixante",
         "veinte treinta cuarenta cincuenta sesenta setenta ochenta noventa",
         "zwanzig dreißig vierzig fünfzig sechzig siebzig achtzig neunzig",
+        "vinte trinta quarenta cinquenta sessenta setenta oitenta noventa",
+        "venti trenta quaranta cinquanta sessanta settanta ottanta novanta",
+        "двадцать тридцать сорок пятьдесят шестьдесят семьдесят восемьдесят девяносто",
         "스물/스무 서른 마흔 쉰 예순 일흔 여든 아흔",
         start=20,
         step=10,
@@ -60,8 +69,15 @@ MONTHS = _counting(
     "janvier février mars avril mai juin juillet août septembre octobre novembre décembre",
     "enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre",
     "januar februar märz april mai juni juli august september oktober november dezember",
+    "janeiro fevereiro março abril maio junho julho agosto setembro outubro novembro dezembro",
+    "gennaio febbraio marzo aprile maggio giugno luglio agosto settembre ottobre novembre dicembre",
+    "января февраля марта апреля мая июня июля августа сентября октября ноября декабря",
+    "январе феврале марте апреле мае июне июле августе сентябре октябре ноябре декабре",
     start=1,
 )
+
+IMPLIED = MONTHS | {"a": 1, "an": 1, "quarter": 0.25, "century": 100}
+"""Words that are no numbers, but that a summary may write as one: a quarter is 25%."""
 
 SCALES: dict[str, float] = {
     word: scale

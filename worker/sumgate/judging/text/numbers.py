@@ -2,16 +2,17 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from typing import NamedTuple
 
 from sumgate.judging.text.number_words import (
     ALL_SCALES,
+    IMPLIED,
     JOINED_DIGITS,
     LARGE_ENGLISH,
-    MONTHS,
     NUMBER_WORDS,
     SCALES,
+    SMALL_ENGLISH,
     VALUES,
     Term,
     expressions,
@@ -28,9 +29,17 @@ _YEAR_RANGE = re.compile(r" ?[-–—/]{1,2} ?(\d\d)(?!\d)")
 # Thai years are counted from this many years earlier.
 _BUDDHIST_ERA = 543
 _MOST_SEARCHES = 50
-# These are part of a stated number only beside a larger word: "twenty-five", not "five".
-_SMALL_WORDS = NUMBER_WORDS - LARGE_ENGLISH - SCALES.keys()
-_WORDS_WITH_A_VALUE = NUMBER_WORDS.union(MONTHS)
+_CHECKED_WORDS = LARGE_ENGLISH | SMALL_ENGLISH
+_MEASURE = re.compile(r"[ -](?:(?:year|month|week|day|hour|minute)s?|per ?cent|times)\b")
+_HEDGE = re.compile(
+    r"(?:about|around|over|than|nearly|almost|roughly|some|approximately|environ|casi|rund|etwa"
+    r"|über|(?:plus|près|más|cerca|mais) de|около|более|[~약約约]) ?[$€£]?$"
+)
+# "About 200" is from half of this share less to this share more.
+_MOST_HEDGED = 0.15
+_ROMAN = re.compile(r"[IVX](?<!\w.)[IVX]{1,6}(?=e?\b)")
+_ROMAN_DIGITS = {"I": 1, "V": 5, "X": 10}
+_WORDS_WITH_A_VALUE = NUMBER_WORDS.union(IMPLIED)
 _MAY_ADD_ITSELF = frozenset("十百千십백천")
 # These may also be metres, kelvins, small change, "only", an article of a law or a particle.
 _MAY_BE_NO_NUMBER = frozenset({"m", "k", "b", "cents", "만", "조", *JOINED_DIGITS})
@@ -51,23 +60,32 @@ def new_numbers(source: str, fields: Mapping[str, str]) -> Iterable[tuple[str, s
     # Most summaries write their numbers just as the source does. Searching for those few costs far
     # less than reading every number of the source.
     text = fold("\n".join(fields.values()))
-    unseen = {_written(text, run) for run in _stated_runs(text)}
+    unseen = {_written(text, run) for run in _stated_runs(text, _CHECKED_WORDS)}
     if len(unseen) <= _MOST_SEARCHES:
         unseen = {number for number in unseen if not _stands_in(source, number)}
         if not unseen:
             return []
-        fields = {
-            name: field
-            for name, field in fields.items()
-            if any(number in fold(field) for number in unseen)
-        }
+        folded = ((name, fold(field)) for name, field in fields.items())
+        fields = {name: field for name, field in folded if any(it in field for it in unseen)}
     values = Values(source)
     return dict.fromkeys(
         (name, number.text)
         for name, field in fields.items()
-        for number in stated(field)
+        for number in stated(field, _CHECKED_WORDS)
         if not values.has(number)
     )
+
+
+def _romans(text: str) -> set[float]:
+    """Henry VIII, or le XIXe siècle."""
+    values: set[float] = set()
+    # Each such numeral has one of these, and looking for them is far quicker.
+    likely = any(pair in text for pair in ("II", "IV", "IX", "VI", "XI", "XV", "XX"))
+    for numeral in _ROMAN.findall(text) if likely else ():
+        digits = [_ROMAN_DIGITS[letter] for letter in numeral]
+        pairs = zip(digits, [*digits[1:], 0], strict=True)
+        values.add(sum(-digit if digit < after else digit for digit, after in pairs))
+    return values
 
 
 def _stands_in(source: str, number: str) -> bool:
@@ -88,25 +106,49 @@ def _stands_in(source: str, number: str) -> bool:
     return False
 
 
-def stated(text: str) -> Iterator[Number]:
-    """The numbers that a text plainly states. Those in names, like H2O or Covid-19, are not."""
+def stated(text: str, words: Set[str] = LARGE_ENGLISH) -> Iterator[Number]:
+    """The numbers that a text plainly states. Those in names, like H2O or Covid-19, are not.
+
+    One that is written out counts if it begins with one of `words`.
+    """
     text = fold(text)
-    return (_number(text, run) for run in _stated_runs(text))
+    for run in _stated_runs(text, words):
+        number, start = _number(text, run), run[0][0]
+        if text.startswith(("%", " %", " percent", " per cent"), start + len(number.text)):
+            shares = [value / 100 for value in number.readings if value in (25, 50)]
+            number = number._replace(readings=[*number.readings, *shares])
+        hedged = "0" in number.text and _HEDGE.search(text, max(start - 16, 0), start)
+        yield _hedged(number) if hedged else number
 
 
-def _stated_runs(text: str) -> Iterator[list[Term]]:
+def _hedged(number: Number) -> Number:
+    """A round figure after "about" or "more than" is good only to its last digit that is not 0."""
+    digits = "".join(_PART.findall(number.text))
+    figures = digits.rstrip("0")
+    is_year = number.text.isdecimal() and 1800 < int(digits) < 2200
+    if not figures or figures == digits or is_year or not int(figures):
+        return number
+    return number._replace(step=max(number.step, min(1 / int(figures), _MOST_HEDGED)))
+
+
+def _stated_runs(text: str, checked: Set[str]) -> Iterator[list[Term]]:
     letters = letters_only(text)
     words = NUMBER_WORDS.intersection(letters.split())
-    if words <= _SMALL_WORDS:
+    if words.isdisjoint(checked) and words.isdisjoint(SCALES):
         words = frozenset()
+        if not _PART.search(text):
+            return
     for run in expressions(text, letters, words):
         start, first = run[0]
         if first[0].isdecimal():
-            before = text[max(start - 2, 0) : start].removesuffix("-")[-1:]
+            before = text[max(start - 2, 0) : start]
+            hyphenated = before[:1].isalpha() and before[1:] == "-"
             # A letter before it makes it part of a name, and the 00 of 6:00 says nothing.
-            if not "a" <= before <= "z" and first != "00":
+            if not hyphenated and not "a" <= before[-1:] <= "z" and first != "00":
                 yield run
-        elif first in LARGE_ENGLISH:
+        elif first in checked and (
+            first in LARGE_ENGLISH or len(run) > 1 or _MEASURE.match(text, start + len(first))
+        ):
             yield run
 
 
@@ -114,10 +156,13 @@ class Values:
     """Every value that a text can be read to hold."""
 
     def __init__(self, text: str) -> None:
+        # In lower case, "may" is no month.
+        verbs = () if "May" in text or "MAY" in text else ("may",)
+        romans = _romans(text)
         text = fold(text)
         letters = letters_only(text)
-        words = _WORDS_WITH_A_VALUE.intersection(letters.split())
-        values = {MONTHS[word] for word in MONTHS.keys() & words}
+        words = _WORDS_WITH_A_VALUE.intersection(letters.split()).difference(verbs)
+        values = {IMPLIED[word] for word in IMPLIED.keys() & words} | romans
         for run in expressions(text, letters, words & NUMBER_WORDS):
             if len(run) > 1:
                 values.update(_number(text, run).readings)
@@ -148,10 +193,7 @@ class Values:
 
 
 def _implied(text: str, start: int, figure: str, readings: list[float]) -> Iterator[float]:
-    """The other values that a figure stands for.
-
-    The parts of a date; 15 for 3 pm; 2011 for 2007-11; a year in the Thai calendar, and back.
-    """
+    """The other values that a figure stands for: the parts of a date, 15 for 3 pm."""
     end = start + len(figure)
     if not figure.isdecimal():
         if len(readings) == 1:
@@ -164,11 +206,17 @@ def _implied(text: str, start: int, figure: str, readings: list[float]) -> Itera
         elif 12 < int(figure) < 24 and text.startswith((":", "시", "時", "h", " h", " uhr"), end):
             yield int(figure) - 12
     elif len(figure) == 4:
-        year = int(figure)
-        if until := _YEAR_RANGE.match(text, end):
-            yield year // 100 * 100 + int(until[1])
-        if 1800 < year < 2700:
-            yield year - _BUDDHIST_ERA if year > 2300 else year + _BUDDHIST_ERA
+        yield from _implied_by_year(text, end, int(figure))
+
+
+def _implied_by_year(text: str, end: int, year: int) -> Iterator[float]:
+    """The 90s for the 1990s; 2011 for 2007-11; a year in the Thai calendar, and back."""
+    if text.startswith(("s", "'s", "년대", "年代"), end):
+        yield year % 100
+    if until := _YEAR_RANGE.match(text, end):
+        yield year // 100 * 100 + int(until[1])
+    if 1800 < year < 2700:
+        yield year - _BUDDHIST_ERA if year > 2300 else year + _BUDDHIST_ERA
 
 
 def _number(text: str, run: list[Term]) -> Number:
@@ -181,7 +229,8 @@ def _number(text: str, run: list[Term]) -> Number:
         readings = [_total([], words)]
     else:
         readings = [_total([value], words[1:]) for value in _readings(first)]
-    if words[-1] in _MAY_BE_NO_NUMBER:
+    # In "1.7 million four years ago", the last word begins something else.
+    if words[-1] in _MAY_BE_NO_NUMBER or (first[0].isdecimal() and words[-1] in VALUES):
         readings += _number(text, run[:-1]).readings
     scales = [word in ALL_SCALES for word in words]
     figures = int("".join(_PART.findall(first)) or 0)
