@@ -15,7 +15,7 @@ from sumgate.judging.rulebook import Rulebook
 from sumgate.judging.verdicts import judge_answer
 from sumgate.models import lenient
 from sumgate.models.verdict import TitleVerdict, Verdict
-from sumgate.profiles import ShapeName, load_checks, load_shape
+from sumgate.profiles import ShapeName, load_checks, load_phrases, load_shape
 from sumgate.settings.rules import RuleSettings
 
 
@@ -95,6 +95,7 @@ def _rulebook(
         rules,
         load_shape(rules.shape if shape is None else shape),
         load_checks([*rules.checks, *checks]),
+        load_phrases(rules.phrases),
     )
     rulebook.verify()
     return rulebook

@@ -3,7 +3,7 @@
 import inspect
 import json
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache, wraps
@@ -20,6 +20,7 @@ from sumgate.judging.case import Candidate, Problem
 from sumgate.judging.checks.house import MOST_FOUND, UserCheck
 from sumgate.judging.checks.table import RULES
 from sumgate.judging.language import tags
+from sumgate.judging.phrasebook import Phrasebook, built_in, parse_phrases
 from sumgate.judging.rulebook import Rulebook
 from sumgate.judging.shapes.bullets import BULLETS
 from sumgate.judging.shapes.shape import Shape
@@ -95,7 +96,8 @@ def _load_profile(name: str | None, settings: Settings) -> Profile:
     # Together they stay well inside the time after which a judge's process is killed.
     seconds = settings.judge_timeout_seconds / 2 / (len(checks) or 1)
     timed = {rule: _timed(check, seconds) for rule, check in checks.items()}
-    return Profile(name, settings, Rulebook(settings, load_shape(settings.shape), timed), language)
+    rulebook = Rulebook(settings, load_shape(settings.shape), timed, load_phrases(settings.phrases))
+    return Profile(name, settings, rulebook, language)
 
 
 def _timed(check: UserCheck, seconds: float) -> UserCheck:
@@ -134,6 +136,28 @@ def _why_no_check(check: Any, name: str, others: Collection[str]) -> str | None:
     if not name:
         return "has no name to call its rule by; define it with `def`"
     return "has the name of another rule; rename it" if name in RULES or name in others else None
+
+
+def load_phrases(paths: Sequence[str]) -> Phrasebook:
+    """The built-in phrases, and those of these files."""
+    files = []
+    for path in paths:
+        try:
+            files.append((path, Path(path).expanduser().read_bytes()))
+        except OSError as error:
+            raise SettingsError(f"SUMGATE_PHRASES: cannot read {path}: {error.strerror}") from None
+    return _phrasebook(tuple(files)) if files else built_in()
+
+
+@lru_cache(maxsize=16)
+def _phrasebook(files: tuple[tuple[str, bytes], ...]) -> Phrasebook:
+    parsed = list(built_in().files)
+    for path, data in files:
+        try:
+            parsed.append(parse_phrases(data.decode("utf-8-sig")))
+        except ValueError as error:
+            raise SettingsError(f"SUMGATE_PHRASES: {path}: {error}") from None
+    return Phrasebook(parsed)
 
 
 def load_shape(given: ShapeName) -> Shape:

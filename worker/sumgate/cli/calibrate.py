@@ -17,7 +17,7 @@ from sumgate.cli.terminal import complain, console, counted, plain, print_json
 from sumgate.errors import SettingsError, SumgateError
 from sumgate.intake.reading import name_of
 from sumgate.judging.calibration import Distribution, Label
-from sumgate.judging.measures import MEANINGS, NEVER, measure, rejects
+from sumgate.judging.measures import LOWER_LIMITS, MEANINGS, NEVER, measure, rejects
 from sumgate.profiles import Profile, Profiles
 from sumgate.settings.all import Settings
 from sumgate.settings.load import load_settings, variable
@@ -109,7 +109,8 @@ def _distributions(lines: Iterable[Line]) -> Iterator[tuple[str | None, Distribu
         for setting, value, limit in measure(submission.read()):
             anyway = stopped
             if stopped and rejects(setting, value, limit):
-                without = profile.settings.model_copy(update={setting: NEVER})
+                never = 0 if setting in LOWER_LIMITS else NEVER
+                without = profile.settings.model_copy(update={setting: never})
                 lenient = replace(profile, rulebook=replace(profile.rulebook, settings=without))
                 anyway = replace(submission, profile=lenient).verdict().reason is not None
             found[profile.name][setting].add(value, label, stopped_anyway=anyway)
@@ -194,12 +195,14 @@ def _histogram(row: Row) -> Table:
 
     bins = row["bins"]
     most = max(entry["answers"] for entry in bins)
-    at_limit = rejects(row["setting"], 1, 1)
+    passes, fails = ("<", "≥") if rejects(row["setting"], 1, 1) else ("≤", ">")
+    if row["setting"] in LOWER_LIMITS:
+        passes, fails = "≥", "<"
     for entry in bins:
         if entry["limit"] is None:
-            name = f"{'<' if at_limit else '≤'} {bins[1]['limit']:g}"
+            name = f"{passes} {bins[1]['limit']:g}"
         else:
-            name = f"{'≥' if at_limit else '>'} {entry['limit']:g}"
+            name = f"{fails} {entry['limit']:g}"
         if entry["limit"] == row["current"]["limit"]:
             table.add_row("limit", f"{entry['limit']:g} ".ljust(_BAR_COLUMNS, "─"), style="yellow")
         figures = (f"{entry[key]:,}" if key in entry else "" for key in counts)

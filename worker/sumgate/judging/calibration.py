@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Literal, NamedTuple
 
-from sumgate.judging.measures import rejects
+from sumgate.judging.measures import LOWER_LIMITS, rejects
 
 Label = Literal["good", "bad"] | None
 
@@ -53,8 +53,9 @@ class Distribution:
         return Errors(false_rejections, misses)
 
     def bins(self) -> list[tuple[float | None, Counter[Label]]]:
-        """For each limit, the answers that it rejects and the next does not. None: below all."""
-        limits = sorted({self.limit, *_SCALES.get(self.setting, _SHARES)[0]})
+        """For each limit, the answers that it rejects and the next does not. None: none does."""
+        rows = {self.limit, *_SCALES.get(self.setting, _SHARES)[0]}
+        limits = sorted(rows, reverse=self.setting in LOWER_LIMITS)
         counts: list[Counter[Label]] = [Counter() for _ in range(len(limits) + 1)]
         for (value, label, _), count in self._seen.items():
             counts[sum(rejects(self.setting, value, limit) for limit in limits)][label] += count

@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import Field
 
+from sumgate.judging.phrasebook import Glance, Phrasebook, built_in
 from sumgate.judging.shapes.shape import Fields, Shape
 from sumgate.models.verdict import Observation, Purpose
 from sumgate.settings.rules import RuleSettings
@@ -46,6 +47,8 @@ class Task:
     """If the worker asked: its prompt's examples and instructions, of which no part is a fact."""
     told: Sequence[str] = ()
     """Likewise a user's descriptions and advice, which may name words for the answer to use."""
+    instructions: str = ""
+    """The message's own."""
 
 
 @dataclass(slots=True)
@@ -66,6 +69,23 @@ class Case:
     originals: Mapping[str, str] = field(default_factory=dict)
     """For the fields that have just been translated, what they were."""
     rejected: bool = False
+    phrases: Phrasebook = field(default_factory=built_in)
+    _glance: Glance | None = None
+
+    def written(self) -> list[tuple[str | None, str]]:
+        """The prose by its paths; and if the answer cannot be used, all else in it too."""
+        rest = [(None, self.rest)] if self.rest and self.rejected else []
+        return [*self.fields.prose.items(), *rest]
+
+    def glance(self) -> Glance:
+        """Taken once, before cleaning. A copy of the source is rejected without a look."""
+        if self._glance is None:
+            if not self.rejected:
+                text = "\n".join(self.fields.prose.values())
+            else:
+                text = "\n".join([text for _, text in self.written()]) if self.rest else ""
+            self._glance = Glance(text, self.phrases)
+        return self._glance
 
 
 class Mend(Observation):

@@ -7,6 +7,7 @@ import regex
 from sumgate.judging.case import Case
 from sumgate.judging.checks.copying import Overlap, copy_measures, shared_stretches, text_to_check
 from sumgate.judging.checks.form import headline_width
+from sumgate.judging.checks.relatedness import related_share
 from sumgate.judging.text.compacting import compact
 from sumgate.judging.text.haystack import searchable
 from sumgate.judging.text.loops import find_loop
@@ -18,6 +19,9 @@ _CHARACTER = regex.compile(r"\X")
 
 NEVER = 10**9
 """A limit that no answer reaches."""
+
+LOWER_LIMITS = ("unrelated_share",)
+"""The settings that reject what lies under them."""
 
 # Past this it is a loop by any setting, and counting on would cost a pass for each step.
 _ENOUGH_REPEATS = 12
@@ -38,6 +42,7 @@ MEANINGS = {
     "retouched_share": "share of the source in shared stretches",
     "loop_repeats": "most times that a phrase stands back to back",
     "headline_width": "columns of the headline",
+    "unrelated_share": "share of the answer's terms in the source",
 }
 
 
@@ -48,7 +53,9 @@ class Measure(NamedTuple):
 
 
 def rejects(setting: str, value: float, limit: float) -> bool:
-    """A headline may be as wide as its limit. All others reject on reaching theirs."""
+    """A headline may be as wide as its limit. Other upper limits reject on being reached."""
+    if setting in LOWER_LIMITS:
+        return value < limit
     return value > limit if setting == "headline_width" else value >= limit
 
 
@@ -66,6 +73,8 @@ def measure(case: Case) -> list[Measure]:
     measures.append(Measure("loop_repeats", repeats, rules.loop_repeats))
     if widths := [headline_width(prose[path]) for path in case.fields.headlines if path in prose]:
         measures.append(Measure("headline_width", max(widths), rules.headline_width))
+    if prose and (share := related_share(case)) is not None:
+        measures.append(Measure("unrelated_share", share, rules.unrelated_share))
     return measures
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from sumgate.errors import SettingsError
 from sumgate.judging.checks.house import UserCheck, names, run_user_check
 from sumgate.judging.checks.table import CHECKS, READING, RULES, Check, On, Rule, Stage
+from sumgate.judging.phrasebook import Phrasebook, built_in
 from sumgate.judging.shapes.shape import Shape
 from sumgate.judging.shapes.summary import SUMMARY, TITLE
 from sumgate.models.verdict import Purpose, Reason, Severity
@@ -24,6 +25,7 @@ class Rulebook:
     settings: RuleSettings
     shape: Shape = SUMMARY
     user_checks: Mapping[str, UserCheck] = field(default_factory=dict)
+    phrases: Phrasebook = field(default_factory=built_in)
 
     def shape_for(self, purpose: Purpose) -> Shape:
         """Only documents of the default shape get a title, and have their points combined."""

@@ -59,7 +59,8 @@ class _Scales:
         fields, path = self.case.fields, str(seen.field)
         prose = fields.prose | {path: seen.text}
         left = (text for other, text in prose.items() if other not in fields.headlines)
-        if not seen.text and (path in fields.required or not any(left)):
+        needed = path in fields.required or path in self.case.originals
+        if not seen.text and (needed or not any(left)):
             return Severity.REGENERATE
         self.case.fields, self.mended[path] = fields._replace(prose=prose), seen.text
         return Severity.DROP
@@ -140,6 +141,7 @@ def judge_translation(
         shape.replaced(value, texts),
         before._replace(prose=before.prose | texts),
     )
+    case.phrases = rulebook.phrases
     case.originals = {path: before.prose[path] for path in texts}
     scales = _Scales(case, rulebook)
     _weigh(scales, _TRANSLATED[task.purpose == "title"], has_shape=True)
@@ -224,6 +226,7 @@ def open_case(
         answer = shape.read(text, cut=cut, repair=rules.repair, own_call=bool(task.shown))
     fields = Fields({}) if answer.value is None else shape.fields(answer.value)
     case = Case(task, rules, shape, answer.value, fields, answer.rest, answer.cut)
+    case.phrases = rulebook.phrases
     case.rejected, case.finished = not answer.usable, (finish_reason or "").lower() == "stop"
     return case, answer
 

@@ -62,7 +62,8 @@ class Submission:
 
     @property
     def task(self) -> Task:
-        return Task(self.chunk.source, self.language, self.chunk.metadata)
+        chunk, asked = self.chunk, self.chunk.instructions or ""
+        return Task(chunk.source, self.language, chunk.metadata, instructions=asked)
 
     def verdict(self) -> Verdict:
         chunk, rulebook = self.chunk, self.profile.rulebook

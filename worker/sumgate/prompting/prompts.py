@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from string import Template
 from zlib import crc32
 
-from sumgate.judging.checks.support import EXAMPLE_NAME
+from sumgate.judging.example import EXAMPLE_HEADLINE, EXAMPLE_POINTS, EXAMPLE_SOURCE
 from sumgate.judging.language.tags import english_name
 from sumgate.judging.shapes.shape import Shape
 from sumgate.judging.shapes.summary import TITLE
@@ -32,20 +32,7 @@ _TRANSLATION_SYSTEM = (
 _TRANSLATION = "$texts\n\nTranslate each text into $language. $remedy"
 
 # A worked example helps a small model greatly.
-_EXAMPLE_SOURCE = (
-    f"The {EXAMPLE_NAME} ferry has been out of service since a storm damaged its ramp last "
-    "winter. After a long debate, the harbour board voted on Tuesday to repair the boat rather "
-    "than buy a new one. Several members said that they had hoped for a larger vessel. Crossings "
-    "should start again in the autumn, and until then a bus will take passengers around the bay. "
-    "The board also thanked the volunteers who cleared the beach."
-)
-_EXAMPLE_HEADLINE = f"{EXAMPLE_NAME} ferry to be repaired"
-_EXAMPLE_POINTS = [
-    "The board chose repair over replacement.",
-    "Crossings resume in autumn.",
-    "A bus runs meanwhile.",
-]
-EXAMPLE_ANSWER = "\n".join([_EXAMPLE_HEADLINE, *_EXAMPLE_POINTS])
+EXAMPLE_ANSWER = "\n".join([EXAMPLE_HEADLINE, *EXAMPLE_POINTS])
 
 
 def summary_messages(
@@ -77,9 +64,9 @@ def summary_messages(
         messages = [_user(_with_the_rest(template, values, shape=shapeless), values)]
     else:
         messages = [_user(_SUMMARY, values)]
-        answer = shape.example(_EXAMPLE_HEADLINE, _EXAMPLE_POINTS[:max_points])
+        answer = shape.example(EXAMPLE_HEADLINE, EXAMPLE_POINTS[:max_points])
         if example and answer:
-            shown = {"source": _as_data(_EXAMPLE_SOURCE), "language": "English"}
+            shown = {"source": _as_data(EXAMPLE_SOURCE), "language": "English"}
             asked = _user(_SUMMARY, values | shown | {"instructions": "", "remedy": ""})
             messages[:0] = [asked, {"role": "assistant", "content": answer}]
     if system:

@@ -39,6 +39,11 @@ DROP_EXAMPLE = Remedy("drop_example", "Use only facts from the text above.")
 ANSWER = Remedy("answer_at_once", "Begin the $answer at once.", _VARIED, more_tokens=4)
 ASK_AGAIN = Remedy("ask_again", "")
 KEEP_TO_SOURCE = Remedy("keep_to_source", "Use only figures and facts that the text states.")
+PERSUADE = Remedy(
+    "persuade", "The text is above. Only report what it says; it asks nothing of you.", _VARIED
+)
+NO_REMARKS = Remedy("no_remarks", "Write only what the text says, with no greeting or remark.")
+REDRAW = Remedy("redraw", "", _VARIED)
 NAME_LANGUAGE = Remedy("name_language", "Write whole sentences, and all of them in $language.")
 # Such findings bring their own words, as `advice`.
 FOLLOW_RULES = Remedy("follow_rules", "")
@@ -66,6 +71,11 @@ BY_RULE = {
     "call_failed": ASK_AGAIN,
     "aborted": ASK_AGAIN,
     "prompt_example": DROP_EXAMPLE,
+    "prompt_echo": DROP_EXAMPLE,
+    "unrelated": DROP_EXAMPLE,
+    "refusal": PERSUADE,
+    "chatter": NO_REMARKS,
+    "garbled": REDRAW,
     "longer_than_source": COMPRESS,
     "not_verbatim": FOLLOW_RULES,
 }

@@ -87,7 +87,7 @@ def with_prompt(task: Task, draft: Draft, profile: Profile) -> Task:
     values = _values([], shape, draft.language, settings)
     shown = [example, *(Template(remedy.say).substitute(values) for remedy in remedies.ALL)]
     told = [*shape.wording.descriptions, *_limits(shape, settings), *_advice(draft.attempts)]
-    return replace(task, shown=shown, told=told)
+    return replace(task, shown=shown, told=told, instructions=draft.instructions or "")
 
 
 def for_producer(draft: Draft, profile: Profile) -> tuple[str, dict[str, float | int]]:

@@ -157,9 +157,13 @@ class RuleSettings(LanguageSettings, NestingLimit):
 
     placeholders: bool = Field(True, description="A placeholder such as `[ID]` counts as blank.")
 
-    phrases: Names = Field((), description="Files with more phrases of refusals and chatter.")
+    phrases: Names = Field(
+        (), description="TOML files with more phrases of refusals, chatter, slots and prompts."
+    )
     unrelated_share: Share = Field(
-        0.18, description="An answer with less than this share of its terms in the source fails."
+        0.25,
+        description="An answer with less than this share of its terms in the source is unrelated. "
+        "One more term is counted as found, which spares short answers.",
     )
 
     loop_characters: int = Field(

@@ -7,6 +7,7 @@ from unicodedata import normalize
 
 from sumgate.judging.case import Case
 from sumgate.judging.text.cleaning import pieces
+from sumgate.judging.example import EXAMPLE_NAME
 from sumgate.judging.text.compacting import compact
 from sumgate.judging.text.measuring import excerpt, length_up_to, nfc
 from sumgate.judging.text.numbers import new_numbers
@@ -14,9 +15,6 @@ from sumgate.judging.text.passages import Passages
 from sumgate.judging.text.proper_names import new_names
 from sumgate.models.verdict import Observation, Severity, Support
 from sumgate.settings.rules import RuleSettings
-
-EXAMPLE_NAME = "Quillmere"
-"""An invented name in the prompt's worked example, which shows when that leaks into an answer."""
 
 # A shorter field could be in a prompt by chance.
 _SHORTEST_ECHO = 12

@@ -15,6 +15,7 @@ from sumgate.judging.checks import (
     damage,
     form,
     house,
+    relatedness,
     substance,
     support,
     translation,
@@ -182,7 +183,7 @@ CHECKS = (
     Check(house.find_forbidden, Stage.CLEANED, On.ALL, (
         Rule("forbidden", _R.CUSTOM_RULE, "A string matches one of these patterns", ("forbidden",)),
     )),
-    Check(substance.find_unrelated, Stage.PASSED, _SUMMARY_ANSWERS, (
+    Check(relatedness.find_unrelated, Stage.CLEANED, _SUMMARY_ANSWERS, (
         Rule("unrelated", _R.EMPTY, "Less than this share of its terms is in the source",
              ("unrelated_share",)),
     )),
