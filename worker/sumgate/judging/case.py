@@ -77,9 +77,9 @@ class Case:
         rest = [(None, self.rest)] if self.rest and self.rejected else []
         return [*self.fields.prose.items(), *rest]
 
-    def glance(self) -> Glance:
+    def glance(self, *, anew: bool = False) -> Glance:
         """Taken once, before cleaning. A copy of the source is rejected without a look."""
-        if self._glance is None:
+        if anew or self._glance is None:
             if not self.rejected:
                 text = "\n".join(self.fields.prose.values())
             else:

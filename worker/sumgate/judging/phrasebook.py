@@ -22,8 +22,8 @@ _PART = re.compile(r"\(([^()]*)\)|([*^$])|([^()|*^$]+)|(.)")
 _MARK = re.compile(r"([*^$])")
 # Gaps are short and few, so that a search takes time in proportion to the text.
 _MOST_GAPS = 2
-_SPACED = {"*": r"(?:\S+ ){0,10}?", "^": r"\A", "$": r"\Z"}
-_RUN_TOGETHER = {"*": r".{0,30}?", "^": r"\A", "$": r"\Z"}
+_SPACED = {"*": r"((?:\S+ ){0,10}?)", "^": r"\A", "$": r"\Z"}
+_RUN_TOGETHER = {"*": r"(.{0,30}?)", "^": r"\A", "$": r"\Z"}
 
 
 class Phrase:
@@ -76,7 +76,9 @@ class Phrase:
     def search(self, words: Sequence[str]) -> "Found | None":
         text = "".join(words) if self.unspaced else " ".join(words) + " "
         if found := self._pattern.search(text):
-            return Found(self, text[: found.start()], found[0], text[found.end() :])
+            return Found(
+                self, text[: found.start()], found[0], text[found.end() :], found.groups("")
+            )
         return None
 
 
@@ -87,6 +89,20 @@ class Found(NamedTuple):
     before: str
     words: str
     after: str
+    gaps: tuple[str, ...]
+
+    @property
+    def own(self) -> str:
+        """The phrase's own words, without what filled its gaps."""
+        words = self.words
+        for gap in filter(None, self.gaps):
+            words = words.replace(gap, " ", 1)
+        return words
+
+    @property
+    def topic(self) -> str:
+        """All the other words."""
+        return " ".join([self.before, *self.gaps, self.after])
 
 
 class PhraseFile(NamedTuple):

@@ -7,6 +7,7 @@ from typing import Any, Literal, Protocol
 
 from sumgate.errors import SumgateError
 from sumgate.models.chunk import Usage
+from sumgate.models.verdict import Finding
 
 
 class Failure(StrEnum):
@@ -27,6 +28,15 @@ class Failure(StrEnum):
     CONTEXT_OVERFLOW = "context_overflow"
     REFUSAL = "refusal"
     BAD_REQUEST = "bad_request"
+
+
+def is_failure(finding: Finding) -> bool:
+    """Whether it records a call that gave no answer.
+
+    The judgment has a rule `refusal` too, for a model that declines in its answer, and that may
+    well do better when asked again. It measures a word, where a failure has an HTTP status or none.
+    """
+    return finding.rule in tuple(Failure) and not isinstance(finding.measured, str)
 
 
 class CallFailed(SumgateError):

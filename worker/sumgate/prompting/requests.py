@@ -14,7 +14,7 @@ from sumgate.judging.case import Task
 from sumgate.judging.checks.house import count_in_words, length_in_words, names
 from sumgate.judging.shapes.shape import Shape
 from sumgate.judging.shapes.summary import strict_object, string_list
-from sumgate.models.calls import ChatRequest, Failure, Text
+from sumgate.models.calls import ChatRequest, Text, is_failure
 from sumgate.models.records import ANSWERS, AttemptKind, StoredAttempt
 from sumgate.models.state import Draft
 from sumgate.models.verdict import Reason
@@ -30,7 +30,6 @@ MAX_TITLE_POINT_LENGTH = 200
 
 # The judgment's rule for an answer that came with `finish_reason` `content_filter`.
 _REFUSED = "refused"
-_FAILURES = frozenset({*Failure, _REFUSED})
 
 
 @dataclass(frozen=True)
@@ -131,7 +130,7 @@ def _plan(
 ) -> _Plan:
     answers = _answers(attempts)
     # A call that failed says nothing about how to ask.
-    judged = [answer for answer in answers if not _rules(answer) & _FAILURES]
+    judged = [answer for answer in answers if not _failed(answer)]
     rounds = [remedies.remedies_for(judged[: n + 1]) for n in range(len(judged))]
     latest, ever = rounds[-1] if rounds else [], [remedy for chosen in rounds for remedy in chosen]
 
@@ -214,6 +213,12 @@ def _rules(attempt: StoredAttempt) -> set[str]:
     return {f.rule for f in attempt.findings if f.reason is Reason.MODEL_FAILED}
 
 
+def _failed(attempt: StoredAttempt) -> bool:
+    """The call failed, or the provider withheld the answer."""
+    findings = (f for f in attempt.findings if f.reason is Reason.MODEL_FAILED)
+    return any(is_failure(finding) or finding.rule == _REFUSED for finding in findings)
+
+
 def _use_fallback(attempts: Sequence[StoredAttempt], settings: Settings) -> bool | None:
     """None when every model has refused the chunk or failed on it."""
     answers = _answers(attempts)
@@ -221,7 +226,7 @@ def _use_fallback(attempts: Sequence[StoredAttempt], settings: Settings) -> bool
     if settings.has_fallback_generator:
         left[True] = settings.fallback_model
     for answer in answers:
-        if answer.kind is AttemptKind.GENERATED and _rules(answer) & _FAILURES:
+        if answer.kind is AttemptKind.GENERATED and _failed(answer):
             left.pop(answer.fallback, None)
         elif answer.model and _REFUSED in _rules(answer):
             left = {which: model for which, model in left.items() if model != answer.model}

@@ -10,7 +10,7 @@ from sumgate.backends.factory import Backends
 from sumgate.judging.case import Task
 from sumgate.judging.language.detect import language_of
 from sumgate.judging.verdicts import judge_answer, judge_translation
-from sumgate.models.calls import ChatRequest, Failure, Generator, Text, Translator
+from sumgate.models.calls import ChatRequest, Generator, Text, Translator, is_failure
 from sumgate.models.chunk import Usage
 from sumgate.models.records import AttemptKind, Cause, StoredAttempt
 from sumgate.models.state import Draft
@@ -147,4 +147,4 @@ def _plan_translation(work: Work) -> Call | Cause:
 
 
 def _refused(attempt: StoredAttempt) -> bool:
-    return any(finding.rule in tuple(Failure) for finding in attempt.findings)
+    return any(map(is_failure, attempt.findings))

@@ -7,7 +7,7 @@ from sumgate.judging.case import Case
 from sumgate.judging.language import detector, scripts
 from sumgate.judging.text.measuring import excerpt
 from sumgate.judging.text.terms import (
-    FIRST_UNPARTED,
+    forms_of,
     has_unspaced,
     loosely,
     spaced,
@@ -35,9 +35,8 @@ class SourceTerms:
         self._run_together = has_unspaced(self._text)
 
     def __contains__(self, term: str) -> bool:
-        term = self._fold(term)
-        anywhere = self._run_together or term >= FIRST_UNPARTED
-        return (term if anywhere else f" {term}") in self._text
+        forms = forms_of(self._fold(term))
+        return any((it.lstrip() if self._run_together else it) in self._text for it in forms)
 
     def count(self, words: Sequence[str]) -> tuple[int, int]:
         """How many of these words' terms the source has, and of how many."""
@@ -69,7 +68,7 @@ def related_share(case: Case, enough: float = 2.0) -> float | None:
     text, hits, total, lead = " " + spaced(source, quickly=True), 0, 0, 0.0
     for term in islice(terms_of(glance.words, common), _MOST_TERMS):
         total += 1
-        if (term if term >= FIRST_UNPARTED else " " + term) in text:
+        if " " + term in text if term.isascii() else any(map(text.__contains__, forms_of(term))):
             hits += 1
             lead = max(lead, (hits - _HITS_BY_CHANCE) / total)
             if lead >= enough:

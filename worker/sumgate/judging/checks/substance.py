@@ -101,8 +101,8 @@ class _Evidence:
 
     def is_about(self, found: Found) -> bool:
         """Whether a sentence only puts into a phrase's words what the source is about."""
-        in_source, total = self.count(found.words)
-        return 2 * in_source > total and self.holds_most(f"{found.before} {found.after}")
+        in_source, total = self.count(found.own)
+        return 2 * in_source > total and self.holds_most(found.topic)
 
     def is_in_language_of(self, answer: str) -> bool:
         return same_language(self._original, answer)
@@ -159,24 +159,24 @@ def find_refusal(case: Case) -> Iterator[Observation]:
             excused = on_topic or source.has("refusals")
         elif original:
             # A translator has to supply the "I" that many languages leave out.
-            excused = source.count(f"{found.before} {found.after}")[1] > 0
+            excused = source.count(found.topic)[1] > 0
         else:
             excused = _is_the_writers(found, answer, source)
         if not excused and not source.is_about(found):
-            yield Observation(rule="refusal", field=path, evidence=excerpt(sentence))
+            kind = found.phrase.kind
+            yield Observation(rule="refusal", field=path, measured=kind, evidence=excerpt(sentence))
             return
 
 
 def _is_the_writers(found: Found, answer: str, source: _Evidence) -> bool:
     """Whether "I can't help on Saturday" may sum up a letter or a diary in its writer's voice."""
-    topic = f"{found.before} {found.after}"
-    if source.holds_most(topic) or source.holds_most(answer, at_least=_ENOUGH_TERMS):
+    if source.holds_most(found.topic) or source.holds_most(answer, at_least=_ENOUGH_TERMS):
         alike = True
     else:
         # In another language, all that can be seen is whether the answer has a topic.
         topics = source.count(answer)[1]
         alike = topics >= _ENOUGH_TERMS and not source.is_in_language_of(answer)
-    if alike and (not source.is_personal(found.words) or source.speaks_as_i):
+    if alike and (not source.is_personal(found.own) or source.speaks_as_i):
         return True
     return source.says(found.words + found.after)
 
@@ -193,6 +193,8 @@ def find_chatter(case: Case) -> Iterator[Observation]:
         )
     ):
         yield from islice(_chatter_in_fields(case), _MOST_FOUND)
+        # The later rules go by what is left.
+        case.glance(anew=True)
 
 
 def _chatter_in_fields(case: Case) -> Iterator[Mend]:

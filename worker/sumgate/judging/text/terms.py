@@ -11,8 +11,9 @@ _UNSPACED = "\u3040-\u30ff\u3400-\u9fff가-힣"
 # In UTF-8, the first bytes of all characters but those.
 _SPACED_BYTES = bytes([*range(0xE3), *range(0xEE, 0x100)])
 
-FIRST_UNPARTED = "\u0590"
-"""Below this letter lie the alphabets whose terms stand at the start of a word."""
+# Below this letter lie the alphabets whose terms stand at the start of a word.
+_FIRST_UNPARTED = "\u0590"
+_FIRST_KANA = "\u3040"
 
 _ASCII_SIGNS = bytes(n for n in range(128) if not chr(n).isalnum())
 _LOWER_AND_SIGNS_TO_SPACES = bytes.maketrans(
@@ -32,7 +33,7 @@ _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
 _SHORTEST_WORD = 4
 _STEM = 6
 # Without spaces, or with prefixes, there is no telling where a stem starts: a size and a step.
-_WINDOWS = {"han": (2, 1), "semitic": (3, 1), "thai": (4, 3)}
+_WINDOWS = {"semitic": (3, 1), "thai": (4, 3)}
 
 
 def has_unspaced(text: str) -> bool:
@@ -58,7 +59,7 @@ def terms_of(words: Iterable[str], common: Container[str]) -> Iterator[str]:
     for word in words:
         if word in common:
             continue
-        if word.isascii() or max(word) < FIRST_UNPARTED:
+        if word.isascii() or max(word) < _FIRST_UNPARTED:
             if len(word) < _SHORTEST_WORD or (term := word[:_STEM]) in seen:
                 continue
             # "Speaker2" is as common as "speaker".
@@ -68,9 +69,16 @@ def terms_of(words: Iterable[str], common: Container[str]) -> Iterator[str]:
             continue
         for run in _RUN.finditer(word):
             for term in _terms_in_run(run[0], run.lastgroup):
-                if term not in common and term not in seen:
+                if term not in seen and not any(map(common.__contains__, forms_of(term))):
                     seen.add(term)
                     yield term
+
+
+def forms_of(term: str) -> tuple[str, ...]:
+    """A text has the term if it has one of these. A space in front is for the start of a word."""
+    if term < _FIRST_UNPARTED:
+        return (" " + term,)
+    return (term[:2], term[1:]) if len(term) == 3 and term >= _FIRST_KANA else (term,)
 
 
 def _terms_in_run(run: str, kind: str | None) -> Iterable[str]:
@@ -78,6 +86,9 @@ def _terms_in_run(run: str, kind: str | None) -> Iterable[str]:
         return [run[:_STEM]] if len(run) >= _SHORTEST_WORD else []
     if kind == "korean":
         return [run[:2]] if len(run) > 1 else []
+    if kind == "han":
+        # Of three characters, two are likely to be a word, but which two is not known.
+        return [run[at : at + 3] for at in range(0, len(run) - 1, 2)]
     if kind is None:
         return []
     size, step = _WINDOWS[kind]
