@@ -6,8 +6,8 @@ from itertools import islice
 from unicodedata import normalize
 
 from sumgate.judging.case import Case
-from sumgate.judging.text.cleaning import pieces
 from sumgate.judging.example import EXAMPLE_NAME
+from sumgate.judging.text.cleaning import pieces
 from sumgate.judging.text.compacting import compact
 from sumgate.judging.text.measuring import excerpt, length_up_to, nfc
 from sumgate.judging.text.numbers import new_numbers
