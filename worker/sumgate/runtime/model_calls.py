@@ -10,7 +10,7 @@ from sumgate.backends.factory import Backends
 from sumgate.judging.case import Task
 from sumgate.judging.language.detect import language_of
 from sumgate.judging.verdicts import judge_answer, judge_translation
-from sumgate.models.calls import ChatRequest, Failure, Generator, Text, Translator
+from sumgate.models.calls import ChatRequest, Generator, Text, Translator, is_failure
 from sumgate.models.chunk import Usage
 from sumgate.models.records import AttemptKind, Cause, StoredAttempt
 from sumgate.models.state import Draft
@@ -109,7 +109,9 @@ class TranslationCall(Call):
         reply = self._translator.translate(self._texts, target, number)
         facts = self.facts(reply.usage, reply.model)
         texts = dict(zip(draft.untranslated, reply.texts, strict=True))
-        verdict = judge_translation(self._task, self._value, texts, self._profile.rulebook)
+        verdict = judge_translation(
+            self._task, self._value, texts, self._profile.rulebook, draft.support
+        )
         answer = json.dumps(texts, ensure_ascii=False)
         history.record_verdict(
             draft, AttemptKind.TRANSLATED, verdict, self._shape, answer, time.time(), **facts
@@ -149,4 +151,4 @@ def _plan_translation(work: Work) -> Call | Cause:
 
 
 def _refused(attempt: StoredAttempt) -> bool:
-    return any(finding.rule in tuple(Failure) for finding in attempt.findings)
+    return any(map(is_failure, attempt.findings))

@@ -15,6 +15,7 @@ from sumgate.judging.checks import (
     damage,
     form,
     house,
+    relatedness,
     substance,
     support,
     translation,
@@ -182,7 +183,7 @@ CHECKS = (
     Check(house.find_forbidden, Stage.CLEANED, On.ALL, (
         Rule("forbidden", _R.CUSTOM_RULE, "A string matches one of these patterns", ("forbidden",)),
     )),
-    Check(substance.find_unrelated, Stage.PASSED, _SUMMARY_ANSWERS, (
+    Check(relatedness.find_unrelated, Stage.CLEANED, _SUMMARY_ANSWERS, (
         Rule("unrelated", _R.EMPTY, "Less than this share of its terms is in the source",
              ("unrelated_share",)),
     )),
@@ -199,10 +200,8 @@ CHECKS = (
         Rule("no_language", _R.LANGUAGE_INDETERMINATE, "The answer's language cannot be told",
              (), _HOLD),
     )),
-    Check(support.find_new_numbers, Stage.PASSED, _SUMMARY_ANSWERS, (
+    Check(support.find_new_facts, Stage.PASSED, _SUMMARY_ANSWERS, (
         Rule("new_number", _R.UNSUPPORTED, "It states a number that the source lacks", (), _WARN),
-    )),
-    Check(support.find_new_names, Stage.PASSED, _SUMMARY_ANSWERS, (
         Rule("new_name", _R.UNSUPPORTED, "It has a name that the source lacks", (), _WARN),
     )),
     Check(support.find_longer_than_source, Stage.PASSED, _SUMMARY_ANSWERS, (
