@@ -96,11 +96,20 @@ def find_broken_off(case: Case) -> Iterator[Observation]:
             before, _, last = text.rpartition(" ")
             never = _NEVER_LAST.get(language, _ANY_LANGUAGE)
             broken |= bool(before) and (last in never or last == "The")
-            # A headline that previews the first words of a point has lost nothing.
-            broken = broken and sum(it.startswith(text) for it in fields.prose.values()) < 2
+            broken = broken and not _is_a_preview(text, fields.headline_and_points()[1])
         if broken:
             yield Observation(rule="broken_off", field=path, evidence=text[-EVIDENCE_CHARS:])
             return
+
+
+def _is_a_preview(headline: str, points: list[str]) -> bool:
+    """A headline that is much the same as the first words of a point has lost nothing."""
+    words = set(headline.split())
+    starts = (point[: len(headline) + 10] for point in points)
+    return any(
+        start.startswith(headline) or 2 * len(words.intersection(start.split())) > len(words)
+        for start in starts
+    )
 
 
 def _in_a_quotation(text: str) -> bool:

@@ -9,24 +9,31 @@ from sumgate.judging.case import Case, Mend
 from sumgate.judging.text.measuring import excerpt
 from sumgate.models.verdict import Observation
 
-_DAMAGE = re.compile(
-    r"""(?x)
-      \ufffd                                               # bytes that were no text
-    | (?<=[a-z]) Ã [\x80-\xbf] | Ã [\xa1-\xbf] (?=[a-z]) | â€   # UTF-8 that was read as Latin-1
-    | \x00 (?: [89a-fA-F] [\da-fA-F] | [\da-fA-F]{3} )     # an escape with its digits misplaced
-    | [\x0e\x0f] [\da-f] | (?<=\w) [\x18\x19] (?=\w)
-    | \\ (?: u [\da-fA-F]{4} | U000 [\da-fA-F]{5} | x [89a-f] [\da-f] | " )   # escaped twice
-    | (?<=[.!?,;。\ ]) \\n | \\n (?=[-A-Z\\\ ]|$)
-    | < [|｜] [^<>\n]{1,40} [|｜] > | <\|\w{2,30} | ▁ (?=\w)   # control tokens
-    | < /? (?: unk | pad | [eb]os | mask | think | (?:start|end)_of_turn | tool_call | <SYS>
-             | 0x[\dA-F]{2} | (?:unused|extra_id_) \d{1,4} ) > | </s>
-    | \[ /? (?: INST | UNK | PAD | SEP | CLS | TOOL_CALLS ) \]
-    | (?: (?<=\w\ ) | ^ ) \?{2,} (?=\ \w|\ \?|[.,]|$)      # question marks in place of words
-    | (?<=[^\W\d]) \?{2,} (?=[^\W\d]) | (?<=[A-Za-z]) \? (?=[a-z]+(?:[\ .,]|$))
-    """
-)
-# Every kind of damage has one of these, and few good texts do.
-_SUSPECT = re.compile(r"[\ufffd\x00-\x19\\<\[\]{}?▁Ã€`]|[\"”][,:]")
+# Each kind of damage, under a character without which it need not be searched for.
+_KINDS = {
+    # Bytes that were no text, and UTF-8 that was read as Latin-1.
+    "\ufffd": r"\ufffd",
+    "Ã": r"(?<=[a-z]) Ã [\x80-\xbf] | Ã [\xa1-\xbf] (?=[a-z])",
+    "â€": "â€",
+    # An escape with its digits misplaced, and one that was escaped again.
+    "\x00": r"\x00 (?: [89a-fA-F] [\da-fA-F] | [\da-fA-F]{3} )",
+    "\x0e": r"\x0e [\da-f]",
+    "\x0f": r"\x0f [\da-f]",
+    "\x19": r"(?<=\w) \x19 (?=\w)",
+    "\\": r"""\\ (?: u [\da-fA-F]{4} | U000 [\da-fA-F]{5} | x [89a-f] [\da-f] | " )
+        | (?<=[.!?,;。\ ]) \\n | \\n (?=[-A-Z\\\ ]|$)""",
+    # Control tokens.
+    "<": r"""< [|｜] [^<>\n]{1,40} [|｜] > | <\|\w{2,30} | </s>
+        | < /? (?: unk | pad | [eb]os | mask | think | (?:start|end)_of_turn | tool_call | <SYS>
+                 | 0x[\dA-F]{2} | (?:unused|extra_id_) \d{1,4} ) >""",
+    "[": r"\[ /? (?: INST | UNK | PAD | SEP | CLS | TOOL_CALLS ) \]",
+    "▁": r"▁ (?=\w)",
+    # Question marks in place of words and letters.
+    "??": r"(?: (?<=\w\ ) | ^ ) \?{2,} (?=\ \w|\ \?|[.,]|$) | (?<=[^\W\d]) \?{2,} (?=[^\W\d])",
+    "?": r"\? (?<=[A-Za-z]\?) (?=[a-z]+(?:[\ .,]|$))",
+}
+# Bits of JSON leave one of these.
+_JSON_SIGNS = ("[", "]", "{", "}", "```", '",', "”,", '":', "”:")
 _JSON_START = re.compile(
     r"""(?x) \s* (?: [\]}] | [{\[]+ \s* ["“] | ["”]? [:,] \s* [\["“] | ```
                    | ["“]? \w+ ["”] : \ ? [\["“] )"""
@@ -41,13 +48,15 @@ _MOST_FOUND = 10
 
 def find_garbled(case: Case) -> Iterator[Observation]:
     prose = case.fields.prose
-    if not _SUSPECT.search(" ".join(prose.values())):
+    whole = " ".join(prose.values())
+    if not (signs := list(filter(whole.__contains__, (*_KINDS, *_JSON_SIGNS)))):
         return
-    known = "\n".join([case.task.source, *case.originals.values()])
-    pieces = ((path, piece) for path in case.originals or prose for piece in _damage(prose[path]))
+    paths = case.originals or prose
+    pieces = ((path, piece) for path in paths for piece in _damage(prose[path], signs))
+    known = [case.task.source, *case.originals.values()]
     found: dict[str, str] = {}
     for path, piece in islice(pieces, _MOST_SEARCHES):
-        if path not in found and piece.strip() not in known:
+        if path not in found and not any(piece.strip() in text for text in known):
             found[path] = piece
     for path, piece in islice(found.items(), _MOST_FOUND):
         at = prose[path].find(piece)
@@ -55,10 +64,11 @@ def find_garbled(case: Case) -> Iterator[Observation]:
         yield Observation(rule="garbled", field=path, evidence=excerpt(around))
 
 
-def _damage(text: str) -> Iterator[str]:
-    for found in _DAMAGE.finditer(text):
-        # One question mark is in most sources, but not between these letters.
-        yield text[found.start() - 1 : found.end() + 1] if found[0] == "?" else found[0]
+def _damage(text: str, signs: list[str]) -> Iterator[str]:
+    for sign in signs:
+        for found in re.finditer(_KINDS[sign], text, re.VERBOSE) if sign in _KINDS else ():
+            # One question mark is in most sources, but not between these letters.
+            yield text[found.start() - 1 : found.end() + 1] if sign == "?" else found[0]
     # A field may be about JSON. Then its brackets match.
     unmatched = text.count("[") != text.count("]") or text.count("{") != text.count("}")
     for edge in (_JSON_START.match(text), _JSON_END.search(text[-_EDGE_CHARS:])):
