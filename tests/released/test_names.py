@@ -64,6 +64,11 @@ def test_a_released_workers_log_gives_the_same_report(tmp_path):
 
 
 @pytest.mark.parametrize("name", observing.DATA)
-def test_verdicts_stay(tmp_path, name):
-    released = observing.recorded("verdicts")[name]
-    assert part_of(observing.verdicts(tmp_path, name), released) == released
+def test_verdicts_stay_unless_a_newer_rule_corrects_them(tmp_path, name):
+    released, now = observing.recorded("verdicts")[name], observing.verdicts(tmp_path, name)
+    newer = re.compile("refusal|chatter|placeholder|prompt_echo|unrelated|garbled|broken_off")
+    changed = {key: (was, now[key]) for key, was in released.items() if now[key] != was}
+    assert {key: both for key, both in changed.items() if not newer.search(both[1])} == {}
+    assert not any(
+        was.startswith("regenerate") > new.startswith("regenerate") for was, new in changed.values()
+    )

@@ -28,6 +28,7 @@ DAMAGED = [
     "The ferry <0xE2> is in dock.",
     'The ferry is in dock."]}',
     "The ferry is in dock.”],",
+    "The ferry is in dock.'}, {}, {",
     'The ferry is in dock.",',
     '"points": ["The ferry is in dock.',
     "}, The ferry is in dock.",

@@ -53,9 +53,9 @@ def explain(
     full: Annotated[bool, typer.Option("--full", help="Do not shorten long texts.")] = False,
     sources: Sources = None,
 ) -> None:
-    """Show why a chunk gets its verdict, with what the rules saw marked, and each field's support.
+    """Show why a chunk gets its verdict, with what the rules saw marked in the text.
 
-    Of several chunks, it explains the first that is not accepted.
+    It also shows the support of each field. Of several chunks, it takes the first not accepted.
     """
     first = None
     for each in read_lines(file, sources, load_settings()):

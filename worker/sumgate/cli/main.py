@@ -20,7 +20,7 @@ COMMANDS = {
     "summarize": ("summarize", "Summarise documents with the model, through the whole pipeline."),
     "explain": (
         "explain",
-        "Show why a chunk gets its verdict, with the copied or repeated text marked.",
+        "Show why a chunk gets its verdict, with what the rules saw marked in the text.",
     ),
     "calibrate": (
         "calibrate",

@@ -38,7 +38,7 @@ _JSON_START = re.compile(
     r"""(?x) \s* (?: [\]}] | [{\[]+ \s* ["“] | ["”]? [:,] \s* [\["“] | ```
                    | ["“]? \w+ ["”] : \ ? [\["“] )"""
 )
-_JSON_END = re.compile(r"""(?:[\]}][\s\]}"”,]*|[.!?。]["”],|["”]: ?\[?|```)\s*$""")
+_JSON_END = re.compile(r"""(?:[\]}][\s\[\]{}"”,]*|[.!?。]["”],|["”]: ?\[?|```)\s*$""")
 _EDGE_CHARS = 40
 _ENTITY = re.compile(r"&(?:[a-zA-Z]{2,8}|#\d{2,6}|#x[\da-fA-F]{2,5});")
 # A long source is searched for no more pieces than this.
@@ -71,6 +71,7 @@ def _damage(text: str, signs: list[str]) -> Iterator[str]:
             yield text[found.start() - 1 : found.end() + 1] if sign == "?" else found[0]
     # A field may be about JSON. Then its brackets match.
     unmatched = text.count("[") != text.count("]") or text.count("{") != text.count("}")
+    unmatched |= text.rstrip().endswith(("[", "{"))
     for edge in (_JSON_START.match(text), _JSON_END.search(text[-_EDGE_CHARS:])):
         if edge and (unmatched or not any(bracket in edge[0] for bracket in "[]{}")):
             yield text[:_EDGE_CHARS] if edge.re is _JSON_START else text[-_EDGE_CHARS:]
