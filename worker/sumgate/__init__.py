@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from sumgate.async_client import AsyncClient as AsyncClient
     from sumgate.client import Client as Client
     from sumgate.errors import SumgateError as SumgateError
     from sumgate.judging.case import Candidate as Candidate
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 # Loaded on first use, so that judging never imports Redis and `--help` imports nothing.
 _HOMES = {
     "Action": "models.verdict",
+    "AsyncClient": "async_client",
     "Candidate": "judging.case",
     "ChunkRecord": "models.records",
     "ChunkResult": "models.chunk",

@@ -1,26 +1,40 @@
-"""For producers and consumers. It needs Redis, and neither Celery nor a worker's settings."""
+"""For producers and consumers. It needs Redis, and neither Celery nor a worker's settings.
+
+A new method needs one line in `AsyncClient` too. If it has to wait, write it as `Steps`.
+"""
 
 import socket
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeVar
+from uuid import UUID, uuid4
 
 from pydantic import TypeAdapter
 
 from sumgate import jsontext
-from sumgate.errors import BacklogFull, InvalidChunk
+from sumgate.errors import BacklogFull, InvalidChunk, WaitTimeout
 from sumgate.intake.parsing import parse_chunk
+from sumgate.intake.splitting import CHUNK_BYTES, split_text
+from sumgate.models import lenient
 from sumgate.models.chunk import ChunkResult
 from sumgate.models.records import ChunkRecord, DocumentRecord, Record, RegenerationRequest
+from sumgate.operations.erasure import Forgetting, Forgotten
 from sumgate.settings.load import load_settings
-from sumgate.store.database import Database
+from sumgate.store.endings import endings
 from sumgate.store.groups import read_after, read_group
+from sumgate.store.keys import document_name
+from sumgate.store.sending import send, send_answer
+from sumgate.store.store import Store
+from sumgate.store.streams import START, Stream
+from sumgate.waiting import Lookout, Pause, Steps, blocking, record_at
 
 PAGE = 100
 _PAGE_BYTES = 2**20
 _ECHOED = {"run_id", "document_id", "chunk_index", "chunk_count", "generation", "source", "profile"}
+_PER_CHUNK = {"source", "output", "error", "chunk_index", "chunk_count", "generation"}
+_FIRST_LOOK = 2
 _RECORD: TypeAdapter[ChunkRecord | DocumentRecord] = TypeAdapter(Record)
 
 
@@ -48,6 +62,9 @@ class Asked(_Delivery):
         return RegenerationRequest.model_validate(jsontext.loads(self.data))
 
 
+D = TypeVar("D", Result, Asked)
+
+
 class DeadLetter(NamedTuple):
     id: str
     data: bytes
@@ -71,45 +88,125 @@ class Client:
     ) -> None:
         given = {"redis_url": redis_url, "namespace": namespace, "max_backlog": max_backlog}
         self._settings = load_settings(**{k: v for k, v in given.items() if v is not None})
-        url = self._settings.redis_url.get_secret_value()
-        self._database = Database(url, self._settings.namespace)
+        self._store = Store(self._settings)
+        self._database = self._store.database
         self._keys = self._database.keys
+        self._lookout = Lookout(self._database)
         self._wait = wait
 
-    def submit(self, chunk: ChunkResult | Mapping[str, Any]) -> str:
+    @blocking
+    def submit(self, chunk: ChunkResult | Mapping[str, Any]) -> Steps[str]:
         """Returns its id in the input stream. Raises `InvalidChunk` before sending a bad one."""
-        return self._send([self._checked(chunk)])[0]
+        message, document = self._checked(chunk)
+        return (yield from self._send([message], document))[0]
 
-    def submit_raw(self, messages: Iterable[bytes]) -> int:
+    @blocking
+    def submit_document(
+        self,
+        /,
+        text: str,
+        document_id: str | int | None = None,
+        *,
+        markdown: bool = False,
+        chunk_bytes: int = CHUNK_BYTES,
+        **fields: Any,
+    ) -> Steps[str]:
+        """Split a text for the worker to summarise. Returns its id, a new one if you give none.
+
+        Each chunk gets the `fields`: `run_id`, `language`, `instructions`, `metadata`, ...
+        """
+        if taken := sorted(_PER_CHUNK & fields.keys()):
+            raise InvalidChunk(f"{taken[0]}: belongs to one chunk, not to a document; use `submit`")
+        sources = split_text(text, chunk_bytes, markdown=markdown)
+        name = uuid4().hex if document_id is None else _ids(None, document_id)[1]
+        fields |= {"document_id": name, "chunk_count": len(sources)}
+        # All are checked first, so that no half of a document is sent.
+        checked = [
+            self._checked(fields | {"chunk_index": index, "source": source})
+            for index, source in enumerate(sources)
+        ]
+        for page in _pages(message for message, _ in checked):
+            yield from self._send(page, checked[0][1])
+        return name
+
+    @blocking
+    def submit_raw(self, messages: Iterable[bytes]) -> Steps[int]:
         """Send them unchecked, many at a time. Returns how many."""
-        return sum(len(self._send(page)) for page in _pages(messages))
+        count = 0
+        for page in _pages(messages):
+            count += len((yield from self._send(page)))
+        return count
 
-    def read(self, after: str = "0", *, block: float = 0) -> list[Result]:
+    def get(self, document_id: str | int, run_id: str | int | None = None) -> DocumentRecord | None:
+        """The document's record; None if it has none yet, or no longer. Raises `DeadLettered`."""
+        name = document_name(*_ids(run_id, document_id))
+        [ending] = endings(self._database, [name])
+        return record_at(self._database, name, ending)
+
+    @blocking
+    def wait(
+        self, document_id: str | int, run_id: str | int | None = None, timeout: float | None = 30
+    ) -> Steps[DocumentRecord]:
+        """The document's record, of any status, within `timeout` seconds (None: for ever).
+
+        Raises `DeadLettered`, `WaitTimeout` or `DocumentForgotten`.
+        """
+        started = time.monotonic()
+        with self._lookout.watching(*_ids(run_id, document_id)) as awaited:
+            # Even the shortest wait finds a record that is already there.
+            yield Pause(None if timeout is None else max(timeout, _FIRST_LOOK), awaited.looked)
+            left = None if timeout is None else max(started + timeout - time.monotonic(), 0)
+            yield Pause(left, awaited.ended)
+        if awaited.error:
+            raise awaited.error
+        if awaited.record is None:
+            raise WaitTimeout(
+                f"the document has no record after {timeout:g} s; check its id and run_id,"
+                " and see `sumgate status`"
+            )
+        return awaited.record
+
+    def forget(self, document_id: str | int, run_id: str | int | None = None) -> Forgotten:
+        """Erase a document from every run, or from one, and tell consumers to do the same."""
+        run, document = _ids(run_id, document_id)
+        self._store.check_format()
+        return Forgetting(self._store, document, run, dry_run=False, tell=True).run()
+
+    @blocking
+    def read(self, after: str = "0", *, block: float = 0) -> Steps[list[Result]]:
         """The next results after an id, without a group. Waits up to `block` seconds for one."""
-        stream = self._keys.output
-        found = read_after(self._database, stream, after, PAGE, block)
-        return [Result(stream, name, fields[b"data"]) for name, fields in found]
+        stream, deadline = self._keys.output, time.monotonic() + block
+        if after == "$":
+            after = Stream(self._database, stream).last_id() or START
+        while True:
+            wait = min(deadline - time.monotonic(), 1)
+            found = read_after(self._database, stream, after, PAGE, wait)
+            if found or time.monotonic() >= deadline:
+                return [Result(stream, name, fields[b"data"]) for name, fields in found]
+            # A task that was cancelled ends here.
+            yield Pause(0)
 
     def consume(self, group: str, *, idle: float | None = None) -> Iterator[Result]:
         """Results for a consumer group, until none comes for `idle` seconds (None: for ever).
 
         `ack` each once it is safe. One that is not goes to a consumer again after the lease.
         """
-        for name, data in self._follow(self._keys.output, group, idle):
-            yield Result(self._keys.output, name, data, group)
+        for page in self._results(group, idle):
+            yield from page
 
     def requests(self, group: str = "producers", *, idle: float | None = None) -> Iterator[Asked]:
         """Regeneration requests for a producer that owns its model. Read them like `consume`."""
-        for name, data in self._follow(self._keys.requests, group, idle):
-            yield Asked(self._keys.requests, name, data, group)
+        for page in self._requests(group, idle):
+            yield from page
 
-    def answer(self, asked: Asked, **fields: Any) -> None:
+    def answer(self, /, asked: Asked, **fields: Any) -> None:
         """Send a request's answer (`output` or `error`, `finish_reason`, ...) and acknowledge it.
 
-        It never waits for the backlog, which may itself be waiting for this answer.
+        It never waits for the backlog, which may itself be waiting for this answer. If the
+        document has been forgotten meanwhile, nothing is sent.
         """
-        message = self._checked(asked.request.model_dump(include=_ECHOED) | fields)
-        self._database.script("submit", messages=[message])
+        message, document = self._checked(asked.request.model_dump(include=_ECHOED) | fields)
+        send_answer(self._store, message, document, asked.id)
         self.ack(asked)
 
     def ack(self, delivery: Result | Asked) -> None:
@@ -121,6 +218,7 @@ class Client:
             yield DeadLetter(name, fields[b"data"], fields[b"error"].decode())
 
     def close(self) -> None:
+        self._lookout.close()
         self._database.close()
 
     def __enter__(self) -> Self:
@@ -129,7 +227,8 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _checked(self, chunk: ChunkResult | Mapping[str, Any]) -> bytes:
+    def _checked(self, chunk: ChunkResult | Mapping[str, Any]) -> tuple[bytes, str]:
+        """The message, and its document's name."""
         try:
             if isinstance(chunk, ChunkResult):
                 message = chunk.to_message()
@@ -137,30 +236,38 @@ class Client:
                 message = jsontext.dumps(dict(chunk))
         except (TypeError, ValueError, RecursionError) as error:
             raise InvalidChunk(f"the chunk cannot be written as JSON: {error}") from None
-        parse_chunk(message, self._settings)
-        return message
+        parsed = parse_chunk(message, self._settings)
+        return message, document_name(parsed.run_id, parsed.document_id)
 
-    def _send(self, messages: list[bytes]) -> list[str]:
+    def _send(self, messages: list[bytes], document: str | None = None) -> Steps[list[str]]:
         sent: list[str] = []
-        limit, stalled = self._settings.max_backlog, time.monotonic()
+        stalled = time.monotonic()
         while True:
-            ids = self._database.script("submit", messages=messages[len(sent) :], limit=limit)
-            sent += [name.decode() for name in ids]
+            ids = send(self._store, messages[len(sent) :], document)
+            sent += ids
             if len(sent) == len(messages):
                 return sent
             stalled = time.monotonic() if ids else stalled
             if self._wait is not None and time.monotonic() - stalled >= self._wait:
                 raise BacklogFull(
-                    f"{limit:,} messages and jobs are waiting (SUMGATE_MAX_BACKLOG);"
-                    " see `sumgate status`"
+                    f"{self._settings.max_backlog:,} messages and jobs are waiting"
+                    " (SUMGATE_MAX_BACKLOG); see `sumgate status`"
                 )
-            time.sleep(0.1)
+            yield Pause(0.1)
 
-    def _follow(self, stream: str, group: str, idle: float | None) -> Iterator[tuple[str, bytes]]:
+    def _results(self, group: str, idle: float | None) -> Iterator[list[Result]]:
+        return self._follow(Result, self._keys.output, group, idle, PAGE)
+
+    def _requests(self, group: str, idle: float | None) -> Iterator[list[Asked]]:
+        # One at a time for a slow consumer, or the rest would outstay their lease.
+        return self._follow(Asked, self._keys.requests, group, idle, 1)
+
+    def _follow(
+        self, kind: type[D], stream: str, group: str, idle: float | None, page: int
+    ) -> Iterator[list[D]]:
+        """Gives a page at least every second, if only an empty one."""
         self._database.ensure_group(stream, group)
         lease, last = self._settings.lease_seconds, time.monotonic()
-        # One at a time from a slow consumer's stream, or the rest would outstay their lease.
-        page = PAGE if stream == self._keys.output else 1
         while True:
             wait = 1 if idle is None else min(max(last + idle - time.monotonic(), 0), 1)
             found = read_group(
@@ -168,8 +275,20 @@ class Client:
             )
             if not found and not wait:
                 return
-            yield from ((name, fields[b"data"]) for name, fields in found)
+            yield [kind(stream, name, fields[b"data"], group) for name, fields in found]
             last = time.monotonic() if found else last
+
+
+def _ids(run_id: str | int | None, document_id: str | int) -> tuple[str | None, str]:
+    """As a message's ids are read: 42 is "42"."""
+
+    def read(name: str, value: object) -> str:
+        try:
+            return lenient.identifier(str(value) if isinstance(value, UUID) else value)
+        except ValueError as error:
+            raise InvalidChunk(f"{name}: {error}") from None
+
+    return None if run_id is None else read("run_id", run_id), read("document_id", document_id)
 
 
 def _pages(messages: Iterable[bytes]) -> Iterator[list[bytes]]:

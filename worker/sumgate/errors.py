@@ -1,5 +1,10 @@
 """Faults. A rejected summary is not one: it is a verdict."""
 
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from sumgate.models.records import DocumentRecord
+
 
 class SumgateError(Exception):
     """The root of all of sumgate's errors. Its message is one line for a person."""
@@ -26,6 +31,30 @@ class BacklogFull(SumgateError):
 
 class StoreUnavailable(StoreError):
     """Redis is down, loading, read-only or full. Trying again later may work."""
+
+
+class DeadLettered(SumgateError):
+    """A message of the document that was asked for is a dead letter.
+
+    `record` is what the document's other messages gave, if they have given one.
+    """
+
+    def __init__(self, letter_id: str, error: str, record: "DocumentRecord | None" = None) -> None:
+        super().__init__(letter_id, error)
+        self.letter_id = letter_id
+        self.error = error
+        self.record = record
+
+    def __str__(self) -> str:
+        return f"a message of this document is a dead letter: {self.error}"
+
+
+class WaitTimeout(SumgateError, TimeoutError):
+    """The document has no record yet. The work on it goes on."""
+
+
+class DocumentForgotten(SumgateError):
+    """The document was erased while it was awaited."""
 
 
 def needs_extra(purpose: str, extra: str) -> str:

@@ -21,6 +21,9 @@ def forget(
     run: Annotated[
         str | None, typer.Option("--run", metavar="ID", help="Only in this run, not in all.")
     ] = None,
+    tell: Annotated[
+        bool, typer.Option("--tell", help="Add a record that tells consumers to erase their copy.")
+    ] = False,
     dry_run: DryRun = False,
     as_json: Json = False,
 ) -> None:
@@ -28,7 +31,7 @@ def forget(
 
     Its events stay, without text. The exit status is 1 if nothing of it was found.
     """
-    found = Forgetting(open_store(), document, run, dry_run=dry_run).run()
+    found = Forgetting(open_store(), document, run, dry_run=dry_run, tell=tell).run()
     counts = {
         "stored chunk": found.chunks,
         "unread message": found.unread,

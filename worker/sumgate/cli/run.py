@@ -17,7 +17,7 @@ from sumgate.client import Result
 from sumgate.intake.files import read_chunks
 from sumgate.judging.shapes.values import for_a_person
 from sumgate.models.records import ChunkRecord, DocumentRecord
-from sumgate.runtime.private.pipeline import run_pipeline
+from sumgate.private_run import run_pipeline
 from sumgate.runtime.private.setup import Setup
 
 _PAGE_RECORDS = 400

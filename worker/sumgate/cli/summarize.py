@@ -12,11 +12,11 @@ from sumgate.cli.terminal import complain, plain, print_json
 from sumgate.cli.watch import Watch, opened_log, stopped_by_signals
 from sumgate.client import Result
 from sumgate.errors import SettingsError
-from sumgate.intake.splitting import read_document
+from sumgate.intake.splitting import CHUNK_BYTES, MIN_CHUNK_BYTES, read_document
 from sumgate.judging.language.tags import resolve
 from sumgate.models.records import DocumentRecord
+from sumgate.private_run import run_pipeline
 from sumgate.profiles import Profiles
-from sumgate.runtime.private.pipeline import run_pipeline
 from sumgate.runtime.private.setup import Setup
 
 # About a screen. SUMGATE_MAX_DOCUMENT_POINTS overrides it.
@@ -36,8 +36,11 @@ def summarize(
         str | None, typer.Option(metavar="TEXT", help="Your wishes for the summary.")
     ] = None,
     chunk_bytes: Annotated[
-        int, typer.Option(min=200, max=500_000, metavar="N", help="A chunk's size, in UTF-8.")
-    ] = 4000,
+        int,
+        typer.Option(
+            min=MIN_CHUNK_BYTES, max=500_000, metavar="N", help="A chunk's size, in UTF-8."
+        ),
+    ] = CHUNK_BYTES,
     profile: InProfile = None,
     log: Log = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the document records.")] = False,

@@ -9,6 +9,7 @@ from sumgate import jsontext
 from sumgate.models import lenient
 
 _ID = re.compile(r'"(document_id|run_id)"\s*:\s*("(?:[^"\\]|\\.){0,6200}"|-?\d{1,1024})')
+_NUMBER = re.compile(rb'"chunk_(index|count)"\s*:\s*"?(\d{1,6})')
 # Dead letters keep a stream entry's other fields under this prefix.
 _SENT = b"sent."
 # A raw tab or line break in an id may be the very reason why the message is not JSON.
@@ -40,6 +41,24 @@ def named_in(entry: Mapping[bytes, bytes]) -> Named:
             with suppress(ValueError):
                 found[key.encode()].append(jsontext.loads(literal.translate(_ESCAPES)))
     return Named(_ids(found[b"document_id"]), _ids(found[b"run_id"]), False)
+
+
+class Place(NamedTuple):
+    run_id: str | None
+    document_id: str
+    chunk_index: int
+
+
+def place_in(entry: Mapping[bytes, bytes]) -> Place | None:
+    """The chunk that a message was meant to be, unless that is in doubt."""
+    named = named_in(entry)
+    if len(named.documents) != 1 or len(named.runs) > 1:
+        return None
+    numbers = dict(reversed(_NUMBER.findall(entry.get(b"data", b""))))
+    # No later message could stand in for an index that the document does not have.
+    index = min(int(numbers.get(b"index", 0)), max(int(numbers.get(b"count", 1)) - 1, 0))
+    [document_id] = named.documents
+    return Place(next(iter(named.runs), None), document_id, index)
 
 
 def _ids(values: Iterable[object]) -> set[str]:

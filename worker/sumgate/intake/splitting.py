@@ -9,12 +9,14 @@ from itertools import pairwise
 
 from semantic_text_splitter import MarkdownSplitter, TextSplitter
 
-from sumgate.errors import SumgateError
+from sumgate.errors import InvalidChunk, SumgateError
 from sumgate.intake.reading import Message, name_of, read_pieces
 from sumgate.jsontext import dumps
 from sumgate.models.chunk import MAX_CHUNKS
 from sumgate.models.lenient import well_formed
 
+CHUNK_BYTES = 4000
+MIN_CHUNK_BYTES = 200
 _MARKDOWN = (".md", ".markdown", ".mdx")
 
 
@@ -82,9 +84,25 @@ def _text(path: str, name: str) -> str:
         if well_formed(piece) != piece:
             raise SumgateError(f"{name}, line {line}: not UTF-8; save it as UTF-8")
         pieces.append(piece)
+    return _tidied("".join(pieces))
+
+
+def split_text(text: str, chunk_bytes: int, *, markdown: bool) -> list[str]:
+    """A caller's text, cut as a file's would be. Raises `InvalidChunk`."""
+    if not isinstance(text, str):
+        raise InvalidChunk(f"text: must be a str, not {type(text).__name__}")
+    if chunk_bytes < MIN_CHUNK_BYTES:
+        raise InvalidChunk(f"chunk_bytes: must be at least {MIN_CHUNK_BYTES}")
+    chunks = split_document(_tidied(well_formed(text)), chunk_bytes, markdown=markdown)
+    if not chunks:
+        raise InvalidChunk("text: is empty")
+    return chunks
+
+
+def _tidied(text: str) -> str:
     # Neither shows in an editor, but both would move the cuts: spaces on an empty line hide the
     # paragraph's end, and decomposed Hangul hides the sentence's.
-    lines = (line.rstrip() for line in "".join(pieces).split("\n"))
+    lines = (line.rstrip() for line in text.split("\n"))
     return unicodedata.normalize("NFC", "\n".join(lines))
 
 

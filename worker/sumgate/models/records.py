@@ -121,6 +121,9 @@ class DocumentRecord(BaseModel):
     summary: Any = Field(None, description="The chunks' summaries as one. Only beside `shape`.")
     missing: list[int] = Field(description="Chunks that were not accepted or never came.")
     attempts: list[Attempt] = Field(description="Those for the title and for combining.")
+    forgotten: bool | None = optional(
+        "True: erase your copy of this document and its chunks; with no `run_id`, in every run."
+    )
 
     # With no return type, the published JSON Schema is still made from the fields.
     @model_serializer(mode="wrap")

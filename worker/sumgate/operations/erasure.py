@@ -1,10 +1,14 @@
 """Erasing a document from everything that sumgate keeps in Redis."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from sumgate import jsontext
 from sumgate.intake.attribution import Named, named_in
+from sumgate.models.records import DocumentRecord, DocumentStatus
+from sumgate.store.endings import announce, note_forgotten
+from sumgate.store.keys import document_name
 from sumgate.store.lookup import read_document, remove_document, runs_with
 from sumgate.store.run_state import FORGOTTEN_UNREAD, mark_run
 from sumgate.store.store import Store
@@ -29,27 +33,73 @@ class Forgotten:
 
 
 class Forgetting:
-    """Erases a document from every run, or from the one named. It is safe to repeat."""
+    """Erases a document from every run, or from the one named. It is safe to repeat.
+
+    With `tell`, records on the output ask consumers to erase their copies too.
+    """
 
     def __init__(
-        self, store: Store, document_id: str, run_id: str | None, *, dry_run: bool
+        self,
+        store: Store,
+        document_id: str,
+        run_id: str | None,
+        *,
+        dry_run: bool,
+        tell: bool = False,
     ) -> None:
         self._store = store
         self._document_id = document_id
         self._run_id = run_id
         self._dry_run = dry_run
+        self._tell = tell
         self._found = Forgotten(document_id)
+        # For each run in which it was seen, the last revision of its record.
+        self._revisions: dict[str | None, int] = {run_id: 0}
 
     def run(self) -> Forgotten:
         """Goes in the order in which workers move text, so none slips to a place already done."""
         streams, found = Streams(self._store.database), self._found
+        self._bar_answers()
         self._erase_unread(streams.input)
         self._erase_state()
-        found.records = self._erase_from(streams.output)
+        found.records = self._erase_records(streams.output)
         found.requests = self._erase_from(streams.requests)
         found.dead_letters = self._erase_from(streams.dead)
         found.events = self._store.events.rewrite(self._clean, dry_run=self._dry_run)
+        if not self._dry_run:
+            self._make_known()
         return found
+
+    def _runs(self) -> list[str | None]:
+        if self._run_id is not None:
+            return [self._run_id]
+        return [None, *sorted(runs_with(self._store.database, self._document_id))]
+
+    def _bar_answers(self) -> None:
+        """Comes first, so that no producer's answer lands in the input once that is clean."""
+        for run_id in () if self._dry_run else self._runs():
+            note_forgotten(self._store, document_name(run_id, self._document_id))
+
+    def _make_known(self) -> None:
+        for run_id, revision in self._revisions.items():
+            note_forgotten(self._store, document_name(run_id, self._document_id))
+            if self._tell:
+                announce(self._store.database, _notice(run_id, self._document_id, revision))
+
+    def _saw(self, run_id: str | None, revision: int = 0) -> None:
+        self._revisions[run_id] = max(revision, self._revisions.get(run_id, 0))
+
+    def _erase_records(self, output: Stream) -> int:
+        def ours() -> Iterator[str]:
+            for name, fields in output.walk():
+                if self._is_ours(named_in(fields)):
+                    record: Any = jsontext.loads(fields[b"data"])
+                    # An earlier notice holds no text, and a consumer may not have read it yet.
+                    if not record.get("forgotten"):
+                        self._saw(record["run_id"], record["revision"])
+                        yield name
+
+        return sum(1 for _ in ours()) if self._dry_run else output.erase(ours())
 
     def _is_ours(self, named: Named) -> bool:
         self._found.unattributed += not named.documents
@@ -77,14 +127,13 @@ class Forgetting:
         """Its run counts it too, or `wait --expect` would wait for the message for ever."""
         self._found.unread += 1
         for run_id in () if self._dry_run else named.runs:
+            self._saw(run_id)
             mark_run(self._store, run_id, FORGOTTEN_UNREAD)
 
     def _erase_state(self) -> None:
-        database, runs = self._store.database, [self._run_id]
-        if self._run_id is None:
-            runs += sorted(runs_with(database, self._document_id))
-        for run_id in runs:
-            if document := read_document(database, run_id, self._document_id):
+        for run_id in self._runs():
+            if document := read_document(self._store.database, run_id, self._document_id):
+                self._saw(run_id, document.revision)
                 self._found.runs.append(run_id)
                 self._found.chunks += (
                     document.arrived if self._dry_run else remove_document(self._store, document)
@@ -94,6 +143,23 @@ class Forgetting:
         """Events stay, without their text, so that sinks and reports lose no figures."""
         ours = event["document_id"] == self._document_id and self._run_id in (None, event["run_id"])
         return _without_text(event) if ours else event
+
+
+def _notice(run_id: str | None, document_id: str, revision: int) -> DocumentRecord:
+    """A consumer that knows nothing of `forgotten` reads it as a later, empty revision."""
+    return DocumentRecord(
+        run_id=run_id,
+        document_id=document_id,
+        # A document that has expired here had a first revision at least.
+        revision=max(revision, 1) + 1,
+        language=None,
+        status=DocumentStatus.FAILED,
+        title=None,
+        points=[],
+        missing=[],
+        attempts=[],
+        forgotten=True,
+    )
 
 
 def _without_text(fields: Mapping[str, Any]) -> dict[str, Any]:

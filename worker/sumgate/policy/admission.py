@@ -95,8 +95,7 @@ def admit(chunk: ChunkResult, entry: Entry, known: Known, profiles: Profiles, no
         raise InvalidChunk(f"generation: {chunk.generation} was not asked for")
     sent_again = chunk.generation == 1 and not chunk.answered
     if state and (sent_again or not (state.awaited and chunk.generation == state.requested)):
-        duplicate = events.message_duplicate(chunk, entry.id, now)
-        return Change(chunk.run_id, chunk.document_id, events=[duplicate], entry=entry.id)
+        return duplicate(chunk, entry, now)
     if state and not chunk.answered:
         raise InvalidChunk("output: an answer to a regeneration request needs output or error")
 
@@ -125,6 +124,11 @@ def admit(chunk: ChunkResult, entry: Entry, known: Known, profiles: Profiles, no
     change = opened.route(now)
     change.entry, change.document = entry.id, submission.settles(known)
     return change
+
+
+def duplicate(chunk: ChunkResult, entry: Entry, now: float) -> Change:
+    event = events.message_duplicate(chunk, entry.id, now)
+    return Change(chunk.run_id, chunk.document_id, events=[event], entry=entry.id)
 
 
 def dead_letter(entry: Entry, error: str, now: float, chunk: ChunkResult | None = None) -> Change:

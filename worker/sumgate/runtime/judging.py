@@ -10,11 +10,13 @@ from typing import TypeVar
 import structlog
 
 from sumgate.errors import InvalidChunk, StoreError
+from sumgate.intake.attribution import place_in
 from sumgate.models.chunk import ChunkResult
 from sumgate.models.state import ChunkState
 from sumgate.models.work import Change, Entry, Known
 from sumgate.policy import admission
 from sumgate.profiles import Profiles
+from sumgate.store.endings import outline, was_forgotten
 from sumgate.store.keys import document_name
 from sumgate.store.store import Store
 
@@ -78,12 +80,15 @@ class Judge:
                 break
             if isinstance(chunk, InvalidChunk):
                 changes.append(admission.dead_letter(entry, str(chunk), time.time()))
+                changes[-1].about = self._place_of_unreadable(entry)
                 continue
             place = places[entry.id]
             known = chunks[place]
             if document := documents.get(place[0]):
                 known = replace(document, state=known.state, version=known.version)
             change = self._admit(entry, chunk, known)
+            # A stray answer says nothing of how its chunk will end.
+            change.about = None if known.state and chunk.generation > 1 else place
             if change.document and isinstance(change.state, ChunkState):
                 chunks[place].state, documents[place[0]] = change.state, change.document
             changes.append(change)
@@ -93,9 +98,20 @@ class Judge:
         now = time.time()
         admit = partial(admission.admit, chunk, entry, known, self._profiles, now)
         change = _isolated(entry, admit)
-        if isinstance(change, InvalidChunk):
-            return admission.dead_letter(entry, str(change), now, chunk)
-        return change
+        if not isinstance(change, InvalidChunk):
+            return change
+        name = document_name(chunk.run_id, chunk.document_id)
+        if chunk.generation > 1 and was_forgotten(self._store.database, name):
+            # A dead letter would bring the erased text back.
+            return admission.duplicate(chunk, entry, now)
+        return admission.dead_letter(entry, str(change), now, chunk)
+
+    def _place_of_unreadable(self, entry: Entry) -> tuple[str, int] | None:
+        # A message that has crashed its judges is not parsed again.
+        loaded = entry.data if entry.deliveries <= admission.MAX_DELIVERIES else None
+        fields = {b"data": loaded} if loaded else outline(self._store.database, entry)
+        place = place_in(fields)
+        return place and (document_name(place.run_id, place.document_id), place.chunk_index)
 
 
 def _isolated(entry: Entry, step: Callable[[], T]) -> T | InvalidChunk:

@@ -56,6 +56,8 @@ def _encode(change: Change, stamp: str) -> dict[str, Any]:
     }
     if change.document_id is not None:
         fields["document"] = document_name(change.run_id, change.document_id)
+    if change.about:
+        fields["about"], fields["index"] = change.about
     if change.run_id is not None:
         fields["run"] = run_name(change.run_id)
         fields["run_id"] = change.run_id

@@ -1,13 +1,11 @@
 """A stream's consumers: reading alone or in a group, and how far behind each group is."""
 
-import time
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from sumgate.errors import StoreError
 from sumgate.models.work import seconds_of
 from sumgate.store.database import (
-    SOCKET_TIMEOUT_SECONDS,
     Database,
     StreamEntry,
     entries,
@@ -23,13 +21,8 @@ GroupInfo = dict[bytes, Any]
 def read_after(
     database: Database, stream: str, after: str, count: int, wait: float
 ) -> list[StreamEntry]:
-    """Waits up to `wait` seconds, in steps that are shorter than the socket's time-out."""
-    deadline = time.monotonic() + wait
-    while True:
-        left = min(deadline - time.monotonic(), SOCKET_TIMEOUT_SECONDS / 2)
-        found = database.read("XREAD", "COUNT", count, *_block(left), "STREAMS", stream, after)
-        if found or time.monotonic() >= deadline:
-            return found
+    """Waits up to `wait` seconds, which must be less than the socket's time-out."""
+    return database.read("XREAD", "COUNT", count, *_block(wait), "STREAMS", stream, after)
 
 
 def read_group(

@@ -22,10 +22,14 @@ class Keys:
     # A stream of commits' events: `count`, and `lines` of JSON.
     events: str = "events"
     # A hash for each document. Its own fields are count, language, assumed (no message has
-    # stated that language), profile, run, arrived, open, timed_out, status and revision.
+    # stated that language), profile, run, arrived, open, timed_out, status, revision, and
+    # record if it has several chunks.
     # For each slot (a chunk's index, or "doc") it has
     # s:<slot> the state, v:<slot> the version, and n:<slot> the claims since the last commit.
     document: str = "doc:"
+    # A hash, for the retention, for a document with a past: dead:<chunk index> is a dead letter's
+    # id, forgotten says when it was erased, and sent and sent_to name the client's last message.
+    notes: str = "notes:"
     # A hash for each run: its id, the flag cancelled, and the counts chunks, <chunk status>,
     # open_documents, documents_<status>, duplicates and dead_letters. `forget` adds forgotten,
     # forgotten_unread and documents_forgotten.

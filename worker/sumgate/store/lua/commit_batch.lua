@@ -23,7 +23,11 @@ local function bury(change)
       end
     end
   end
-  call('XADD', key.dead, '*', unpack(fields))
+  local id = call('XADD', key.dead, '*', unpack(fields))
+  if change.about then
+    call('HSET', key.notes .. change.about, 'dead:' .. change.index, id)
+    call('PEXPIRE', key.notes .. change.about, args.retention)
+  end
 end
 
 local function pending(id)
@@ -41,7 +45,11 @@ for i, change in ipairs(args.changes) do
     doubted[document] = true
     again[#again + 1] = i - 1
   else
-    if change.dead then bury(change) end
+    if change.dead then
+      bury(change)
+    elseif change.about then
+      call('HDEL', key.notes .. change.about, 'dead:' .. change.index)
+    end
     apply(change)
     settled[#settled + 1] = change.entry
   end

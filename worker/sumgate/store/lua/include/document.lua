@@ -51,6 +51,8 @@ end
 
 local function close_document(document, change)
   call('HSET', document, 'status', change.closed, 'revision', change.revision)
+  -- The record of one chunk can be made again from that chunk.
+  if change.count > 1 then call('HSET', document, 'record', change.records[#change.records]) end
   call('PEXPIRE', document, args.retention)
   if change.run then
     call('HINCRBY', key.run .. change.run, 'documents_' .. change.closed, 1)

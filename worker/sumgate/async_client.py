@@ -1,0 +1,112 @@
+"""`Client` for asyncio. Each method is the client's own, run on a few threads.
+
+A pause takes no thread and no connection, so any number of tasks may wait at once.
+"""
+
+import asyncio
+import inspect
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
+from functools import partial, wraps
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+
+from sumgate.client import Asked, Client, DeadLetter, Result
+from sumgate.waiting import Pause, Steps, advance
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+# Each has a connection while it works, for about a millisecond.
+THREADS = 4
+# A reader holds a thread while Redis has nothing for it, and so does `forget` while it searches.
+_READERS = 256
+
+
+def _awaitable(
+    method: Callable[Concatenate[Client, P], T], *, slow: bool = False
+) -> Callable[Concatenate["AsyncClient", P], Coroutine[Any, Any, T]]:
+    inner = inspect.unwrap(method)
+
+    @wraps(method)
+    async def awaited(self: "AsyncClient", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        threads = self._readers if slow else self._threads
+        call = partial(inner, self._client, *args, **kwargs)
+        if inspect.isgeneratorfunction(inner):
+            return await _carry_out(call(), threads)  # type: ignore[no-any-return]
+        return await asyncio.wrap_future(threads.submit(call))
+
+    return awaited
+
+
+class AsyncClient:
+    """It has the arguments and the methods of `Client`. Use `await`, and `async for` to iterate."""
+
+    def __init__(
+        self,
+        redis_url: str | None = None,
+        *,
+        namespace: str | None = None,
+        max_backlog: int | None = None,
+        wait: float | None = None,
+    ) -> None:
+        self._client = Client(redis_url, namespace=namespace, max_backlog=max_backlog, wait=wait)
+        self._threads = ThreadPoolExecutor(THREADS, "sumgate-client")
+        self._readers = ThreadPoolExecutor(_READERS, "sumgate-reader")
+
+    submit = _awaitable(Client.submit)
+    submit_document = _awaitable(Client.submit_document)
+    submit_raw = _awaitable(Client.submit_raw)
+    get = _awaitable(Client.get)
+    wait = _awaitable(Client.wait)
+    forget = _awaitable(Client.forget, slow=True)
+    read = _awaitable(Client.read, slow=True)
+    answer = _awaitable(Client.answer)
+    ack = _awaitable(Client.ack)
+
+    def consume(self, group: str, *, idle: float | None = None) -> AsyncIterator[Result]:
+        return self._each(self._client._results(group, idle))
+
+    def requests(
+        self, group: str = "producers", *, idle: float | None = None
+    ) -> AsyncIterator[Asked]:
+        return self._each(self._client._requests(group, idle))
+
+    def dead_letters(self) -> AsyncIterator[DeadLetter]:
+        return self._each([letter] for letter in self._client.dead_letters())
+
+    async def close(self) -> None:
+        await asyncio.to_thread(self._client.close)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def _each(self, pages: Iterator[list[T]]) -> AsyncIterator[T]:
+        """A page comes at least every second, so a cancelled reader soon gives its thread back."""
+        turn = partial(next, pages, None)
+        while (page := await asyncio.wrap_future(self._readers.submit(turn))) is not None:
+            for item in page:
+                yield item
+
+
+async def _carry_out(steps: Steps[T], threads: Executor) -> T:
+    while True:
+        running = threads.submit(advance, steps)
+        try:
+            step = await asyncio.wrap_future(running)
+            if not isinstance(step, Pause):
+                return step
+            await _pause(step)
+        except asyncio.CancelledError:
+            # A step that has begun can't be stopped, so tidy up after it.
+            running.add_done_callback(lambda _: steps.close())
+            raise
+
+
+async def _pause(pause: Pause) -> None:
+    if pause.until:
+        await asyncio.wait([asyncio.wrap_future(pause.until)], timeout=pause.seconds)
+    else:
+        await asyncio.sleep(pause.seconds or 0)

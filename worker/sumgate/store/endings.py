@@ -1,0 +1,73 @@
+"""How one document has ended, found by its name and not by reading the output."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from sumgate import jsontext
+from sumgate.models.records import DocumentRecord
+from sumgate.models.work import Entry
+from sumgate.policy.documents import record_of_single
+from sumgate.store.changes import chunk_state
+from sumgate.store.database import Database, milliseconds, pairs
+from sumgate.store.keys import document_name
+from sumgate.store.store import Store
+from sumgate.store.streams import Stream, pages
+
+
+class Ending(NamedTuple):
+    closed: bool
+    # When it was last forgotten, on Redis's clock.
+    forgotten: bytes | None
+    # The id and the error of a dead letter that no later message has made good.
+    dead: tuple[str, str] | None
+
+
+def endings(database: Database, names: Iterable[str]) -> Iterator[Ending]:
+    for page in pages(names):
+        for closed, forgotten, letter, error in database.script("endings", documents=page):
+            yield Ending(bool(closed), forgotten, letter and (letter.decode(), error.decode()))
+
+
+def standing_record(database: Database, name: str) -> DocumentRecord | None:
+    """None if the document is unknown or open."""
+    status, count, revision, stored, only_chunk = database.call(
+        "HMGET", database.keys.document + name, "status", "count", "revision", "record", "s:0"
+    )
+    if status is None:
+        return None
+    if int(count) == 1:
+        return record_of_single(chunk_state(only_chunk))
+    record = stored and DocumentRecord.model_validate(jsontext.loads(stored))
+    if record and record.revision == int(revision):
+        return record
+    return _from_output(database, name)
+
+
+def _from_output(database: Database, name: str) -> DocumentRecord | None:
+    """A worker of 0.1.0 leaves the record of several chunks nowhere else."""
+    last = None
+    for _, fields in Stream(database, database.keys.output).walk():
+        if fields[b"data"].startswith(b'{"type":"document"'):
+            record = DocumentRecord.model_validate(jsontext.loads(fields[b"data"]))
+            if document_name(record.run_id, record.document_id) == name:
+                last = record
+    return last
+
+
+def outline(database: Database, entry: Entry) -> dict[bytes, bytes]:
+    """Enough of an input entry to find its ids in, however large it is."""
+    return pairs(database.script("outline", stream=database.keys.input, id=entry.id))
+
+
+def note_forgotten(store: Store, name: str) -> None:
+    """For the retention, late answers for this document are dropped."""
+    retention = milliseconds(store.settings.retention_seconds)
+    store.database.script("note_forgotten", document=name, retention=retention)
+
+
+def was_forgotten(database: Database, name: str) -> bool:
+    return bool(database.call("HEXISTS", database.keys.notes + name, "forgotten"))
+
+
+def announce(database: Database, record: DocumentRecord) -> None:
+    database.script("announce", record=jsontext.dumps(record.model_dump()))
