@@ -1,8 +1,9 @@
 """Reads numbers however they are written: 1,200, 1.200, 1.2 thousand, 3만, twelve."""
 
 import re
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from itertools import accumulate
 from typing import NamedTuple
 
 from sumgate.judging.text.number_words import (
@@ -30,6 +31,7 @@ _YEAR_RANGE = re.compile(r" ?[-–—/]{1,2} ?(\d\d)(?!\d)")
 _BUDDHIST_ERA = 543
 _MOST_SEARCHES = 50
 _CHECKED_WORDS = LARGE_ENGLISH | SMALL_ENGLISH
+_ALWAYS_READ = LARGE_ENGLISH.union(SCALES)
 _MEASURE = re.compile(r"[ -](?:(?:year|month|week|day|hour|minute)s?|per ?cent|times)\b")
 _HEDGE = re.compile(
     r"(?:about|around|over|than|nearly|almost|roughly|some|approximately|environ|casi|rund|etwa"
@@ -60,18 +62,17 @@ def new_numbers(source: str, fields: Mapping[str, str]) -> Iterable[tuple[str, s
     # Most summaries write their numbers just as the source does. Searching for those few costs far
     # less than reading every number of the source.
     text = fold("\n".join(fields.values()))
-    unseen = {_written(text, run) for run in _stated_runs(text, _CHECKED_WORDS)}
-    if len(unseen) <= _MOST_SEARCHES:
-        unseen = {number for number in unseen if not _stands_in(source, number)}
-        if not unseen:
-            return []
-        folded = ((name, fold(field)) for name, field in fields.items())
-        fields = {name: field for name, field in folded if any(it in field for it in unseen)}
-    values = Values(source)
+    runs = list(_stated_runs(text, _CHECKED_WORDS))
+    if len(runs) <= _MOST_SEARCHES:
+        runs = [run for run in runs if not _stands_in(source, _written(text, run))]
+    if not runs:
+        return []
+    values, names = Values(source), list(fields)
+    ends = list(accumulate(len(fold(field)) + 1 for field in fields.values()))
+    numbers = ((run[0][0], _as_stated(text, run)) for run in runs)
     return dict.fromkeys(
-        (name, number.text)
-        for name, field in fields.items()
-        for number in stated(field, _CHECKED_WORDS)
+        (names[bisect_right(ends, start)], number.text)
+        for start, number in numbers
         if not values.has(number)
     )
 
@@ -106,19 +107,20 @@ def _stands_in(source: str, number: str) -> bool:
     return False
 
 
-def stated(text: str, words: Set[str] = LARGE_ENGLISH) -> Iterator[Number]:
-    """The numbers that a text plainly states. Those in names, like H2O or Covid-19, are not.
-
-    One that is written out counts if it begins with one of `words`.
-    """
+def stated(text: str) -> Iterator[Number]:
+    """The numbers that a text plainly states. Those in names, like H2O or Covid-19, are not."""
     text = fold(text)
-    for run in _stated_runs(text, words):
-        number, start = _number(text, run), run[0][0]
-        if text.startswith(("%", " %", " percent", " per cent"), start + len(number.text)):
-            shares = [value / 100 for value in number.readings if value in (25, 50)]
-            number = number._replace(readings=[*number.readings, *shares])
-        hedged = "0" in number.text and _HEDGE.search(text, max(start - 16, 0), start)
-        yield _hedged(number) if hedged else number
+    return (_as_stated(text, run) for run in _stated_runs(text, LARGE_ENGLISH))
+
+
+def _as_stated(text: str, run: list[Term]) -> Number:
+    """With what the words around it allow: 50% may be "half", and "about 200" may be 190."""
+    number, start = _number(text, run), run[0][0]
+    if text.startswith(("%", " %", " percent", " per cent"), start + len(number.text)):
+        shares = [value / 100 for value in number.readings if value in (25, 50)]
+        number = number._replace(readings=[*number.readings, *shares])
+    hedged = "0" in number.text and _HEDGE.search(text, max(start - 16, 0), start)
+    return _hedged(number) if hedged else number
 
 
 def _hedged(number: Number) -> Number:
@@ -132,9 +134,11 @@ def _hedged(number: Number) -> Number:
 
 
 def _stated_runs(text: str, checked: Set[str]) -> Iterator[list[Term]]:
+    """A number in words counts if it begins with one of `checked`."""
     letters = letters_only(text)
     words = NUMBER_WORDS.intersection(letters.split())
-    if words.isdisjoint(checked) and words.isdisjoint(SCALES):
+    # Reading number words takes time, and those of most texts only count: "two of them".
+    if words.isdisjoint(_ALWAYS_READ) and (words.isdisjoint(checked) or not _MEASURE.search(text)):
         words = frozenset()
         if not _PART.search(text):
             return

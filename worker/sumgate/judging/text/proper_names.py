@@ -46,9 +46,10 @@ _LONGEST_NAME = 40
 _SHORTEST_STEM = 4
 _LONGEST_ENDING = 3
 _CONTEXT_CHARS = 150
-_SAMPLED_WORDS = 12
+_SLICE_CHARS = 500
+_SAMPLED_WORDS = 10
 # Of the answer's ordinary words, the share that is in the source. Under the first, the two are in
-# different languages; over the second, in the same. In between, the detector is asked.
+# different languages; from the second on, in the same. In between, the detector is asked.
 _FOREIGN_SHARE, _NATIVE_SHARE = 0.2, 0.6
 
 
@@ -68,11 +69,11 @@ def new_names(
     words = dict.fromkeys(_INSIDE_A_SENTENCE.findall(text))
     known = source if len(words) <= _MOST_SEARCHES else set(_WORD.findall(source))
     missing = [word for word in words if word not in known and _may_be_a_name(word)]
+    missing = [word for word in missing[:_MOST_MISSING] if not _has_plainly(source, word)]
     # Names are translated too: Deutschland is Germany. So only one language can be compared.
     if not missing or _shared(text, source) < _FOREIGN_SHARE:
         return
     reader, seen = _Source(source), set()
-    missing = [word for word in missing[:_MOST_MISSING] if not reader.has_plainly(word)]
     for path, word, line in islice(_places(fields, missing), _MOST_MISSING):
         if word in seen or not _stands_out(word, line, language):
             continue
@@ -86,9 +87,17 @@ def _may_be_a_name(word: str) -> bool:
     return word.isalpha() and len(word) <= _LONGEST_NAME and word.lower() not in name_forms.NO_NAMES
 
 
+def _has_plainly(source: str, word: str) -> bool:
+    """With another ending, in lower case, or with stops, as in U.S."""
+    if word.isupper():
+        return ".".join(word) in source
+    stem = _stem(word)
+    return f" {stem.lower()}" in source or stem in source
+
+
 def _places(fields: Mapping[str, str], words: list[str]) -> Iterator[tuple[str, str, str]]:
     """Each of the words with its field's path, and with what stands near it on its line."""
-    for path, field in fields.items() if words else ():
+    for path, field in fields.items():
         field = nfc(field)
         if any(word in field for word in words):
             for found in _INSIDE_A_SENTENCE.finditer(field):
@@ -138,7 +147,9 @@ def _plain(text: str) -> str:
     """Without case and accents."""
     if text.isascii():
         return text.lower()
-    text = _ACCENTS.sub("", normalize("NFKD", text.casefold()))
+    # In slices, since normalising a run of marks costs the square of its length.
+    slices = (text[at : at + _SLICE_CHARS] for at in range(0, len(text), _SLICE_CHARS))
+    text = _ACCENTS.sub("", "".join([normalize("NFKD", it.casefold()) for it in slices]))
     for letter, plain in _STRUCK_LETTERS.items():
         text = text.replace(letter, plain)
     return text
@@ -195,17 +206,10 @@ class _Source:
 
     def is_in_language_of(self, line: str, answer: str) -> bool:
         text = line if len(line) > _CONTEXT_CHARS // 3 else answer
-        if _shared(text, self._text) > _NATIVE_SHARE:
+        if _shared(text, self._text) >= _NATIVE_SHARE:
             return True
         language = language_of(text)
         return language == self._language and language not in _WITHOUT_CAPITALS
-
-    def has_plainly(self, word: str) -> bool:
-        """With another ending, in lower case, or with stops, as in U.S."""
-        if word.isupper():
-            return ".".join(word) in self._text
-        stem = _stem(word)
-        return stem in self._text or f" {stem.lower()}" in self._text
 
     def has_otherwise(self, word: str, line: str) -> bool:
         """Spelt otherwise, under another name, shortened, written out, or as a month's number."""
@@ -227,6 +231,8 @@ class _Source:
 
     def _has_initials_of(self, word: str, phrase: str) -> bool:
         """Of any words of the phrase around this one. Department of Justice is DJ or DOJ."""
+        if phrase == word:
+            return False
         words = _WORD.findall(phrase)
         at = words.index(word) if word in words else 0
         first = "".join(each[0] for each in words)
