@@ -48,7 +48,7 @@ ADDRESSES = frozenset({"Mr", "Mrs", "Ms", "Dr", "Prof", "Herr", "Herrn", "Frau",
 
 SMALL_IN_TITLES = (
     "the|and|but|for|nor|yet|with|from|into|onto|over|amid|after|about|via|per|off|out|are|its|"
-    "des|les|los|las|del|der|von|van"
+    "through|between|without|against|under|toward|towards|using|des|les|los|las|del|der|von|van"
 )
 """Words of three letters or more that a heading in title case may leave in lower case."""
 

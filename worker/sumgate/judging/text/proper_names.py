@@ -21,16 +21,17 @@ _CAPITAL = "[" + "".join(filter(str.isupper, _ALPHABETS)) + "]"
 _INSIDE_A_SENTENCE = re.compile(rf" ({_CAPITAL}(?:(?<=[\w,%)] .)|(?<=(?:Mr|Ms|Dr|rs)\. .))\w+)")
 _WORD = re.compile(r"[^\W\d_]+")
 _LINK = r"(?:[ -](?:of|for|and|the|on|de|du|des|la|del|&)){0,2}[ -]"
-_PHRASE = re.compile(rf"{_CAPITAL}(?<!\w.)\w*(?:{_LINK}{_CAPITAL}\w*){{0,7}}")
-_NOT_IN_TITLES = re.compile(rf" (?!(?:{name_forms.SMALL_IN_TITLES})\b)(?!{_CAPITAL})[^\W\d_]{{3}}")
+# The exact class takes long to compile, and these two can do with a rough one.
+_SMALL = "a-zß-ÿđά-ώа-џա-ֆ"
+_PHRASE = re.compile(rf"\b[^\W\d_{_SMALL}]\w*(?:{_LINK}[^\W\d_{_SMALL}]\w*){{0,7}}")
+_NOT_IN_TITLES = re.compile(rf" (?!(?:{name_forms.SMALL_IN_TITLES})\b)[{_SMALL}][^\W\d_]{{2}}")
 # For German where another language was asked for, or none.
 _GERMAN = re.compile(
     r" (?:und|ist|wird|für|nicht|eine[mnrs]?|auf|mit|dem|im|zu[mr]?|wegen|sich|nach|in der)\b"
 )
-_HANGUL = re.compile("[^가-힣]*[가-힣]")
 _KOREAN_NAME = re.compile(
     rf" (?=({name_forms.KOREAN_TITLES}))"
-    rf"(?<=\b([{name_forms.KOREAN_SURNAMES}][가-힣][가-힣])(?<![{name_forms.KOREAN_ENDINGS}]) )"
+    rf"(?<=\b([{name_forms.KOREAN_SURNAMES}]\w\w)(?<![{name_forms.KOREAN_ENDINGS}]) )"
 )
 _ACCENTS = re.compile("[\u0300-\u036f\u00ad]+")
 _STRUCK_LETTERS = {"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"}
@@ -61,7 +62,7 @@ def new_names(
     `language` is the one that the answer should be in.
     """
     text = "\n".join(fields.values())
-    if language == "ko" or (language is None and _HANGUL.match(text)):
+    if language == "ko" or (language is None and not text.isascii()):
         yield from _new_korean_names(source, fields)
     if language and language.startswith(_WITHOUT_CAPITALS):
         return
