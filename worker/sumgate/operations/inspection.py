@@ -46,7 +46,7 @@ def _document(store: "Store", document: "StoredDocument") -> dict[str, Any]:
     elif document.chunk_count == 1 and document.status:
         for page in fetch(store.database, jobs_of(document, 0)):
             for chunk in page:
-                record = record_of_single(chunk.state, store.settings.of(chunk.state.profile))
+                record = record_of_single(chunk.state)
                 row |= record.model_dump(include=_COUNTS)
     return row
 

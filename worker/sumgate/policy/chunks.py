@@ -98,7 +98,7 @@ class ChunkChange:
         change.records.append(record_of(state))
         change.events.append(events.chunk_finished(state, now, self._settings))
         if state.chunk_count == 1:
-            record = documents.record_of_single(state, self._settings)
+            record = documents.record_of_single(state)
             change.records.append(record)
             change.events.append(events.document_finished(record, 1, now, self._settings))
         if status is ChunkStatus.ACCEPTED:

@@ -23,10 +23,10 @@ MIN_RANGE_POINTS = 4
 MAX_FAILED_CALLS = 3
 
 
-def record_of_single(chunk: ChunkState, settings: Settings) -> DocumentRecord:
+def record_of_single(chunk: ChunkState) -> DocumentRecord:
     """One chunk's headline is its document's title."""
     summary = chunk.summary if chunk.status is ChunkStatus.ACCEPTED else None
-    warned, mended = (None, None) if summary is None else provenance.counts(chunk, settings)
+    warned, mended = (None, None) if summary is None else provenance.counts(chunk)
     return DocumentRecord(
         run_id=chunk.run_id,
         document_id=chunk.document_id,
@@ -87,7 +87,7 @@ def gather(
 
 
 def _count(state: DocumentState, used: Draft, settings: Settings) -> None:
-    warned, mended = provenance.counts(used, settings)
+    warned, mended = provenance.counts(used)
     state.warned = dict(Counter(state.warned) + warned)
     state.mended = dict(Counter(state.mended) + mended)
 

@@ -9,8 +9,7 @@ from sumgate.judging.shapes.text_shape import TEXT
 from sumgate.judging.shapes.values import strings
 from sumgate.models.records import ANSWERS, AttemptKind, ChunkSupport
 from sumgate.models.state import ChunkState, Draft
-from sumgate.models.verdict import Reason, Severity, as_json
-from sumgate.settings.rules import RuleSettings
+from sumgate.models.verdict import Action, Reason, Severity, as_json
 
 Spans = dict[str, list[ChunkSupport]]
 
@@ -20,7 +19,7 @@ _MENDING = {name for name, it in RULES.items() if it in READING or it.severity i
 _MOST_SPANS_OF_A_TEXT = 3
 
 
-def counts(draft: Draft, rules: RuleSettings) -> tuple[Counter[str], Counter[str]]:
+def counts(draft: Draft) -> tuple[Counter[str], Counter[str]]:
     """What was warned of and what was mended in an accepted draft, by rule.
 
     Only its last answer and that answer's translations count: earlier ones were not published.
@@ -31,9 +30,10 @@ def counts(draft: Draft, rules: RuleSettings) -> tuple[Counter[str], Counter[str
     for attempt in reversed(judged):
         for rule in (warning.rule for warning in attempt.warnings):
             # A translation that failed in another field tells of its mends as warnings.
-            (mended if rule in _MENDING and rule not in rules.severity else warned)[rule] += 1
+            partly = attempt.reason is Reason.TRANSLATION_FAILED
+            (mended if partly and rule in _MENDING else warned)[rule] += 1
         for finding in attempt.findings:
-            held = rules.severity.get(finding.rule) is Severity.HOLD
+            held = attempt.action is Action.HOLD and finding.reason is attempt.reason
             if attempt is not judged[-1] and finding.reason in _SET_RIGHT_BY_TRANSLATING:
                 continue
             if attempt.reason is None or (finding.rule in _MENDING and not held):
