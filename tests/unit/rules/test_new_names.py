@@ -114,3 +114,10 @@ def test_raised_to_regenerate_both_rules_say_what_to_mend():
     figure, name = (finding.advice for finding in verdict.findings)
     assert '"400,000"' in figure
     assert '"Brandvold"' in name
+
+
+def test_one_persons_first_name_with_anothers_surname_is_new():
+    apart = ", who runs the yard on the far side of the bay, and with "
+    assert names(f"Ada Okafor{apart}Ingrid Brandvold", "Ada Brandvold") == ["Ada Brandvold"]
+    assert names(f"Ada{apart}Mrs Brandvold", "Ada Brandvold") == []
+    assert names("Ada Ingrid Brandvold", "Ada Brandvold") == []

@@ -92,6 +92,48 @@ def test_a_small_number_in_words_is_checked_as_a_measure():
     assert new_numbers("eight weeks", "six weeks") == ["six"]
 
 
+@pytest.mark.parametrize(
+    ("in_source", "in_summary", "new"),
+    [
+        ("several ports", "six ports", "six"),
+        ("It has 7 decks, and the crossing will take some 40 minutes", "7 minutes", "7 minutes"),
+        ("It has 35 seats, and its fares will go up by a good 4%", "35%", "35%"),
+        ("It has five decks, and has broken down before", "its fifth breakdown", "fifth"),
+        ("It had 40 people on board in 2019", "hundreds of people", "hundreds"),
+        ("It had 400 people on board", "thousands of people", "thousands"),
+    ],
+)
+def test_a_count_rank_or_measure_that_the_source_does_not_give(in_source, in_summary, new):
+    assert new_numbers(in_source, in_summary) == [new]
+
+
+@pytest.mark.parametrize(
+    ("in_source", "in_summary"),
+    [
+        ("6 ports", "six ports"),
+        ("It takes between 7 and 12 minutes", "7 minutes"),
+        ("It takes 7 min, and boarding a few minutes", "seven minutes"),
+        ("Half of the crew are new, and fares will go up by a good 4%", "50%"),
+        ("The skipper, 52, has been with the firm for many long years", "a 52-year-old"),
+        ("It has sailed for a decade, and will be sold off in a few years", "10 years"),
+        ("its 5th breakdown", "its fifth breakdown"),
+        ("Week five of the repairs", "the fifth week"),
+        ("It is No. 4 by size", "the fourth largest"),
+        ("an outside firm", "the third party"),
+        ("It had 400 people on board", "hundreds of people"),
+        ("Hundreds were on board", "hundreds of people"),
+    ],
+)
+def test_a_count_rank_or_measure_that_the_source_gives_otherwise(in_source, in_summary):
+    assert new_numbers(in_source, in_summary) == []
+
+
+def test_small_number_words_are_not_held_against_a_source_in_another_language():
+    source = "Prom po raz piąty stoi w doku. Sześć portów czeka na niego od poniedziałku. " * 3
+    verdict = judged(answer("Six ports wait for the ferry after its fifth breakdown."), source)
+    assert (verdict.action, verdict.warnings) == ("accept", [])
+
+
 def test_summary_longer_than_its_source_warns_and_passes():
     source = "The ferry is broken and stays in the dock."
     verdict = judged(answer(), source)

@@ -24,8 +24,13 @@ _ENGLISH_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 
 LARGE_ENGLISH = frozenset(f"{_ENGLISH_TEENS} {_ENGLISH_TENS}".split())
 """The words that are checked like figures, in a translation too."""
-SMALL_ENGLISH = frozenset({"two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"})
-"""A summary may count to ten by itself, so these are checked only as a measure: "six weeks"."""
+SMALL_ENGLISH = frozenset({"four", "five", "six", "seven", "eight", "nine", "ten"})
+"""These are checked in a summary too."""
+FEW_ENGLISH = frozenset({"two", "three"})
+"""A summary may count so far by itself, so these are checked only as a measure: "two weeks"."""
+VAGUE_AMOUNTS = {"hundreds": (1e2, 1800), "thousands": (1e3, 1e6)}
+"""The range of what each may stand for. That of "hundreds" ends before the years begin."""
+ORDINALS = ("third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
 
 COUNTS = (
     _counting(

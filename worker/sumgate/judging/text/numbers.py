@@ -3,17 +3,22 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
+from sumgate.judging.text import units
 from sumgate.judging.text.number_words import (
     ALL_SCALES,
+    FEW_ENGLISH,
     IMPLIED,
     JOINED_DIGITS,
     LARGE_ENGLISH,
     NUMBER_WORDS,
+    ORDINALS,
     SCALES,
     SMALL_ENGLISH,
+    VAGUE_AMOUNTS,
     VALUES,
     Term,
     expressions,
@@ -30,8 +35,8 @@ _YEAR_RANGE = re.compile(r" ?[-–—/]{1,2} ?(\d\d)(?!\d)")
 # Thai years are counted from this many years earlier.
 _BUDDHIST_ERA = 543
 _MOST_SEARCHES = 50
-_CHECKED_WORDS = LARGE_ENGLISH | SMALL_ENGLISH
-_ALWAYS_READ = LARGE_ENGLISH.union(SCALES)
+_CHECKED_WORDS = LARGE_ENGLISH.union(SMALL_ENGLISH, FEW_ENGLISH, ORDINALS)
+_ALWAYS_READ = LARGE_ENGLISH.union(SMALL_ENGLISH, ORDINALS, SCALES)
 _MEASURE = re.compile(r"[ -](?:(?:year|month|week|day|hour|minute)s?|per ?cent|times)\b")
 _HEDGE = re.compile(
     r"(?:about|around|over|than|nearly|almost|roughly|some|approximately|environ|casi|rund|etwa"
@@ -64,17 +69,61 @@ def new_numbers(source: str, fields: Mapping[str, str]) -> Iterable[tuple[str, s
     text = fold("\n".join(fields.values()))
     runs = list(_stated_runs(text, _CHECKED_WORDS))
     if len(runs) <= _MOST_SEARCHES:
-        runs = [run for run in runs if not _stands_in(source, _written(text, run))]
-    if not runs:
+        runs = [run for run in runs if not _stands_in(source, _with_unit(text, run))]
+    vague = [word for word in VAGUE_AMOUNTS if word in text and word[:-1] not in source]
+    if not runs and not vague:
         return []
-    values, names = Values(source), list(fields)
+    reader, names = _Source(source), list(fields)
     ends = list(accumulate(len(fold(field)) + 1 for field in fields.values()))
-    numbers = ((run[0][0], _as_stated(text, run)) for run in runs)
-    return dict.fromkeys(
-        (names[bisect_right(ends, start)], number.text)
-        for start, number in numbers
-        if not values.has(number)
-    )
+    new = [(run[0][0], reader.lacks(text, run)) for run in runs]
+    new += [(text.index(word), word) for word in vague if reader.lacks_as_many(word)]
+    return dict.fromkeys((names[bisect_right(ends, at)], number) for at, number in new if number)
+
+
+def _with_unit(text: str, run: list[Term]) -> str:
+    written = _written(text, run)
+    unit = units.UNIT.match(text, run[0][0] + len(written))
+    return written + unit[0] if unit else written
+
+
+class _Source:
+    """A source's numbers: all of them, and those near a unit. Each is read only when asked for."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._folded = fold(text)
+        self._weighed = 0
+        # The small numbers and ordinals of most other languages are unknown here.
+        self._in_english = " the " in self._folded
+
+    @cached_property
+    def _values(self) -> "Values":
+        return Values(self._text)
+
+    def lacks(self, text: str, run: list[Term]) -> str | None:
+        """The number as written, with its unit if the source has it only for something else."""
+        number, start = _as_stated(text, run), run[0][0]
+        is_rank = number.text in ORDINALS
+        unit = units.UNIT.match(text, start + len(number.text))
+        if not self._in_english and (is_rank or (number.text in SMALL_ENGLISH and not unit)):
+            return None
+        near = None
+        self._weighed += 1
+        if self._weighed <= _MOST_SEARCHES:
+            if is_rank:
+                near = units.near_rank(self._folded, text, start, int(number.readings[0]))
+            elif unit:
+                near = units.near_unit(self._folded, unit)
+        if near is not None and Values(near).has(number):
+            return None
+        if not is_rank and not self._values.has(number):
+            return number.text
+        return None if near is None else _with_unit(text, run)
+
+    def lacks_as_many(self, amount: str) -> bool:
+        if not self._in_english or amount[:-1] in self._folded:
+            return False
+        return not self._values.between(*VAGUE_AMOUNTS[amount])
 
 
 def _romans(text: str) -> set[float]:
@@ -150,8 +199,11 @@ def _stated_runs(text: str, checked: Set[str]) -> Iterator[list[Term]]:
             # A letter before it makes it part of a name, and the 00 of 6:00 says nothing.
             if not hyphenated and not "a" <= before[-1:] <= "z" and first != "00":
                 yield run
+        elif first in ORDINALS:
+            if first in checked and len(run) == 1 and units.is_rank(text, start):
+                yield run
         elif first in checked and (
-            first in LARGE_ENGLISH or len(run) > 1 or _MEASURE.match(text, start + len(first))
+            first not in FEW_ENGLISH or len(run) > 1 or _MEASURE.match(text, start + len(first))
         ):
             yield run
 
@@ -182,15 +234,15 @@ class Values:
         if not number.readings or _CLOCK.fullmatch(number.text):
             # A date, a version or a time of day: its parts are numbers.
             parts = map(float, _PART.findall(number.text))
-            if all(self._between(part, part) for part in parts):
+            if all(self.between(part, part) for part in parts):
                 return True
         # Rounded, or cut short: 1.2 million is anything from 1.15 to just under 1.3.
         return any(
-            self._between(value * (1 - number.step / 2), value * (1 + number.step * 0.99))
+            self.between(value * (1 - number.step / 2), value * (1 + number.step * 0.99))
             for value in number.readings
         )
 
-    def _between(self, low: float, high: float) -> bool:
+    def between(self, low: float, high: float) -> bool:
         """Whether any value lies in this range, give or take the error of floats."""
         at = bisect_left(self._sorted, low * (1 - 1e-14))
         return at < len(self._sorted) and self._sorted[at] <= high * (1 + 1e-14)

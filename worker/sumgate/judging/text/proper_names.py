@@ -19,6 +19,8 @@ from sumgate.judging.text.number_words import MONTHS
 _ALPHABETS = map(chr, [*range(0x41, 0x250), *range(0x370, 0x560), *range(0x1E00, 0x1F00)])
 _CAPITAL = "[" + "".join(filter(str.isupper, _ALPHABETS)) + "]"
 _INSIDE_A_SENTENCE = re.compile(rf" ({_CAPITAL}(?:(?<=[\w,%)] .)|(?<=(?:Mr|Ms|Dr|rs)\. .))\w+)")
+_FULL_NAME = re.compile(r" ([A-Z][a-z]{2,20}+) (?=([A-Z][a-z]{2,20}+)\b)")
+_ENDS_IN_A_NAME = re.compile(r"[\w,] ([A-Z][a-z]+)\Z")
 _WORD = re.compile(r"[^\W\d_]+")
 _LINK = r"(?:[ -](?:of|for|and|the|on|de|du|des|la|del|&)){0,2}[ -]"
 # The exact class takes long to compile, and these two can do with a rough one.
@@ -47,6 +49,7 @@ _LONGEST_NAME = 40
 _SHORTEST_STEM = 4
 _LONGEST_ENDING = 3
 _CONTEXT_CHARS = 150
+_NEAR_CHARS = 40
 _SLICE_CHARS = 500
 _SAMPLED_WORDS = 10
 # Of the answer's ordinary words, the share that is in the source. Under the first, the two are in
@@ -67,6 +70,13 @@ def new_names(
     if language and language.startswith(_WITHOUT_CAPITALS):
         return
     text = nfc(text)
+    yield from _new_words(source, fields, text, language)
+    yield from _newly_joined(source, fields, text, language)
+
+
+def _new_words(
+    source: str, fields: Mapping[str, str], text: str, language: str | None
+) -> Iterator[tuple[str, str]]:
     words = dict.fromkeys(_INSIDE_A_SENTENCE.findall(text))
     known = source if len(words) <= _MOST_SEARCHES else set(_WORD.findall(source))
     missing = [word for word in words if word not in known and _may_be_a_name(word)]
@@ -81,6 +91,38 @@ def new_names(
         seen.add(word)
         if not reader.has_otherwise(word, line) and reader.is_in_language_of(line, text):
             yield path, word
+
+
+def _newly_joined(
+    source: str, fields: Mapping[str, str], text: str, language: str | None
+) -> Iterator[tuple[str, str]]:
+    """One person's first name before another's surname: the source has both, but far apart."""
+    pairs = list(dict.fromkeys(_FULL_NAME.findall(text)))[:_MOST_MISSING]
+    for first, last in pairs:
+        name = f"{first} {last}"
+        if name not in source and _are_apart(source, first, last):
+            for path, word, line in islice(_places(fields, [last]), _MOST_MISSING):
+                if name in line and _stands_out(word, line, language):
+                    if _Source(source).is_in_language_of(line, text):
+                        yield path, name
+                    break
+
+
+def _are_apart(source: str, first: str, last: str) -> bool:
+    """Whether the source never has the two close together, and has another name before `last`."""
+    for word in (first, last):
+        if not _may_be_a_name(word) or f" {word}" not in source or f" {word.lower()}" in source:
+            return False
+    at, taken = -1, False
+    for _ in range(_MOST_SEARCHES):
+        if (at := source.find(f" {last}", at + 1)) < 0:
+            return taken
+        before = source[max(at - _NEAR_CHARS, 0) : at]
+        if first in before or first in source[at : at + _NEAR_CHARS]:
+            break
+        if other := _ENDS_IN_A_NAME.search(before):
+            taken |= _may_be_a_name(other[1])
+    return False
 
 
 def _may_be_a_name(word: str) -> bool:
