@@ -53,7 +53,7 @@ def near_rank(source: str, text: str, start: int, rank: int) -> str | None:
 
 def _around(source: str, signs: tuple[str, ...], reach: int) -> str | None:
     """Whole words only. None if there are too many places to tell anything."""
-    parts = []
+    parts: list[str] = []
     for sign in signs:
         at = -1
         while (at := source.find(sign, at + 1)) >= 0:
