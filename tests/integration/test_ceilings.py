@@ -50,6 +50,21 @@ def test_calls_a_minute(pipeline):
     settled_at(pipeline, 7)
 
 
+def test_tokens_a_minute(pipeline):
+    start_two(pipeline, max_tokens_per_minute=500)
+    pipeline.send(*(chunk(COPY) for _ in range(12)))
+    # Each call uses 120, so a fifth would be over.
+    settled_at(pipeline, 4)
+    # A minute passes.
+    window = pipeline.key("spent")
+    with pipeline.redis.pipeline() as together:
+        for second, tokens in pipeline.redis.hgetall(window).items():
+            together.hdel(window, second).hset(window, int(second) - 61, tokens)
+        together.execute()
+    settled_at(pipeline, 8)
+    assert not pipeline.redis.exists(pipeline.key("reserved"))
+
+
 def test_tokens_a_day(pipeline):
     start_two(pipeline, max_tokens_per_day=360, max_concurrent_calls=1)
     pipeline.send(*(chunk(COPY) for _ in range(8)))

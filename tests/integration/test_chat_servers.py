@@ -121,32 +121,16 @@ def test_a_secret_that_the_server_echoes_goes_no_further(server, settings, reply
     assert "canary" not in failed.detail + "".join(traceback.format_exception(failed))
 
 
-OVER = "This model's maximum context length is 4096 tokens. 'max_tokens' is too large"
+# Providers' own replies are in support/providers.py.
 ERRORS = [
-    (error(429, "rate_limit_exceeded"), Failure.RATE_LIMITED),
-    (error(429, "insufficient_quota"), Failure.QUOTA_SPENT),
-    (error(402), Failure.QUOTA_SPENT),
-    (error(401, "invalid_api_key"), Failure.UNAUTHORIZED),
-    (Reply(400, b'[{"error": {"message": "API key not valid"}}]'), Failure.UNAUTHORIZED),
-    (error(404, message='model "m" not found, try pulling it first'), Failure.MISCONFIGURED),
     (Reply(307, headers={"Location": "/v1/chat/completions"}), Failure.MISCONFIGURED),
-    (error(400, "context_length_exceeded"), Failure.CONTEXT_OVERFLOW),
-    (Reply(400, {"error": {"type": "exceed_context_size_error"}}), Failure.CONTEXT_OVERFLOW),
-    (Reply(400, {"object": "error", "message": OVER}), Failure.CONTEXT_OVERFLOW),
-    (error(400, "content_filter"), Failure.REFUSAL),
-    (error(400, message="messages[1] is malformed"), Failure.BAD_REQUEST),
-    (Reply(503, {"error": "server busy, maximum pending requests exceeded"}), Failure.UNREACHABLE),
     (Reply(502, b"<html>Bad Gateway</html>"), Failure.UNREACHABLE),
     (error(500, message="json_schema compiler crashed"), Failure.SERVER_ERROR),
     (Reply(hang_up=True), Failure.SERVER_ERROR),
     # With status 200.
-    (chat(None, refusal="I can't help with that."), Failure.REFUSAL),
-    (chat("", "content_filter"), Failure.REFUSAL),
-    (chat('{"headline": "North', "abort"), Failure.SERVER_ERROR),
     (chat("", "error"), Failure.SERVER_ERROR),
-    (chat(None, usage={"completion_tokens": 0}), Failure.SERVER_ERROR),
-    (error(200, 429, "upstream is rate limited"), Failure.RATE_LIMITED),
     (Reply(body={"choices": []}), Failure.SERVER_ERROR),
+    (Reply(body={"choices": [{}]}), Failure.SERVER_ERROR),
     (Reply(body=b"\xff<html>"), Failure.SERVER_ERROR),
     (Reply(body=b"[" * 100_000), Failure.SERVER_ERROR),
     (chat("x" * MAX_REPLY_BYTES), Failure.SERVER_ERROR),
@@ -160,9 +144,9 @@ def test_a_failure_is_named_and_never_retried_here(server, reply, expected):
 
 
 def test_the_source_echoed_in_an_error_does_not_decide_its_kind(server):
-    problem = {"msg": "field required", "input": "Our API key leaked; see response_format."}
-    assert failure(server, Reply(400, {"detail": [problem]})).failure is Failure.BAD_REQUEST
-    assert len(server.requests) == 1
+    problem = {"msg": "field required", "input": "Our API key leaked: prompt is too long."}
+    failed = failure(server, Reply(400, {"detail": [problem]}))
+    assert (failed.failure, failed.detail) == (Failure.MISCONFIGURED, "field required")
 
 
 @pytest.mark.parametrize(
@@ -196,62 +180,6 @@ def test_a_hundred_threads_are_all_in_flight_at_once(server):
     model = backends(server).generator
     with ThreadPoolExecutor(100) as pool:
         assert len({reply.text for reply in pool.map(model.generate, [REQUEST] * 100)}) == 100
-
-
-def refusing(complaint, when):
-    return lambda request: complaint if when(request.body) else chat(GOOD)
-
-
-@pytest.mark.parametrize(
-    ("known", "asked"),
-    [
-        ({"json_object", None}, ["json_schema", "json_object", "json_object"]),
-        ({None}, ["json_schema", "json_object", None, None]),
-    ],
-)
-@pytest.mark.parametrize(
-    "complaint",
-    [
-        error(400, message="This response_format type is unavailable now"),
-        error(500, message='response_format type must be one of "text" or "json_object"'),
-        Reply(422, {"detail": [{"loc": ["body", "response_format"], "msg": "Input is invalid"}]}),
-    ],
-)
-def test_without_schemas_json_mode_is_used_and_then_the_prompt(server, complaint, known, asked):
-    def guide(body):
-        return body.get("response_format", {}).get("type")
-
-    server.handler = refusing(complaint, lambda body: guide(body) not in known)
-    model = backends(server).generator
-    assert model.generate(REQUEST).text == model.generate(REQUEST).text
-    assert [guide(request.body) for request in server.requests] == asked
-
-
-def test_a_reasoning_models_fields_are_found_once(server):
-    def reasoning_model(request):
-        if "max_tokens" in request.body:
-            return error(400, "unsupported_parameter", "'max_tokens': use 'max_completion_tokens'")
-        if "temperature" in request.body:
-            return error(400, "unsupported_value", "'temperature' does not support 0.2")
-        return chat(GOOD)
-
-    server.handler = reasoning_model
-    model = backends(server).generator
-    for _ in range(3):
-        model.generate(REQUEST)
-    assert len(server.requests) == 2 + 3
-    assert server.requests[-1].body["max_completion_tokens"] == 512
-    assert server.requests[-1].body["response_format"]["type"] == "json_schema"
-
-
-def test_a_plainer_request_that_fails_too_teaches_nothing(server):
-    model = backends(server).generator
-    server.handler = lambda request: error(400, message="cannot parse near response_format")
-    with pytest.raises(CallFailed, match="bad_request"):
-        model.generate(REQUEST)
-    server.handler = lambda request: chat(GOOD)
-    model.generate(REQUEST)
-    assert server.requests[-1].body["response_format"]["type"] == "json_schema"
 
 
 PARTS = [{"type": "thinking", "thinking": "hm"}, {"type": "text", "text": "{}"}]

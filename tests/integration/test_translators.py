@@ -64,6 +64,21 @@ def test_tags_become_the_servers_codes(server, tag, code):
     assert server.requests[0].body["target"] == code
 
 
+@pytest.mark.parametrize(
+    ("listed", "tag", "code"),
+    [
+        (["en", "pt", "pb"], "pt-BR", "pb"),
+        (["en", "pt", "pt-BR"], "pt-BR", "pt-BR"),
+        (["en", "pt"], "pt-BR", "pt"),
+        (["en", "pt", "pb"], "pt-PT", "pt"),
+    ],
+)
+def test_brazilian_portuguese_is_used_where_the_server_lists_it(server, listed, tag, code):
+    server.languages = listed
+    libre(server).translate([Text("a", "en")], tag, 1)
+    assert server.requests[0].body["target"] == code
+
+
 def test_a_source_language_that_the_server_lacks_spoils_only_its_own_fields(server):
     def without_korean(request):
         if request.body["source"] == "ko":

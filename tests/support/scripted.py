@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-PATHS = ("/v1/chat/completions", "/translate")
+PATHS = ("/v1/chat/completions", "/openai/deployments/small/chat/completions", "/translate")
 USAGE = {"prompt_tokens": 100, "completion_tokens": 20, "total_tokens": 120}
 
 
@@ -84,6 +84,7 @@ class ScriptedServer(ThreadingHTTPServer):
         self.url = f"http://{host}:{self.server_port}"
         self.requests = []
         self.handler = handler or (lambda request: error(500, message="nothing is scripted"))
+        self.languages = None  # the codes that LibreTranslate lists; None for a 404
         self.closed = threading.Event()
         self.connections = set()
 
@@ -109,6 +110,11 @@ class _Connection(BaseHTTPRequestHandler):
         with suppress(ConnectionError):  # clients time out and get killed
             super().handle()
         self.server.connections.discard(self.connection)
+
+    def do_GET(self):
+        codes = self.server.languages if self.path == "/languages" else None
+        listed = json.dumps([{"code": code} for code in codes or ()]).encode()
+        self._send(Reply(body=listed) if codes else error(404, message="no such path"))
 
     def do_POST(self):
         length = int(self.headers["Content-Length"])

@@ -78,3 +78,33 @@ def test_a_flaky_server_gets_no_innocent_chunk_blamed_but_a_guilty_one(rate):
     chance = random.Random(1)
     assert not any(blamed(rate, rate, chance) for _ in range(5000))
     assert blamed(1, rate, chance)
+
+
+def limited(times, health_at, *, retry_after=None, within_limit=False):
+    """After how many rate limits, each beside a trivial request that passed, a chunk is ended."""
+    draft, failed = Draft(), CallFailed(Failure.RATE_LIMITED, retry_after=retry_after)
+    failed.within_limit = within_limit
+    for number, now in enumerate(times):
+        health = health_at(number)
+        alone = outages.wants_comparison(draft, failed, health, now, SETTINGS)
+        if not outages.record_failure(draft, failed, health, now, alone=alone):
+            return number + 1
+    return None
+
+
+def others(passing, failing):
+    return lambda n: Health(successes=passing * n, stumbles=failing * n + bool(n))
+
+
+def test_a_rate_limit_is_the_chunks_only_if_it_lasts_and_spares_the_others():
+    slowly = range(0, 3000, 30)
+    assert limited(slowly, others(50, 0)) == 8
+    assert limited(range(100), others(50, 0)) is None
+    assert limited(slowly, others(50, 10)) is None
+    assert limited(slowly, others(50, 0), within_limit=True) is None
+
+
+def test_a_long_wait_is_the_chunks_at_once_unless_others_get_it_too():
+    assert limited(range(9), others(0, 0), retry_after=86400) == 2
+    assert limited(range(9), others(0, 9), retry_after=86400) is None
+    assert limited(range(9), others(9, 0), retry_after=86400, within_limit=True) is None

@@ -1,21 +1,41 @@
 """The generator for OpenAI-compatible servers."""
 
+import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pydantic import SecretStr, ValidationError
 
-from sumgate.backends.completions import Completion, reply_of
-from sumgate.backends.dialect import Dialect
-from sumgate.backends.failures import complaint, failure_of
-from sumgate.backends.http import Endpoint, Response
+from sumgate.backends.addresses import chat_address
+from sumgate.backends.completions import Completion, bad_sample, reply_of, usage_of
+from sumgate.backends.dialect import Dialect, Lessons, digest
+from sumgate.backends.failures import failure_of
+from sumgate.backends.http import Endpoint
+from sumgate.backends.inquiry import Inquiry, is_rejection, needs_inquiry
 from sumgate.models.calls import CallFailed, ChatReply, ChatRequest, Failure
+from sumgate.models.chunk import Usage
+
+_BUDGET_FIELDS = ("max_tokens", "max_completion_tokens")
+# An unknown complaint may be about a budget that reasoning has used up.
+_ROOM_TO_REASON = 4
+# English has four or five bytes a token, and other scripts have fewer.
+_MOST_BYTES_A_TOKEN = 5.5
+
+
+@dataclass
+class _Call:
+    """All the requests that one `generate` makes."""
+
+    deadline: float
+    paid: list[Usage] = field(default_factory=list)
 
 
 class ChatGenerator:
+    """`budget` is that of a first request, which the model must take."""
+
     def __init__(
         self,
         url: SecretStr,
@@ -25,8 +45,10 @@ class ChatGenerator:
         key: SecretStr | None = None,
         headers: Mapping[str, SecretStr] | None = None,
         body: Mapping[str, Any] | None = None,
+        budget: int = 512,
+        lessons: Lessons | None = None,
     ) -> None:
-        sent = {"authorization": f"Bearer {key.get_secret_value()}"} if key else {}
+        url, sent = chat_address(url, key)
         sent |= {name: value.get_secret_value() for name, value in (headers or {}).items()}
         self._extra = dict(body or {})
         # Gateways take keys in the body too. Short values, such as "low", are no keys.
@@ -34,51 +56,146 @@ class ChatGenerator:
         self._endpoint = Endpoint(url, "/chat/completions", sent, in_body)
         self._model = model
         self._timeout = timeout
-        self.dialect = Dialect()
+        self._budget = budget
+        self._lessons = lessons or Lessons()
+        # Extra fields count, since one that turns reasoning on can make a model refuse others.
+        self._identity = digest([self._endpoint.address, model, self._extra])
+        self._inquiring = threading.Lock()
+
+    @property
+    def dialect(self) -> Dialect:
+        return Dialect(self._lessons.recall(self._identity))
 
     def generate(self, request: ChatRequest) -> ChatReply:
-        deadline = time.monotonic() + self._timeout
-        completion = self._complete(request, deadline)
-        reply = reply_of(completion, request, self._endpoint.redact)
-        read = reply.usage.prompt_tokens if reply.usage else 0
-        if completion.system_fingerprint == "fp_ollama" and self._was_cut(request, read, deadline):
-            detail = f"Ollama read only {read} tokens; raise OLLAMA_CONTEXT_LENGTH"
-            raise CallFailed(Failure.CONTEXT_OVERFLOW, detail, usage=reply.usage)
-        return reply if reply.model else replace(reply, model=self._model)
+        """The usage, of a reply or of a failure, is that of all the requests that it took."""
+        call = _Call(time.monotonic() + self._timeout)
+        try:
+            reply = self._negotiate(request, self.dialect, call)
+        except CallFailed as failed:
+            failed.usage = Usage.total(call.paid)
+            raise
+        usage = reply.usage and Usage.total(call.paid)
+        return replace(reply, model=reply.model or self._model, usage=usage)
 
-    def _was_cut(self, request: ChatRequest, read: int, deadline: float) -> bool:
-        """Ollama cuts a prompt to its context without a word, and reports what it `read`."""
+    def _negotiate(self, request: ChatRequest, dialect: Dialect, call: _Call) -> ChatReply:
+        try:
+            completion = self._send(request, dialect, call)
+        except CallFailed as failed:
+            rejected = failed
+        else:
+            return self._read(completion, request, dialect, call)
+
+        if needs_inquiry(rejected, request, dialect):
+            taken = self._inquire(request, dialect, rejected, call)
+            if taken != dialect:
+                return self._negotiate(request, taken, call)
+        if not is_rejection(rejected) or rejected.failure is Failure.REFUSAL:
+            raise rejected
+        return self._insist(request, dialect, rejected, call)
+
+    def _insist(
+        self, request: ChatRequest, dialect: Dialect, rejected: CallFailed, call: _Call
+    ) -> ChatReply:
+        """For a text that is rejected by a server which takes others."""
+        if rejected.failure is not Failure.CONTEXT_OVERFLOW:
+            # Whatever its words made this look like, such as a wrong key.
+            rejected = CallFailed(Failure.BAD_REQUEST, rejected.detail, status=rejected.status)
+        for other, its_dialect in self._last_resorts(request, dialect, rejected):
+            try:
+                completion = self._send(other, its_dialect, call)
+            except CallFailed as failed:
+                if not is_rejection(failed):
+                    raise
+            else:
+                return self._read(completion, other, its_dialect, call)
+        raise rejected
+
+    def _inquire(
+        self, request: ChatRequest, dialect: Dialect, rejected: CallFailed, call: _Call
+    ) -> Dialect:
+        """One thread at a time, so that the others can use what it finds."""
+        if not self._inquiring.acquire(timeout=max(call.deadline - time.monotonic(), 0)):
+            raise CallFailed(Failure.TIMEOUT, "no whole reply before the deadline")
+        try:
+            known = dialect.less(*self._lessons.recall(self._identity, fresh=True))
+            if known.body(request) != dialect.body(request):
+                return known
+            inquiry = Inquiry(lambda r, d: self._send(r, d, call), request, rejected, self._budget)
+            taken = inquiry.dialect_taken(dialect)
+            if taken != dialect:
+                self._lessons.add(self._identity, self._model, taken.without - dialect.without)
+            return taken
+        finally:
+            self._inquiring.release()
+
+    def _last_resorts(
+        self, request: ChatRequest, dialect: Dialect, rejected: CallFailed
+    ) -> Iterator[tuple[ChatRequest, Dialect]]:
+        """Other ways to put the same text, before it is blamed. They teach nothing."""
+        raised_by = request.max_tokens - self._budget
+        if raised_by > 0 and self._extra.keys().isdisjoint(_BUDGET_FIELDS):
+            for extra in (raised_by // 2, raised_by // 4, 0):
+                yield replace(request, max_tokens=self._budget + extra), dialect
+        if rejected.failure is Failure.BAD_REQUEST:
+            budget = request.max_tokens * (1 if raised_by > 0 else _ROOM_TO_REASON)
+            yield replace(request, max_tokens=budget), dialect.plainest(request)
+
+    def _body(self, request: ChatRequest, dialect: Dialect) -> dict[str, Any]:
+        body = {"model": self._model} | dialect.body(request) | self._extra
+        return {name: value for name, value in body.items() if value is not None}
+
+    def _send(self, request: ChatRequest, dialect: Dialect, call: _Call) -> Completion:
+        response = self._endpoint.post(self._body(request, dialect), call.deadline)
+        if response.status == 200:
+            with suppress(ValidationError):
+                completion = Completion.model_validate(response.json())
+                if usage := usage_of(completion):
+                    call.paid.append(usage)
+                return completion
+        if sample := bad_sample(response):
+            return sample
+        raise failure_of(response, self._endpoint)
+
+    def _read(
+        self, completion: Completion, request: ChatRequest, dialect: Dialect, call: _Call
+    ) -> ChatReply:
+        body = self._body(request, dialect)
+        sent = [body[name] for name in _BUDGET_FIELDS if isinstance(body.get(name), int)]
+        budget = max(sent, default=0)
+        reply = reply_of(completion, budget, request.schema is not None, self._endpoint.redact)
+        if self._was_cut(completion, request, dialect, call):
+            read = reply.usage and reply.usage.prompt_tokens
+            detail = f"the server read only {read} tokens; for Ollama, raise OLLAMA_CONTEXT_LENGTH"
+            raise CallFailed(Failure.CONTEXT_OVERFLOW, detail)
+        return reply
+
+    def _was_cut(
+        self, completion: Completion, request: ChatRequest, dialect: Dialect, call: _Call
+    ) -> bool:
+        """Ollama cuts a prompt to its context, or to half of it, and reports what it read.
+
+        If the count looks like that, a longer prompt is sent: a cut one counts the same.
+        """
+        read = (usage_of(completion) or Usage()).prompt_tokens
         *earlier, last = request.messages
-        if 0 < read < len(last["content"].split()):
-            return True
-        # Contexts come in round sizes. If this is one, a longer prompt will count the same.
-        if not read or (read % 256 and read % 1000):
+        if not read:
+            return False
+        if completion.system_fingerprint == "fp_ollama":
+            if read < len(last["content"].split()):
+                return True
+            size = sum(len(m["content"].encode(errors="replace")) for m in request.messages)
+            suspect = min(read % 128, read % 500) <= 4 or size > read * _MOST_BYTES_A_TOKEN
+        else:
+            # A gateway may hide Ollama. Others charge for the test, so only its usual sizes count.
+            suspect = any(0 <= read - 2**power <= 2 for power in range(10, 18))
+        if not suspect:
             return False
         longer = last | {"content": last["content"] + " Thank you."}
         probe = replace(request, messages=[*earlier, longer], max_tokens=1)
-        return (self._complete(probe, deadline).usage or {}).get("prompt_tokens") == read
-
-    def _complete(self, request: ChatRequest, deadline: float) -> Completion:
-        response = self._negotiate(request, deadline)
-        with suppress(ValidationError):
-            return Completion.model_validate(response.json())
-        raise failure_of(response, self._endpoint)
-
-    def _negotiate(self, request: ChatRequest, deadline: float) -> Response:
-        """Ask again, more plainly, for as long as the server names a field that it won't take."""
-        known = dialect = self.dialect
-        while True:
-            body = {"model": self._model} | dialect.body(request) | self._extra
-            response = self._endpoint.post(
-                {k: v for k, v in body.items() if v is not None}, deadline
-            )
-            if response.status == 200:
-                # Only what worked is kept, so one odd request cannot weaken all later ones.
-                if dialect is not known:
-                    self.dialect = dialect
-                return response
-            failed = failure_of(response, self._endpoint)
-            plainer = dialect.after(failed.failure, complaint(response), request)
-            if plainer is None:
-                raise failed
-            dialect = plainer
+        try:
+            counted = usage_of(self._send(probe, dialect, call))
+        except CallFailed as failed:
+            if is_rejection(failed):
+                return False
+            raise
+        return counted is not None and counted.prompt_tokens == read

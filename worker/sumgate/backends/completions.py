@@ -1,13 +1,26 @@
 """Reads a chat completion, evening out the differences between OpenAI-compatible servers."""
 
+import json
+import re
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from sumgate.models.calls import CallFailed, ChatReply, ChatRequest, Failure
-from sumgate.models.chunk import Usage
+from sumgate.backends.failures import complaint, error_in, status_of
+from sumgate.backends.http import Response
+from sumgate.models.calls import CallFailed, ChatReply, Failure, Finish, finish_of
+from sumgate.models.chunk import MAX_TOKENS, Usage
 from sumgate.models.lenient import well_formed
+
+_SPENT = re.compile(r"(output limit was|max completion tokens) reached")
+_INVALID = re.compile(r"json_validate_failed|output_parse_failed")
+# gpt-oss writes in channels. Some servers leave their markup in, and some only its words.
+_CHANNEL = re.compile(r"<\|(channel|message|start|constrain)\|>|^analysis\S")
+_FINAL = re.compile(r"(?:<\|channel\|>|^)(?:final|commentary).{0,80}?<\|message\|>|assistantfinal")
+_END = re.compile(r"<\|(?:end|return|call)\|>\s*$")
+_MOST_BRACES = 200
 
 
 class _Message(BaseModel):
@@ -18,8 +31,17 @@ class _Message(BaseModel):
 
 
 class _Choice(BaseModel):
-    message: _Message
+    message: _Message | None = None
     finish_reason: str | None = None
+    # A gateway's `stop` may stand for another reason: here OpenRouter keeps it, and here LiteLLM.
+    native_finish_reason: Any = None
+    provider_specific_fields: Any = None
+
+    @property
+    def finish(self) -> Finish | None:
+        more = self.provider_specific_fields
+        native = more.get("native_finish_reason") if isinstance(more, dict) else None
+        return finish_of(self.finish_reason) or finish_of(str(self.native_finish_reason or native))
 
 
 class Completion(BaseModel):
@@ -29,32 +51,61 @@ class Completion(BaseModel):
     usage: dict[str, Any] | None = None
 
 
+def bad_sample(response: Response) -> Completion | None:
+    """The answer behind an error which says that the model ran, and wrote nothing of use."""
+    words = complaint(response)
+    if status_of(response) != 400 or not (_SPENT.search(words) or _INVALID.search(words)):
+        return None
+    error = error_in(response)
+    written = str(error.get("failed_generation")) if isinstance(error, dict) else ""
+    message = _Message(content=written if "{" in written else "")
+    finish = Finish.CUT if _SPENT.search(words + written) else "stop"
+    return Completion(choices=[_Choice(message=message, finish_reason=finish)])
+
+
 def reply_of(
-    completion: Completion, request: ChatRequest, redact: Callable[[str], str]
+    completion: Completion, budget: int, wants_json: bool, redact: Callable[[str], str]
 ) -> ChatReply:
-    """Raises `CallFailed` for a reply that has status 200 but is a refusal or an error."""
-    message, finish = completion.choices[0].message, completion.choices[0].finish_reason
-    usage = _usage(completion.usage)
+    """Raises `CallFailed` for a reply that has status 200 but is a refusal or an error.
+
+    `budget` is the one that was sent; 0 or less if there was none.
+    """
+    choice, usage = completion.choices[0], usage_of(completion)
+    message, said = choice.message or _Message(), choice.finish_reason
     written = usage.completion_tokens if usage else 0
-    if message.refusal or finish == "content_filter":
-        raise CallFailed(Failure.REFUSAL, redact(message.refusal or "content_filter"), usage=usage)
-    if finish in ("abort", "error"):
-        raise CallFailed(Failure.SERVER_ERROR, f"finish_reason is {finish}", usage=usage)
-    # vLLM cuts a loop short, and LiteLLM says `stop` for whatever it does not know.
-    if finish == "repetition" or written >= request.max_tokens:
-        finish = "length"
+    finish = choice.finish
+    if message.refusal or finish is Finish.REFUSED:
+        raise CallFailed(Failure.REFUSAL, redact(message.refusal or said or Finish.REFUSED))
+    if finish is Finish.ABORTED:
+        raise CallFailed(Failure.SERVER_ERROR, redact(f"finish_reason is {said}"))
+    # LiteLLM says `stop` for whatever it does not know.
+    cut = finish is Finish.CUT or 0 < budget <= written
 
     content = _text(message.content)
     answer = _without_reasoning(content)
+    thoughts = message.reasoning or message.reasoning_content
     reasoning: Literal["apart", "leaked"] | None = None
     if answer != content:
         reasoning = "leaked"
-    elif message.reasoning or message.reasoning_content:
+    elif thoughts:
         reasoning = "apart"
-    if message.content is None and not (written or reasoning or finish == "length"):
+    if wants_json and not content.strip() and isinstance(thoughts, str):
+        answer = _answer_among(well_formed(thoughts), cut=cut)
+    if message.content is None and not (written or reasoning or cut):
         # No model ran: this is how a gateway passes on its upstream's 429.
-        raise CallFailed(Failure.SERVER_ERROR, "a reply with no content and no tokens", usage=usage)
-    return ChatReply(answer if answer.strip() else None, finish, completion.model, usage, reasoning)
+        raise CallFailed(Failure.SERVER_ERROR, "a reply with no content and no tokens")
+    text = answer if answer.strip() else None
+    return ChatReply(text, Finish.CUT.value if cut else said, completion.model, usage, reasoning)
+
+
+def usage_of(completion: Completion) -> Usage | None:
+    if not (reported := completion.usage):
+        return None
+    counts = {
+        name: count if isinstance(count := reported.get(name), int) and count > 0 else 0
+        for name in ("prompt_tokens", "completion_tokens", "total_tokens")
+    }
+    return Usage.model_validate(reported | {k: min(n, MAX_TOKENS) for k, n in counts.items()})
 
 
 def _text(content: str | list[dict[str, Any]] | None) -> str:
@@ -64,25 +115,35 @@ def _text(content: str | list[dict[str, Any]] | None) -> str:
 
 
 def _without_reasoning(content: str) -> str:
-    """What follows a leaked <think> block. Nothing, if the block was never closed."""
+    """What follows leaked reasoning. Nothing, if the reasoning never ended."""
+    content = _END.sub("", content)
     start = content.lstrip()
     if start.startswith("{"):
         return content  # any tag in it is the summary's own
+    if _CHANNEL.search(start):
+        *before, last = _FINAL.split(start)
+        if before or start.startswith("<|"):
+            return last.lstrip() if before else ""
     _, closed, answer = content.partition("</think>")
     if closed:
         return answer.lstrip()
     return "" if start.startswith("<think>") else content
 
 
-def _usage(reported: dict[str, Any] | None) -> Usage | None:
-    if not reported:
-        return None
-    prompt, completion, total = (
-        count if isinstance(count := reported.get(name), int) and count > 0 else 0
-        for name in ("prompt_tokens", "completion_tokens", "total_tokens")
-    )
-    return Usage(
-        prompt_tokens=prompt,
-        completion_tokens=completion,
-        total_tokens=total or prompt + completion,
-    )
+def _answer_among(thoughts: str, *, cut: bool) -> str:
+    """The object with which reasoning ends.
+
+    A schema can keep a model from ever closing its reasoning, so that the server files the
+    whole answer there. An object in the middle of it, or before a cut, is only a draft.
+    """
+    text = _without_reasoning(thoughts).strip().removesuffix("```").rstrip()
+    if cut:
+        return text if text.startswith("{") else ""
+    start = len(text)
+    for _ in range(_MOST_BRACES):
+        if (start := text.rfind("{", 0, start)) < 0:
+            break
+        with suppress(ValueError, RecursionError):
+            if json.JSONDecoder().raw_decode(text, start)[1] == len(text):
+                return text[start:]
+    return ""

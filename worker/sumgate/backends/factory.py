@@ -5,6 +5,7 @@ Each is imported only when it is built, so that judge processes never load an HT
 
 from dataclasses import dataclass
 
+from sumgate.backends.dialect import Lessons
 from sumgate.errors import SettingsError, needs_extra
 from sumgate.models.calls import Generator, Translator
 from sumgate.profiles import in_profile
@@ -24,9 +25,9 @@ class Backends:
     fallback_translator: Translator | None = None
 
 
-def build_backends(settings: Settings) -> Backends:
+def build_backends(settings: Settings, lessons: Lessons | None = None) -> Backends:
     """Call it after the fork. It contacts no server, and raises `SettingsError`."""
-    first, second = _first_model(settings), _fallback_model(settings)
+    first, second = _first_model(settings, lessons), _fallback_model(settings, lessons)
     # When the first model has already tried a translation, the second one gets the retry.
     retrying = second if second and settings.translator == "model" else first
     return Backends(
@@ -37,38 +38,41 @@ def build_backends(settings: Settings) -> Backends:
     )
 
 
-def build_for_profiles(settings: Settings) -> dict[str | None, Backends]:
+def build_for_profiles(
+    settings: Settings, lessons: Lessons | None = None
+) -> dict[str | None, Backends]:
     """For each profile's name. Those that agree on their back ends share them."""
     built: list[tuple[list[object], Backends]] = []
     by_name: dict[str | None, Backends] = {}
+    lessons = lessons or Lessons()
     for name in (None, *settings.profiles):
         own = settings.of(name)
         key = [getattr(own, field) for field in Settings.model_fields if field.startswith(_USED)]
         backends = next((same for its_key, same in built if its_key == key), None)
         with in_profile(name):
-            by_name[name] = backends or build_backends(own)
+            by_name[name] = backends or build_backends(own, lessons)
         built.append((key, by_name[name]))
     return by_name
 
 
-def _first_model(settings: Settings) -> Generator | None:
+def _first_model(settings: Settings, lessons: Lessons | None) -> Generator | None:
     if ":" in settings.generator:
         from sumgate.backends.contract import PluggedGenerator
 
         return PluggedGenerator("SUMGATE_GENERATOR", settings.generator, settings)
-    return _chat_model(settings)
+    return _chat_model(settings, lessons)
 
 
-def _fallback_model(settings: Settings) -> Generator | None:
+def _fallback_model(settings: Settings, lessons: Lessons | None) -> Generator | None:
     own: dict[str, object] = {"model": settings.fallback_model}
     if settings.fallback_model_url:
         own |= {"model_url": settings.fallback_model_url, "model_headers": {}, "model_body": {}}
     if settings.fallback_model_url or settings.fallback_model_api_key:
         own["model_api_key"] = settings.fallback_model_api_key
-    return _chat_model(settings.model_copy(update=own))
+    return _chat_model(settings.model_copy(update=own), lessons)
 
 
-def _chat_model(settings: Settings) -> Generator | None:
+def _chat_model(settings: Settings, lessons: Lessons | None) -> Generator | None:
     if not (settings.model_url and settings.model):
         return None
     from sumgate.backends.chat import ChatGenerator
@@ -80,6 +84,8 @@ def _chat_model(settings: Settings) -> Generator | None:
         key=settings.model_api_key,
         headers=settings.model_headers,
         body=settings.model_body,
+        budget=settings.model_max_tokens,
+        lessons=lessons,
     )
 
 

@@ -1,23 +1,29 @@
 """Reads a model server's error reply as a kind of failure, which decides about retrying."""
 
+import json
 import math
 import re
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from email.utils import mktime_tz, parsedate_tz
 
 from sumgate.backends.http import Endpoint, Response
 from sumgate.models.calls import CallFailed, Failure
+from sumgate.policy.outages import NEEDS_A_PERSON
 
 # Servers disagree on statuses, so their words are read first: (statuses, words, failure).
+# For a chat server's 400 that is only a first guess, which inquiry.py puts to the test.
 _BY_WORDS = [
     ((400, 403, 429), r"insufficient_quota|budget_exceeded|credit balance", Failure.QUOTA_SPENT),
     (
         (400, 413, 422, 500),
         r"context_length_exceeded|exceed_context_size|contextwindowexceeded|prompt is too long"
-        r"|(maximum|exceeds?( the)?( available)?) (context|model) (length|size|window)",
+        r"|(maximum|exceeds?( the)?( available)?) (context|model) (length|size|window|limit)"
+        r"|longer than the model's context|exceeds the maximum number of tokens",
         Failure.CONTEXT_OVERFLOW,
     ),
+    ((429,), r"request too large", Failure.CONTEXT_OVERFLOW),
     ((400, 403), r"content_filter|content_?policy_?violation", Failure.REFUSAL),
     ((400,), r"api[ _]key", Failure.UNAUTHORIZED),
     ((400,), r"model_not_found|invalid model", Failure.MISCONFIGURED),
@@ -41,25 +47,41 @@ _BY_STATUS = {
     529: Failure.UNREACHABLE,
 }
 _BY_CLASS = {3: Failure.MISCONFIGURED, 4: Failure.BAD_REQUEST}
+_MONEY = re.compile(r"usage limit|quota|credit|billing|balance|spend|payment", re.IGNORECASE)
+# As OpenAI and Groq state a rate limit.
+_FIGURES = re.compile(r"Limit:? (\d{1,15}),(?: Used:? \d+,)? Requested:? ~?(\d{1,15})")
 
 
 def failure_of(response: Response, endpoint: Endpoint) -> CallFailed:
-    status = _status(response)
+    status = status_of(response)
     failure = _BY_STATUS.get(status) or _BY_CLASS.get(status // 100, Failure.SERVER_ERROR)
     words = complaint(response)
     for statuses, pattern, meaning in _BY_WORDS:
         if status in statuses and re.search(pattern, words, re.IGNORECASE):
             failure = meaning
             break
-    return CallFailed(
+    failed = CallFailed(
         failure, endpoint.redact(words), status=status, retry_after=_retry_after(response.headers)
     )
+    if figures := _FIGURES.search(words):
+        failed.within_limit = int(figures[2]) <= int(figures[1])
+    return failed
+
+
+def of_the_account(failed: CallFailed) -> CallFailed:
+    """For the rejection of a trivial text in the plainest form."""
+    failure = failed.failure
+    if failure not in NEEDS_A_PERSON:
+        spent = failed.status == 429 or _MONEY.search(failed.detail)
+        failure = Failure.QUOTA_SPENT if spent else Failure.MISCONFIGURED
+    proven = CallFailed(failure, failed.detail, status=failed.status)
+    proven.quotable = True
+    return proven
 
 
 def complaint(response: Response) -> str:
     """The server's own words, without the request that some servers echo beside them."""
-    body = response.json()
-    error = body.get("error") or body.get("detail") or body
+    error = error_in(response)
     if isinstance(error, str):
         return error
     said = [
@@ -72,7 +94,20 @@ def complaint(response: Response) -> str:
     return ": ".join(said) or response.text
 
 
-def _status(response: Response) -> int:
+def error_in(response: Response) -> object:
+    """The body's error. OpenRouter's holds that of the provider behind it, as JSON text."""
+    body = response.json()
+    error = body.get("error") or body.get("detail") or body
+    metadata = error.get("metadata") if isinstance(error, dict) else None
+    raw = metadata.get("raw") if isinstance(metadata, dict) else None
+    with suppress(RecursionError):
+        if raw:
+            text = raw if isinstance(raw, str) else json.dumps(raw)
+            return error_in(Response(response.status, {}, text)) or text
+    return error
+
+
+def status_of(response: Response) -> int:
     """A gateway that has already sent 200 puts the real status in the body."""
     error = response.json().get("error")
     code = str(error.get("code")) if isinstance(error, dict) else ""

@@ -1,4 +1,4 @@
-"""POSTs with a deadline on the whole exchange.
+"""Requests with a deadline on the whole exchange.
 
 Blocking clients time each read, so a server that drips bytes could hold them for ever. Here
 the calling threads wait while one event loop in each process does their requests.
@@ -61,6 +61,7 @@ class Endpoint:
         url = URL(base.get_secret_value())
         whole_path = url.path.rstrip("/").removesuffix(path) + path
         self._url = url.with_user(None).with_path(whole_path).with_query(url.query)
+        self.address = str(self._url.with_query(None))
         self._proxy = _proxy_for(url)
         self._headers = {"content-type": "application/json", "user-agent": "sumgate"}
         hidden = [*secrets, *url.query.values(), url.raw_password or url.raw_user or ""]
@@ -77,10 +78,12 @@ class Endpoint:
 
     def post(self, body: Mapping[str, object], deadline: float) -> Response:
         """`deadline` is on `time.monotonic()`. An error status is returned, not raised."""
-        with _starting:
-            loop, session = _client(os.getpid())
-        exchange = self._exchange(session, json.dumps(body).encode(), deadline)
-        return asyncio.run_coroutine_threadsafe(exchange, loop).result()
+        return self._request("POST", self._url, json.dumps(body).encode(), deadline)
+
+    def get_beside(self, name: str, deadline: float) -> Response:
+        """Gets the URL that has `name` in place of this one's last part."""
+        url = self._url.with_name(name).with_query(self._url.query)
+        return self._request("GET", url, None, deadline)
 
     def redact(self, text: str) -> str:
         """Shortens the server's text and masks our secrets in it, since servers echo wrong keys."""
@@ -88,15 +91,27 @@ class Endpoint:
             text = text.replace(secret, "***")
         return well_formed(text[:MAX_DETAIL])
 
+    def _request(self, method: str, url: URL, data: bytes | None, deadline: float) -> Response:
+        with _starting:
+            loop, session = _client(os.getpid())
+        exchange = self._exchange(session, method, url, data, deadline)
+        return asyncio.run_coroutine_threadsafe(exchange, loop).result()
+
     async def _exchange(
-        self, session: aiohttp.ClientSession, data: bytes, deadline: float
+        self,
+        session: aiohttp.ClientSession,
+        method: str,
+        url: URL,
+        data: bytes | None,
+        deadline: float,
     ) -> Response:
         try:
             async with (
                 asyncio.timeout(deadline - time.monotonic()),
                 # A redirect would carry the key and the source to another address.
-                session.post(
-                    self._url,
+                session.request(
+                    method,
+                    url,
                     data=data,
                     headers=self._headers,
                     proxy=self._proxy,

@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 
 from langcodes import Language
 from pydantic import SecretStr
@@ -37,6 +38,8 @@ def _listed(answer: str) -> object:
 
 
 _CODES = {"no": "nb", "fil": "tl"}
+# Servers that have Brazilian Portuguese list it under one of these, by their version.
+_BRAZILIAN = ("pb", "pt-BR")
 
 
 class LibreTranslate:
@@ -44,9 +47,14 @@ class LibreTranslate:
         self._login = {"api_key": key.get_secret_value()} if key else {}
         self._endpoint = Endpoint(url, "/translate", secrets=self._login.values())
         self._timeout = timeout
+        self._listed: set[str] | None = None
 
     def translate(self, texts: Sequence[Text], target: str, attempt: int) -> Translation:
         deadline = time.monotonic() + self._timeout
+        code = _code(target)
+        if code == "pt" and Language.get(target).territory == "BR":
+            listed = self._languages(deadline)
+            code = next((own for own in _BRAZILIAN if own in listed), code)
 
         def ask(group: list[str], language: str | None) -> object:
             # The same request would get the same text, so a retry lets the server detect.
@@ -54,7 +62,7 @@ class LibreTranslate:
             body = {
                 "q": group,
                 "source": "auto" if source == _code(target) else source,
-                "target": _code(target),
+                "target": code,
                 "format": "text",
             }
             response = self._endpoint.post(body | self._login, deadline)
@@ -64,6 +72,14 @@ class LibreTranslate:
             return [found] if isinstance(found, str) else found
 
         return Translation(by_language(texts, ask), "libretranslate")
+
+    def _languages(self, deadline: float) -> set[str]:
+        """The server's codes, asked for until it has given them once."""
+        if self._listed is None:
+            response = self._endpoint.get_beside("languages", deadline)
+            with suppress(ValueError, TypeError, KeyError, RecursionError):
+                self._listed = {language["code"] for language in json.loads(response.text)} or None
+        return self._listed or set()
 
 
 def _code(tag: str) -> str:

@@ -25,7 +25,7 @@ def doctor(
 ) -> None:
     """Check Redis, the workers, the model and the translator.
 
-    Says what to change. It makes two short calls to each model and one to each translator. The
+    Says what to change. It makes a few short calls to each model and one to each translator. The
     exit status is 1 if a check failed; warnings leave it 0.
     """
     settings = load_settings()

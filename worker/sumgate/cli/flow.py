@@ -35,7 +35,7 @@ def pause(queues: Queues = None, as_json: Json = False) -> None:
 
 
 def resume(queues: Queues = None, as_json: Json = False) -> None:
-    """Let a queue go on. A server that refused its key or quota is tried again at once."""
+    """Let a queue go on. A server that is paused, or has asked for a long wait, is tried now."""
     chosen, store = _chosen(queues), open_store()
     for queue in chosen:
         changed, gates = resume_queue(store, queue)

@@ -116,6 +116,12 @@ def _totals(report: Report) -> Table:
         table.add_row("Spent", words.spent(report.spent))
         for name, part in ("rejected", report.rejected), ("translating", report.translations):
             table.add_row(f"  {name}", f"{words.spent(part)} ({words.percent(part.tokens, whole)})")
+        for name, tokens in (
+            ("cached", report.cached_tokens),
+            ("reasoning", report.reasoning_tokens),
+        ):
+            if tokens:
+                table.add_row(f"  {name}", f"{tokens:,} tokens ({words.percent(tokens, whole)})")
     table.add_row("Infrastructure", words.infrastructure(report))
     return table
 

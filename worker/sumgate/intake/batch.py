@@ -156,6 +156,7 @@ def _response(body: dict[str, Any]) -> dict[str, Any]:
         "usage": {
             "prompt_tokens": usage.get("input_tokens"),
             "completion_tokens": usage.get("output_tokens"),
+            **{name: value for name, value in usage.items() if name.endswith("_details")},
         },
     }
 

@@ -12,13 +12,12 @@ from sumgate.judging.shapes.shape import Answer, Fields
 from sumgate.judging.text.cleaning import pieces
 from sumgate.judging.text.measuring import excerpt
 from sumgate.judging.text.ordinals import LIST_NUMBER
+from sumgate.models.calls import Finish, finish_of
 from sumgate.models.lenient import well_formed
 from sumgate.models.verdict import Action, Finding, Observation, Reason, Severity, Support, Verdict
 from sumgate.settings.rules import RuleSettings
 
-_FAILED = {"content_filter": "refused", "abort": "aborted", "error": "aborted"}
-# The server stopped the model: at the token limit, in either provider's word, or in a loop.
-_CUT = ("length", "max_tokens", "repetition")
+_FAILED = {Finish.REFUSED: "refused", Finish.ABORTED: "aborted"}
 # Holding comes before translating, since a translation could hide what a person was to see.
 _GRAVEST_FIRST = (Severity.REGENERATE, Severity.HOLD, Severity.TRANSLATE)
 _ANSWERED = {False: On.SUMMARY | On.ANSWERED, True: On.TITLE | On.ANSWERED}
@@ -222,7 +221,7 @@ def open_case(
     if unread := _why_unread(text, finish_reason, error, rules):
         answer = Answer([unread])
     else:
-        cut = (finish_reason or "").lower() in _CUT
+        cut = finish_of(finish_reason) is Finish.CUT
         # A producer wants to know of a wrapper. For its own call, the worker would only pay again.
         answer = shape.read(text, cut=cut, repair=rules.repair or bool(task.shown))
     fields = Fields({}) if answer.value is None else shape.fields(answer.value)
@@ -237,8 +236,8 @@ def _why_unread(
 ) -> Finding | None:
     if error:
         return Finding(reason=Reason.MODEL_FAILED, rule="call_failed", evidence=excerpt(error))
-    if finish_reason in _FAILED:
-        return Finding(reason=Reason.MODEL_FAILED, rule=_FAILED[finish_reason])
+    if (finish := finish_of(finish_reason)) in _FAILED:
+        return Finding(reason=Reason.MODEL_FAILED, rule=_FAILED[finish])
     if not text:
         return Finding(reason=Reason.MODEL_FAILED, rule="no_text")
     if len(text) > (limit := rules.max_answer_chars):

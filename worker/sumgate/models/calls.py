@@ -1,8 +1,10 @@
 """What the worker asks of chat models and translators, and what they give back."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import lru_cache
 from typing import Any, Literal, Protocol
 
 from sumgate.errors import SumgateError
@@ -15,15 +17,15 @@ class Failure(StrEnum):
 
     # The server's trouble: the chunk waits, and uses none of its attempts.
     UNREACHABLE = "unreachable"  # no connection, 502, 503, 504
-    RATE_LIMITED = "rate_limited"
     # The server's, unless it happens to this chunk alone while others succeed. So are the
     # statuses 403, 502 and 504, whatever they are named here: see policy/outages.py.
+    RATE_LIMITED = "rate_limited"
     SERVER_ERROR = "server_error"
     TIMEOUT = "timeout"
     # Waiting will not help: the queue pauses until someone acts.
     UNAUTHORIZED = "unauthorized"
     QUOTA_SPENT = "quota_spent"
-    MISCONFIGURED = "misconfigured"  # no such model or path
+    MISCONFIGURED = "misconfigured"  # no such model or path, or even the plainest request fails
     # The chunk's own: it is not put to the same model again.
     CONTEXT_OVERFLOW = "context_overflow"
     REFUSAL = "refusal"
@@ -39,8 +41,37 @@ def is_failure(finding: Finding) -> bool:
     return finding.rule in tuple(Failure) and not isinstance(finding.measured, str)
 
 
+class Finish(StrEnum):
+    """Why an answer ended, if the model did not end it. The values are OpenAI's and vLLM's."""
+
+    REFUSED = "content_filter"
+    CUT = "length"  # at the token limit, or in a loop
+    ABORTED = "abort"
+
+
+# Providers name these as they like, so parts of words are looked for. The first match wins.
+_FINISHES = {
+    Finish.REFUSED: "filter|safety|recitation|refus|prohibit|block|spii|guardrail|moderat"
+    "|sensitive|toxic|policy",
+    Finish.CUT: "length|max.*token|limit$|contextwindow|repetition|truncat",
+    Finish.ABORTED: "abort|error|insufficient|malformed",
+}
+
+
+@lru_cache(maxsize=256)
+def finish_of(finish_reason: str | None) -> Finish | None:
+    """The meaning of a `finish_reason`, a server's or a producer's, in any spelling."""
+    letters = re.sub("[^a-z]", "", (finish_reason or "")[:256].lower())
+    return next((kind for kind, words in _FINISHES.items() if re.search(words, letters)), None)
+
+
 class CallFailed(SumgateError):
     """Raised by a back end. `detail` may quote the server, so logs leave it out by default."""
+
+    # `detail` answers a request that had no user's text in it, so anyone may be shown it.
+    quotable = False
+    # For a rate limit: the server's own figures say that the request will fit in time.
+    within_limit = False
 
     def __init__(
         self,

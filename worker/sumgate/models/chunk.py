@@ -1,5 +1,6 @@
 """What producers send."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -27,6 +28,19 @@ _Failure = Annotated[
     str, BeforeValidator(lenient.failure, json_schema_input_type=str | dict[str, Any])
 ]
 
+# Where providers put these counts: under their own name, in an object of details, or as another.
+_PARTS = {
+    "cached_tokens": (
+        ("prompt_tokens_details", "input_tokens_details"),
+        ("prompt_cache_hit_tokens", "cache_read_input_tokens"),
+    ),
+    "reasoning_tokens": (("completion_tokens_details", "output_tokens_details"), ()),
+}
+
+
+def _part(description: str) -> Any:
+    return Field(default=0, description=description, exclude_if=lambda count: not count)
+
 
 class Usage(BaseModel):
     """Token counts, as OpenAI's chat API reports them. Its other keys are ignored."""
@@ -36,11 +50,29 @@ class Usage(BaseModel):
     total_tokens: Annotated[int, Field(ge=0, le=2 * MAX_TOKENS), _Whole] = Field(
         0, description="The sum of the two, if it is left out."
     )
+    cached_tokens: int = _part("Of the prompt, read from a cache. Written only if there are any.")
+    reasoning_tokens: int = _part("Spent on reasoning. Written only if there are any.")
+
+    @classmethod
+    def total(cls, usages: Sequence["Usage"]) -> "Usage | None":
+        if len(usages) < 2:
+            return next(iter(usages), None)
+        sums = {name: sum(getattr(usage, name) for usage in usages) for name in cls.model_fields}
+        return cls(**{name: min(count, MAX_TOKENS) for name, count in sums.items()})
 
     @model_validator(mode="before")
     @classmethod
-    def _null_is_absent(cls, fields: object) -> object:
-        return lenient.given(fields)
+    def _gather(cls, fields: object) -> object:
+        """Null is absent. So is a cached or reasoning count that makes no sense."""
+        fields = lenient.given(fields)
+        if not isinstance(fields, dict):
+            return fields
+        for name, (details, aliases) in _PARTS.items():
+            found = [fields.pop(name, None), *map(fields.get, aliases)]
+            found += [its.get(name) for its in map(fields.get, details) if isinstance(its, dict)]
+            if counts := [n for n in found if type(n) is int and 0 < n <= MAX_TOKENS]:
+                fields[name] = counts[0]
+        return fields
 
     @model_validator(mode="after")
     def _add_up(self) -> Self:

@@ -19,6 +19,8 @@ class Health(BaseModel):
     successes: int = 0
     # Failed calls, each chunk's first only, so that a few bad chunks can't inflate it.
     stumbles: int = 0
+    # Those since the last success.
+    stumbles_in_a_row: int = 0
 
 
 class Outage(BaseModel):
@@ -30,6 +32,8 @@ class Outage(BaseModel):
     # Failures although the server had answered someone else since the one before.
     strikes: int = 0
     probed: bool = False
+    # Rate limits in a row, each followed by a trivial request that passed.
+    limited_alone: int = 0
 
 
 class Draft(BaseModel):

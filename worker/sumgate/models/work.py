@@ -90,6 +90,8 @@ class CallReport:
     stumble: bool = False
     # False for a call to another server than the claim's gate stands for.
     gated: bool = True
+    # The server's words, if they can hold no user's text.
+    said: str | None = None
 
 
 @dataclass(slots=True)

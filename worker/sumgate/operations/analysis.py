@@ -74,6 +74,8 @@ def _report(ledger: Ledger) -> Report:
         spent=_spend(ledger, "1"),
         rejected=_spend(ledger, "charged_to NOT NULL AND NOT translated"),
         translations=_spend(ledger, "translated"),
+        cached_tokens=ledger.cached_tokens,
+        reasoning_tokens=ledger.reasoning_tokens,
         without_usage=unknown,
         ranked_by=unit,
         reasons=reasons,

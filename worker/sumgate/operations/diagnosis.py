@@ -2,12 +2,13 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from itertools import chain
 
 from sumgate.backends.chat import ChatGenerator
+from sumgate.backends.dialect import LIMITS, Dialect, Format, Lessons
 from sumgate.backends.factory import Backends, build_for_profiles
 from sumgate.errors import SumgateError
 from sumgate.judging.case import Task
@@ -45,6 +46,8 @@ _SCHEMA = {
     "required": ["probe"],
     "additionalProperties": False,
 }
+# Every field that a remedy may set.
+_SAMPLING = {"temperature": 0, "seed": 1, "top_p": 0.95, "frequency_penalty": 0.1}
 _GREET = "Say hello, in JSON."
 # The schema forces a long answer from a model too weak to follow the prompt.
 _COUNT = 'Write the numbers from 1 to 40 in words, as JSON: {"words": [string]}'
@@ -81,6 +84,21 @@ class Check:
     status: Status
     found: str
     fix: str | None = None
+
+
+class _FleetsAndOwn(Lessons):
+    """Starts from what the workers have learnt, and tells them nothing."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__()
+        self._settings = settings
+
+    def recall(self, identity: str, *, fresh: bool = False) -> frozenset[str]:
+        if identity not in self._known:
+            self._known[identity] = frozenset()
+            with suppress(SumgateError), closing(Store(self._settings)) as store:
+                self._known[identity] = store.jobs.lessons(identity)
+        return self._known[identity]
 
 
 def examine(settings: Settings, *, source: str | None, target: str | None) -> Iterator[Check]:
@@ -120,7 +138,7 @@ def _check_redis(settings: Settings) -> Iterator[Check]:
 
 def _check_profiles(settings: Settings, source: str | None, target: str | None) -> Iterator[Check]:
     """Back ends that several profiles share are tried once."""
-    profiles, built = Profiles(settings), build_for_profiles(settings)
+    profiles, built = Profiles(settings), build_for_profiles(settings, _FleetsAndOwn(settings))
     tried: list[Backends] = []
     for profile in profiles:
         backends, checks = built[profile.name], list[Iterator[Check]]()
@@ -146,7 +164,8 @@ def _check_shape(profile: Profile, model: ChatGenerator) -> Iterator[Check]:
         yield Check("shape", Status.WARN, f"{name} was not checked: {failed}", "try again")
         return
     if model.dialect.format_for(request) == "json_schema":
-        yield Check("shape", Status.OK, f"the server takes the schema of {name}")
+        but = ", without its limits" if model.dialect.lacks(LIMITS, request) else ""
+        yield Check("shape", Status.OK, f"the server takes the schema of {name}{but}")
     else:
         found = f"the server refuses the schema of {name}, so only the prompt describes it"
         yield Check("shape", Status.WARN, found, "make every key required; it may allow null")
@@ -174,23 +193,34 @@ def _check_backends(
 
 def check_model(name: str, model: Generator, settings: Settings) -> Iterator[Check]:
     """Two calls: one to see that it answers within a schema, one to see that it stops in time."""
-    ask = ChatRequest(_user(_GREET), _SCHEMA, settings.model_max_tokens, {"temperature": 0})
+    messages = [{"role": "system", "content": "Be brief."}, *_user(_GREET)]
+    ask = ChatRequest(messages, _SCHEMA, settings.model_max_tokens, _SAMPLING)
     try:
         reply = model.generate(ask)
     except CallFailed as failed:
         yield _failed(name, failed, name, settings)
         return
     yield Check(name, Status.OK, f"{reply.model or 'the plug-in'} answers")
-    yield _schema(f"{name}.schema", reply, model)
+    yield _schema(f"{name}.schema", reply, _dialect(model).format_for(ask))
     yield _reasoning(f"{name}.reasoning", reply)
     short = replace(ask, messages=_user(_COUNT), schema=_LONG_SCHEMA, max_tokens=SMALL_BUDGET)
     try:
-        yield _token_limit(f"{name}.token_limit", model.generate(short))
+        before, reply = _dialect(model), model.generate(short)
+        if _dialect(model) != before:
+            reply = model.generate(short)  # that one's count includes what learning took
+        yield _token_limit(f"{name}.token_limit", reply)
     except CallFailed as failed:
         yield replace(_failed(f"{name}.token_limit", failed, name, settings), status=Status.WARN)
+    if refused := sorted(part for part in _dialect(model).without if "@" not in part):
+        found = f"the model refuses {', '.join(refused)}; the worker does without"
+        yield Check(f"{name}.parameters", Status.OK, found)
 
 
-def _schema(name: str, reply: ChatReply, model: Generator) -> Check:
+def _dialect(model: Generator) -> Dialect:
+    return model.dialect if isinstance(model, ChatGenerator) else Dialect()
+
+
+def _schema(name: str, reply: ChatReply, guide: Format) -> Check:
     if reply.text is None:
         return Check(name, Status.WARN, "not checked: the answer was empty", "try again")
     try:
@@ -198,7 +228,6 @@ def _schema(name: str, reply: ChatReply, model: Generator) -> Check:
             return Check(name, Status.OK, "enforced")
     except (ValueError, RecursionError):
         pass
-    guide = model.dialect.format if isinstance(model, ChatGenerator) else "json_schema"
     found = {
         "json_schema": "taken but not enforced",
         "json_object": "refused, so the worker uses JSON mode",
@@ -262,6 +291,8 @@ def _failed(name: str, failed: CallFailed, prefix: str, settings: Settings) -> C
     shared = prefix == "fallback_model" and not settings.fallback_model_url
     variable = f"SUMGATE_{'model' if shared else prefix}".upper()
     fix = _FIXES.get(failed.failure, "read the server's log")
+    if failed.quotable and failed.failure is Failure.MISCONFIGURED:
+        fix = "even the plainest request fails: mend what the server names"
     found = f"{failed}: {failed.detail}" if failed.detail else str(failed)
     return Check(
         name, Status.FAIL, found, fix.format(url=f"{variable}_URL", key=f"{variable}_API_KEY")

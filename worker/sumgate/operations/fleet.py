@@ -7,9 +7,10 @@ from typing import Any
 
 from sumgate.models.records import AttemptKind, ChunkStatus, DocumentStatus
 from sumgate.models.work import Gate
+from sumgate.policy.outages import LONG_WAIT_SECONDS
 from sumgate.settings.worker import WorkerSettings
 from sumgate.store.counting import SEPARATOR, Count
-from sumgate.store.overview import BreakerState, Overview
+from sumgate.store.overview import BreakerState, BreakerView, Overview
 
 
 def describe(earlier: Overview, now: Overview, settings: WorkerSettings) -> dict[str, Any]:
@@ -59,15 +60,25 @@ def problems(fleet: Overview, settings: WorkerSettings) -> Iterator[str]:
     for stream, group in fleet.held_up.items():
         yield f'group "{group}" of {stream} is behind and holds up intake; see `sumgate groups`'
     for gate, breaker in fleet.breakers.items():
-        if breaker.state is BreakerState.PAUSED:
-            yield (
-                f"calls to the {gate} are paused ({breaker.failure});"
-                " run `sumgate doctor`, then `sumgate resume`"
-            )
-        elif breaker.state is BreakerState.OPEN:
-            yield f"the {gate} is down ({breaker.failure}); work waits, and resumes by itself"
+        if breaker.state is not BreakerState.CLOSED:
+            yield _why_no_calls(gate, breaker)
     if 0 < settings.max_tokens_per_day <= fleet.tokens_today:
         yield f"SUMGATE_MAX_TOKENS_PER_DAY is spent; calls to the {Gate.MODEL} wait for 00:00 UTC"
+
+
+def _why_no_calls(gate: Gate, breaker: BreakerView) -> str:
+    if breaker.state is BreakerState.PAUSED:
+        said = f': it says "{breaker.said}"' if breaker.said else ""
+        return (
+            f"calls to the {gate} are paused ({breaker.failure}){said};"
+            " run `sumgate doctor`, then `sumgate resume`"
+        )
+    if breaker.next_probe_seconds > LONG_WAIT_SECONDS:
+        return (
+            f"the {gate} has asked for a long wait ({breaker.failure}); work resumes by itself"
+            f" in {breaker.next_probe_seconds / 60:.0f} minutes, or at `sumgate resume`"
+        )
+    return f"the {gate} is down ({breaker.failure}); work waits, and resumes by itself"
 
 
 def _totals(fleet: Overview, count: Count) -> Counter[str]:

@@ -116,6 +116,7 @@ class Ledger:
     def __init__(self, prices: Prices, key: str | None, run_id: str | None) -> None:
         self.prices, self.key, self._run_id = prices, key, run_id
         self.repeated = self.damaged = self.of_other_runs = 0
+        self.cached_tokens = self.reasoning_tokens = 0
         self.metadata_keys: set[str] = set()
         self.key_found = self.has_profiles = False
         # An empty name is a file that SQLite deletes as soon as it has opened it.
@@ -169,6 +170,8 @@ class Ledger:
 
     def _spent(self, attempt: _Attempt) -> tuple[int | None, float | None]:
         if usage := attempt.usage:
+            self.cached_tokens += usage.cached_tokens
+            self.reasoning_tokens += usage.reasoning_tokens
             cost = self.prices.cost(attempt.model, usage.prompt_tokens, usage.completion_tokens)
             return usage.total_tokens, cost
         # A call that failed and reported nothing was not billed.

@@ -30,6 +30,8 @@ METRICS: dict[str, tuple[tuple[str, ...], str]] = {
     "attempts_total": (("kind", "reason"), "Entries of histories. A pass has the reason none."),
     "first_attempts_total": (("result", "model"), "Chunks' first answers, by pass or reject."),
     "tokens_total": (("type", "model"), "Prompt and completion tokens, producers' included."),
+    "cached_tokens_total": (("model",), "Prompt tokens that a provider read from its cache."),
+    "reasoning_tokens_total": (("model",), "Tokens that went on reasoning."),
     "chunks_parked": ((), "Failed and held chunks that can still be retried."),
     # Infrastructure.
     "redis_up": ((), "1 if Redis answered this scrape. At 0 there is no other metric."),
@@ -115,6 +117,8 @@ def _counters(counts: Mapping[str, int], sinks: Mapping[str, float]) -> dict[str
         "attempts_total": series(Count.ATTEMPTS, list(AttemptKind), ["none", *Reason]),
         "first_attempts_total": series(Count.FIRST_ATTEMPTS, ["pass", "reject"], models),
         "tokens_total": series(Count.TOKENS, [], []),
+        "cached_tokens_total": series(Count.CACHED_TOKENS, []),
+        "reasoning_tokens_total": series(Count.REASONING_TOKENS, []),
         "duplicates_total": series(Count.DUPLICATES),
         "dead_letters_total": series(Count.DEAD_LETTERS),
         "events_dropped_total": series(Count.EVENTS_DROPPED, list(sinks)),

@@ -61,6 +61,9 @@ class Report(BaseModel):
     spent: Spend
     rejected: Spend
     translations: Spend
+    # Among the tokens spent. Money counts cached ones at the full price.
+    cached_tokens: int
+    reasoning_tokens: int
     without_usage: int
     ranked_by: str
     reasons: list[ReasonCost]

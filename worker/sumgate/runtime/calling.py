@@ -2,13 +2,15 @@
 
 import random
 import time
+from contextlib import suppress
 from typing import NamedTuple
 
 import structlog
 
-from sumgate.models.calls import CallFailed
+from sumgate.models.calls import CallFailed, Failure
 from sumgate.models.records import Cause
-from sumgate.models.work import CallReport, Claim, Gate, Queue
+from sumgate.models.state import Health
+from sumgate.models.work import CallReport, Gate, Queue
 from sumgate.policy import outages
 from sumgate.runtime.model_calls import Call, Work, plan_call
 from sumgate.settings.all import Settings
@@ -45,15 +47,17 @@ def _own_gate(queue: Queue, settings: Settings) -> Gate | None:
 
 
 class Caller:
+    """It needs no Redis: what it must know of other calls comes in `health`."""
+
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
 
-    def attempt(self, work: Work, claim: Claim) -> Outcome:
+    def attempt(self, work: Work, gate: Gate | None, health: Health) -> Outcome:
         draft, call = work.draft, plan_call(work)
         if isinstance(call, Cause):
             return Outcome(cause=call)
-        gated = not call.fallback and self._breaker_stands_for(work, claim.gate)
-        probing = gated and outages.wants_probe(draft, claim.health)
+        gated = not call.fallback and self._breaker_stands_for(work, gate)
+        probing = gated and outages.wants_probe(draft, health)
         try:
             tokens = call.probe() if probing else call.make()
             outcome = Outcome(CallReport(tokens, gated=gated))
@@ -61,7 +65,7 @@ class Caller:
             if probing and failed.failure in outages.OWN:
                 outcome = Outcome(CallReport())
             else:
-                outcome = self._failed(work, claim, call, failed, gated=gated)
+                outcome = self._failed(work, call, failed, health if gated else None)
         if probing and draft.outage:
             draft.outage.probed = True
         return outcome
@@ -74,27 +78,37 @@ class Caller:
             return False
         return all(getattr(own, name) == getattr(fleet, name) for name in _SERVER[gate])
 
-    def _failed(
-        self, work: Work, claim: Claim, call: Call, failed: CallFailed, *, gated: bool
-    ) -> Outcome:
-        draft = work.draft
-        now, stumble = time.time(), draft.outage is None
-        health = claim.health if gated else None
-        tokens = failed.usage.total_tokens if failed.usage else 0
+    def _failed(self, work: Work, call: Call, failed: CallFailed, health: Health | None) -> Outcome:
+        """`health` is None for a server that has no breaker."""
+        draft, gated = work.draft, health is not None
+        stumble, facts = draft.outage is None, call.facts(failed.usage)
+        tokens, alone = failed.usage.total_tokens if failed.usage else 0, False
+        if outages.wants_comparison(draft, failed, health, time.time(), self._settings):
+            with suppress(CallFailed):
+                tokens += call.probe()
+                alone = True
+        now = time.time()
         # One bad chunk must not open the breaker for everyone, again and again.
-        counts = gated and not outages.is_strike(draft, failed, claim.health)
-        if not outages.record_failure(draft, failed, health, now, **call.facts(failed.usage)):
+        counts = health is not None and not outages.is_strike(draft, failed, health)
+        if not outages.record_failure(draft, failed, health, now, alone=alone, **facts):
             # A refusal shows that the server is up. An error for this draft alone shows nothing.
-            return Outcome(CallReport(tokens, gated=gated and failed.failure in outages.OWN))
-        if not gated and failed.failure in outages.NEEDS_A_PERSON:
-            facts = {"failure": failed.failure, "status": failed.status}
-            if work.profile.name and not call.fallback:
-                log.error("profile_unusable", profile=work.profile.name, **facts)
-            else:
-                log.error("fallback_unusable", **facts)
-        retry_after = failed.retry_after or 0
-        report = CallReport(tokens, failed.failure, retry_after, stumble, counts)
+            is_up = alone or failed.failure in outages.OWN
+            return Outcome(CallReport(tokens, gated=gated and is_up))
+        failure, said = failed.failure, failed.detail if failed.quotable else None
+        if failure in outages.NEEDS_A_PERSON and alone:
+            failure = Failure.SERVER_ERROR  # the key is good, so nothing pauses
+        elif failure in outages.NEEDS_A_PERSON and not gated:
+            _log_unusable(work, call, failure=failure, status=failed.status, said=said)
+        for_all, for_draft = outages.waits(failed, alone=alone, gated=counts)
+        report = CallReport(tokens, failure, for_all, stumble, counts, said)
         if outages.overdue(draft, now, self._settings):
             return Outcome(report, cause=Cause.OUTAGE)
-        wait = outages.backoff(draft, retry_after, random.random(), now, self._settings)
+        wait = outages.backoff(draft, for_draft, random.random(), now, self._settings)
         return Outcome(report, wait)
+
+
+def _log_unusable(work: Work, call: Call, **facts: object) -> None:
+    if work.profile.name and not call.fallback:
+        log.error("profile_unusable", profile=work.profile.name, **facts)
+    else:
+        log.error("fallback_unusable", **facts)

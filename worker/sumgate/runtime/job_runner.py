@@ -19,6 +19,7 @@ from sumgate.policy.chunks import ChunkChange
 from sumgate.policy.outages import NEEDS_A_PERSON
 from sumgate.profiles import Profiles
 from sumgate.runtime.calling import Caller, gate_of
+from sumgate.runtime.fleet_lessons import FleetLessons
 from sumgate.runtime.leases import Leases
 from sumgate.runtime.model_calls import Work
 from sumgate.store.store import Store
@@ -37,7 +38,7 @@ class JobRunner:
         self._store = store
         self._settings = store.settings
         self._profiles = profiles
-        self._backends = build_for_profiles(store.settings)
+        self._backends = build_for_profiles(store.settings, FleetLessons(store))
         self._caller = Caller(store.settings)
         self._leases = leases
 
@@ -90,7 +91,8 @@ class JobRunner:
             state.summary, state.untranslated = None, []
         if not state.untranslated and profile.settings.generator == "producer":
             return opened.ask_producer(profile), None
-        outcome = self._caller.attempt(self._work(state, state.profile, state.metadata), claim)
+        work = self._work(state, state.profile, state.metadata)
+        outcome = self._caller.attempt(work, claim.gate, claim.health)
         if outcome.cause:
             return opened.fail(outcome.cause, time.time()), outcome.report
         return opened.route(time.time(), outcome.delay), outcome.report
@@ -103,9 +105,8 @@ class JobRunner:
         stopped = claim.down or claim.cancelled or claim.lost_leases >= MAX_LOST_LEASES
         if stopped or state.draft is None or state.profile not in self._profiles:
             return closing.publish(time.time()), None
-        outcome = self._caller.attempt(
-            self._work(state.draft, state.profile, state.metadata), claim
-        )
+        work = self._work(state.draft, state.profile, state.metadata)
+        outcome = self._caller.attempt(work, claim.gate, claim.health)
         if outcome.cause in (Cause.NO_MODEL, Cause.OUTAGE):
             return closing.publish(time.time()), outcome.report
         if outcome.cause:
@@ -165,6 +166,7 @@ def _log_breaker(claim: Claim, report: CallReport) -> None:
             queue=claim.queue,
             server=claim.gate,
             failure=report.failure,
+            said=report.said,
             message=f"calls to the {claim.gate} are paused: check its key, quota and name with"
             " `sumgate doctor`. Work waits, and is tried again now and then",
         )

@@ -51,6 +51,9 @@ class WorkerSettings(SettingsGroup):
     max_calls_per_minute: int = Field(
         0, ge=0, description="Calls to the model in any minute, from all workers; 0 for no limit."
     )
+    max_tokens_per_minute: int = Field(
+        0, ge=0, description="Tokens in any minute, for all workers; 0 for no limit."
+    )
     max_tokens_per_day: int = Field(
         0, ge=0, description="Tokens in a UTC day, for all workers; 0 for no limit."
     )

@@ -26,6 +26,9 @@ class Count(StrEnum):
     EVENTS_DROPPED = "events_dropped"  # sink
     FIRST_ATTEMPTS = "first_attempts"  # "pass" or "reject", model
     TOKENS = "tokens"  # "prompt" or "completion", model
+    # Parts of those, so they are counted apart.
+    CACHED_TOKENS = "cached_tokens"  # model
+    REASONING_TOKENS = "reasoning_tokens"  # model
     # Histograms: a bucket's upper bound or "+Inf" (not cumulative), and "sum_us".
     TIME_TO_RESULT = "time_to_result"
     CALL_TIME = "call_time"  # kind first
@@ -63,6 +66,9 @@ def _of_attempt(attempt: dict[str, Any]) -> Iterator[Increment]:
     if usage:
         yield f"{Count.TOKENS}|prompt", usage["prompt_tokens"], model
         yield f"{Count.TOKENS}|completion", usage["completion_tokens"], model
+        for part in (Count.CACHED_TOKENS.value, Count.REASONING_TOKENS.value):
+            if part in usage:
+                yield part, usage[part], model
     if attempt["duration_ms"] is not None and kind is not AttemptKind.OUTAGE:
         yield from _observe(f"{Count.CALL_TIME}|{kind}", attempt["duration_ms"])
 

@@ -18,6 +18,8 @@ from sumgate.store.keys import DOCUMENT_SLOT
 # After a wake-up, nobody sends another for that queue for this long. A lost one heals then.
 WAKE_TOKEN_SECONDS = 0.05
 PAGE = 100
+# Servers are upgraded, and names move to other models, so what was learnt is found out anew.
+LESSON_SECONDS = 86_400
 
 
 class Survey(NamedTuple):
@@ -36,6 +38,7 @@ class Jobs:
             "max_calls": settings.max_concurrent_calls,
             "max_per_minute": settings.max_calls_per_minute,
             "max_tokens": settings.max_tokens_per_day,
+            "max_tokens_per_minute": settings.max_tokens_per_minute,
         }
 
     def survey(self, gates: Mapping[Queue, Gate | None], free: int) -> Survey:
@@ -64,7 +67,8 @@ class Jobs:
         reply = self._database.script("claim", queue=queue, gate=gate, fence=fence, **self._terms)
         if reply is None:
             return None
-        job, state, language, revision, claims, cancelled, down, successes, stumbles = reply
+        job, state, language, revision, claims, cancelled, down, *totals = reply
+        successes, stumbles, in_a_row = map(int, totals)
         decode = document_state if queue is Queue.FINALIZE else chunk_state
         return Claim(
             queue=queue,
@@ -77,7 +81,7 @@ class Jobs:
             lost_leases=claims - 1,
             cancelled=bool(cancelled),
             down=down and Failure(down.decode()),
-            health=Health(successes=int(successes), stumbles=int(stumbles)),
+            health=Health(successes=successes, stumbles=stumbles, stumbles_in_a_row=in_a_row),
         )
 
     def chunks(self, job: str) -> Iterator[ChunkState]:
@@ -109,6 +113,16 @@ class Jobs:
         )
         return bool(held), moved and moved.decode()
 
+    def lessons(self, identity: str) -> frozenset[str]:
+        parts = self._database.call("SMEMBERS", self._database.keys.lessons + identity)
+        return frozenset(part.decode() for part in parts)
+
+    def add_lessons(self, identity: str, parts: Iterable[str]) -> bool:
+        """False if another worker had found them all."""
+        key = self._database.keys.lessons + identity
+        commands = [("SADD", key, *parts), ("EXPIRE", key, LESSON_SECONDS)]
+        return bool(self._database.call_all(commands, atomic=True)[0])
+
     def _lease(self, claims: Iterable[Claim], lease: int) -> None:
         listed = [
             {"queue": c.queue, "gate": c.gate, "job": c.job, "fence": c.fence} for c in claims
@@ -121,6 +135,7 @@ class Jobs:
             "tokens": report.tokens,
             "gated": report.gated,
             "failure": report.failure,
+            "said": report.said or "",
             "stumble": report.stumble,
             "outage": self._terms["outage"],
             "needs_a_person": report.failure in NEEDS_A_PERSON,

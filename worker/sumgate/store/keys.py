@@ -47,6 +47,12 @@ class Keys:
     gate: str = "gate:"
     calls: str = "calls:"
     minute: str = "minute:"
+    # For the ceiling on tokens a minute, two hashes: those spent in each of the last seconds, and
+    # for each call in flight "<tokens set aside> <bytes of its job> <queue>".
+    spent: str = "spent"
+    reserved: str = "reserved"
+    # A set for each model on each server: the parts of a request that it refuses.
+    lessons: str = "lessons:"
 
     # A stream that says "look at the queues", and for each queue a token that says
     # "someone has been woken".

@@ -7,7 +7,7 @@ from typing import Any
 
 from sumgate.models.calls import Failure
 from sumgate.models.work import JOB_QUEUES, Gate, Queue
-from sumgate.policy.outages import NEEDS_A_PERSON
+from sumgate.policy.outages import LONG_WAIT_SECONDS, NEEDS_A_PERSON
 from sumgate.store.database import pairs
 from sumgate.store.store import Store, WorkerInfo
 
@@ -45,6 +45,8 @@ class BreakerView:
     failure: Failure | None = None
     down_seconds: float = 0
     next_probe_seconds: float = 0
+    # The server's words, where they answered a trivial request and so hold no user's text.
+    said: str | None = None
 
 
 @dataclass(frozen=True)
@@ -109,6 +111,7 @@ def _breaker(gate: dict[bytes, Any], calls: int, now: int) -> BreakerView:
         failure,
         down_seconds=_seconds(gate[b"down_since"], now),
         next_probe_seconds=_seconds(now, gate[b"open_until"]),
+        said=gate.get(b"said", b"").decode() or None,
     )
 
 
@@ -122,8 +125,13 @@ def pause_queue(store: Store, queue: Queue) -> bool:
 
 
 def resume_queue(store: Store, queue: Queue) -> tuple[bool, list[Gate]]:
-    """Returns whether it was paused, and the paused breakers that now try their server again."""
+    """Returns whether it was paused, and the breakers that now try their server again."""
     breakers = overview(store).breakers
-    # A breaker that is merely open may be honouring a Retry-After, and is left alone.
-    gates = [gate for gate in _GATES[queue] if breakers[gate].state is BreakerState.PAUSED]
+    # A breaker that is merely open may be honouring a Retry-After. Only a long one is cut short.
+    gates = [
+        gate
+        for gate in _GATES[queue]
+        if breakers[gate].state is BreakerState.PAUSED
+        or breakers[gate].next_probe_seconds > LONG_WAIT_SECONDS
+    ]
     return bool(store.database.script("resume", queue=queue, gates=gates)), gates

@@ -1,8 +1,10 @@
 -- Leases a queue's next job, with a place at its gate.
 -- args: queue, gate (optional), fence, lease, and those of include/gate.lua
--- Returns nil, or {job, state, language, revision, claims, cancelled, down, successes, stumbles}.
+-- Returns nil, or {job, state, language, revision, claims, cancelled, down, successes, stumbles,
+--   stumbles in a row}.
 -- include guard
 -- include schedule
+-- include tokens
 -- include gate
 local due = key.due .. args.queue
 local terms, job, document, slot
@@ -28,6 +30,7 @@ if args.gate and not terms.down then
     call('ZADD', minute, now, args.fence)
     call('PEXPIRE', minute, MINUTE)
   end
+  if args.gate == 'model' and args.max_tokens_per_minute > 0 then reserve(args.queue, job, args.fence) end
   if terms.probe then call('HSET', key.gate .. args.gate, 'probe', args.fence) end
 end
 
@@ -37,5 +40,5 @@ return {
   job, state, language, revision, claims,
   run and call('HEXISTS', key.run .. run, 'cancelled') or 0,
   terms.down and terms.gate.failure or false,
-  terms.gate.successes or 0, terms.gate.stumbles or 0,
+  terms.gate.successes or 0, terms.gate.stumbles or 0, terms.gate.in_a_row or 0,
 }

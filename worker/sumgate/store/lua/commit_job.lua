@@ -5,6 +5,7 @@
 -- include schedule
 -- include document
 -- include change
+-- include tokens
 -- include breaker
 local moved = args.gate and settle(args.gate, args.fence, args.report)
 if moved == 'closed' then ring() end

@@ -2,6 +2,7 @@
 -- args: queues ({name, gate}), free (its idle slots), lease, token, and those of include/gate.lua
 -- Returns {{queue, wake-ups, ...}, milliseconds to wait at most, {stream, id, ...} to watch}.
 -- include input
+-- include tokens
 -- include gate
 local wakes, watch, wait, free = {}, {}, 1000, args.free
 

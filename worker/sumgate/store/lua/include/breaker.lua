@@ -1,4 +1,5 @@
 -- Settles a claim's place at its gate. Returns 'opened' or 'closed' if the breaker moved.
+-- Needs `tokens`.
 local FAILURES_TO_OPEN, MAX_DOUBLINGS, STEPS_FOR_A_PERSON = 5, 5, 60
 
 local function spend(tokens)
@@ -11,12 +12,16 @@ local function succeed(name, gate, probe)
   call('HINCRBY', name, 'successes', 1)
   -- A call that began before the breaker opened says nothing about now.
   if gate.open_until and not probe then return nil end
-  call('HDEL', name, 'failures', 'open_until', 'down_since', 'failed_at', 'openings', 'failure', 'probe')
+  call('HDEL', name, 'failures', 'open_until', 'down_since', 'failed_at', 'openings', 'failure', 'probe',
+    'said', 'in_a_row')
   return probe and 'closed' or nil
 end
 
 local function fail(name, gate, probe, report)
-  if report.stumble then call('HINCRBY', name, 'stumbles', 1) end
+  if report.stumble then
+    call('HINCRBY', name, 'stumbles', 1)
+    call('HINCRBY', name, 'in_a_row', 1)
+  end
   local failures = call('HINCRBY', name, 'failures', 1)
   local earliest = math.max(now + report.retry_after, tonumber(gate.open_until) or 0)
   if gate.open_until and not probe then
@@ -33,13 +38,14 @@ local function fail(name, gate, probe, report)
   -- A probe falls on the end of the outage setting, since only a failed one ends waiting chunks.
   if down_since + report.outage > now then next_probe = math.min(next_probe, down_since + report.outage) end
   call('HSET', name, 'open_until', math.max(earliest, next_probe), 'failure', report.failure,
-    'down_since', down_since, 'failed_at', now)
+    'down_since', down_since, 'failed_at', now, 'said', report.said)
   return 'opened'
 end
 
 local function settle(gate_name, fence, report)
   -- The place is given up once, however often this is replayed.
   if call('ZREM', key.calls .. gate_name, fence) == 0 then return nil end
+  release(fence, report)
   if not report then
     call('ZREM', key.minute .. gate_name, fence)
     return nil

@@ -1,8 +1,9 @@
--- What a gate lets through. Needs args.max_calls, .max_per_minute, .max_tokens and .outage.
+-- What a gate lets through. Needs `tokens`, and args.max_calls, .max_per_minute, .max_tokens,
+-- .max_tokens_per_minute and .outage.
 local MINUTE, DAY, POLL, OPENINGS_FOR_A_TITLE = 60000, 86400000, 50, 3
 
 -- How many calls may start, and else in how many milliseconds to look again.
-local function ceiling(name, gate)
+local function ceiling(queue, name, gate)
   local room = args.max_calls - call('ZCOUNT', key.calls .. name, '(' .. now, '+inf')
   if room <= 0 then return 0, POLL end
   if name ~= 'model' then return room end
@@ -14,6 +15,14 @@ local function ceiling(name, gate)
     local made = call('ZCOUNT', key.minute .. name, '(' .. (now - MINUTE), '+inf')
     if made >= args.max_per_minute then return 0, 5 * POLL end
     room = math.min(room, args.max_per_minute - made)
+  end
+  if args.max_tokens_per_minute > 0 then
+    local used = tokens_this_minute()
+    local needed = estimate(queue, call('ZRANGE', key.due .. queue, 0, 0)[1])
+    -- A job that is over the whole limit has a minute to itself.
+    local fitting = math.max(math.floor((args.max_tokens_per_minute - used) / needed), used == 0 and 1 or 0)
+    if fitting == 0 then return 0, 5 * POLL end
+    room = math.min(room, fitting)
   end
   return room
 end
@@ -40,7 +49,7 @@ local function look(queue, name)
   if not name then return {ready = due, gate = {}} end
 
   local gate = to_table(call('HGETALL', key.gate .. name))
-  local room, wait = ceiling(name, gate)
+  local room, wait = ceiling(queue, name, gate)
   if not gate.open_until then return {ready = math.min(due, room), wait = wait, gate = gate} end
 
   local probing = gate.probe and tonumber(call('ZSCORE', key.calls .. name, gate.probe) or 0) > now
