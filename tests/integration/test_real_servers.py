@@ -2,6 +2,7 @@
 
 import os
 import re
+from dataclasses import replace
 
 import pytest
 
@@ -66,12 +67,34 @@ def test_llama_cpp_reports_an_overflow(llama_cpp):
         summarise(SOURCE * 30, llama_cpp)
 
 
-def test_ollamas_silent_cut_is_noticed(monkeypatch):
+@pytest.mark.parametrize("server", ["ollama", "llama_cpp"])
+def test_a_schema_that_cannot_be_compiled_falls_back_alone(server, request):
+    settings = request.getfixturevalue(server).model_copy(update={"model_max_tokens": 16})
+    model, usual = build_backends(settings).generator, request_for("The pier is shut.", settings)
+    odd = replace(usual, schema={"type": "object", "properties": {"a": {"type": "x"}}}, custom=True)
+    assert model.generate(odd).text
+    assert [model.dialect.format_for(r) for r in (odd, usual)] == ["json_object", "json_schema"]
+
+
+@pytest.mark.parametrize("server", ["ollama", "llama_cpp"])
+def test_a_body_field_that_the_server_rejects_is_no_chunks_fault(server, request):
+    settings = request.getfixturevalue(server).model_copy(
+        update={"model_body": {"top_p": [1], "n": "x"}}
+    )
+    with pytest.raises(CallFailed, match=Failure.MISCONFIGURED):
+        summarise(SOURCE, settings)
+
+
+# Japanese has no spaces, so its words can't be counted against the tokens.
+@pytest.mark.parametrize(
+    "source", [SOURCE * 3, "北の桟橋は春に修理のため閉鎖されます。" * 20], ids=["en", "ja"]
+)
+def test_ollamas_silent_cut_is_noticed(monkeypatch, source):
     monkeypatch.setattr("sumgate.runtime.private.ollama._CONTEXT_TOKENS", 256)
     with private_model(MODEL) as small:
         settings = settings_for(small.url, small.name).model_copy(update={"model_max_tokens": 16})
         with pytest.raises(CallFailed, match=Failure.CONTEXT_OVERFLOW):
-            summarise(SOURCE * 3, settings)
+            summarise(source, settings)
 
 
 def test_ollama_without_the_model_is_misconfigured(real_model):
