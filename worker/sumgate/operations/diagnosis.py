@@ -63,7 +63,7 @@ _FIXES = {
     Failure.MISCONFIGURED: "check {url} (a chat server's ends in /v1) and the model's name",
     Failure.UNAUTHORIZED: "set {key} to a valid key",
     Failure.QUOTA_SPENT: "add credit, or raise the account's quota",
-    Failure.RATE_LIMITED: "try again; lower SUMGATE_MAX_CALLS_PER_MINUTE if it goes on",
+    Failure.RATE_LIMITED: "try again; set the ceilings on calls or tokens a minute if it goes on",
     Failure.TIMEOUT: "raise SUMGATE_MODEL_TIMEOUT_SECONDS, or use a faster model",
     Failure.CONTEXT_OVERFLOW: "raise the server's context size, or lower SUMGATE_MODEL_MAX_TOKENS",
     Failure.BAD_REQUEST: "mend what the server names, in the extra body fields or the languages",
