@@ -183,16 +183,17 @@ def test_show_gives_the_findings_and_the_summary(team, shape):
 
 def test_a_schema_that_strict_mode_refuses_falls_back_alone(team):
     def strict(request):
-        if '"gist"' not in request.text:
-            return answer_in_shape(request)
-        if guided_schema(request):
+        if "gist" in str(guided_schema(request)):
             return error(400, message="'required' must include every key in properties")
-        return chat({"gist": FIRST})
+        if "<source>" not in request.text:
+            return chat({"ok": True})
+        return chat({"gist": FIRST}) if '"gist"' in request.text else answer_in_shape(request)
 
     team.model.handler = strict
     for profile in ("loose", "schema", "loose", "bullets"):
         assert story(team.finish(message(profile, ...))) == [("generated", None)]
-    assert [request.body["response_format"]["type"] for request in team.model.requests] == [
+    asked = [request for request in team.model.requests if "<source>" in request.text]
+    assert [request.body["response_format"]["type"] for request in asked] == [
         *("json_schema", "json_object"),
         *("json_schema", "json_object", "json_schema"),
     ]

@@ -1,5 +1,7 @@
 """The table of providers' replies through a real LiteLLM proxy, which rewords and remaps them."""
 
+from dataclasses import replace
+
 import pytest
 
 from sumgate.backends.factory import build_backends
@@ -11,6 +13,17 @@ from support.providers import ANSWER, REQUEST, TABLE, Answer, Learnt
 from support.scripted import ScriptedServer
 
 pytestmark = [pytest.mark.downloads, pytest.mark.timeout(1200)]
+
+# The proxy drops an error's code and extra fields, and gives a 500 for a choice with no message.
+ALTERED = {
+    "openai quota": Failure.RATE_LIMITED,
+    "groq invalid": Answer(None),
+    "gemini prohibited": Failure.SERVER_ERROR,
+    "gemini budget spent": Failure.SERVER_ERROR,
+    # A reply of its own that it does not pass on, and a complaint whose words it does not.
+    "litellm native finish": Answer("{"),
+    "fastapi response_format": Learnt("response_format"),
+}
 
 
 @pytest.fixture(scope="module")
@@ -31,6 +44,7 @@ def whose(failure):
 
 @pytest.mark.parametrize("row", TABLE, ids=lambda row: row.name)
 def test_a_reply_has_its_outcome_through_the_proxy(upstream, proxy, row):
+    row = replace(row, outcome=ALTERED.get(row.name, row.outcome))
     upstream.handler, model = row, build_backends(Settings(**proxy)).generator
     if isinstance(row.outcome, Failure):
         with pytest.raises(CallFailed) as raised:

@@ -195,6 +195,7 @@ TABLE = [Row(*row) for row in [
     ("litellm native finish", always,
      ended(message={"content": "{"}, finish_reason="stop",
            provider_specific_fields={"native_finish_reason": "network_error"}), F.SERVER_ERROR),
+    ("zhipu network error", always, chat("{", "network_error"), F.SERVER_ERROR),
     ("litellm no content", always, chat(None, usage={"completion_tokens": 0}), F.SERVER_ERROR),
 
     # The chunk's.

@@ -15,7 +15,10 @@ from sumgate.models.chunk import MAX_TOKENS, Usage
 from sumgate.models.lenient import well_formed
 
 _SPENT = re.compile(r"(output limit was|max completion tokens) reached")
-_INVALID = re.compile(r"json_validate_failed|output_parse_failed")
+# LiteLLM passes on the message, but not the code.
+_INVALID = re.compile(
+    r"json_validate_failed|output_parse_failed|Failed to (generate|validate) JSON"
+)
 # gpt-oss writes in channels. Some servers leave their markup in, and some only its words.
 _CHANNEL = re.compile(r"<\|(channel|message|start|constrain)\|>|^analysis\S")
 _FINAL = re.compile(r"(?:<\|channel\|>|^)(?:final|commentary).{0,80}?<\|message\|>|assistantfinal")
