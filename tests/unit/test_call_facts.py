@@ -19,10 +19,12 @@ CUT = WHOLE[:-12]
         *((s, "length") for s in ("max_output_tokens", "MAX_TOKENS", "maxTokens", "model_length")),
         ("model_context_window_exceeded", "length"),
         ("ERROR", "abort"),
-        *((s, "stop") for s in ("STOP", "end_turn", "stop_sequence", "eos_token", "COMPLETE", "")),
+        *((s, "stop") for s in ("STOP", "end_turn", "stop_sequence", "eos_token", "COMPLETE")),
     ],
 )
-@pytest.mark.parametrize("output", [WHOLE, CUT])
+@pytest.mark.parametrize(
+    "output", [WHOLE, CUT, answer("The ferry stays in dock, which drivers have to put up with")]
+)
 def test_a_finish_reason_means_the_same_in_any_spelling(spelling, usual, output):
     assert judged(output, finish_reason=spelling) == judged(output, finish_reason=usual)
 

@@ -44,7 +44,10 @@ class _Choice(BaseModel):
     def finish(self) -> Finish | None:
         more = self.provider_specific_fields
         native = more.get("native_finish_reason") if isinstance(more, dict) else None
-        return finish_of(self.finish_reason) or finish_of(str(self.native_finish_reason or native))
+        finish = finish_of(self.finish_reason)
+        if finish in (None, Finish.STOPPED):
+            return finish_of(str(self.native_finish_reason or native)) or finish
+        return finish
 
 
 class Completion(BaseModel):
@@ -62,8 +65,8 @@ def bad_sample(response: Response) -> Completion | None:
     error = error_in(response)
     written = str(error.get("failed_generation")) if isinstance(error, dict) else ""
     message = _Message(content=written if "{" in written else "")
-    finish = Finish.CUT if _SPENT.search(words + written) else "stop"
-    return Completion(choices=[_Choice(message=message, finish_reason=finish)])
+    finish = Finish.CUT if _SPENT.search(words + written) else Finish.STOPPED
+    return Completion(choices=[_Choice(message=message, finish_reason=finish.value)])
 
 
 def reply_of(

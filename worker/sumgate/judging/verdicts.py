@@ -227,7 +227,7 @@ def open_case(
     fields = Fields({}) if answer.value is None else shape.fields(answer.value)
     case = Case(task, rules, shape, answer.value, fields, answer.rest, answer.cut)
     case.phrases = rulebook.phrases
-    case.rejected, case.finished = not answer.usable, (finish_reason or "").lower() == "stop"
+    case.rejected, case.finished = not answer.usable, finish_of(finish_reason) is Finish.STOPPED
     return case, answer
 
 

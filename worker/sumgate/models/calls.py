@@ -42,8 +42,9 @@ def is_failure(finding: Finding) -> bool:
 
 
 class Finish(StrEnum):
-    """Why an answer ended, if the model did not end it. The values are OpenAI's and vLLM's."""
+    """Why an answer ended. The values are OpenAI's and vLLM's."""
 
+    STOPPED = "stop"  # by the model itself
     REFUSED = "content_filter"
     CUT = "length"  # at the token limit, or in a loop
     ABORTED = "abort"
@@ -55,6 +56,7 @@ _FINISHES = {
     "|sensitive|toxic|policy",
     Finish.CUT: "length|max.*token|limit$|contextwindow|repetition|truncat",
     Finish.ABORTED: "abort|error|insufficient|malformed",
+    Finish.STOPPED: "^(finishreason)?(stop|endturn|eos|complete)",
 }
 
 
