@@ -22,9 +22,11 @@ from sumgate.models.calls import (
     ChatReply,
     ChatRequest,
     Failure,
+    Finish,
     Generator,
     Text,
     Translator,
+    finish_of,
 )
 from sumgate.models.verdict import Action
 from sumgate.models.work import Queue
@@ -239,7 +241,7 @@ def _schema(name: str, reply: ChatReply, guide: Format) -> Check:
 
 def _reasoning(name: str, reply: ChatReply) -> Check:
     turn_off = "turn reasoning off through SUMGATE_MODEL_BODY"
-    if reply.text is None and reply.finish_reason == "length":
+    if reply.text is None and finish_of(reply.finish_reason) is Finish.CUT:
         fix = f"raise SUMGATE_MODEL_MAX_TOKENS, or {turn_off}"
         return Check(name, Status.FAIL, "the whole budget went before any answer", fix)
     if reply.reasoning == "leaked":
@@ -254,7 +256,7 @@ def _token_limit(name: str, reply: ChatReply) -> Check:
     if written > (SMALL_BUDGET + 2 if reply.usage else 2 * SMALL_BUDGET):
         fix = "set the server's own field, such as max_completion_tokens, in SUMGATE_MODEL_BODY"
         return Check(name, Status.WARN, f"ignored: {written} tokens for {SMALL_BUDGET}", fix)
-    if reply.finish_reason != "length":
+    if finish_of(reply.finish_reason) is not Finish.CUT:
         return Check(name, Status.WARN, "not checked: the model stopped early", "try again")
     if not reply.usage:
         found = "honoured, but the server reports no token counts"
