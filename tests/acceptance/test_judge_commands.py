@@ -71,6 +71,86 @@ def test_terminal_gets_a_table_in_which_users_text_stays_text(sumgate):
     assert "1 regenerate" in shown
 
 
+def test_a_pipe_gets_the_table_when_it_asks(sumgate):
+    shown = sumgate("judge", [chunk("a", answer(SOURCE))], "--table").stdout
+    assert shown.split()[:8] == [
+        "Chunk",
+        "Action",
+        "Reason",
+        "Detail",
+        "a",
+        "#0",
+        "regenerate",
+        "copiedSource",
+    ]
+
+
+@pytest.mark.parametrize(("least", "status", "says"), [("0.95", 0, "meets"), ("0.951", 3, "below")])
+def test_min_pass_fails_only_below_the_share(sumgate, least, status, says):
+    chunks = [chunk(str(n), answer()) for n in range(19)] + [chunk("other language", KOREAN)]
+    done = sumgate("judge", chunks, "--min-pass", least)
+    assert (done.returncode, len(records(done))) == (status, 20)
+    assert "19 of 20 accepted (95%)" in done.stderr
+    assert says in done.stderr
+
+
+def test_baseline_lists_each_change_and_fails_if_a_chunk_is_no_longer_accepted(sumgate, tmp_path):
+    def compared(**outputs):
+        chunks = [chunk(*each) for each in outputs.items()]
+        return sumgate("judge", chunks, "--baseline", "old")
+
+    old = [chunk("a", answer()), chunk("b", "{"), "unreadable", chunk("c", "{"), chunk("d", "{")]
+    (tmp_path / "old").write_text(sumgate("judge", old).stdout)
+    better = compared(a=answer(), b=answer(), c=answer(SOURCE), e="{")
+    assert better.returncode == 0
+    assert better.stderr.replace("sumgate: ", "").splitlines() == [
+        "b #0  regenerate (notJSON) → accept",
+        "c #0  regenerate (notJSON) → regenerate (copiedSource)",
+        "d #0  regenerate (notJSON) → missing",
+        "2 verdicts changed since old: "
+        "1 newly accepted, 1 rejected otherwise, 1 missing, 1 unchanged, 1 new",
+    ]
+    was = {"action": "regenerate", "reason": "notJSON"}
+    assert [record.get("was") for record in records(better)] == [None, was, was, None]
+    worse, cut_short = compared(a=KOREAN, b=answer()), compared(b=answer())
+    assert (worse.returncode, cut_short.returncode) == (3, 3)
+    assert "a #0  accept → translate (wrongLanguage)" in worse.stderr
+
+
+def test_baseline_pairs_repeats_of_an_id_in_order(sumgate, tmp_path):
+    chunks = [chunk("a", answer(), run_id="1"), chunk("a", "{", run_id="2")]
+    (tmp_path / "old").write_text(sumgate("judge", chunks).stdout)
+    done = sumgate("judge", chunks, "--baseline", "old")
+    assert (done.returncode, done.stderr.split(": ")[-1]) == (0, "2 unchanged\n")
+
+
+@pytest.mark.parametrize(
+    ("chunks", "arguments", "status", "says"),
+    [
+        ([chunk("a", "{"), "unreadable"], "--min-pass 1", 1, "0 of 1"),
+        (["unreadable"], "--min-pass 0", 1, ""),
+        ([], "--min-pass 0", 2, "nothing to judge"),
+        ([], "--min-pass 95", 2, "from 0 to 1"),
+        ([], "--min-pass nan", 2, "from 0 to 1"),
+        ([], "--json --table", 2, "one of"),
+        ([], "--baseline -", 2, "standard input"),
+        ([], "--baseline absent", 2, "cannot read absent"),
+        ([], "--baseline empty", 2, "no verdicts"),
+        ([], "--baseline answers", 2, "line 1: this is no verdict"),
+        ([chunk("b", answer())], "--baseline old", 2, "none of these chunks"),
+    ],
+)
+def test_bad_input_neither_passes_a_gate_nor_fails_it(
+    sumgate, tmp_path, chunks, arguments, status, says
+):
+    (tmp_path / "empty").touch()
+    (tmp_path / "answers").write_text(json.dumps(chunk("a", answer())))
+    (tmp_path / "old").write_text('{"document_id": "a", "chunk_index": 0, "action": "accept"}')
+    done = sumgate("judge", chunks, *arguments.split())
+    assert done.returncode == status
+    assert says in done.stderr
+
+
 def test_explain_marks_the_copy_and_the_loop_of_the_first_rejected_chunk(sumgate):
     output = answer(*SENTENCES[:4], "It is late, is late, is late.")
     shown = sumgate("explain", [chunk("fine", answer()), chunk("bad", output)]).stdout

@@ -12,7 +12,9 @@ from rich.text import Text
 
 from sumgate.cli.cases import COLOURS, Line, Unreadable, read_lines
 from sumgate.cli.options import File, Sources
+from sumgate.cli.regressions import FAILED, Baseline, enough_pass
 from sumgate.cli.terminal import console, plain, print_json, tally
+from sumgate.errors import SumgateError
 from sumgate.judging.shapes.values import strings
 from sumgate.settings.load import load_settings
 
@@ -26,13 +28,33 @@ def judge(
     file: File,
     sources: Sources = None,
     as_json: Annotated[bool, typer.Option("--json", help="JSON lines on a terminal too.")] = False,
+    as_table: Annotated[bool, typer.Option("--table", help="A table in a pipe too.")] = False,
+    min_pass: Annotated[
+        float | None,
+        typer.Option(metavar="SHARE", help="Exit with 3 if less is accepted, such as 0.95."),
+    ] = None,
+    baseline: Annotated[
+        str | None,
+        typer.Option(
+            metavar="OLD",
+            help="List what changed since this output of judge. Exit with 3 if a chunk is no "
+            "longer accepted.",
+        ),
+    ] = None,
 ) -> None:
     """Judge a file of chunk results, with no Redis and no model.
 
     Prints one JSON line for each input line, or a table on a terminal. The exit status is 1 if a
-    line could not be read.
+    line could not be read, and else 3 if --min-pass or --baseline is not met.
     """
+    if as_json and as_table:
+        raise SumgateError("choose one of --json and --table")
+    if min_pass is not None and not 0 <= min_pass <= 1:
+        raise SumgateError(f"--min-pass takes a share from 0 to 1, such as 0.95, not {min_pass:g}")
+    if baseline == "-" and "-" in (file, sources):
+        raise SumgateError("--baseline: only one file can come from standard input")
     settings = load_settings()
+    old = None if baseline is None else Baseline(baseline, settings)
     counts: Counter[str] = Counter()
 
     def row(line: Line | Unreadable) -> Row:
@@ -47,18 +69,35 @@ def judge(
         return result
 
     rows = map(row, read_lines(file, sources, settings))
-    if sys.stdout.isatty() and not as_json:
-        _print_table(rows)
+    shown = old.compare(rows) if old else rows
+    if as_table or (sys.stdout.isatty() and not as_json):
+        _print_table(shown)
         totals = tally(dict(counts.most_common())) if counts else "No chunk results."
         console().print(totals, style="bold")
     else:
-        for result in rows:
-            print_json(result)
-            if file == "-":
-                # Whoever feeds a pipe may wait for each verdict.
-                sys.stdout.buffer.flush()
-    if counts["invalid"]:
-        raise typer.Exit(1)
+        _print_lines(shown, at_once=file == "-")
+    raise typer.Exit(_status(counts, min_pass, old))
+
+
+def _status(counts: Counter[str], min_pass: float | None, old: Baseline | None) -> int:
+    """Bad input outranks the gates, whose figures then cover only a part of the file."""
+    # The gates speak on standard error, which a log should show after the verdicts.
+    sys.stdout.flush()
+    met = []
+    if counts.total() > counts["invalid"]:
+        met += [old.holds()] if old else []
+        met += [] if min_pass is None else [enough_pass(counts, min_pass)]
+    elif not counts and (old or min_pass is not None):
+        raise SumgateError("there is nothing to judge, so nothing can pass")
+    return 1 if counts["invalid"] else 0 if all(met) else FAILED
+
+
+def _print_lines(rows: Iterable[Row], *, at_once: bool) -> None:
+    for row in rows:
+        print_json(row)
+        if at_once:
+            # Whoever feeds a pipe may wait for each verdict.
+            sys.stdout.buffer.flush()
 
 
 def _print_table(rows: Iterable[Row]) -> None:
