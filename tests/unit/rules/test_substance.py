@@ -15,7 +15,9 @@ from sumgate.judging.example import EXAMPLE_HEADLINE, EXAMPLE_POINTS
 from sumgate.judging.measures import measure
 from sumgate.judging.rulebook import Rulebook
 from sumgate.judging.verdicts import judge_answer, open_case
+from sumgate.models.chunk import ChunkResult
 from sumgate.models.records import StoredAttempt
+from sumgate.policy.admission import Submission
 from sumgate.profiles import Profiles
 from sumgate.settings.all import Settings
 from support.answers import (
@@ -401,13 +403,14 @@ def test_each_sentence_of_the_workers_prompt_is_an_echo(shape):
 
 
 def test_a_messages_instructions_are_an_echo_but_the_words_that_they_dictate_are_not():
-    task = Task(SOURCE, None, instructions="Focus on what commuters must do. Check before you go.")
+    asked = "Focus on what commuters must do. Check before you go."
     for point, rules in {
         "Focus on what commuters must do.": ["prompt_echo"],
         "Check before you go.": [],
     }.items():
-        verdict = judge_answer(task, answer(*POINTS, point), Rulebook(RuleSettings()))
-        assert rules_of(verdict) == rules
+        output = answer("Cracks in the propeller shafts need repairs.", point)
+        chunk = ChunkResult(document_id="d", source=SOURCE, output=output, instructions=asked)
+        assert rules_of(Submission(chunk, Profiles(Settings())[None], None).verdict()) == rules
 
 
 def test_a_few_terms_prove_nothing():

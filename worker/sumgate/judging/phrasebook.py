@@ -49,7 +49,10 @@ class Phrase:
 
     def _core(self, option: str) -> str:
         """The longest stretch without a mark, spelt as `search` spells a text."""
-        words = max(map(words_of, _MARK.split(option)), key=len) if option.strip() else []
+        if _MARK.search(option):
+            words = max(map(words_of, _MARK.split(option)), key=len)
+        else:
+            words = words_of(option) if option.strip() else []
         return "".join(words) if self.unspaced or not words else f" {' '.join(words)} "
 
     @cached_property
