@@ -86,7 +86,7 @@ def gather(
     return state
 
 
-def _count(state: DocumentState, used: Draft, settings: Settings) -> None:
+def _count(state: DocumentState, used: Draft) -> None:
     warned, mended = provenance.counts(used)
     state.warned = dict(Counter(state.warned) + warned)
     state.mended = dict(Counter(state.mended) + mended)
@@ -133,11 +133,11 @@ class DocumentChange:
         if draft.purpose == "title":
             state.title = summary.headline if summary else None
             if summary:
-                _count(state, draft, self._settings)
+                _count(state, draft)
             return self.publish(now)
         if _combine(state, summary.points if summary else None):
             provenance.note_combined(state.support, draft)
-            _count(state, draft, self._settings)
+            _count(state, draft)
         state.draft = _next_draft(state, self._settings)
         return self.route(now)
 
