@@ -4,6 +4,9 @@ import os
 import signal
 import sys
 import threading
+import warnings
+
+from celery.exceptions import SecurityWarning
 
 from sumgate_tasks.app import app
 
@@ -14,6 +17,8 @@ def _stop_with_the_supervisor() -> None:
     os.kill(os.getpid(), signal.SIGTERM)
 
 
+# Celery's warnings about root advise its own --uid. `sumgate worker` has none, and warns by itself.
+warnings.filterwarnings("ignore", category=SecurityWarning)
 name, pool, concurrency, queues = sys.argv[1:]
 threading.Thread(target=_stop_with_the_supervisor, daemon=True).start()
 app.worker_main(

@@ -160,6 +160,67 @@ def test_a_model_that_is_down_ends_the_run_and_is_named(tmp_path, server, status
 
     assert [r["status"] for r in json_lines(done.stdout, "chunk")] == ["failed"] * 30
     assert f"chunks failed: the model gave no answer for 1 s ({rule})" in done.stderr
+    assert re.search(r"^failed +30 +outage\s30", done.stderr, re.M)
+
+
+def test_a_chunk_that_no_model_was_asked_about_is_not_totalled_as_the_models_failure(tmp_path):
+    unanswered = json.dumps({"document_id": "fresh", "source": SOURCE}) + "\n"
+    done = sumgate(tmp_path, "run", "-", "--table", stdin=unanswered + line("null", None))
+
+    [row] = re.findall(r"^failed +2 +(.*)", done.stdout, re.M)
+    assert sorted(" ".join(row.split()).split(", ")) == ["modelFailed 1", "no model 1"]
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_an_interrupted_run_resumes_without_paying_again(tmp_path, server, number):
+    first = "".join(line(n, "Sure!") for n in range(5)) + "{oops\n"
+    first += line("slow", "Sure!", instructions="take your time")
+    arguments = ("run", "-", "--log", os.devnull, "--state", "my state")
+    server.handler = lambda request: chat(GOOD, delay=120 * ("take your time" in request.text))
+    with started(tmp_path, *arguments, **model_settings(server)) as run:
+        run.stdin.write(first)
+        run.stdin.flush()
+        before = [run.stdout.readline() for _ in range(10)]
+        until(lambda: len(server.requests) == 6)
+        if number == signal.SIGINT:
+            rival = sumgate(tmp_path, *arguments, stdin=first)
+            assert (rival.returncode, "another run is using" in rival.stderr) == (2, True)
+        os.killpg(run.pid, number)
+        assert run.wait() == -number
+
+    server.handler = helpful
+    server.requests.clear()
+    done = sumgate(tmp_path, *arguments, stdin=first + line("new", "No."), **model_settings(server))
+
+    assert len(server.requests) == 2
+    assert done.stdout.splitlines(keepends=True)[:10] == before
+    assert [r["status"] for r in json_lines(done.stdout, "document")] == ["complete"] * 7
+    assert (done.returncode, done.stderr.count("line 6: "), done.stderr.count("1 dead")) == (
+        1,
+        1,
+        1,
+    )
+    assert "duplicate" not in done.stderr
+
+
+def test_a_resumed_run_tries_again_what_an_outage_failed_and_prints_what_stands(tmp_path, server):
+    def run(lines, **settings):
+        arguments = ("run", "-", "--log", os.devnull, "--state", "kept")
+        done = sumgate(tmp_path, *arguments, stdin=lines, **model_settings(server), **settings)
+        records = json_lines(done.stdout)
+        return sorted((r["document_id"], r["status"]) for r in records), done.stderr
+
+    lines = line("down", "Sure!") + line("half", chunk_count=2)
+    half = [("half", "accepted"), ("half", "partial")]
+    server.handler = lambda request: error(401)
+    assert run(lines, outage_seconds=1)[0] == [("down", "failed")] * 2 + half
+
+    server.handler = helpful
+    mended = [("down", "accepted"), ("down", "complete"), *half]
+    assert run(lines)[0] == mended
+    server.requests.clear()
+    printed, said = run(line("down", "Sure!"))
+    assert (printed, server.requests, "another input" in said) == (mended, [], True)
 
 
 @pytest.mark.parametrize(
@@ -171,6 +232,8 @@ def test_a_model_that_is_down_ends_the_run_and_is_named(tmp_path, server, status
         (["-"], {"translator": "no.such:factory"}, "no.such"),
         (["-", "--local-model", "./nowhere"], {}, "neither a folder nor"),
         (["-", "--log", "no/such/folder.log"], {}, "cannot write the log"),
+        (["-", "--state", "."], {}, "holds other files"),
+        (["-", "--state", os.devnull], {}, "cannot use"),
         (["missing.jsonl", "--local-model", MODEL], {}, "cannot read missing.jsonl"),
     ],
 )

@@ -9,17 +9,19 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from fastapi.testclient import TestClient
 
-from sumgate import AsyncClient, Client, DocumentRecord
+from sumgate import AsyncClient, ChunkResult, Client, DocumentRecord
 from sumgate.async_client import THREADS
 from sumgate.errors import (
     BacklogFull,
     DeadLettered,
     DocumentForgotten,
     InvalidChunk,
+    MisspeltField,
     StoreUnavailable,
     SumgateError,
     WaitTimeout,
 )
+from sumgate.models.events import MessageMisspelt
 from sumgate.store.keys import document_name
 from support.docs import blocks, python
 from support.machine import ROOT
@@ -164,6 +166,38 @@ def test_nothing_of_a_bad_document_is_sent(pipeline, text, options, named):
     with opened(Client, pipeline) as client, pytest.raises(InvalidChunk, match=f"^{named}:"):
         client.submit_document(text, **options)
     assert pipeline.entries("in") == []
+
+
+def test_a_misspelt_field_is_warned_of_in_the_client_and_in_the_events(running, client):
+    message = chunk(..., run_id="typos", ouput=GOOD, source_id=7, colour="red")
+    name = message["document_id"]
+    with pytest.warns(MisspeltField, match="'ouput' is ignored; did you mean 'output'") as warned:
+        client.submit(message)
+    assert len(warned) == 1
+    running.send(message)
+    for event in running.events("message_misspelt", 2, name):
+        assert (event["level"], event["fields"]) == ("warning", {"ouput": "output"})
+        MessageMisspelt.model_validate(event)
+    assert client.wait(name, "typos", timeout=PATIENCE).status == "complete"
+    with pytest.warns(MisspeltField, match="'language'"):
+        client.wait(client.submit_document(SOURCE, langauge="en"), timeout=PATIENCE)
+
+
+@pytest.mark.parametrize(
+    ("name", "meant"),
+    [
+        ("Output", "output"),
+        ("runId", "run_id"),
+        ("instruction", "instructions"),
+        ("meta_data", "metadata"),
+    ],
+)
+def test_the_warning_points_at_the_callers_line(pipeline, name, meant):
+    fields = chunk(...) | {name: "x"}
+    with opened(Client, pipeline) as client, pytest.warns(MisspeltField, match=meant) as warned:
+        client.submit(fields)
+        client.submit(ChunkResult(**fields))
+    assert [warning.filename for warning in warned] == [__file__] * 2
 
 
 def test_forget_tells_consumers_in_a_form_that_older_ones_can_read(running, client):

@@ -1,6 +1,7 @@
 """What the log holds, and what it never does."""
 
 import json
+import os
 
 from support.pipeline import Pipeline, in_turn, story
 from support.scripted import chat, error
@@ -77,3 +78,11 @@ def test_every_attempt_is_an_event_and_the_end_has_the_whole_history(running):
     events = [*attempts, finished, closed]
     assert len({event["event_id"] for event in events}) == 4
     assert {event["level"] for event in events} == {"info"}
+
+
+def test_the_warning_for_root_advises_no_option_that_does_not_exist(running):
+    running.events("worker_started", 2)
+    running.finish(chunk(COPY))
+    [worker] = running.workers
+    assert "--uid" not in json.dumps(worker.lines())
+    assert len(worker.lines("running_as_root")) == (os.geteuid() == 0)

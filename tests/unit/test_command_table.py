@@ -1,11 +1,12 @@
 """Commands are loaded only when they are invoked."""
 
+import re
 import subprocess
 import sys
 
 import pytest
 
-from sumgate.cli.main import COMMANDS, load_command
+from sumgate.cli.main import COMMANDS, GROUPS, load_command
 from support.machine import ROOT
 
 SERVER_LIBRARIES = {"redis", "celery", "aiohttp"}
@@ -20,6 +21,15 @@ def imported_by(*arguments):
 @pytest.mark.parametrize("name", COMMANDS)
 def test_a_commands_line_in_the_table_begins_its_own_help(name):
     assert load_command(name).help.startswith(COMMANDS[name][1].rstrip("."))
+
+
+def test_help_lists_each_command_once_under_its_group():
+    shown = subprocess.check_output([sys.executable, "-m", "sumgate", "--help"], text=True)
+    sections = dict(re.findall(r"^(\S.*):\n((?:  .*\n)+)", shown, re.M))
+    del sections["Options"]
+    listed = {title: re.findall(r"^  (\w+)", rows, re.M) for title, rows in sections.items()}
+    assert listed == {title: list(group) for title, group in GROUPS.items()}
+    assert sum(map(len, listed.values())) == len(COMMANDS)
 
 
 def test_help_imports_no_command():

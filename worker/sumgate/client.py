@@ -19,6 +19,7 @@ from sumgate.intake.parsing import parse_chunk
 from sumgate.intake.splitting import CHUNK_BYTES, split_text
 from sumgate.models import lenient
 from sumgate.models.chunk import ChunkResult
+from sumgate.models.misspelling import warn_of
 from sumgate.models.records import ChunkRecord, DocumentRecord, Record, RegenerationRequest
 from sumgate.operations.erasure import Forgetting, Forgotten
 from sumgate.settings.load import load_settings
@@ -237,6 +238,7 @@ class Client:
         except (TypeError, ValueError, RecursionError) as error:
             raise InvalidChunk(f"the chunk cannot be written as JSON: {error}") from None
         parsed = parse_chunk(message, self._settings)
+        warn_of(parsed.misspelt)
         return message, document_name(parsed.run_id, parsed.document_id)
 
     def _send(self, messages: list[bytes], document: str | None = None) -> Steps[list[str]]:

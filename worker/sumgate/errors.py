@@ -57,6 +57,10 @@ class DocumentForgotten(SumgateError):
     """The document was erased while it was awaited."""
 
 
+class MisspeltField(UserWarning):
+    """A field is ignored, and its name is close to that of one which the message lacks."""
+
+
 def needs_extra(purpose: str, extra: str) -> str:
     return (
         f"{purpose} needs sumgate's `{extra}` extra: install it again with [{extra}] after its"

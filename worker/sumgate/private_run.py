@@ -13,17 +13,25 @@ from typing import IO, Protocol
 from sumgate.client import Client, Result
 from sumgate.errors import StoreUnavailable, SumgateError
 from sumgate.intake.reading import Message
+from sumgate.models.records import Cause, ChunkStatus
+from sumgate.models.work import JOB_QUEUES
+from sumgate.operations.parked import Selection, retry
 from sumgate.runtime.private.feed import Feed, LineIndex
 from sumgate.runtime.private.ollama import private_model
 from sumgate.runtime.private.processes import Child, ChildEnded, running
 from sumgate.runtime.private.redis_server import private_redis
 from sumgate.runtime.private.setup import Setup
-from sumgate.store.store import Store
+from sumgate.runtime.private.state_folder import state_folder
+from sumgate.store.overview import resume_queue
+from sumgate.store.store import Pending, Store
+from sumgate.store.streams import START, Streams
 
 # Messages in work at once: enough to keep every process busy, and all that Redis holds unjudged.
 WINDOW = 2000
 _POLL_SECONDS = 0.05
 _SINK_SECONDS = 15
+# Causes that lie in the servers or the settings, which the user may have mended since.
+_TRIED_AGAIN = frozenset({Cause.OUTAGE, Cause.NO_MODEL, Cause.NO_TRANSLATOR, Cause.UNKNOWN_PROFILE})
 
 
 class Watcher(Protocol):
@@ -44,27 +52,33 @@ def run_pipeline(messages: Iterator[Message], setup: Setup, watcher: Watcher) ->
         return None
     with ExitStack() as stack:
         checks: list[Callable[[], None]] = []
+        state = None if setup.state is None else stack.enter_context(state_folder(setup.state))
         if setup.local_model is not None:
             model = stack.enter_context(private_model(setup.local_model))
             setup.use_model(model.url, model.name)
             checks.append(model.server.check)
-        url = stack.enter_context(private_redis())
+        url = stack.enter_context(private_redis(state))
         setup.use_redis(url)
         setup.export()
         settings = setup.settings()
+        store = stack.enter_context(closing(Store(settings)))
+        resumption = _Resumption.of(store, watcher) if state else None
         checks.append(stack.enter_context(_private_worker(watcher.log)).check)
         run = _Run(
             Feed(chain([first], messages)),
             LineIndex(stack.enter_context(tempfile.TemporaryFile())),
             stack.enter_context(Client(url, max_backlog=sys.maxsize)),
-            stack.enter_context(closing(Store(settings))),
+            store,
             watcher,
+            resumption,
         )
         watcher.started()
         try:
             while run.step():
                 for check in checks:
                     check()
+            if resumption:
+                watcher.results(resumption.kept_back())
             run.report_dead_letters()
             run.wait_for_sinks()
         except StoreUnavailable:
@@ -74,18 +88,28 @@ def run_pipeline(messages: Iterator[Message], setup: Setup, watcher: Watcher) ->
 
 class _Run:
     def __init__(
-        self, feed: Feed, lines: LineIndex, client: Client, store: Store, watcher: Watcher
+        self,
+        feed: Feed,
+        lines: LineIndex,
+        client: Client,
+        store: Store,
+        watcher: Watcher,
+        resumption: "_Resumption | None",
     ) -> None:
         self.feed = feed
         self._lines = lines
         self._client = client
         self._store = store
         self._watcher = watcher
+        self._resumption = resumption
         self._last_read = "0"
 
     def step(self) -> bool:
         """Sends what there is room for and passes results on. False when all has ended."""
         pending = self._store.pending()
+        if self._resumption and not self._resumption.is_ready(pending):
+            self._read(block=_POLL_SECONDS)
+            return True
         in_work = pending.input + pending.jobs
         if self.feed.ended and not in_work:
             if not pending.timeouts:
@@ -126,7 +150,62 @@ class _Run:
     def _read(self, block: float = 0) -> None:
         while results := self._client.read(self._last_read, block=block):
             self._last_read, block = results[-1].id, 0
-            self._watcher.results(results)
+            self._watcher.results(self._resumption.final(results) if self._resumption else results)
+
+
+class _Resumption:
+    """A run on an earlier one's state. All input is sent again, and Redis knows the duplicates.
+
+    All results are given again too, but of each chunk and document only the one that stands.
+    """
+
+    def __init__(self, store: Store) -> None:
+        self._streams = Streams(store.database)
+        self._earlier_until = _order(self._streams.output.last_id() or START)
+        self._unsettled: dict[tuple[str | None, str], Result] = {}
+        self._ready = False
+
+    @classmethod
+    def of(cls, store: Store, watcher: Watcher) -> "_Resumption | None":
+        """None for a state that holds nothing yet. Call it before a worker starts."""
+        if not store.database.call("DBSIZE"):
+            return None
+        store.check_format()
+        resumption = cls(store)
+        for queue in JOB_QUEUES:
+            resume_queue(store, queue)
+        failed = Selection(frozenset({ChunkStatus.FAILED}), causes=_TRIED_AGAIN)
+        again = sum(1 for _ in retry(store, failed, dry_run=False)[1])
+        watcher.warn("resuming" + (f"; failed chunks to try again: {again:,}" if again else ""))
+        return resumption
+
+    def is_ready(self, pending: Pending) -> bool:
+        """For the input: once the earlier one's is judged, and its dead letters are cleared."""
+        if not (self._ready or pending.input):
+            dead = self._streams.dead
+            dead.erase(name for name, _ in dead.walk(ids_only=True))
+            self._ready = True
+        return self._ready
+
+    def final(self, results: list[Result]) -> list[Result]:
+        return [result for result in results if self._is_final(result)]
+
+    def kept_back(self) -> list[Result]:
+        return list(self._unsettled.values())
+
+    def _is_final(self, result: Result) -> bool:
+        record = result.record
+        if record.type == "chunk":
+            return record.cause not in _TRIED_AGAIN or _order(result.id) > self._earlier_until
+        # A chunk that is tried again, or that comes only now, would revise it.
+        self._unsettled[record.run_id, record.document_id] = result
+        if not record.missing:
+            del self._unsettled[record.run_id, record.document_id]
+        return not record.missing
+
+
+def _order(entry_id: str) -> list[int]:
+    return [int(part) for part in entry_id.split("-")]
 
 
 class _Worker:

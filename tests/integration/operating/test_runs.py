@@ -138,3 +138,13 @@ def test_cancel_ends_the_waits_for_a_producer_and_for_a_server_that_is_down(pipe
     [status] = rows(pipeline, "status")
     assert (status["backlog"], status["waiting_for_producers"]) == (0, 0)
     assert not pipeline.redis.keys(pipeline.key("waiting:*"))
+
+
+def test_wait_gives_no_count_before_a_chunk_has_been_read(pipeline):
+    pipeline.send(chunk(run_id="early"))
+    for run, options in ("early", []), ("absent", ["--expect", 5]):
+        with background(pipeline, "wait", "--run", run, *options) as waiting:
+            said = waiting.stderr.readline()
+            waiting.kill()
+        assert "no chunk of the run has been read" in said
+        assert ("5 expected" in said) == bool(options)

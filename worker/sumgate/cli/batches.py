@@ -102,10 +102,15 @@ def _follow(
 
 
 def _line(progress: "Progress", seconds: float) -> str:
+    if not progress.received:
+        expected = f"; {progress.expected:,} expected" if progress.expected else ""
+        return f"no chunk of the run has been read after {span(seconds)}{expected}"
     ended = progress.received - progress.chunks["open"]
     total = max(progress.received, progress.expected or 0)
+    # Without --expect, nobody knows how many more are coming.
+    chunks = "chunks" if progress.expected else "chunks read so far"
     return (
-        f"{ended:,} of {total:,} chunks ended after {span(seconds)}"
+        f"{ended:,} of {total:,} {chunks} ended after {span(seconds)}"
         f" ({tally(progress.chunks)}); open documents: {progress.documents['open']:,}"
     )
 

@@ -13,56 +13,58 @@ from typer.core import TyperGroup
 
 from sumgate.errors import SumgateError
 
-# Each command: the module of this package with the function of that name, and its line in --help.
-COMMANDS = {
-    "judge": ("judge", "Judge a file of chunk results, with no Redis and no model."),
-    "run": ("run", "Run a file through the whole pipeline, on a private Redis and worker."),
-    "summarize": ("summarize", "Summarise documents with the model, through the whole pipeline."),
-    "explain": (
-        "explain",
-        "Show why a chunk gets its verdict, with what the rules saw marked in the text.",
-    ),
-    "calibrate": (
-        "calibrate",
-        "Show how each measure is spread over your answers, beside its threshold.",
-    ),
-    "rules": ("rule_list", "List each rule with its severity, thresholds and meaning."),
-    "worker": ("services", "Run the worker in the foreground, with JSON logs on standard output."),
-    "health": (
-        "services",
-        "Exit with 0 if a worker on this host is alive and in touch with Redis, else with 1.",
-    ),
-    "doctor": ("doctor", "Check Redis, the workers, the model and the translator."),
-    "submit": ("messages", "Put a file's chunk results on the input."),
-    "results": ("messages", "Print the output's records as JSON lines."),
-    "status": ("status", "Show the backlog, rate, outcomes, top reasons, workers and breakers."),
-    "show": ("show", "Show each attempt at a document's chunks, with its answer and findings."),
-    "dead": ("dead", "List, export or purge dead letters."),
-    "retry": ("retry", "Drive failed and held chunks again, with their attempts anew."),
-    "release": ("retry", "Accept held chunks as they are."),
-    "export": (
-        "retry",
-        "Print failed chunks with their last answers, as input for judge, explain and calibrate.",
-    ),
-    "pause": ("flow", "Stop every worker from taking work from a queue."),
-    "resume": ("flow", "Let a queue go on."),
-    "wait": ("batches", "Wait until a run has ended, and print its counts."),
-    "cancel": (
-        "batches",
-        "Stop spending on a run: its chunks that need a call fail, and its documents are published",
-    ),
-    "forget": (
-        "forget",
-        "Erase a document's text from Redis: its state, records, requests, dead letters and input.",
-    ),
-    "groups": ("flow", "List the consumer groups, or remove one that was abandoned."),
-    "report": ("report", "Say what the rejections cost, and what to look at first."),
-    "metrics": ("services", "Serve the whole fleet's figures to Prometheus."),
-    "schemas": (
-        "messages",
-        "Write JSON Schemas for input, results, regeneration requests and events.",
-    ),
+# What a user wants to do, and its commands. Each has the module of this package with the function
+# of that name, and its line in --help, with which that function's docstring begins.
+GROUPS = {
+    "Try it on a file": {
+        "judge": ("judge", "Judge a file of chunk results, with no Redis and no model."),
+        "run": ("run", "Run a file through the whole pipeline, on a private Redis and worker."),
+        "summarize": (
+            "summarize",
+            "Summarise documents with the model, through the whole pipeline.",
+        ),
+    },
+    "Understand and tune the rules": {
+        "explain": ("explain", "Show why a chunk gets its verdict."),
+        "rules": ("rule_list", "List each rule with its severity, thresholds and meaning."),
+        "calibrate": ("calibrate", "Show how each measure is spread over your answers."),
+        "report": ("report", "Say what the rejections cost, and what to look at first."),
+        "export": ("retry", "Print failed chunks with their last answers."),
+    },
+    "Run the service": {
+        "worker": (
+            "services",
+            "Run the worker in the foreground, with JSON logs on standard output.",
+        ),
+        "metrics": ("services", "Serve the whole fleet's figures to Prometheus."),
+        "health": ("services", "Exit with 0 if a worker on this host is alive."),
+        "doctor": ("doctor", "Check Redis, the workers, the model and the translator."),
+    },
+    "Send work and get results": {
+        "submit": ("messages", "Put a file's chunk results on the input."),
+        "results": ("messages", "Print the output's records as JSON lines."),
+        "wait": ("batches", "Wait until a run has ended, and print its counts."),
+        "cancel": ("batches", "Stop spending on a run."),
+        "schemas": ("messages", "Write JSON Schemas."),
+    },
+    "See what is happening": {
+        "status": (
+            "status",
+            "Show the backlog, rate, outcomes, top reasons, workers and breakers.",
+        ),
+        "show": ("show", "Show each attempt at a document's chunks, with its answer and findings."),
+        "dead": ("dead", "List, export or purge dead letters."),
+        "groups": ("flow", "List the consumer groups, or remove one that was abandoned."),
+    },
+    "Step in": {
+        "retry": ("retry", "Drive failed and held chunks again, with their attempts anew."),
+        "release": ("retry", "Accept held chunks as they are."),
+        "pause": ("flow", "Stop every worker from taking work from a queue."),
+        "resume": ("flow", "Let a queue go on."),
+        "forget": ("forget", "Erase a document's text from Redis."),
+    },
 }
+COMMANDS = {name: row for group in GROUPS.values() for name, row in group.items()}
 
 
 def load_command(name: str) -> Any:
@@ -79,6 +81,12 @@ class _LazyGroup(TyperGroup):
     def resolve_command(self, ctx: Any, args: list[str]) -> tuple[str | None, Any, list[str]]:
         name, _, rest = super().resolve_command(ctx, args)
         return name, load_command(name) if name else None, rest
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, COMMANDS))
+        for heading, group in GROUPS.items():
+            with formatter.section(heading):
+                formatter.write_dl([(name.ljust(width), line) for name, (_, line) in group.items()])
 
 
 app = typer.Typer(

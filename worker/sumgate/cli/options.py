@@ -21,6 +21,10 @@ LocalModel = Annotated[
     ),
 ]
 Log = Annotated[str | None, typer.Option(metavar="FILE", help="Append the worker's JSON log here.")]
+State = Annotated[
+    str | None,
+    typer.Option(metavar="FOLDER", help="Keep the work here. The same command then resumes it."),
+]
 
 E = TypeVar("E", bound=StrEnum)
 

@@ -77,6 +77,13 @@ def _rejections(record: ChunkRecord) -> list[Reason]:
     return [a.reason for a in record.attempts if a.reason and a.kind is not AttemptKind.OUTAGE]
 
 
+def _why(record: ChunkRecord) -> str | None:
+    """The record's reason blames the model also when no answer came to be judged."""
+    if record.cause and (record.cause is Cause.OUTAGE or not _rejections(record)):
+        return record.cause.replace("_", " ")
+    return record.reason or next(iter(_rejections(record)), None)
+
+
 def _rule(attempt: Attempt) -> str:
     return attempt.findings[-1].rule if attempt.findings else "unknown"
 
@@ -84,7 +91,7 @@ def _rule(attempt: Attempt) -> str:
 class Tally:
     def __init__(self, settings: Settings) -> None:
         self.chunks: Counter[Outcome] = Counter()
-        self.reasons: defaultdict[Outcome, Counter[Reason]] = defaultdict(Counter)
+        self.reasons: defaultdict[Outcome, Counter[str]] = defaultdict(Counter)
         """For accepted chunks what was first wrong; for the others what was wrong last."""
         self.documents: Counter[str] = Counter()
         self._advice: Counter[str] = Counter()
@@ -96,7 +103,7 @@ class Tally:
             return
         outcome = outcome_of(record)
         self.chunks[outcome] += 1
-        if reason := record.reason or next(iter(_rejections(record)), None):
+        if reason := _why(record):
             self.reasons[outcome][reason] += 1
         if record.cause in _ADVICE:
             server = "translator" if outcome is Outcome.UNTRANSLATED else "model"

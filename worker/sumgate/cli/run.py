@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from sumgate.cli.options import File, LocalModel, Log, Sources
+from sumgate.cli.options import File, LocalModel, Log, Sources, State
 from sumgate.cli.outcomes import Outcome, Tally, missing_chunks, outcome_of, story_of
 from sumgate.cli.terminal import complain, console, counted, plain, print_records, tally
 from sumgate.cli.watch import Watch, opened_log, stopped_by_signals
@@ -37,6 +37,7 @@ def run(
     local_model: LocalModel = None,
     sources: Sources = None,
     log: Log = None,
+    state: State = None,
     table: Annotated[
         bool | None,
         typer.Option("--table/--json", help="By default a terminal gets tables and a pipe JSON."),
@@ -49,14 +50,14 @@ def run(
     """
     with stopped_by_signals():
         as_table = sys.stdout.isatty() if table is None else table
-        if _run(file, local_model, sources, log, as_table=as_table).dead_letters:
+        setup = Setup.checked(local_model, state)
+        if _run(file, setup, sources, log, as_table=as_table).dead_letters:
             raise typer.Exit(1)
 
 
 def _run(
-    file: str, local_model: str | None, sources: str | None, log: str | None, *, as_table: bool
+    file: str, setup: Setup, sources: str | None, log: str | None, *, as_table: bool
 ) -> "Watch":
-    setup = Setup.checked(local_model)
     settings = setup.settings()
     pages = _Pages(console())
 
@@ -94,6 +95,8 @@ def _report(watch: "Watch", *, as_table: bool) -> None:
         complain(line)
     if watch.duplicates:
         complain(f"{counted(watch.duplicates, 'duplicate')} ignored; the first of each stands")
+    if watch.left_over:
+        complain("the results include chunks of another input, which the state's folder held")
     if watch.dead_letters:
         complain(f"{counted(watch.dead_letters, 'dead letter')}: the lines above were not taken")
     if not watch.messages:

@@ -1,5 +1,6 @@
 """`sumgate worker` and `metrics`, which run until stopped, and `health`, which probes a worker."""
 
+import os
 import signal
 import socket
 from typing import Annotated
@@ -18,6 +19,8 @@ from sumgate.runtime import supervisor, upkeep
 from sumgate.settings.load import load_settings
 from sumgate.sinks.builtin import build_sinks
 from sumgate.store.store import Store
+
+log = structlog.get_logger(__name__)
 
 
 def worker(
@@ -38,6 +41,12 @@ def worker(
     # Both pools check these too, but would each say what is wrong.
     Profiles(settings)
     build_sinks(settings)
+    if os.geteuid() == 0:
+        log.warning(
+            "running_as_root",
+            message="the worker needs no privileges; start it as another user, such as with"
+            " systemd's User= or a container's USER",
+        )
     store = Store(settings)
     with supervisor.stoppable():
         upkeep.wait_for_redis(store)
@@ -76,6 +85,5 @@ def metrics(
         server, _ = start_http_server(port, host, registry)
     except (OSError, UnicodeError) as error:
         raise SumgateError(f"cannot listen on {host} port {port}: {error}") from None
-    log = structlog.get_logger(__name__)
     log.info("metrics_started", host=host, port=server.server_port)
     signal.sigwait(stops)

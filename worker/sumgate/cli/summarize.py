@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from sumgate.cli.options import InProfile, LocalModel, Log
+from sumgate.cli.options import InProfile, LocalModel, Log, State
 from sumgate.cli.outcomes import missing_chunks
 from sumgate.cli.terminal import complain, plain, print_json
 from sumgate.cli.watch import Watch, opened_log, stopped_by_signals
@@ -44,6 +44,7 @@ def summarize(
     ] = CHUNK_BYTES,
     profile: InProfile = None,
     log: Log = None,
+    state: State = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the document records.")] = False,
 ) -> None:
     """Summarise documents with the model, through the whole pipeline.
@@ -52,7 +53,7 @@ def summarize(
     status is 1 if part of one is missing.
     """
     with stopped_by_signals(), opened_log(log) as log_file:
-        setup = Setup.checked(local_model, max_document_points=str(_MAX_POINTS))
+        setup = Setup.checked(local_model, state, max_document_points=str(_MAX_POINTS))
         settings = setup.settings()
         if not Profiles(settings)[profile].settings.has_generator:
             raise SettingsError(
@@ -82,7 +83,7 @@ def summarize(
         complain(line)
     if failure:
         raise failure
-    if watch.tally.documents["complete"] < len(documents):
+    if printer.complete < len(documents):
         raise typer.Exit(1)
 
 
@@ -91,6 +92,7 @@ class _Printer:
 
     def __init__(self, names: list[str], *, as_json: bool) -> None:
         self._waiting = names[::-1]
+        self.complete = 0
         self._several = len(names) > 1
         self._as_json = as_json
         self._ready: dict[str, DocumentRecord] = {}
@@ -106,6 +108,7 @@ class _Printer:
         self.add([])
 
     def _print(self, record: "DocumentRecord") -> None:
+        self.complete += not record.missing
         if self._as_json:
             print_json(record.model_dump(mode="json"))
         elif body := _body(record):

@@ -27,8 +27,8 @@ _MAX_TROUBLES = 20
 # Without a result in between. The worker itself would restart its processes for ever.
 _MAX_RESTARTS = 10
 # A private Redis is meant to keep nothing, the report at the end names what is not configured,
-# and Celery's remarks are for those who deploy it.
-_UNSAID = ("redis_unsafe", "not_configured", "library_log")
+# and Celery's remarks and the one about root are for those who deploy it.
+_UNSAID = ("redis_unsafe", "not_configured", "library_log", "running_as_root")
 _UNSHOWN = ("event", "level", "timestamp", "traceback")
 
 
@@ -61,6 +61,14 @@ class Watch:
     @property
     def duplicates(self) -> int:
         """Once the run is over: each message ends as a result, a dead letter or a duplicate."""
+        return max(self._unaccounted(), 0)
+
+    @property
+    def left_over(self) -> int:
+        """Once the run is over: at least so many results are from another input's state."""
+        return max(-self._unaccounted(), 0)
+
+    def _unaccounted(self) -> int:
         return self.messages - self.dead_letters - self.tally.chunks.total()
 
     def started(self) -> None:

@@ -5,9 +5,10 @@ from contextlib import suppress
 
 from sumgate.errors import InvalidChunk, SumgateError
 from sumgate.intake.batch import is_batch_line, join
-from sumgate.intake.parsing import FIELDS, build_chunk, resembled
+from sumgate.intake.parsing import build_chunk
 from sumgate.intake.reading import Message, name_of, read_records
-from sumgate.models.chunk import ChunkResult
+from sumgate.models.chunk import FIELDS, ChunkResult
+from sumgate.models.misspelling import resembled
 from sumgate.settings.worker import IntakeSettings
 
 # A file whose keys are data would otherwise fill the terminal, and memory.
@@ -63,6 +64,6 @@ def read_chunks(
 
 def _unknown(name: str, line: int | None) -> str:
     place = f"line {line}" if line else "sources"
-    close = resembled(name)
+    close = resembled(name, FIELDS)
     advice = f"did you mean {close!r}?" if close else "data of your own belongs in 'metadata'"
     return f"{place}: the unknown field {name!r} is ignored; {advice}"

@@ -2,8 +2,6 @@
 
 import json
 import math
-from collections.abc import Iterable
-from difflib import get_close_matches
 from typing import Any, NoReturn
 
 from pydantic import ValidationError
@@ -11,11 +9,10 @@ from pydantic_core import ErrorDetails
 
 from sumgate.errors import InvalidChunk
 from sumgate.judging.language import tags
-from sumgate.models.chunk import ChunkResult
+from sumgate.models.chunk import FIELDS, ChunkResult
 from sumgate.models.lenient import kind_of
+from sumgate.models.misspelling import near_misses, resembled
 from sumgate.settings.worker import IntakeSettings
-
-FIELDS = frozenset(ChunkResult.model_fields)
 
 # Plainer words for pydantic's error types.
 _PLAINLY = {
@@ -74,8 +71,11 @@ def build_chunk(fields: dict[str, Any], limits: IntakeSettings) -> ChunkResult:
         # An answer that is too deep is the model's fault, and is left to the judgment.
         if isinstance(value, dict | list) and name != "output":
             _check_nested(name, value, limits.max_nesting)
+    plain = fields.keys() <= FIELDS
     try:
-        chunk = ChunkResult.model_validate(fields)
+        # Given unknown fields, the model would warn in this process, and not where they were sent.
+        known = fields if plain else {name: fields[name] for name in FIELDS & fields.keys()}
+        chunk = ChunkResult.model_validate(known)
     except ValidationError as error:
         problems = error.errors(include_url=False, include_input=False)
         raise InvalidChunk("; ".join(_describe(each, fields) for each in problems)) from None
@@ -86,14 +86,9 @@ def build_chunk(fields: dict[str, Any], limits: IntakeSettings) -> ChunkResult:
         )
     if chunk.language is not None and (tag := tags.resolve(chunk.language)) != chunk.language:
         chunk.language = tag
+    if not plain:
+        chunk.misspelt = near_misses(fields, FIELDS)
     return chunk
-
-
-def resembled(name: str, among: Iterable[str] = FIELDS) -> str | None:
-    """The name that this one may be a misspelling of."""
-    folded = {known[:64].lower(): known for known in among}
-    close = get_close_matches(name[:64].lower(), folded, 1, 0.7)
-    return folded[close[0]] if close else None
 
 
 def _slip(error: json.JSONDecodeError) -> str | None:

@@ -1,12 +1,14 @@
 """What producers send."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from sumgate.jsontext import dumps
 from sumgate.models import lenient
+from sumgate.models.misspelling import near_misses, warn_of
 
 MAX_CHUNKS = 100_000
 MAX_GENERATION = 1_000_000
@@ -132,6 +134,8 @@ class ChunkResult(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _null_is_absent(cls, fields: object) -> object:
+        if isinstance(fields, dict) and not fields.keys() <= FIELDS:
+            warn_of(near_misses(fields, FIELDS))
         return lenient.given(fields, always=("document_id", "source", "output"))
 
     @model_validator(mode="after")
@@ -142,6 +146,11 @@ class ChunkResult(BaseModel):
                 f"{self.chunk_count}; indexes start at 0"
             )
         return self
+
+    @cached_property
+    def misspelt(self) -> dict[str, str]:
+        """Intake sets it: the message's ignored names, each with the field that it is close to."""
+        return {}
 
     @property
     def answered(self) -> bool:
@@ -154,3 +163,6 @@ class ChunkResult(BaseModel):
         if self.metadata:
             fields["metadata"] = self.metadata
         return dumps(fields)
+
+
+FIELDS = frozenset(ChunkResult.model_fields)

@@ -76,7 +76,21 @@ class MessageDead(_Event):
     error: str
 
 
+class MessageMisspelt(_Event):
+    """A message was taken, but a field of it was ignored whose name is close to a missing one."""
+
+    event: Literal["message_misspelt"] = "message_misspelt"
+    message_id: str = Field(description="Its id in the input stream.")
+    chunk_index: int
+    fields: dict[str, str] = Field(description="Each such name, and the one probably meant.")
+
+
 Event = Annotated[
-    AttemptRecorded | ChunkFinished | DocumentFinished | MessageDuplicate | MessageDead,
+    AttemptRecorded
+    | ChunkFinished
+    | DocumentFinished
+    | MessageDuplicate
+    | MessageDead
+    | MessageMisspelt,
     Field(discriminator="event"),
 ]

@@ -69,6 +69,14 @@ def message_dead(chunk: ChunkResult | None, message_id: str, error: str, now: fl
     }
 
 
+def message_misspelt(chunk: ChunkResult, message_id: str, now: float) -> Event:
+    return _event("message_misspelt", timestamp(now), chunk, "warning") | {
+        "chunk_index": chunk.chunk_index,
+        "message_id": message_id,
+        "fields": chunk.misspelt,
+    }
+
+
 def _event(
     name: str,
     time: str,

@@ -14,7 +14,7 @@ from sumgate.intake.attribution import place_in
 from sumgate.models.chunk import ChunkResult
 from sumgate.models.state import ChunkState
 from sumgate.models.work import Change, Entry, Known
-from sumgate.policy import admission
+from sumgate.policy import admission, events
 from sumgate.profiles import Profiles
 from sumgate.store.endings import outline, was_forgotten
 from sumgate.store.keys import document_name
@@ -87,6 +87,8 @@ class Judge:
             if document := documents.get(place[0]):
                 known = replace(document, state=known.state, version=known.version)
             change = self._admit(entry, chunk, known)
+            if chunk.misspelt and not change.dead:
+                change.events.append(events.message_misspelt(chunk, entry.id, time.time()))
             # A stray answer says nothing of how its chunk will end.
             change.about = None if known.state and chunk.generation > 1 else place
             if change.document and isinstance(change.state, ChunkState):

@@ -97,7 +97,7 @@ def _state(change: Change, state: ChunkState | DocumentState) -> dict[str, Any]:
 def _run_counts(change: Change) -> dict[str, int] | None:
     state = change.state
     if state is None:
-        return {_RUN_COUNTS[event["event"]]: 1 for event in change.events}
+        return {_RUN_COUNTS[e["event"]]: 1 for e in change.events if e["event"] in _RUN_COUNTS}
     if not isinstance(state, ChunkState):
         return None
     counts = {"chunks": 1} if change.new else {}

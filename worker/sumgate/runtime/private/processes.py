@@ -78,11 +78,13 @@ def running(
     environment: Callable[[Path], Mapping[str, str]] = lambda _: os.environ,
     stdout: IO[bytes] | None = None,
     grace: float = 5,
+    holding: Sequence[IO[bytes]] = (),
 ) -> Iterator[Child]:
     """Runs a program until the block ends or this process dies.
 
     `command` and `environment` are given its temporary folder, which goes with the program.
     It has a session of its own, so Ctrl-C reaches only the owner, which stops things in order.
+    The files in `holding` stay open until it has ended, even if this process dies first.
     """
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="sumgate-")))
@@ -97,7 +99,7 @@ def running(
             stdin=subprocess.DEVNULL,
             stdout=stdout or output,
             stderr=output,
-            pass_fds=[watched],
+            pass_fds=[watched, *(file.fileno() for file in holding)],
             start_new_session=True,
         )
         try:

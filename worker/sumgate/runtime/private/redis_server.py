@@ -1,4 +1,4 @@
-"""A private Redis: on loopback, behind a password, with nothing on disk."""
+"""A private Redis: on loopback, behind a password, with nothing on disk unless asked."""
 
 import secrets
 import socket
@@ -8,6 +8,7 @@ from pathlib import Path
 
 from sumgate.runtime.private.cache import find_or_fetch
 from sumgate.runtime.private.processes import Child, ChildEnded, running
+from sumgate.runtime.private.state_folder import StateFolder
 
 _PORT_TRIES = 3
 
@@ -17,12 +18,12 @@ def redis_binary() -> Path:
 
 
 @contextmanager
-def private_redis() -> Iterator[str]:
-    """Gives the URL of a new, empty Redis, which ends with the block."""
+def private_redis(state: StateFolder | None = None) -> Iterator[str]:
+    """Gives the URL of a new Redis, which ends with the block. It is empty but for `state`."""
     binary, password = redis_binary(), secrets.token_hex(16)
     for tries_left in reversed(range(_PORT_TRIES)):
         port = free_port()
-        with _server(binary, port, password) as server:
+        with _server(binary, port, password, state) as server:
             try:
                 server.wait_for(lambda: "ready to accept" in server.output().lower() or None)
             except ChildEnded:
@@ -34,14 +35,16 @@ def private_redis() -> Iterator[str]:
 
 
 @contextmanager
-def _server(binary: Path, port: int, password: str) -> Iterator[Child]:
+def _server(binary: Path, port: int, password: str, state: StateFolder | None) -> Iterator[Child]:
     def command(scratch: Path) -> list[str | Path]:
         # In a file, because every user of the machine can read a command line.
         config = scratch / "redis.conf"
         config.write_text(f'bind 127.0.0.1\nport {port}\nrequirepass {password}\nsave ""\n')
+        if state:
+            return [binary, config, "--dir", state.path, "--appendonly", "yes"]
         return [binary, config, "--dir", scratch]
 
-    with running("the private Redis", command) as server:
+    with running("the private Redis", command, holding=[state.lock] if state else []) as server:
         yield server
 
 

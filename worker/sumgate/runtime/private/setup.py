@@ -25,6 +25,10 @@ _UNLESS_SET = {
     # Only the end of the input shows that a chunk is not coming.
     "document_timeout_seconds": _MONTH,
 }
+# What was paid for must still be there, however late the run is resumed.
+_STATE_ALWAYS = {"retention_seconds": str(10 * 365 * 86400)}
+# A resumed run waits this long for what the interrupted one had in hand.
+_STATE_UNLESS_SET = {"lease_seconds": "10"}
 _LOCAL_MODEL_UNLESS_SET = {
     # Ollama answers one call at a time, and a call that queues there spends its deadline.
     "max_concurrent_calls": "1",
@@ -38,13 +42,18 @@ class Setup:
 
     local_model: str | None
     overrides: dict[str, str] = field(default_factory=dict)
+    # The folder in which the work is kept.
+    state: str | None = None
 
     @classmethod
-    def checked(cls, local_model: str | None, **defaults: str) -> "Setup":
+    def checked(cls, local_model: str | None, state: str | None = None, **defaults: str) -> "Setup":
         """Raises `SettingsError` now, before anything is downloaded or started."""
-        setup = cls(local_model, dict(_ALWAYS))
+        setup = cls(local_model, dict(_ALWAYS), state)
         setup.use_redis(f"redis://{_NOT_YET}")
         defaults |= _UNLESS_SET
+        if state is not None:
+            setup.overrides |= _STATE_ALWAYS
+            defaults |= _STATE_UNLESS_SET
         if local_model is not None:
             setup.use_model(f"http://{_NOT_YET}/v1", "local")
             defaults |= _LOCAL_MODEL_UNLESS_SET
