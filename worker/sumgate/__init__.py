@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from sumgate.models.verdict import Reason as Reason
     from sumgate.models.verdict import Summary as Summary
     from sumgate.models.verdict import Verdict as Verdict
+    from sumgate.runtime.in_process import agate as agate
+    from sumgate.runtime.in_process import gate as gate
     from sumgate.settings.rules import RuleSettings as RuleSettings
 
 # Loaded on first use, so that judging never imports Redis and `--help` imports nothing.
@@ -37,6 +39,8 @@ _HOMES = {
     "SumgateError": "errors",
     "Summary": "models.verdict",
     "Verdict": "models.verdict",
+    "agate": "runtime.in_process",
+    "gate": "runtime.in_process",
     "judge": "judgment",
     "judge_title": "judgment",
 }

@@ -1,6 +1,6 @@
 """The judgment as a library. It reads no environment, and gives the worker's verdicts."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import cache
 from typing import Any
 
@@ -45,7 +45,7 @@ def judge(
     return judge_answer(
         Task(source, resolve(language) if language else language_of(source), metadata or {}),
         lenient.answer(output) if isinstance(output, dict | list) else output,
-        _rulebook(rules, shape, checks, severity),
+        rulebook_of(rules, shape, checks, severity),
         finish_reason=finish_reason,
         error=error,
     )
@@ -66,7 +66,7 @@ def judge_title(
     `source` is the text under the title: names and scripts that it has are no wrong language.
     """
     task = Task(source, resolve(language) if language else None, purpose="title")
-    rulebook = _rulebook(rules, None, checks, severity)
+    rulebook = rulebook_of(rules, None, checks, severity)
     verdict = judge_answer(task, output, rulebook, finish_reason=finish_reason)
     return TitleVerdict(
         action=verdict.action,
@@ -76,11 +76,12 @@ def judge_title(
     )
 
 
-def _rulebook(
+def rulebook_of(
     rules: RuleSettings | None,
     shape: ShapeName | None,
     checks: Iterable[UserCheck | str],
     severity: Mapping[str, str] | None,
+    checks_elsewhere: Collection[str] = (),
 ) -> Rulebook:
     if rules is None and shape is None and not checks and not severity:
         return _default_rulebook()
@@ -97,7 +98,7 @@ def _rulebook(
         load_checks([*rules.checks, *checks]),
         load_phrases(rules.phrases),
     )
-    rulebook.verify()
+    rulebook.verify(checks_elsewhere)
     return rulebook
 
 

@@ -47,10 +47,14 @@ class Profile:
 class Profiles:
     """Raises `SettingsError` for anything that cannot be used, and names its place."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, rulebook: Rulebook | None = None) -> None:
+        """With a ready `rulebook`, there is only the profile that has no name."""
+        self._profiles: dict[str | None, Profile] = {}
+        if rulebook:
+            self._profiles[None] = Profile(None, settings, rulebook, _language(settings))
+            return
         named: dict[str | None, Settings] = {None: settings}
         named.update(settings.profiles.items())
-        self._profiles: dict[str | None, Profile] = {}
         for name, own in named.items():
             with in_profile(name):
                 self._profiles[name] = _load_profile(name, own)
@@ -87,11 +91,15 @@ def in_profile(name: str | None) -> Iterator[None]:
         raise SettingsError(f"profile {name!r}: {problem}") from None
 
 
-def _load_profile(name: str | None, settings: Settings) -> Profile:
+def _language(settings: Settings) -> str | None:
     try:
-        language = tags.resolve(settings.language) if settings.language else None
+        return tags.resolve(settings.language) if settings.language else None
     except InvalidChunk as error:
         raise SettingsError(f"SUMGATE_LANGUAGE: {str(error).removeprefix('language: ')}") from None
+
+
+def _load_profile(name: str | None, settings: Settings) -> Profile:
+    language = _language(settings)
     checks = load_checks(settings.checks)
     # Together they stay well inside the time after which a judge's process is killed.
     seconds = settings.judge_timeout_seconds / 2 / (len(checks) or 1)

@@ -3,7 +3,9 @@
 Each is imported only when it is built, so that judge processes never load an HTTP client.
 """
 
-from dataclasses import dataclass
+import threading
+from collections import deque
+from dataclasses import dataclass, replace
 
 from sumgate.backends.dialect import Lessons
 from sumgate.errors import SettingsError, needs_extra
@@ -13,6 +15,7 @@ from sumgate.settings.all import Settings
 
 # The settings that back ends go by begin with one of these.
 _USED = ("generator", "model", "fallback", "translator", "translation_template", "keep_terms")
+_MOST_SHARED = 32
 
 
 @dataclass
@@ -38,21 +41,45 @@ def build_backends(settings: Settings, lessons: Lessons | None = None) -> Backen
     )
 
 
+class SharedBackends:
+    """Settings that agree on their back ends share them, so that a local model is loaded once."""
+
+    def __init__(self, lessons: Lessons | None = None) -> None:
+        self._lessons = lessons or Lessons()
+        self._built: deque[tuple[list[object], Backends]] = deque(maxlen=_MOST_SHARED)
+        self._building = threading.Lock()
+
+    def of(self, settings: Settings) -> Backends:
+        key = [getattr(settings, name) for name in Settings.model_fields if name.startswith(_USED)]
+        with self._building:
+            backends = next((same for its_key, same in self._built if its_key == key), None)
+            if backends is None:
+                backends = build_backends(settings, self._lessons)
+                self._built.append((key, backends))
+        return backends
+
+
 def build_for_profiles(
     settings: Settings, lessons: Lessons | None = None
 ) -> dict[str | None, Backends]:
-    """For each profile's name. Those that agree on their back ends share them."""
-    built: list[tuple[list[object], Backends]] = []
-    by_name: dict[str | None, Backends] = {}
-    lessons = lessons or Lessons()
+    """For each profile's name."""
+    shared, by_name = SharedBackends(lessons), dict[str | None, Backends]()
     for name in (None, *settings.profiles):
-        own = settings.of(name)
-        key = [getattr(own, field) for field in Settings.model_fields if field.startswith(_USED)]
-        backends = next((same for its_key, same in built if its_key == key), None)
         with in_profile(name):
-            by_name[name] = backends or build_backends(own, lessons)
-        built.append((key, by_name[name]))
+            by_name[name] = shared.of(settings.of(name))
     return by_name
+
+
+def with_generator(backends: Backends, first: Generator, settings: Settings) -> Backends:
+    """`first` in the place of the first model, in all that the settings have it do."""
+    backends = replace(backends, generator=first)
+    if settings.translator == "model":
+        backends.translator = _translator("translator", first, settings)
+    if settings.fallback_translator == "model" and not (
+        settings.fallback_model and settings.translator == "model"
+    ):
+        backends.fallback_translator = _translator("fallback_translator", first, settings)
+    return backends
 
 
 def _first_model(settings: Settings, lessons: Lessons | None) -> Generator | None:
