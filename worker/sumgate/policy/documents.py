@@ -72,7 +72,7 @@ def gather(
             accepted[chunk.chunk_index] = chunk.summary
             roles |= chunk.roles
             provenance.note(state.support, chunk)
-            _count(state, chunk, settings.of(chunk.profile))
+            _count(state, chunk)
     if state is None:
         return None
     state.missing = [index for index in range(state.chunk_count) if index not in accepted]
