@@ -79,7 +79,7 @@ def test_a_schema_that_cannot_be_compiled_falls_back_alone(server, request):
 @pytest.mark.parametrize("server", ["ollama", "llama_cpp"])
 def test_a_body_field_that_the_server_rejects_is_no_chunks_fault(server, request):
     settings = request.getfixturevalue(server).model_copy(
-        update={"model_body": {"top_p": [1], "n": "x"}}
+        update={"model_body": {"top_p": [1], "top_logprobs": 3}}
     )
     with pytest.raises(CallFailed, match=Failure.MISCONFIGURED):
         summarise(SOURCE, settings)
