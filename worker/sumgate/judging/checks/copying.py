@@ -74,7 +74,10 @@ class Overlap:
             return 0.0
         covered = 0
         size = self.rules.retouched_stretch_chars
-        for start, end in shared_stretches("".join(self.counted), self.haystack, size):
+        text = "".join(self.counted)
+        if total >= size and all(self.copied) and text in self.answer:
+            return most / total
+        for start, end in shared_stretches(text, self.haystack, size):
             if (covered + total - start) / total < at_least:
                 return 0.0
             covered += end - start

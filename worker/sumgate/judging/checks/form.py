@@ -1,14 +1,12 @@
 """Faults that show in a field by itself: it is blank, it loops, or it is too wide a headline."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
 
 from sumgate.judging.case import Case
 from sumgate.judging.text.cleaning import is_blank, is_invisible, tidy_spaces
-from sumgate.judging.text.loops import find_loop
+from sumgate.judging.text.loops import loops_in
 from sumgate.judging.text.measuring import excerpt, width
 from sumgate.models.verdict import Observation
-from sumgate.settings.rules import RuleSettings
 
 # Enough to mend an answer by, and no burden on its history.
 _MOST_LOOPS = 10
@@ -33,23 +31,21 @@ def _emptiness(path: str | None, texts: Sequence[str]) -> Observation:
 def find_loops(case: Case) -> Iterator[Observation]:
     """The first in each field. What repeats from one field to the next is left to cleaning."""
     texts = case.fields.prose.items() if case.value else [(None, case.rest)]
-    found = (_first_loop(path, text, case.rules) for path, text in texts)
-    return islice(filter(None, found), _MOST_LOOPS)
-
-
-def _first_loop(path: str | None, text: str, rules: RuleSettings) -> Observation | None:
-    for line in text.splitlines():
-        if loop := find_loop(line, rules):
-            return Observation(
+    placed = [(path, line) for path, text in texts for line in text.splitlines()]
+    rules, seen = case.rules, set()
+    for at, loop in loops_in([line for _, line in placed], rules):
+        if (path := placed[at][0]) not in seen:
+            seen.add(path)
+            of_one = loop.rule == "character_loop"
+            yield Observation(
                 rule=loop.rule,
                 field=path,
                 measured=loop.repeats,
-                limit=rules.loop_characters
-                if loop.rule == "character_loop"
-                else rules.loop_repeats,
+                limit=rules.loop_characters if of_one else rules.loop_repeats,
                 evidence=excerpt(loop.phrase),
             )
-    return None
+            if len(seen) == _MOST_LOOPS:
+                return
 
 
 def headline_width(headline: str) -> int:

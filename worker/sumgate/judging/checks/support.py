@@ -10,7 +10,7 @@ from sumgate.judging.example import EXAMPLE_NAME
 from sumgate.judging.text.cleaning import pieces
 from sumgate.judging.text.compacting import compact
 from sumgate.judging.text.measuring import excerpt, length_up_to, nfc
-from sumgate.judging.text.numbers import new_numbers
+from sumgate.judging.text.numbers import has_plainly, new_numbers
 from sumgate.judging.text.passages import Passages
 from sumgate.judging.text.proper_names import new_names
 from sumgate.models.verdict import Observation, Severity, Support
@@ -31,15 +31,17 @@ def find_new_facts(case: Case) -> list[Observation]:
     if case.rejected:
         return []
     source, prose = case.task.source, case.fields.prose
-    numbers = new_numbers(source, prose) if case.rules.warn_numbers else ()
+    text = "\n".join(prose.values())
+    settled = not case.rules.warn_numbers or has_plainly(source, text, case.glance().words)
+    numbers = () if settled else new_numbers(source, prose)
     names = new_names(source, prose, case.task.language)
     seen = []
     for rule, found, advice in (("new_number", numbers, _FIGURE), ("new_name", names, _NAME)):
-        # A warning leads to no request, so it needs no advice.
-        raised = case.rules.severity.get(rule) in (Severity.HOLD, Severity.REGENERATE)
-        for path, text in islice(found, _MOST_FOUND):
-            said = advice.format(excerpt(text)) if raised else None
-            seen.append(Observation(rule=rule, field=path, evidence=excerpt(text), advice=said))
+        for path, new in islice(found, _MOST_FOUND):
+            # A warning leads to no request, so it needs no advice.
+            raised = case.rules.severity.get(rule) in (Severity.HOLD, Severity.REGENERATE)
+            said = advice.format(excerpt(new)) if raised else None
+            seen.append(Observation(rule=rule, field=path, evidence=excerpt(new), advice=said))
     return seen
 
 

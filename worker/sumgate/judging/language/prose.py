@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from sumgate.judging.language import scripts
@@ -27,6 +28,8 @@ _TOKEN = re.compile(rf"(?<!{_IN_TOKEN})(?![A-Z]?[a-z]++(?!{_IN_TOKEN}|\()){_IN_T
 _CODE = re.compile(
     r"://|[_=@\\]|[a-z]{2}\.[a-z]{2}|^[a-z]+[A-Z]|^(?:--|[~.]*/)\w|/\w+/|[a-z]{2}\($"
 )
+# Whatever `_CODE` finds has one of these.
+_SIGN_OF_CODE = re.compile(r"[A-Z_=@\\/.(-](?:(?<=[_=@\\/])|(?<=[a-z][A-Z(])|(?<=\.)[a-z]|(?<=-)-)")
 _SYMBOLS = re.compile(r"[={}|]| \* |;$")
 _ASIDE = re.compile(
     r'"[^"]{1,300}"|[“„][^„“”]{1,300}[“”]|«[^«»]{1,300}»|‘[^‘’]{1,300}’'
@@ -50,7 +53,8 @@ _VERB_ENDINGS = "다요까음함됨임るたすいうん"
 _FINAL_VERB_WEIGHT = 3
 
 
-class Word(NamedTuple):
+@dataclass(slots=True)
+class Word:
     text: str
     script: str
     aside: bool
@@ -95,18 +99,26 @@ def read(field: str) -> Prose:
     if _CYRILLIC.search(whole):
         whole = _AMONG_CYRILLIC.sub(lambda found: found[0].translate(_LOOK_ALIKES), whole)
     # Each piece of code leaves an "=" in its place, which `code_marks` counts.
-    text = _TOKEN.sub(_unless_code, _BACKTICKS.sub(" = ", whole))
+    text = _BACKTICKS.sub(" = ", whole) if "`" in whole or "<" in whole else whole
+    if _SIGN_OF_CODE.search(text):
+        text = _TOKEN.sub(_unless_code, text)
+    # Greek letters are symbols too, as in α-helix and ΔE. Greek has longer words to be known by.
+    words = [word for word in _words(text) if word.script != "Grek" or len(word.text) > 2]
+    return Prose(text, words, len(_SYMBOLS.findall(text)))
+
+
+def _words(text: str) -> list[Word]:
+    pattern, script_of = scripts.word_pattern(text), scripts.script_of
     asides = _ASIDE.finditer(text)
-    aside, words = next(asides, None), []
-    for found in scripts.words(text):
+    if (aside := next(asides, None)) is None:
+        return [Word(it.rstrip("'’"), script_of(it[0]), False) for it in pattern.findall(text)]
+    words = []
+    for found in pattern.finditer(text):
         start, word = found.start(), found[0].rstrip("'’")
         while aside and aside.end() <= start:
             aside = next(asides, None)
-        script = scripts.script_of(word[0])
-        # As in α-helix, 5 μm and ΔE. Greek itself has longer words to be known by.
-        if script != "Grek" or len(word) > 2:
-            words.append(Word(word, script, aside is not None and aside.start() < start))
-    return Prose(text, words, len(_SYMBOLS.findall(text)))
+        words.append(Word(word, script_of(word[0]), aside is not None and aside.start() < start))
+    return words
 
 
 def without_asides(text: str) -> str:

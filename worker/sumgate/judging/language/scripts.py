@@ -1,7 +1,6 @@
 """Which scripts a text is written in, and whose forms its Han characters have."""
 
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from itertools import product
@@ -28,7 +27,22 @@ _ALSO_TRADITIONAL = frozenset("着咔啰")
 # Chinese grammar, in characters that Japanese has too but does not string together without kana.
 _CHINESE_GRAMMAR = frozenset("的了是在也他她我這將與被把於為")
 _LONGEST_KANJI_ONLY = 24
-_ASCII_WORD = re.compile("[A-Za-z][A-Za-z']*")
+# `re` with ranges is many times quicker than `regex` with Unicode's properties. So these list the
+# usual letters of the usual scripts, and a text that has others costs only more time.
+_USUAL_LATIN = "A-Za-zÀ-ÖØ-öø-ɏḀ-ỿ"
+_USUAL_SIGNS = "\0-@\\[-`{-©«-´¶-¹»-¿×÷\u2000-\u200b\u2010-\u206f€、-〃〈-】！-＠"
+_USUAL = {
+    "Arab": "،؛؟ء-ؿف-\u065f",
+    "Cyrl": "Ѐ-ҁҊ-ӿ",
+    "Deva": "\u0900-\u097f",
+    "Grek": "Ά-ώ",
+    "Hebr": "א-ת",
+    "Thai": "\u0e01-\u0e5b",
+    HAN: "一-鿿",
+    HANGUL: "가-힣",
+    KANA: "ぁ-ゖァ-ヺー",
+}
+_LATIN_WORD = re.compile(f"[{_USUAL_LATIN}][{_USUAL_LATIN}'’]*")
 
 
 def _letters(*scripts: str) -> str:
@@ -38,20 +52,26 @@ def _letters(*scripts: str) -> str:
 
 
 @cache
-def _word() -> regex.Pattern[str]:
+def _word(*scripts: str) -> regex.Pattern[str]:
     # Marks, joiners and apostrophes have no script of their own, and continue a word.
-    kinds = (rf"{_letters(s)}[{_letters(s)}\p{{M}}\u200c\u200dー'’]*" for s in _ALL)
+    kinds = (rf"{_letters(s)}[{_letters(s)}\p{{M}}\u200c\u200dー'’]*+" for s in scripts)
     return regex.compile(r"(?=\p{L})(?:" + "|".join(kinds) + ")", regex.V1)
 
 
-def words(text: str) -> Iterator[regex.Match[str] | re.Match[str]]:
-    """Each run of one script's letters."""
-    return (_ASCII_WORD if text.isascii() else _word()).finditer(text)
+def word_pattern(text: str) -> regex.Pattern[str] | re.Pattern[str]:
+    """The quickest pattern that finds each run of one script's letters in this text."""
+    if (end := _usual_until(text)) == len(text):
+        return _LATIN_WORD
+    other = script_of(text[end])
+    scripts = (HAN, KANA) if other in (HAN, KANA) else (other,)
+    if other in _USUAL and not has_letter_outside(text, *scripts):
+        return _word(*scripts, LATIN)
+    return _word(*_ALL)
 
 
 @cache
 def script_of(letter: str) -> str:
-    """Of the first letter of one of `words`."""
+    """Of a word's first letter."""
     found = _any_letter().match(letter)
     return (found and found.lastgroup) or ""
 
@@ -68,7 +88,19 @@ def letter_of(*scripts: str) -> regex.Pattern[str]:
 
 def has_letter_outside(text: str, *scripts: str) -> bool:
     """Whether any letter is neither Latin nor of these scripts. Mathematical letters count too."""
-    return _letter_outside(*scripts).search(text) is not None
+    end = _usual_until(text, *scripts)
+    return end < len(text) and _letter_outside(*scripts).search(text, end) is not None
+
+
+def _usual_until(text: str, *scripts: str) -> int:
+    found = _usual(*scripts).match(text)
+    return found.end() if found else 0
+
+
+@cache
+def _usual(*scripts: str) -> re.Pattern[str]:
+    own = "".join(_USUAL.get(script, "") for script in scripts)
+    return re.compile(f"[{_USUAL_LATIN}{_USUAL_SIGNS}{own}]*")
 
 
 @cache

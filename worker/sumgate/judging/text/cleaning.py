@@ -104,7 +104,14 @@ def clean_points(
 
     Points that come without their `origin` have been cleaned before, and keep their numbers.
     """
-    texts = [piece for point in points for piece in pieces(point, rules)]
+    texts = []
+    for point in points:
+        # Nearly every point is one tidy line that starts with a word.
+        tidy = point.isprintable() and "  " not in point and not point.endswith(" ")
+        if tidy and len(point) <= rules.point_chars and point[:1].isalpha() and _WORDS.match(point):
+            texts.append(point)
+        else:
+            texts += pieces(point, rules)
     if origin and (bare := without_list_numbers(texts, origin)) is not texts:
         texts = [piece for text in bare for piece in _split(text, rules)]
     return distinct([tidy_spaces(headline), *texts])[1:] if headline else distinct(texts)

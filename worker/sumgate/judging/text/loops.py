@@ -27,8 +27,12 @@ _UNSPACED_LETTER_OR_WORD = regex.compile(
 _RUN_CHARS = 32
 _RUN = regex.compile(rf"(?V1)[\S--{_SCRIPTS}]{{{_RUN_CHARS},}}")
 # The start of a line, as far as its spaces are too close together to leave room for a run.
-_BEFORE_ANY_RUN = re.compile(f"(?:.{{0,{_RUN_CHARS - 1}}} )*", re.DOTALL)
-_ASCII_SIGNS_TO_SPACES = bytes(n if n > 127 or chr(n).isalnum() else 32 for n in range(256))
+_BEFORE_ANY_RUN = re.compile(f"(?:.{{0,{_RUN_CHARS - 1}}}[ \n])*", re.DOTALL)
+_ASCII_SIGNS_TO_SPACES = bytes(
+    n if n > 127 or chr(n).isalnum() or chr(n) == "\n" else 32 for n in range(256)
+)
+# Up to this length, searching a text for each of its pieces is quicker than counting its pairs.
+_SHORT_TEXT = 2000
 
 
 class Loop(NamedTuple):
@@ -42,27 +46,40 @@ class Loop(NamedTuple):
 
 def find_loop(line: str, rules: RuleSettings) -> Loop | None:
     """The first loop in a line: of one character, of words, inside a word, or in unspaced text."""
-    line = nfc(line)
-    words = _rough_words(line)
-    loop = None
-    if len(words) < 2:
-        loop = _find_one_character(line, rules)
-    elif any(cycles(words, rules.loop_repeats)):
-        loop = _find_phrase(line, rules)
-    if not loop and rules.run_loop:
-        loop = _find_run(line, rules.loop_repeats)
-    if not loop and rules.unspaced_loop and may_be_unspaced(line):
-        loop = _find_unspaced(line, words, rules)
-    return loop
+    return next((loop for _, loop in loops_in([line], rules)), None)
 
 
-def _rough_words(line: str) -> list[str]:
-    """The line in lower case, split at every sign, also inside a number such as 1,000,000.
+def loops_in(lines: list[str], rules: RuleSettings) -> Iterator[tuple[int, Loop]]:
+    """The first loop of each line that has one, with the line's index. They hold no newlines."""
+    text, times = nfc("\n".join(lines)), rules.loop_repeats
+    runs = rules.run_loop and _has_room_for_a_run(text)
+    unspaced = rules.unspaced_loop and may_be_unspaced(text)
+    for at, rough in enumerate(_rough(text).split("\n") if lines else ()):
+        words, loop = rough.split(), None
+        if len(words) < 2:
+            loop = _find_one_character(nfc(lines[at]), rules)
+        elif _repeated_pairs(words) >= times - 1 and any(cycles(words, times)):
+            loop = _find_phrase(nfc(lines[at]), rules)
+        if not loop and runs:
+            loop = _find_run(nfc(lines[at]), times)
+        if not loop and unspaced and may_be_unspaced(rough):
+            loop = _find_unspaced(lines[at], words, rules)
+        if loop:
+            yield at, loop
 
-    The exact split is far slower, so it is made only of the few lines whose rough words loop.
+
+def _rough(text: str) -> str:
+    """In lower case, with a space for every sign, also inside a number such as 1,000,000.
+
+    The exact split into words is far slower, so it is made only of lines whose rough words loop.
     """
-    text = translate_ascii(line.lower(), _ASCII_SIGNS_TO_SPACES)
-    return (text if text.isascii() else signs_to_spaces(text)).split()
+    text = translate_ascii(text.lower(), _ASCII_SIGNS_TO_SPACES)
+    return text if text.isascii() else signs_to_spaces(text)
+
+
+def _has_room_for_a_run(text: str) -> bool:
+    skipped = _BEFORE_ANY_RUN.match(text)
+    return not skipped or len(text) - skipped.end() >= _RUN_CHARS
 
 
 def _find_one_character(line: str, rules: RuleSettings) -> Loop | None:
@@ -86,7 +103,7 @@ def _find_unspaced(line: str, words: list[str], rules: RuleSettings) -> Loop | N
     """Characters that loop in a script without spaces: `会议会议会议`."""
     times, span = rules.loop_repeats, rules.unspaced_loop_chars
     if any(cycles("".join(words), times, span)):
-        for _, loop in _loops(_UNSPACED_LETTER_OR_WORD, line, times, span):
+        for _, loop in _loops(_UNSPACED_LETTER_OR_WORD, nfc(line), times, span):
             # A loop of spaced words is left to `_find_phrase`, whose rule may be switched off.
             return loop._replace(rule="unspaced_loop") if _UNSPACED.search(loop.phrase) else None
     return None
@@ -94,11 +111,7 @@ def _find_unspaced(line: str, words: list[str], rules: RuleSettings) -> Loop | N
 
 def _find_run(line: str, times: int) -> Loop | None:
     """Characters that loop inside one long word of a spaced script: `hahahaha…`."""
-    # Searching for a run is slow, and few lines have room for one.
-    skipped = _BEFORE_ANY_RUN.match(line)
-    if skipped and len(line) - skipped.end() < _RUN_CHARS:
-        return None
-    for run in _RUN.finditer(line):
+    for run in _RUN.finditer(line) if _has_room_for_a_run(line) else ():
         for first, period, repeats in cycles(run[0], times, _RUN_CHARS):
             start = run.start() + first
             phrase = line[start : start + period]
@@ -127,10 +140,13 @@ def cycles(items: Sequence[Hashable], times: int, span: int = 0) -> Iterator[tup
     are tried: n log n steps in all, where a regular expression with a back-reference takes n².
     """
     size = len(items)
-    # After its first turn a loop brings no new pair of neighbours, while ordinary text nearly
-    # always does. So the later turns have at most this many items, which rules out most periods.
-    repeated = size - len(set(pairwise(items)))
-    if repeated < times - 1 or repeated * times < span * (times - 1):
+    # Ordinary text seldom repeats itself, which rules out most periods.
+    fewest = max(times - 1, span * (times - 1) // times)
+    if isinstance(items, str) and size <= _SHORT_TEXT:
+        repeated = _repeated_stretch(items, (fewest + 1) // 2)
+    else:
+        repeated = _repeated_pairs(items)
+    if repeated < fewest:
         return
     for period in range(1, min(size // times, repeated // (times - 1)) + 1):
         reach = period * (times - 1)
@@ -147,3 +163,18 @@ def cycles(items: Sequence[Hashable], times: int, span: int = 0) -> Iterator[tup
             count = (end - start) // period + 1
             if count >= times and period * count >= span:
                 yield start, period, count
+
+
+def _repeated_pairs(items: Sequence[Hashable]) -> int:
+    """The most items that a loop's later turns can have: they bring no new pair of neighbours."""
+    return len(items) - len(set(pairwise(items)))
+
+
+def _repeated_stretch(text: str, piece: int) -> int:
+    """Likewise: each piece of all turns but the last comes again. 0 if no whole piece does."""
+    longest = run = 0
+    for at in range(0, len(text) - piece, piece):
+        run = run + 1 if text.find(text[at : at + piece], at + 1) >= 0 else 0
+        if run > longest:
+            longest = run
+    return longest and longest * piece + 2 * (piece - 1)

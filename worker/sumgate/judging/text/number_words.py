@@ -129,9 +129,9 @@ VALUES = COUNTS | JOINED_DIGITS
 ALL_SCALES = SCALES | JOINED_SCALES
 NUMBER_WORDS = frozenset(COUNTS | SCALES)
 
-_FIGURE = r"\d{1,30}(?:[.,'’٫٬]\d{1,30}| \d{3}(?!\d)){0,8}"
+FIGURE = r"\d{1,30}(?:[.,'’٫٬]\d{1,30}| \d{3}(?!\d)){0,8}"
 # Matching the stretch before a figure too is quicker than searching for the figure alone.
-_NEXT_FIGURE = re.compile(rf"\D*({_FIGURE})?")
+_NEXT_FIGURE = re.compile(rf"\D*({FIGURE})?")
 # These syllables are far more often particles or parts of words, unless a scale, "month" or "year"
 # stands beside them.
 _KOREAN_DIGITS = "일이삼사오육칠팔구"

@@ -2,7 +2,9 @@
 
 import re
 
-UNIT = re.compile(r" ?%|[ -](?:(year|month|week|day|hour|minute)s?|per ?cent)\b(?![ -]old)")
+_TIMES = "year|month|week|day|hour|minute"
+UNIT_WORDS = rf" ?%|[ -](?:(?:{_TIMES})s?|per ?cent)\b(?![ -]old)"
+UNIT = re.compile(UNIT_WORDS)
 # Beside a unit's own name, what else may stand near a number of that unit.
 _ALSO = {
     "%": (
@@ -36,8 +38,8 @@ def is_rank(text: str, start: int) -> bool:
 
 def near_unit(source: str, unit: re.Match[str]) -> str | None:
     """The parts of a folded source that may give a number this unit. None if it never uses it."""
-    name = unit[1] or "%"
-    own = (name,) if unit[1] else ("%", "percent", "per cent")
+    name = "%" if unit[0].endswith(("%", "cent")) else unit[0][1:].removesuffix("s")
+    own = ("%", "percent", "per cent") if name == "%" else (name,)
     if not any(sign in source for sign in own):
         return None
     return _around(source, (name, *_ALSO.get(name, ())), _NEAR_CHARS)
