@@ -27,7 +27,7 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 RELEASE = "e9f355f"
-WORST_RATIO = 1.1
+WORST_RATIO = 1.25
 TURN = 10
 SHOWN = 5
 

@@ -74,7 +74,13 @@ class Phrase:
 
     def may_be_in(self, text: str) -> bool:
         """Whether the text has each part, in whatever order."""
-        return all(any(map(text.__contains__, each)) for each in self.needs)
+        for options in self.needs:
+            for option in options:
+                if option in text:
+                    break
+            else:
+                return False
+        return True
 
     def search(self, words: Sequence[str]) -> "Found | None":
         text = "".join(words) if self.unspaced else " ".join(words) + " "

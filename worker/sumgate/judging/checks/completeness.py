@@ -91,6 +91,8 @@ def find_broken_off(case: Case) -> Iterator[Observation]:
     """Under a grammar, a model that writes a quotation mark unescaped has ended its string."""
     fields, language = case.fields, (case.task.language or "").partition("-")[0]
     for path, text in fields.prose.items():
+        if text.endswith(".") and path not in fields.headlines:
+            continue
         broken = _in_a_quotation(text)
         if path in fields.headlines:
             before, _, last = text.rpartition(" ")
@@ -114,7 +116,7 @@ def _is_a_preview(headline: str, points: list[str]) -> bool:
 
 def _in_a_quotation(text: str) -> bool:
     """Whether the last quotation mark opens one, and no sentence ends after it."""
-    if not _ANY_QUOTE.search(text) or (ends_sentence(text) and not text.endswith(' "')):
+    if (ends_sentence(text) and not text.endswith(' "')) or not _ANY_QUOTE.search(text):
         return False
     if text.rfind("‘") > max(text.rfind("’"), text.rfind("'"), text.rfind("‚")):
         return not text[: text.rfind("‘")][-1:].strip() and text.count("‘") % 2 == 1

@@ -34,6 +34,7 @@ _KINDS = {
 }
 # Bits of JSON leave one of these.
 _JSON_SIGNS = ("[", "]", "{", "}", "```", '",', "”,", '":', "”:")
+_SIGNS = (*_KINDS, *_JSON_SIGNS)
 _JSON_START = re.compile(
     r"""(?x) \s* (?: [\]}] | [{\[]+ \s* ["“] | ["”]? [:,] \s* [\["“] | ```
                    | ["“]? \w+ ["”] : \ ? [\["“] )"""
@@ -49,7 +50,7 @@ _MOST_FOUND = 10
 def find_garbled(case: Case) -> Iterator[Observation]:
     prose = case.fields.prose
     whole = " ".join(prose.values())
-    if not (signs := list(filter(whole.__contains__, (*_KINDS, *_JSON_SIGNS)))):
+    if not (signs := [sign for sign in _SIGNS if sign in whole]):
         return
     paths = case.originals or prose
     pieces = ((path, piece) for path in paths for piece in _damage(prose[path], signs))

@@ -72,7 +72,8 @@ class JsonShape(Shape):
         return True
 
     def read(self, text: str, *, cut: bool, repair: bool) -> Answer:
-        text = _SURROGATES.sub(lambda found: "\\ufffd" if found[1] else found[0], text)
+        if "\\" in text:
+            text = _SURROGATES.sub(lambda found: "\\ufffd" if found[1] else found[0], text)
         if (value := parse_object(text)) is not None:
             answer = self.take(value)
             answer.cut = cut

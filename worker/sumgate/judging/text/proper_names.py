@@ -5,9 +5,9 @@ just as they are, so the tests go from the cheapest to the dearest, and few word
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property
-from itertools import islice
+from itertools import accumulate, islice, pairwise
 from unicodedata import normalize
 
 from sumgate.judging.language.detect import language_of
@@ -18,8 +18,9 @@ from sumgate.judging.text.number_words import MONTHS
 # Latin, Greek, Cyrillic and Armenian.
 _ALPHABETS = map(chr, [*range(0x41, 0x250), *range(0x370, 0x560), *range(0x1E00, 0x1F00)])
 _CAPITAL = "[" + "".join(filter(str.isupper, _ALPHABETS)) + "]"
-_INSIDE_A_SENTENCE = re.compile(rf" ({_CAPITAL}(?:(?<=[\w,%)] .)|(?<=(?:Mr|Ms|Dr|rs)\. .))\w+)")
-_FULL_NAME = re.compile(r" ([A-Z][a-z]{2,20}+) (?=([A-Z][a-z]{2,20}+)\b)")
+_NAME = rf"{_CAPITAL}(?:(?<=[\w,%)] .)|(?<=(?:Mr|Ms|Dr|rs)\. .))\w+"
+_INSIDE_A_SENTENCE = re.compile(f" ({_NAME})")
+_RUN_OF_NAMES = re.compile(rf" ({_NAME}(?: [A-Z]\w+){{0,7}})")
 _ENDS_IN_A_NAME = re.compile(r"[\w,] ([A-Z][a-z]+)\Z")
 _WORD = re.compile(r"[^\W\d_]+")
 _LINK = r"(?:[ -](?:of|for|and|the|on|de|du|des|la|del|&)){0,2}[ -]"
@@ -70,19 +71,23 @@ def new_names(
     if language and language.startswith(_WITHOUT_CAPITALS):
         return
     text = nfc(text)
-    yield from _new_words(source, fields, text, language)
-    yield from _newly_joined(source, fields, text, language)
+    runs = dict.fromkeys(_RUN_OF_NAMES.findall(text))
+    few = len(runs) <= _MOST_SEARCHES
+    if unseen := [run.split() for run in runs if not (few and run in source)]:
+        words = dict.fromkeys(word for run in unseen for word in run)
+        yield from _new_words(source, fields, text, language, words)
+        pairs = dict.fromkeys(pair for run in unseen for pair in pairwise(run))
+        yield from _newly_joined(source, fields, text, language, pairs)
 
 
 def _new_words(
-    source: str, fields: Mapping[str, str], text: str, language: str | None
+    source: str, fields: Mapping[str, str], text: str, language: str | None, words: Collection[str]
 ) -> Iterator[tuple[str, str]]:
-    words = dict.fromkeys(_INSIDE_A_SENTENCE.findall(text))
     known = source if len(words) <= _MOST_SEARCHES else set(_WORD.findall(source))
     missing = [word for word in words if word not in known and _may_be_a_name(word)]
     missing = [word for word in missing[:_MOST_MISSING] if not _has_plainly(source, word)]
     # Names are translated too: Deutschland is Germany. So only one language can be compared.
-    if not missing or _shared(text, source) < _FOREIGN_SHARE:
+    if not missing or not _shares(text, source, _FOREIGN_SHARE):
         return
     reader, seen = _Source(source), set()
     for path, word, line in islice(_places(fields, missing), _MOST_MISSING):
@@ -94,13 +99,16 @@ def _new_words(
 
 
 def _newly_joined(
-    source: str, fields: Mapping[str, str], text: str, language: str | None
+    source: str,
+    fields: Mapping[str, str],
+    text: str,
+    language: str | None,
+    pairs: Iterable[tuple[str, str]],
 ) -> Iterator[tuple[str, str]]:
     """One person's first name before another's surname: the source has both, but far apart."""
-    pairs = list(dict.fromkeys(_FULL_NAME.findall(text)))[:_MOST_MISSING]
-    for first, last in pairs:
+    for first, last in islice(pairs, _MOST_MISSING):
         name = f"{first} {last}"
-        if name not in source and _are_apart(source, first, last):
+        if name.istitle() and name not in source and _are_apart(source, first, last):
             for path, word, line in islice(_places(fields, [last]), _MOST_MISSING):
                 if name in line and _stands_out(word, line, language):
                     if _Source(source).is_in_language_of(line, text):
@@ -150,11 +158,15 @@ def _places(fields: Mapping[str, str], words: list[str]) -> Iterator[tuple[str, 
                     yield path, found[1], before + field[at : at + _CONTEXT_CHARS].split("\n")[0]
 
 
-def _shared(text: str, source: str) -> float:
-    """The share of the text's first lower-case words that the source has. Too few tell nothing."""
-    words = list(filter(str.islower, text.split(None, 2 * _SAMPLED_WORDS)[: 2 * _SAMPLED_WORDS]))
-    starts = [f" {word} "[:7] for word in words[:_SAMPLED_WORDS]]
-    return sum(map(source.__contains__, starts)) / len(starts) if len(starts) > 3 else 0.5
+def _shares(text: str, source: str, share: float) -> bool:
+    """Whether the source has this share of the text's first lower-case words."""
+    first = text.split(None, 2 * _SAMPLED_WORDS)[: 2 * _SAMPLED_WORDS]
+    words = list(filter(str.islower, first))[:_SAMPLED_WORDS]
+    # Too few tell nothing, and count as half.
+    if len(words) <= 3:
+        return share <= 0.5
+    hits = accumulate(f" {word} "[:7] in source for word in words)
+    return any(count / len(words) >= share for count in hits)
 
 
 def _stands_out(word: str, line: str, language: str | None) -> bool:
@@ -249,7 +261,7 @@ class _Source:
 
     def is_in_language_of(self, line: str, answer: str) -> bool:
         text = line if len(line) > _CONTEXT_CHARS // 3 else answer
-        if _shared(text, self._text) >= _NATIVE_SHARE:
+        if _shares(text, self._text, _NATIVE_SHARE):
             return True
         language = language_of(text)
         return language == self._language and language not in _WITHOUT_CAPITALS
