@@ -2,8 +2,9 @@
 
 usage: python benchmarks/accuracy.py FOLDER [--misses]
 
-FOLDER holds summaries.jsonl and languages.jsonl: chunk results with `metadata.kind` and
-`metadata.expect`. If it has model-answers.jsonl too, the calls that repair saves are counted.
+FOLDER holds summaries.jsonl, languages.jsonl, substance.jsonl, written.jsonl and
+faithfulness.jsonl: chunk results with `metadata.kind` and `metadata.expect`. If it has
+model-answers.jsonl too, the calls that repair saves are counted.
 """
 
 import argparse
@@ -25,11 +26,20 @@ TARGETS = {
     "language-right": 0.99,
     "language-latin-heavy": 0.99,
     "cut-off-real": 0.80,
+    "other-source": 0.80,
+    "refusal-real": 0.95,
+    "name-changed": 0.90,
+    "written": 1.0,
+    "faithful": 0.95,
+    "unfaithful": 0.25,
     "all in": 0.99,
     "": 0.98,
 }
+FORM_SETS = ("summaries", "languages")
+SETS = (*FORM_SETS, "substance", "written", "faithfulness")
 LANGUAGES_ALONE = ("en", "ko")
-WARNINGS = ("new_number", "longer_than_source")
+FACTS = ("new_number", "new_name")
+WARNINGS = (*FACTS, "longer_than_source")
 ENDING_CHARS = 12
 
 
@@ -44,14 +54,19 @@ def verdict_on(case: Case, rules: RuleSettings | None = None) -> Verdict:
 
 
 def is_right(case: Case, verdict: Verdict) -> bool:
+    expected = case["metadata"]["expect"]
+    fired = {seen.rule for seen in (*verdict.findings, *verdict.warnings)}
     observers = {
+        "warns": lambda: [rule for rule in expected["warns"] if rule in fired],
+        "suspect": lambda: not fired.isdisjoint(FACTS),
         "action": lambda: verdict.action,
         "reason": lambda: verdict.reason,
         "points": lambda: verdict.summary and verdict.summary.points,
         "fields": lambda: mismatched_fields(case, verdict),
         "last_point": lambda: fate_of_last_point(case, verdict),
     }
-    return all(observers[key]() == value for key, value in case["metadata"]["expect"].items())
+    # `marked` tells where an unsupported span stands. A warning anywhere in the answer counts.
+    return all(observers[key]() == value for key, value in expected.items() if key != "marked")
 
 
 def mismatched_fields(case: Case, verdict: Verdict) -> list[str | None]:
@@ -81,12 +96,12 @@ def fate_of_last_point(case: Case, verdict: Verdict) -> str | None:
 def report_accuracy(folder: Path, *, misses: bool) -> bool:
     outcomes: defaultdict[str, list[bool]] = defaultdict(list)
     warned: Counter[str] = Counter()
-    for name in ("summaries.jsonl", "languages.jsonl"):
-        for case in read(folder / name):
+    for name in SETS:
+        for case in read(folder / f"{name}.jsonl"):
             verdict, kind = verdict_on(case), case["metadata"]["kind"]
             right = is_right(case, verdict)
-            outcomes[kind].append(right)
-            if case.get("language") in LANGUAGES_ALONE:
+            outcomes[name if name == "written" else kind].append(right)
+            if name in FORM_SETS and case.get("language") in LANGUAGES_ALONE:
                 outcomes[f"all in {case['language']}"].append(right)
             if kind == "good":
                 warned.update({warning.rule for warning in verdict.warnings})

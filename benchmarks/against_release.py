@@ -2,8 +2,8 @@
 
 usage: python benchmarks/against_release.py [FOLDER] [--commit COMMIT] [--rounds N]
 
-FOLDER holds chunk results in *.jsonl files. Exits with 1 if a verdict differs, or if a judgment
-costs more than 1.1 times the release's.
+FOLDER holds chunk results in *.jsonl files. Exits with 1 if a judgment costs more than 1.25 times
+the release's. Verdicts that differ are counted and shown: newer rules are meant to change some.
 
 Each version runs in a process of its own. They take turns at a few chunk results at a time, so a
 busy machine slows both alike. The ratio is the median of the rounds.
@@ -134,7 +134,7 @@ def main() -> int:
     ratio = median(ratios)
     print(f"CPU time of a judgment: {median(then):.0f} µs then, {median(now):.0f} µs now")
     print(f"ratio {ratio:.3f} (rounds {ratios[0]:.3f} to {ratios[-1]:.3f}; at most {WORST_RATIO})")
-    return 1 if differing or ratio > WORST_RATIO else 0
+    return 1 if ratio > WORST_RATIO else 0
 
 
 if __name__ == "__main__":

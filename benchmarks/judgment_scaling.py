@@ -11,6 +11,7 @@ import sys
 import time
 import tracemalloc
 from collections.abc import Callable
+from itertools import pairwise
 
 from sumgate import judge
 
@@ -61,6 +62,11 @@ def words(seed: int) -> Text:
     return drawn(["".join(letters.choices("aeioulnrst", k=6)) for _ in range(5000)], " ", seed)
 
 
+def people(seed: int) -> Text:
+    names = words(seed)(7000).title().split()
+    return drawn([f"met with {a} {b}," for a, b in pairwise(names)], " ", seed)
+
+
 HANGUL = [chr(code) for code in range(0xAC00, 0xB400)]
 SHAPES: dict[str, tuple[Text, Text]] = {
     "one huge line": (words(1), as_point(words(2))),
@@ -77,6 +83,17 @@ SHAPES: dict[str, tuple[Text, Text]] = {
     "white space and dots": (repeated(" ."), as_point(lambda size: repeated(" .")(size) + "x")),
     "broken JSON": (words(1), repeated('{"a\\"}')),
     "open reasoning tags": (words(1), repeated("<think>")),
+    "new and joined names": (people(1), as_point(people(2))),
+    "measures and ranks": (
+        counted("In the {} days it ran, "),
+        as_point(counted("its fifth run took {}1 days, ")),
+    ),
+    "near-refusals": (
+        counted("I cannot help on day {}. "),
+        as_point(counted("I cannot help with lot {}. ")),
+    ),
+    "slots and quotation marks": (words(1), as_point(counted('[note {0}] "a{0} ‘b <c '))),
+    "damaged text": (counted("Row {} ?? \\u00e9 <|x|> "), as_point(counted("Lot {} ?? \\u00e9 "))),
 }
 
 

@@ -12,8 +12,9 @@ from sumgate.judging.checks.copying import shared_stretches
 from sumgate.judging.language import detector, scripts
 from sumgate.judging.text.cleaning import is_blank
 from sumgate.judging.text.compacting import compact, compact_lines, compact_sentences
-from sumgate.judging.text.loops import cycles, find_loop
-from sumgate.judging.text.numbers import Values, new_numbers, stated
+from sumgate.judging.text.loops import cycles, find_loop, loops_in
+from sumgate.judging.text.numbers import Values, has_plainly, new_numbers, stated
+from sumgate.judging.text.terms import words_of
 
 CHARACTERS = [chr(n) for n in range(0x10000) if not 0xD800 <= n <= 0xDFFF]
 SIGNS = regex.compile(r"(?V1)[[^\p{L}\p{M}\p{N}]\p{Variation_Selector}\u20e3]")
@@ -37,7 +38,9 @@ def test_compact_sentences_of_mixed_text():
         assert compact_lines(regex.split("[.。]", text)) == expected
 
 
-@pytest.mark.parametrize("script", ["Latn", "Hang", "Hani", "Thai"])
+@pytest.mark.parametrize(
+    "script", ["Latn", "Hang", "Hani", "Thai", "Arab", "Cyrl", "Deva", "Grek", "Hebr"]
+)
 def test_every_letter_of_another_script_is_noticed(script):
     outside = regex.compile(rf"(?V1)[\p{{L}}--\p{{sc=Latn}}--\p{{sc={script}}}--[ー]]")
     found = [it for it in CHARACTERS if scripts.has_letter_outside(it, script)]
@@ -94,6 +97,45 @@ def test_new_numbers_are_those_that_a_full_reading_finds():
             if not values.has(number)
         }
         assert set(new_numbers(source, fields)) == expected
+
+
+def test_a_text_that_the_source_has_plainly_has_no_new_number():
+    draw, passed = random.Random(6), 0
+    numbers = [
+        "7",
+        "17",
+        "7 days",
+        "7%",
+        "7m",
+        "1,200",
+        "7 million",
+        "two",
+        "two days",
+        "six",
+        "3만",
+    ]
+    for _ in range(2000):
+        source, text = (" of the ".join(draw.choices(numbers, k=k)) for k in (5, 2))
+        if has_plainly(source, text, words_of(text)):
+            passed += 1
+            assert not new_numbers(source, {"a": text}), (source, text)
+    assert passed > 50
+
+
+def test_lines_loop_together_as_they_do_alone():
+    draw, rules = random.Random(7), RuleSettings()
+    parts = ["go ", "on ", "!", "회의", "ab" * 8, "é "]
+    for _ in range(300):
+        lines = ["".join(draw.choices(parts, k=draw.randint(0, 8))) for _ in range(4)]
+        alone = {at: loop for at, line in enumerate(lines) if (loop := find_loop(line, rules))}
+        assert dict(loops_in(lines, rules)) == alone
+
+
+def test_the_quick_pattern_for_words_finds_those_of_the_full_one():
+    full = scripts.word_pattern("a ܐ б")
+    for start in ("é", "б", "가", "会の", "ก"):
+        for text in (f"{start}{it}a {it}" for it in CHARACTERS[:0x3100]):
+            assert scripts.word_pattern(text).findall(text) == full.findall(text)
 
 
 def test_a_run_is_found_wherever_it_starts():

@@ -19,7 +19,6 @@ from sumgate.models.verdict import Observation
 # Fewer say too little. More would say nothing new, and each costs a search of the source.
 _FEWEST_TERMS = 5
 _MOST_TERMS = 48
-_FIRST_TERMS = 12
 # An answer's first terms clear it alone if they reach the share even without so many of their hits.
 _HITS_BY_CHANCE = 2.5
 _SAMPLE_CHARS = 120
@@ -47,25 +46,12 @@ class SourceTerms:
 
 def find_unrelated(case: Case) -> Iterator[Observation]:
     limit = case.rules.unrelated_share
-    if case.rejected or _starts_related(case, limit):
+    if case.rejected:
         return
     share = related_share(case, enough=limit)
     if share is not None and share < limit:
         text = excerpt(case.glance().text.replace("\n", " "))
         yield Observation(rule="unrelated", measured=round(share, 3), limit=limit, evidence=text)
-
-
-def _starts_related(case: Case, enough: float) -> bool:
-    """The usual case: the first terms that `related_share` would count are in the source as is."""
-    source, hits = case.task.source, 0
-    terms = islice(terms_of(case.glance().words, case.phrases.common), _FIRST_TERMS)
-    for total, term in enumerate(terms, 1):
-        hits += forms_of(term)[0] in source
-        if hits - _HITS_BY_CHANCE >= enough * total:
-            return True
-        if total - hits > _FIRST_TERMS // 2:
-            break
-    return False
 
 
 def related_share(case: Case, enough: float = 2.0) -> float | None:
