@@ -39,7 +39,7 @@ def test_compact_sentences_of_mixed_text():
 
 
 @pytest.mark.parametrize(
-    "script", ["Latn", "Hang", "Hani", "Thai", "Arab", "Cyrl", "Deva", "Grek", "Hebr"]
+    "script", ["Latn", *sorted(scripts._USUAL.keys() - {"Kana"})]
 )
 def test_every_letter_of_another_script_is_noticed(script):
     outside = regex.compile(rf"(?V1)[\p{{L}}--\p{{sc=Latn}}--\p{{sc={script}}}--[ー]]")
