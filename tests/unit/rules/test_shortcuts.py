@@ -38,9 +38,7 @@ def test_compact_sentences_of_mixed_text():
         assert compact_lines(regex.split("[.。]", text)) == expected
 
 
-@pytest.mark.parametrize(
-    "script", ["Latn", *sorted(scripts._USUAL.keys() - {"Kana"})]
-)
+@pytest.mark.parametrize("script", ["Latn", *sorted(scripts._USUAL.keys() - {"Kana"})])
 def test_every_letter_of_another_script_is_noticed(script):
     outside = regex.compile(rf"(?V1)[\p{{L}}--\p{{sc=Latn}}--\p{{sc={script}}}--[ー]]")
     found = [it for it in CHARACTERS if scripts.has_letter_outside(it, script)]
