@@ -11,12 +11,15 @@ import typer
 from rich.table import Table
 from rich.text import Text
 
+from sumgate.cli import labels, scorecard
 from sumgate.cli.cases import Line, Unreadable, read_lines
+from sumgate.cli.labels import Labelled
 from sumgate.cli.options import File, Sources
+from sumgate.cli.scorecard import Scorecard
 from sumgate.cli.terminal import complain, console, counted, plain, print_json
 from sumgate.errors import SettingsError, SumgateError
 from sumgate.intake.reading import name_of
-from sumgate.judging.calibration import Distribution, Label
+from sumgate.judging.calibration import Distribution
 from sumgate.judging.measures import LOWER_LIMITS, MEANINGS, NEVER, measure, rejects
 from sumgate.profiles import Profile, Profiles
 from sumgate.settings.all import Settings
@@ -36,12 +39,34 @@ def calibrate(
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON lines.")] = False,
     sources: Sources = None,
+    label_file: Annotated[
+        str | None,
+        typer.Option(
+            "--labels",
+            metavar="FILE",
+            help="Your verdicts: JSON lines or .csv with document_id, chunk_index and label.",
+        ),
+    ] = None,
+    rate: Annotated[
+        float | None,
+        typer.Option(
+            "--false-alarms",
+            metavar="SHARE",
+            help="Print the settings that refuse at most this share of good answers, such as 0.05.",
+        ),
+    ] = None,
 ) -> None:
     """Show how each measure is spread over your answers, beside its threshold.
 
-    With "label": "good" or "bad" in each chunk's metadata, it also counts the false rejections and
-    misses at each value, and suggests one. No model is called.
+    With answers labelled good or bad, in their metadata or by --labels, it also counts what each
+    rule and each value would catch and wrongly refuse. No model is called.
     """
+    if rate is not None and not 1e-6 <= rate < 1:
+        raise SumgateError(f"--false-alarms takes a share such as 0.05, not {rate:g}")
+    if rate is not None and changes:
+        raise SumgateError("choose one of --set and --false-alarms")
+    if label_file == "-" and "-" in (file, sources):
+        raise SumgateError("--labels: only one file can come from standard input")
     settings = load_settings()
     unreadable = 0
 
@@ -58,15 +83,17 @@ def calibrate(
         if empty:
             raise SumgateError(f"{name_of(file)} has no chunk result")
 
-    if changes:
-        rows = _flips(lines(), settings, _parse(changes))
+    if label_file is None:
+        answers = labels.from_metadata(lines())
     else:
-        rows = (_describe(*each) for each in _distributions(lines()))
-    if as_json:
-        for row in rows:
+        answers = labels.from_file(lines(), label_file, settings)
+    if not changes:
+        _survey(answers, rate, as_json=as_json, asked=rate is not None or label_file is not None)
+    elif as_json:
+        for row in _flips(answers, settings, _parse(changes)):
             print_json(row)
     else:
-        (_show_flips if changes else _show_distributions)(rows)
+        _show_flips(_flips(answers, settings, _parse(changes)))
     if unreadable:
         raise typer.Exit(1)
 
@@ -80,27 +107,43 @@ def _parse(changes: list[str]) -> dict[str, str]:
             raise SettingsError(f"--set takes NAME=VALUE, such as copy_ratio=0.7, not {change!r}")
         if name in Settings.model_fields and name not in RuleSettings.model_fields:
             raise SettingsError(f"--set: {name} is not a setting of the rules")
+        if name in values:
+            complain(f"--set {name} is given more than once; only the last counts")
         values[name] = value.strip()
     return values
 
 
-def _label(metadata: dict[str, Any]) -> Label:
-    """`label`; else the action under `expect`, as evaluation data has it; else any such value."""
-    expect = metadata.get("expect")
-    action = expect.get("action") if isinstance(expect, dict) else None
-    # A summary in another language is translated, so no threshold is meant to stop it.
-    expected = action and ("bad" if action == "regenerate" else "good")
-    for value in (metadata.get("label"), expected, *metadata.values()):
-        if isinstance(value, str) and (word := value.strip().lower()) in ("good", "bad"):
-            return "good" if word == "good" else "bad"
-    return None
+def _survey(answers: Iterable[Labelled], rate: float | None, *, as_json: bool, asked: bool) -> None:
+    """Unless the rules' record was `asked` for, JSON leaves it out: each line then has one form."""
+    cards: dict[str | None, Scorecard] = {}
+
+    def scored() -> Iterator[Labelled]:
+        for answer in answers:
+            if answer.label:
+                profile = answer.submission.profile
+                card = cards.setdefault(profile.name, Scorecard(profile, rate))
+                card.add(answer, answer.submission.verdict())
+            yield answer
+
+    rows = [_describe(*each) for each in _distributions(scored())]
+    if asked and not cards:
+        raise SumgateError("no answer is labelled good or bad; see --labels")
+    if as_json:
+        for row in rows + [card.row() for card in cards.values() if asked]:
+            print_json(row)
+        return
+    # The histograms' suggestions weigh both errors alike, and could contradict those for a rate.
+    _show_distributions(rows, suggest=rate is None)
+    for card in cards.values():
+        console().print()
+        scorecard.show(console(), card.row())
 
 
-def _distributions(lines: Iterable[Line]) -> Iterator[tuple[str | None, Distribution]]:
+def _distributions(lines: Iterable[Labelled]) -> Iterator[tuple[str | None, Distribution]]:
     """Each profile's apart, since each has its own limits."""
     found: dict[str | None, dict[str, Distribution]] = {}
-    for _, submission in lines:
-        profile, label = submission.profile, _label(submission.chunk.metadata)
+    for _, submission, label, _ in lines:
+        profile = submission.profile
         if profile.name not in found:
             found[profile.name] = {
                 n: Distribution(n, getattr(profile.settings, n)) for n in MEANINGS
@@ -119,8 +162,8 @@ def _distributions(lines: Iterable[Line]) -> Iterator[tuple[str | None, Distribu
 
 
 def _describe(profile: str | None, distribution: Distribution) -> dict[str, Any]:
-    labels, suggestion = distribution.labels(), distribution.suggestion()
-    labelled = labels["good"] or labels["bad"]
+    seen, suggestion = distribution.labels(), distribution.suggestion()
+    labelled = seen["good"] or seen["bad"]
 
     def at(limit: float | None) -> dict[str, Any]:
         errors = distribution.errors(limit)._asdict() if labelled and limit is not None else {}
@@ -129,7 +172,7 @@ def _describe(profile: str | None, distribution: Distribution) -> dict[str, Any]
     return {
         **({"profile": profile} if profile else {}),
         "setting": distribution.setting,
-        "answers": labels.total(),
+        "answers": seen.total(),
         "current": at(distribution.limit),
         "suggested": None if suggestion is None else at(suggestion),
         "bins": [
@@ -139,7 +182,7 @@ def _describe(profile: str | None, distribution: Distribution) -> dict[str, Any]
     }
 
 
-def _flips(lines: Iterable[Line], settings: Settings, values: dict[str, str]) -> Iterator[Row]:
+def _flips(lines: Iterable[Labelled], settings: Settings, values: dict[str, str]) -> Iterator[Row]:
     outside = load_settings(**values).model_copy(update={"profiles": settings.profiles})
 
     # Only the profiles that the file uses: a path in one shape means nothing in another.
@@ -147,7 +190,7 @@ def _flips(lines: Iterable[Line], settings: Settings, values: dict[str, str]) ->
     def changed(name: str | None) -> Profile:
         return Profiles(load_settings(profiles={name: values}) if name else outside)[name]
 
-    for number, submission in lines:
+    for number, submission, label, _ in lines:
         before, after = (
             each.verdict().model_dump(mode="json", include={"action", "reason"})
             for each in (submission, replace(submission, profile=changed(submission.profile.name)))
@@ -157,13 +200,13 @@ def _flips(lines: Iterable[Line], settings: Settings, values: dict[str, str]) ->
                 "line": number,
                 "document_id": submission.chunk.document_id,
                 "chunk_index": submission.chunk.chunk_index,
-                "label": _label(submission.chunk.metadata),
+                "label": label,
                 "before": before,
                 "after": after,
             }
 
 
-def _show_distributions(distributions: Iterable[Row]) -> None:
+def _show_distributions(distributions: Iterable[Row], *, suggest: bool) -> None:
     out = console()
     shown = suggested = False
     for row in distributions:
@@ -171,7 +214,7 @@ def _show_distributions(distributions: Iterable[Row]) -> None:
         where = f" in profile {row['profile']}" if "profile" in row else ""
         out.print(Text.assemble((setting, "bold"), f"{where}: {MEANINGS[setting]}"))
         out.print(_histogram(row))
-        if row["suggested"]:
+        if row["suggested"] and suggest:
             out.print(_suggestion(row))
         out.print()
         shown, suggested = True, suggested or bool(row["suggested"])

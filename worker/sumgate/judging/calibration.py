@@ -19,6 +19,11 @@ _SCALES: dict[str, tuple[list[float], list[float]]] = {
 }
 
 
+def candidates(setting: str) -> list[float]:
+    """The limits that may be suggested."""
+    return _SCALES.get(setting, _SHARES)[1]
+
+
 class Errors(NamedTuple):
     false_rejections: int
     """Good answers that this measure rejects."""
@@ -69,7 +74,7 @@ class Distribution:
         labels = self.labels()
         if not labels["good"] or not labels["bad"]:
             return None
-        wrong = {limit: sum(self.errors(limit)) for limit in _SCALES.get(self.setting, _SHARES)[1]}
+        wrong = {limit: sum(self.errors(limit)) for limit in candidates(self.setting)}
         fewest = min(wrong.values())
         if sum(self.errors(self.limit)) <= fewest:
             return self.limit

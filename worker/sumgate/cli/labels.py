@@ -1,0 +1,119 @@
+"""A person's verdicts on answers, for `calibrate`: in the chunks' metadata, or in a file."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator
+from typing import Annotated, Any, Literal, NamedTuple
+
+from pydantic import BaseModel, BeforeValidator, ValidationError
+
+from sumgate.cli.cases import Line
+from sumgate.cli.terminal import complain, counted
+from sumgate.errors import InvalidChunk, SumgateError
+from sumgate.intake.reading import name_of, read_pieces, read_records
+from sumgate.judging.calibration import Label
+from sumgate.judging.tuning import UNSUPPORTED
+from sumgate.models import lenient
+from sumgate.models.verdict import Observation
+from sumgate.policy.admission import Submission
+from sumgate.settings.all import Settings
+
+
+class Labelled(NamedTuple):
+    number: int
+    submission: Submission
+    label: Label
+    score: float | None = None
+    """The verifier's lowest, if it found a claim unsupported."""
+
+
+_Id = Annotated[str, BeforeValidator(lenient.identifier)]
+
+
+class _Row(BaseModel):
+    """A line of `judge` with a label added is one too."""
+
+    document_id: _Id
+    chunk_index: int = 0
+    run_id: _Id | None = None
+    label: Annotated[Literal["good", "bad"], BeforeValidator(lambda v: str(v).strip().lower())]
+    findings: list[Observation] = []
+    warnings: list[Observation] = []
+
+
+_Place = tuple[str | None, str, int]
+
+
+def from_metadata(lines: Iterable[Line]) -> Iterator[Labelled]:
+    for number, submission in lines:
+        yield Labelled(number, submission, _label(submission.chunk.metadata))
+
+
+def _label(metadata: dict[str, Any]) -> Label:
+    """`label`; else the action under `expect`, as evaluation data has it; else any such value."""
+    expect = metadata.get("expect")
+    action = expect.get("action") if isinstance(expect, dict) else None
+    # A summary in another language is translated, so no threshold is meant to stop it.
+    expected = action and ("bad" if action == "regenerate" else "good")
+    for value in (metadata.get("label"), expected, *metadata.values()):
+        if isinstance(value, str) and (word := value.strip().lower()) in ("good", "bad"):
+            return "good" if word == "good" else "bad"
+    return None
+
+
+def from_file(lines: Iterable[Line], path: str, settings: Settings) -> Iterator[Labelled]:
+    rows, used = _read(path, settings), set()
+    for number, submission in lines:
+        chunk = submission.chunk
+        places = [(run, chunk.document_id, chunk.chunk_index) for run in (chunk.run_id, None)]
+        if place := next((place for place in places if place in rows), None):
+            if place in used:
+                complain(f"line {number}: an earlier line took its label too; add run_id to both")
+            used.add(place)
+            row = rows[place]
+            yield Labelled(number, submission, row.label, lowest_score(row.findings + row.warnings))
+        else:
+            yield Labelled(number, submission, None)
+    if not used:
+        raise SumgateError(f"--labels: no line of {name_of(path)} labels any of these chunks")
+    if unused := [place for place in rows if place not in used]:
+        _, document, index = unused[0]
+        complain(f"{counted(len(unused), 'label')} fit no chunk, such as {document} #{index}")
+
+
+def lowest_score(seen: Iterable[Observation]) -> float | None:
+    scores = (each.measured for each in seen if each.rule == UNSUPPORTED)
+    return min((score for score in scores if isinstance(score, int | float)), default=None)
+
+
+def _read(path: str, settings: Settings) -> dict[_Place, _Row]:
+    rows: dict[_Place, _Row] = {}
+    for line, fields in _records(path, settings):
+        where = f"--labels: {name_of(path)}, line {line}"
+        if "label" in fields and fields["label"] in (None, ""):
+            continue
+        try:
+            row = _Row.model_validate({k: v for k, v in fields.items() if v not in (None, "")})
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise SumgateError(f"{where}: {first['loc'][0]}: {first['msg']}") from None
+        if rows.setdefault((row.run_id, row.document_id, row.chunk_index), row).label != row.label:
+            raise SumgateError(f"{where}: an earlier line gives this chunk the other label")
+    return rows
+
+
+def _records(path: str, settings: Settings) -> Iterator[tuple[int, dict[str, Any]]]:
+    line = 1
+    try:
+        if path.lower().removesuffix(".gz").endswith(".csv"):
+            text = "".join(piece for _, piece in read_pieces(path))
+            # Spreadsheets write semicolons where the comma is the decimal mark.
+            delimiter = max(",;\t", key=text.partition("\n")[0].count)
+            table = csv.DictReader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+            for fields in table:
+                yield (line := table.line_num), fields
+        else:
+            for message in read_records(path, settings):
+                yield (line := message.line), message.fields(settings)
+    except (InvalidChunk, csv.Error) as error:
+        raise SumgateError(f"--labels: {name_of(path)}, line {line}: {error}") from None
