@@ -9,8 +9,8 @@ from playwright.sync_api import sync_playwright
 
 from sumgate.models.verdict import Reason
 from support.commands import sumgate
-from support.events import attempt, ending, event, lines
-from support.machine import system_program
+from support.events import attempt, ending, event, finished, lines
+from support.machine import ROOT, system_program
 from support.mixed_run import mixed_run
 
 HOSTILE = [
@@ -71,6 +71,7 @@ def test_a_runs_log_and_redis_give_the_same_report(pipeline, tmp_path):
     prefixed = b"".join(b"judge-1  | " + line for line in worker.log.read_bytes().splitlines(True))
     (tmp_path / "again.gz").write_bytes(gzip.compress(prefixed))
     options = ("--by", "prompt", "--price", "theirs=1000/2000", "--price", "0/0")
+    options += ("--compare", "metadata.prompt")
 
     stored = json.loads(pipeline.command("report", "--json", *options).stdout)
     logged = json.loads(
@@ -83,6 +84,8 @@ def test_a_runs_log_and_redis_give_the_same_report(pipeline, tmp_path):
     assert (stored["dead_letters"], stored["duplicates"], stored["notes"]) == (1, 1, [])
     prompts = {one["label"]: one["first_passed"] for one in stored["groupings"][2]["slices"]}
     assert prompts == {"v1": 0, "v2": 1}
+    v1 = stored["comparisons"][0]["sides"][0]["figures"]
+    assert [v1[name]["value"] for name in ("accepted", "calls", "tokens")] == [0.5, 5, 2560]
 
     text = pipeline.command("report", *options).stdout
     assert re.search(r"First attempt +20% passed \(1 of 5\)", text)
@@ -111,6 +114,9 @@ def test_a_terminal_without_unicode_gets_a_report_too(tmp_path, monkeypatch):
     ("arguments", "said"),
     [
         (["missing.log"], "cannot read missing.log"),
+        (["worker.log", "--since", "yesterday"], "write a time as"),
+        (["worker.log", "--since", "1h", "--until", "2h"], "is not before"),
+        (["worker.log", "--until", "2026-03-14"], "none of the 1 events is of that time"),
         (["other.log"], "found no events"),
         (["worker.log", "--html", "worker.log"], "would overwrite the log"),
         (["worker.log", "--html", "no/such.html"], "cannot write no/such.html"),
@@ -122,6 +128,47 @@ def test_a_mistake_is_one_line(tmp_path, arguments, said):
     done = sumgate(tmp_path, "report", *arguments)
     assert (done.returncode, done.stderr.count("\n")) == (2, 1)
     assert said in done.stderr
+
+
+def test_no_repeated_option_is_dropped_in_silence(tmp_path):
+    events = [attempt(run_id=run, metadata={"a": 1, "b": 2}) for run in "xyz"]
+    options = "--by a --by b --run x --run y --price 1/1 --price 2/2 --html 1 --html 2 --json"
+    done = sumgate(tmp_path, "report", "-", *options.split(), stdin=lines(events))
+    figures = json.loads(done.stdout)
+    assert [grouping["by"] for grouping in figures["groupings"][2:]] == ["metadata.a", "metadata.b"]
+    assert figures["events"] == 2
+    assert [line.split()[1] for line in done.stderr.splitlines()] == ["--html", "--price"]
+
+
+def test_since_takes_its_moment_and_until_does_not(tmp_path):
+    events = [attempt(seconds=60 * n, warnings=[{"rule": f"at {n}"}]) for n in range(4)]
+    options = ("--since", "2026-03-14T09:01", "--until", "2026-03-14T11:03+02:00")
+    done = sumgate(tmp_path, "report", "-", *options, stdin=lines(events))
+    assert re.search(r"Warnings +at 1 1, at 2 1\n", done.stdout)
+
+
+def test_a_released_workers_log_can_be_compared(tmp_path):
+    log = ROOT / "tests/released/worker-log.jsonl"
+    done = sumgate(tmp_path, "report", log, "--compare", "language")
+    assert "ko against en: too little data to tell" in done.stdout
+
+
+def test_the_page_says_where_a_prompt_is_better_and_where_worse(show):
+    retried = (attempt("empty", (9, 9)), attempt(None, (9, 9)))
+    warned = attempt(None, (9, 9), warnings=[{"rule": "new_name"}])
+    events = [finished("1", str(n), *retried[n % 2 :]) for n in range(40)]
+    events += [
+        finished(HOSTILE[1], str(n), warned, metadata={"prompt": HOSTILE[0]}) for n in range(40)
+    ]
+    page = show(events, "--compare", "prompt")
+    assert page.inner_text(".conclusion") == (
+        f"{HOSTILE[0]} against 1: better in first-try pass rate, calls per accepted chunk, "
+        "tokens per accepted chunk; worse in warnings per 100 chunks."
+    )
+    track, interval = (page.locator(s).first.bounding_box() for s in (".range", ".range i"))
+    assert (interval["x"] - track["x"]) / track["width"] == pytest.approx(0.35, abs=0.02)
+    page.set_viewport_size({"width": 375, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") == 375
 
 
 def test_the_charts_are_drawn_to_the_figures(show):

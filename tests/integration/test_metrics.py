@@ -5,7 +5,7 @@ from support.mixed_run import USAGE, mixed_run
 from support.monitoring import exporter_of
 from support.scripted import error
 from support.servers import LEASE, until
-from support.texts import chunk
+from support.texts import GOOD, chunk
 
 
 def named(metrics, name):
@@ -47,6 +47,16 @@ def test_the_figures_are_those_of_the_run(pipeline):
     assert metrics["dead_letters_total",] == metrics["duplicates_total",] == 1
     assert metrics["chunks_parked",] == 2
     assert named(metrics, "breaker_state") == {("model", "closed"): 1, ("translator", "closed"): 1}
+
+
+def test_warnings_are_counted_by_rule(pipeline):
+    pipeline.start()
+    pipeline.send(
+        chunk(), chunk(GOOD | {"points": [*GOOD["points"], "The work costs 7,431 euros."]})
+    )
+    pipeline.wait("document", 2)
+    with exporter_of(pipeline) as exporter:
+        assert named(exporter.scrape(), "warnings_total") == {("new_number",): 1}
 
 
 def test_work_that_waits_shows_as_backlog_and_a_wrong_key_as_the_breaker(pipeline):

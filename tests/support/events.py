@@ -24,6 +24,12 @@ def ending(status, document_id="d", revision=1, **fields):
     return event("chunk_finished", status=status, revision=revision, **place | fields)
 
 
+def finished(prompt, document_id, *attempts, status="accepted", **fields):
+    """A chunk with its history, in a run that is named after its prompt."""
+    labels = {"run_id": prompt, "metadata": {"prompt": prompt}}
+    return ending(status, document_id, attempts=attempts, **labels | fields)
+
+
 def lines(events):
     return "".join(json.dumps(one, separators=(",", ":")) + "\n" for one in events)
 

@@ -9,12 +9,12 @@ from sumgate.cli.report_words import money, percent, tokens_of
 from sumgate.errors import SumgateError
 from sumgate.operations.analysis import MAX_LABELS, MAX_PERIODS, build_report
 from sumgate.operations.event_logs import events_in
-from sumgate.operations.ledger import Prices
+from sumgate.operations.ledger import Prices, Scope
 from support.events import attempt, ending, event, lines
 
 
 def report(events, *prices, **options):
-    return build_report(events, Prices.parse(prices), **options)
+    return build_report(events, Prices.parse(prices, print), Scope(**options))
 
 
 def ranking(figures):
@@ -78,7 +78,7 @@ def test_prices_rank_by_money_and_a_model_without_one_is_named():
 @pytest.mark.parametrize("text", ["1", "m=1", "0,15/0,60", "-1/2", "nan/1", "$1/$2", "=1/2"])
 def test_a_price_that_is_not_clear_is_refused(text):
     with pytest.raises(SumgateError, match="--price"):
-        Prices.parse([text])
+        Prices.parse([text], print)
 
 
 def test_answers_without_usage_are_ranked_at_the_mean_and_add_no_tokens():
@@ -105,7 +105,7 @@ def test_repeats_count_once_however_far_apart():
 def test_groups_are_bounded_and_still_add_up():
     rare = [attempt("empty", model=f"m{n}", metadata={"v": n}) for n in range(500)]
     common = [attempt(metadata={"v": {"a": 1}}), attempt("empty", metadata={"v": {"a": 1}})]
-    models, languages, values = report(rare + common, key="v").groupings
+    models, languages, values = report(rare + common, by=["v"]).groupings
     assert (languages.by, values.by) == ("language", "metadata.v")
     for grouping, commonest in (models, "small"), (values, '{"a": 1}'):
         first, *_, others = grouping.slices
@@ -122,16 +122,16 @@ def test_periods_are_bounded_and_hold_each_attempt(seconds):
 
 
 def test_a_key_that_no_event_has_names_the_setting_and_the_keys_there_are():
-    figures = report([attempt(None, (1, 1), metadata={"prompt": 1})], key="promt")
+    figures = report([attempt(None, (1, 1), metadata={"prompt": 1})], by=["promt"])
     assert len(figures.groupings) == 2
     assert "SUMGATE_LOG_METADATA lists; these have prompt." in figures.notes[0]
 
 
 def test_one_run_can_be_chosen():
     events = [attempt(run_id="monday"), attempt("empty", run_id="tuesday")]
-    assert report(events, run_id="monday").reasons == []
+    assert report(events, runs=["monday"]).reasons == []
     with pytest.raises(SumgateError, match="none of the 2 events is of that run"):
-        report(events, run_id="friday")
+        report(events, runs=["friday"])
 
 
 def test_events_that_make_no_sense_are_counted_and_left_out():

@@ -61,12 +61,7 @@ def calibrate(
     With answers labelled good or bad, in their metadata or by --labels, it also counts what each
     rule and each value would catch and wrongly refuse. No model is called.
     """
-    if rate is not None and not 1e-6 <= rate < 1:
-        raise SumgateError(f"--false-alarms takes a share such as 0.05, not {rate:g}")
-    if rate is not None and changes:
-        raise SumgateError("choose one of --set and --false-alarms")
-    if label_file == "-" and "-" in (file, sources):
-        raise SumgateError("--labels: only one file can come from standard input")
+    _check_options(rate, changes, label_file, (file, sources))
     settings = load_settings()
     unreadable = 0
 
@@ -96,6 +91,20 @@ def calibrate(
         _show_flips(_flips(answers, settings, _parse(changes)))
     if unreadable:
         raise typer.Exit(1)
+
+
+def _check_options(
+    rate: float | None,
+    changes: list[str] | None,
+    label_file: str | None,
+    files: Iterable[str | None],
+) -> None:
+    if rate is not None and not 1e-6 <= rate < 1:
+        raise SumgateError(f"--false-alarms takes a share such as 0.05, not {rate:g}")
+    if rate is not None and changes:
+        raise SumgateError("choose one of --set and --false-alarms")
+    if label_file == "-" and "-" in files:
+        raise SumgateError("--labels: only one file can come from standard input")
 
 
 def _parse(changes: list[str]) -> dict[str, str]:

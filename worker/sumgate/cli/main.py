@@ -9,7 +9,7 @@ from importlib import import_module
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperGroup
+from typer.core import TyperCommand, TyperGroup
 
 from sumgate.errors import SumgateError
 
@@ -67,11 +67,24 @@ GROUPS = {
 COMMANDS = {name: row for group in GROUPS.values() for name, row in group.items()}
 
 
+class _Command(TyperCommand):
+    """Click keeps an option's last value. Scripts may rely on that, so this only warns."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        given: list[Any] = self.make_parser(ctx).parse_args(list(args))[2]
+        for option in dict.fromkeys(given):
+            if given.count(option) > 1 and not (option.multiple or option.is_flag):
+                from sumgate.cli.terminal import complain
+
+                complain(f"{option.opts[0]} is given more than once; only the last counts")
+        return super().parse_args(ctx, args)
+
+
 def load_command(name: str) -> Any:
     """Imports the command's module and returns it as a Click command."""
     module, _ = COMMANDS[name]
     single = typer.Typer(add_completion=False, rich_markup_mode=None)
-    single.command(name)(getattr(import_module(f"sumgate.cli.{module}"), name))
+    single.command(name, cls=_Command)(getattr(import_module(f"sumgate.cli.{module}"), name))
     return typer.main.get_command(single)
 
 

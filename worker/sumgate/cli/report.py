@@ -1,6 +1,8 @@
 """`sumgate report`: what the rejections cost, in the terminal or as an HTML page."""
 
+import re
 from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
 from importlib.resources import files
 from math import ceil
 from pathlib import Path
@@ -18,13 +20,16 @@ from sumgate.cli.terminal import complain, console, plain, print_json
 from sumgate.errors import SumgateError
 from sumgate.operations.analysis import build_report
 from sumgate.operations.event_logs import events_in
-from sumgate.operations.ledger import Prices
-from sumgate.operations.report_figures import Grouping, Report
+from sumgate.operations.ledger import COMPARABLE, Prices, Scope
+from sumgate.operations.report_figures import Comparison, Grouping, Report, Standing
 from sumgate.settings.load import load_settings
 from sumgate.store.store import Store
 
 _BARS = "▁▂▃▄▅▆▇█"
 _REASONS_NAMED = 3
+_AGE = re.compile(r"(\d+(?:\.\d+)?) ?(s|m|min|h|d|w)")
+_SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
+_COLOURS = {Standing.BETTER: "green", Standing.WORSE: "red"}
 
 
 def report(
@@ -35,8 +40,16 @@ def report(
         ),
     ] = None,
     by: Annotated[
-        str | None,
-        typer.Option(metavar="KEY", help="Compare the values of this metadata key too."),
+        list[str] | None,
+        typer.Option(metavar="KEY", help="Break the attempts down by this metadata key too."),
+    ] = None,
+    compare: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="KEY",
+            help="Say which is better, with confidence intervals: metadata.KEY, model, profile, "
+            "run or language.",
+        ),
     ] = None,
     price: Annotated[
         list[str] | None,
@@ -45,7 +58,14 @@ def report(
             help="The prices of a million prompt and completion tokens. Repeat it for each model.",
         ),
     ] = None,
-    run: Annotated[str | None, typer.Option(metavar="ID", help="Only this run.")] = None,
+    run: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="Only this run. Repeat it for more.")
+    ] = None,
+    since: Annotated[
+        str | None,
+        typer.Option(metavar="TIME", help="From this time on: 2026-03-14T09:30, in UTC, or 2h."),
+    ] = None,
+    until: Annotated[str | None, typer.Option(metavar="TIME", help="Before this time.")] = None,
     html: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also write a page with charts.")
     ] = None,
@@ -54,7 +74,12 @@ def report(
     """Say what the rejections cost, and what to look at first."""
     if html and html.exists() and html.resolve() in (Path(log).resolve() for log in logs or ()):
         raise SumgateError(f"--html {html} would overwrite the log")
-    figures = build_report(_events(logs), Prices.parse(price or ()), by, run)
+    compared = list(dict.fromkeys(map(_comparable, compare or ())))
+    start, end = _time("--since", since), _time("--until", until)
+    if start and end and start >= end:
+        raise SumgateError(f"--since {since} is not before --until {until}")
+    scope = Scope(list(dict.fromkeys(by or ())), compared, run or (), start, end)
+    figures = build_report(_events(logs), Prices.parse(price or (), complain), scope)
     if as_json:
         print_json(figures.model_dump(mode="json"))
     else:
@@ -64,6 +89,27 @@ def report(
             html.write_text(_render_page(figures), encoding="utf-8")
         except OSError as error:
             raise SumgateError(f"cannot write {html}: {error.strerror}") from None
+
+
+def _comparable(key: str) -> str:
+    """Any other name is a metadata key, as it is for --by."""
+    key = "run" if key == "run_id" else key.encode(errors="backslashreplace").decode()
+    return key if key in COMPARABLE or key.startswith("metadata.") else f"metadata.{key}"
+
+
+def _time(option: str, text: str | None) -> datetime | None:
+    if text is None:
+        return None
+    try:
+        if age := _AGE.fullmatch(text):
+            return datetime.now(UTC) - timedelta(seconds=float(age[1]) * _SECONDS[age[2]])
+        time = datetime.fromisoformat(text)
+    except (ValueError, OverflowError):
+        raise SumgateError(
+            f"{option} {text}: write a time as 2026-03-14 or 2026-03-14T09:30, "
+            "or an age as 30m, 2h or 7d"
+        ) from None
+    return time if time.tzinfo else time.replace(tzinfo=UTC)
 
 
 def _events(logs: list[str] | None) -> Iterator[dict[str, Any] | None]:
@@ -98,6 +144,30 @@ def _blocks(report: Report, *, ascii_only: bool) -> Iterator[RenderableType]:
             yield _grouping(grouping)
     for note in report.notes:
         yield "\n" + plain(note)
+    for comparison in report.comparisons:
+        yield from _comparison(comparison)
+
+
+def _comparison(comparison: Comparison) -> Iterator[RenderableType]:
+    """A table for each pair, since a terminal has no room for more."""
+    sides = comparison.sides
+    for side in sides[1:] or sides:
+        pair = [side] if side is sides[0] else [sides[0], side]
+        table = Table(box=None, pad_edge=False)
+        table.add_column(plain(comparison.by), overflow="fold")
+        for each in pair:
+            table.add_column(plain(each.label), overflow="fold")
+        table.add_column("Difference" if side is not sides[0] else "", overflow="fold")
+        table.add_row("Chunks", *map(words.size, pair), words.shared(side))
+        for name, figure in side.figures.items():
+            shown = (words.figure(name, each.figures[name]) for each in pair)
+            colour = _COLOURS.get(figure.standing, "") if figure.standing else ""
+            table.add_row(words.FIGURES[name], *shown, Text(words.change(name, figure), colour))
+        yield ""
+        yield table
+        if side is not sides[0]:
+            yield _heading(plain(words.conclusion(sides[0], side)))
+    yield "\n" + plain(" ".join(comparison.notes))
 
 
 def _heading(text: str) -> Text:
@@ -112,6 +182,7 @@ def _totals(report: Report) -> Table:
     for rate in report.pass_rates:
         share = words.percent(rate.passed, rate.answers)
         table.add_row(words.ordinal(rate), f"{share} passed ({rate.passed:,} of {rate.answers:,})")
+    table.add_row("Warnings", plain(words.counts(report.warnings)) or "none")
     if whole := report.spent.tokens:
         table.add_row("Spent", words.spent(report.spent))
         for name, part in ("rejected", report.rejected), ("translating", report.translations):
@@ -162,12 +233,14 @@ def _grouping(grouping: Grouping) -> Table:
     table.add_column(plain(f"By {grouping.by}"), overflow="fold", max_width=32)
     table.add_column("First pass", justify="right", no_wrap=True)
     table.add_column("Attempts", justify="right", no_wrap=True)
+    table.add_column("Warnings", justify="right", no_wrap=True)
     table.add_column("Commonest reasons", overflow="fold")
     for one in grouping.slices:
         table.add_row(
             plain(one.label),
             words.percent(one.first_passed, one.first_answers),
             f"{one.attempts:,}",
+            f"{one.warnings:,}",
             words.counts(dict(list(one.reasons.items())[:_REASONS_NAMED])),
         )
     return table

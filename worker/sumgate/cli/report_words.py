@@ -1,9 +1,34 @@
 """A report's figures in words, for the terminal and the page alike."""
 
-from sumgate.operations.report_figures import PassRate, ReasonCost, Report, Spend
+from math import floor, log10
+
+from sumgate.cli.terminal import counted
+from sumgate.operations.comparison import MIN_DOCUMENTS
+from sumgate.operations.report_figures import (
+    Figure,
+    Interval,
+    PassRate,
+    ReasonCost,
+    Report,
+    Side,
+    Spend,
+    Standing,
+)
 
 _ORDINALS = ("First attempt", "Second attempt", "Third attempt", "Later attempts")
 _UNITS = ((86400, "day"), (3600, "hour"), (60, "minute"), (1, "second"))
+
+FIGURES = {
+    "first_pass": "First-try pass rate",
+    "accepted": "Accepted in the end",
+    "warnings": "Warnings per 100 chunks",
+    "unsupported": "Unsupported claims per 100 chunks",
+    "length": "Length in tokens",
+    "calls": "Calls per accepted chunk",
+    "tokens": "Tokens per accepted chunk",
+    "money": "Cost per accepted chunk",
+}
+_SHARES = ("first_pass", "accepted")
 
 
 def percent(part: float, whole: float = 1) -> str:
@@ -74,3 +99,58 @@ def infrastructure(report: Report) -> str:
             "duplicates": report.duplicates,
         }
     )
+
+
+def size(side: Side) -> str:
+    return f"{side.chunks:,} in {counted(side.documents, 'document')}"
+
+
+def shared(side: Side) -> str:
+    count = side.shared_documents
+    return "" if count is None else f"{counted(count, 'document')} in both"
+
+
+def number(name: str, value: float, sign: str = "") -> str:
+    """A share is in percent, and a difference of shares in points."""
+    if name == "money":
+        places = max(2 - floor(log10(abs(value))), 2) if value else 2
+    else:
+        places = {"calls": 2, "tokens": 0}.get(name, 1)
+    return f"{100 * value if name in _SHARES else value:{sign}z,.{places}f}"
+
+
+def value(name: str, figure: Figure) -> str:
+    return "?" if figure.value is None else number(name, figure.value) + "%" * (name in _SHARES)
+
+
+def interval(name: str, figure: Interval, sign: str = "") -> str:
+    if figure.low is None or figure.high is None:
+        return ""
+    return f"({number(name, figure.low, sign)} to {number(name, figure.high, sign)})"
+
+
+def figure(name: str, figure: Figure) -> str:
+    return f"{value(name, figure)} {interval(name, figure)}".strip()
+
+
+def gap(name: str, figure: Figure) -> str:
+    found = figure.difference
+    if found is None or found.value is None:
+        return ""
+    return f"{number(name, found.value, '+')} {interval(name, found, '+')}"
+
+
+def change(name: str, figure: Figure) -> str:
+    return f"{figure.standing or ''} {gap(name, figure)}".strip()
+
+
+def conclusion(first: Side, side: Side) -> str:
+    start = f"{side.label} against {first.label}"
+    if min(first.documents, side.documents) < MIN_DOCUMENTS:
+        return f"{start}: too little data to tell; each needs {MIN_DOCUMENTS} documents."
+    found = []
+    for standing in (Standing.BETTER, Standing.WORSE):
+        if names := [FIGURES[n] for n, it in side.figures.items() if it.standing is standing]:
+            found.append(f"{standing} in {', '.join(names).lower()}")
+    unclear = "too little data to tell which is better; any difference lies within the intervals"
+    return f"{start}: {'; '.join(found) or unclear}."

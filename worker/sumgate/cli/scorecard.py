@@ -15,11 +15,11 @@ from sumgate.cli.labels import Labelled
 from sumgate.cli.terminal import plain
 from sumgate.judging import tuning
 from sumgate.judging.checks.table import RULES
+from sumgate.judging.intervals import wilson
 from sumgate.judging.measures import measure
 from sumgate.judging.rulebook import Rulebook
 from sumgate.judging.tuning import UNSUPPORTED, Choice, Example
 from sumgate.models.verdict import Verdict
-from sumgate.judging.intervals import wilson
 from sumgate.profiles import Profile
 from sumgate.settings.load import variable
 from sumgate.settings.rules import RuleSettings

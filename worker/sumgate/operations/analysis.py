@@ -11,7 +11,8 @@ from sumgate.errors import SumgateError
 from sumgate.judging.checks.table import LOOK_AT
 from sumgate.models.records import ChunkStatus, DocumentStatus
 from sumgate.models.verdict import Reason
-from sumgate.operations.ledger import Ledger, Prices
+from sumgate.operations.comparison import compare
+from sumgate.operations.ledger import STANDING, Ledger, Prices, Scope
 from sumgate.operations.report_figures import Grouping, PassRate, ReasonCost, Report, Slice, Spend
 
 # Pass rates are given for the first, second and third attempt, and for all later ones together.
@@ -25,17 +26,12 @@ OTHERS = "(others)"
 
 _DAY = 86400
 _PERIODS = (1, 5, 15, 30, 60, 120, 300, 900, 1800, 3600, 3 * 3600, 6 * 3600, 12 * 3600, _DAY)
-_COUNTS = "reason, count(*), sum(generation = 1) FROM attempts GROUP BY 1, 2"
+_COUNTS = "reason, count(*), sum(generation = 1), sum(warnings) FROM attempts GROUP BY 1, 2"
 
 
-def build_report(
-    events: Iterable[dict[str, Any] | None],
-    prices: Prices,
-    key: str | None = None,
-    run_id: str | None = None,
-) -> Report:
-    """`key` is the metadata key to group by. Raises `SumgateError` if there is no event."""
-    ledger = Ledger(prices, key, run_id)
+def build_report(events: Iterable[dict[str, Any] | None], prices: Prices, scope: Scope) -> Report:
+    """Raises `SumgateError` if there is no event."""
+    ledger = Ledger(prices, scope)
     try:
         with closing(ledger.database):
             for event in events:
@@ -56,7 +52,8 @@ def _report(ledger: Ledger) -> Report:
     [unknown] = ask("SELECT count(*) FROM attempts WHERE tokens IS NULL").fetchone()
     columns = [("model", "model"), ("language", "language")]
     columns += [("profile", "profile")] if ledger.has_profiles else []
-    columns += [(f"metadata.{ledger.key}", "value")] if ledger.key_found else []
+    columns += [(f"metadata.{k}", c) for k, c in ledger.columns.items() if k in ledger.keys_found]
+    warnings = "SELECT rule, count(*) FROM warnings GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT ?"
     rates = ask(
         "SELECT min(generation, ?), count(*), sum(reason IS NULL) FROM attempts"
         " WHERE generation GROUP BY 1 ORDER BY 1",
@@ -79,9 +76,11 @@ def _report(ledger: Ledger) -> Report:
         without_usage=unknown,
         ranked_by=unit,
         reasons=reasons,
+        warnings=dict(ask(warnings, (MAX_LABELS,))),
         period_seconds=period,
         periods=periods,
         groupings=[Grouping(by=by, slices=_by_label(ledger, c)) for by, c in columns],
+        comparisons=[compare(ledger, key) for key in ledger.scope.compare],
         outages=names.get("outage", 0),
         dead_letters=names.get("message_dead", 0),
         duplicates=names.get("message_duplicate", 0),
@@ -90,25 +89,15 @@ def _report(ledger: Ledger) -> Report:
 
 
 def _statuses(ledger: Ledger, name: str, statuses: Iterable[str]) -> dict[str, int]:
-    """Counts the final statuses of chunks or documents.
-
-    A higher revision, after a retry, replaces the status before it. The same revision again comes
-    from another run over the same input, and counts too.
-    """
-    rows = ledger.database.execute(
-        """
-        SELECT status, count(*) FROM (
-            SELECT status, revision,
-                lead(revision, 1, 0) OVER (PARTITION BY subject ORDER BY time, revision) AS next
-            FROM endings WHERE name = ?
-        ) WHERE next <= revision GROUP BY 1
-        """,
-        (name,),
-    )
+    """Counts the final statuses of chunks or documents."""
+    query = f"SELECT status, count(*) FROM ({STANDING}) WHERE name = ? GROUP BY 1"
+    rows = ledger.database.execute(query, (name,))
     return dict.fromkeys(map(str, statuses), 0) | dict(rows)
 
 
 def _why_empty(ledger: Ledger) -> str:
+    if ledger.of_other_times:
+        return f"--since, --until: none of the {ledger.of_other_times:,} events is of that time"
     if ledger.of_other_runs:
         return f"--run: none of the {ledger.of_other_runs:,} events is of that run"
     if ledger.damaged:
@@ -132,12 +121,12 @@ def _notes_on_cost(ledger: Ledger, unit: str, unknown: int) -> Iterator[str]:
 
 def _notes_on_input(ledger: Ledger, names: dict[str, int]) -> Iterator[str]:
     present = ", ".join(sorted(ledger.metadata_keys))
-    if ledger.key is not None and not ledger.key_found:
+    for key in (key for key in ledger.columns if key not in ledger.keys_found):
         yield (
-            f"No event has the metadata key {ledger.key}. Events hold only the keys that the "
+            f"No event has the metadata key {key}. Events hold only the keys that the "
             f"worker's SUMGATE_LOG_METADATA lists; these have {present or 'none'}."
         )
-    elif ledger.key is None and present:
+    if present and not ledger.columns and not ledger.scope.compare:
         yield f"--by KEY compares the values of a metadata key: {present}."
     if "attempt_recorded" not in names:
         yield "Pass rates and costs come from attempt_recorded events, and there is none."
@@ -223,11 +212,14 @@ def _over_time(ledger: Ledger, start: float, end: float) -> tuple[int, list[Slic
     return period, _fill(labels, ledger.database.execute(query, (first, period)))
 
 
-def _fill(labels: dict[Any, str], rows: Iterable[tuple[Any, str | None, int, int]]) -> list[Slice]:
+def _fill(
+    labels: dict[Any, str], rows: Iterable[tuple[Any, str | None, int, int, int]]
+) -> list[Slice]:
     slices = {key: Slice(label=label) for key, label in labels.items()}
-    for key, reason, attempts, first_answers in rows:
+    for key, reason, attempts, first_answers, warnings in rows:
         one = slices[key]
         one.attempts += attempts
+        one.warnings += warnings
         one.first_answers += first_answers
         if reason:
             one.reasons[Reason(reason)] = attempts

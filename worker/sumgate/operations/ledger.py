@@ -6,7 +6,7 @@ The file lets a log of any size be counted in constant memory, with each event c
 import json
 import re
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -14,8 +14,9 @@ from typing import Any
 from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
 from sumgate.errors import SumgateError
+from sumgate.judging.tuning import UNSUPPORTED
 from sumgate.models.chunk import Usage
-from sumgate.models.records import AttemptKind, ChunkStatus, DocumentStatus
+from sumgate.models.records import ANSWERS, AttemptKind, ChunkStatus, DocumentStatus
 from sumgate.models.verdict import Action, Reason
 from sumgate.policy.routing import ROUTES, Step
 
@@ -28,12 +29,31 @@ _TABLES = """
 PRAGMA journal_mode = OFF;
 PRAGMA temp_store = FILE;
 CREATE TABLE events (id TEXT PRIMARY KEY, name TEXT, time REAL) WITHOUT ROWID;
-CREATE TABLE endings (name, subject, time, revision, status);
+CREATE TABLE endings (ending INTEGER PRIMARY KEY, name, subject, time, revision, status);
+CREATE TABLE warnings (rule);
+-- A row for each finished chunk and key that is compared. What is not known is null.
+CREATE TABLE chunks (
+    ending, key, side, document,
+    accepted, first_passed, warnings, unsupported, length, calls, tokens, money,
+    PRIMARY KEY (ending, key)
+) WITHOUT ROWID;
 -- generation is 0 unless it is an answer for a chunk. tokens and money are null if not known.
 CREATE TABLE attempts (
-    time, generation, translated, reason, rule, charged_to, tokens, money,
-    model, language, profile, value
+    time, generation, translated, reason, rule, charged_to, tokens, money, warnings,
+    model, language, profile
 );
+"""
+
+STANDING = """
+SELECT * FROM (
+    SELECT *, lead(revision, 1, 0) OVER (PARTITION BY name, subject ORDER BY time, revision) AS next
+    FROM endings
+) WHERE next <= revision
+"""
+"""The endings that count.
+
+A higher revision, after a retry, replaces the one before it. The same revision again comes from
+another run over the same input, and counts too.
 """
 
 
@@ -60,22 +80,36 @@ class _Ending(_Event):
 
 
 class _Finding(BaseModel):
-    reason: str
+    reason: str | None = None
     rule: str
 
 
-class _Attempt(_Event):
+class _Step(BaseModel):
+    """An entry of a history."""
+
     kind: AttemptKind
     generation: int = Field(ge=0, lt=2**31)
     reason: Reason | None
     purpose: str = "summary"
     findings: list[_Finding] = []
+    warnings: list[_Finding] = []
     model: str | None = None
     usage: Usage | None = None
+    action: Action | None = None
+
+
+class _Labelled(_Event):
     language: str | None = None
     profile: str | None = None
-    action: Action | None = None
     metadata: dict[Any, Any] = {}
+
+
+class _Attempt(_Step, _Labelled):
+    pass
+
+
+class _Chunk(_Ending, _Labelled):
+    attempts: list[_Step] = []
 
 
 _MODELS: dict[str, type[_Event]] = {
@@ -94,7 +128,7 @@ class Prices:
     by_model: dict[str | None, tuple[float, float]]
 
     @classmethod
-    def parse(cls, texts: Iterable[str]) -> "Prices":
+    def parse(cls, texts: Iterable[str], warn: Callable[[str], None]) -> "Prices":
         by_model = {}
         for text in texts:
             if not (found := _PRICE.fullmatch(text)):
@@ -102,6 +136,8 @@ class Prices:
                     f"--price {text}: write the prices of a million prompt and completion tokens "
                     "as 0.15/0.60, or MODEL=0.15/0.60"
                 )
+            if found[1] in by_model:
+                warn(f"--price {text} replaces an earlier one; name each model, as MODEL=IN/OUT")
             by_model[found[1]] = float(found[2]), float(found[3])
         return cls(by_model)
 
@@ -110,32 +146,56 @@ class Prices:
         return (prompt * price[0] + completion * price[1]) / 1e6 if price else None
 
 
-class Ledger:
-    """`key` is the metadata key to group by. With a `run_id`, other runs' events are left out."""
+@dataclass(frozen=True)
+class Scope:
+    """Which events count, and how they are divided."""
 
-    def __init__(self, prices: Prices, key: str | None, run_id: str | None) -> None:
-        self.prices, self.key, self._run_id = prices, key, run_id
-        self.repeated = self.damaged = self.of_other_runs = 0
+    by: Sequence[str] = ()
+    """Metadata keys."""
+    compare: Sequence[str] = ()
+    """Each is one of `COMPARABLE`, or `metadata.KEY`."""
+    runs: Sequence[str] = ()
+    since: datetime | None = None
+    until: datetime | None = None
+
+
+COMPARABLE = ("model", "profile", "run", "language")
+
+
+class Ledger:
+    def __init__(self, prices: Prices, scope: Scope) -> None:
+        self.prices, self.scope = prices, scope
+        self.repeated = self.damaged = self.of_other_runs = self.of_other_times = 0
         self.cached_tokens = self.reasoning_tokens = 0
         self.metadata_keys: set[str] = set()
-        self.key_found = self.has_profiles = False
+        self.keys_found: set[str] = set()
+        self.has_profiles = False
+        # Histories take long to read, and only a comparison needs them.
+        self._models = _MODELS | ({"chunk_finished": _Chunk} if scope.compare else {})
         # An empty name is a file that SQLite deletes as soon as it has opened it.
         self.database = sqlite3.connect("")
         self.database.executescript(_TABLES)
+        self.columns = {key: f"value{n}" for n, key in enumerate(scope.by)}
+        for column in self.columns.values():
+            self.database.execute(f"ALTER TABLE attempts ADD {column}")
 
     def add(self, fields: dict[str, Any] | None) -> None:
         """None stands for an event that could not be read."""
         if fields is None:
             self.damaged += 1
-        elif model := _MODELS.get(str(fields.get("event"))):
+        elif model := self._models.get(str(fields.get("event"))):
             try:
                 self._add(model.model_validate(fields))
             except (ValidationError, UnicodeError):
                 self.damaged += 1
 
     def _add(self, event: _Event) -> None:
-        if self._run_id not in (None, event.run_id):
+        scope, at = self.scope, event.timestamp
+        if scope.runs and event.run_id not in scope.runs:
             self.of_other_runs += 1
+            return
+        if (scope.since and at < scope.since) or (scope.until and at >= scope.until):
+            self.of_other_times += 1
             return
         time, write = event.timestamp.timestamp(), self.database.execute
         outage = isinstance(event, _Attempt) and event.kind is AttemptKind.OUTAGE
@@ -145,14 +205,46 @@ class Ledger:
         elif isinstance(event, _Ending):
             subject = ascii((event.run_id, event.document_id, event.chunk_index))
             ending = (event.event, subject, time, event.revision, event.status.value)
-            write("INSERT INTO endings VALUES (?, ?, ?, ?, ?)", ending)
+            number = self._insert("endings", None, *ending)
+            if isinstance(event, _Chunk):
+                figures = (ascii(event.document_id), *self._figures(event))
+                for key in scope.compare:
+                    self._insert("chunks", number, key, _side(event, key), *figures)
         elif isinstance(event, _Attempt) and not outage:
-            write(
-                "INSERT INTO attempts VALUES (?,?,?,?,?,?,?,?,?,?,?,?)", (time, *self._row(event))
-            )
+            self._insert("attempts", time, *self._row(event))
+            for warning in event.warnings:
+                self._insert("warnings", _label(warning.rule))
+
+    def _insert(self, table: str, *row: object) -> int | None:
+        marks = ",".join("?" * len(row))
+        return self.database.execute(f"INSERT INTO {table} VALUES ({marks})", row).lastrowid
+
+    def _figures(self, chunk: _Chunk) -> tuple[object, ...]:
+        steps = [step for step in chunk.attempts if step.kind is not AttemptKind.OUTAGE]
+        answers = [n for n, step in enumerate(steps) if step.kind in ANSWERS]
+        accepted = chunk.status.value == ChunkStatus.ACCEPTED
+        # The last answer and what followed it. Earlier ones were thrown away.
+        kept = steps[answers[-1] :] if answers else []
+        usage = kept[0].usage if kept and accepted else None
+        length = usage and max(usage.completion_tokens - usage.reasoning_tokens, 0)
+        # Translators other than chat models have no tokens to report.
+        spent = [self._spent(step) for step in steps if step.usage or step.kind in ANSWERS]
+        return (
+            accepted,
+            steps[answers[0]].reason is None if answers else None,
+            sum(seen.rule != UNSUPPORTED for step in kept for seen in step.warnings),
+            sum(seen.rule == UNSUPPORTED for s in steps for seen in s.findings + s.warnings),
+            length or None,
+            len(steps),
+            _total([tokens for tokens, _ in spent]),
+            _total([money for _, money in spent]),
+        )
 
     def _row(self, attempt: _Attempt) -> tuple[object, ...]:
         self.has_profiles |= attempt.profile is not None
+        if attempt.usage:
+            self.cached_tokens += attempt.usage.cached_tokens
+            self.reasoning_tokens += attempt.usage.reasoning_tokens
         translated = attempt.kind is AttemptKind.TRANSLATED
         rule = next((f.rule for f in attempt.findings if f.reason == attempt.reason), None)
         return (
@@ -162,27 +254,40 @@ class Ledger:
             rule and _label(rule),
             _charged_to(attempt),
             *self._spent(attempt),
+            len(attempt.warnings),
             _label(attempt.model),
             _label(attempt.language),
             _label(attempt.profile),
-            self._value(attempt),
+            *self._values(attempt),
         )
 
-    def _spent(self, attempt: _Attempt) -> tuple[int | None, float | None]:
+    def _spent(self, attempt: _Step) -> tuple[int | None, float | None]:
         if usage := attempt.usage:
-            self.cached_tokens += usage.cached_tokens
-            self.reasoning_tokens += usage.reasoning_tokens
             cost = self.prices.cost(attempt.model, usage.prompt_tokens, usage.completion_tokens)
             return usage.total_tokens, cost
         # A call that failed and reported nothing was not billed.
         return (0, 0) if attempt.reason is Reason.MODEL_FAILED else (None, None)
 
-    def _value(self, attempt: _Attempt) -> str:
+    def _values(self, attempt: _Attempt) -> list[str]:
         for key in attempt.metadata:
             if len(self.metadata_keys) < _KEYS_REMEMBERED:
                 self.metadata_keys.add(_label(key))
-        self.key_found = self.key_found or self.key in attempt.metadata
-        return _label(attempt.metadata.get(self.key)) if attempt.purpose == "summary" else TITLES
+        self.keys_found.update(key for key in self.columns if key in attempt.metadata)
+        own = attempt.purpose == "summary"
+        return [_label(attempt.metadata.get(key)) if own else TITLES for key in self.columns]
+
+
+def _side(chunk: _Chunk, key: str) -> str:
+    """A chunk belongs to the model of its first answer, whichever had to make up for that."""
+    if key not in COMPARABLE:
+        return _label(chunk.metadata.get(key.removeprefix("metadata.")))
+    model = next((step.model for step in chunk.attempts if step.kind in ANSWERS), None)
+    values = (model, chunk.profile, chunk.run_id, chunk.language)
+    return _label(values[COMPARABLE.index(key)])
+
+
+def _total(amounts: Sequence[float | None]) -> float | None:
+    return None if None in amounts else sum(filter(None, amounts))
 
 
 def _charged_to(attempt: _Attempt) -> str | None:

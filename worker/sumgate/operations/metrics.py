@@ -12,8 +12,9 @@ from prometheus_client.core import (
 from prometheus_client.registry import Collector
 
 from sumgate.errors import StoreError
+from sumgate.judging.checks.table import RULES
 from sumgate.models.records import AttemptKind, ChunkStatus, DocumentStatus
-from sumgate.models.verdict import Reason
+from sumgate.models.verdict import Reason, Severity
 from sumgate.runtime.background import log_unavailable
 from sumgate.store.counting import SECONDS_BUCKETS, SEPARATOR, Count
 from sumgate.store.overview import BreakerState, Overview, overview
@@ -22,6 +23,8 @@ from sumgate.store.store import Store
 Labels = tuple[str, ...]
 Series = Mapping[Labels, float]
 
+_WARNING_RULES = [rule.name for rule in RULES.values() if rule.severity is Severity.WARN]
+
 # Every metric, less its prefix `sumgate_`: its labels and its meaning.
 METRICS: dict[str, tuple[tuple[str, ...], str]] = {
     # Quality.
@@ -29,6 +32,7 @@ METRICS: dict[str, tuple[tuple[str, ...], str]] = {
     "documents_total": (("status",), "Document records published."),
     "attempts_total": (("kind", "reason"), "Entries of histories. A pass has the reason none."),
     "first_attempts_total": (("result", "model"), "Chunks' first answers, by pass or reject."),
+    "warnings_total": (("rule",), "Warnings on answers and translations."),
     "tokens_total": (("type", "model"), "Prompt and completion tokens, producers' included."),
     "cached_tokens_total": (("model",), "Prompt tokens that a provider read from its cache."),
     "reasoning_tokens_total": (("model",), "Tokens that went on reasoning."),
@@ -116,6 +120,7 @@ def _counters(counts: Mapping[str, int], sinks: Mapping[str, float]) -> dict[str
         "documents_total": series(Count.DOCUMENTS, list(DocumentStatus)),
         "attempts_total": series(Count.ATTEMPTS, list(AttemptKind), ["none", *Reason]),
         "first_attempts_total": series(Count.FIRST_ATTEMPTS, ["pass", "reject"], models),
+        "warnings_total": series(Count.WARNINGS, _WARNING_RULES),
         "tokens_total": series(Count.TOKENS, [], []),
         "cached_tokens_total": series(Count.CACHED_TOKENS, []),
         "reasoning_tokens_total": series(Count.REASONING_TOKENS, []),

@@ -1,6 +1,7 @@
 """The figures of `sumgate report`. `--json` prints a `Report`."""
 
 from datetime import datetime
+from enum import StrEnum
 
 from pydantic import BaseModel
 
@@ -41,11 +42,52 @@ class Slice(BaseModel):
     first_answers: int = 0
     first_passed: int = 0
     reasons: dict[Reason, int] = {}
+    warnings: int = 0
 
 
 class Grouping(BaseModel):
     by: str
     slices: list[Slice]
+
+
+class Standing(StrEnum):
+    BETTER = "better"
+    WORSE = "worse"
+    HIGHER = "higher"
+    LOWER = "lower"
+    UNCLEAR = "unclear"
+    TOO_LITTLE_DATA = "too little data"
+
+
+class Interval(BaseModel):
+    """None where a value is not known, or there are too few documents for its 95% interval."""
+
+    value: float | None
+    low: float | None = None
+    high: float | None = None
+
+
+class Figure(Interval):
+    # Against the first side.
+    difference: Interval | None = None
+    standing: Standing | None = None
+
+
+class Side(BaseModel):
+    """The finished chunks that have one value of the key that is compared."""
+
+    label: str
+    chunks: int
+    documents: int
+    # Those that the first side has too.
+    shared_documents: int | None = None
+    figures: dict[str, Figure] = {}
+
+
+class Comparison(BaseModel):
+    by: str
+    sides: list[Side]
+    notes: list[str]
 
 
 class Report(BaseModel):
@@ -67,10 +109,13 @@ class Report(BaseModel):
     without_usage: int
     ranked_by: str
     reasons: list[ReasonCost]
+    # By rule, over all attempts.
+    warnings: dict[str, int]
     period_seconds: int
     # Each period's label is its start.
     periods: list[Slice]
     groupings: list[Grouping]
+    comparisons: list[Comparison]
 
     outages: int
     dead_letters: int

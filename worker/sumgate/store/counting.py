@@ -21,6 +21,7 @@ class Count(StrEnum):
     CHUNKS = "chunks"  # status
     DOCUMENTS = "documents"  # status
     ATTEMPTS = "attempts"  # kind, reason or "none"
+    WARNINGS = "warnings"  # rule
     DUPLICATES = "duplicates"
     DEAD_LETTERS = "dead_letters"
     EVENTS_DROPPED = "events_dropped"  # sink
@@ -63,6 +64,8 @@ def _of_attempt(attempt: dict[str, Any]) -> Iterator[Increment]:
     yield f"{Count.ATTEMPTS}|{kind}|{reason or 'none'}", 1
     if kind in ANSWERS and attempt["generation"] == 1 and attempt["purpose"] == "summary":
         yield f"{Count.FIRST_ATTEMPTS}|{'reject' if reason else 'pass'}", 1, model
+    for warning in attempt["warnings"]:
+        yield f"{Count.WARNINGS}|{warning['rule']}", 1
     if usage:
         yield f"{Count.TOKENS}|prompt", usage["prompt_tokens"], model
         yield f"{Count.TOKENS}|completion", usage["completion_tokens"], model
