@@ -57,7 +57,8 @@ def test_the_verifiers_findings_are_counted_from_labelled_verdicts(tmp_path):
 
 def test_the_printed_settings_do_what_is_said_of_them(tmp_path):
     stdin = chunks(
-        fine=("good", 28, answer(SENTENCES[0])),
+        fine=("good", 14, answer(SENTENCES[0])),
+        plain=("good", 14, INVENTED.replace("15 ", "")),
         fussed=("good", 2, INVENTED),
         invented=("bad", 8, INVENTED),
         copied=("bad", 6, HALF_COPIED),

@@ -130,14 +130,14 @@ def interval(name: str, figure: Interval, sign: str = "") -> str:
 
 
 def figure(name: str, figure: Figure) -> str:
-    return f"{value(name, figure)} {interval(name, figure)}".strip()
+    return f"{value(name, figure)}\n{interval(name, figure)}".strip()
 
 
 def gap(name: str, figure: Figure) -> str:
     found = figure.difference
     if found is None or found.value is None:
         return ""
-    return f"{number(name, found.value, '+')} {interval(name, found, '+')}"
+    return f"{number(name, found.value, '+')}\n{interval(name, found, '+')}"
 
 
 def change(name: str, figure: Figure) -> str:

@@ -140,7 +140,7 @@ def show(out: Console, row: Row) -> None:
         counts = (f"{rule[key]:,}" for key in ("caught", "alone", "refused"))
         table.add_row(plain(rule["rule"]), rule["severity"], *counts)
     out.print(table if row["rules"] else "No rule fired.")
-    out.print("Caught: bad answers. Alone: those that no other rule stops. Refused: good answers.")
+    out.print("Caught: bad answers. Alone: those that no other rule stops. Refused: good ones.")
     for line in (f"Now: {_outcome(row, row)}.", *_advice_lines(row)):
         out.print(line, soft_wrap=True)
 
