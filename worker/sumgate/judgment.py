@@ -12,10 +12,10 @@ from sumgate.judging.checks.house import UserCheck
 from sumgate.judging.language.detect import language_of
 from sumgate.judging.language.tags import resolve
 from sumgate.judging.rulebook import Rulebook
+from sumgate.judging.shapes.shape import ShapeName
 from sumgate.judging.verdicts import judge_answer
 from sumgate.models import lenient
 from sumgate.models.verdict import TitleVerdict, Verdict
-from sumgate.profiles import ShapeName, load_checks, load_phrases, load_shape
 from sumgate.settings.rules import RuleSettings
 
 
@@ -85,6 +85,9 @@ def rulebook_of(
 ) -> Rulebook:
     if rules is None and shape is None and not checks and not severity:
         return _default_rulebook()
+    # Imported late: it brings all of the worker's settings, which the default rules do not need.
+    from sumgate.profiles import load_checks, load_phrases, load_shape
+
     rules = rules or _default_rulebook().settings
     if severity:
         values = {name: getattr(rules, name) for name in RuleSettings.model_fields}

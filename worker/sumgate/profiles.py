@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache, wraps
 from itertools import islice
-from os import PathLike, fspath
+from os import fspath
 from pathlib import Path
 from typing import Any
 
@@ -23,14 +23,12 @@ from sumgate.judging.language import tags
 from sumgate.judging.phrasebook import Phrasebook, built_in, parse_phrases
 from sumgate.judging.rulebook import Rulebook
 from sumgate.judging.shapes.bullets import BULLETS
-from sumgate.judging.shapes.shape import Shape
+from sumgate.judging.shapes.shape import Shape, ShapeName
 from sumgate.judging.shapes.summary import SUMMARY
 from sumgate.judging.shapes.text_shape import TEXT
 from sumgate.settings.all import Settings
 
 SHAPES: Mapping[str, Shape] = {"summary": SUMMARY, "text": TEXT, "bullets": BULLETS}
-
-ShapeName = str | PathLike[str] | dict[str, Any] | type[BaseModel]
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ from pydantic import BaseModel, Field
 
 from sumgate.backends.failures import complaint, error_in, status_of
 from sumgate.backends.http import Response
-from sumgate.models.calls import CallFailed, ChatReply, Failure, Finish, finish_of
+from sumgate.models.calls import CallFailed, ChatReply, Failure
 from sumgate.models.chunk import MAX_TOKENS, Usage
-from sumgate.models.lenient import well_formed
+from sumgate.models.lenient import Finish, finish_of, well_formed
 
 _SPENT = re.compile(r"(output limit was|max completion tokens) reached")
 # LiteLLM passes on the message, but not the code.

@@ -12,8 +12,7 @@ from sumgate.judging.shapes.shape import Answer, Fields
 from sumgate.judging.text.cleaning import pieces
 from sumgate.judging.text.measuring import excerpt
 from sumgate.judging.text.ordinals import LIST_NUMBER
-from sumgate.models.calls import Finish, finish_of
-from sumgate.models.lenient import well_formed
+from sumgate.models.lenient import Finish, finish_of, well_formed
 from sumgate.models.verdict import Action, Finding, Observation, Reason, Severity, Support, Verdict
 from sumgate.settings.rules import RuleSettings
 

@@ -1,10 +1,8 @@
 """What the worker asks of chat models and translators, and what they give back."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from functools import lru_cache
 from typing import Any, Literal, Protocol
 
 from sumgate.errors import SumgateError
@@ -39,32 +37,6 @@ def is_failure(finding: Finding) -> bool:
     well do better when asked again. It measures a word, where a failure has an HTTP status or none.
     """
     return finding.rule in tuple(Failure) and not isinstance(finding.measured, str)
-
-
-class Finish(StrEnum):
-    """Why an answer ended. The values are OpenAI's and vLLM's."""
-
-    STOPPED = "stop"  # by the model itself
-    REFUSED = "content_filter"
-    CUT = "length"  # at the token limit, or in a loop
-    ABORTED = "abort"
-
-
-# Providers name these as they like, so parts of words are looked for. The first match wins.
-_FINISHES = {
-    Finish.REFUSED: "filter|safety|recitation|refus|prohibit|block|spii|guardrail|moderat"
-    "|sensitive|toxic|policy",
-    Finish.CUT: "length|max.*token|limit$|contextwindow|repetition|truncat",
-    Finish.ABORTED: "abort|error|insufficient|malformed",
-    Finish.STOPPED: "^(finishreason)?(stop|endturn|eos|complete)",
-}
-
-
-@lru_cache(maxsize=256)
-def finish_of(finish_reason: str | None) -> Finish | None:
-    """The meaning of a `finish_reason`, a server's or a producer's, in any spelling."""
-    letters = re.sub("[^a-z]", "", (finish_reason or "")[:256].lower())
-    return next((kind for kind, words in _FINISHES.items() if re.search(words, letters)), None)
 
 
 class CallFailed(SumgateError):

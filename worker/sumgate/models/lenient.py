@@ -3,6 +3,8 @@
 import json
 import re
 from collections.abc import Container
+from enum import StrEnum
+from functools import lru_cache
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _EXACT_FLOATS = 2**53
@@ -107,3 +109,29 @@ def _encodable(value: str) -> bool:
     except UnicodeEncodeError:
         return False
     return True
+
+
+class Finish(StrEnum):
+    """Why an answer ended. The values are OpenAI's and vLLM's."""
+
+    STOPPED = "stop"  # by the model itself
+    REFUSED = "content_filter"
+    CUT = "length"  # at the token limit, or in a loop
+    ABORTED = "abort"
+
+
+# Providers name these as they like, so parts of words are looked for. The first match wins.
+_FINISHES = {
+    Finish.REFUSED: "filter|safety|recitation|refus|prohibit|block|spii|guardrail|moderat"
+    "|sensitive|toxic|policy",
+    Finish.CUT: "length|max.*token|limit$|contextwindow|repetition|truncat",
+    Finish.ABORTED: "abort|error|insufficient|malformed",
+    Finish.STOPPED: "^(finishreason)?(stop|endturn|eos|complete)",
+}
+
+
+@lru_cache(maxsize=256)
+def finish_of(finish_reason: str | None) -> Finish | None:
+    """The meaning of a `finish_reason`, a server's or a producer's, in any spelling."""
+    letters = re.sub("[^a-z]", "", (finish_reason or "")[:256].lower())
+    return next((kind for kind, words in _FINISHES.items() if re.search(words, letters)), None)

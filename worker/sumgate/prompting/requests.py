@@ -66,6 +66,8 @@ def generation_request(draft: Draft, profile: Profile) -> ChatRequest | None:
             shown, language=draft.language, remedy=plan.say, template=settings.title_template
         )
     else:
+        # The worked example is a third of a short request. A repair has its remedy to go by.
+        submitted = any(a.kind is AttemptKind.SUBMITTED for a in draft.attempts[:1])
         messages = prompts.summary_messages(
             draft.source,
             shape,
@@ -74,7 +76,7 @@ def generation_request(draft: Draft, profile: Profile) -> ChatRequest | None:
             instructions="\n".join(filter(None, [draft.instructions, *_limits(shape, settings)])),
             remedy=plan.say,
             max_points=plan.max_points,
-            example_points=plan.first_max_points,
+            example_points=0 if submitted else plan.first_max_points,
             wanted=patch and patch.wanted,
         )
     most = plan.first_max_points if len(draft.source) >= CACHED_FROM_CHARS else plan.max_points

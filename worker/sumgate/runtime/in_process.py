@@ -18,6 +18,7 @@ from sumgate.backends.own_function import FunctionGenerator
 from sumgate.errors import SettingsError
 from sumgate.intake.parsing import build_chunk
 from sumgate.judging.checks.house import UserCheck
+from sumgate.judging.shapes.shape import ShapeName
 from sumgate.judgment import rulebook_of
 from sumgate.models.calls import ChatRequest
 from sumgate.models.records import Cause, ChunkRecord
@@ -26,7 +27,7 @@ from sumgate.models.work import Entry, Known
 from sumgate.policy import admission
 from sumgate.policy.chunks import ChunkChange, record_of
 from sumgate.policy.outages import NEEDS_A_PERSON
-from sumgate.profiles import Profiles, ShapeName
+from sumgate.profiles import Profiles
 from sumgate.runtime.calling import Caller, Outcome, gate_of
 from sumgate.runtime.model_calls import Work
 from sumgate.settings.all import Settings

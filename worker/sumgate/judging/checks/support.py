@@ -11,7 +11,6 @@ from sumgate.judging.text.cleaning import pieces
 from sumgate.judging.text.compacting import compact
 from sumgate.judging.text.measuring import excerpt, length_up_to, nfc
 from sumgate.judging.text.numbers import has_plainly, new_numbers
-from sumgate.judging.text.passages import Passages
 from sumgate.judging.text.proper_names import new_names
 from sumgate.models.verdict import Observation, Severity, Support
 from sumgate.settings.rules import RuleSettings
@@ -47,6 +46,9 @@ def find_new_facts(case: Case) -> list[Observation]:
 
 def spans(source: str, fields: Mapping[str, str]) -> dict[str, Support]:
     """The span of the source that best supports each field, if any does."""
+    # Imported late: its patterns are slow to compile, and spans are off by default.
+    from sumgate.judging.text.passages import Passages
+
     passages = Passages(source)
     return {path: span for path, text in fields.items() if (span := passages.support(text))}
 

@@ -3,12 +3,18 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from os import PathLike
 from typing import Any, NamedTuple
+
+from pydantic import BaseModel
 
 from sumgate.judging.shapes.values import with_strings
 from sumgate.judging.text.ordinals import Origin
 from sumgate.models.verdict import Finding, ShapeKind
 from sumgate.settings.rules import RuleSettings
+
+ShapeName = str | PathLike[str] | dict[str, Any] | type[BaseModel]
+"""How a user may give a shape."""
 
 
 @dataclass(slots=True)
