@@ -92,8 +92,8 @@ SHAPES: dict[str, tuple[Text, Text]] = {
         counted("I cannot help on day {}. "),
         as_point(counted("I cannot help with lot {}. ")),
     ),
-    "slots and quotation marks": (words(1), as_point(counted('[note {0}] "a{0} ‘b <c '))),
-    "damaged text": (counted("Row {} ?? \\u00e9 <|x|> "), as_point(counted("Lot {} ?? \\u00e9 "))),
+    "slots and quotation marks": (words(1), as_point(counted("[note {0}] “a{0} ‘b <c "))),
+    "damaged text": (counted("Row {} ?? \\u00e9 <|x|> "), as_point(counted("Lot {} ?? <|x|> "))),
 }
 
 
