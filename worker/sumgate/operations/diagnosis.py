@@ -22,12 +22,11 @@ from sumgate.models.calls import (
     ChatReply,
     ChatRequest,
     Failure,
-    Finish,
     Generator,
     Text,
     Translator,
-    finish_of,
 )
+from sumgate.models.lenient import Finish, finish_of
 from sumgate.models.verdict import Action
 from sumgate.models.work import Queue
 from sumgate.profiles import Profile, Profiles
