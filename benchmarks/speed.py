@@ -15,6 +15,7 @@ MEASURES = {
     "judgment": judging.judgment,
     "throughput": throughput.throughput,
     "latency": latency.latency,
+    "priority": latency.priority,
     "calls": latency.calls,
     "growth": throughput.growth,
     "redis-bytes": throughput.redis_bytes,

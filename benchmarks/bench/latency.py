@@ -1,15 +1,21 @@
 """Waiting: for one result, behind a slow model, and after a worker's death."""
 
+import json
 import statistics
 import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from bench.rig import Row, cpu_seconds, largest_megabytes, messages, published, rig, say, warm
+from sumgate import Client
 from support.pipeline import Pipeline, in_turn
 from support.scripted import chat
 from support.servers import until
 from support.texts import COPY, GOOD, chunk
 
 IDLE_SECONDS = 20
+BACKFILL = 20_000
+CALL_SECONDS = 0.2
 # Longer than a judge listens on, so that each chunk has to wake a task.
 GAP_SECONDS = 0.25
 
@@ -43,6 +49,44 @@ def latency(rows: list[Row]) -> None:
         pipeline.idle()
         behind = _median_milliseconds(pipeline, rows)
         say("while 5,000 wait on a model", f"median {behind:.1f} ms; {behind / alone:.2f} times")
+
+
+def _timed(pipeline: Pipeline, client: Client, message: Row) -> float:
+    out, name = pipeline.key("out"), message["document_id"].encode()
+    last, start = pipeline.redis.xrevrange(out, count=1)[0][0], time.perf_counter()
+    client.submit(message)
+    while True:
+        for _, entries in pipeline.redis.xread({out: last}, block=2000):
+            last = entries[-1][0]
+            if any(name in fields[b"data"] for _, fields in entries):
+                return time.perf_counter() - start
+
+
+def priority(rows: list[Row]) -> None:
+    """A user's chunk behind a backfill, of which a tenth needs a call."""
+    cases = {
+        "idle": (0, "normal", "normal"),
+        f"behind {BACKFILL:,}, no priorities": (BACKFILL, "normal", "normal"),
+        f"high behind {BACKFILL:,} low": (BACKFILL, "low", "high"),
+    }
+    for case, (count, theirs, ours) in cases.items():
+        with rig() as pipeline, ThreadPoolExecutor() as users:
+            warm(pipeline, rows)
+            pipeline.finish(chunk(COPY))
+            pipeline.model.handler = in_turn(chat(GOOD, delay=CALL_SECONDS))
+            backfill = messages(rows, count, priority=theirs)
+            backfill[::10] = [
+                json.dumps(chunk(COPY, priority=theirs)).encode() for _ in backfill[::10]
+            ]
+            place = {"namespace": pipeline.settings["namespace"], "max_backlog": 2 * BACKFILL}
+            with Client(pipeline.server.url, **place) as client:
+                pipeline.redis.hset(pipeline.key("paused"), "judge", 1)
+                client.submit_raw(backfill)
+                pipeline.redis.delete(pipeline.key("paused"))
+                time.sleep(1.5)  # until judges and calls are busy
+                sent = [chunk(answer, priority=ours) for answer in (GOOD, COPY)]
+                passing, regenerated = users.map(partial(_timed, pipeline, client), sent)
+            say(case, f"{passing:.2f} s; with a call of {CALL_SECONDS} s, {regenerated:.2f} s")
 
 
 def calls(rows: list[Row]) -> None:

@@ -21,6 +21,7 @@ from support.servers import until
 CHUNKS = int(os.environ.get("CHAOS_CHUNKS", "2500"))
 SEED = int(os.environ.get("CHAOS_SEED", "1"))
 MESSAGES_A_FAULT = 450
+LANES = ("in", "in:high", "in:low")
 LEASE = int(os.environ.get("CHAOS_LEASE", servers.LEASE))
 
 
@@ -72,7 +73,8 @@ def feed(pipeline, messages, fleet):
         burst = messages[start : start + MESSAGES_A_FAULT]
         calls = len(pipeline.model.requests)
         pipeline.redis.rpush(pipeline.key("inbox"), *burst[:50])
-        pipeline.send(*burst[50:])
+        for lane, part in zip(LANES, (burst[50:250], burst[250:350], burst[350:]), strict=True):
+            pipeline.send(*part, to=lane)
         until(lambda calls=calls: len(pipeline.model.requests) > calls, pause=0.001)
         time.sleep(fleet.chance.uniform(0, 0.05))
         fault()
@@ -99,7 +101,8 @@ def test_nothing_is_lost_or_doubled(fragile):
 
     def drained():
         redis, key = fragile.redis, fragile.key
-        waiting = redis.exists(key("inbox"), *redis.keys(key("due:*"))) + redis.xlen(key("in"))
+        waiting = redis.exists(key("inbox"), *redis.keys(key("due:*")))
+        waiting += sum(redis.xlen(key(lane)) for lane in LANES)
         return not waiting and redis.xlen(key("out")) >= len(work.chunks) + len(work.documents)
 
     with suppress(AssertionError):  # the tally says more than a time-out does

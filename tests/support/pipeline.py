@@ -52,11 +52,11 @@ class Pipeline:
             arguments, self.folder, self.environment(**settings), stdin, timeout=PATIENCE
         )
 
-    def send(self, *messages):
+    def send(self, *messages, to="in"):
         with self.redis.pipeline() as together:
             for message in messages:
                 data = message if isinstance(message, bytes) else json.dumps(message)
-                together.xadd(self.key("in"), {"data": data})
+                together.xadd(self.key(to), {"data": data})
             together.execute()
 
     def entries(self, stream):

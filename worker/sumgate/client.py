@@ -34,6 +34,7 @@ from sumgate.waiting import Lookout, Pause, Steps, blocking, record_at
 PAGE = 100
 _PAGE_BYTES = 2**20
 _ECHOED = {"run_id", "document_id", "chunk_index", "chunk_count", "generation", "source", "profile"}
+_ECHOED |= {"priority"}
 _PER_CHUNK = {"source", "output", "error", "chunk_index", "chunk_count", "generation"}
 _FIRST_LOOK = 2
 _RECORD: TypeAdapter[ChunkRecord | DocumentRecord] = TypeAdapter(Record)

@@ -65,10 +65,22 @@ def _reports(store: "Store", watch: bool) -> Iterator[dict[str, Any]]:
 
 def _render(report: dict[str, Any]) -> Group:
     problems = [Text(f"! {plain(problem)}", "bold red") for problem in report["problems"]]
-    parts: list[RenderableType] = [*problems] or [Text("Nothing holds up the work.", "green")]
+    parts: list[RenderableType] = [*problems] or [_headline(report)]
     if "queues" in report:
         parts += ["", _queues(report["queues"]), "", _figures(report)]
     return Group(*parts)
+
+
+def _headline(report: dict[str, Any]) -> Text:
+    """For when nothing has gone wrong. A backlog is no fault, but new work does wait for it."""
+    if not report["backlog"]:
+        return Text("Nothing holds up the work.", "green")
+    oldest = max(view["oldest_seconds"] for view in report["priorities"].values())
+    return Text(
+        f"A backlog of {report['backlog']:,}, up to {span(oldest)} old, holds up new work"
+        " that has no higher priority.",
+        "yellow",
+    )
 
 
 def _queues(queues: dict[str, dict[str, Any]]) -> Table:
@@ -90,7 +102,13 @@ def _figures(report: dict[str, Any]) -> Table:
     rate, reasons = report["rate"], report["reasons"]
     hosts = sorted({worker["host"] for worker in report["workers"]})
     where = ", ".join(hosts[:_HOSTS_NAMED]) + (", ..." if hosts[_HOSTS_NAMED:] else "")
+    waits = (
+        f"{name} {span(view['oldest_seconds'])} (backlog {view['backlog']:,})"
+        for name, view in report["priorities"].items()
+        if view["backlog"]
+    )
     rows = {
+        "Oldest wait": ", ".join(waits) or "none",
         "Rate": f"{rate['chunks']:,} chunks and {rate['documents']:,} documents a second,"
         f" over {span(rate['over_seconds'])}",
         "Chunks": tally(report["chunks"]),

@@ -1,6 +1,7 @@
 """What producers send."""
 
 from collections.abc import Sequence
+from enum import StrEnum
 from functools import cached_property
 from typing import Annotated, Any, Self
 
@@ -38,6 +39,14 @@ _PARTS = {
     ),
     "reasoning_tokens": (("completion_tokens_details", "output_tokens_details"), ()),
 }
+
+
+class Priority(StrEnum):
+    """Whose work goes first, from the most urgent down."""
+
+    HIGH = "high"
+    NORMAL = "normal"
+    LOW = "low"
 
 
 def _part(description: str) -> Any:
@@ -112,6 +121,11 @@ class ChunkResult(BaseModel):
         None,
         description="One of the worker's profiles: the shape, rules and model for this document.",
         exclude_if=lambda name: name is None,
+    )
+    priority: Priority | None = Field(
+        None,
+        description="Left out, it is that of the stream that the message is added to.",
+        exclude_if=lambda priority: priority is None,
     )
     instructions: _Text | None = Field(
         None, description="The producer's wishes for the summary, kept in every regeneration."

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, SerializerFunctionWrapHandler, model_serializer
 
-from sumgate.models.chunk import Usage
+from sumgate.models.chunk import Priority, Usage
 from sumgate.models.verdict import (
     SHAPE,
     SUPPORT,
@@ -166,6 +166,7 @@ class RegenerationRequest(BaseModel):
     generation: int = Field(description="Send it back with the answer.")
     language: str | None
     profile: str | None = optional(PROFILE)
+    priority: Priority | None = optional("Send it back with the answer. Absent for `normal`.")
     source: str
     instructions: str | None = Field(description="The producer's own, as first sent.")
     metadata: dict[Any, Any]

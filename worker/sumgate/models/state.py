@@ -7,8 +7,9 @@ from pydantic import BaseModel, Field
 from sumgate.models.records import Attempt, Cause, ChunkStatus, ChunkSupport, StoredAttempt
 from sumgate.models.verdict import AnySummary, Purpose, Reason, ShapeKind, Support
 
-# Format 2 adds shapes, profiles and users' rules, which a worker of format 1 would misread or
-# ignore. A namespace stays in format 1 until a worker that uses any of them starts on it.
+# Format 2 adds shapes, profiles, users' rules and priorities, which a worker of format 1 would
+# misread or ignore. A namespace stays in format 1 until a worker that uses any of them starts on
+# it, or stores a chunk whose priority is not normal.
 FORMAT = 2
 PLAIN_FORMAT = 1
 

@@ -5,6 +5,7 @@ from enum import StrEnum
 from typing import Any, NamedTuple
 
 from sumgate.models.calls import Failure
+from sumgate.models.chunk import Priority
 from sumgate.models.records import ChunkRecord, ChunkStatus, DocumentRecord, RegenerationRequest
 from sumgate.models.state import ChunkState, DocumentState, Health
 
@@ -18,7 +19,7 @@ class Queue(StrEnum):
     REGENERATE = "regenerate"
 
 
-JOB_QUEUES = (Queue.FINALIZE, Queue.TRANSLATE, Queue.REGENERATE)
+JOB_QUEUES = tuple(queue for queue in Queue if queue is not Queue.JUDGE)
 
 
 class Gate(StrEnum):
@@ -34,12 +35,14 @@ def seconds_of(entry_id: str) -> float:
 
 
 class Entry(NamedTuple):
-    """A message from the input stream. `data` is None if it has none or is too large to load."""
+    """A message from an input stream. `data` is None if it has none or is too large to load."""
 
     id: str
     data: bytes | None
     size: int | None
     deliveries: int
+    # Its stream's. Ids are unique only within a stream.
+    priority: Priority = Priority.NORMAL
 
     @property
     def arrived(self) -> float:
@@ -78,6 +81,8 @@ class Claim:
     # Set when the server is down and the job is handed out only to be ended without a call.
     down: Failure | None
     health: Health
+    # That of the lane in which it is leased.
+    priority: Priority = Priority.NORMAL
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,6 +112,8 @@ class Change:
     was: ChunkStatus | None = None
     # For a message: its document's language and profile, once this is committed.
     document: Known | None = None
+    # For a new chunk. Its document's jobs have the highest of its chunks' priorities.
+    priority: Priority = Priority.NORMAL
 
     queue: Queue | None = None
     delay: float = 0

@@ -60,7 +60,7 @@ class Forgetting:
         """Goes in the order in which workers move text, so none slips to a place already done."""
         streams, found = Streams(self._store.database), self._found
         self._bar_answers()
-        self._erase_unread(streams.input)
+        self._erase_unread(streams.inputs)
         self._erase_state()
         found.records = self._erase_records(streams.output)
         found.requests = self._erase_from(streams.requests)
@@ -112,16 +112,17 @@ class Forgetting:
         ids = (name for name, fields in stream.walk() if self._is_ours(named_in(fields)))
         return sum(1 for _ in ids) if self._dry_run else stream.erase(ids)
 
-    def _erase_unread(self, input_stream: Stream) -> None:
+    def _erase_unread(self, inputs: list[Stream]) -> None:
         inbox = Inbox(self._store.database)
         for message in inbox:
             named = named_in({b"data": message})
             if self._is_ours(named) and (self._dry_run or inbox.erase(message)):
                 self._count_unread(named)
-        for name, fields in input_stream.walk():
-            named = named_in(fields)
-            if self._is_ours(named) and (self._dry_run or input_stream.erase([name])):
-                self._count_unread(named)
+        for stream in inputs:
+            for name, fields in stream.walk():
+                named = named_in(fields)
+                if self._is_ours(named) and (self._dry_run or stream.erase([name])):
+                    self._count_unread(named)
 
     def _count_unread(self, named: Named) -> None:
         """Its run counts it too, or `wait --expect` would wait for the message for ever."""

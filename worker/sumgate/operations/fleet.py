@@ -30,6 +30,10 @@ def describe(earlier: Overview, now: Overview, settings: WorkerSettings) -> dict
             queue.value: asdict(view) | {"workers": now.serving(queue)}
             for queue, view in now.queues.items()
         },
+        "priorities": {
+            priority.value: {"backlog": total, "oldest_seconds": oldest}
+            for priority, (total, oldest) in now.priorities.items()
+        },
         "rate": {
             "chunks": rate(Count.CHUNKS),
             "documents": rate(Count.DOCUMENTS),

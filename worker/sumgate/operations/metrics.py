@@ -43,6 +43,8 @@ METRICS: dict[str, tuple[tuple[str, ...], str]] = {
     "queue_workers": (("queue",), "Live worker pools that consume the queue."),
     "backlog": (("queue",), "Messages or jobs that wait, back off or are in work."),
     "backlog_oldest_seconds": (("queue",), "The age of the oldest of them."),
+    "priority_backlog": (("priority",), "The backlog of all queues, by priority."),
+    "priority_oldest_seconds": (("priority",), "The longest wait in a queue, by priority."),
     "queue_paused": (("queue",), "1 if an operator paused the queue."),
     "intake_held_up": ((), "1 if a consumer group is so far behind that intake has stopped."),
     "time_to_result_seconds": ((), "From a chunk's arrival in Redis to its record."),
@@ -81,12 +83,15 @@ class FleetCollector(Collector):
 
 def _gauges(view: Overview, lags: Mapping[str, float]) -> dict[str, Series]:
     queues, breakers = view.queues.items(), view.breakers.items()
+    priorities = view.priorities.items()
     return {
         "redis_up": {(): 1},
         "workers": {(): len(view.workers)},
         "queue_workers": {(queue,): view.serving(queue) for queue in view.queues},
         "backlog": {(name,): queue.backlog for name, queue in queues},
         "backlog_oldest_seconds": {(name,): queue.oldest_seconds for name, queue in queues},
+        "priority_backlog": {(name,): work.total for name, work in priorities},
+        "priority_oldest_seconds": {(name,): work.oldest_seconds for name, work in priorities},
         "queue_paused": {(name,): queue.paused for name, queue in queues},
         "intake_held_up": {(): bool(view.held_up)},
         "breaker_state": {

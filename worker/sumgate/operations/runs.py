@@ -20,7 +20,7 @@ from sumgate.store.run_state import (
     waiting_jobs,
 )
 from sumgate.store.store import Store
-from sumgate.store.streams import START, Inbox, Streams
+from sumgate.store.streams import START, Inbox, Stream, Streams
 
 POLL_SECONDS = 0.25
 FORGOTTEN = "forgotten"
@@ -62,8 +62,9 @@ class RunWatch:
         self._streams = Streams(store.database)
         self._run_id = run_id
         self._expected = expected
-        self._input_passed = self._dead_passed = START
-        self._unread: str | None = None
+        self._input_passed = dict.fromkeys(self._streams.inputs, START)
+        self._dead_passed = START
+        self._unread: tuple[Stream, str] | None = None
         self._dead = 0
 
     def look(self) -> Progress:
@@ -99,15 +100,16 @@ class RunWatch:
 
     def has_unread(self) -> bool:
         """Whether a message of this run still waits to be judged."""
-        if self._unread and self._streams.input.get(self._unread):
+        if self._unread and self._unread[0].get(self._unread[1]):
             return True
         if any(self._run_id in named_in({b"data": m}).runs for m in Inbox(self._store.database)):
             return True
-        for name, fields in self._streams.input.walk(self._input_passed):
-            self._input_passed = name
-            if self._run_id in named_in(fields).runs:
-                self._unread = name
-                return True
+        for stream in self._streams.inputs:
+            for name, fields in stream.walk(self._input_passed[stream]):
+                self._input_passed[stream] = name
+                if self._run_id in named_in(fields).runs:
+                    self._unread = stream, name
+                    return True
         return False
 
     def _count_dead(self) -> None:
@@ -151,9 +153,8 @@ def cancel(store: Store, run_id: str) -> Cancelled:
 
 def _let_judges_catch_up(store: Store) -> None:
     """Waits until all that is in the input now has been judged, unless nobody is judging."""
-    stream = Streams(store.database).input
-    last = stream.last_id()
-    while last and stream.has_any_up_to(last):
+    ends = {stream: stream.last_id() for stream in Streams(store.database).inputs}
+    while any(last and stream.has_any_up_to(last) for stream, last in ends.items()):
         fleet = overview(store)
         if not fleet.serving(Queue.JUDGE) or fleet.held_up or fleet.queues[Queue.JUDGE].paused:
             return

@@ -1,5 +1,6 @@
 """A chunk's changes of state."""
 
+from sumgate.models.chunk import Priority
 from sumgate.models.records import (
     AttemptKind,
     Cause,
@@ -46,7 +47,7 @@ class ChunkChange:
     def fail(self, cause: Cause, now: float) -> Change:
         return self._end(ChunkStatus.FAILED, now, cause)
 
-    def ask_producer(self, profile: Profile) -> Change:
+    def ask_producer(self, profile: Profile, priority: Priority = Priority.NORMAL) -> Change:
         state = self._state
         state.requested, state.awaited = generations(state) + 1, True
         last = state.attempts[-1] if state.attempts else None
@@ -59,6 +60,7 @@ class ChunkChange:
             generation=state.requested,
             language=state.language,
             profile=state.profile,
+            priority=None if priority is Priority.NORMAL else priority,
             source=state.source,
             instructions=state.instructions,
             metadata=state.metadata,

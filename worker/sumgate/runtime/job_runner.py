@@ -90,7 +90,7 @@ class JobRunner:
         if state.untranslated and not _still_has(profile.rulebook.shape, state):
             state.summary, state.untranslated = None, []
         if not state.untranslated and profile.settings.generator == "producer":
-            return opened.ask_producer(profile), None
+            return opened.ask_producer(profile, claim.priority), None
         work = self._work(state, state.profile, state.metadata)
         outcome = self._caller.attempt(work, claim.gate, claim.health)
         if outcome.cause:

@@ -49,11 +49,11 @@ class Judge:
 
     def settle(self, entries: Sequence[Entry]) -> None:
         items = [(e, _isolated(e, partial(admission.read, e, self._settings))) for e in entries]
-        deadline = time.monotonic() + self._patience
+        deadline, read_from = time.monotonic() + self._patience, entries[0].priority
         try:
             while items:
                 changes = self._decide(items, deadline)
-                again = [items[place] for place in self._store.commit(changes)]
+                again = [items[place] for place in self._store.commit(changes, read_from)]
                 if time.monotonic() > deadline and (left := again + items[len(changes) :]):
                     self._store.intake.excuse((entry for entry, _ in left), hand_back=True)
                     return
@@ -101,6 +101,7 @@ class Judge:
         admit = partial(admission.admit, chunk, entry, known, self._profiles, now)
         change = _isolated(entry, admit)
         if not isinstance(change, InvalidChunk):
+            change.priority = chunk.priority or entry.priority
             return change
         name = document_name(chunk.run_id, chunk.document_id)
         if chunk.generation > 1 and was_forgotten(self._store.database, name):

@@ -14,7 +14,8 @@ from contextlib import contextmanager
 import structlog
 
 from sumgate.models.work import Queue
-from sumgate.settings.worker import WorkerSettings
+from sumgate.runtime.calling import gate_of
+from sumgate.settings.all import Settings
 
 log = structlog.get_logger(__name__)
 
@@ -39,7 +40,7 @@ def stoppable() -> Iterator[None]:
         signal.signal(signal.SIGTERM, previous)
 
 
-def supervise(queues: Collection[Queue], processes: int, settings: WorkerSettings) -> int:
+def supervise(queues: Collection[Queue], processes: int, settings: Settings) -> int:
     """Runs the pools until a signal comes, restarting any that dies. Returns the exit status."""
     stop: list[int] = []
     for number in _STOP_SIGNALS:
@@ -58,15 +59,15 @@ def supervise(queues: Collection[Queue], processes: int, settings: WorkerSetting
     return status
 
 
-def _pools(
-    queues: Collection[Queue], processes: int, settings: WorkerSettings
-) -> list[tuple[str, ...]]:
+def _pools(queues: Collection[Queue], processes: int, settings: Settings) -> list[tuple[str, ...]]:
     """The arguments of `python -m sumgate_tasks` for each: name, kind, size and queues."""
     pools: list[tuple[str, ...]] = []
     if Queue.JUDGE in queues:
         pools.append(("judge", "prefork", str(processes), Queue.JUDGE))
     if others := [queue for queue in queues if queue is not Queue.JUDGE]:
-        threads = settings.max_concurrent_calls + SPARE_THREADS
+        # Enough for every gate's calls at once, so that urgent work never waits for a thread.
+        gates = {gate_of(queue, settings) for queue in others} - {None}
+        threads = max(len(gates), 1) * settings.max_concurrent_calls + SPARE_THREADS
         pools.append(("calls", "threads", str(threads), ",".join(others)))
     return pools
 

@@ -9,6 +9,7 @@ from sumgate.errors import StoreUnavailable
 from sumgate.runtime.background import RETRY_SECONDS, is_news, survived
 from sumgate.settings.load import misspelt_variables
 from sumgate.sinks.base import Sink, SinkError
+from sumgate.store.intake import check_inputs
 from sumgate.store.store import Store, WorkerInfo
 from sumgate.store.streams import Streams
 
@@ -48,6 +49,7 @@ def keep_up(store: Store, worker: WorkerInfo) -> None:
             _trim(store, stream.name)
     store.announce(worker, HEARTBEAT_SECONDS)
     store.expire_timeouts(due_only=True)
+    check_inputs(store.database)
 
 
 def _trim(store: Store, stream: str) -> None:

@@ -86,6 +86,7 @@ def _state(change: Change, state: ChunkState | DocumentState) -> dict[str, Any]:
     if isinstance(state, ChunkState):
         fields["slot"] = str(state.chunk_index)
         fields["new"] = change.new
+        fields["priority"] = change.priority.value
         fields["parked"] = state.status in (ChunkStatus.FAILED, ChunkStatus.HELD)
         fields["still_waiting"] = state.outage is not None
         if change.new or change.was is not state.status:

@@ -14,7 +14,9 @@ import redis
 from redis.commands.core import Script
 
 from sumgate.errors import SettingsError, StoreError, StoreUnavailable
+from sumgate.models.chunk import Priority
 from sumgate.models.state import FORMAT, PLAIN_FORMAT
+from sumgate.models.work import JOB_QUEUES
 from sumgate.store.keys import DOCUMENT_SLOT, JUDGES, Keys
 
 # A blocking read must stay well under this.
@@ -106,6 +108,7 @@ class Database:
             f"local key = {{{names}}}\n"
             f"local FORMAT, JUDGES, DOCUMENT = {FORMAT}, '{JUDGES}', '{DOCUMENT_SLOT}'\n"
             f"local WRITTEN_FORMAT = {self.written_format}\n"
+            f"local QUEUES, PRIORITIES = {_lua_list(JOB_QUEUES)}, {_lua_list(Priority)}\n"
         )
         body = _INCLUDE.sub(lambda found: text(f"include/{found[1]}"), text(name))
         return constants + text("include/base") + body
@@ -130,6 +133,10 @@ class Database:
             passing = isinstance(error, redis.ReadOnlyError) or message.startswith(_PASSING)
             kind = StoreUnavailable if passing else StoreError
             raise kind(f"Redis at {self.address}: {message}") from None
+
+
+def _lua_list(names: Iterable[str]) -> str:
+    return "{" + ", ".join(f"'{name}'" for name in names) + "}"
 
 
 def entries(reply: Iterable[Any]) -> list[StreamEntry]:

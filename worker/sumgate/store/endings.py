@@ -9,7 +9,7 @@ from sumgate.models.work import Entry
 from sumgate.policy.documents import record_of_single
 from sumgate.store.changes import chunk_state
 from sumgate.store.database import Database, milliseconds, pairs
-from sumgate.store.keys import document_name
+from sumgate.store.keys import document_name, lane
 from sumgate.store.store import Store
 from sumgate.store.streams import Stream, pages
 
@@ -56,7 +56,8 @@ def _from_output(database: Database, name: str) -> DocumentRecord | None:
 
 def outline(database: Database, entry: Entry) -> dict[bytes, bytes]:
     """Enough of an input entry to find its ids in, however large it is."""
-    return pairs(database.script("outline", stream=database.keys.input, id=entry.id))
+    stream = lane(database.keys.input, entry.priority)
+    return pairs(database.script("outline", stream=stream, id=entry.id))
 
 
 def note_forgotten(store: Store, name: str) -> None:

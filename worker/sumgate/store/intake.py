@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Sequence
 
 from sumgate.errors import StoreError
+from sumgate.models.chunk import Priority
 from sumgate.models.work import Entry, Known, Queue
 from sumgate.settings.all import Settings
 from sumgate.store.changes import chunk_state
 from sumgate.store.database import Database, milliseconds
-from sumgate.store.keys import JUDGES
+from sumgate.store.keys import JUDGES, lane, lanes
 
 BATCH_ENTRIES = 200
 BATCH_BYTES = 2**20
@@ -21,6 +22,13 @@ def check_inbox(database: Database) -> None:
         raise StoreError(f"{inbox} is a {kind}, not a list; rename it, and send with RPUSH")
 
 
+def check_inputs(database: Database) -> None:
+    """Judges pass over a key of another type, so that it stops no other priority."""
+    for stream in lanes(database.keys.input):
+        if (kind := database.call("TYPE", stream).decode()) not in ("stream", "none"):
+            raise StoreError(f"{stream} is a {kind}, not a stream; rename it, and send with XADD")
+
+
 class Intake:
     def __init__(self, database: Database, settings: Settings) -> None:
         self._database = database
@@ -28,7 +36,7 @@ class Intake:
         self._keys = database.keys
 
     def take(self) -> list[Entry]:
-        """The next batch; empty when nothing comes within a moment, or intake is paused."""
+        """The next batch, all of one lane. Empty if none comes in a moment, or intake is paused."""
         while reply := self._database.script(
             "take",
             lease=milliseconds(self._settings.lease_seconds),
@@ -37,11 +45,14 @@ class Intake:
             max_message_bytes=self._settings.max_message_bytes,
             linger=milliseconds(LINGER_SECONDS),
         ):
-            cursor, batch = reply
+            watch, batch, read_from = reply
             if batch:
-                return [Entry(name.decode(), *rest) for name, *rest in batch]
+                priority = Priority(read_from.decode())
+                return [
+                    Entry(n.decode(), data, size, tries, priority) for n, data, size, tries in batch
+                ]
             block = ("COUNT", 1, "BLOCK", milliseconds(LINGER_SECONDS))
-            if not self._database.call("XREAD", *block, "STREAMS", self._keys.input, cursor):
+            if not self._database.call("XREAD", *block, "STREAMS", *watch[::2], *watch[1::2]):
                 break
         return []
 
@@ -50,12 +61,12 @@ class Intake:
 
         With `hand_back` any judge may take them now, and not only when their lease has run out.
         """
-        claim = ("XCLAIM", self._keys.input, JUDGES, JUDGES, 0)
         idle = ("IDLE", milliseconds(self._settings.lease_seconds) * hand_back)
-        self._database.call_all(
-            (*claim, entry.id, *idle, "RETRYCOUNT", entry.deliveries - 1, "JUSTID")
-            for entry in entries
-        )
+        commands = []
+        for entry in entries:
+            claim = ("XCLAIM", lane(self._keys.input, entry.priority), JUDGES, JUDGES, 0, entry.id)
+            commands.append((*claim, *idle, "RETRYCOUNT", entry.deliveries - 1, "JUSTID"))
+        self._database.call_all(commands)
 
     def step_aside(self) -> None:
         """Let the next judge be woken at once."""
@@ -81,7 +92,7 @@ class Intake:
         return found
 
     def drain_inbox(self, wait: float) -> None:
-        """Wait for the list to have messages, and move them to the stream."""
+        """Wait for the list to have messages, and move them to their streams."""
         check_inbox(self._database)
         inbox = self._keys.inbox
         # From its head to its head: a blocking read that consumes nothing.

@@ -7,13 +7,14 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from sumgate.models.calls import Failure
+from sumgate.models.chunk import Priority
 from sumgate.models.state import ChunkState, Health
 from sumgate.models.work import CallReport, Change, Claim, Gate, Queue
 from sumgate.policy.outages import NEEDS_A_PERSON
 from sumgate.settings.worker import WorkerSettings
 from sumgate.store.changes import chunk_state, commit_arguments, document_state, new_fence
 from sumgate.store.database import Database, milliseconds
-from sumgate.store.keys import DOCUMENT_SLOT
+from sumgate.store.keys import DOCUMENT_SLOT, lane
 
 # After a wake-up, nobody sends another for that queue for this long. A lost one heals then.
 WAKE_TOKEN_SECONDS = 0.05
@@ -67,7 +68,7 @@ class Jobs:
         reply = self._database.script("claim", queue=queue, gate=gate, fence=fence, **self._terms)
         if reply is None:
             return None
-        job, state, language, revision, claims, cancelled, down, *totals = reply
+        job, priority, state, language, revision, claims, cancelled, down, *totals = reply
         successes, stumbles, in_a_row = map(int, totals)
         decode = document_state if queue is Queue.FINALIZE else chunk_state
         return Claim(
@@ -82,6 +83,7 @@ class Jobs:
             cancelled=bool(cancelled),
             down=down and Failure(down.decode()),
             health=Health(successes=successes, stumbles=stumbles, stumbles_in_a_row=in_a_row),
+            priority=Priority(priority.decode()),
         )
 
     def chunks(self, job: str) -> Iterator[ChunkState]:
@@ -125,7 +127,8 @@ class Jobs:
 
     def _lease(self, claims: Iterable[Claim], lease: int) -> None:
         listed = [
-            {"queue": c.queue, "gate": c.gate, "job": c.job, "fence": c.fence} for c in claims
+            {"lane": lane(c.queue, c.priority), "gate": c.gate, "job": c.job, "fence": c.fence}
+            for c in claims
         ]
         if listed:
             self._database.script("renew", claims=listed, lease=lease)

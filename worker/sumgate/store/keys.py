@@ -3,6 +3,8 @@
 from dataclasses import dataclass, fields
 from hashlib import sha256
 
+from sumgate.models.chunk import Priority
+
 JUDGES = "judges"
 SINK_GROUP_PREFIX = "sink:"
 DOCUMENT_SLOT = "doc"
@@ -12,7 +14,7 @@ DOCUMENT_SLOT = "doc"
 class Keys:
     """A default that ends in a colon is a prefix."""
 
-    # Public.
+    # Public. The input has a lane for each priority.
     input: str = "in"
     inbox: str = "inbox"
     output: str = "out"
@@ -22,8 +24,8 @@ class Keys:
     # A stream of commits' events: `count`, and `lines` of JSON.
     events: str = "events"
     # A hash for each document. Its own fields are count, language, assumed (no message has
-    # stated that language), profile, run, arrived, open, timed_out, status, revision, and
-    # record if it has several chunks.
+    # stated that language), profile, priority (unless normal), run, arrived, open, timed_out,
+    # status, revision, and record if it has several chunks.
     # For each slot (a chunk's index, or "doc") it has
     # s:<slot> the state, v:<slot> the version, and n:<slot> the claims since the last commit.
     document: str = "doc:"
@@ -36,9 +38,13 @@ class Keys:
     run: str = "run:"
 
     # Sorted sets of jobs, which are named <document>:<slot>. For each queue, `due` is outbox,
-    # back-off timer and lease table at once, and `waiting` says since when.
+    # back-off timer and lease table at once, and `waiting` says since when. Both have lanes.
     due: str = "due:"
     waiting: str = "waiting:"
+    # A hash: for "<gate or queue>:<priority>", how many times in a row it has been passed over.
+    turns: str = "turns"
+    # For each queue that a live worker consumes, the gate that its jobs pass.
+    served: str = "served:"
     # Jobs that wait for a producer, and failed or held chunks.
     timeouts: str = "timeouts"
     parked: str = "parked"
@@ -79,6 +85,15 @@ class Keys:
     def published(self) -> tuple[str, ...]:
         """The streams that consumer groups read and upkeep trims."""
         return self.output, self.dead, self.requests, self.events
+
+
+def lane(name: str, priority: Priority) -> str:
+    """A priority's own part of the input, or of a queue. The normal one has the bare name."""
+    return name if priority is Priority.NORMAL else f"{name}:{priority}"
+
+
+def lanes(name: str) -> list[str]:
+    return [lane(name, priority) for priority in Priority]
 
 
 def document_name(run_id: str | None, document_id: str) -> str:

@@ -3,10 +3,11 @@
 import json
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 from sumgate.models.calls import Failure
-from sumgate.models.work import JOB_QUEUES, Gate, Queue
+from sumgate.models.chunk import Priority
+from sumgate.models.work import Gate, Queue
 from sumgate.policy.outages import LONG_WAIT_SECONDS, NEEDS_A_PERSON
 from sumgate.store.database import pairs
 from sumgate.store.store import Store, WorkerInfo
@@ -38,6 +39,13 @@ class QueueView:
     paused: bool
 
 
+class Waiting(NamedTuple):
+    """How much there is of something, and the age of the oldest."""
+
+    total: int
+    oldest_seconds: float
+
+
 @dataclass(frozen=True)
 class BreakerView:
     state: BreakerState
@@ -56,6 +64,7 @@ class Overview:
     # The running totals, named as in models/counts.py.
     counts: dict[str, int]
     queues: dict[Queue, QueueView]
+    priorities: dict[Priority, Waiting]
     breakers: dict[Gate, BreakerView]
     tokens_today: int
     # Dead letters that Redis still has; `counts` has how many there ever were.
@@ -75,18 +84,21 @@ class Overview:
 
 def overview(store: Store) -> Overview:
     """One atomic read, whose cost does not grow with the backlog."""
-    now, queues, gates, counts, paused, held_up, workers, dead, timeouts, parked = (
-        store.database.script("overview", queues=JOB_QUEUES, gates=list(Gate))
+    now, lanes, gates, counts, paused, held_up, workers, dead, timeouts, parked = (
+        store.database.script("overview", gates=list(Gate))
     )
     fields = {gate: pairs(flat) for gate, (flat, _) in zip(Gate, gates, strict=True)}
     spent = fields[Gate.MODEL]
+
+    def waiting_in(part: Queue | Priority) -> Waiting:
+        found = [(size, since or now) for *names, size, since in lanes if part.encode() in names]
+        return Waiting(sum(size for size, _ in found), max(_seconds(at, now) for _, at in found))
+
     return Overview(
         time=now / 1000,
         counts={field.decode(): int(count) for field, count in pairs(counts).items()},
-        queues={
-            queue: QueueView(backlog, _seconds(since or now, now), queue.encode() in paused)
-            for queue, (backlog, since) in zip((Queue.JUDGE, *JOB_QUEUES), queues, strict=True)
-        },
+        queues={queue: QueueView(*waiting_in(queue), queue.encode() in paused) for queue in Queue},
+        priorities={priority: waiting_in(priority) for priority in Priority},
         breakers={
             gate: _breaker(fields[gate], calls, now)
             for gate, (_, calls) in zip(Gate, gates, strict=True)

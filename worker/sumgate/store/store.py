@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from sumgate.models.chunk import Priority
 from sumgate.models.state import FORMAT, PLAIN_FORMAT
 from sumgate.models.work import JOB_QUEUES, Change
 from sumgate.settings.all import Settings
@@ -14,7 +15,7 @@ from sumgate.store.database import Database, milliseconds
 from sumgate.store.event_stream import Events
 from sumgate.store.intake import Intake
 from sumgate.store.jobs import Jobs
-from sumgate.store.keys import SINK_GROUP_PREFIX
+from sumgate.store.keys import SINK_GROUP_PREFIX, lane, lanes
 
 
 class Pending(NamedTuple):
@@ -47,23 +48,28 @@ class Store:
         self.jobs = Jobs(self.database, settings)
         self.events = Events(self.database, settings.lease_seconds)
 
-    def commit(self, changes: Sequence[Change]) -> list[int]:
-        """Returns the places of the changes that were overtaken and have to be decided again."""
+    def commit(self, changes: Sequence[Change], read_from: Priority = Priority.NORMAL) -> list[int]:
+        """Returns the places of the changes that were overtaken and have to be decided again.
+
+        `read_from` is the lane of the input that has their entries.
+        """
         arguments = commit_arguments(changes, self.settings)
-        return list(self.database.script("commit_batch", **arguments))
+        stream = lane(self.keys.input, read_from)
+        return list(self.database.script("commit_batch", input=stream, **arguments))
 
     def pending(self) -> Pending:
         keys = self.keys
-        stream, inbox, timeouts, *jobs = self.database.call_all(
+        timeouts, inbox, *sizes = self.database.call_all(
             [
-                ("XLEN", keys.input),
-                ("LLEN", keys.inbox),
                 ("ZCARD", keys.timeouts),
-                *(("ZCARD", keys.due + queue) for queue in JOB_QUEUES),
+                ("LLEN", keys.inbox),
+                *(("XLEN", stream) for stream in lanes(keys.input)),
+                *(("ZCARD", due) for queue in JOB_QUEUES for due in lanes(keys.due + queue)),
             ],
             atomic=True,
         )
-        return Pending(stream + inbox, sum(jobs), timeouts)
+        unread, jobs = sizes[: len(Priority)], sizes[len(Priority) :]
+        return Pending(inbox + sum(unread), sum(jobs), timeouts)
 
     def expire_timeouts(self, *, due_only: bool = False) -> None:
         """End waits for producers: those that have lasted too long, or all of them now."""

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from sumgate.store.database import Database, StreamEntry, entries, pairs
 from sumgate.store.intake import check_inbox
+from sumgate.store.keys import lanes
 
 T = TypeVar("T")
 
@@ -66,7 +67,7 @@ class Streams:
 
     def __init__(self, database: Database) -> None:
         keys = database.keys
-        self.input = Stream(database, keys.input)
+        self.inputs = [Stream(database, name) for name in lanes(keys.input)]
         self.output = Stream(database, keys.output)
         self.requests = Stream(database, keys.requests)
         self.dead = Stream(database, keys.dead)

@@ -1,21 +1,23 @@
 -- Leases a queue's next job, with a place at its gate.
 -- args: queue, gate (optional), fence, lease, and those of include/gate.lua
--- Returns nil, or {job, state, language, revision, claims, cancelled, down, successes, stumbles,
---   stumbles in a row}.
+-- Returns nil, or {job, priority, state, language, revision, claims, cancelled, down, successes,
+--   stumbles, stumbles in a row}.
 -- include guard
 -- include schedule
 -- include tokens
+-- include turns
 -- include gate
-local due = key.due .. args.queue
-local terms, job, document, slot
+local terms, due, job, document, slot
 repeat
   if job then unschedule(job) end
   terms = look(args.queue, args.gate)
   if terms.ready == 0 then return nil end
+  due = key.due .. lane(args.queue, terms.priority)
   job = terms.job or call('ZRANGE', due, 0, 0)[1]
   document, slot = locate(job)
 until call('EXISTS', document) == 1
 
+if terms.waiting then take_turn(args.gate or args.queue, terms.waiting, terms.priority) end
 call('ZADD', due, now + args.lease, job)
 call('HSET', document, 'v:' .. slot, args.fence)
 local claims = call('HINCRBY', document, 'n:' .. slot, 1)
@@ -37,7 +39,7 @@ end
 local state, language, revision, run =
   unpack(call('HMGET', document, 's:' .. slot, 'language', 'revision', 'run'))
 return {
-  job, state, language, revision, claims,
+  job, terms.priority, state, language, revision, claims,
   run and call('HEXISTS', key.run .. run, 'cancelled') or 0,
   terms.down and terms.gate.failure or false,
   terms.gate.successes or 0, terms.gate.stumbles or 0, terms.gate.in_a_row or 0,

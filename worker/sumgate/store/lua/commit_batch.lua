@@ -1,5 +1,5 @@
 -- Commits a judge's batch, or an operator's changes. Safe to replay.
--- args: changes, and those of include/change.lua
+-- args: changes, input (the stream that has their entries), and those of include/change.lua
 -- Returns the places (from 0) of the changes that did not hold and have to be decided again.
 -- include guard
 -- include schedule
@@ -8,7 +8,7 @@
 
 -- The bytes are copied here, because a judge may not have been able to load them.
 local function bury(change)
-  local entry = call('XRANGE', key.input, change.entry, change.entry)[1]
+  local entry = call('XRANGE', args.input, change.entry, change.entry)[1]
   local sent = entry and entry[2] or {}
   local data = to_table(sent).data
   local fields = {'data', data or sent[2] or '', 'error', change.dead}
@@ -31,7 +31,7 @@ local function bury(change)
 end
 
 local function pending(id)
-  local reply = redis.pcall('XPENDING', key.input, JUDGES, id, id, 1)
+  local reply = redis.pcall('XPENDING', args.input, JUDGES, id, id, 1)
   return reply[1] ~= nil
 end
 
@@ -56,7 +56,7 @@ for i, change in ipairs(args.changes) do
 end
 flush()
 if #settled > 0 then
-  call('XACK', key.input, JUDGES, unpack(settled))
-  call('XDEL', key.input, unpack(settled))
+  call('XACK', args.input, JUDGES, unpack(settled))
+  call('XDEL', args.input, unpack(settled))
 end
 return again

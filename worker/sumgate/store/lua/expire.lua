@@ -10,7 +10,10 @@ local function read_until()
   if not call('ZRANGEBYSCORE', key.timeouts, '-inf', now, 'LIMIT', 0, 1)[1] then return nil end
   if inbox_length() == 0 then call('HSETNX', key.meta, 'mark', now) end
   local mark = call('HGET', key.meta, 'mark')
-  if mark and not call('XRANGE', key.input, '-', mark, 'COUNT', 1)[1] then return mark end
+  for _, priority in ipairs(PRIORITIES) do
+    if not mark or oldest_unread(priority, mark) then return nil end
+  end
+  return mark
 end
 
 local horizon = read_until()

@@ -1,12 +1,14 @@
--- Moves messages from the list to the stream, where a crash can't lose them.
+-- Moves messages from the list to their streams, where a crash can't lose them.
 -- args: max_entries, max_bytes
 -- Returns how many were moved.
+-- include stated
 local moved, bytes = 0, 0
 while moved < args.max_entries and bytes < args.max_bytes do
   local message = call('LINDEX', key.inbox, 0)
   if not message then break end
+  local stream, length = input_lane(stated_priority(message))
   -- Added before it is removed: a full Redis then refuses the script before it changes anything.
-  call('XADD', key.input, '*', 'data', message)
+  call('XADD', length and stream or key.input, '*', 'data', message)
   call('LPOP', key.inbox)
   moved, bytes = moved + 1, bytes + #message
 end

@@ -1,14 +1,18 @@
 -- One look at the fleet. It writes nothing, so a full Redis still answers it.
--- args: queues (those of jobs), gates
--- Returns {now, {{backlog, waiting since}, ...} with the input first, {{gate, calls}, ...},
+-- args: gates
+-- Returns {now, {{queue, priority, backlog, waiting since}, ...}, {{gate, calls}, ...},
 --   counts, paused, held up, workers, dead letters, timeouts, parked}.
-local first = call('XRANGE', key.input, '-', '+', 'COUNT', 1)[1]
-local queues = {
-  {call('XLEN', key.input) + inbox_length(), first and string.match(first[1], '%d+') or false},
-}
-for i, queue in ipairs(args.queues) do
-  local since = call('ZRANGE', key.waiting .. queue, 0, 0, 'WITHSCORES')[2]
-  queues[i + 1] = {call('ZCARD', key.due .. queue), since or false}
+local queues = {}
+for _, priority in ipairs(PRIORITIES) do
+  local _, length = input_lane(priority)
+  local first = oldest_unread(priority, '+')
+  local unread = (length or 0) + (priority == 'normal' and inbox_length() or 0)
+  queues[#queues + 1] = {'judge', priority, unread, first and string.match(first, '%d+') or false}
+  for _, queue in ipairs(QUEUES) do
+    local name = lane(queue, priority)
+    local since = call('ZRANGE', key.waiting .. name, 0, 0, 'WITHSCORES')[2]
+    queues[#queues + 1] = {queue, priority, call('ZCARD', key.due .. name), since or false}
+  end
 end
 
 local gates = {}

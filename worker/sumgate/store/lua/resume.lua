@@ -9,8 +9,8 @@ for _, gate in ipairs(args.gates) do
 end
 
 -- A probe needs a job that is due: cut one's back-off short, but never a lease.
-if #args.gates > 0 then
-  local due = key.due .. args.queue
+for _, priority in ipairs(#args.gates > 0 and PRIORITIES or {}) do
+  local due = key.due .. lane(args.queue, priority)
   for _, job in ipairs(call('ZRANGE', due, 0, 99)) do
     local document, slot = locate(job)
     if call('HEXISTS', document, 'n:' .. slot) == 0 then

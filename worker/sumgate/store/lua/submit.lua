@@ -1,18 +1,41 @@
--- Adds messages to the input for as long as the backlog has room.
+-- Adds messages to their lanes of the input for as long as the backlog has room.
 -- args: messages, retention, and optionally limit, document (which they all belong to) and asked
 -- (for an answer: when its request was made)
 -- Returns the ids of those that were added.
+-- include stated
 local notes = args.document and key.notes .. args.document
 if args.asked then
   local forgotten = tonumber(call('HGET', notes, 'forgotten')) or 0
   if forgotten >= args.asked or call('EXISTS', key.document .. args.document) == 0 then return {} end
 end
-local stream = key.input
-local room = (args.limit or math.huge) - call('XLEN', key.input) - inbox_length()
-  - call('ZCARD', key.due .. 'regenerate') - call('ZCARD', key.due .. 'translate')
-local ids = {}
-for i = 1, math.min(room, #args.messages) do
-  ids[i] = call('XADD', stream, '*', 'data', args.messages[i])
+
+-- A message counts only the work that it would wait for: none of a lower priority.
+local backlog = {}
+for _, priority in ipairs(PRIORITIES) do
+  local _, length = input_lane(priority)
+  backlog[priority] = (length or 0) + (priority == 'normal' and inbox_length() or 0)
+  for _, queue in ipairs(QUEUES) do
+    if queue ~= 'finalize' then
+      backlog[priority] = backlog[priority] + call('ZCARD', key.due .. lane(queue, priority))
+    end
+  end
+end
+
+local function ahead_of(priority)
+  local ahead = 0
+  for _, each in ipairs(PRIORITIES) do
+    ahead = ahead + backlog[each]
+    if each == priority then return ahead end
+  end
+end
+
+local ids, stream = {}, nil
+for i, message in ipairs(args.messages) do
+  local priority = stated_priority(message)
+  if ahead_of(priority) >= (args.limit or math.huge) then break end
+  stream = lane(key.input, priority)
+  ids[i] = call('XADD', stream, '*', 'data', message)
+  backlog[priority] = backlog[priority] + 1
 end
 -- Whoever waits for the document must not take its past for the outcome of these messages.
 if ids[1] and notes and not args.asked and call('EXISTS', notes, key.document .. args.document) > 0 then

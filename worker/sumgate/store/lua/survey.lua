@@ -3,18 +3,24 @@
 -- Returns {{queue, wake-ups, ...}, milliseconds to wait at most, {stream, id, ...} to watch}.
 -- include input
 -- include tokens
+-- include turns
 -- include gate
+-- A worker surveys at least once a second.
+local SERVED_FOR = 4000
 local wakes, watch, wait, free = {}, {}, 1000, args.free
 
 local function look_at_input()
   if intake_paused() then return {ready = 0} end
-  local cursor = input_cursor()
-  if abandoned(args.lease) or call('XRANGE', key.input, '(' .. cursor, '+', 'COUNT', 1)[1] then
-    return {ready = 1}
-  end
-  watch[#watch + 1] = key.input
-  watch[#watch + 1] = cursor
+  local waiting, lanes = look_at_lanes(args.lease)
+  if next(waiting) then return {ready = 1} end
+  watch = lanes
   return {ready = 0}
+end
+
+for _, queue in ipairs(args.queues) do
+  if queue.gate and call('PTTL', key.served .. queue.name) < SERVED_FOR / 2 then
+    redis.pcall('SET', key.served .. queue.name, queue.gate, 'PX', SERVED_FOR)
+  end
 end
 
 local jobs = false

@@ -16,6 +16,11 @@ local function locate(job)
   return key.document .. name, slot
 end
 
+-- A priority's own part of the input, or of a queue, as keys.py names it.
+local function lane(name, priority)
+  return priority == 'normal' and name or name .. ':' .. priority
+end
+
 local function ring()
   call('XADD', key.bell, 'MAXLEN', 1, '*', 'at', now)
 end
@@ -23,4 +28,15 @@ end
 -- 0 if a producer has made the key something else than a list, which the judges' log says.
 local function inbox_length()
   return tonumber(redis.pcall('LLEN', key.inbox)) or 0
+end
+
+-- A lane of the input: its key, and its length unless a producer has made it no stream.
+local function input_lane(priority)
+  local stream = lane(key.input, priority)
+  return stream, tonumber(redis.pcall('XLEN', stream))
+end
+
+local function oldest_unread(priority, latest)
+  local entry = redis.pcall('XRANGE', lane(key.input, priority), '-', latest, 'COUNT', 1)[1]
+  return entry and entry[1]
 end

@@ -26,6 +26,22 @@ local function settle_document(document, change)
   end
 end
 
+local RANKS = {}
+for rank, priority in ipairs(PRIORITIES) do RANKS[priority] = rank end
+
+-- A document is done only when all its chunks are, so it has the highest of their priorities.
+local function settle_priority(document, priority)
+  local arrived, stored = unpack(call('HMGET', document, 'arrived', 'priority'))
+  if arrived and RANKS[stored or 'normal'] <= RANKS[priority] then return end
+  if priority ~= 'normal' then
+    call('HSET', document, 'priority', priority)
+    -- A worker of format 1 knows no lanes.
+    call('HSET', key.meta, 'format', FORMAT)
+  elseif stored then
+    call('HDEL', document, 'priority')
+  end
+end
+
 -- Producers name the models, so only the first few get a label of their own.
 local function model_label(model)
   if not labels[model] then
@@ -40,11 +56,13 @@ local function save(change)
   local job = change.document .. ':' .. slot
   call('HSET', document, 's:' .. slot, change.state, 'v:' .. slot, args.version)
   if change.entry then settle_document(document, change) end
-  if not change.new then
+  if change.new then
+    settle_priority(document, change.priority)
+  else
     call('HDEL', document, 'n:' .. slot)
     call('ZREM', key.timeouts, job)
     call('ZREM', key.parked, job)
-    unschedule(job, change.still_waiting)
+    unschedule(job, change.still_waiting and change.queue and lane_of(change.queue, job))
   end
   if change.queue then schedule(change.queue, job, change.delay) end
   if change.request then

@@ -1,12 +1,12 @@
 -- The last entry that judges were given. Makes their group if Redis has lost it.
-local function input_cursor()
-  if call('EXISTS', key.input) == 1 then
-    for _, flat in ipairs(call('XINFO', 'GROUPS', key.input)) do
+local function input_cursor(stream)
+  if call('EXISTS', stream) == 1 then
+    for _, flat in ipairs(call('XINFO', 'GROUPS', stream)) do
       local group = to_table(flat)
       if group.name == JUDGES then return group['last-delivered-id'] end
     end
   end
-  call('XGROUP', 'CREATE', key.input, JUDGES, '0', 'MKSTREAM')
+  call('XGROUP', 'CREATE', stream, JUDGES, '0', 'MKSTREAM')
   return '0-0'
 end
 
@@ -15,6 +15,26 @@ local function intake_paused()
 end
 
 -- The oldest entry whose judge has not been heard of for a lease: {id, _, _, deliveries}.
-local function abandoned(lease)
-  return call('XPENDING', key.input, JUDGES, 'IDLE', lease, '-', '+', 1)[1]
+local function abandoned(stream, lease)
+  return call('XPENDING', stream, JUDGES, 'IDLE', lease, '-', '+', 1)[1]
+end
+
+-- Returns the set of priorities that have something for a judge, and {stream, id, ...} to watch.
+local function look_at_lanes(lease)
+  local waiting, watch = {}, {}
+  for _, priority in ipairs(PRIORITIES) do
+    local stream, length = input_lane(priority)
+    local cursor = '0-0'
+    -- A lane that nobody uses is not made.
+    if priority == 'normal' or (length or 0) > 0 then
+      cursor = input_cursor(stream)
+      waiting[priority] =
+        abandoned(stream, lease) or call('XRANGE', stream, '(' .. cursor, '+', 'COUNT', 1)[1]
+    end
+    if length then
+      watch[#watch + 1] = stream
+      watch[#watch + 1] = cursor
+    end
+  end
+  return waiting, watch
 end
