@@ -126,3 +126,20 @@ tests:
         exp_samples:
           - {labels: '{alertname="SumgateFirstPassLow", model="bad"}', value: 1}
           - {labels: '{alertname="SumgateChunksUnaccepted"}', value: 1}
+
+  - name: a held chunk is overdue after a day, and its expiry is told
+    interval: 1m
+    input_series:
+      - *up
+      - {series: sumgate_held_oldest_seconds, values: 85800+60x19 0+0x30}
+      - {series: sumgate_holds_expired_total, values: 0+0x19 1+0x30}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 9m, exp_samples: []}
+      - expr: *firing
+        eval_time: 15m
+        exp_samples:
+          - {labels: '{alertname="SumgateReviewOverdue"}', value: 1}
+      - expr: *firing
+        eval_time: 25m
+        exp_samples:
+          - {labels: '{alertname="SumgateHoldsExpired"}', value: 1}

@@ -99,3 +99,18 @@ groups:
         labels: {area: quality, severity: warning}
         annotations:
           summary: Over 5% of chunks end failed or held.
+
+  - name: sumgate-review
+    rules:
+      # A third of the default retention. Keep it well under yours.
+      - alert: SumgateReviewOverdue
+        expr: sumgate_held_oldest_seconds > 86400
+        labels: {area: quality, severity: warning}
+        annotations:
+          summary: A held chunk has waited a day for a review, and will expire with the retention.
+
+      - alert: SumgateHoldsExpired
+        expr: increase(sumgate_holds_expired_total[1h]) > 0
+        labels: {area: quality, severity: warning}
+        annotations:
+          summary: Held chunks expired before anyone had reviewed them.

@@ -42,9 +42,12 @@ def test_the_settings_that_a_test_must_set_have_their_defaults_in_the_manual():
 
 def test_records_events_requests_and_verdicts_have_exactly_their_keys(after_a_run):
     keys = observing.message_keys(after_a_run)
-    # The one exception: a document in which something was warned of counts that.
+    # Two exceptions. A document in which something was warned of counts that.
     assert keys.pop("document.warned") == ["new_number"]
     keys["document"].remove(f"{RELEASED['keys']['document'][0]} warned")
+    # And one that waits for a review says so.
+    for place in ("document", "document_finished"):
+        keys[place].remove(" ".join(sorted([*RELEASED["keys"][place][0].split(), "held"])))
     assert keys == RELEASED["keys"]
 
 

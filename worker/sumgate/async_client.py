@@ -11,6 +11,7 @@ from functools import partial, wraps
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from sumgate.client import Asked, Client, DeadLetter, Result
+from sumgate.operations.reviewing import HeldChunk
 from sumgate.waiting import Pause, Steps, advance
 
 P = ParamSpec("P")
@@ -62,6 +63,10 @@ class AsyncClient:
     read = _awaitable(Client.read, slow=True)
     answer = _awaitable(Client.answer)
     ack = _awaitable(Client.ack)
+    accept = _awaitable(Client.accept)
+    edit = _awaitable(Client.edit, slow=True)
+    regenerate = _awaitable(Client.regenerate)
+    reject = _awaitable(Client.reject)
 
     def consume(self, group: str, *, idle: float | None = None) -> AsyncIterator[Result]:
         return self._each(self._client._results(group, idle))
@@ -70,6 +75,11 @@ class AsyncClient:
         self, group: str = "producers", *, idle: float | None = None
     ) -> AsyncIterator[Asked]:
         return self._each(self._client._requests(group, idle))
+
+    def held(
+        self, document_id: str | int | None = None, run_id: str | int | None = None
+    ) -> AsyncIterator[HeldChunk]:
+        return self._each([chunk] for chunk in self._client.held(document_id, run_id))
 
     def dead_letters(self) -> AsyncIterator[DeadLetter]:
         return self._each([letter] for letter in self._client.dead_letters())

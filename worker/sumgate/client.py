@@ -20,8 +20,17 @@ from sumgate.intake.splitting import CHUNK_BYTES, split_text
 from sumgate.models import lenient
 from sumgate.models.chunk import ChunkResult
 from sumgate.models.misspelling import warn_of
-from sumgate.models.records import ChunkRecord, DocumentRecord, Record, RegenerationRequest
+from sumgate.models.records import (
+    ChunkRecord,
+    ChunkStatus,
+    Decision,
+    DocumentRecord,
+    Record,
+    RegenerationRequest,
+)
+from sumgate.models.verdict import AnySummary
 from sumgate.operations.erasure import Forgetting, Forgotten
+from sumgate.operations.reviewing import HeldChunk, Place, Reviews, held
 from sumgate.settings.load import load_settings
 from sumgate.store.endings import endings
 from sumgate.store.groups import read_after, read_group
@@ -94,6 +103,7 @@ class Client:
         self._database = self._store.database
         self._keys = self._database.keys
         self._lookout = Lookout(self._database)
+        self._reviews = Reviews(self._store)
         self._wait = wait
 
     @blocking
@@ -214,6 +224,71 @@ class Client:
     def ack(self, delivery: Result | Asked) -> None:
         if delivery.group is not None:
             self._database.call("XACK", delivery.stream, delivery.group, delivery.id)
+
+    def held(
+        self, document_id: str | int | None = None, run_id: str | int | None = None
+    ) -> Iterator[HeldChunk]:
+        """The chunks that wait for a review, oldest first: all, or a document's, or a run's."""
+        run, document = _ids(run_id, "any" if document_id is None else document_id)
+        yield from held(self._store, None if document_id is None else document, None, run)
+
+    def accept(
+        self,
+        document_id: str | int,
+        chunk_index: int,
+        *,
+        by: str,
+        run_id: str | int | None = None,
+        revision: int | None = None,
+    ) -> ChunkStatus | None:
+        """Accept a held chunk. Returns its status, or None while the workers have it.
+
+        Raises `NotHeld`, also if it is no longer the `revision` that the reviewer saw.
+        """
+        place = Place(*_ids(run_id, document_id), chunk_index, revision)
+        return self._reviews.decide(place, Decision.ACCEPT, by)
+
+    def edit(
+        self,
+        document_id: str | int,
+        chunk_index: int,
+        answer: AnySummary,
+        *,
+        by: str,
+        run_id: str | int | None = None,
+        revision: int | None = None,
+    ) -> ChunkStatus | None:
+        """As `accept`, with another answer. If that fails the rules, raises `EditRejected`."""
+        place = Place(*_ids(run_id, document_id), chunk_index, revision)
+        return self._reviews.edit(place, answer, by)
+
+    def regenerate(
+        self,
+        document_id: str | int,
+        chunk_index: int,
+        note: str | None = None,
+        *,
+        by: str,
+        run_id: str | int | None = None,
+        revision: int | None = None,
+    ) -> ChunkStatus | None:
+        """As `accept`, but the model is asked again, and is told the note."""
+        place = Place(*_ids(run_id, document_id), chunk_index, revision)
+        return self._reviews.decide(place, Decision.REGENERATE, by, note)
+
+    def reject(
+        self,
+        document_id: str | int,
+        chunk_index: int,
+        note: str | None = None,
+        *,
+        by: str,
+        run_id: str | int | None = None,
+        revision: int | None = None,
+    ) -> ChunkStatus | None:
+        """As `accept`, but the chunk fails."""
+        place = Place(*_ids(run_id, document_id), chunk_index, revision)
+        return self._reviews.decide(place, Decision.REJECT, by, note)
 
     def dead_letters(self) -> Iterator[DeadLetter]:
         for name, fields in self._database.scan(self._keys.dead, page=10):

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from sumgate.models.records import DocumentRecord
+    from sumgate.models.verdict import Verdict
 
 
 class SumgateError(Exception):
@@ -55,6 +56,22 @@ class WaitTimeout(SumgateError, TimeoutError):
 
 class DocumentForgotten(SumgateError):
     """The document was erased while it was awaited."""
+
+
+class NotHeld(SumgateError):
+    """The chunk does not wait for a review, or not as it was shown. Someone may have been first."""
+
+
+class EditRejected(SumgateError):
+    """A reviewer's edit did not pass the rules, so the chunk is held as before."""
+
+    def __init__(self, verdict: "Verdict") -> None:
+        super().__init__(verdict)
+        self.verdict = verdict
+
+    def __str__(self) -> str:
+        rules = ", ".join(dict.fromkeys(finding.rule for finding in self.verdict.findings))
+        return f"the edit is rejected as {self.verdict.reason} ({rules})"
 
 
 class MisspeltField(UserWarning):

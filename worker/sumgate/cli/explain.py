@@ -107,13 +107,13 @@ def _show(line: Line, *, full: bool) -> None:
 
     for title, seen in (("Findings", verdict.findings), ("Warnings", verdict.warnings)):
         if seen:
-            section(title, _observations(seen))
+            section(title, observation_table(seen))
     if measures := measure(case):
         section("Measures", _measures(measures))
 
     source, fields = nfc(chunk.source), _fields(case, chunk.output, verdict)
     shared = shared_spans(source, " ".join(fields.values()), settings)
-    section("Source, with what the ⟦answer has too⟧", _marked(source, shared, _COPIED, full))
+    section("Source, with what the ⟦answer has too⟧", with_marks(source, shared, _COPIED, full))
     if fields:
         section(
             "Answer, with what is ⟦copied⟧ or ⟪repeated⟫", _answer(fields, source, settings, full)
@@ -139,7 +139,7 @@ def _support(case: Case, verdict: Verdict, full: bool) -> RenderableType:
         text = Text("none", "yellow")
         if span := found.get(path):
             text = Text.assemble((f"{span.start}-{span.end}, score {span.score:g}\n", "dim"))
-            text.append(_marked(source[span.start : span.end], [], _FOUND, full))
+            text.append(with_marks(source[span.start : span.end], [], _FOUND, full))
         rows.append((path, text))
     return _labelled(rows, full)
 
@@ -165,7 +165,7 @@ def _evidence(
                 break
     rows = []
     for path in filter(found.__contains__, fields):
-        text = _marked(fields[path], _joined(sorted(found[path])), _FOUND, full)
+        text = with_marks(fields[path], _joined(sorted(found[path])), _FOUND, full)
         rules = ", ".join(dict.fromkeys(found[path].values()))
         rows.append((path, text.append(f"\n{plain(rules)}", "dim")))
     return rows
@@ -197,15 +197,15 @@ def _answer(fields: dict[str, str], source: str, settings: Settings, full: bool)
     for name, text in list(fields.items())[: None if full else _MOST_FIELDS + 1]:
         end = at + len(text)
         if loops := loop_spans(text, settings):
-            rows[name] = _marked(text, loops, _REPEATED, full)
+            rows[name] = with_marks(text, loops, _REPEATED, full)
         else:
             own = [(max(a, at) - at, min(b, end) - at) for a, b in shared if a < end and b > at]
-            rows[name] = _marked(text, own, _COPIED, full)
+            rows[name] = with_marks(text, own, _COPIED, full)
         at = end + 1
     return _labelled(list(rows.items()), full)
 
 
-def _marked(text: str, spans: Sequence[Span], mark: tuple[str, str, str], full: bool) -> Text:
+def with_marks(text: str, spans: Sequence[Span], mark: tuple[str, str, str], full: bool) -> Text:
     def piece(part: str) -> str:
         if not full and len(part) > _PIECE_CHARS:
             half, left_out = _PIECE_CHARS // 2, len(part) - _PIECE_CHARS
@@ -232,7 +232,7 @@ def _labelled(rows: list[tuple[str, Text]], full: bool) -> Table:
     return table
 
 
-def _observations(observations: Sequence[Observation]) -> Table:
+def observation_table(observations: Sequence[Observation]) -> Table:
     table = _grid()
     for seen in observations[:_MOST_FIELDS]:
         text = Text(plain(seen.rule + (f" in {seen.field}" if seen.field else "")))

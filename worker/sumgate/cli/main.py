@@ -58,6 +58,7 @@ GROUPS = {
     },
     "Step in": {
         "retry": ("retry", "Drive failed and held chunks again, with their attempts anew."),
+        "review": ("review", "Go through held chunks: accept, edit, regenerate or reject each."),
         "release": ("retry", "Accept held chunks as they are."),
         "pause": ("flow", "Stop every worker from taking work from a queue."),
         "resume": ("flow", "Let a queue go on."),

@@ -66,7 +66,8 @@ def release(
 ) -> None:
     """Accept held chunks as they are.
 
-    Each gets a record with a higher revision, and so does its document.
+    Each gets a record with a higher revision, and so does its document. One that is also in the
+    wrong language is translated first.
     """
     selection = _select(document, chunk, run, ["held"])
     _insist(document is not None, run is not None, everything, dry_run)

@@ -40,11 +40,13 @@ def _render(row: Row, *, in_full: bool) -> Group:
         parts.append(Text(f"  {plain(line)}", "yellow"))
     if in_full and row.get("source"):
         parts.append(_labelled([("source", row["source"])], indent=2))
+    reviewed = False
     for attempt in row["attempts"]:
-        if attempt["number"] - 1 == row.get("counted_from") != 0:
+        if attempt["number"] - 1 == row.get("counted_from") != 0 and not reviewed:
             parts.append(Text("  retried by an operator", "dim"))
         parts.append(Padding(_attempt(attempt), (0, 0, 0, 2), expand=False))
         parts.append(_labelled(list(_details(attempt, in_full)), indent=5))
+        reviewed = "review" in attempt
     if summary := row.get("summary"):
         lines = for_a_person(summary)
         parts.append(_labelled(lines, indent=2))
@@ -108,6 +110,9 @@ def _details(attempt: Row, in_full: bool) -> Iterator[tuple[str, str]]:
             yield label, text + (f' "{seen["evidence"]}"' if seen["evidence"] else "")
             if "advice" in seen:
                 yield "advice", seen["advice"]
+    if review := attempt.get("review"):
+        note = f': "{review["note"]}"' if "note" in review else ""
+        yield "review", f"{review['decision']} by {review['by']} at {review['time'][:19]}Z{note}"
 
 
 def _labelled(lines: list[tuple[str, str]], indent: int) -> RenderableType:

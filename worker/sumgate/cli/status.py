@@ -121,6 +121,7 @@ def _figures(report: dict[str, Any]) -> Table:
                 "waiting for a producer": report["waiting_for_producers"],
             }
         ),
+        "To review": _held(report["held"]),
         "Duplicates": f"{report['duplicates']:,}",
         "Tokens today": f"{report['tokens_today']:,}",
         **{gate.capitalize(): _breaker(view) for gate, view in report["breakers"].items()},
@@ -132,6 +133,12 @@ def _figures(report: dict[str, Any]) -> Table:
     for label, text in rows.items():
         grid.add_row(label, plain(text))
     return grid
+
+
+def _held(view: dict[str, Any]) -> str:
+    waiting = f"{view['count']:,} held, the oldest for {span(view['oldest_seconds'])}"
+    expired = f"; {view['expired']:,} expired unreviewed" if view["expired"] else ""
+    return (waiting if view["count"] else "none") + expired
 
 
 def _breaker(view: dict[str, Any]) -> str:

@@ -1,6 +1,6 @@
 """What a check is given and what it gives back: a built-in one, and a user's."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -49,6 +49,8 @@ class Task:
     """Likewise a user's descriptions and advice, which may name words for the answer to use."""
     instructions: str = ""
     """The message's own."""
+    waived: Collection[tuple[str, str | None]] = ()
+    """Rules, with their fields, for which a person has already seen and accepted this answer."""
 
 
 @dataclass(slots=True)

@@ -40,6 +40,8 @@ class _Scales:
                 self.add(seen, Severity.HOLD if undecided else self.rulebook.severity(seen.rule))
 
     def add(self, seen: Observation, severity: Severity) -> None:
+        if severity is Severity.HOLD and (seen.rule, seen.field) in self.case.task.waived:
+            return
         if severity is Severity.WARN:
             self.warnings.append(Observation(**vars(seen)))
         elif severity is not Severity.OFF:

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
-from sumgate.models.records import PROFILE, Attempt, Cause, ChunkStatus, DocumentStatus
+from sumgate.models.records import PROFILE, Attempt, Cause, ChunkStatus, Decision, DocumentStatus
 from sumgate.models.verdict import Reason, optional
 
 
@@ -46,6 +46,25 @@ class ChunkFinished(_ChunkEvent):
     source: str | None = Field(None, description="Only when text is asked for.")
 
 
+class ChunkReviewed(_ChunkEvent):
+    """A person decided about a held chunk."""
+
+    event: Literal["chunk_reviewed"] = "chunk_reviewed"
+    number: int = Field(description="That of the attempt that was held.")
+    reason: Reason | None = Field(description="Why it was held.")
+    decision: Decision
+    by: str
+    note: str | None = Field(None, description="Only when text is asked for.")
+
+
+class HoldExpired(_Event):
+    """The retention removed a held chunk before anyone had decided about it."""
+
+    event: Literal["hold_expired"] = "hold_expired"
+    chunk_index: int
+    reason: Reason | None = Field(description="Why it was held.")
+
+
 class DocumentFinished(_Event):
     """A document's record was published."""
 
@@ -55,6 +74,7 @@ class DocumentFinished(_Event):
     status: DocumentStatus
     chunk_count: int
     missing: list[int]
+    held: list[int] | None = optional("Those of `missing` that wait for a review.")
     attempts: list[Attempt]
 
 
@@ -88,6 +108,8 @@ class MessageMisspelt(_Event):
 Event = Annotated[
     AttemptRecorded
     | ChunkFinished
+    | ChunkReviewed
+    | HoldExpired
     | DocumentFinished
     | MessageDuplicate
     | MessageDead

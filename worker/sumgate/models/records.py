@@ -59,6 +59,22 @@ class Cause(StrEnum):
     UNKNOWN_PROFILE = "unknown_profile"
 
 
+class Decision(StrEnum):
+    ACCEPT = "accept"
+    EDIT = "edit"
+    REGENERATE = "regenerate"
+    REJECT = "reject"
+
+
+class Review(BaseModel):
+    """What a person decided about a held answer."""
+
+    decision: Decision
+    by: str = Field(description="Who, as they gave it.")
+    time: str = Field(description="RFC 3339, UTC.")
+    note: str | None = optional("Their words. With `regenerate`, the model is told them.")
+
+
 class Attempt(BaseModel):
     """One entry of a history."""
 
@@ -79,6 +95,7 @@ class Attempt(BaseModel):
     remedy: str | None = Field(None, description="What the worker changed in its request.")
     fallback: bool = Field(False, description="The fallback model or translator was asked.")
     purpose: Purpose = "summary"
+    review: Review | None = optional("If it was held, and a person has decided about it.")
 
 
 class StoredAttempt(Attempt):
@@ -139,6 +156,7 @@ class DocumentRecord(BaseModel):
         "How often each rule had something in them dropped or mended."
     )
     missing: list[int] = Field(description="Chunks that were not accepted or never came.")
+    held: list[int] | None = optional("Those of `missing` that wait for a review.")
     attempts: list[Attempt] = Field(description="Those for the title and for combining.")
     forgotten: bool | None = optional(
         "True: erase your copy of this document and its chunks; with no `run_id`, in every run."

@@ -9,7 +9,7 @@ from sumgate.models.verdict import AnySummary, Purpose, Reason, ShapeKind, Suppo
 
 # Format 2 adds shapes, profiles, users' rules and priorities, which a worker of format 1 would
 # misread or ignore. A namespace stays in format 1 until a worker that uses any of them starts on
-# it, or stores a chunk whose priority is not normal.
+# it, or stores a chunk whose priority is not normal, or until a chunk is reviewed.
 FORMAT = 2
 PLAIN_FORMAT = 1
 
@@ -76,6 +76,8 @@ class ChunkState(Draft):
     reason: Reason | None = None
     cause: Cause | None = None
     revision: int = 0
+    # The summaries that reviewers decided about, as answers, by their attempts' numbers.
+    reviewed: dict[str, str] = {}
 
 
 class DocumentState(BaseModel):
@@ -90,6 +92,7 @@ class DocumentState(BaseModel):
     # The first chunk's, for users' checks of the title and of combined points.
     metadata: dict[Any, Any] = {}
     missing: list[int] = []
+    held: list[int] = []
     title: str | None = None
     points: list[str] = []
     # Any other shape has its chunks' summaries, merged, in place of points.

@@ -1,5 +1,6 @@
 """What the judgment says about an answer."""
 
+import json
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -114,6 +115,12 @@ class Support(BaseModel):
 
 
 SUPPORT = "With SUMGATE_SUPPORT, the span of the source for each field that has one, by its path."
+
+
+def as_answer(summary: AnySummary) -> str:
+    """A summary of any shape as a model might have written it, and as a person can edit it."""
+    value = as_json(summary)
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=2)
 
 
 class Verdict(BaseModel):

@@ -165,10 +165,12 @@ def _notice(run_id: str | None, document_id: str, revision: int) -> DocumentReco
 
 def _without_text(fields: Mapping[str, Any]) -> dict[str, Any]:
     """An event, or an attempt or finding within one, with the user's text taken out."""
-    bare = {}
+    bare: dict[str, Any] = {}
     for name, value in fields.items():
         if name in ("attempts", "findings", "warnings"):
             bare[name] = [_without_text(inner) for inner in value]
-        elif name not in ("source", "answer", "evidence", "advice"):
+        elif name == "review":
+            bare[name] = _without_text(value)
+        elif name not in ("source", "answer", "evidence", "advice", "note"):
             bare[name] = value
     return bare | {"metadata": {}} if "metadata" in bare else bare

@@ -45,6 +45,11 @@ def describe(earlier: Overview, now: Overview, settings: WorkerSettings) -> dict
         "duplicates": now.counts.get(Count.DUPLICATES, 0),
         "dead_letters": now.dead_letters,
         "retriable": now.parked,
+        "held": {
+            "count": now.held.total,
+            "oldest_seconds": now.held.oldest_seconds,
+            "expired": now.counts.get(Count.HOLDS_EXPIRED, 0),
+        },
         "waiting_for_producers": now.documents_waiting,
         "tokens_today": now.tokens_today,
         "breakers": {gate.value: asdict(view) for gate, view in now.breakers.items()},

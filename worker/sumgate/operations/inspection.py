@@ -20,7 +20,7 @@ from sumgate.store.streams import Stream, Streams
 
 # Fields of a chunk's state that only the workers need.
 _BOOKKEEPING = {"purpose", "numbered_from", "untranslated", "outage", "fingerprint"}
-_BOOKKEEPING |= {"arrived", "requested", "awaited", "roles"}
+_BOOKKEEPING |= {"arrived", "requested", "awaited", "roles", "reviewed"}
 _COUNTS = {"warned", "mended"}
 
 

@@ -37,6 +37,9 @@ METRICS: dict[str, tuple[tuple[str, ...], str]] = {
     "cached_tokens_total": (("model",), "Prompt tokens that a provider read from its cache."),
     "reasoning_tokens_total": (("model",), "Tokens that went on reasoning."),
     "chunks_parked": ((), "Failed and held chunks that can still be retried."),
+    "chunks_held": ((), "Chunks that wait for a review."),
+    "held_oldest_seconds": ((), "How long the oldest of them has waited."),
+    "holds_expired_total": ((), "Held chunks that the retention removed before a review."),
     # Infrastructure.
     "redis_up": ((), "1 if Redis answered this scrape. At 0 there is no other metric."),
     "workers": ((), "Live worker pools."),
@@ -103,6 +106,8 @@ def _gauges(view: Overview, lags: Mapping[str, float]) -> dict[str, Series]:
         "tokens_today": {(): view.tokens_today},
         "dead_letters_kept": {(): view.dead_letters},
         "chunks_parked": {(): view.parked},
+        "chunks_held": {(): view.held.total},
+        "held_oldest_seconds": {(): view.held.oldest_seconds},
         "documents_waiting": {(): view.documents_waiting},
         "sink_lag_seconds": {(sink,): lag for sink, lag in lags.items()},
     }
@@ -130,6 +135,7 @@ def _counters(counts: Mapping[str, int], sinks: Mapping[str, float]) -> dict[str
         "cached_tokens_total": series(Count.CACHED_TOKENS, []),
         "reasoning_tokens_total": series(Count.REASONING_TOKENS, []),
         "duplicates_total": series(Count.DUPLICATES),
+        "holds_expired_total": series(Count.HOLDS_EXPIRED),
         "dead_letters_total": series(Count.DEAD_LETTERS),
         "events_dropped_total": series(Count.EVENTS_DROPPED, list(sinks)),
     }

@@ -1,17 +1,22 @@
 """A chunk's changes of state."""
 
+from sumgate.errors import EditRejected
+from sumgate.judging.case import Task
+from sumgate.judging.verdicts import judge_answer
 from sumgate.models.chunk import Priority
 from sumgate.models.records import (
     AttemptKind,
     Cause,
     ChunkRecord,
     ChunkStatus,
+    Decision,
     RegenerationRequest,
+    Review,
 )
 from sumgate.models.state import ChunkState
-from sumgate.models.verdict import Reason
+from sumgate.models.verdict import Action, Reason, as_answer
 from sumgate.models.work import Change, Queue
-from sumgate.policy import documents, events
+from sumgate.policy import documents, events, history
 from sumgate.policy.routing import Step, generations, next_step
 from sumgate.profiles import Profile
 from sumgate.prompting import requests
@@ -73,16 +78,54 @@ class ChunkChange:
 
     def retry(self, now: float) -> Change:
         """An operator's: open a failed or held chunk again, with its caps anew."""
+        self._reopen(now)
+        return self.route(now)
+
+    def release(self, now: float) -> Change:
+        """An operator's: accept a held chunk. What is also in the wrong language is translated."""
+        state = self._state
+        state.arrived = now
+        # If the language is what it was held for, then that is what the person has accepted.
+        if state.reason is not Reason.WRONG_LANGUAGE:
+            state.untranslated = history.in_another_language(state.attempts[-1].findings)
+        return self.retry(now) if state.untranslated else self._end(ChunkStatus.ACCEPTED, now)
+
+    def review(self, review: Review, now: float) -> Change:
+        """A person's decision to accept, regenerate or reject a held chunk."""
+        self._note(review, now)
+        if review.decision is Decision.ACCEPT:
+            return self.release(now)
+        if review.decision is Decision.REGENERATE:
+            return self.retry(now)
+        # Not a cause of its own, which a consumer of 0.1.0 could not read.
+        return self.fail(Cause.CANCELLED, now)
+
+    def edit(self, review: Review, answer: str, profile: Profile, now: float) -> Change:
+        """A person's answer in place of a held one. Raises `EditRejected`, and changes nothing."""
+        state = self._state
+        task = Task(
+            state.source, state.language, state.metadata, instructions=state.instructions or ""
+        )
+        verdict = judge_answer(task, answer, profile.rulebook)
+        if verdict.action is Action.REGENERATE:
+            raise EditRejected(verdict)
+        self._note(review, now)
+        self._reopen(now)
+        shape = profile.rulebook.shape
+        history.record_verdict(state, AttemptKind.SUBMITTED, verdict, shape, answer, now)
+        return self.route(now)
+
+    def _note(self, review: Review, now: float) -> None:
+        state, held = self._state, self._state.attempts[-1]
+        held.review, state.arrived = review, now
+        state.reviewed[str(held.number)] = as_answer(state.summary)
+        self._change.events.append(events.chunk_reviewed(state, held, self._settings))
+
+    def _reopen(self, now: float) -> None:
         state = self._state
         state.status = state.reason = state.cause = None
         state.counted_from = len(state.attempts)
         state.arrived = now
-        return self.route(now)
-
-    def release(self, now: float) -> Change:
-        """An operator's: accept a held chunk as it is."""
-        self._state.arrived = now
-        return self._end(ChunkStatus.ACCEPTED, now)
 
     def _announce(self) -> Change:
         self._change.events += [
@@ -103,8 +146,8 @@ class ChunkChange:
             record = documents.record_of_single(state)
             change.records.append(record)
             change.events.append(events.document_finished(record, 1, now, self._settings))
-        if status is ChunkStatus.ACCEPTED:
-            # Nothing will be made from it again, and it is most of the chunk's size.
+        if status is ChunkStatus.ACCEPTED and not state.reviewed:
+            # It is most of the chunk's size, and only a review is worth reading beside it.
             state.source = ""
         return change
 

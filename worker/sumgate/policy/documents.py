@@ -42,6 +42,7 @@ def record_of_single(chunk: ChunkState) -> DocumentRecord:
         warned=warned or None,
         mended=mended or None,
         missing=[0] if summary is None else [],
+        held=[0] if chunk.status is ChunkStatus.HELD else None,
         attempts=[],
     )
 
@@ -63,6 +64,8 @@ def gather(
     for chunk in chunks:
         state = state or _opened(chunk, language, settings.of(chunk.profile))
         state.instructions = state.instructions or chunk.instructions
+        if chunk.status is ChunkStatus.HELD:
+            state.held.append(chunk.chunk_index)
         if chunk.status is not ChunkStatus.ACCEPTED or chunk.summary is None:
             continue
         if not accepted:
@@ -167,6 +170,7 @@ class DocumentChange:
             warned=state.warned or None,
             mended=state.mended or None,
             missing=state.missing,
+            held=state.held or None,
             attempts=state.attempts,
         )
         state.points, state.summary, state.metadata, state.support = [], None, {}, {}

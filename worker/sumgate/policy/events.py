@@ -40,6 +40,21 @@ def chunk_finished(state: ChunkState, now: float, settings: SinkSettings) -> Eve
     return event
 
 
+def chunk_reviewed(state: ChunkState, attempt: Attempt, settings: SinkSettings) -> Event:
+    review = attempt.review
+    assert review
+    event = _event("chunk_reviewed", review.time, state) | _place(state, settings)
+    event |= {"number": attempt.number, "reason": attempt.reason}
+    return event | review.model_dump(exclude={"time"} if settings.log_text else {"time", "note"})
+
+
+def hold_expired(state: ChunkState) -> Event:
+    """Made when the chunk is held, since nothing is left of it later. So it has no time yet."""
+    event = _event("hold_expired", "", state)
+    del event["timestamp"]
+    return event | {"chunk_index": state.chunk_index, "reason": state.reason}
+
+
 def document_finished(
     record: DocumentRecord, chunk_count: int, now: float, settings: SinkSettings
 ) -> Event:
@@ -49,6 +64,7 @@ def document_finished(
         "status": record.status,
         "chunk_count": chunk_count,
         "missing": record.missing,
+        **({"held": record.held} if record.held else {}),
         "attempts": [_attempt(attempt, settings) for attempt in record.attempts],
     }
 
@@ -110,4 +126,5 @@ def _attempt(attempt: Attempt, settings: SinkSettings) -> Event:
         for observation in (*fields["findings"], *fields["warnings"]):
             del observation["evidence"]
             observation.pop("advice", None)
+        fields.get("review", {}).pop("note", None)
     return fields

@@ -6,7 +6,7 @@ from typing import Any
 
 from sumgate.judging.shapes.shape import Shape
 from sumgate.models.calls import CallFailed
-from sumgate.models.records import AttemptKind, StoredAttempt
+from sumgate.models.records import ANSWERS, AttemptKind, StoredAttempt
 from sumgate.models.state import Draft
 from sumgate.models.verdict import Action, Finding, Reason, Verdict
 from sumgate.policy.routing import ROUTES, generations
@@ -49,8 +49,28 @@ def record_verdict(
     draft.roles = shape.roles(verdict.summary) if verdict.summary else {}
     draft.untranslated = []
     if verdict.action is Action.TRANSLATE:
-        named = (f.field for f in verdict.findings if f.reason in _LANGUAGE_FAULTS and f.field)
-        draft.untranslated = list(dict.fromkeys(named))
+        draft.untranslated = in_another_language(verdict.findings)
+
+
+def in_another_language(findings: list[Finding]) -> list[str]:
+    named = (f.field for f in findings if f.reason in _LANGUAGE_FAULTS and f.field)
+    return list(dict.fromkeys(named))
+
+
+def waived(draft: Draft) -> set[tuple[str, str | None]]:
+    """For a draft in translation: the rules, with their fields, for which its answer was held.
+
+    It has come this far only because a person accepted it.
+    """
+    found: set[tuple[str, str | None]] = set()
+    for attempt in reversed(draft.attempts):
+        if attempt.action is Action.HOLD:
+            found |= {
+                (f.rule, f.field) for f in attempt.findings if f.reason not in _LANGUAGE_FAULTS
+            }
+        if attempt.kind in ANSWERS:
+            break
+    return found
 
 
 def record_refusal(draft: Draft, failed: CallFailed, now: float, **facts: Any) -> None:

@@ -16,7 +16,7 @@ from sumgate.judging.checks.house import count_in_words, length_in_words, names
 from sumgate.judging.shapes.shape import Shape
 from sumgate.judging.shapes.summary import strict_object, string_list
 from sumgate.models.calls import ChatReply, ChatRequest, Text, is_failure
-from sumgate.models.records import ANSWERS, AttemptKind, StoredAttempt
+from sumgate.models.records import ANSWERS, AttemptKind, Decision, StoredAttempt
 from sumgate.models.state import Draft
 from sumgate.models.verdict import Reason
 from sumgate.profiles import Profile
@@ -56,7 +56,8 @@ def generation_request(draft: Draft, profile: Profile) -> ChatRequest | None:
     if fallback is None:
         return None
     plan = _plan(attempts, shape, draft.language, settings)
-    patch = None if settings.summary_template else one_field.lone_fault(draft, profile.rulebook)
+    whole = settings.summary_template or _notes(attempts)
+    patch = None if whole else one_field.lone_fault(draft, profile.rulebook)
     if draft.purpose == "title":
         # A long document is shown by points from all through it.
         points = draft.source.split("\n")
@@ -159,7 +160,7 @@ def _plan(
 
     values = _values(judged, shape, language, settings)
     said = [Template(remedy.say).substitute(values) for remedy in latest if remedy.say]
-    said += _advice(judged)
+    said += _advice(judged) + _notes(attempts)
     number = 1 + max([len(answers), *(answer.generation for answer in answers)])
     if answers:
         said.append(f"This is attempt {number}.")
@@ -206,6 +207,12 @@ def _advice(attempts: Sequence[StoredAttempt]) -> list[str]:
         if not age or finding.reason is Reason.CUSTOM_RULE
     ]
     return list(dict.fromkeys(f.advice for f in findings if f.advice))[:MAX_ADVICE]
+
+
+def _notes(attempts: Sequence[StoredAttempt]) -> list[str]:
+    """Reviewers' wishes, which hold for all later attempts."""
+    reviews = (attempt.review for attempt in attempts if attempt.review)
+    return [r.note for r in reviews if r.note and r.decision is Decision.REGENERATE][-MAX_ADVICE:]
 
 
 def _limits(shape: Shape, settings: Settings) -> list[str]:

@@ -109,9 +109,8 @@ class TranslationCall(Call):
         reply = self._translator.translate(self._texts, target, number)
         facts = self.facts(reply.usage, reply.model)
         texts = dict(zip(draft.untranslated, reply.texts, strict=True))
-        verdict = judge_translation(
-            self._task, self._value, texts, self._profile.rulebook, draft.support
-        )
+        task = replace(self._task, waived=history.waived(draft))
+        verdict = judge_translation(task, self._value, texts, self._profile.rulebook, draft.support)
         answer = json.dumps(texts, ensure_ascii=False)
         history.record_verdict(
             draft, AttemptKind.TRANSLATED, verdict, self._shape, answer, time.time(), **facts

@@ -9,6 +9,7 @@ from sumgate.errors import StoreUnavailable
 from sumgate.runtime.background import RETRY_SECONDS, is_news, survived
 from sumgate.settings.load import misspelt_variables
 from sumgate.sinks.base import Sink, SinkError
+from sumgate.store.held import list_earlier_holds, sweep_held
 from sumgate.store.intake import check_inputs
 from sumgate.store.store import Store, WorkerInfo
 from sumgate.store.streams import Streams
@@ -43,12 +44,15 @@ def warn_about_setup(store: Store) -> None:
 
 def keep_up(store: Store, worker: WorkerInfo) -> None:
     """One round of chores. Each is safe for several workers to do at once."""
-    # Trimming comes first: a full Redis refuses the other two, and trimming is what frees it.
+    # Trimming comes first: a full Redis refuses the others, and trimming is what frees it.
     with survived("trimming"):
         for stream in Streams(store.database).published:
             _trim(store, stream.name)
     store.announce(worker, HEARTBEAT_SECONDS)
     store.expire_timeouts(due_only=True)
+    for _ in list_earlier_holds(store.database):
+        store.announce(worker, HEARTBEAT_SECONDS)
+    sweep_held(store.database)
     check_inputs(store.database)
 
 

@@ -8,6 +8,7 @@ from sumgate import jsontext
 from sumgate.models.records import ChunkStatus, DocumentRecord
 from sumgate.models.state import ChunkState, DocumentState
 from sumgate.models.work import Change
+from sumgate.policy import events
 from sumgate.settings.worker import WorkerSettings
 from sumgate.store.counting import MAX_MODEL_LABELS, OTHER_MODELS, increments
 from sumgate.store.database import milliseconds
@@ -33,6 +34,11 @@ def commit_arguments(changes: Sequence[Change], settings: WorkerSettings) -> dic
 def new_fence() -> str:
     """A version that nothing else has."""
     return uuid4().hex[:16]
+
+
+def expiry_notice(state: ChunkState) -> bytes:
+    """The event that lua/sweep_held.lua emits if this held chunk expires."""
+    return jsontext.dumps(events.hold_expired(state) | {"event_id": uuid4().hex})
 
 
 def chunk_state(stored: bytes) -> ChunkState:
@@ -88,8 +94,10 @@ def _state(change: Change, state: ChunkState | DocumentState) -> dict[str, Any]:
         fields["new"] = change.new
         fields["priority"] = change.priority.value
         fields["parked"] = state.status in (ChunkStatus.FAILED, ChunkStatus.HELD)
+        fields["held"] = state.status is ChunkStatus.HELD and expiry_notice(state)
+        fields["reviewed"] = bool(state.reviewed)
         fields["still_waiting"] = state.outage is not None
-        if change.new or change.was is not state.status:
+        if change.new or change.was or state.status:
             was_open = not change.new and change.was is None
             fields["opened"] = (state.status is None) - was_open
     return fields

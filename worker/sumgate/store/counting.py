@@ -24,6 +24,7 @@ class Count(StrEnum):
     WARNINGS = "warnings"  # rule
     DUPLICATES = "duplicates"
     DEAD_LETTERS = "dead_letters"
+    HOLDS_EXPIRED = "holds_expired"
     EVENTS_DROPPED = "events_dropped"  # sink
     FIRST_ATTEMPTS = "first_attempts"  # "pass" or "reject", model
     TOKENS = "tokens"  # "prompt" or "completion", model

@@ -48,6 +48,11 @@ class Keys:
     # Jobs that wait for a producer, and failed or held chunks.
     timeouts: str = "timeouts"
     parked: str = "parked"
+    # Chunks that wait for a review, by since when, and a hash with each one's version followed by
+    # the event for its expiry. And chunks that have had a review.
+    held: str = "held"
+    held_notices: str = "held-notices"
+    reviewed: str = "reviewed"
 
     # For each gate: its breaker and daily tokens, its calls in flight, and the last minute's.
     gate: str = "gate:"
@@ -68,6 +73,7 @@ class Keys:
 
     # A hash: the stored format; mark, the moment up to which the input must be judged before a
     # wait for a producer ends; and replaced, how many entries `forget` has rewritten.
+    # held_listed says that `held` has those of 0.1.0 too; sweep:<set> is where its sweep stands.
     meta: str = "meta"
     # Queues that an operator paused, and streams whose slowest group holds up intake.
     paused: str = "paused"

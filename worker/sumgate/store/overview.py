@@ -73,6 +73,8 @@ class Overview:
     documents_waiting: int
     # Failed and held chunks that can still be retried.
     parked: int
+    # Those of them that wait for a review.
+    held: Waiting
     # For each stream that holds up intake, the consumer group that is to blame.
     held_up: dict[str, str]
     workers: list[WorkerInfo]
@@ -84,7 +86,7 @@ class Overview:
 
 def overview(store: Store) -> Overview:
     """One atomic read, whose cost does not grow with the backlog."""
-    now, lanes, gates, counts, paused, held_up, workers, dead, timeouts, parked = (
+    now, lanes, gates, counts, paused, held_up, workers, dead, timeouts, parked, held = (
         store.database.script("overview", gates=list(Gate))
     )
     fields = {gate: pairs(flat) for gate, (flat, _) in zip(Gate, gates, strict=True)}
@@ -107,6 +109,7 @@ def overview(store: Store) -> Overview:
         dead_letters=dead,
         documents_waiting=timeouts,
         parked=parked,
+        held=Waiting(held[0], _seconds(held[1], now)),
         # Consumers choose their groups' names, which need not be UTF-8.
         held_up={s.decode(): name.decode(errors="replace") for s, name in pairs(held_up).items()},
         workers=sorted(WorkerInfo(*json.loads(worker)) for worker in workers),

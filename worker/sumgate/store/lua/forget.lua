@@ -14,6 +14,8 @@ local function remove_job(slot)
   unschedule(job)
   call('ZREM', key.timeouts, job)
   call('ZREM', key.parked, job)
+  call('ZREM', key.reviewed, job)
+  unhold(job)
 end
 
 if args.first == 0 then

@@ -1,7 +1,7 @@
 -- One look at the fleet. It writes nothing, so a full Redis still answers it.
 -- args: gates
 -- Returns {now, {{queue, priority, backlog, waiting since}, ...}, {{gate, calls}, ...},
---   counts, paused, held up, workers, dead letters, timeouts, parked}.
+--   counts, paused, held up, workers, dead letters, timeouts, parked, {held, since}}.
 local queues = {}
 for _, priority in ipairs(PRIORITIES) do
   local _, length = input_lane(priority)
@@ -25,4 +25,5 @@ return {
   call('HGETALL', key.counts), call('HKEYS', key.paused), call('HGETALL', key.held_up),
   call('ZRANGEBYSCORE', key.workers, '(' .. now, '+inf'),
   call('XLEN', key.dead), call('ZCARD', key.timeouts), call('ZCARD', key.parked),
+  {call('ZCARD', key.held), call('ZRANGE', key.held, 0, 0, 'WITHSCORES')[2] or now},
 }

@@ -62,6 +62,7 @@ local function save(change)
     call('HDEL', document, 'n:' .. slot)
     call('ZREM', key.timeouts, job)
     call('ZREM', key.parked, job)
+    unhold(job)
     unschedule(job, change.still_waiting and change.queue and lane_of(change.queue, job))
   end
   if change.queue then schedule(change.queue, job, change.delay) end
@@ -70,6 +71,12 @@ local function save(change)
     call('ZADD', key.timeouts, now + args.producer_timeout, job)
   end
   if change.parked then call('ZADD', key.parked, now + args.retention, job) end
+  if change.held then hold(job, now, args.version, change.held) end
+  if change.reviewed then
+    call('ZADD', key.reviewed, 'NX', now, job)
+    -- A worker of format 1 would drop the review from the history.
+    call('HSET', key.meta, 'format', FORMAT)
+  end
   if change.opened then follow_chunk(document, change) end
   if change.closed then close_document(document, change) end
 end

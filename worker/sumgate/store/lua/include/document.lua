@@ -59,3 +59,12 @@ local function close_document(document, change)
     count_open_documents(key.run .. change.run, -1)
   end
 end
+
+local function hold(job, since, version, notice)
+  call('ZADD', key.held, since, job)
+  call('HSET', key.held_notices, job, version .. notice)
+end
+
+local function unhold(job)
+  if call('ZREM', key.held, job) == 1 then call('HDEL', key.held_notices, job) end
+end

@@ -1,0 +1,198 @@
+"""A person's decisions about held chunks, and reading them back as labels."""
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from pydantic import BaseModel
+
+from sumgate.errors import NotHeld, SettingsError, SumgateError
+from sumgate.judging.checks.table import RULES
+from sumgate.models.chunk import ChunkResult
+from sumgate.models.lenient import well_formed
+from sumgate.models.records import ChunkStatus, Decision, Review
+from sumgate.models.state import ChunkState
+from sumgate.models.verdict import (
+    AnySummary,
+    Finding,
+    Observation,
+    Reason,
+    ShapeKind,
+    Support,
+    as_answer,
+)
+from sumgate.models.work import Change
+from sumgate.operations.parked import Selection, selected
+from sumgate.policy.chunks import ChunkChange
+from sumgate.policy.history import timestamp
+from sumgate.profiles import Profile, Profiles
+from sumgate.store import lookup
+from sumgate.store.keys import document_name
+from sumgate.store.store import Store
+
+MAX_NAME_CHARS = 256
+# A note goes into every later prompt, and into every record of the chunk.
+MAX_NOTE_CHARS = 2000
+
+
+class HeldChunk(BaseModel):
+    """What a reviewer is shown."""
+
+    run_id: str | None
+    document_id: str
+    chunk_index: int
+    revision: int
+    # When it was held: RFC 3339, UTC.
+    since: str
+    language: str | None
+    profile: str | None
+    source: str
+    shape: ShapeKind | None
+    summary: AnySummary
+    support: dict[str, Support] | None
+    reason: Reason | None
+    findings: list[Finding]
+    warnings: list[Observation]
+    metadata: dict[Any, Any]
+
+    @classmethod
+    def of(cls, state: ChunkState) -> "HeldChunk":
+        last = state.attempts[-1]
+        seen = {"since": last.time, "findings": last.findings, "warnings": last.warnings}
+        return cls.model_validate(dict(state) | seen)
+
+
+def held(
+    store: Store,
+    document_id: str | None = None,
+    chunk_index: int | None = None,
+    run_id: str | None = None,
+    reasons: frozenset[Reason] = frozenset(),
+) -> Iterator[HeldChunk]:
+    """Oldest first, or a document's in their order."""
+    selection = Selection(frozenset({ChunkStatus.HELD}), run_id, document_id, chunk_index, reasons)
+    return map(HeldChunk.of, selected(store, selection))
+
+
+@dataclass(frozen=True)
+class Place:
+    """A chunk, and if `revision` is given, only as it was when the reviewer saw it."""
+
+    run_id: str | None
+    document_id: str
+    chunk_index: int
+    revision: int | None = None
+
+
+class Reviews:
+    """Each decision returns the chunk's new status, or None if a worker now has it."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def decide(
+        self, place: Place, decision: Decision, by: str, note: str | None = None
+    ) -> ChunkStatus | None:
+        """Any decision but an edit."""
+        review = _review(decision, by, note)
+        return self._commit(place, lambda opened, _: opened.review(review, time.time()))
+
+    def edit(
+        self, place: Place, answer: AnySummary, by: str, note: str | None = None
+    ) -> ChunkStatus | None:
+        """Raises `EditRejected`."""
+        review = _review(Decision.EDIT, by, note)
+        try:
+            value = answer.model_dump(mode="json") if isinstance(answer, BaseModel) else answer
+            text = well_formed(as_answer(value))
+        except (TypeError, ValueError, RecursionError) as error:
+            raise SumgateError(f"answer: it cannot be written as JSON: {error}") from None
+        return self._commit(
+            place, lambda opened, state: opened.edit(review, text, self._rules(state), time.time())
+        )
+
+    def find(self, place: Place) -> lookup.StoredChunk:
+        """Raises `NotHeld`."""
+        job = f"{document_name(place.run_id, place.document_id)}:{place.chunk_index}"
+        found = [chunk for page in lookup.fetch(self._store.database, [job]) for chunk in page]
+        if not found:
+            raise NotHeld("no such chunk is stored: check its ids and its run; it may have expired")
+        state = found[0].state
+        if state.status is not ChunkStatus.HELD:
+            raise NotHeld(f"the chunk is not held: it is {state.status or 'in work'}")
+        if place.revision not in (None, state.revision):
+            raise NotHeld(f"the chunk has changed: it is now held as revision {state.revision}")
+        return found[0]
+
+    def _commit(
+        self, place: Place, step: Callable[[ChunkChange, ChunkState], Change]
+    ) -> ChunkStatus | None:
+        _, state, version, cancelled = self.find(place)
+        change = step(ChunkChange(state, version, self._store.settings), state)
+        if change.queue and cancelled:
+            raise SumgateError(
+                "this needs a call, but the chunk's run is cancelled;"
+                " `sumgate retry --run ID --status failed` lifts that"
+            )
+        if self._store.commit([change]):
+            raise NotHeld("the chunk has just been changed by someone else")
+        return state.status
+
+    @cached_property
+    def _profiles(self) -> Profiles:
+        return Profiles(self._store.settings)
+
+    def _rules(self, state: ChunkState) -> Profile:
+        """Refuses settings that are plainly not the workers', which would let anything through."""
+        if state.profile not in self._profiles:
+            lacking = f"the profile {state.profile!r}"
+        else:
+            profile = self._profiles[state.profile]
+            known = {*RULES, *profile.rulebook.user_checks}
+            unknown = [f.rule for f in state.attempts[-1].findings if f.rule not in known]
+            if not unknown and profile.rulebook.shape.kind == state.shape:
+                return profile
+            lacking = f"the check {unknown[0]!r}" if unknown else "the chunk's shape"
+        raise SettingsError(f"an edit is judged by the workers' settings, but these lack {lacking}")
+
+
+def _review(decision: Decision, by: str, note: str | None) -> Review:
+    if not isinstance(by, str) or not 0 < len(by.strip()) <= MAX_NAME_CHARS:
+        raise SumgateError(f"by: give the reviewer's name, in at most {MAX_NAME_CHARS} characters")
+    if not isinstance(note, str | None) or len(note or "") > MAX_NOTE_CHARS:
+        raise SumgateError(f"note: give text of at most {MAX_NOTE_CHARS:,} characters")
+    said = well_formed(note or "").strip() or None
+    name = well_formed(by).strip()
+    return Review(decision=decision, by=name, time=timestamp(time.time()), note=said)
+
+
+@dataclass(frozen=True)
+class Reviewed:
+    """A held answer as input for `judge`, with why it was held and what the reviewer made of it."""
+
+    chunk: ChunkResult
+    findings: list[Finding]
+    review: Review
+
+    @property
+    def good(self) -> bool:
+        """Whether the reviewer let it stand as it was."""
+        return self.review.decision is Decision.ACCEPT
+
+
+def reviewed(store: Store, run_id: str | None = None) -> Iterator[Reviewed]:
+    """Every review of every chunk that is still stored, in no order."""
+    jobs = set(lookup.members(store.database, store.keys.reviewed))
+    asked = {"run_id", "document_id", "chunk_index", "chunk_count", "source", "language"}
+    asked |= {"profile", "instructions", "metadata"}
+    for page in lookup.fetch(store.database, jobs, run_id):
+        for _, state, _, _ in page:
+            fields = {name: getattr(state, name) for name in asked}
+            for attempt in state.attempts:
+                if attempt.review:
+                    answer = {"output": state.reviewed[str(attempt.number)], "model": attempt.model}
+                    yield Reviewed(
+                        ChunkResult(**fields, **answer), attempt.findings, attempt.review
+                    )
