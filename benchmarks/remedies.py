@@ -51,7 +51,7 @@ def rejected_rows(folder: Path) -> list[tuple[dict, Verdict]]:
     rejected = [pair for pair in judged if pair[1].action is Action.REGENERATE]
     # By source, so that the server can reuse what it has read.
     return sorted(
-        rejected, key=lambda pair: (pair[0]["metadata"]["source_language"], pair[0]["source"])
+        rejected, key=lambda pair: (pair[0]["metadata"]["source_language"] != "en", pair[0]["source"])
     )
 
 
@@ -131,13 +131,14 @@ def main() -> None:
             served = stack.enter_context(private_model(options.local_model))
             settings = load_settings(model_url=served.url, model=served.name)
         model = build_backends(settings).generator
-        greedy = {}  # at temperature 0, one source's outcome serves for all of its rows
+        # An unchanged request is the same for all rows of a source, so it is made once.
+        unchanged = {}
         for row, first in rows:
             for way, temperature in WAYS.items():
-                known = greedy if temperature == 0 else {}
-                if row["source"] not in known:
-                    known[row["source"]] = retry(row, first, temperature, model, settings)
-                verdict, replies = known[row["source"]]
+                known, key = {} if temperature is None else unchanged, (way, row["source"])
+                if key not in known:
+                    known[key] = retry(row, first, temperature, model, settings)
+                verdict, replies = known[key]
                 english = row["metadata"]["source_language"] == "en"
                 for source in ("English" if english else "other", "all"):
                     totals[source, way].update(tally(verdict, replies))
