@@ -203,6 +203,18 @@ def test_reviews_can_be_read_as_labels(desk, client):
         assert judge(each.chunk.source, each.chunk.output).summary.model_dump() == PRICED
 
 
+def test_calibrate_takes_reviews_as_labels(pipeline):
+    set_up(pipeline.folder, TOML)
+    pipeline.start()
+    names = [hold(pipeline) for _ in range(3)]
+    with Client(pipeline.settings["redis_url"], namespace=pipeline.settings["namespace"]) as client:
+        client.accept(names[0], 0, by="ana")
+        client.reject(names[1], 0, by="ana")
+    rules = rows(pipeline, "calibrate", "--reviews")[-1]["rules"]
+    [rule] = [rule for rule in rules if rule["severity"] == "hold"]
+    assert (rule["rule"], rule["caught"], rule["refused"]) == ("no_prices", 1, 1)
+
+
 def test_a_sitting_at_the_terminal(desk, monkeypatch):
     names = [hold(desk, run_id="sitting") for _ in range(6)]
     monkeypatch.setenv("COLUMNS", "200")

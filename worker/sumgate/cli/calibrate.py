@@ -14,7 +14,7 @@ from rich.text import Text
 from sumgate.cli import labels, scorecard
 from sumgate.cli.cases import Line, Unreadable, read_lines
 from sumgate.cli.labels import Labelled
-from sumgate.cli.options import File, Sources
+from sumgate.cli.options import Sources
 from sumgate.cli.scorecard import Scorecard
 from sumgate.cli.terminal import complain, console, counted, plain, print_json
 from sumgate.errors import SettingsError, SumgateError
@@ -32,7 +32,9 @@ Row = dict[str, Any]
 
 
 def calibrate(
-    file: File,
+    file: Annotated[
+        str | None, typer.Argument(metavar="[FILE]", help="Chunk results; - is standard input.")
+    ] = None,
     changes: Annotated[
         list[str] | None,
         typer.Option("--set", metavar="NAME=VALUE", help="List the verdicts that this would flip."),
@@ -47,6 +49,9 @@ def calibrate(
             help="Your verdicts: JSON lines or .csv with document_id, chunk_index and label.",
         ),
     ] = None,
+    reviews: Annotated[
+        bool, typer.Option("--reviews", help="Take the reviewed chunks in Redis, not a file.")
+    ] = False,
     rate: Annotated[
         float | None,
         typer.Option(
@@ -58,14 +63,16 @@ def calibrate(
 ) -> None:
     """Show how each measure is spread over your answers, beside its threshold.
 
-    With answers labelled good or bad, in their metadata or by --labels, it also counts what each
-    rule and each value would catch and wrongly refuse. No model is called.
+    With answers labelled good or bad, in their metadata by --labels or by --reviews, it also counts
+    what each rule and each value would catch and wrongly refuse. No model is called.
     """
     _check_options(rate, changes, label_file, (file, sources))
+    if any((file, label_file, sources)) if reviews else file is None:
+        raise SumgateError("give either a FILE of chunk results or --reviews")
     settings = load_settings()
     unreadable = 0
 
-    def lines() -> Iterator[Line]:
+    def lines(file: str) -> Iterator[Line]:
         nonlocal unreadable
         empty = True
         for line in read_lines(file, sources, settings):
@@ -78,12 +85,9 @@ def calibrate(
         if empty:
             raise SumgateError(f"{name_of(file)} has no chunk result")
 
-    if label_file is None:
-        answers = labels.from_metadata(lines())
-    else:
-        answers = labels.from_file(lines(), label_file, settings)
+    answers = _answers(None if file is None else lines(file), label_file, settings)
     if not changes:
-        _survey(answers, rate, as_json=as_json, asked=rate is not None or label_file is not None)
+        _survey(answers, rate, as_json=as_json, asked=any((rate, label_file, reviews)))
     elif as_json:
         for row in _flips(answers, settings, _parse(changes)):
             print_json(row)
@@ -105,6 +109,16 @@ def _check_options(
         raise SumgateError("choose one of --set and --false-alarms")
     if label_file == "-" and "-" in files:
         raise SumgateError("--labels: only one file can come from standard input")
+
+
+def _answers(
+    lines: Iterable[Line] | None, label_file: str | None, settings: Settings
+) -> Iterator[Labelled]:
+    if lines is None:
+        return labels.from_reviews(settings)
+    if label_file is None:
+        return labels.from_metadata(lines)
+    return labels.from_file(lines, label_file, settings)
 
 
 def _parse(changes: list[str]) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""A person's verdicts on answers, for `calibrate`: in the chunks' metadata, or in a file."""
+"""A person's verdicts on answers, for `calibrate`: in metadata, in a file, or from reviews."""
 
 import csv
 import io
@@ -15,7 +15,9 @@ from sumgate.judging.calibration import Label
 from sumgate.judging.tuning import UNSUPPORTED
 from sumgate.models import lenient
 from sumgate.models.verdict import Observation
+from sumgate.models.work import Known
 from sumgate.policy.admission import Submission
+from sumgate.profiles import Profiles
 from sumgate.settings.all import Settings
 
 
@@ -79,6 +81,24 @@ def from_file(lines: Iterable[Line], path: str, settings: Settings) -> Iterator[
     if unused := [place for place in rows if place not in used]:
         _, document, index = unused[0]
         complain(f"{counted(len(unused), 'label')} fit no chunk, such as {document} #{index}")
+
+
+def from_reviews(settings: Settings) -> Iterator[Labelled]:
+    # Only here does `calibrate` need Redis.
+    from sumgate.operations import open_store
+    from sumgate.operations.reviewing import reviewed
+
+    profiles, number = Profiles(settings), 0
+    for number, each in enumerate(reviewed(open_store()), 1):
+        try:
+            submission = Submission.of(each.chunk, Known(), profiles)
+        except InvalidChunk as error:
+            raise SumgateError(f"--reviews: {each.chunk.document_id}: {error}") from None
+        label: Label = "good" if each.good else "bad"
+        yield Labelled(number, submission, label, lowest_score(each.findings))
+    if not number:
+        raise SumgateError("--reviews: Redis has no reviewed chunk; see `sumgate review`")
+    complain("only held answers are reviewed, so these shares are not those of all your answers")
 
 
 def lowest_score(seen: Iterable[Observation]) -> float | None:
