@@ -50,9 +50,11 @@ def rejected_rows(folder: Path) -> list[tuple[dict, Verdict]]:
     ]
     rejected = [pair for pair in judged if pair[1].action is Action.REGENERATE]
     # By source, so that the server can reuse what it has read.
-    return sorted(
-        rejected, key=lambda pair: (pair[0]["metadata"]["source_language"] != "en", pair[0]["source"])
-    )
+    return sorted(rejected, key=lambda pair: (not is_english(pair[0]), pair[0]["source"]))
+
+
+def is_english(row: dict) -> bool:
+    return row["metadata"]["source_language"] == "en"
 
 
 def attempt(number: int, answer: str | None, verdict: Verdict, **facts: Any) -> StoredAttempt:
@@ -139,8 +141,7 @@ def main() -> None:
                 if key not in known:
                     known[key] = retry(row, first, temperature, model, settings)
                 verdict, replies = known[key]
-                english = row["metadata"]["source_language"] == "en"
-                for source in ("English" if english else "other", "all"):
+                for source in ("English" if is_english(row) else "other", "all"):
                     totals[source, way].update(tally(verdict, replies))
                 if options.log:
                     entry = {"id": row["document_id"], "way": way, "first": first.reason}
