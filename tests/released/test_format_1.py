@@ -90,6 +90,7 @@ def test_combining_goes_on_and_operators_orders_stand(stored, monkeypatch):
     assert stored.wait("chunk", 1, "paused")[0]["summary"] == GOOD
 
     assert stored.command("show", "held", "--run", "old").returncode == 0
+    until(lambda: json.loads(stored.command("status", "--json").stdout)["held"]["count"] == 1)
     assert stored.command("release", "--run", "old").returncode == 0
     assert stored.wait("chunk", 2, "held")[1]["summary"] == NO_LANGUAGE
 
