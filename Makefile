@@ -23,11 +23,11 @@ test: $(VENV)/.tests-ready
 	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n $(JOBS) --dist loadfile --no-loadscope-reorder $(ARGS)
 
 # The tests that `test` leaves out. One at a time, because a real model takes every core.
-test-real: $(VENV)/.tests-ready
+test-real: $(VENV)/.verify-ready
 	$(BIN)/pytest -m "real_model or downloads" $(ARGS)
 
 chaos: $(VENV)/.tests-ready
-	CHAOS_CHUNKS=20000 CHAOS_LEASE=2 $(BIN)/pytest -s tests/chaos
+	CHAOS_CHUNKS=20000 CHAOS_LEASE=2 $(BIN)/pytest -s tests/chaos $(ARGS)
 
 docs: $(VENV)/.tests-ready
 	$(BIN)/python docs/settings.py > docs/settings.md
@@ -42,7 +42,7 @@ lint: $(VENV)/.tests-ready
 
 lock: | $(BIN)/pip
 	$(INSTALL) uv
-	$(BIN)/uv pip compile pyproject.toml --all-extras --group dev --universal \
+	$(BIN)/uv pip compile pyproject.toml --extra local --extra otlp --extra translate --group dev --universal \
 		--python-version 3.11 --no-header --no-annotate --quiet -o requirements.lock $(ARGS)
 
 $(BIN)/pip:
@@ -57,4 +57,9 @@ $(VENV)/.demo-ready: pyproject.toml requirements.lock | $(BIN)/pip
 $(VENV)/.tests-ready: pyproject.toml requirements.lock | $(BIN)/pip
 	@echo "Installing sumgate and its tools into $(VENV); this is done once." >&2
 	$(INSTALL) -r requirements.lock -e .
+	@touch $@
+
+# PyTorch is too large for `make test`, and its build depends on the machine, so it is not locked.
+$(VENV)/.verify-ready: $(VENV)/.tests-ready
+	$(INSTALL) -c requirements.lock -e '.[verify]' 'torch==2.13.0'
 	@touch $@

@@ -49,7 +49,7 @@ services:
 
   model:
     <<: *worker
-    command: [worker, --queues, "regenerate,translate,finalize"]
+    command: [worker, --queues, "regenerate,translate,verify,finalize"]
 
   ollama:
     profiles: [models]

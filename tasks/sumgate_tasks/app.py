@@ -88,6 +88,11 @@ def translate() -> None:
     work_on(Queue.TRANSLATE)
 
 
+@app.task(name="sumgate.verify")
+def verify() -> None:
+    work_on(Queue.VERIFY)
+
+
 @app.task(name="sumgate.finalize")
 def finalize() -> None:
     work_on(Queue.FINALIZE)

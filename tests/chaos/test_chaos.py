@@ -94,8 +94,11 @@ def logged(pipeline):
 
 
 @pytest.mark.timeout(900 + CHUNKS // 10)
-def test_nothing_is_lost_or_doubled(fragile):
-    work = workload.plan(CHUNKS, SEED)
+@pytest.mark.parametrize("verifying", [False, True], ids=["plain", "verifying"])
+def test_nothing_is_lost_or_doubled(fragile, verifying):
+    work = workload.plan(CHUNKS, SEED, workload.VERIFIED_KINDS if verifying else workload.KINDS)
+    if verifying:
+        fragile.settings |= {"verifier": "model", "severity": '{"unsupported": "regenerate"}'}
     fragile.model.handler = workload.model(delay=0.03)
     struck = feed(fragile, work.messages, Fleet(fragile, random.Random(SEED)))
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from support.scripted import chat, translated
 from support.texts import COPY, GOOD, KOREAN, NO_LANGUAGE, SOURCE, TO_ENGLISH
+from support.verifiers import ONE_FALSE, rule
 
 STUBBORN = f"{SOURCE} Stubborn."
 # Weight, the message's fields, and the history that it must end with.
@@ -17,6 +18,16 @@ KINDS = [
     (6, {"output": KOREAN}, "accepted", ["wrongLanguage", None]),
     (4, {"output": COPY, "source": STUBBORN}, "failed", ["copiedSource"] * 3),
     (2, {"output": NO_LANGUAGE}, "held", ["languageIndeterminate"]),
+]
+# With a verifier whose rule regenerates, each answer that passes has one more attempt.
+INSISTENT = f"{SOURCE} Insistent."
+VERIFIED_KINDS = [
+    *(
+        (n, fields, status, story + [None] * (status == "accepted"))
+        for n, fields, status, story in KINDS
+    ),
+    (8, {"output": ONE_FALSE}, "accepted", [None, "unsupported", None, None]),
+    (3, {"output": ONE_FALSE, "source": INSISTENT}, "held", [None, "unsupported"] * 3),
 ]
 SHUFFLE_WINDOW = 300
 
@@ -32,14 +43,14 @@ class Workload:
     unreadable: list = field(default_factory=list)
 
 
-def plan(chunks, seed):
+def plan(chunks, seed, kinds=KINDS):
     chance, work = random.Random(seed), Workload()
     while len(work.chunks) < chunks:
         name = f"{seed}:{{{len(work.documents)}}}"
         count = min(chance.randint(2, 8), chunks - len(work.chunks))
         work.documents[name] = []
         for index in range(count):
-            [(_, fields, status, reasons)] = chance.choices(KINDS, [kind[0] for kind in KINDS])
+            [(_, fields, status, reasons)] = chance.choices(kinds, [kind[0] for kind in kinds])
             place = {"document_id": name, "chunk_index": index, "chunk_count": count}
             message = json.dumps(place | {"source": SOURCE, "language": "en"} | fields).encode()
             work.chunks[name, index] = status, reasons
@@ -62,6 +73,10 @@ def model(delay=0):
             reply = translated(request, TO_ENGLISH.get)
         elif request.kind == "title":
             reply = chat({"title": "Harbour works"})
+        elif '{"claims"' in request.text:
+            reply = rule(request)
+        elif INSISTENT in request.text:
+            reply = chat(ONE_FALSE)
         else:
             reply = chat(COPY if STUBBORN in request.text else GOOD)
         reply.delay = delay

@@ -4,12 +4,21 @@ Each text gets exactly one translation, and a bug in a user's plug-in is only a 
 """
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from typing import TypeVar
+from typing import Any, TypeVar, cast
 
 from sumgate import plugins
 from sumgate.errors import SettingsError
-from sumgate.models.calls import CallFailed, ChatReply, ChatRequest, Failure, Text, Translation
+from sumgate.models.calls import (
+    CallFailed,
+    ChatReply,
+    ChatRequest,
+    Failure,
+    Text,
+    Translation,
+    Verification,
+)
 from sumgate.models.lenient import well_formed
 from sumgate.settings.all import Settings
 
@@ -64,6 +73,21 @@ class PluggedTranslator:
     def translate(self, texts: Sequence[Text], target: str, attempt: int) -> Translation:
         translation = _call(Translation, self._translate, texts, target, attempt)
         return replace(translation, texts=aligned(translation.texts, len(texts)))
+
+
+class PluggedVerifier:
+    def __init__(self, setting: str, path: str, settings: Settings) -> None:
+        self._verify = _method("verify", setting, path, settings)
+
+    def verify(self, source: str, claims: Sequence[str]) -> Verification:
+        found = _call(object, self._verify, source, list(claims))
+        result = found if isinstance(found, Verification) else Verification(cast(Any, found))
+        with suppress(TypeError, ValueError):
+            scores = [float(score) for score in result.scores]
+            if len(scores) == len(claims) and all(0 <= score <= 1 for score in scores):
+                return replace(result, scores=scores)
+        detail = "the plug-in did not return one score from 0 to 1 for each claim"
+        raise CallFailed(Failure.MISCONFIGURED, detail)
 
 
 def _method(name: str, setting: str, path: str, settings: Settings) -> Callable[..., object]:

@@ -6,15 +6,27 @@ Each is imported only when it is built, so that judge processes never load an HT
 import threading
 from collections import deque
 from dataclasses import dataclass, replace
+from functools import cache
+
+from pydantic import SecretStr
 
 from sumgate.backends.dialect import Lessons
 from sumgate.errors import SettingsError, needs_extra
-from sumgate.models.calls import Generator, Translator
+from sumgate.models.calls import Generator, Translator, Verifier
 from sumgate.profiles import in_profile
 from sumgate.settings.all import Settings
+from sumgate.settings.backends import NLI_MODEL
 
 # The settings that back ends go by begin with one of these.
-_USED = ("generator", "model", "fallback", "translator", "translation_template", "keep_terms")
+_USED = (
+    "generator",
+    "model",
+    "fallback",
+    "translator",
+    "verifier",
+    "translation_template",
+    "keep_terms",
+)
 _MOST_SHARED = 32
 
 
@@ -26,10 +38,11 @@ class Backends:
     fallback_generator: Generator | None = None
     translator: Translator | None = None
     fallback_translator: Translator | None = None
+    verifier: Verifier | None = None
 
 
 def build_backends(settings: Settings, lessons: Lessons | None = None) -> Backends:
-    """Call it after the fork. It contacts no server, and raises `SettingsError`."""
+    """Call it after the fork. It may fetch a model, but calls none. Raises `SettingsError`."""
     first, second = _first_model(settings, lessons), _fallback_model(settings, lessons)
     # When the first model has already tried a translation, the second one gets the retry.
     retrying = second if second and settings.translator == "model" else first
@@ -38,6 +51,7 @@ def build_backends(settings: Settings, lessons: Lessons | None = None) -> Backen
         fallback_generator=second if settings.has_fallback_generator else None,
         translator=_translator("translator", first, settings),
         fallback_translator=_translator("fallback_translator", retrying, settings),
+        verifier=build_verifier(settings, lessons),
     )
 
 
@@ -91,12 +105,20 @@ def _first_model(settings: Settings, lessons: Lessons | None) -> Generator | Non
 
 
 def _fallback_model(settings: Settings, lessons: Lessons | None) -> Generator | None:
-    own: dict[str, object] = {"model": settings.fallback_model}
-    if settings.fallback_model_url:
-        own |= {"model_url": settings.fallback_model_url, "model_headers": {}, "model_body": {}}
-    if settings.fallback_model_url or settings.fallback_model_api_key:
-        own["model_api_key"] = settings.fallback_model_api_key
-    return _chat_model(settings.model_copy(update=own), lessons)
+    url, key = settings.fallback_model_url, settings.fallback_model_api_key
+    return _chat_model(_for_model(settings.fallback_model, url, key, settings), lessons)
+
+
+def _for_model(
+    name: str | None, url: SecretStr | None, key: SecretStr | None, settings: Settings
+) -> Settings:
+    """Another model, on the first one's server unless it has its own."""
+    own: dict[str, object] = {"model": name}
+    if url:
+        own |= {"model_url": url, "model_headers": {}, "model_body": {}}
+    if url or key:
+        own["model_api_key"] = key
+    return settings.model_copy(update=own)
 
 
 def _chat_model(settings: Settings, lessons: Lessons | None) -> Generator | None:
@@ -140,3 +162,30 @@ def _translator(setting: str, chat: Generator | None, settings: Settings) -> Tra
 
         return PluggedTranslator(f"SUMGATE_{setting.upper()}", kind, settings)
     return None
+
+
+def build_verifier(settings: Settings, lessons: Lessons | None = None) -> Verifier | None:
+    if settings.verifier == "nli":
+        return _entailment(settings.verifier_model or NLI_MODEL, settings.model_timeout_seconds)
+    if settings.verifier == "model":
+        from sumgate.backends.chat_verifier import ChatVerifier
+
+        name = settings.verifier_model or settings.model
+        own = _for_model(name, settings.verifier_url, settings.verifier_api_key, settings)
+        chat = _chat_model(own, lessons)
+        return ChatVerifier(chat, settings.model_max_tokens) if chat else None
+    if settings.verifier:
+        from sumgate.backends.contract import PluggedVerifier
+
+        return PluggedVerifier("SUMGATE_VERIFIER", settings.verifier, settings)
+    return None
+
+
+@cache
+def _entailment(model: str, timeout: float) -> Verifier:
+    """Loaded once in a process, whatever else its profiles differ in."""
+    try:
+        from sumgate.backends.entailment import EntailmentVerifier
+    except ImportError as error:
+        raise SettingsError(f"{needs_extra('SUMGATE_VERIFIER: nli', 'verify')} ({error})") from None
+    return EntailmentVerifier(model, timeout=timeout)

@@ -18,7 +18,7 @@ from sumgate.store.streams import Streams
 Queues = Annotated[
     list[str] | None,
     typer.Argument(
-        metavar="QUEUE...", help="judge, regenerate, translate or finalize; by default all."
+        metavar="QUEUE...", help="judge, regenerate, translate, verify or finalize; by default all."
     ),
 ]
 

@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import islice
 from typing import Annotated, Any
 
@@ -16,6 +16,9 @@ from sumgate.cli.regressions import FAILED, Baseline, enough_pass
 from sumgate.cli.terminal import console, plain, print_json, tally
 from sumgate.errors import SumgateError
 from sumgate.judging.shapes.values import strings
+from sumgate.models.verdict import Verdict
+from sumgate.policy.admission import Submission
+from sumgate.settings.all import Settings
 from sumgate.settings.load import load_settings
 
 _PAGE_ROWS = 500
@@ -41,6 +44,9 @@ def judge(
             "longer accepted.",
         ),
     ] = None,
+    verify: Annotated[
+        bool, typer.Option("--verify", help="Have SUMGATE_VERIFIER score what passes.")
+    ] = False,
 ) -> None:
     """Judge a file of chunk results, with no Redis and no model.
 
@@ -55,6 +61,7 @@ def judge(
         raise SumgateError("--baseline: only one file can come from standard input")
     settings = load_settings()
     old = None if baseline is None else Baseline(baseline, settings)
+    verdict_of = _verifying(settings) if verify else Submission.verdict
     counts: Counter[str] = Counter()
 
     def row(line: Line | Unreadable) -> Row:
@@ -64,7 +71,7 @@ def judge(
             result = line.submission.chunk.model_dump(include={"document_id", "chunk_index"})
             if profile := line.submission.profile.name:
                 result["profile"] = profile
-            result |= line.submission.verdict().model_dump(mode="json")
+            result |= verdict_of(line.submission).model_dump(mode="json")
         counts[result["action"]] += 1
         return result
 
@@ -77,6 +84,13 @@ def judge(
     else:
         _print_lines(shown, at_once=file == "-")
     raise typer.Exit(_status(counts, min_pass, old))
+
+
+def _verifying(settings: Settings) -> Callable[[Submission], Verdict]:
+    # Imported late, so that plain judging starts without the back ends.
+    from sumgate.runtime.verifying import VerifyingJudge
+
+    return VerifyingJudge(settings).verdict
 
 
 def _status(counts: Counter[str], min_pass: float | None, old: Baseline | None) -> int:

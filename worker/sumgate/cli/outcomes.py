@@ -84,6 +84,12 @@ def _why(record: ChunkRecord) -> str | None:
     return record.reason or next(iter(_rejections(record)), None)
 
 
+def _waited_for_verifier(record: ChunkRecord) -> bool:
+    """Nothing else follows an attempt that has passed."""
+    judged = [a for a in record.attempts if a.kind is not AttemptKind.OUTAGE]
+    return bool(judged) and judged[-1].reason is None
+
+
 def _rule(attempt: Attempt) -> str:
     return attempt.findings[-1].rule if attempt.findings else "unknown"
 
@@ -107,6 +113,8 @@ class Tally:
             self.reasons[outcome][reason] += 1
         if record.cause in _ADVICE:
             server = "translator" if outcome is Outcome.UNTRANSLATED else "model"
+            if _waited_for_verifier(record):
+                server = "verifier"
             rule = _rule(record.attempts[-1]) if record.attempts else "unknown"
             advice = _ADVICE[record.cause]
             self._advice[advice.format(server=server, rule=rule, seconds=self._outage_seconds)] += 1

@@ -26,7 +26,7 @@ log = structlog.get_logger(__name__)
 def worker(
     queues: Annotated[
         str, typer.Option("--queues", "-Q", help="The queues to consume, with commas.")
-    ] = "judge,regenerate,translate,finalize",
+    ] = "judge,regenerate,translate,verify,finalize",
     processes: Annotated[
         int | None, typer.Option(min=1, help="Judge processes; by default 2.")
     ] = None,

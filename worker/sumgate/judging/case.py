@@ -53,6 +53,14 @@ class Task:
     """Rules, with their fields, for which a person has already seen and accepted this answer."""
 
 
+@dataclass(frozen=True)
+class Claim:
+    """A sentence of a summary, and the field that it stands in."""
+
+    field: str
+    text: str
+
+
 @dataclass(slots=True)
 class Case:
     """An answer on its way through the checks. `value` and `fields` are cleaned half way."""
@@ -70,6 +78,8 @@ class Case:
     """The server said that the model stopped by itself."""
     originals: Mapping[str, str] = field(default_factory=dict)
     """For the fields that have just been translated, what they were."""
+    scores: Sequence[tuple[Claim, float]] = ()
+    """What a verifier has made of its claims."""
     rejected: bool = False
     phrases: Phrasebook = field(default_factory=built_in)
     _glance: Glance | None = None

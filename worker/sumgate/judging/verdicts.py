@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from sumgate.judging.case import Case, Mend, Task, Undecided
+from sumgate.judging.case import Case, Claim, Mend, Task, Undecided
 from sumgate.judging.checks.support import carried_spans, spans
 from sumgate.judging.checks.table import Check, On, Stage
 from sumgate.judging.rulebook import Rulebook
@@ -13,7 +13,17 @@ from sumgate.judging.text.cleaning import pieces
 from sumgate.judging.text.measuring import excerpt
 from sumgate.judging.text.ordinals import LIST_NUMBER
 from sumgate.models.lenient import Finish, finish_of, well_formed
-from sumgate.models.verdict import Action, Finding, Observation, Reason, Severity, Support, Verdict
+from sumgate.models.verdict import (
+    Action,
+    AnySummary,
+    Finding,
+    Observation,
+    Reason,
+    Severity,
+    Support,
+    Verdict,
+    as_json,
+)
 from sumgate.settings.rules import RuleSettings
 
 _FAILED = {Finish.REFUSED: "refused", Finish.ABORTED: "aborted"}
@@ -174,6 +184,21 @@ def judge_translation(
         summary=shape.replaced(value, passed),
         support=support,
     )
+
+
+def judge_claims(
+    task: Task,
+    summary: AnySummary,
+    scores: Iterable[tuple[Claim, float]],
+    rulebook: Rulebook,
+    support: dict[str, Support] | None = None,
+) -> Verdict:
+    """A summary that has passed all else, with a verifier's scores. Its text stays as it is."""
+    shape, value = rulebook.shape, as_json(summary)
+    case = Case(task, rulebook.settings, shape, value, shape.fields(value), scores=list(scores))
+    scales = _Scales(case, rulebook)
+    scales.run(rulebook.stages(_ANSWERED[False])[Stage.VERIFIED])
+    return scales.verdict(support)
 
 
 def _weigh(scales: _Scales, on: On, *, has_shape: bool) -> None:

@@ -1,4 +1,4 @@
-"""What the worker asks of chat models and translators, and what they give back."""
+"""What the worker asks of chat models, translators and verifiers, and what they give back."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -37,6 +37,10 @@ def is_failure(finding: Finding) -> bool:
     well do better when asked again. It measures a word, where a failure has an HTTP status or none.
     """
     return finding.rule in tuple(Failure) and not isinstance(finding.measured, str)
+
+
+NO_VERIFIER = "no_verifier"
+"""The `rule` for a chunk that came to be verified by a worker that has no verifier."""
 
 
 class CallFailed(SumgateError):
@@ -109,6 +113,15 @@ class Translation:
     usage: Usage | None = None
 
 
+@dataclass(frozen=True)
+class Verification:
+    """One score for each claim, in order: from 0, unsupported, to 1."""
+
+    scores: list[float]
+    model: str | None = None
+    usage: Usage | None = None
+
+
 class Generator(Protocol):
     """Called from many threads. Returns or raises `CallFailed` within its deadline."""
 
@@ -122,3 +135,9 @@ class Translator(Protocol):
     """
 
     def translate(self, texts: Sequence[Text], target: str, attempt: int) -> Translation: ...
+
+
+class Verifier(Protocol):
+    """Called from many threads. Returns or raises `CallFailed` within its deadline."""
+
+    def verify(self, source: str, claims: Sequence[str]) -> Verification: ...

@@ -27,6 +27,7 @@ class AttemptKind(StrEnum):
     SUBMITTED = "submitted"
     GENERATED = "generated"
     TRANSLATED = "translated"
+    VERIFIED = "verified"
     OUTAGE = "outage"
 
 

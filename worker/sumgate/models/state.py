@@ -7,9 +7,9 @@ from pydantic import BaseModel, Field
 from sumgate.models.records import Attempt, Cause, ChunkStatus, ChunkSupport, StoredAttempt
 from sumgate.models.verdict import AnySummary, Purpose, Reason, ShapeKind, Support
 
-# Format 2 adds shapes, profiles, users' rules and priorities, which a worker of format 1 would
-# misread or ignore. A namespace stays in format 1 until a worker that uses any of them starts on
-# it, or stores a chunk whose priority is not normal, or until a chunk is reviewed.
+# Format 2 adds shapes, profiles, users' rules, verifying and priorities, which a worker of format 1
+# would misread or ignore. A namespace stays in format 1 until a worker that uses any of them starts
+# on it, or stores a chunk whose priority is not normal, or until a chunk is reviewed.
 FORMAT = 2
 PLAIN_FORMAT = 1
 
@@ -37,6 +37,17 @@ class Outage(BaseModel):
     limited_alone: int = 0
 
 
+class BestAnswer(BaseModel):
+    """Of the answers that only the verifier has rejected, the one with most support."""
+
+    shape: ShapeKind | None = None
+    summary: AnySummary = None
+    roles: dict[str, str] = {}
+    support: dict[str, Support] | None = None
+    # The number of the attempt that rejected it.
+    verified_in: int
+
+
 class Draft(BaseModel):
     """A text on its way to being accepted: a chunk's summary, a title or combined points."""
 
@@ -56,7 +67,15 @@ class Draft(BaseModel):
     roles: dict[str, str] = {}
     support: dict[str, Support] | None = None
     untranslated: list[str] = Field(default_factory=list)
+    # It has passed all else, and waits for the verifier.
+    unverified: bool = False
+    best: BestAnswer | None = None
     outage: Outage | None = None
+
+    @property
+    def is_written(self) -> bool:
+        """It has an answer that stands, and waits only for a translation or the verifier."""
+        return bool(self.untranslated or self.unverified)
 
 
 class ChunkState(Draft):

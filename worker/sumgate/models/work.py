@@ -15,6 +15,7 @@ class Queue(StrEnum):
 
     JUDGE = "judge"
     FINALIZE = "finalize"
+    VERIFY = "verify"
     TRANSLATE = "translate"
     REGENERATE = "regenerate"
 
@@ -27,6 +28,7 @@ class Gate(StrEnum):
 
     MODEL = "model"
     TRANSLATOR = "translator"
+    VERIFIER = "verifier"
 
 
 def seconds_of(entry_id: str) -> float:

@@ -25,6 +25,7 @@ from sumgate.models.calls import (
     Generator,
     Text,
     Translator,
+    Verifier,
 )
 from sumgate.models.lenient import Finish, finish_of
 from sumgate.models.verdict import Action
@@ -127,6 +128,7 @@ def _check_redis(settings: Settings) -> Iterator[Check]:
             yield Check("redis", Status.OK, "version, persistence and eviction are right")
         workers = store.workers()
     served = {queue for worker in workers for queue in worker.queues}
+    served |= set() if settings.has_verifier else {Queue.VERIFY}
     if not workers:
         found = f"none is alive in the namespace {settings.namespace}"
         yield Check("workers", Status.WARN, found, "start one with `sumgate worker`")
@@ -190,6 +192,22 @@ def _check_backends(
     for name in ("translator", "fallback_translator"):
         if translator := getattr(backends, name):
             yield _check_translator(name, translator, source, target, settings)
+    if backends.verifier:
+        yield _check_verifier(backends.verifier, settings)
+
+
+def _check_verifier(verifier: Verifier, settings: Settings) -> Check:
+    source = "The council voted on Monday to close the old bridge. It will be replaced by a tunnel."
+    claims = ["The council will close the old bridge.", "The council will keep the bridge open."]
+    try:
+        true, false = verifier.verify(source, claims).scores
+    except CallFailed as failed:
+        fix = "check SUMGATE_VERIFIER_MODEL, SUMGATE_VERIFIER_URL and SUMGATE_VERIFIER_API_KEY"
+        return Check("verifier", Status.FAIL, f"{failed}: {failed.detail}", fix)
+    found = f"a true claim scores {true:.2f}, and a false one {false:.2f}"
+    if false < settings.verify_threshold <= true:
+        return Check("verifier", Status.OK, found)
+    return Check("verifier", Status.FAIL, found, "use a stronger model, or another threshold")
 
 
 def check_model(name: str, model: Generator, settings: Settings) -> Iterator[Check]:

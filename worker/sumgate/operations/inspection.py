@@ -13,6 +13,7 @@ from sumgate.models.work import seconds_of
 from sumgate.operations.parked import find_document, jobs_of
 from sumgate.policy.documents import record_of_single
 from sumgate.policy.history import timestamp
+from sumgate.policy.routing import queue_of
 from sumgate.store.database import StreamEntry
 from sumgate.store.lookup import StoredDocument, closing_state, fetch
 from sumgate.store.store import Store
@@ -20,7 +21,7 @@ from sumgate.store.streams import Stream, Streams
 
 # Fields of a chunk's state that only the workers need.
 _BOOKKEEPING = {"purpose", "numbered_from", "untranslated", "outage", "fingerprint"}
-_BOOKKEEPING |= {"arrived", "requested", "awaited", "roles", "reviewed"}
+_BOOKKEEPING |= {"arrived", "requested", "awaited", "roles", "reviewed", "unverified", "best"}
 _COUNTS = {"warned", "mended"}
 
 
@@ -52,7 +53,7 @@ def _document(store: "Store", document: "StoredDocument") -> dict[str, Any]:
 
 
 def _chunk(state: "ChunkState") -> dict[str, Any]:
-    waits = "producer" if state.awaited else "translate" if state.untranslated else "regenerate"
+    waits = "producer" if state.awaited else queue_of(state).value
     unset = {name for name in ("profile", "shape", "support") if getattr(state, name) is None}
     row = {"type": "chunk", **state.model_dump(exclude=_BOOKKEEPING | unset)}
     if state.status in (None, ChunkStatus.FAILED):
@@ -69,6 +70,8 @@ def as_input(state: ChunkState) -> dict[str, Any]:
     answers = [attempt for attempt in state.attempts if attempt.kind in ANSWERS]
     if not answers:
         return fields
+    # The answer that the verifier liked best, and that is held, need not be the last.
+    answers = [answer for answer in answers if answer.generation <= state.attempts[-1].generation]
     last = next((attempt for attempt in reversed(answers) if attempt.answer), answers[-1])
     fields["output"] = last.answer
     fields |= last.model_dump(include={"finish_reason", "model", "usage"}, exclude_none=True)

@@ -248,7 +248,7 @@ class Ledger:
         translated = attempt.kind is AttemptKind.TRANSLATED
         rule = next((f.rule for f in attempt.findings if f.reason == attempt.reason), None)
         return (
-            attempt.generation if attempt.purpose == "summary" and not translated else 0,
+            attempt.generation if attempt.purpose == "summary" and attempt.kind in ANSWERS else 0,
             int(translated),
             attempt.reason and attempt.reason.value,
             rule and _label(rule),

@@ -15,6 +15,7 @@ from sumgate.errors import StoreError
 from sumgate.judging.checks.table import RULES
 from sumgate.models.records import AttemptKind, ChunkStatus, DocumentStatus
 from sumgate.models.verdict import Reason, Severity
+from sumgate.models.work import Queue
 from sumgate.runtime.background import log_unavailable
 from sumgate.store.counting import SECONDS_BUCKETS, SEPARATOR, Count
 from sumgate.store.overview import BreakerState, Overview, overview
@@ -81,6 +82,7 @@ class FleetCollector(Collector):
             yield _family(name, series)
         yield _histogram("time_to_result_seconds", view.counts, Count.TIME_TO_RESULT, [()])
         calls: list[Labels] = [(AttemptKind.GENERATED,), (AttemptKind.TRANSLATED,)]
+        calls += [(AttemptKind.VERIFIED,)] * (Queue.VERIFY in view.queues)
         yield _histogram("model_latency_seconds", view.counts, Count.CALL_TIME, calls)
 
 

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from sumgate.errors import NotHeld, SettingsError, SumgateError
 from sumgate.judging.checks.table import RULES
+from sumgate.models.calls import NO_VERIFIER, Failure
 from sumgate.models.chunk import ChunkResult
 from sumgate.models.lenient import well_formed
 from sumgate.models.records import ChunkStatus, Decision, Review
@@ -150,7 +151,7 @@ class Reviews:
             lacking = f"the profile {state.profile!r}"
         else:
             profile = self._profiles[state.profile]
-            known = {*RULES, *profile.rulebook.user_checks}
+            known = {*RULES, *Failure, NO_VERIFIER, *profile.rulebook.user_checks}
             unknown = [f.rule for f in state.attempts[-1].findings if f.rule not in known]
             if not unknown and profile.rulebook.shape.kind == state.shape:
                 return profile

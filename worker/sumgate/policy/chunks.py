@@ -22,7 +22,13 @@ from sumgate.profiles import Profile
 from sumgate.prompting import requests
 from sumgate.settings.all import Settings
 
-_QUEUES = {Step.REGENERATE: Queue.REGENERATE, Step.TRANSLATE: Queue.TRANSLATE}
+_QUEUES = {
+    Step.REGENERATE: Queue.REGENERATE,
+    Step.TRANSLATE: Queue.TRANSLATE,
+    Step.VERIFY: Queue.VERIFY,
+}
+# After these no better answer is to be had, so the best that there has been goes to a person.
+_NO_MORE_ANSWERS = (Cause.ATTEMPTS_SPENT, Cause.NO_MODEL, Cause.REFUSED, Cause.PRODUCER_SILENT)
 
 
 class ChunkChange:
@@ -45,11 +51,14 @@ class ChunkChange:
             return self._end(ChunkStatus.HELD, now)
         if step is Step.FAIL:
             return self.fail(Cause.ATTEMPTS_SPENT, now)
-        self._state.awaited = False
+        self._state.awaited, self._state.unverified = False, step is Step.VERIFY
         self._change.queue, self._change.delay = _QUEUES[step], delay
         return self._announce()
 
     def fail(self, cause: Cause, now: float) -> Change:
+        if self._state.best and cause in _NO_MORE_ANSWERS:
+            history.return_to_best(self._state, now)
+            return self._end(ChunkStatus.HELD, now)
         return self._end(ChunkStatus.FAILED, now, cause)
 
     def ask_producer(self, profile: Profile, priority: Priority = Priority.NORMAL) -> Change:
@@ -140,6 +149,8 @@ class ChunkChange:
         state.reason = None if status is ChunkStatus.ACCEPTED else _last_reason(state, cause)
         state.revision += 1
         state.awaited, state.outage = False, None
+        if status is not ChunkStatus.FAILED:
+            state.unverified, state.best = False, None
         change.records.append(record_of(state))
         change.events.append(events.chunk_finished(state, now, self._settings))
         if state.chunk_count == 1:
@@ -175,5 +186,6 @@ def record_of(state: ChunkState) -> ChunkRecord:
 def _last_reason(state: ChunkState, cause: Cause | None) -> Reason | None:
     for attempt in reversed(state.attempts):
         if attempt.kind is not AttemptKind.OUTAGE or cause is Cause.OUTAGE:
-            return attempt.reason
+            # A chunk that waited for the verifier has had no fault.
+            return attempt.reason or Reason.MODEL_FAILED
     return Reason.MODEL_FAILED

@@ -7,12 +7,13 @@ from typing import Any
 from sumgate.judging.shapes.shape import Shape
 from sumgate.models.calls import CallFailed
 from sumgate.models.records import ANSWERS, AttemptKind, StoredAttempt
-from sumgate.models.state import Draft
+from sumgate.models.state import BestAnswer, Draft
 from sumgate.models.verdict import Action, Finding, Reason, Verdict
 from sumgate.policy.routing import ROUTES, generations
 
 # Enough to see what went wrong; a looping answer can run to megabytes.
 KEPT_ANSWER_CHARACTERS = 20_000
+_OF_AN_ANSWER = ("shape", "summary", "roles", "support")
 _LANGUAGE_FAULTS = (Reason.WRONG_LANGUAGE, Reason.TRANSLATION_FAILED)
 
 
@@ -47,7 +48,7 @@ def record_verdict(
     draft.shape, draft.summary = verdict.shape, verdict.summary
     draft.support = verdict.support
     draft.roles = shape.roles(verdict.summary) if verdict.summary else {}
-    draft.untranslated = []
+    draft.untranslated, draft.unverified = [], False
     if verdict.action is Action.TRANSLATE:
         draft.untranslated = in_another_language(verdict.findings)
 
@@ -73,8 +74,54 @@ def waived(draft: Draft) -> set[tuple[str, str | None]]:
     return found
 
 
+def record_verification(
+    draft: Draft, verdict: Verdict, shape: Shape, now: float, **facts: Any
+) -> None:
+    """An answer that is to be made again is kept, if it is the best so far."""
+    kept = {name: getattr(draft, name) for name in _OF_AN_ANSWER}
+    record_verdict(draft, AttemptKind.VERIFIED, verdict, shape, None, now, **facts)
+    last = draft.attempts[-1]
+    if verdict.action is Action.REGENERATE and (
+        draft.best is None or _doubt(last) <= _doubt(_verification_of_best(draft))
+    ):
+        draft.best = BestAnswer(**kept, verified_in=last.number)
+
+
+def record_unverifiable(draft: Draft, finding: Finding, now: float, **facts: Any) -> None:
+    """The summary is sound as far as anyone knows, so it is neither lost nor published."""
+    held = {"reason": finding.reason, "action": Action.HOLD, "findings": [finding]}
+    _append(draft, AttemptKind.VERIFIED, now, **held, **facts)
+    draft.outage, draft.unverified = None, False
+
+
+def return_to_best(draft: Draft, now: float) -> None:
+    """The history ends with its findings, so that a reviewer sees those of the text in hand."""
+    assert draft.best
+    verified = _verification_of_best(draft)
+    for name in _OF_AN_ANSWER:
+        setattr(draft, name, getattr(draft.best, name))
+    draft.untranslated = []
+    if verified is draft.attempts[-1]:
+        return
+    held = {"reason": verified.reason, "action": Action.HOLD, "findings": verified.findings}
+    _append(draft, AttemptKind.VERIFIED, now, **held).generation = verified.generation
+
+
+def _verification_of_best(draft: Draft) -> StoredAttempt:
+    assert draft.best
+    return draft.attempts[draft.best.verified_in - draft.numbered_from - 1]
+
+
+def _doubt(verified: StoredAttempt) -> tuple[int, float]:
+    """Fewer unsupported claims are better, and then a higher score of the worst."""
+    return len(verified.findings), -min(float(f.measured or 0) for f in verified.findings)
+
+
 def record_refusal(draft: Draft, failed: CallFailed, now: float, **facts: Any) -> None:
     """A failed call that is this draft's own fault. It uses an attempt."""
+    if draft.unverified:
+        record_unverifiable(draft, _finding(draft, failed), now, **facts)
+        return
     kind = AttemptKind.TRANSLATED if draft.untranslated else AttemptKind.GENERATED
     finding = _finding(draft, failed)
     _append(draft, kind, now, reason=finding.reason, findings=[finding], **facts)
@@ -117,8 +164,8 @@ def _finding(draft: Draft, failed: CallFailed) -> Finding:
 def _append(draft: Draft, kind: AttemptKind, now: float, **fields: Any) -> StoredAttempt:
     attempt = StoredAttempt(
         number=draft.numbered_from + len(draft.attempts) + 1,
-        # A translation, or a wait for one, is still about the last answer.
-        generation=generations(draft) + (not draft.untranslated),
+        # A translation or a verification, or a wait for one, is still about the last answer.
+        generation=generations(draft) + (not draft.is_written),
         kind=kind,
         time=timestamp(now),
         purpose=draft.purpose,

@@ -27,6 +27,10 @@ def counts(draft: Draft) -> tuple[Counter[str], Counter[str]]:
     warned: Counter[str] = Counter()
     mended: Counter[str] = Counter()
     judged = [attempt for attempt in draft.attempts if attempt.kind is not AttemptKind.OUTAGE]
+    if judged and judged[-1].kind is AttemptKind.VERIFIED:
+        # The answer that the verifier liked best need not be the last.
+        *before, last = (a for a in judged if a.generation == judged[-1].generation)
+        judged = [*(a for a in before if a.kind is not AttemptKind.VERIFIED), last]
     for attempt in reversed(judged):
         for rule in (warning.rule for warning in attempt.warnings):
             # A translation that failed in another field tells of its mends as warnings.

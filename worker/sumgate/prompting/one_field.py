@@ -8,7 +8,7 @@ from sumgate.judging.rulebook import Rulebook
 from sumgate.judging.shapes.json_answers import parse_object, without_reasoning
 from sumgate.judging.shapes.text_shape import unwrapped
 from sumgate.judging.verdicts import open_case
-from sumgate.models.records import ANSWERS
+from sumgate.models.records import ANSWERS, AttemptKind
 from sumgate.models.state import Draft
 from sumgate.models.verdict import Reason
 
@@ -43,6 +43,9 @@ def lone_fault(draft: Draft, rulebook: Rulebook) -> Patch | None:
     last = next((each for each in reversed(draft.attempts) if each.kind in ANSWERS), None)
     # A field that has failed alone may need other neighbours.
     if last is None or draft.purpose == "title" or REMEDY in (last.remedy or ""):
+        return None
+    # The verifier's findings name fields of the final text, which may be a translation.
+    if any(a.kind is AttemptKind.VERIFIED for a in draft.attempts[last.number - 1 :]):
         return None
     task = Task(draft.source, draft.language, purpose=draft.purpose, shown=[""])
     case, answer = open_case(

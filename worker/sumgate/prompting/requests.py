@@ -146,7 +146,14 @@ def translation_request(
 
 
 def _answers(attempts: Sequence[StoredAttempt]) -> list[StoredAttempt]:
-    return [a for a in attempts if a.kind in ANSWERS]
+    """Each with what the verifier has rejected it for, as if it had been found at once."""
+    answers = {a.generation: a for a in attempts if a.kind in ANSWERS}
+    for verified in (a for a in attempts if a.kind is AttemptKind.VERIFIED):
+        answer = answers.get(verified.generation)
+        if answer and verified.reason is Reason.UNSUPPORTED:
+            found = {"reason": verified.reason, "findings": verified.findings}
+            answers[answer.generation] = answer.model_copy(update=found)
+    return list(answers.values())
 
 
 def _plan(

@@ -1,4 +1,4 @@
-"""One call to a model or translator on a draft's behalf, entered in its history."""
+"""One call to a model, translator or verifier on a draft's behalf, entered in its history."""
 
 import random
 import time
@@ -12,6 +12,7 @@ from sumgate.models.records import Cause
 from sumgate.models.state import Health
 from sumgate.models.work import CallReport, Gate, Queue
 from sumgate.policy import outages
+from sumgate.policy.routing import queue_of
 from sumgate.runtime.model_calls import Call, Work, plan_call
 from sumgate.settings.all import Settings
 
@@ -29,6 +30,7 @@ class Outcome(NamedTuple):
 _SERVER = {
     Gate.MODEL: ("generator", "model_url", "model", "model_api_key"),
     Gate.TRANSLATOR: ("translator", "translator_url", "translator_api_key", "translator_folder"),
+    Gate.VERIFIER: ("verifier", "verifier_model", "verifier_url", "verifier_api_key", "model_url"),
 }
 
 
@@ -39,6 +41,8 @@ def gate_of(queue: Queue, settings: Settings) -> Gate | None:
 
 
 def _own_gate(queue: Queue, settings: Settings) -> Gate | None:
+    if queue is Queue.VERIFY:
+        return Gate.VERIFIER if settings.verifier else None
     if queue is Queue.TRANSLATE and settings.translator != "model":
         return Gate.TRANSLATOR
     if queue is Queue.TRANSLATE:
@@ -72,7 +76,7 @@ class Caller:
 
     def _breaker_stands_for(self, work: Work, gate: Gate | None) -> bool:
         """Only for the first model or translator, so that no other can open it for everyone."""
-        queue = Queue.TRANSLATE if work.draft.untranslated else Queue.REGENERATE
+        queue = queue_of(work.draft)
         own, fleet = work.profile.settings, self._settings
         if gate is None or _own_gate(queue, own) is not gate:
             return False

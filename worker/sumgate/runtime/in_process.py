@@ -150,7 +150,9 @@ def _profiles(
         own = own.model_copy(update={"generator": "model"})
     # A severity that is set outside the profiles may be meant for another one's check.
     elsewhere = own.severity if settings.profiles else ()
-    return own, Profiles(own, rulebook_of(own, shape, checks, severity, elsewhere))
+    rulebook = rulebook_of(own, shape, checks, severity, elsewhere)
+    own = own.model_copy(update={"severity": rulebook.settings.severity})
+    return own, Profiles(own, rulebook)
 
 
 def _hopeless(outcome: Outcome, state: ChunkState, settings: Settings) -> Cause | None:

@@ -1,4 +1,4 @@
-"""The regenerate, translate and finalize tasks' work: claim, call once, commit."""
+"""The regenerate, translate, verify and finalize tasks' work: claim, call once, commit."""
 
 import time
 from collections.abc import Callable
@@ -74,7 +74,7 @@ class JobRunner:
     def _chunk(self, claim: Claim, state: ChunkState, opened: ChunkChange) -> Done:
         now = time.time()
         # The document may have got its target since this chunk came. Half a translation stands.
-        state.language = state.language if state.untranslated else claim.language
+        state.language = state.language if state.is_written else claim.language
         if claim.cancelled:
             return opened.fail(Cause.CANCELLED, now), None
         if claim.lost_leases >= MAX_LOST_LEASES:
@@ -87,9 +87,9 @@ class JobRunner:
         if state.profile not in self._profiles:
             return opened.fail(Cause.UNKNOWN_PROFILE, now), None
         profile = self._profiles[state.profile]
-        if state.untranslated and not _still_has(profile.rulebook.shape, state):
-            state.summary, state.untranslated = None, []
-        if not state.untranslated and profile.settings.generator == "producer":
+        if state.is_written and not _still_has(profile.rulebook.shape, state):
+            state.summary, state.untranslated, state.unverified = None, [], False
+        if not state.is_written and profile.settings.generator == "producer":
             return opened.ask_producer(profile, claim.priority), None
         work = self._work(state, state.profile, state.metadata)
         outcome = self._caller.attempt(work, claim.gate, claim.health)
@@ -148,7 +148,7 @@ _MISSING: dict[Cause | None, str] = {
 
 
 def _still_has(shape: Shape, draft: Draft) -> bool:
-    """False if the shape was changed while the draft waited for its translation."""
+    """False if the shape was changed while the draft waited to be translated or verified."""
     value = as_json(draft.summary)
     return (
         draft.shape == shape.kind

@@ -1,4 +1,4 @@
-"""The two kinds of call that a draft can need: a generation and a translation."""
+"""The calls that a draft can need: a generation, a translation or a verification."""
 
 import json
 import time
@@ -10,15 +10,24 @@ from sumgate.backends.factory import Backends
 from sumgate.judging.case import Task
 from sumgate.judging.language.detect import language_of
 from sumgate.judging.verdicts import judge_answer, judge_translation
-from sumgate.models.calls import ChatRequest, Generator, Text, Translator, is_failure
+from sumgate.models.calls import (
+    NO_VERIFIER,
+    ChatRequest,
+    Generator,
+    Text,
+    Translator,
+    Verifier,
+    is_failure,
+)
 from sumgate.models.chunk import Usage
 from sumgate.models.records import AttemptKind, Cause, StoredAttempt
 from sumgate.models.state import Draft
-from sumgate.models.verdict import as_json
+from sumgate.models.verdict import Finding, Reason, as_json
 from sumgate.policy import history
 from sumgate.policy.routing import counted
 from sumgate.profiles import Profile
 from sumgate.prompting import requests
+from sumgate.runtime.verifying import verify
 
 # For the daily ceiling, when a server does not report usage.
 CHARACTERS_A_TOKEN = 3
@@ -123,9 +132,35 @@ class TranslationCall(Call):
         return usage.total_tokens if usage else 0
 
 
+class VerificationCall(Call):
+    def __init__(self, work: Work, verifier: Verifier | None) -> None:
+        super().__init__(work, fallback=False)
+        self._verifier = verifier
+
+    def make(self) -> int:
+        draft, rulebook = self._draft, self._profile.rulebook
+        if self._verifier is None:
+            # Another worker's settings asked for it.
+            missing = Finding(reason=Reason.MODEL_FAILED, rule=NO_VERIFIER)
+            history.record_unverifiable(draft, missing, time.time())
+            return 0
+        verdict, reply = verify(self._task, draft.summary, draft.support, rulebook, self._verifier)
+        facts = self.facts(reply.usage, reply.model)
+        history.record_verification(draft, verdict, self._shape, time.time(), **facts)
+        return reply.usage.total_tokens if reply.usage else 0
+
+    def probe(self) -> int:
+        assert self._verifier
+        sentence = f"The number is {time.time_ns()}."
+        usage = self._verifier.verify(f"{sentence} That is all.", [sentence]).usage
+        return usage.total_tokens if usage else 0
+
+
 def plan_call(work: Work) -> Call | Cause:
     """The call that the draft needs, or why there can be none."""
     backends = work.backends
+    if work.draft.unverified:
+        return VerificationCall(work, backends.verifier)
     if work.draft.untranslated:
         return _plan_translation(work)
     if backends.generator is None:

@@ -26,7 +26,13 @@ class Settings(SinkSettings, BackendSettings, RuleSettings, IntakeSettings, Work
         """Nothing is in use that a worker of stored format 1 would ignore or misread."""
         own_rules = (self.checks, self.severity, self.forbidden, self.keep_terms)
         limits = (self.min_items, self.max_items, self.max_chars)
-        return self.shape == "summary" and not any((*own_rules, *limits, self.profiles))
+        others = (self.profiles, self.verifier)
+        return self.shape == "summary" and not any((*own_rules, *limits, *others))
+
+    @property
+    def has_verifier(self) -> bool:
+        """Here or in any profile."""
+        return any(each.verifier for each in (self, *self.profiles.values()))
 
 
 PROFILE_SETTINGS = frozenset(

@@ -1,4 +1,4 @@
-"""Which chat model and translator the worker calls, and how."""
+"""Which chat model, translator and verifier the worker calls, and how."""
 
 import json
 import re
@@ -108,6 +108,9 @@ GeneratorName = Annotated[str, AfterValidator(partial(_one_of, ("model", "produc
 TranslatorName = Annotated[
     str, AfterValidator(partial(_one_of, ("model", "libretranslate", "ctranslate2")))
 ]
+VerifierName = Annotated[str, AfterValidator(partial(_one_of, ("model", "nli")))]
+
+NLI_MODEL = "cross-encoder/nli-deberta-v3-small@fa2804872c3b4bd748f38c0185cc85775361e735"
 
 
 class BackendSettings(SettingsGroup):
@@ -151,6 +154,23 @@ class BackendSettings(SettingsGroup):
     translator_api_key: Key | None = Field(None, description="Its key, if it needs one.")
     translator_folder: str | None = Field(
         None, description="A model converted for CTranslate2, with its tokenizer's files."
+    )
+
+    verifier: VerifierName | None = Field(
+        None,
+        description="Who verifies: `model`, `nli` or `package.module:factory`.",
+    )
+    verifier_model: str | None = Field(
+        None,
+        description="For `model`, its name, if not `SUMGATE_MODEL`. For `nli`, a folder or a "
+        "Hugging Face `NAME@REVISION`, if not the small English one.",
+    )
+    verifier_url: Url | None = Field(
+        None, description="Its own chat server, which gets none of the first one's key and extras."
+    )
+    verifier_api_key: Key | None = Field(None, description="Its own key.")
+    verify_share: float = Field(
+        1, ge=0, le=1, description="The share of chunks to verify, besides all with a warning."
     )
 
     system_template: Annotated[PromptFile | None, _prompt(None, "shape", "language")] = Field(
@@ -204,6 +224,11 @@ class BackendSettings(SettingsGroup):
                 self._has_chat_model,
             ),
         ]
+        if self.verifier == "model":
+            needs += [
+                ("verifier", not self.verifier_url, "model_url", self.model_url),
+                ("verifier_url", self.verifier_url, "verifier_model", self.verifier_model),
+            ]
         for name in ("translator", "fallback_translator"):
             kind = getattr(self, name)
             needs += [

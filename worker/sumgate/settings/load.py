@@ -24,6 +24,7 @@ CONFIG = "SUMGATE_CONFIG"
 _GOES_WITH = {
     "model_url": ("model_api_key", "model_headers", "model_body"),
     "fallback_model_url": ("fallback_model_api_key",),
+    "verifier_url": ("verifier_api_key",),
     "translator_url": ("translator_api_key",),
 }
 
@@ -79,6 +80,9 @@ def _profile(name: str, values: Table, table: Table) -> Settings:
             shared = url == "model_url" and not values.get("fallback_model_url")
             for setting in belongings + shared * ("fallback_model", "fallback_model_api_key"):
                 inherited.pop(setting, None)
+    moved = table.get("model_url", values.get("model_url")) != values.get("model_url")
+    if moved and not values.get("verifier_url"):
+        inherited.pop("verifier_api_key", None)  # it was for the first model's server
     # TOML has no null, so an empty text stands for the default.
     merged = {setting: value for setting, value in (inherited | table).items() if value != ""}
     settings = _validated(merged, str, place)

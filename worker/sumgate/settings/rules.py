@@ -200,6 +200,9 @@ class RuleSettings(LanguageSettings, NestingLimit):
     support: bool = Field(
         False, description="Give each field of an accepted summary its best span of the source."
     )
+    verify_threshold: Share = Field(
+        0.5, description="A claim that the verifier scores lower is unsupported."
+    )
     warn_numbers: bool = Field(True, description="Warn of a number that the source does not have.")
     warn_length: bool = Field(True, description="Warn of a summary longer than its source.")
 

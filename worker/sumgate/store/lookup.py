@@ -136,7 +136,7 @@ def _chunk(
     job: bytes, stored: bytes, version: bytes, language: bytes | None, cancelled: int
 ) -> StoredChunk:
     state = chunk_state(stored)
-    if state.status is None and language and not state.untranslated:
+    if state.status is None and language and not state.is_written:
         # The document may have got its target since this chunk came.
         state.language = language.decode()
     return StoredChunk(job.decode(), state, version.decode(), bool(cancelled))

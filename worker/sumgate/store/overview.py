@@ -18,6 +18,7 @@ _DAY_MS = 86_400_000
 _GATES = {
     Queue.JUDGE: (),
     Queue.FINALIZE: (Gate.MODEL,),
+    Queue.VERIFY: (Gate.VERIFIER,),
     Queue.TRANSLATE: (Gate.MODEL, Gate.TRANSLATOR),
     Queue.REGENERATE: (Gate.MODEL,),
 }
@@ -96,7 +97,7 @@ def overview(store: Store) -> Overview:
         found = [(size, since or now) for *names, size, since in lanes if part.encode() in names]
         return Waiting(sum(size for size, _ in found), max(_seconds(at, now) for _, at in found))
 
-    return Overview(
+    view = Overview(
         time=now / 1000,
         counts={field.decode(): int(count) for field, count in pairs(counts).items()},
         queues={queue: QueueView(*waiting_in(queue), queue.encode() in paused) for queue in Queue},
@@ -114,6 +115,11 @@ def overview(store: Store) -> Overview:
         held_up={s.decode(): name.decode(errors="replace") for s, name in pairs(held_up).items()},
         workers=sorted(WorkerInfo(*json.loads(worker)) for worker in workers),
     )
+    # Verifying is optional, and shows only where it is set up or has been used.
+    in_use = store.settings.has_verifier or fields[Gate.VERIFIER]
+    if not (in_use or view.queues[Queue.VERIFY].backlog):
+        del view.queues[Queue.VERIFY], view.breakers[Gate.VERIFIER]
+    return view
 
 
 def _breaker(gate: dict[bytes, Any], calls: int, now: int) -> BreakerView:
@@ -145,8 +151,8 @@ def resume_queue(store: Store, queue: Queue) -> tuple[bool, list[Gate]]:
     # A breaker that is merely open may be honouring a Retry-After. Only a long one is cut short.
     gates = [
         gate
-        for gate in _GATES[queue]
-        if breakers[gate].state is BreakerState.PAUSED
-        or breakers[gate].next_probe_seconds > LONG_WAIT_SECONDS
+        for gate, breaker in breakers.items()
+        if gate in _GATES[queue]
+        and (breaker.state is BreakerState.PAUSED or breaker.next_probe_seconds > LONG_WAIT_SECONDS)
     ]
     return bool(store.database.script("resume", queue=queue, gates=gates)), gates

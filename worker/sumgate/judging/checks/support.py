@@ -1,7 +1,8 @@
 """Whether what an answer says comes from its source."""
 
+import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
 from unicodedata import normalize
 
@@ -20,6 +21,9 @@ _SHORTEST_ECHO = 12
 _MOST_FOUND = 10
 _FIGURE = 'The text does not have the figure "{}". Use its own figure, or give none.'
 _NAME = 'The text does not have the name "{}". Use only the names that it has.'
+_CLAIM = 'The text does not support this claim: "{}". Correct it, or leave it out.'
+_MOST_CLAIMS = 50
+_SHOWN_CHARS = 300
 _PLAIN_MARKS = str.maketrans("‘’‚“”„–—", "'''\"\"\"--")
 _AROUND_A_QUOTATION = " \"'«»「」『』.…,。"
 
@@ -42,6 +46,27 @@ def find_new_facts(case: Case) -> list[Observation]:
             said = advice.format(excerpt(new)) if raised else None
             seen.append(Observation(rule=rule, field=path, evidence=excerpt(new), advice=said))
     return seen
+
+
+def find_unsupported(case: Case) -> Iterator[Observation]:
+    source, limit = case.task.source, case.rules.verify_threshold
+    if not (low := [(claim, score) for claim, score in case.scores if score < limit]):
+        return
+    from sumgate.judging.text.passages import Passages
+
+    passages = Passages(source)
+    for claim, score in low[:_MOST_CLAIMS]:
+        nearest = (source[span.start : span.end] for span in passages.nearest(claim.text))
+        # With no quotation mark of its own, so that it stays a quotation.
+        quoted = claim.text.replace('"', "'")[:_SHOWN_CHARS]
+        yield Observation(
+            rule="unsupported",
+            field=claim.field,
+            measured=math.floor(score * 1000) / 1000,
+            limit=limit,
+            evidence=next(nearest, "")[:_SHOWN_CHARS] or None,
+            advice=_CLAIM.format(quoted),
+        )
 
 
 def spans(source: str, fields: Mapping[str, str]) -> dict[str, Support]:
@@ -88,15 +113,17 @@ def find_longer_than_source(case: Case) -> Iterator[Observation]:
 def find_misquotations(case: Case) -> Iterator[Observation]:
     if not case.fields.quotations:
         return
-    source = _as_quoted(case.task.source)
-    wrong = (
-        (path, text)
-        for path, text in case.fields.quotations.items()
-        if _as_quoted(text).strip(_AROUND_A_QUOTATION) not in source
-    )
+    stands = quoted_in(case.task.source)
+    wrong = ((path, text) for path, text in case.fields.quotations.items() if not stands(text))
     for path, text in islice(wrong, _MOST_FOUND):
         advice = f"In {path}, quote the text word for word."
         yield Observation(rule="not_verbatim", field=path, evidence=excerpt(text), advice=advice)
+
+
+def quoted_in(source: str) -> Callable[[str], bool]:
+    """Tells whether a quotation stands in the source."""
+    plain = _as_quoted(source)
+    return lambda text: _as_quoted(text).strip(_AROUND_A_QUOTATION) in plain
 
 
 def _as_quoted(text: str) -> str:

@@ -37,6 +37,7 @@ class Stage(Enum):
     ENDING = "once that is cleaned; a last piece that was cut off goes here"
     CLEANED = "on what would be published, if the answer has its shape"
     PASSED = "only if nothing has rejected it"
+    VERIFIED = "on the final text, once a verifier has scored its claims"
 
 
 class On(Flag):
@@ -206,6 +207,10 @@ CHECKS = (
     )),
     Check(support.find_longer_than_source, Stage.PASSED, _SUMMARY_ANSWERS, (
         Rule("longer_than_source", _R.UNSUPPORTED, "It is longer than its source", (), _WARN),
+    )),
+    Check(support.find_unsupported, Stage.VERIFIED, _SUMMARIES, (
+        Rule("unsupported", _R.UNSUPPORTED, "A verifier, if one is set, scores a claim lower",
+             ("verify_threshold",), _HOLD),
     )),
 )
 # fmt: on

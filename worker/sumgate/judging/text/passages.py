@@ -131,3 +131,12 @@ def _terms(text: str) -> dict[str, float]:
             run, size = (pairs, 2) if pairs else (triples, 3)
             terms |= {run[at : at + size]: 1 / size for at in range(max(len(run) - size, 0) + 1)}
     return terms
+
+
+def sentences_of(text: str) -> list[str]:
+    return [text[start:end] for start, end in _sentences(text)]
+
+
+def count_terms(text: str) -> float:
+    """About how many words it has, in any script. Short ones count for little."""
+    return sum(_terms(text).values())

@@ -1,0 +1,166 @@
+"""How well the `nli` verifier tells unsupported claims from supported ones.
+
+usage: python benchmarks/verifier.py summaries FILE SCRATCH [--model NAME]
+       python benchmarks/verifier.py translations FILE SCRATCH [--model NAME] [--sample N]
+
+FILE has chunk results. For `summaries`, `metadata.expect.suspect` says that people marked a span as
+unsupported, and `metadata.expect.marked` in which points. For `translations`, those whose
+`metadata.kind` is "language-right" have points that translate sentences of their source.
+SCRATCH keeps what the model said of each premise and claim, so that a second run costs little.
+"""
+
+import argparse
+import json
+import math
+import random
+import time
+from hashlib import sha256
+from pathlib import Path
+from typing import NamedTuple
+from zlib import crc32
+
+import torch
+
+import sumgate
+from sumgate.backends.entailment import EntailmentVerifier, Inference
+from sumgate.judging.claims import claims_in
+from sumgate.judging.shapes.summary import SUMMARY
+from sumgate.judging.text.compacting import compact
+from sumgate.settings.backends import NLI_MODEL
+
+MULTILINGUAL = (
+    "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7"
+    "@b5113eb38ab63efdd7f280f8c144ea8b13f978ce"
+)
+DEFAULT = sumgate.RuleSettings().verify_threshold
+LEFT_ALONE = 0.8
+
+
+class Remembering(EntailmentVerifier):
+    """The product's verifier, which asks its model about each pair only once."""
+
+    def __init__(self, model, scratch):
+        super().__init__(model, timeout=86400)
+        self.model, self.scratch, self.seconds = model, scratch, 0
+        lines = scratch.read_text().splitlines() if scratch.exists() else []
+        self.known = {key: rest for key, *rest in map(json.loads, lines)}
+
+    def infer(self, pairs):
+        keys = [sha256(json.dumps([self.model, *pair]).encode()).hexdigest()[:24] for pair in pairs]
+        if new := {k: pair for k, pair in zip(keys, pairs, strict=True) if k not in self.known}:
+            started = time.process_time()
+            found = super().infer(list(new.values()))
+            seconds = (time.process_time() - started) / len(new)
+            with self.scratch.open("a") as file:
+                for key, inference in zip(new, found, strict=True):
+                    self.known[key] = [*inference, seconds]
+                    print(json.dumps([key, *self.known[key]]), file=file)
+        self.seconds += sum(self.known[key][2] for key in keys)
+        return [Inference(*self.known[key][:2]) for key in keys]
+
+
+class Scored(NamedTuple):
+    wrong: bool
+    in_code: bool
+    scores: list[float]
+    points: list[tuple[float, bool]]
+
+    def alone(self):
+        return min(self.scores, default=1), self.wrong
+
+    def with_rules(self):
+        return (-1, self.wrong) if self.in_code else self.alone()
+
+
+def scored(row, verifier):
+    verdict = sumgate.judge(row["source"], row["output"], language=row["language"])
+    in_code = any(it.rule in ("new_number", "new_name") for it in verdict.warnings)
+    claims = claims_in(verdict.summary, SUMMARY) if verdict.action == "accept" else []
+    scores = verifier.verify(row["source"], [claim.text for claim in claims]).scores
+    expect, points = row["metadata"]["expect"], []
+    for number, point in enumerate(json.loads(row["output"])["points"]):
+        own = [s for c, s in zip(claims, scores, strict=True) if compact(c.text) in compact(point)]
+        points.append((min(own, default=1), number in expect["marked"]))
+    return Scored(expect["suspect"], in_code, scores, points)
+
+
+def rates(cases, threshold):
+    """The share of the wrong that is caught, and of the right that is left alone."""
+    caught = [score < threshold for score, wrong in cases if wrong]
+    spared = [score >= threshold for score, wrong in cases if not wrong]
+    return [(sum(hits), len(hits)) for hits in (caught, spared)]
+
+
+def balanced(cases, threshold):
+    return sum(hits / count for hits, count in rates(cases, threshold)) / 2
+
+
+def report(title, cases, threshold=DEFAULT):
+    (caught, wrong), (spared, right) = found = rates(cases, threshold)
+    margin = 0.98 * math.sqrt(sum(hits * (count - hits) / count**3 for hits, count in found))
+    print(
+        f"{title}: caught {caught} of {wrong} ({caught / wrong:.0%}), left alone {spared} of"
+        f" {right} ({spared / right:.0%}), balanced {balanced(cases, threshold):.1%} ± {margin:.1%}"
+    )
+
+
+def summaries(rows, verifier):
+    halves = [[], []]
+    for row in rows:
+        halves[crc32(row["source"].encode()) % 2].append(scored(row, verifier))
+    tuning = [each.with_rules() for each in halves[0]]
+    allowed = []
+    for threshold in (step / 200 for step in range(201)):
+        spared, right = rates(tuning, threshold)[1]
+        allowed += [threshold] * (spared / right >= LEFT_ALONE)
+    chosen = max(allowed, key=lambda threshold: balanced(tuning, threshold))
+    print(f"the first half chooses the threshold {chosen}; below, it is {DEFAULT}")
+    for name, half in zip(("first", "second"), halves, strict=True):
+        report(f"{name} half, rules in code", [(not it.in_code, it.wrong) for it in half])
+        report(f"{name} half, verifier", [it.alone() for it in half])
+        report(f"{name} half, both", [it.with_rules() for it in half])
+        report(f"{name} half, single points", [point for it in half for point in it.points])
+    claims = sum(len(it.scores) for half in halves for it in half)
+    print(f"{verifier.seconds / claims:.2f} CPU s a claim")
+
+
+def swaps(rows, language):
+    """A source, a point of its summary, and a point in the same language from another article."""
+    rows = [r for r in rows if r["language"] == language]
+    rows = [r for r in rows if r["metadata"]["kind"] == "language-right"]
+    points = [(r["source"], p) for r in rows for p in json.loads(r["output"])["points"]]
+    chance = random.Random(0)
+    chance.shuffle(points)
+    for source, point in points:
+        yield source, point, chance.choice([p for s, p in points if s != source])
+
+
+def translations(rows, verifier, sample):
+    cases = {"en": [], "ko": []}
+    for _, *each in zip(range(sample), *(swaps(rows, tag) for tag in cases), strict=False):
+        for found, (source, right, swapped) in zip(cases.values(), each, strict=True):
+            scores = verifier.verify(source, [right, swapped]).scores
+            found += zip(scores, (False, True), strict=True)
+    for language, found in cases.items():
+        report(language, found)
+    print(f"{verifier.seconds / sum(map(len, cases.values())):.2f} CPU s a claim")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("what", choices=["summaries", "translations"])
+    parser.add_argument("file", type=Path)
+    parser.add_argument("scratch", type=Path)
+    parser.add_argument("--model")
+    parser.add_argument("--sample", type=int, default=30, help="points for each language")
+    given = parser.parse_args()
+    torch.set_num_threads(1)
+    rows = [json.loads(line) for line in given.file.read_bytes().splitlines()]
+    if given.what == "summaries":
+        summaries(rows, Remembering(given.model or NLI_MODEL, given.scratch))
+    else:
+        translations(rows, Remembering(given.model or MULTILINGUAL, given.scratch), given.sample)
+
+
+if __name__ == "__main__":
+    main()
