@@ -2,7 +2,13 @@
 
 import json
 import os
+import subprocess
+import sys
 
+import pytest
+
+from sumgate.log_writer import MAX_WAITING_LINES
+from support.events import whole_lines
 from support.pipeline import Pipeline, in_turn, story
 from support.scripted import chat, error
 from support.servers import RedisServer, until
@@ -86,3 +92,70 @@ def test_the_warning_for_root_advises_no_option_that_does_not_exist(running):
     [worker] = running.workers
     assert "--uid" not in json.dumps(worker.lines())
     assert len(worker.lines("running_as_root")) == (os.geteuid() == 0)
+
+
+@pytest.mark.parametrize(
+    ("redirection", "why"),
+    [
+        (">&-", "Bad file descriptor"),
+        (">/dev/full", "No space left on device"),
+        ("| true", "Broken pipe"),
+    ],
+    ids=["closed", "full", "reader gone"],
+)
+def test_without_standard_output_the_log_says_so_on_standard_error(pipeline, redirection, why):
+    worker = pipeline.start("-Q", "judge", prefix=("sh", "-c", f'"$@" {redirection}', "sh"))
+    assert pipeline.finish(chunk())["status"] == "accepted"
+    assert why in pipeline.events("sink_failed")[0]["message"]
+    pipeline.events("worker_started")
+    assert {line["error"] for line in worker.lines("stdout_failed")} == {why}
+    assert pipeline.redis.xpending(pipeline.key("events"), "sink:stdout")["pending"]
+    assert not worker.lines("pool_restarted")
+
+
+LOGGING = """
+import os, sys, threading, structlog
+from sumgate.logs import configure_logging
+from sumgate.settings.all import Settings
+configure_logging(Settings())
+log = structlog.get_logger("sumgate")
+"""
+
+
+def test_one_thread_writes_every_line_also_after_a_fork(tmp_path):
+    code = """
+started, start = [], threading.Thread.start
+threading.Thread.start = lambda thread: (started.append(thread), start(thread))
+for _ in range(100):
+    log.info("line")
+os.fork()
+log.info("threads", count=len(started))
+sys.stdin.read()
+"""
+    path = tmp_path / "log"
+    command = [sys.executable, "-W", "ignore", "-c", LOGGING + code]
+    with path.open("ab") as file, subprocess.Popen(command, stdin=subprocess.PIPE, stdout=file):
+        until(lambda: len(whole_lines(path)) == 102)
+    assert [line["count"] for line in whole_lines(path) if "count" in line] == [1, 1]
+
+
+@pytest.mark.parametrize("blocking", [True, False])
+def test_lines_that_nobody_read_in_time_are_counted_and_none_is_torn(blocking):
+    total = 2 * MAX_WAITING_LINES
+    code = f"""
+os.set_blocking(1, {blocking})
+for _ in range({total}):
+    log.info("line", padding="x" * 5000)
+print("all logged", file=sys.stderr, flush=True)
+sys.stdin.read()
+"""
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen([sys.executable, "-c", LOGGING + code], **pipes) as process:
+        assert process.stderr.readline() == b"all logged\n"
+        written = dropped = 0
+        while written + dropped < total:
+            line = json.loads(process.stdout.readline())
+            written += line["event"] == "line"
+            dropped += line["count"] if line["event"] == "log_lines_dropped" else 0
+    assert written + dropped == total
+    assert written >= MAX_WAITING_LINES and dropped

@@ -1,13 +1,9 @@
 """The worker's log: JSON lines on standard output, Celery's own included."""
 
-import fcntl
 import logging
-import os
 import sys
-import threading
 import traceback
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
@@ -16,38 +12,14 @@ from pydantic import SecretStr
 from structlog.typing import EventDict
 
 from sumgate.jsontext import dumps, printable
+from sumgate.log_writer import LineHandler, reserve_closed_outputs
 from sumgate.settings.all import Settings
-
-STDOUT = 1
-PATIENCE_SECONDS = 1.0
-MAX_STUCK_LINES = 20
-_lock = threading.Lock()
-
-
-def _renew_lock() -> None:
-    global _lock
-    _lock = threading.Lock()
-
-
-# Celery forks while other threads may be writing.
-os.register_at_fork(after_in_child=_renew_lock)
 
 _render = structlog.processors.JSONRenderer(lambda event, **_: printable(dumps(event)).decode())
 
 
-def write_lines(lines: bytes) -> None:
-    """Writes to standard output under a lock, or a pipe would mix several processes' lines."""
-    left = memoryview(lines)
-    with _lock:
-        _file_lock(fcntl.LOCK_EX)
-        try:
-            while left:
-                left = left[os.write(STDOUT, left) :]
-        finally:
-            _file_lock(fcntl.LOCK_UN)
-
-
 def configure_logging(settings: Settings) -> None:
+    reserve_closed_outputs()
     secrets = sorted(set(_secrets(dict(settings))), key=len, reverse=True)
 
     def tidy(_logger: object, _method: str, event: EventDict) -> EventDict:
@@ -62,7 +34,7 @@ def configure_logging(settings: Settings) -> None:
                 event[field] = event[field].replace(secret, "***")
         return event
 
-    handler = _Handler()
+    handler = LineHandler()
     handler.setFormatter(
         structlog.stdlib.ProcessorFormatter(
             processors=[
@@ -83,37 +55,6 @@ def configure_logging(settings: Settings) -> None:
         logger_factory=structlog.stdlib.LoggerFactory(),
         wrapper_class=structlog.stdlib.BoundLogger,
     )
-
-
-class _Handler(logging.Handler):
-    """Logs without ever holding up the work, even when nobody reads standard output.
-
-    A write to a full pipe blocks, so each line is written by a thread that is waited for only
-    briefly. Once MAX_STUCK_LINES threads are blocked, further lines are dropped.
-    """
-
-    _stuck: tuple[threading.Thread, ...] = ()
-
-    def emit(self, record: logging.LogRecord) -> None:
-        stuck = tuple(writer for writer in self._stuck if writer.is_alive())
-        if len(stuck) < MAX_STUCK_LINES:
-            writer = threading.Thread(target=self._write, args=(self.format(record),), daemon=True)
-            # No thread can be started while Python exits.
-            with suppress(RuntimeError):
-                writer.start()
-                writer.join(0 if stuck else PATIENCE_SECONDS)
-            self._stuck = (*stuck, writer) if writer.is_alive() else stuck
-
-    @staticmethod
-    def _write(line: str) -> None:
-        with suppress(OSError):
-            write_lines(line.encode() + b"\n")
-
-
-def _file_lock(operation: int) -> None:
-    # Not every system can lock a pipe.
-    with suppress(OSError):
-        fcntl.lockf(STDOUT, operation)
 
 
 def _exception(failure: Any, *, with_text: bool) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from sumgate import plugins
 from sumgate.errors import SettingsError, needs_extra
-from sumgate.logs import write_lines
+from sumgate.log_writer import write_lines
 from sumgate.settings.all import Settings
 from sumgate.sinks.base import Sink, SinkError, json_lines
 
@@ -51,7 +51,10 @@ class StdoutSink:
     """Events as lines of the worker's log."""
 
     def emit(self, events: Sequence[dict[str, Any]]) -> None:
-        write_lines(json_lines(events))
+        try:
+            write_lines(json_lines(events))
+        except OSError as error:
+            raise SinkError(f"cannot write to standard output: {error.strerror}") from None
 
 
 class FileSink:
