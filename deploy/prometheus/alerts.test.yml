@@ -59,6 +59,40 @@ tests:
         exp_samples:
           - {labels: '{alertname="SumgateQueueLeftPaused", queue="regenerate"}', value: 1}
 
+  - name: Redis fills up, and one without a limit never does
+    interval: 1m
+    input_series:
+      - *up
+      - {series: sumgate_redis_memory_bytes, values: 70 85 85 85 100 100 100}
+      - {series: sumgate_redis_memory_limit_bytes, values: 100+0x5 0}
+      - {series: 'sumgate_redis_outage{cause="full"}', values: 0 0 0 0 1 1 0}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 2m, exp_samples: []}
+      - expr: *firing
+        eval_time: 3m
+        exp_samples:
+          - {labels: '{alertname="SumgateRedisNearlyFull"}', value: 1}
+      - expr: *firing
+        eval_time: 5m
+        exp_samples:
+          - {labels: '{alertname="SumgateRedisNearlyFull"}', value: 1}
+          - {labels: '{alertname="SumgateRedisRefuses"}', value: 1}
+      - {expr: *firing, eval_time: 6m, exp_samples: []}
+
+  - name: a pool keeps dying, and results go unread
+    interval: 1m
+    input_series:
+      - *up
+      - {series: sumgate_workers_failing, values: 0 1 1 1}
+      - {series: 'sumgate_trimmed_unread_total{stream="out"}', values: 0 0 0 4}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 2m, exp_samples: []}
+      - expr: *firing
+        eval_time: 3m
+        exp_samples:
+          - {labels: '{alertname="SumgatePoolFailing"}', value: 1}
+          - {labels: '{alertname="SumgateTrimmedUnread"}', value: 1}
+
   - name: a wrong key is urgent, an outage is given time
     interval: 1m
     input_series:

@@ -18,6 +18,33 @@ groups:
         annotations:
           summary: Redis does not answer.
 
+      - alert: SumgateRedisRefuses
+        expr: sumgate_redis_outage == 1 unless ignoring (cause) sumgate_redis_up == 0
+        for: 1m
+        labels: {area: infrastructure, severity: critical}
+        annotations:
+          summary: "Redis takes no new work: {{ $labels.cause }}."
+
+      - alert: SumgateRedisNearlyFull
+        expr: sumgate_redis_memory_bytes / (sumgate_redis_memory_limit_bytes > 0) >= 0.8
+        for: 2m
+        labels: {area: infrastructure, severity: warning}
+        annotations:
+          summary: Redis has used 80% of its maxmemory, and refuses new work when it is full.
+
+      - alert: SumgateTrimmedUnread
+        expr: increase(sumgate_trimmed_unread_total[15m]) > 0
+        labels: {area: infrastructure, severity: warning}
+        annotations:
+          summary: "Retention removed entries of {{ $labels.stream }} that no group had read."
+
+      - alert: SumgatePoolFailing
+        expr: sumgate_workers_failing > 0
+        for: 2m
+        labels: {area: infrastructure, severity: critical}
+        annotations:
+          summary: A worker pool keeps dying.
+
       - alert: SumgateNoWorker
         expr: sumgate_queue_workers == 0 and sumgate_backlog > 0 unless sumgate_queue_paused == 1
         for: 2m

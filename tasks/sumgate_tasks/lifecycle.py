@@ -1,6 +1,7 @@
 """Hooks into a Celery worker's life: its log, the checks at start, its threads, and its stop."""
 
 import os
+import signal
 import socket
 import sys
 import threading
@@ -114,6 +115,8 @@ class Watcher(bootsteps.StartStopStep):
         self._gates = {queue: gate_of(queue, settings()) for queue in _consumed_queues(worker)}
         self._info = WorkerInfo(worker.hostname, socket.gethostname(), list(self._gates))
         self._done = threading.Event()
+        self._impatient = threading.Event()
+        self._interrupts = 0
         self._finishing = threading.Lock()
         self._shipping: list[threading.Thread] = []
         with _or_exit():
@@ -121,6 +124,8 @@ class Watcher(bootsteps.StartStopStep):
 
     def start(self, worker: Any) -> None:
         stopping = self._process.stopping
+        for number in (signal.SIGINT, signal.SIGQUIT):
+            signal.signal(number, self._interrupt)
         repeat("dispatch", self._dispatch, stopping)
         if Queue.JUDGE in self._gates:
             repeat("inbox", partial(self._store.intake.drain_inbox, INBOX_WAIT_SECONDS), stopping)
@@ -142,6 +147,17 @@ class Watcher(bootsteps.StartStopStep):
     def terminate(self, worker: Any) -> None:
         self._process.stopping.set()
 
+    def _interrupt(self, number: int, _frame: object) -> None:
+        """Ctrl-C stops gently. A second one, or SIGQUIT, hands back the calls at once.
+
+        Celery's own handlers would try to kill the tasks, which fails for threads.
+        """
+        self._interrupts += 1
+        vars(state)["should_stop"] = 0
+        self._process.stopping.set()
+        if number == signal.SIGQUIT or self._interrupts > 1:
+            self._impatient.set()
+
     def _dispatch(self) -> None:
         slots = self._worker.concurrency
         survey = self._store.jobs.survey(self._gates, max(slots - len(state.reserved_requests), 0))
@@ -157,6 +173,8 @@ class Watcher(bootsteps.StartStopStep):
                 depth = producer.channel.queue_declare(queue.value).message_count
                 for _ in range(min(count, slots) - depth):
                     app.send_task(f"sumgate.{queue}", queue=queue.value, producer=producer)
+        except StoreError:
+            raise
         except Exception as error:
             raise StoreUnavailable(f"cannot use Celery's broker: {type(error).__name__}") from None
 
@@ -164,7 +182,8 @@ class Watcher(bootsteps.StartStopStep):
         """Hands back unfinished calls and exits at the deadline. Celery would wait for ever."""
         self._process.stopping.wait()
         log.info("worker_stopping", name=self._info.name)
-        if not self._done.wait(settings().shutdown_seconds):
+        self._impatient.wait(settings().shutdown_seconds)
+        if not self._done.is_set():
             handed_back = 0
             with survived("handing back"):
                 handed_back = self._process.leases.hand_back()

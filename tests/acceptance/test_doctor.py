@@ -36,7 +36,7 @@ def test_a_sound_set_up_passes_every_check(tmp_path):
         status, checks = doctor(sound, language="de")
     assert status == 0
     assert {check["status"] for check in checks.values()} == {"ok"}
-    assert len(checks) == 7
+    assert len(checks) == 8
     assert checks["translator"]["found"] == f"English to German: {GERMAN}"
 
 

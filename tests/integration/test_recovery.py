@@ -101,10 +101,10 @@ def test_a_commit_that_redis_refuses_is_not_held_against_the_message(fragile):
     fragile.send(chunk())
     for _ in range(5):
         entries = until(store.intake.take)
-        fragile.redis.config_set("maxmemory", 1)
+        fragile.redis.config_set("min-replicas-to-write", 1)
         with pytest.raises(StoreUnavailable):
             Judge(store, Profiles(store.settings)).settle(entries)
-        fragile.redis.config_set("maxmemory", 0)
+        fragile.redis.config_set("min-replicas-to-write", 0)
     Judge(store, Profiles(store.settings)).settle(until(store.intake.take))
     assert [record["status"] for record in fragile.records("chunk")] == ["accepted"]
 
@@ -164,7 +164,7 @@ def test_a_worker_goes_on_after_redis_has_lost_everything(fragile):
     assert fragile.events("chunk_finished", 1, record["document_id"])
 
 
-def test_a_full_redis_commits_nothing_by_halves_and_work_resumes(fragile):
+def test_a_redis_that_refuses_writes_commits_nothing_by_halves_and_work_resumes(fragile):
     worker = fragile.start(lease_seconds=2)
     fragile.finish(chunk())
     messages = [chunk(COPY if n % 10 == 0 else GOOD) for n in range(3000)]
@@ -174,17 +174,15 @@ def test_a_full_redis_commits_nothing_by_halves_and_work_resumes(fragile):
     with fragile.redis.pipeline() as together:
         for message in messages[2000:]:
             together.xadd(fragile.key("in"), {"data": json.dumps(message)})
-        together.config_set("maxmemory", 1).execute()
-    until(
-        lambda: any("out of memory" in line["error"] for line in worker.lines("redis_unavailable"))
-    )
+        together.config_set("min-replicas-to-write", 1).execute()
+    until(lambda: any("NOREPLICAS" in line["error"] for line in worker.lines("redis_unavailable")))
     left = fragile.redis.xlen(fragile.key("in"))
     assert left > 0
     assert len(fragile.redis.keys(fragile.key("doc:*"))) == 3001 - left
     assert len(fragile.records("chunk")) == len(fragile.records("document"))
     # Longer than a message may be tried for, which must not count against it.
     time.sleep(5 * 2)
-    fragile.redis.config_set("maxmemory", 0)
+    fragile.redis.config_set("min-replicas-to-write", 0)
     until(lambda: fragile.redis.xlen(fragile.key("out")) == 2 * 3001)
     assert len({record["document_id"] for record in fragile.records("chunk")}) == 3001
     assert fragile.entries("dead") == []

@@ -102,5 +102,4 @@ def test_a_unix_socket_and_a_broker_of_its_own(pipeline, tmp_path_factory):
         broker.redis.execute_command("ACL", "SETUSER", "default", ">a@b")
         pipeline.start(broker_url=f"unix://{folder / 's'}?password=a%40b")
         assert pipeline.finish(chunk(COPY))["status"] == "accepted"
-        assert broker.redis.keys(pipeline.key("celery:*"))
-    assert pipeline.redis.keys(pipeline.key("celery:*")) == []
+        assert broker.redis.info("commandstats")["cmdstat_lpush"]["calls"]

@@ -1,11 +1,23 @@
 """`sumgate metrics`, as Prometheus sees it."""
 
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from urllib.request import urlopen
 
+from prometheus_client import CollectorRegistry
 from prometheus_client.parser import text_string_to_metric_families
 
+from sumgate.operations.metrics import FleetCollector
+from sumgate.settings.all import Settings
+from sumgate.store.store import Store
 from support.servers import Worker, until
+
+
+def metric(pipeline, name, **labels):
+    """One value, without an exporter's process."""
+    registry = CollectorRegistry()
+    with closing(Store(Settings(**pipeline.settings))) as store:
+        registry.register(FleetCollector(store))
+        return registry.get_sample_value(f"sumgate_{name}", labels)
 
 
 class Exporter(Worker):

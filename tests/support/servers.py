@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 
 import psutil
 import redis
+import trustme
 
 from sumgate.runtime.private.cache import fetch
 from sumgate.runtime.private.redis_server import free_port, redis_binary
@@ -88,21 +89,48 @@ def redis_program():
     return redis_binary()
 
 
+class Certificates:
+    """A private authority, and one certificate for servers and clients on loopback."""
+
+    def __init__(self, folder):
+        authority, self.ca, self.own = trustme.CA(), folder / "ca.pem", folder / "own.pem"
+        authority.cert_pem.write_to_path(self.ca)
+        authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(self.own)
+        self.query = f"ssl_ca_certs={self.ca}&ssl_certfile={self.own}&ssl_keyfile={self.own}"
+
+    def options(self, port):
+        return (
+            *("--port", "0", "--tls-port", str(port), "--tls-replication", "yes"),
+            *("--tls-cert-file", self.own, "--tls-key-file", self.own),
+            *("--tls-ca-cert-file", self.ca),
+        )
+
+
 class RedisServer:
-    def __init__(self, folder, *options):
+    def __init__(self, folder, *options, config=(), password=None, tls=None):
+        """With `tls`, a `Certificates`, its one port speaks only TLS."""
         self.port = free_port()
         self.url = f"redis://127.0.0.1:{self.port}/0"
-        self.redis = redis.Redis.from_url(self.url, protocol=2)
+        self.redis = redis.Redis.from_url(
+            f"rediss://127.0.0.1:{self.port}/0?{tls.query}" if tls else self.url,
+            protocol=2,
+            password=password,
+            socket_timeout=PATIENCE,
+        )
         self.process = None
         self._command = [
             redis_program(),
-            *("--bind", "127.0.0.1", "--port", str(self.port), "--dir", folder, "--save", ""),
+            *config,
+            *("--bind", "127.0.0.1", "--dir", folder, "--save", ""),
+            *(tls.options(self.port) if tls else ("--port", str(self.port))),
+            *(("--requirepass", password) if password else ()),
             *options,
         ]
 
-    def start(self):
-        self.process = subprocess.Popen(self._command, stdout=subprocess.DEVNULL)
-        until(self._answers)
+    def start(self, *options, wait=True):
+        self.process = subprocess.Popen([*self._command, *options], stdout=subprocess.DEVNULL)
+        if wait:
+            until(self._answers)
         return self
 
     def kill(self):

@@ -49,8 +49,17 @@ class AsyncClient:
         namespace: str | None = None,
         max_backlog: int | None = None,
         wait: float | None = None,
+        redis_master: str | None = None,
+        min_replicas: int | None = None,
     ) -> None:
-        self._client = Client(redis_url, namespace=namespace, max_backlog=max_backlog, wait=wait)
+        self._client = Client(
+            redis_url,
+            namespace=namespace,
+            max_backlog=max_backlog,
+            wait=wait,
+            redis_master=redis_master,
+            min_replicas=min_replicas,
+        )
         self._threads = ThreadPoolExecutor(THREADS, "sumgate-client")
         self._readers = ThreadPoolExecutor(_READERS, "sumgate-reader")
 

@@ -5,16 +5,23 @@ A new method needs one line in `AsyncClient` too. If it has to wait, write it as
 
 import socket
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple, Self, TypeVar
 from uuid import UUID, uuid4
 
 from pydantic import TypeAdapter
 
 from sumgate import jsontext
-from sumgate.errors import BacklogFull, InvalidChunk, WaitTimeout
+from sumgate.errors import (
+    BacklogFull,
+    InvalidChunk,
+    RedisOutage,
+    StoreFull,
+    StoreUnavailable,
+    WaitTimeout,
+)
 from sumgate.intake.parsing import parse_chunk
 from sumgate.intake.splitting import CHUNK_BYTES, split_text
 from sumgate.models import lenient
@@ -38,9 +45,11 @@ from sumgate.store.keys import document_name
 from sumgate.store.sending import send, send_answer
 from sumgate.store.store import Store
 from sumgate.store.streams import START, Stream
-from sumgate.waiting import Lookout, Pause, Steps, blocking, record_at
+from sumgate.waiting import Lookout, Pause, Steps, advance, blocking, record_at
 
 PAGE = 100
+# Twice what sentinels take, by default, to give up on a master.
+FAILOVER_SECONDS = 60
 _PAGE_BYTES = 2**20
 _ECHOED = {"run_id", "document_id", "chunk_index", "chunk_count", "generation", "source", "profile"}
 _ECHOED |= {"priority"}
@@ -74,6 +83,7 @@ class Asked(_Delivery):
 
 
 D = TypeVar("D", Result, Asked)
+T = TypeVar("T")
 
 
 class DeadLetter(NamedTuple):
@@ -86,7 +96,8 @@ class Client:
     """What is not given comes from the `SUMGATE_*` settings. Threads may share one client.
 
     While `max_backlog` messages and jobs wait, submitting waits too: for `wait` seconds at most
-    (None: for ever), and then raises `BacklogFull`.
+    (None: for ever), and then raises `BacklogFull`. With Sentinel, sending and reading wait out a
+    failover: for a minute, or `wait` seconds if that is less.
     """
 
     def __init__(
@@ -96,8 +107,11 @@ class Client:
         namespace: str | None = None,
         max_backlog: int | None = None,
         wait: float | None = None,
+        redis_master: str | None = None,
+        min_replicas: int | None = None,
     ) -> None:
         given = {"redis_url": redis_url, "namespace": namespace, "max_backlog": max_backlog}
+        given |= {"redis_master": redis_master, "min_replicas": min_replicas}
         self._settings = load_settings(**{k: v for k, v in given.items() if v is not None})
         self._store = Store(self._settings)
         self._database = self._store.database
@@ -145,15 +159,26 @@ class Client:
     def submit_raw(self, messages: Iterable[bytes]) -> Steps[int]:
         """Send them unchecked, many at a time. Returns how many."""
         count = 0
-        for page in _pages(messages):
-            count += len((yield from self._send(page)))
+        try:
+            for page in _pages(messages):
+                count += len((yield from self._send(page)))
+        except StoreFull as error:
+            sent = f". The first {count:,} were sent; sending them again is safe" if count else ""
+            raise StoreFull(f"{error}{sent}") from None
         return count
 
-    def get(self, document_id: str | int, run_id: str | int | None = None) -> DocumentRecord | None:
+    @blocking
+    def get(
+        self, document_id: str | int, run_id: str | int | None = None
+    ) -> Steps[DocumentRecord | None]:
         """The document's record; None if it has none yet, or no longer. Raises `DeadLettered`."""
         name = document_name(*_ids(run_id, document_id))
-        [ending] = endings(self._database, [name])
-        return record_at(self._database, name, ending)
+
+        def look() -> DocumentRecord | None:
+            [ending] = endings(self._database, [name])
+            return record_at(self._database, name, ending)
+
+        return (yield from self._through_failover(look))
 
     @blocking
     def wait(
@@ -189,10 +214,12 @@ class Client:
         """The next results after an id, without a group. Waits up to `block` seconds for one."""
         stream, deadline = self._keys.output, time.monotonic() + block
         if after == "$":
-            after = Stream(self._database, stream).last_id() or START
+            last_id = Stream(self._database, stream).last_id
+            after = (yield from self._through_failover(last_id)) or START
         while True:
             wait = min(deadline - time.monotonic(), 1)
-            found = read_after(self._database, stream, after, PAGE, wait)
+            look = partial(read_after, self._database, stream, after, PAGE, wait)
+            found = yield from self._through_failover(look)
             if found or time.monotonic() >= deadline:
                 return [Result(stream, name, fields[b"data"]) for name, fields in found]
             # A task that was cancelled ends here.
@@ -211,19 +238,22 @@ class Client:
         for page in self._requests(group, idle):
             yield from page
 
-    def answer(self, /, asked: Asked, **fields: Any) -> None:
+    @blocking
+    def answer(self, /, asked: Asked, **fields: Any) -> Steps[None]:
         """Send a request's answer (`output` or `error`, `finish_reason`, ...) and acknowledge it.
 
         It never waits for the backlog, which may itself be waiting for this answer. If the
         document has been forgotten meanwhile, nothing is sent.
         """
         message, document = self._checked(asked.request.model_dump(include=_ECHOED) | fields)
-        send_answer(self._store, message, document, asked.id)
-        self.ack(asked)
+        yield from self._through_failover(
+            partial(send_answer, self._store, message, document, asked.id)
+        )
+        yield from self._acknowledge(asked)
 
-    def ack(self, delivery: Result | Asked) -> None:
-        if delivery.group is not None:
-            self._database.call("XACK", delivery.stream, delivery.group, delivery.id)
+    @blocking
+    def ack(self, delivery: Result | Asked) -> Steps[None]:
+        yield from self._acknowledge(delivery)
 
     def held(
         self, document_id: str | int | None = None, run_id: str | int | None = None
@@ -317,11 +347,30 @@ class Client:
         warn_of(parsed.misspelt)
         return message, document_name(parsed.run_id, parsed.document_id)
 
+    def _acknowledge(self, delivery: Result | Asked) -> Steps[None]:
+        if delivery.group is not None:
+            command = ("XACK", delivery.stream, delivery.group, delivery.id)
+            yield from self._through_failover(partial(self._database.call, *command))
+
+    def _through_failover(self, call: Callable[[], T]) -> Steps[T]:
+        """`call` must be safe to repeat. A message that is sent twice is a duplicate."""
+        seconds = FAILOVER_SECONDS if self._wait is None else min(self._wait, FAILOVER_SECONDS)
+        deadline = time.monotonic() + seconds
+        while True:
+            try:
+                return call()
+            except StoreUnavailable as error:
+                lasting = error.cause in (RedisOutage.FULL, RedisOutage.UNREACHABLE)
+                if lasting or not self._database.address.fails_over or time.monotonic() > deadline:
+                    raise
+            yield Pause(0.25)
+
     def _send(self, messages: list[bytes], document: str | None = None) -> Steps[list[str]]:
         sent: list[str] = []
         stalled = time.monotonic()
         while True:
-            ids = send(self._store, messages[len(sent) :], document)
+            rest = partial(send, self._store, messages[len(sent) :], document)
+            ids = yield from self._through_failover(rest)
             sent += ids
             if len(sent) == len(messages):
                 return sent
@@ -344,17 +393,25 @@ class Client:
         self, kind: type[D], stream: str, group: str, idle: float | None, page: int
     ) -> Iterator[list[D]]:
         """Gives a page at least every second, if only an empty one."""
-        self._database.ensure_group(stream, group)
         lease, last = self._settings.lease_seconds, time.monotonic()
+        read = partial(read_group, self._database, stream, group, socket.gethostname(), page, lease)
+        ensure = partial(self._database.ensure_group, stream, group)
+        yield from _with_empty_pages(self._through_failover(ensure))
         while True:
             wait = 1 if idle is None else min(max(last + idle - time.monotonic(), 0), 1)
-            found = read_group(
-                self._database, stream, group, socket.gethostname(), page, lease, wait
-            )
+            found = yield from _with_empty_pages(self._through_failover(partial(read, wait)))
             if not found and not wait:
                 return
             yield [kind(stream, name, fields[b"data"], group) for name, fields in found]
             last = time.monotonic() if found else last
+
+
+def _with_empty_pages(steps: Steps[T]) -> Generator[list[Any], None, T]:
+    """Carries out steps inside a reader, which can be cancelled only between its pages."""
+    while isinstance(step := advance(steps), Pause):
+        time.sleep(step.seconds or 0)
+        yield []
+    return step
 
 
 def _ids(run_id: str | int | None, document_id: str | int) -> tuple[str | None, str]:

@@ -1,5 +1,6 @@
 """Faults. A rejected summary is not one: it is a verdict."""
 
+from enum import StrEnum
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -30,8 +31,32 @@ class BacklogFull(SumgateError):
     """The input is longer than the producer agreed to let it grow."""
 
 
+class RedisOutage(StrEnum):
+    """Why Redis takes no new work for now."""
+
+    UNREACHABLE = "unreachable"
+    FULL = "full"
+    READ_ONLY = "read_only"
+    LOADING = "loading"
+    MASTER_DOWN = "master_down"
+    BUSY = "busy"
+    DISK = "disk"
+    NO_REPLICAS = "no_replicas"
+
+
 class StoreUnavailable(StoreError):
     """Redis is down, loading, read-only or full. Trying again later may work."""
+
+    def __init__(self, message: str = "", cause: RedisOutage = RedisOutage.UNREACHABLE) -> None:
+        super().__init__(message)
+        self.cause = cause
+
+
+class StoreFull(StoreUnavailable):
+    """Redis has reached its `maxmemory`. Only new work is refused."""
+
+    def __init__(self, message: str = "") -> None:
+        super().__init__(message, RedisOutage.FULL)
 
 
 class DeadLettered(SumgateError):

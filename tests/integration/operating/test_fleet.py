@@ -129,7 +129,7 @@ def test_a_full_redis_can_be_looked_at_and_freed(tmp_path):
 
         assert rows(pipeline, "status")[0]["chunks"]["held"] == 1
         assert rows(pipeline, "show", "d", 0)[0]["status"] == "held"
-        assert "out of memory" in refusal(pipeline, "release", "d")
+        rows(pipeline, "release", "d")
         assert rows(pipeline, "dead", "purge", "--all") == [{"purged": 1}]
         assert rows(pipeline, "groups", "--remove", "gone")[0]["removed"]
         rows(pipeline, "forget", "d")

@@ -16,7 +16,7 @@ from sumgate.cli.options import Json
 from sumgate.cli.terminal import console, plain, print_json, span, tally
 from sumgate.errors import StoreUnavailable
 from sumgate.operations import open_store
-from sumgate.operations.fleet import describe
+from sumgate.operations.fleet import describe, size
 from sumgate.store.overview import overview
 from sumgate.store.store import Store
 
@@ -125,6 +125,7 @@ def _figures(report: dict[str, Any]) -> Table:
         "Duplicates": f"{report['duplicates']:,}",
         "Tokens today": f"{report['tokens_today']:,}",
         **{gate.capitalize(): _breaker(view) for gate, view in report["breakers"].items()},
+        "Redis": _memory(report["redis"]),
         "Workers": f"on {where} (Celery pools: {len(report['workers'])})" if hosts else "none",
     }
     grid = Table.grid(padding=(0, 2))
@@ -133,6 +134,13 @@ def _figures(report: dict[str, Any]) -> Table:
     for label, text in rows.items():
         grid.add_row(label, plain(text))
     return grid
+
+
+def _memory(view: dict[str, Any]) -> str:
+    used, limit = view["used_bytes"], view["limit_bytes"]
+    if not used:
+        return "memory unknown"
+    return f"{size(used)} of {size(limit)}" if limit else f"{size(used)}, with no maxmemory"
 
 
 def _held(view: dict[str, Any]) -> str:

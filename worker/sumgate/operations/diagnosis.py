@@ -30,10 +30,14 @@ from sumgate.models.calls import (
 from sumgate.models.lenient import Finish, finish_of
 from sumgate.models.verdict import Action
 from sumgate.models.work import Queue
+from sumgate.operations.fleet import keeps_dying
+from sumgate.operations.forecast import forecast
 from sumgate.profiles import Profile, Profiles
 from sumgate.settings.all import Settings
 from sumgate.settings.load import misspelt_variables
 from sumgate.settings.rules import RuleSettings
+from sumgate.store.growth import measure
+from sumgate.store.server import condition
 from sumgate.store.store import Store
 
 ENGLISH = "The library will close for 14 days in the summer, because the roof must be repaired."
@@ -119,17 +123,27 @@ def examine(settings: Settings, *, source: str | None, target: str | None) -> It
 
 def _check_redis(settings: Settings) -> Iterator[Check]:
     with closing(Store(settings)) as store:
+        redis = condition(store.database)
+        if redis.refusal:
+            yield Check("redis", Status.FAIL, *_found_and_fix(str(redis.refusal)))
+        if redis.stops_workers:
+            return
         problems = store.server_problems()
         store.check_format()
         for problem in problems:
-            found, _, fix = problem.partition("; ")
-            yield Check("redis", Status.WARN, found, fix or None)
-        if not problems:
+            yield Check("redis", Status.WARN, *_found_and_fix(problem))
+        if not (problems or redis.refusal):
             yield Check("redis", Status.OK, "version, persistence and eviction are right")
-        workers = store.workers()
+        if redis.used:
+            outlook = forecast(redis, measure(store.database), settings.retention_seconds)
+            yield Check("memory", Status.WARN if outlook.fix else Status.OK, *outlook)
+        workers, failing = store.workers(), store.workers(failing=True)
     served = {queue for worker in workers for queue in worker.queues}
     served |= set() if settings.has_verifier else {Queue.VERIFY}
-    if not workers:
+    if failing:
+        for pool in failing:
+            yield Check("workers", Status.FAIL, *_found_and_fix(keeps_dying(pool)))
+    elif not workers:
         found = f"none is alive in the namespace {settings.namespace}"
         yield Check("workers", Status.WARN, found, "start one with `sumgate worker`")
     elif unserved := ",".join(queue for queue in Queue if queue not in served):
@@ -137,6 +151,11 @@ def _check_redis(settings: Settings) -> Iterator[Check]:
         yield Check("workers", Status.WARN, f"no worker takes {unserved}", fix)
     else:
         yield Check("workers", Status.OK, f"{len(workers)} alive, and every queue is taken")
+
+
+def _found_and_fix(problem: str) -> tuple[str, str | None]:
+    found, _, fix = problem.partition("; ")
+    return found, fix or None
 
 
 def _check_profiles(settings: Settings, source: str | None, target: str | None) -> Iterator[Check]:

@@ -11,6 +11,8 @@ from sumgate.policy.outages import LONG_WAIT_SECONDS
 from sumgate.settings.worker import WorkerSettings
 from sumgate.store.counting import SEPARATOR, Count
 from sumgate.store.overview import BreakerState, BreakerView, Overview
+from sumgate.store.server import NEARLY_FULL, Condition
+from sumgate.store.store import WorkerInfo
 
 
 def describe(earlier: Overview, now: Overview, settings: WorkerSettings) -> dict[str, Any]:
@@ -54,12 +56,21 @@ def describe(earlier: Overview, now: Overview, settings: WorkerSettings) -> dict
         "tokens_today": now.tokens_today,
         "breakers": {gate.value: asdict(view) for gate, view in now.breakers.items()},
         "workers": [worker._asdict() for worker in now.workers],
+        "redis": {
+            "outage": now.redis.cause,
+            "used_bytes": now.redis.used,
+            "limit_bytes": now.redis.limit,
+        },
     }
 
 
 def problems(fleet: Overview, settings: WorkerSettings) -> Iterator[str]:
     """A sentence for each thing that stops work, with what to do about it."""
-    if not fleet.workers:
+    if trouble := redis_trouble(fleet.redis):
+        yield trouble
+    yield from map(keeps_dying, fleet.failing)
+    # A Redis that takes no writes takes no heartbeats, so it says nothing of the workers.
+    if not (fleet.workers or fleet.failing or fleet.redis.stops_workers):
         yield "no worker is alive; start one with `sumgate worker`"
     for queue, view in fleet.queues.items():
         if view.paused:
@@ -73,6 +84,27 @@ def problems(fleet: Overview, settings: WorkerSettings) -> Iterator[str]:
             yield _why_no_calls(gate, breaker)
     if 0 < settings.max_tokens_per_day <= fleet.tokens_today:
         yield f"SUMGATE_MAX_TOKENS_PER_DAY is spent; calls to the {Gate.MODEL} wait for 00:00 UTC"
+
+
+def redis_trouble(redis: Condition) -> str | None:
+    """Why Redis takes no new work, or soon will not."""
+    if redis.refusal:
+        return str(redis.refusal)
+    if redis.share < NEARLY_FULL:
+        return None
+    return (
+        f"Redis is nearly full, with {size(redis.used)} of {size(redis.limit)}, and will then"
+        " refuse new work; raise maxmemory, or lower SUMGATE_RETENTION_SECONDS"
+    )
+
+
+def keeps_dying(pool: WorkerInfo) -> str:
+    return f"the {pool.name} pool on {pool.host} keeps dying; see pool_restarted in its log"
+
+
+def size(count: float) -> str:
+    """Bytes in Redis's own units, where a megabyte is 2**20."""
+    return f"{count / 2**30:,.1f} GB" if count >= 2**30 else f"{count / 2**20:,.1f} MB"
 
 
 def _why_no_calls(gate: Gate, breaker: BreakerView) -> str:

@@ -11,7 +11,7 @@ from prometheus_client.core import (
 )
 from prometheus_client.registry import Collector
 
-from sumgate.errors import StoreError
+from sumgate.errors import RedisOutage, StoreError, StoreUnavailable
 from sumgate.judging.checks.table import RULES
 from sumgate.models.records import AttemptKind, ChunkStatus, DocumentStatus
 from sumgate.models.verdict import Reason, Severity
@@ -25,6 +25,8 @@ Labels = tuple[str, ...]
 Series = Mapping[Labels, float]
 
 _WARNING_RULES = [rule.name for rule in RULES.values() if rule.severity is Severity.WARN]
+# `redis_up` says that it is unreachable.
+_REFUSALS = [cause for cause in RedisOutage if cause is not RedisOutage.UNREACHABLE]
 
 # Every metric, less its prefix `sumgate_`: its labels and its meaning.
 METRICS: dict[str, tuple[tuple[str, ...], str]] = {
@@ -42,8 +44,12 @@ METRICS: dict[str, tuple[tuple[str, ...], str]] = {
     "held_oldest_seconds": ((), "How long the oldest of them has waited."),
     "holds_expired_total": ((), "Held chunks that the retention removed before a review."),
     # Infrastructure.
-    "redis_up": ((), "1 if Redis answered this scrape. At 0 there is no other metric."),
+    "redis_up": ((), "1 if Redis answered this scrape. At 0 there are no figures."),
+    "redis_outage": (("cause",), "1 for the reason why Redis takes no new work."),
+    "redis_memory_bytes": ((), "The memory that counts against Redis's maxmemory."),
+    "redis_memory_limit_bytes": ((), "Redis's maxmemory; 0 if it has none."),
     "workers": ((), "Live worker pools."),
+    "workers_failing": ((), "Worker pools that keep dying."),
     "queue_workers": (("queue",), "Live worker pools that consume the queue."),
     "backlog": (("queue",), "Messages or jobs that wait, back off or are in work."),
     "backlog_oldest_seconds": (("queue",), "The age of the oldest of them."),
@@ -62,6 +68,7 @@ METRICS: dict[str, tuple[tuple[str, ...], str]] = {
     "dead_letters_kept": ((), "Dead letters that Redis still has."),
     "sink_lag_seconds": (("sink",), "The age of the oldest event that the sink has not shipped."),
     "events_dropped_total": (("sink",), "Events that retention removed before the sink took them."),
+    "trimmed_unread_total": (("stream",), "Entries that retention removed and no group had read."),
 }
 
 
@@ -77,6 +84,8 @@ class FleetCollector(Collector):
             log_unavailable(error)
             # Nothing else: Prometheus would take a zero for a counter's reset.
             yield _family("redis_up", {(): 0})
+            if isinstance(error, StoreUnavailable) and error.cause in _REFUSALS:
+                yield _family("redis_outage", _outage(error.cause))
             return
         for name, series in (_gauges(view, lags) | _counters(view.counts, lags)).items():
             yield _family(name, series)
@@ -86,12 +95,20 @@ class FleetCollector(Collector):
         yield _histogram("model_latency_seconds", view.counts, Count.CALL_TIME, calls)
 
 
+def _outage(now: RedisOutage | None) -> Series:
+    return {(cause,): cause is now for cause in _REFUSALS}
+
+
 def _gauges(view: Overview, lags: Mapping[str, float]) -> dict[str, Series]:
     queues, breakers = view.queues.items(), view.breakers.items()
     priorities = view.priorities.items()
     return {
         "redis_up": {(): 1},
+        "redis_outage": _outage(view.redis.cause),
+        "redis_memory_bytes": {(): view.redis.used},
+        "redis_memory_limit_bytes": {(): view.redis.limit},
         "workers": {(): len(view.workers)},
+        "workers_failing": {(): len(view.failing)},
         "queue_workers": {(queue,): view.serving(queue) for queue in view.queues},
         "backlog": {(name,): queue.backlog for name, queue in queues},
         "backlog_oldest_seconds": {(name,): queue.oldest_seconds for name, queue in queues},
@@ -140,6 +157,7 @@ def _counters(counts: Mapping[str, int], sinks: Mapping[str, float]) -> dict[str
         "holds_expired_total": series(Count.HOLDS_EXPIRED),
         "dead_letters_total": series(Count.DEAD_LETTERS),
         "events_dropped_total": series(Count.EVENTS_DROPPED, list(sinks)),
+        "trimmed_unread_total": series(Count.TRIMMED_UNREAD, ["out", "dead", "regenerate"]),
     }
 
 

@@ -27,7 +27,7 @@ def is_news(subject: str) -> bool:
 
 def log_unavailable(error: StoreError) -> None:
     if is_news(str(error)):
-        log.error("redis_unavailable", error=str(error))
+        log.error("redis_unavailable", error=str(error), cause=getattr(error, "cause", None))
 
 
 @contextmanager

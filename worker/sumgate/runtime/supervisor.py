@@ -5,17 +5,23 @@ Calls only wait, and run in threads. Apart, slow calls never delay judging.
 """
 
 import signal
+import socket
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from functools import partial
 
 import structlog
 
 from sumgate.models.work import Queue
+from sumgate.runtime import upkeep
+from sumgate.runtime.background import repeat
 from sumgate.runtime.calling import gate_of
 from sumgate.settings.all import Settings
+from sumgate.store.store import Store, WorkerInfo
 
 log = structlog.get_logger(__name__)
 
@@ -27,6 +33,10 @@ GRACE_SECONDS = 4
 JUDGES = 2
 # Threads beyond the calls at once, for jobs that make none.
 SPARE_THREADS = 2
+# A pool that has run this long is sound again. One that dies sooner, so often in a row, is failing.
+SOUND_SECONDS = 30
+FAILING_DEATHS = 3
+LONGEST_PAUSE_SECONDS = 30
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
 
@@ -40,23 +50,67 @@ def stoppable() -> Iterator[None]:
         signal.signal(signal.SIGTERM, previous)
 
 
+class Pool:
+    """One Celery worker, started again when it dies: at once, and then after ever longer pauses."""
+
+    def __init__(self, arguments: tuple[str, ...]) -> None:
+        self._arguments = arguments
+        self._deaths = 0
+        self._restart_at: float | None = None
+        self.info = WorkerInfo(arguments[0], socket.gethostname(), arguments[-1].split(","))
+        self._start()
+
+    @property
+    def is_failing(self) -> bool:
+        return self._deaths >= FAILING_DEATHS
+
+    def keep_running(self) -> None:
+        now = time.monotonic()
+        if self.child.returncode is None:
+            if now - self._started > SOUND_SECONDS:
+                self._deaths = 0
+            return
+        if self._restart_at is None:
+            pause = min(2**self._deaths - 1, LONGEST_PAUSE_SECONDS)
+            self._deaths, self._restart_at = self._deaths + 1, now + pause
+            status = self.child.returncode
+            log.error("pool_restarted", pool=self.info.name, status=status, after_seconds=pause)
+        if now >= self._restart_at:
+            self._start()
+
+    def _start(self) -> None:
+        # -P keeps the user's own modules from shadowing ours. The pipe tells it of our death.
+        command = [sys.executable, "-P", "-m", "sumgate_tasks", *self._arguments]
+        self.child = subprocess.Popen(command, stdin=subprocess.PIPE)
+        self._started, self._restart_at = time.monotonic(), None
+
+
 def supervise(queues: Collection[Queue], processes: int, settings: Settings) -> int:
     """Runs the pools until a signal comes, restarting any that dies. Returns the exit status."""
     stop: list[int] = []
     for number in _STOP_SIGNALS:
         signal.signal(number, lambda received, _: stop.append(received))
-    children = {pool: _start(pool) for pool in _pools(queues, processes, settings)}
+    pools = [Pool(arguments) for arguments in _pools(queues, processes, settings)]
+    # In a thread, so that a silent Redis delays neither a restart nor the stop.
+    stopped = threading.Event()
+    repeat("failing", partial(_report, Store(settings), pools), stopped, upkeep.PAUSE_SECONDS)
     status = 0
     while not stop and not status:
         time.sleep(0.2)
-        for pool, child in children.items():
-            if child.poll() == UNFIT:
+        for pool in pools:
+            if pool.child.poll() == UNFIT:
                 status = UNFIT
-            elif child.returncode is not None and not stop:
-                log.error("pool_restarted", pool=pool[0], status=child.returncode)
-                children[pool] = _start(pool)
-    _stop(children.values(), settings.shutdown_seconds + GRACE_SECONDS)
+            elif not stop:
+                pool.keep_running()
+    stopped.set()
+    _stop([pool.child for pool in pools], settings.shutdown_seconds + GRACE_SECONDS)
     return status
+
+
+def _report(store: Store, pools: Collection[Pool]) -> None:
+    for pool in pools:
+        if pool.is_failing:
+            store.announce(pool.info, upkeep.HEARTBEAT_SECONDS, failing=True)
 
 
 def _pools(queues: Collection[Queue], processes: int, settings: Settings) -> list[tuple[str, ...]]:
@@ -70,12 +124,6 @@ def _pools(queues: Collection[Queue], processes: int, settings: Settings) -> lis
         threads = max(len(gates), 1) * settings.max_concurrent_calls + SPARE_THREADS
         pools.append(("calls", "threads", str(threads), ",".join(others)))
     return pools
-
-
-def _start(pool: tuple[str, ...]) -> "subprocess.Popen[bytes]":
-    # -P keeps the user's own modules from shadowing ours. The pipe tells the child of our death.
-    command = [sys.executable, "-P", "-m", "sumgate_tasks", *pool]
-    return subprocess.Popen(command, stdin=subprocess.PIPE)
 
 
 def _stop(children: Collection["subprocess.Popen[bytes]"], seconds: float) -> None:

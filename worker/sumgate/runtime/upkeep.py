@@ -2,13 +2,15 @@
 
 import threading
 import time
+from collections import Counter
 
 import structlog
 
-from sumgate.errors import StoreUnavailable
+from sumgate.errors import RedisOutage, StoreUnavailable
 from sumgate.runtime.background import RETRY_SECONDS, is_news, survived
 from sumgate.settings.load import misspelt_variables
 from sumgate.sinks.base import Sink, SinkError
+from sumgate.store import growth, server
 from sumgate.store.held import list_earlier_holds, sweep_held
 from sumgate.store.intake import check_inputs
 from sumgate.store.store import Store, WorkerInfo
@@ -22,6 +24,9 @@ HEARTBEAT_SECONDS = 10.0
 SINK_WAIT_SECONDS = 1.0
 LONGEST_SINK_PAUSE_SECONDS = 10.0
 
+# For each stream, what trimming has lost since the last line about it.
+_unlogged: Counter[str] = Counter()
+
 
 def wait_for_redis(store: Store) -> None:
     """Raises `SumgateError` for what waiting will not mend."""
@@ -31,7 +36,7 @@ def wait_for_redis(store: Store) -> None:
             return
         except StoreUnavailable as error:
             if is_news("waiting for Redis"):
-                log.warning("waiting_for_redis", error=str(error))
+                log.warning("waiting_for_redis", error=str(error), cause=error.cause)
             time.sleep(RETRY_SECONDS)
 
 
@@ -44,11 +49,13 @@ def warn_about_setup(store: Store) -> None:
 
 def keep_up(store: Store, worker: WorkerInfo) -> None:
     """One round of chores. Each is safe for several workers to do at once."""
-    # Trimming comes first: a full Redis refuses the others, and trimming is what frees it.
-    with survived("trimming"):
-        for stream in Streams(store.database).published:
-            _trim(store, stream.name)
     store.announce(worker, HEARTBEAT_SECONDS)
+    with survived("trimming"):
+        redis = server.condition(store.database)
+        _warn_of_memory(redis)
+        for stream in Streams(store.database).published:
+            _trim(store, stream.name, early=redis.share >= server.TRIM_EARLY)
+    growth.mark_pace(store.database)
     store.expire_timeouts(due_only=True)
     for _ in list_earlier_holds(store.database):
         store.announce(worker, HEARTBEAT_SECONDS)
@@ -56,10 +63,25 @@ def keep_up(store: Store, worker: WorkerInfo) -> None:
     check_inputs(store.database)
 
 
-def _trim(store: Store, stream: str) -> None:
-    group, dropped = store.trim(stream)
-    if dropped and is_news("events dropped"):
-        log.warning("events_dropped", count=dropped)
+def _warn_of_memory(redis: server.Condition) -> None:
+    sizes = {"used_bytes": redis.used, "limit_bytes": redis.limit}
+    if redis.cause is RedisOutage.FULL:
+        if is_news("full"):
+            log.error("redis_full", message=str(redis.refusal), **sizes)
+    elif redis.share >= server.NEARLY_FULL and is_news("nearly full"):
+        log.warning("redis_nearly_full", message="see `sumgate doctor`", **sizes)
+
+
+def _trim(store: Store, stream: str, *, early: bool) -> None:
+    group, lost = store.trim(stream, early=early)
+    _unlogged[stream] += lost
+    if _unlogged[stream] and is_news(f"lost from {stream}"):
+        count = _unlogged.pop(stream)
+        if stream == store.keys.events:
+            log.warning("events_dropped", count=count)
+        else:
+            message = "the retention removed entries that no consumer group had read"
+            log.warning("trimmed_unread", stream=stream, count=count, message=message)
     if group and is_news(f"slow group {group}"):
         log.error(
             "intake_paused",

@@ -1,15 +1,34 @@
 """What holds for a whole namespace: Redis, time-outs and ceilings, messages, and events."""
 
+import re
 from urllib.parse import urlsplit
 
 from pydantic import Field, SecretStr, field_validator
 
 from sumgate.settings.group import Names, NestingLimit, SettingsGroup
 
+_SCHEMES = ("redis", "rediss", "unix", "sentinel", "redis+socket", "socket")
+
+
+def each_url(text: str) -> list[str]:
+    """Celery lists sentinels with semicolons. Elsewhere one may be part of a password."""
+    if not text.lower().startswith("sentinel:"):
+        return [text]
+    return re.split(r"\s*;\s*(?=[\w+]+://)", text.rstrip("; "))
+
 
 class WorkerSettings(SettingsGroup):
     redis_url: SecretStr = Field(
-        SecretStr("redis://localhost:6379/0"), description="`redis://`, `rediss://` or `unix://`."
+        SecretStr("redis://localhost:6379/0"),
+        description="`redis://`, `rediss://`, `unix://`, or `sentinel://a;sentinel://b`.",
+    )
+    redis_master: str | None = Field(None, description="With `sentinel://`, the master's name.")
+    sentinel_user: str | None = Field(None, description="The ACL user on the sentinels.")
+    sentinel_password: SecretStr | None = Field(
+        None, description="The sentinels' own password. The one in the URL is the master's."
+    )
+    min_replicas: int = Field(
+        0, ge=0, description="The client confirms a message only once so many replicas have it."
     )
     broker_url: SecretStr | None = Field(None, description="Another Redis for Celery's wake-ups.")
     namespace: str = Field(
@@ -73,12 +92,17 @@ class WorkerSettings(SettingsGroup):
     def _is_a_redis_url(cls, url: SecretStr | None) -> SecretStr | None:
         if url is not None:
             try:
-                parts = urlsplit(url.get_secret_value())
-                _ = parts.port
+                parts = [urlsplit(each) for each in each_url(url.get_secret_value())]
+                _ = [each.port for each in parts]
             except ValueError:
                 raise ValueError("not a URL; percent-encode / # ? @ in a password") from None
-            if parts.scheme not in ("redis", "rediss", "unix"):
-                raise ValueError("must start with redis://, rediss:// or unix://")
+            if parts[0].scheme not in _SCHEMES:
+                raise ValueError("must start with redis://, rediss://, unix:// or sentinel://")
+            if parts[0].scheme == "sentinel" and not all(
+                each.scheme == "sentinel" and each.hostname and ";" not in each.path
+                for each in parts
+            ):
+                raise ValueError("list sentinels as sentinel://a:26379/0;sentinel://b:26379/0")
         return url
 
 

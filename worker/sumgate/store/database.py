@@ -7,71 +7,92 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from importlib.resources import files
 from typing import Any
-from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import msgpack
 import redis
 from redis.commands.core import Script
 
-from sumgate.errors import SettingsError, StoreError, StoreUnavailable
+from sumgate.errors import RedisOutage, StoreError, StoreFull, StoreUnavailable
 from sumgate.models.chunk import Priority
 from sumgate.models.state import FORMAT, PLAIN_FORMAT
 from sumgate.models.work import JOB_QUEUES
+from sumgate.store.address import Address
 from sumgate.store.keys import DOCUMENT_SLOT, JUDGES, Keys
+from sumgate.store.refusals import explain
 
-# A blocking read must stay well under this.
-SOCKET_TIMEOUT_SECONDS = 10
+REPLICA_WAIT_SECONDS = 5
 _INCLUDE = re.compile(r"^-- include (\S+)$", re.MULTILINE)
-_REPLY_OPTIONS = ("decode_responses", "protocol", "socket_timeout")
-_PASSING = ("OOM", "LOADING", "READONLY", "BUSY ", "MISCONF", "MASTERDOWN", "UNBLOCKED")
+# A script's second argument, which include/base.lua acts on.
+_EVEN_IF_FULL = b"even if full"
 
 StreamEntry = tuple[str, dict[bytes, bytes]]
 
 
 class Database:
-    """Replies come back raw, which is the one shape that Redis 6.2 to 8 and Valkey share."""
+    """Replies come back raw, which is the one shape that Redis 6.2 to 8 and Valkey share.
 
-    def __init__(self, url: str, namespace: str, written_format: int = PLAIN_FORMAT) -> None:
+    What a full Redis refuses is run again in a way that it allows, since finishing work is what
+    frees it. Only `offer` and `call_if_room` take no for an answer.
+    """
+
+    def __init__(
+        self, address: Address, namespace: str, written_format: int = PLAIN_FORMAT
+    ) -> None:
         self.written_format = written_format
         self.keys = Keys.under(namespace)
-        parts = urlsplit(url)
-        self.address = parts.netloc.rpartition("@")[2] or parts.path
-        # A URL that is shared with an application may ask for other replies, or less patience.
-        options = [pair for pair in parse_qsl(parts.query) if pair[0] not in _REPLY_OPTIONS]
-        try:
-            self._redis = redis.Redis.from_url(
-                f"{url.partition('?')[0]}?{urlencode(options)}",
-                protocol=2,
-                socket_timeout=SOCKET_TIMEOUT_SECONDS,
-                socket_connect_timeout=5,
-                max_connections=10_000,
-            )
-            self._redis.connection_pool.make_connection()
-        except (ValueError, TypeError, redis.RedisError) as error:
-            raise SettingsError(f"SUMGATE_REDIS_URL: {error}") from None
+        self.address = address
+        self._redis = redis.Redis.from_pool(address.pool())
         self._redis.response_callbacks.clear()
         self._scripts: dict[str, Script] = {}
 
     def call(self, *command: object) -> Any:
+        try:
+            return self.call_if_room(*command)
+        except StoreFull:
+            return self._in_a_script([command])[0]
+
+    def call_if_room(self, *command: object) -> Any:
         with self._explained():
             return self._redis.execute_command(*command)  # type: ignore[no-untyped-call]
 
     def call_all(self, commands: Iterable[Sequence[object]], *, atomic: bool = False) -> list[Any]:
-        """In one round trip."""
-        with self._explained(), self._redis.pipeline(transaction=atomic) as pipeline:
-            for command in commands:
-                pipeline.execute_command(*command)  # type: ignore[no-untyped-call]
-            return list(pipeline.execute())
+        """In one round trip. Unless `atomic`, they must be safe to repeat."""
+        commands = list(commands)
+        try:
+            with self._explained(), self._redis.pipeline(transaction=atomic) as pipeline:
+                for command in commands:
+                    pipeline.execute_command(*command)  # type: ignore[no-untyped-call]
+                return list(pipeline.execute())
+        except StoreFull:
+            return self._in_a_script(commands)
 
     def script(self, name: str, **arguments: object) -> Any:
         """Run lua/<name>.lua, which finds the arguments in `args`."""
-        if name not in self._scripts:
-            self._scripts[name] = self._redis.register_script(self._source(name))
-        script = self._scripts[name]
-        # Lua's reader knows only the older format, in which bytes are strings.
-        packed = msgpack.packb(arguments, use_bin_type=False)
-        with self._explained():
-            return script(args=[packed])
+        script, packed = self._script(name), _packed(arguments)
+        try:
+            with self._explained():
+                return script(args=[packed])
+        except StoreFull:
+            # Redis refuses a script's first write or none, so nothing has happened yet.
+            with self._explained():
+                return script(args=[packed, _EVEN_IF_FULL])
+
+    def offer(self, name: str, *, replicas: int, even_if_full: bool, **arguments: object) -> Any:
+        """As `script`, for a producer's messages. It returns once `replicas` have them too."""
+        script, args = self._script(name), [_packed(arguments)] + [_EVEN_IF_FULL] * even_if_full
+        if not replicas:
+            with self._explained():
+                return script(args=args)
+        wait = ("WAIT", replicas, milliseconds(REPLICA_WAIT_SECONDS))
+        # Asked first too, or each try would leave a duplicate while a replica is missing.
+        self._require(replicas, self.call(*wait), "nothing more was sent")
+        # WAIT covers only the writes of its own connection.
+        with self._explained(), self._redis.pipeline(transaction=False) as pipeline:
+            script(args=args, client=pipeline)
+            pipeline.execute_command(*wait)  # type: ignore[no-untyped-call]
+            reply, copies = pipeline.execute()
+        self._require(replicas, copies, "what was sent last is not safe yet, so send it again")
+        return reply
 
     def read(self, *command: object) -> list[StreamEntry]:
         """XREAD or XREADGROUP on one stream."""
@@ -95,6 +116,30 @@ class Database:
 
     def close(self) -> None:
         self._redis.close()
+        self.address.close()
+
+    def _in_a_script(self, commands: Sequence[Sequence[Any]]) -> list[Any]:
+        encode = self._redis.get_encoder().encode
+        return list(self.script("commands", commands=[list(map(encode, c)) for c in commands]))
+
+    def _require(self, replicas: int, copies: int, outcome: str) -> None:
+        if copies < replicas:
+            # A master that has been replaced may not know it yet, but its replicas have left.
+            self._reconnect()
+            raise StoreUnavailable(
+                f"Redis at {self.address.shown} has {copies} of the {replicas} replicas that"
+                f" SUMGATE_MIN_REPLICAS asks for; {outcome}",
+                RedisOutage.NO_REPLICAS,
+            )
+
+    def _reconnect(self) -> None:
+        """The sentinels, a name or a proxy may lead to another server by now."""
+        self._redis.connection_pool.disconnect(inuse_connections=False)
+
+    def _script(self, name: str) -> Script:
+        if name not in self._scripts:
+            self._scripts[name] = self._redis.register_script(self._source(name))
+        return self._scripts[name]
 
     def _source(self, name: str) -> str:
         def text(file: str) -> str:
@@ -117,22 +162,16 @@ class Database:
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except (redis.AuthenticationError, redis.exceptions.AuthorizationError):
-            raise StoreError(
-                f"Redis at {self.address} refused the user or password in SUMGATE_REDIS_URL"
-            ) from None
-        except (redis.ConnectionError, redis.TimeoutError) as error:
-            raise StoreUnavailable(
-                f"cannot reach Redis at {self.address} (SUMGATE_REDIS_URL): {error}"
-            ) from None
         except redis.RedisError as error:
-            # A pipeline's error quotes the command, and with it users' text.
-            message = str(error).rpartition("caused error: ")[2]
-            if isinstance(error, redis.OutOfMemoryError) or "maxmemory" in message:
-                raise StoreUnavailable(f"Redis at {self.address} is out of memory") from None
-            passing = isinstance(error, redis.ReadOnlyError) or message.startswith(_PASSING)
-            kind = StoreUnavailable if passing else StoreError
-            raise kind(f"Redis at {self.address}: {message}") from None
+            ours = explain(error, self.address)
+            if getattr(ours, "cause", None) in (RedisOutage.READ_ONLY, RedisOutage.MASTER_DOWN):
+                self._reconnect()
+            raise ours from None
+
+
+def _packed(arguments: dict[str, object]) -> bytes:
+    # Lua's reader knows only the older format, in which bytes are strings.
+    return bytes(msgpack.packb(arguments, use_bin_type=False))
 
 
 def _lua_list(names: Iterable[str]) -> str:

@@ -1,8 +1,9 @@
 """The judges' side of Redis."""
 
+import time
 from collections.abc import Iterable, Sequence
 
-from sumgate.errors import StoreError
+from sumgate.errors import StoreError, StoreFull
 from sumgate.models.chunk import Priority
 from sumgate.models.work import Entry, Known, Queue
 from sumgate.settings.all import Settings
@@ -95,7 +96,11 @@ class Intake:
         """Wait for the list to have messages, and move them to their streams."""
         check_inbox(self._database)
         inbox = self._keys.inbox
-        # From its head to its head: a blocking read that consumes nothing.
-        if self._database.call("BLMOVE", inbox, inbox, "LEFT", "LEFT", wait) is not None:
-            while self._database.script("move_inbox", max_entries=500, max_bytes=BATCH_BYTES):
-                pass
+        try:
+            # From its head to its head: a blocking read that consumes nothing.
+            if self._database.call_if_room("BLMOVE", inbox, inbox, "LEFT", "LEFT", wait) is None:
+                return
+        except StoreFull:
+            time.sleep(wait)
+        while self._database.script("move_inbox", max_entries=500, max_bytes=BATCH_BYTES):
+            pass

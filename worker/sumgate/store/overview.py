@@ -10,6 +10,7 @@ from sumgate.models.chunk import Priority
 from sumgate.models.work import Gate, Queue
 from sumgate.policy.outages import LONG_WAIT_SECONDS, NEEDS_A_PERSON
 from sumgate.store.database import pairs
+from sumgate.store.server import Condition, condition
 from sumgate.store.store import Store, WorkerInfo
 
 _DAY_MS = 86_400_000
@@ -79,6 +80,9 @@ class Overview:
     # For each stream that holds up intake, the consumer group that is to blame.
     held_up: dict[str, str]
     workers: list[WorkerInfo]
+    # Pools that keep dying, as their supervisors say.
+    failing: list[WorkerInfo]
+    redis: Condition
 
     def serving(self, queue: Queue) -> int:
         """How many live Celery pools consume this queue."""
@@ -86,7 +90,7 @@ class Overview:
 
 
 def overview(store: Store) -> Overview:
-    """One atomic read, whose cost does not grow with the backlog."""
+    """The figures are one atomic read, whose cost does not grow with the backlog."""
     now, lanes, gates, counts, paused, held_up, workers, dead, timeouts, parked, held = (
         store.database.script("overview", gates=list(Gate))
     )
@@ -114,6 +118,8 @@ def overview(store: Store) -> Overview:
         # Consumers choose their groups' names, which need not be UTF-8.
         held_up={s.decode(): name.decode(errors="replace") for s, name in pairs(held_up).items()},
         workers=sorted(WorkerInfo(*json.loads(worker)) for worker in workers),
+        failing=store.workers(failing=True),
+        redis=condition(store.database),
     )
     # Verifying is optional, and shows only where it is set up or has been used.
     in_use = store.settings.has_verifier or fields[Gate.VERIFIER]

@@ -9,6 +9,7 @@ from sumgate.models.state import FORMAT, PLAIN_FORMAT
 from sumgate.models.work import JOB_QUEUES, Change
 from sumgate.settings.all import Settings
 from sumgate.store import server
+from sumgate.store.address import Address
 from sumgate.store.changes import commit_arguments
 from sumgate.store.counting import SEPARATOR, Count
 from sumgate.store.database import Database, milliseconds
@@ -33,8 +34,10 @@ class WorkerInfo(NamedTuple):
 
 
 class Trimmed(NamedTuple):
+    """`lost` are events that a sink had not taken, or entries of a stream that has no group."""
+
     slow_group: str | None
-    events_dropped: int
+    lost: int
 
 
 class Store:
@@ -42,7 +45,7 @@ class Store:
         """Only a worker raises the stored format, since that stops all workers of an older one."""
         written = FORMAT if as_worker and not settings.is_plain else PLAIN_FORMAT
         self.settings = settings
-        self.database = Database(settings.redis_url.get_secret_value(), settings.namespace, written)
+        self.database = Database(Address(settings), settings.namespace, written)
         self.keys = self.database.keys
         self.intake = Intake(self.database, settings)
         self.jobs = Jobs(self.database, settings)
@@ -76,7 +79,9 @@ class Store:
         while self.database.script("expire", all=not due_only, limit=500):
             pass
 
-    def trim(self, stream: str) -> Trimmed:
+    def trim(self, stream: str, *, early: bool = False) -> Trimmed:
+        """With `early`, what every group has acknowledged goes before it is old."""
+        unread = f"{Count.TRIMMED_UNREAD}{SEPARATOR}{stream.rpartition(':')[2]}"
         more, dropped = True, 0
         while more:
             more, group, count = self.database.script(
@@ -84,24 +89,31 @@ class Store:
                 stream=stream,
                 retention=milliseconds(self.settings.retention_seconds),
                 max_unread=self.settings.max_unread,
+                early=early,
+                unread=None if stream == self.keys.events else unread,
                 sink_prefix=SINK_GROUP_PREFIX,
                 dropped=Count.EVENTS_DROPPED + SEPARATOR,
             )
             dropped += count
         return Trimmed(group and group.decode(errors="replace"), dropped)
 
-    def announce(self, worker: WorkerInfo, seconds: float) -> None:
-        """List a worker as alive for this long."""
-        self.database.script("heartbeat", worker=json.dumps(worker), ttl=milliseconds(seconds))
+    def announce(self, worker: WorkerInfo, seconds: float, *, failing: bool = False) -> None:
+        """List a pool for this long: as alive, or as one that keeps dying."""
+        listed = {"worker": json.dumps(worker), "ttl": milliseconds(seconds)}
+        self.database.script("heartbeat", list=self._pools(failing), **listed)
 
-    def workers(self) -> list[WorkerInfo]:
-        return sorted(WorkerInfo(*json.loads(w)) for w in self.database.script("heartbeat"))
+    def workers(self, *, failing: bool = False) -> list[WorkerInfo]:
+        listed = self.database.script("heartbeat", list=self._pools(failing))
+        return sorted(WorkerInfo(*json.loads(worker)) for worker in listed)
+
+    def _pools(self, failing: bool) -> str:
+        return f"{self.keys.workers}:failing" if failing else self.keys.workers
 
     def check_format(self) -> None:
         server.check_format(self.database)
 
     def server_problems(self) -> list[str]:
-        return server.problems(self.database)
+        return server.problems(self.database, self.settings.min_replicas)
 
     def close(self) -> None:
         self.database.close()

@@ -68,7 +68,7 @@ class Setup:
         return setup
 
     def use_redis(self, url: str) -> None:
-        self.overrides |= {"redis_url": url, "broker_url": url}
+        self.overrides |= {"redis_url": url, "broker_url": url, "min_replicas": "0"}
 
     def use_model(self, url: str, name: str) -> None:
         """Replaces the user's model server, along with its key, headers and fallback model."""

@@ -7,7 +7,6 @@ while moved < args.max_entries and bytes < args.max_bytes do
   local message = call('LINDEX', key.inbox, 0)
   if not message then break end
   local stream, length = input_lane(stated_priority(message))
-  -- Added before it is removed: a full Redis then refuses the script before it changes anything.
   call('XADD', length and stream or key.input, '*', 'data', message)
   call('LPOP', key.inbox)
   moved, bytes = moved + 1, bytes + #message

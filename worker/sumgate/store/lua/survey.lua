@@ -19,7 +19,7 @@ end
 
 for _, queue in ipairs(args.queues) do
   if queue.gate and call('PTTL', key.served .. queue.name) < SERVED_FOR / 2 then
-    redis.pcall('SET', key.served .. queue.name, queue.gate, 'PX', SERVED_FOR)
+    call('SET', key.served .. queue.name, queue.gate, 'PX', SERVED_FOR)
   end
 end
 

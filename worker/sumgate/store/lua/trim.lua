@@ -1,6 +1,7 @@
 -- Trims one stream a step, and holds up intake while a consumer group is too far behind.
--- args: stream, retention, max_unread, sink_prefix, dropped (the count's field, less the sink)
--- Returns {1 if there is more to do, the group that holds up intake, events dropped}.
+-- args: stream, retention, max_unread, early (memory is short), sink_prefix, dropped (the count's
+--   field, less the sink), unread (optional: the field that counts entries which no group has had)
+-- Returns {1 if there is more to do, the group that holds up intake, events or entries lost}.
 local stream = args.stream
 
 local function before(a, b)
@@ -35,8 +36,8 @@ end
 local cut = math.max(now - args.retention, 0) .. '-0'
 if floor and before(floor, cut) then
   cut = floor
-elseif floor and call('XLEN', stream) > args.max_unread then
-  -- Too long: what every reader has had goes early. A sink keeps what it lacks until that is old.
+elseif floor and (args.early or call('XLEN', stream) > args.max_unread) then
+  -- What every reader has had goes early. A sink keeps what it lacks until that is old.
   for _, sink in pairs(sinks) do
     if before(sink.from, floor) then floor, slowest = sink.from, false end
   end
@@ -60,6 +61,10 @@ if #page > 0 then cut = after(page[#page][1]) end
 
 local removed = #page == 0 and call('XTRIM', stream, 'MINID', '~', cut, 'LIMIT', 2000) or 0
 if removed == 0 then removed = call('XTRIM', stream, 'MINID', cut) end
+if removed > 0 and args.unread and not floor then
+  call('HINCRBY', key.counts, args.unread, removed)
+  dropped = removed
+end
 if removed > 0 then return {1, call('HGET', key.held_up, stream), dropped} end
 
 if slowest and call('XLEN', stream) > args.max_unread then

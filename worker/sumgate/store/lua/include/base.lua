@@ -4,6 +4,10 @@ local call = redis.call
 local clock = call('TIME')
 local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
 
+-- A full Redis refuses a script's first write or none, and allows this one, which changes nothing.
+-- Redis 6.2 has no `allow-oom` flag.
+if ARGV[2] then call('PERSIST', key.meta) end
+
 local function to_table(flat)
   local result = {}
   for i = 1, #flat, 2 do result[flat[i]] = flat[i + 1] end

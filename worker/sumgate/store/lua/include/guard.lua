@@ -9,5 +9,4 @@ for _, stream in ipairs({key.output, key.dead, key.requests, key.events}) do
     return redis.error_reply('ERR ' .. stream .. ' is a ' .. kind .. ', not a stream; rename it')
   end
 end
--- A full Redis refuses a script's first write, or none of them.
 call('HSET', key.meta, 'format', math.max(stored_format, WRITTEN_FORMAT))

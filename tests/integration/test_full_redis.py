@@ -1,0 +1,140 @@
+"""A full Redis refuses new work, and nothing else."""
+
+import json
+import re
+
+import pytest
+import redis
+
+from sumgate import Client
+from sumgate.errors import StoreFull
+from sumgate.operations.forecast import forecast
+from sumgate.settings.all import Settings
+from sumgate.store.growth import Growth, measure
+from sumgate.store.server import Condition
+from sumgate.store.store import Store
+from support.monitoring import metric
+from support.operating import refusal, rows, text
+from support.pipeline import Pipeline
+from support.servers import RedisServer, until
+from support.texts import COPY, GOOD, chunk
+
+MB = 2**20
+
+
+@pytest.fixture
+def small(tmp_path):
+    with RedisServer(tmp_path) as server, Pipeline(server, tmp_path) as pipeline:
+        yield pipeline
+
+
+def used(pipeline):
+    return pipeline.redis.info("memory")["used_memory"]
+
+
+def test_a_worker_that_starts_on_a_full_redis_finishes_everything(small):
+    small.send(
+        b"unreadable",
+        chunk(COPY),
+        *(chunk(document_id="d", chunk_index=n, chunk_count=2) for n in (0, 1)),
+    )
+    small.redis.rpush(small.key("inbox"), json.dumps(chunk()))
+    small.redis.config_set("maxmemory", 1)
+    with pytest.raises(redis.OutOfMemoryError):
+        small.send(chunk())
+    text(small, "pause", "translate")
+    # A limit makes it raise the stored format, which is one more write.
+    worker = small.start(max_chars=5000)
+    small.wait("document", 3)
+    small.events("document_finished", 3)
+    assert len(small.dead(1)) == 1
+
+    assert len(text(small, "results", "--group", "app").splitlines()) == 7
+    until(lambda: small.redis.xlen(small.key("out")) == 0)
+    text(small, "resume", "translate")
+    until(lambda: metric(small, "workers") == 2)
+    [problem] = rows(small, "status")[0]["problems"]
+    assert "out of memory" in problem
+    assert "out of memory" in text(small, "health")
+    assert "fail  redis: " in text(small, "doctor", status=1)
+    assert metric(small, "redis_outage", cause="full") == 1
+    (small.folder / "one.jsonl").write_text(json.dumps(chunk()))
+    assert "raise maxmemory" in refusal(small, "submit", "one.jsonl")
+
+    assert worker.stop() == 0
+    assert worker.lines("redis_full")
+    troubles = ("pool_restarted", "redis_unavailable", "library_log", "internal_error")
+    assert [line for name in troubles for line in worker.lines(name)] == []
+
+
+def test_a_producers_answer_is_not_new_work(small):
+    small.start(generator="producer")
+    with Client(small.server.url, namespace=small.settings["namespace"]) as client:
+        client.submit(chunk(COPY))
+        small.redis.config_set("maxmemory", 1)
+        with pytest.raises(StoreFull):
+            client.submit(chunk())
+        client.answer(next(client.requests()), output=GOOD)
+        assert client.wait(small.wait("chunk")[0]["document_id"]).status == "complete"
+
+
+def test_there_are_warnings_before_it_is_full(small):
+    small.redis.setrange("ballast", 20 * MB, "x")
+    small.redis.config_set("maxmemory", int(used(small) / 0.82))
+    small.start("--queues=judge")
+    assert small.events("redis_nearly_full")[0]["level"] == "warning"
+    assert "nearly full" in rows(small, "status")[0]["problems"][0]
+    assert "nearly full" in text(small, "health")
+    assert "warn  memory: " in small.command("doctor").stdout
+    share = metric(small, "redis_memory_bytes") / metric(small, "redis_memory_limit_bytes")
+    assert 0.8 < share < 1
+    assert metric(small, "redis_outage", cause="full") == 0
+
+
+def test_what_the_retention_trims_unread_is_counted_and_logged(pipeline):
+    pipeline.start("--queues=judge", retention_seconds=1)
+    pipeline.send(chunk(), b"unreadable")
+    lines = pipeline.events("trimmed_unread", 2)
+    assert {line["stream"] for line in lines} == {pipeline.key("out"), pipeline.key("dead")}
+    until(lambda: metric(pipeline, "trimmed_unread_total", stream="out") == 2)
+    assert metric(pipeline, "trimmed_unread_total", stream="dead") == 1
+
+    pipeline.redis.xgroup_create(pipeline.key("out"), "app", "0")
+    pipeline.finish(chunk())
+    text(pipeline, "results", "--group", "app")
+    until(lambda: pipeline.redis.xlen(pipeline.key("out")) == 0)
+    assert metric(pipeline, "trimmed_unread_total", stream="out") == 2
+
+
+def test_doctor_measures_what_a_chunk_keeps_and_says_when_it_will_be_full(small):
+    small.start("--queues=judge")
+    small.finish(chunk())
+    until(lambda: small.redis.hexists(small.key("meta"), "pace_from"))
+    before, count = used(small), 3000
+    small.send(*(chunk() for _ in range(count)))
+    until(lambda: small.redis.xlen(small.key("out")) == 2 * (count + 1))
+    small.workers[0].kill()
+    each = measure(Store(Settings(**small.settings)).database).bytes_a_chunk
+    print(each, (used(small) - before) / count, [(k, small.redis.memory_usage(small.key(k), 0) / count) for k in ('out', 'events', 'in')], small.redis.info('memory'))
+    assert each == pytest.approx((used(small) - before) / count, rel=0.3)
+
+    small.redis.config_set("maxmemory", 100 * MB)
+    [memory] = (row for row in rows(small, "doctor") if row["check"] == "memory")
+    assert memory["status"] == "warn"
+    assert "will be full in about" in memory["found"]
+    assert re.search(r"SUMGATE_RETENTION_SECONDS to \d+", memory["fix"])
+
+
+@pytest.mark.parametrize(
+    ("megabytes", "kept_hours", "said"),
+    [
+        (100, 0, "needs 1.1 GB, so Redis will be full in about 9 hours"),
+        # The same memory, but old work is about to expire as fast as new work comes.
+        (100, 10, "needs 1,000.0 MB"),
+    ],
+)
+def test_the_forecast_knows_that_old_work_expires(megabytes, kept_hours, said):
+    now = Condition(None, megabytes * MB, 1024 * MB, 0)
+    outlook = forecast(now, Growth(100 / 3600, MB, kept_hours * 3600), 10 * 3600)
+    assert outlook.found.endswith(said)
+    assert (outlook.fix is None) == bool(kept_hours)
