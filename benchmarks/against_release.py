@@ -87,7 +87,7 @@ def compare(trees: list[Path], rows: list[Row], rounds: int) -> list[tuple[list[
 
 
 def export(commit: str, folder: Path) -> None:
-    command = ["git", "-C", str(ROOT), "archive", commit, "worker"]
+    command = ["git", "-C", str(ROOT), "archive", commit, "worker", "tasks"]
     done = subprocess.run(command, stdout=subprocess.PIPE, check=False)
     if done.returncode:
         sys.exit(f"git cannot give commit {commit}. A shallow clone needs `git fetch --unshallow`.")

@@ -250,11 +250,3 @@ def test_a_producers_answer_returns_to_its_lane(pipeline):
             client.answer(asked, output=GOOD)
             assert pipeline.redis.xlen(pipeline.key("in:high")) == 1
     assert pipeline.wait("chunk")[0]["status"] == "accepted"
-
-
-def test_the_first_chunk_in_another_lane_keeps_workers_of_format_1_away(pipeline):
-    pipeline.start()
-    pipeline.finish(chunk(COPY, priority="normal"))
-    assert pipeline.redis.hget(pipeline.key("meta"), "format") == b"1"
-    pipeline.finish(chunk(priority="low"))
-    assert pipeline.redis.hget(pipeline.key("meta"), "format") == b"2"

@@ -3,6 +3,7 @@
 import pytest
 import trustme
 
+from sumgate.models.state import FORMAT
 from support.pipeline import Pipeline
 from support.servers import RedisServer, free_port, until
 from support.texts import COPY, chunk
@@ -26,17 +27,17 @@ def test_a_wrong_setting_is_one_line(pipeline, settings, named):
 
 
 def test_a_newer_format_is_refused_at_start(pipeline):
-    pipeline.redis.hset(pipeline.key("meta"), "format", 2)
+    pipeline.redis.hset(pipeline.key("meta"), "format", FORMAT + 1)
     done = pipeline.command("worker")
     [line] = done.stderr.splitlines()
-    assert (done.returncode, "format 2" in line) == (2, True)
+    assert (done.returncode, f"format {FORMAT + 1}" in line) == (2, True)
 
 
 def test_a_running_worker_leaves_a_newer_format_alone(pipeline):
     pipeline.start()
     pipeline.finish(chunk())
-    assert pipeline.redis.hget(pipeline.key("meta"), "format") == b"1"
-    pipeline.redis.hset(pipeline.key("meta"), "format", 2)
+    assert pipeline.redis.hget(pipeline.key("meta"), "format") == b"%d" % FORMAT
+    pipeline.redis.hset(pipeline.key("meta"), "format", FORMAT + 1)
     pipeline.send(chunk())
     assert "newer" in pipeline.events("redis_unavailable")[0]["error"]
     assert len(pipeline.entries("in")) == 1

@@ -12,13 +12,18 @@ import shutil
 import tempfile
 from pathlib import Path
 
+from sumgate import Client
 from sumgate.models.state import FORMAT
+from support.meeting import PROFILES, message, said, set_up
 from support.pipeline import Pipeline
 from support.scripted import chat, error
 from support.servers import RedisServer, until
 from support.texts import COPY, GOOD, KOREAN, NO_LANGUAGE, SOURCE, chunk
+from support.verifiers import ONE_FALSE
 
 CENTURY = 100 * 365 * 86400
+NEWER = f'{PROFILES}[profiles.checked]\nverifier = "support.verifiers:Doubter"\n'
+FINDS_THE_VERIFIER = {"PYTHONPATH": str(Path(__file__).parents[1])}
 
 
 def named(name, answer=GOOD, **fields):
@@ -93,6 +98,23 @@ def record_documents(pipeline):
     pipeline.redis.xreadgroup("app", "gone", {pipeline.key("out"): ">"}, count=1)
 
 
+def record_features(pipeline):
+    """What came with format 2: a profile and its shape, priorities, a review and the verifier."""
+    set_up(pipeline.folder, NEWER)
+    judging = pipeline.start("--queues=judge", env=FINDS_THE_VERIFIER)
+    pipeline.send(
+        message("model", said("model"), document_id="shaped", chunk_count=2),
+        chunk(COPY, document_id="urgent", priority="high"),
+        chunk(ONE_FALSE, document_id="unverified", profile="checked"),
+        chunk(NO_LANGUAGE, document_id="reviewed"),
+    )
+    pipeline.idle()
+    judging.kill()
+    with Client(pipeline.server.url, namespace="third") as client:
+        client.regenerate("reviewed", 0, by="ann", note="Use words.")
+    pipeline.send(chunk(document_id="can wait"), to="in:low")
+
+
 if __name__ == "__main__":
     settings = {"retention_seconds": CENTURY}
     with (
@@ -100,9 +122,11 @@ if __name__ == "__main__":
         RedisServer(folder) as server,
         Pipeline(server, Path(folder), namespace="sumgate", **settings) as pipeline,
         Pipeline(server, Path(folder), namespace="second", **settings) as second,
+        Pipeline(server, Path(folder), namespace="third", **settings) as third,
     ):
         pipeline.model.handler = model
         record(pipeline)
         record_documents(second)
+        record_features(third)
         server.redis.save()
         shutil.copy(Path(folder, "dump.rdb"), Path(__file__).with_name(f"format-{FORMAT}.rdb"))

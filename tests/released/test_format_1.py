@@ -39,8 +39,9 @@ def model(request):
 
 @pytest.fixture
 def stored(tmp_path, request):
-    """The namespace that the test names, as `record_state.py` left it."""
-    shutil.copy(Path(__file__).with_name("format-1.rdb"), tmp_path / "dump.rdb")
+    """The namespace that the test names, as `record_state.py` left it in its module's file."""
+    file = getattr(request.module, "RECORDING", "format-1.rdb")
+    shutil.copy(Path(__file__).with_name(file), tmp_path / "dump.rdb")
     settings = {"namespace": request.param, "retention_seconds": 100 * 365 * 86400}
     with RedisServer(tmp_path) as server, Pipeline(server, tmp_path, **settings) as pipeline:
         pipeline.model.handler = model

@@ -1,5 +1,7 @@
 """State stored in format 1 meets a worker with shapes, checks and profiles."""
 
+import json
+
 import pytest
 
 from released.test_format_1 import HISTORIES, stored  # noqa: F401
@@ -48,14 +50,16 @@ def test_old_work_ends_although_the_shape_has_changed(stored):  # noqa: F811
     assert (documents["half"]["points"], documents["half"]["missing"]) == (points, [1])
 
 
-def test_only_a_worker_with_new_settings_raises_the_format(pipeline):
-    plain = pipeline.start()
-    pipeline.finish(chunk())
-    for command in ("pause", "resume"):
-        assert pipeline.command(command, shape="bullets").returncode == 0
-    assert stored_format(pipeline) == 1
+@with_unfinished_work
+def test_a_workers_first_commit_raises_the_format_and_commands_do_not(stored):  # noqa: F811
+    for command in ("release", "retry"):
+        assert stored.command(command, "--run", "old", shape="bullets").returncode == 0
+    assert stored_format(stored) == 1
+    # What the commands wrote is still what a worker of 0.1.0 reads.
+    for key in stored.redis.keys(stored.key("doc:*")):
+        assert json.loads(stored.redis.hget(key, "s:0"))
+    assert all(entry[b"lines"].startswith(b"{") for entry in stored.entries("events"))
 
-    plain.stop()
-    pipeline.start(max_items=3)
-    pipeline.finish(chunk())
-    assert stored_format(pipeline) == 2
+    stored.start()
+    stored.wait("chunk", 1, "unread")
+    assert stored_format(stored) == 2

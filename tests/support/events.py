@@ -4,6 +4,8 @@ import json
 import uuid
 from datetime import UTC, datetime, timedelta
 
+from sumgate.store.packing import unpack
+
 START = datetime(2026, 3, 14, 9, tzinfo=UTC)
 
 
@@ -35,8 +37,8 @@ def lines(events):
 
 
 def committed_events(pipeline):
-    lines = (line for entry in pipeline.entries("events") for line in entry[b"lines"].split(b"\n"))
-    return [json.loads(line) for line in lines]
+    commits = (unpack(entry[b"lines"]) for entry in pipeline.entries("events"))
+    return [json.loads(line) for commit in commits for line in commit.split(b"\n")]
 
 
 def ids(events):

@@ -1,7 +1,9 @@
 """An operator at a pipeline."""
 
 import json
+from itertools import count, takewhile
 
+from sumgate.store.packing import unpack
 from support.commands import json_lines
 from support.servers import PATIENCE, start_sumgate
 
@@ -40,12 +42,23 @@ def outcome(process):
     return process.returncode, json.loads(output)
 
 
+def unpacked(fields):
+    """A hash or a stream's entry, with its pieces joined and whatever was packed readable."""
+    pieces = list(takewhile(bool, (fields.pop(b"%d" % n, None) for n in count(1))))
+    if pieces:
+        fields[b"s:0"] += b"".join(pieces)
+    packed = (b"s:", b"record", b"lines")
+    return {
+        name: unpack(value) if name.startswith(packed) else value for name, value in fields.items()
+    }
+
+
 def keys_holding(pipeline, needle):
     """The names of the namespace's keys from which these bytes can be read."""
     redis = pipeline.redis
     readers = {
-        b"hash": redis.hgetall,
-        b"stream": redis.xrange,
+        b"hash": lambda key: unpacked(redis.hgetall(key)),
+        b"stream": lambda key: [unpacked(fields) for _, fields in redis.xrange(key)],
         b"list": lambda key: redis.lrange(key, 0, -1),
         b"zset": lambda key: redis.zrange(key, 0, -1),
         b"set": redis.smembers,

@@ -7,6 +7,7 @@ from sumgate.operations.erasure import Forgetting
 from sumgate.settings.load import load_settings
 from sumgate.store.keys import run_name
 from sumgate.store.store import Store
+from support.events import committed_events, ids
 from support.operating import keys_holding, rows
 from support.pipeline import answer_well
 from support.servers import until
@@ -45,10 +46,7 @@ def test_forget_erases_the_text_everywhere_and_nobody_elses(pipeline):
     pipeline.redis.rpush(pipeline.key("inbox"), *map(json.dumps, listed))
 
     def event_ids():
-        lines = (
-            line for entry in pipeline.entries("events") for line in entry[b"lines"].split(b"\n")
-        )
-        return sorted(json.loads(line)["event_id"] for line in lines)
+        return ids(committed_events(pipeline))
 
     events, everywhere = event_ids(), {"in", "inbox", "doc", "out", "regenerate", "dead", "events"}
     [planned] = rows(pipeline, "forget", "secret", "--dry-run")

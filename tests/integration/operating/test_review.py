@@ -255,7 +255,7 @@ def test_users_text_stays_text(desk, monkeypatch):
 def test_forget_takes_a_review_and_a_hold_with_it(pipeline):
     pipeline.start(log_text=True)
     decided, waiting = (hold(pipeline, NO_LANGUAGE) for _ in range(2))
-    assert pipeline.redis.hget(pipeline.key("meta"), "format") == b"1"
+    pipeline.redis.hset(pipeline.key("meta"), "format", 1)
     review(pipeline, decided, typed=["r", "a private remark"])
     assert pipeline.redis.hget(pipeline.key("meta"), "format") == b"2"
     for name in (decided, waiting):

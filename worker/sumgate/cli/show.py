@@ -1,41 +1,89 @@
 """`sumgate show`: what happened to a document's chunks."""
 
 from collections.abc import Iterator
-from typing import Any
+from itertools import chain, groupby
+from typing import Annotated, Any
 
+import typer
 from rich.console import Group, RenderableType
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
 from sumgate.cli.options import Chunk, Document, InRun, Json
-from sumgate.cli.terminal import console, plain, print_json
+from sumgate.cli.terminal import console, counted, plain, print_json
 from sumgate.judging.shapes.values import for_a_person
 from sumgate.operations import open_store
-from sumgate.operations.inspection import history
+from sumgate.operations.inspection import History
 from sumgate.policy.provenance import in_words
 
 CLIPPED_CHARACTERS = 300
+# Of a document's chunks, of its own attempts, and of each list of indexes.
+SHOWN = 20
 _COLOURS = {"accepted": "green", "complete": "green", "failed": "red"}
 
 Row = dict[str, Any]
 
 
-def show(document: Document, chunk: Chunk = None, run: InRun = None, as_json: Json = False) -> None:
+def show(
+    document: Document,
+    chunk: Chunk = None,
+    run: InRun = None,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Leave out nothing of a long document.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
     """Show each attempt at a document's chunks, with its answer and findings.
 
-    With CHUNK, answers are shown in full, and the source too unless the chunk was accepted.
+    Failed, held and open chunks come first. --json gives every chunk, in order. With CHUNK,
+    answers are shown in full, and the source too unless the chunk was accepted.
     """
-    screen = console()
-    for row in history(open_store(), document, chunk, run):
-        if as_json:
+    history = History(open_store(), document, run)
+    if chunk is not None and as_json:
+        print_json(history.chunk(chunk))
+    elif chunk is not None:
+        console().print(_render(history.chunk(chunk), in_full=True))
+    elif as_json:
+        for row in chain([history.document()], history.chunks(sorted(history.by_attention()))):
             print_json(row)
-        else:
-            screen.print(_render(row, in_full=chunk is not None))
+    else:
+        _print_document(history, None if everything else SHOWN)
 
 
-def _render(row: Row, *, in_full: bool) -> Group:
-    parts: list[RenderableType] = [_heading(row)]
+def _print_document(history: History, most: int | None) -> None:
+    screen, row, indexes = console(), history.document(), history.by_attention()
+    # Combining a long document takes thousands of calls. The last say how it ended.
+    attempts, shown = row["attempts"][-most if most else 0 :], indexes[:most]
+    notes = list(_summary(history.indexes, most)) if row["chunk_count"] > 1 else []
+    if earlier := len(row["attempts"]) - len(attempts):
+        notes.append(f"{counted(earlier, 'earlier attempt')} left out; --all shows them")
+    screen.print(_render(row | {"attempts": attempts}, *notes, in_full=False))
+    for each in history.chunks(shown):
+        screen.print(_render(each, in_full=False))
+    if left := len(indexes) - len(shown):
+        screen.print(f"{counted(left, 'more chunk')}: name one, or add --all or --json")
+
+
+def _summary(indexes: dict[str, list[int]], most: int | None) -> Iterator[str]:
+    """Such as "3 failed: #4, #17-18"."""
+    for standing, some in indexes.items():
+        if some and standing == "accepted":
+            yield f"{len(some):,} {standing}"
+        elif some:
+            ranges = list(_ranges(some))
+            more = ", ..." if most and ranges[most:] else ""
+            yield f"{len(some):,} {standing}: {', '.join(ranges[:most])}{more}"
+
+
+def _ranges(indexes: list[int]) -> Iterator[str]:
+    for _, run in groupby(enumerate(indexes), lambda pair: pair[1] - pair[0]):
+        first, *rest = (index for _, index in run)
+        yield f"#{first}-{rest[-1]}" if rest else f"#{first}"
+
+
+def _render(row: Row, *notes: str, in_full: bool) -> Group:
+    parts: list[RenderableType] = [_heading(row), *(Text(f"  {note}") for note in notes)]
     for line in in_words(row.get("warned"), row.get("mended")):
         parts.append(Text(f"  {plain(line)}", "yellow"))
     if in_full and row.get("source"):

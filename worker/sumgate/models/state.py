@@ -7,9 +7,9 @@ from pydantic import BaseModel, Field
 from sumgate.models.records import Attempt, Cause, ChunkStatus, ChunkSupport, StoredAttempt
 from sumgate.models.verdict import AnySummary, Purpose, Reason, ShapeKind, Support
 
-# Format 2 adds shapes, profiles, users' rules, verifying and priorities, which a worker of format 1
-# would misread or ignore. A namespace stays in format 1 until a worker that uses any of them starts
-# on it, or stores a chunk whose priority is not normal, or until a chunk is reviewed.
+# Format 2 packs what is finished, and adds shapes, profiles, users' rules, verifying, priorities
+# and reviews, which a worker of format 1 would misread or ignore. A worker's first commit raises a
+# namespace to it. Of operators' commands, only a review does.
 FORMAT = 2
 PLAIN_FORMAT = 1
 

@@ -72,7 +72,7 @@ class Claim:
     gate: Gate | None
     job: str
     fence: str
-    # None for a document that has only just become due.
+    # None for a document that has only just become due, and if it was damaged.
     state: ChunkState | DocumentState | None
     # The document's: its target, and its last published revision.
     language: str | None

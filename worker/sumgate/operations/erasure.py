@@ -64,8 +64,8 @@ class Forgetting:
         self._erase_state()
         found.records = self._erase_records(streams.output)
         found.requests = self._erase_from(streams.requests)
-        found.dead_letters = self._erase_from(streams.dead)
         found.events = self._store.events.rewrite(self._clean, dry_run=self._dry_run)
+        found.dead_letters = self._erase_from(streams.dead)
         if not self._dry_run:
             self._make_known()
         return found
@@ -108,8 +108,15 @@ class Forgetting:
         # A message that was cut off before its run id may be of any run.
         return self._run_id is None or self._run_id in named.runs or not (named.whole or named.runs)
 
+    def _named(self, fields: Mapping[bytes, bytes]) -> Named:
+        """The dead letter of a damaged state may have lost its ids, but it names its job."""
+        run_id = fields[b"run_id"].decode() if b"run_id" in fields else None
+        if fields.get(b"job", b"").startswith(document_name(run_id, self._document_id).encode()):
+            return Named({self._document_id}, set() if run_id is None else {run_id}, whole=True)
+        return named_in(fields)
+
     def _erase_from(self, stream: Stream) -> int:
-        ids = (name for name, fields in stream.walk() if self._is_ours(named_in(fields)))
+        ids = (name for name, fields in stream.walk() if self._is_ours(self._named(fields)))
         return sum(1 for _ in ids) if self._dry_run else stream.erase(ids)
 
     def _erase_unread(self, inputs: list[Stream]) -> None:

@@ -1,7 +1,8 @@
 """What is stored, as the rows that `sumgate show`, `export` and `dead` print."""
 
 import base64
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 from itertools import starmap
 from typing import Any, NamedTuple
 
@@ -15,7 +16,7 @@ from sumgate.policy.documents import record_of_single
 from sumgate.policy.history import timestamp
 from sumgate.policy.routing import queue_of
 from sumgate.store.database import StreamEntry
-from sumgate.store.lookup import StoredDocument, closing_state, fetch
+from sumgate.store.lookup import StoredDocument, closing_state, fetch, refuse, standings
 from sumgate.store.store import Store
 from sumgate.store.streams import Stream, Streams
 
@@ -23,19 +24,44 @@ from sumgate.store.streams import Stream, Streams
 _BOOKKEEPING = {"purpose", "numbered_from", "untranslated", "outage", "fingerprint"}
 _BOOKKEEPING |= {"arrived", "requested", "awaited", "roles", "reviewed", "unverified", "best"}
 _COUNTS = {"warned", "mended"}
+MISSING = "missing"
+# Those that need a person first.
+_BY_ATTENTION = ("failed", "held", "open", "accepted", MISSING)
 
 
-def history(
-    store: "Store", document_id: str, chunk_index: int | None, run_id: str | None
-) -> Iterator[dict[str, Any]]:
-    """A row for the document and one for each of its chunks, or only for the chunk named."""
-    document = find_document(store, document_id, run_id)
-    if chunk_index is None:
-        yield _document(store, document)
-    for page in fetch(store.database, jobs_of(document, chunk_index)):
-        if chunk_index is not None and not page:
-            raise SumgateError(f"chunk {chunk_index} of this document has not come")
-        yield from (_chunk(chunk.state) for chunk in page)
+class History:
+    """A document's rows. Only the chunks that are asked for are read."""
+
+    def __init__(self, store: Store, document_id: str, run_id: str | None) -> None:
+        self._store = store
+        self._document = find_document(store, document_id, run_id)
+
+    @cached_property
+    def indexes(self) -> dict[str, list[int]]:
+        """Of its chunks, by how they stand."""
+        found: dict[str, list[int]] = {standing: [] for standing in _BY_ATTENTION}
+        for index, standing in enumerate(standings(self._store.database, self._document)):
+            found[standing].append(index)
+        return found
+
+    def by_attention(self) -> list[int]:
+        """The chunks that have come."""
+        return [i for standing, some in self.indexes.items() if standing != MISSING for i in some]
+
+    def document(self) -> dict[str, Any]:
+        counts = {standing: len(some) for standing, some in self.indexes.items()}
+        return _document(self._store, self._document) | {"chunks": counts}
+
+    def chunks(self, indexes: Iterable[int]) -> Iterator[dict[str, Any]]:
+        name = self._document.name
+        for page in fetch(self._store.database, (f"{name}:{index}" for index in indexes)):
+            yield from (_chunk(chunk.state) for chunk in page)
+
+    def chunk(self, index: int) -> dict[str, Any]:
+        [found] = fetch(self._store.database, jobs_of(self._document, index), damaged=refuse)
+        if not found:
+            raise SumgateError(f"chunk {index} of this document has not come, or is a dead letter")
+        return _chunk(found[0].state)
 
 
 def _document(store: "Store", document: "StoredDocument") -> dict[str, Any]:

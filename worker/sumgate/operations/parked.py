@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 from sumgate.errors import SumgateError
@@ -12,6 +13,7 @@ from sumgate.models.verdict import Reason
 from sumgate.models.work import Change
 from sumgate.policy.chunks import ChunkChange
 from sumgate.store import lookup
+from sumgate.store.damage import Damaged
 from sumgate.store.lookup import StoredChunk, StoredDocument
 from sumgate.store.run_state import CANCELLED, lift_cancellation, run_counts
 from sumgate.store.store import Store
@@ -132,9 +134,17 @@ def change_all(
 ) -> Iterator[Touched]:
     """Applies `step` to each `wanted` chunk that is not `barred`; with no step it only lists them.
 
-    A chunk that someone else changed first is read and decided again.
+    A chunk that someone else changed first is read and decided again. A damaged one becomes a
+    dead letter.
     """
-    pending = [lookup.fetch(store.database, jobs, run_id)]
+
+    def damaged(job: str, damage: Damaged) -> None:
+        lookup.pass_over(job, damage)
+        if step:
+            store.jobs.bury(job, damage)
+
+    fetch = partial(lookup.fetch, store.database, run_id=run_id, damaged=damaged)
+    pending = [fetch(jobs)]
     while pending:
         page = next(pending[-1], None)
         if page is None:
@@ -146,7 +156,7 @@ def change_all(
         before = [Touched.of(chunk.state) for chunk in page]
         overtaken = _commit(store, page, step) if step and page else []
         yield from (touched for place, touched in enumerate(before) if place not in overtaken)
-        pending.append(lookup.fetch(store.database, [page[at].job for at in overtaken], run_id))
+        pending.append(fetch([page[at].job for at in overtaken]))
 
 
 def _commit(store: Store, chunks: list[StoredChunk], step: Step) -> list[int]:

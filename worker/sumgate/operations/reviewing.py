@@ -117,7 +117,7 @@ class Reviews:
     def find(self, place: Place) -> lookup.StoredChunk:
         """Raises `NotHeld`."""
         job = f"{document_name(place.run_id, place.document_id)}:{place.chunk_index}"
-        found = [chunk for page in lookup.fetch(self._store.database, [job]) for chunk in page]
+        [found] = lookup.fetch(self._store.database, [job], damaged=lookup.refuse)
         if not found:
             raise NotHeld("no such chunk is stored: check its ids and its run; it may have expired")
         state = found[0].state

@@ -59,10 +59,14 @@ class JobRunner:
                 log.exception("internal_error", document_id=claim.state.document_id)
                 return opened.fail(Cause.CRASHED, time.time()), None
 
+        if claim.queue is not Queue.FINALIZE:
+            # It has become a dead letter. The commit gives its place at the gate back.
+            return Change(), None
+
         chunks = self._store.jobs.chunks(claim.job)
         state = claim.state or documents.gather(chunks, claim.language, self._settings)
         if state is None:
-            # An operator's `forget` came just after the claim.
+            # An operator's `forget` came just after the claim, or all its chunks were damaged.
             return Change(), None
         closing = documents.DocumentChange(state, claim, self._settings)
         try:

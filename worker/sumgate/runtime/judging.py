@@ -3,6 +3,7 @@
 import gc
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import TypeVar
@@ -16,8 +17,10 @@ from sumgate.models.state import ChunkState
 from sumgate.models.work import Change, Entry, Known
 from sumgate.policy import admission, events
 from sumgate.profiles import Profiles
+from sumgate.store.damage import Damaged
 from sumgate.store.endings import outline, was_forgotten
 from sumgate.store.keys import document_name
+from sumgate.store.lookup import fetch
 from sumgate.store.store import Store
 
 log = structlog.get_logger(__name__)
@@ -71,7 +74,7 @@ class Judge:
         }
         distinct = list(dict.fromkeys(places.values()))
         jobs = [f"{document}:{index}" for document, index in distinct]
-        chunks = dict(zip(distinct, self._store.intake.peek(jobs), strict=True))
+        chunks = dict(zip(distinct, self._peek(jobs), strict=True))
         # Later messages of the batch must see what earlier ones will have stored.
         documents: dict[str, Known] = {}
         changes: list[Change] = []
@@ -95,6 +98,13 @@ class Judge:
                 chunks[place].state, documents[place[0]] = change.state, change.document
             changes.append(change)
         return changes
+
+    def _peek(self, jobs: Sequence[str]) -> list[Known]:
+        """A damaged chunk becomes a dead letter, and a message for it is then a new chunk."""
+        with suppress(Damaged):
+            return self._store.intake.peek(jobs)
+        list(fetch(self._store.database, jobs, damaged=self._store.jobs.bury))
+        return self._store.intake.peek(jobs)
 
     def _admit(self, entry: Entry, chunk: ChunkResult, known: Known) -> Change:
         now = time.time()

@@ -11,18 +11,31 @@ from sumgate.models.work import Change
 from sumgate.policy import events
 from sumgate.settings.worker import WorkerSettings
 from sumgate.store.counting import MAX_MODEL_LABELS, OTHER_MODELS, increments
+from sumgate.store.damage import decoding
 from sumgate.store.database import milliseconds
 from sumgate.store.keys import DOCUMENT_SLOT, document_name, run_name
+from sumgate.store.packing import pack
 
 _RUN_COUNTS = {"message_duplicate": "duplicates", "message_dead": "dead_letters"}
 
 
-def commit_arguments(changes: Sequence[Change], settings: WorkerSettings) -> dict[str, Any]:
-    """What lua/include/change.lua needs. Sending them twice commits once."""
+def commit_arguments(
+    changes: Sequence[Change], settings: WorkerSettings, *, claimed: bool = False
+) -> dict[str, Any]:
+    """What lua/include/change.lua needs. Sending them twice commits once.
+
+    Only a worker's changes, which come of a claim or an entry, are packed. That raises the stored
+    format, and an operator's command must not stop a fleet of an older one.
+    """
     version = uuid4().hex
+    packs = claimed or any(change.entry for change in changes)
+    encoded = [_encode(change, f"{version}-{n}", packs) for n, change in enumerate(changes)]
+    lines = [line for change in encoded for line in change["events"]]
     return {
         "version": version[:16],
-        "changes": [_encode(change, f"{version}-{n}") for n, change in enumerate(changes)],
+        "changes": encoded,
+        "packed": packs and pack(b"\n".join(lines)),
+        "event_count": len(lines),
         "retention": milliseconds(settings.retention_seconds),
         "document_timeout": milliseconds(settings.document_timeout_seconds),
         "producer_timeout": milliseconds(settings.producer_timeout_seconds),
@@ -42,14 +55,18 @@ def expiry_notice(state: ChunkState) -> bytes:
 
 
 def chunk_state(stored: bytes) -> ChunkState:
-    return ChunkState.model_validate(jsontext.loads(stored))
+    """Raises `Damaged`."""
+    with decoding("the chunk's stored state", stored) as text:
+        return ChunkState.model_validate(jsontext.loads(text))
 
 
 def document_state(stored: bytes) -> DocumentState:
-    return DocumentState.model_validate(jsontext.loads(stored))
+    """Raises `Damaged`."""
+    with decoding("the document's stored state", stored) as text:
+        return DocumentState.model_validate(jsontext.loads(text))
 
 
-def _encode(change: Change, stamp: str) -> dict[str, Any]:
+def _encode(change: Change, stamp: str, packs: bool) -> dict[str, Any]:
     """Lua never looks inside the JSON: it would round big numbers and confuse [] with {}."""
     for n, event in enumerate(change.events):
         event["event_id"] = f"{stamp}-{n}"
@@ -70,6 +87,13 @@ def _encode(change: Change, stamp: str) -> dict[str, Any]:
         fields["run_counts"] = _run_counts(change)
     if change.state is not None:
         fields |= _state(change, change.state)
+        # The record of one chunk can be made again from that chunk.
+        if "closed" in fields and change.state.chunk_count > 1:
+            fields["record"] = fields["records"][-1]
+        # Unfinished work is soon read again, and its size stands for its tokens at the gate.
+        if packs and change.records:
+            fields |= {name: pack(fields[name]) for name in ("state", "record") if name in fields}
+            fields["in_pieces"] = change.state.chunk_count == 1
     return fields
 
 

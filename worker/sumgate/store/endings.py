@@ -1,15 +1,18 @@
 """How one document has ended, found by its name and not by reading the output."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import chain
 from typing import NamedTuple
 
 from sumgate import jsontext
 from sumgate.models.records import DocumentRecord
 from sumgate.models.work import Entry
 from sumgate.policy.documents import record_of_single
-from sumgate.store.changes import chunk_state
+from sumgate.store.damage import Damaged, decoding
 from sumgate.store.database import Database, milliseconds, pairs
 from sumgate.store.keys import document_name, lane
+from sumgate.store.lookup import fetch
 from sumgate.store.store import Store
 from sumgate.store.streams import Stream, pages
 
@@ -30,21 +33,24 @@ def endings(database: Database, names: Iterable[str]) -> Iterator[Ending]:
 
 def standing_record(database: Database, name: str) -> DocumentRecord | None:
     """None if the document is unknown or open."""
-    status, count, revision, stored, only_chunk = database.call(
-        "HMGET", database.keys.document + name, "status", "count", "revision", "record", "s:0"
+    status, count, revision, stored = database.call(
+        "HMGET", database.keys.document + name, "status", "count", "revision", "record"
     )
     if status is None:
         return None
     if int(count) == 1:
-        return record_of_single(chunk_state(only_chunk))
-    record = stored and DocumentRecord.model_validate(jsontext.loads(stored))
-    if record and record.revision == int(revision):
-        return record
+        for chunk in chain.from_iterable(fetch(database, [f"{name}:0"])):
+            return record_of_single(chunk.state) if chunk.state.status else None
+    elif stored:
+        with suppress(Damaged), decoding("the record", stored) as text:
+            record = DocumentRecord.model_validate(jsontext.loads(text))
+            if record.revision == int(revision):
+                return record
     return _from_output(database, name)
 
 
 def _from_output(database: Database, name: str) -> DocumentRecord | None:
-    """A worker of 0.1.0 leaves the record of several chunks nowhere else."""
+    """For a record that is damaged, or that a worker of 0.1.0 has left nowhere else."""
     last = None
     for _, fields in Stream(database, database.keys.output).walk():
         if fields[b"data"].startswith(b'{"type":"document"'):

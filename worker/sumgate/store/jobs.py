@@ -2,9 +2,9 @@
 
 import random
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from sumgate.models.calls import Failure
 from sumgate.models.chunk import Priority
@@ -13,8 +13,11 @@ from sumgate.models.work import CallReport, Change, Claim, Gate, Queue
 from sumgate.policy.outages import NEEDS_A_PERSON
 from sumgate.settings.worker import WorkerSettings
 from sumgate.store.changes import chunk_state, commit_arguments, document_state, new_fence
+from sumgate.store.damage import Damaged, bury_state
 from sumgate.store.database import Database, milliseconds
 from sumgate.store.keys import DOCUMENT_SLOT, lane
+
+T = TypeVar("T")
 
 # After a wake-up, nobody sends another for that queue for this long. A lost one heals then.
 WAKE_TOKEN_SECONDS = 0.05
@@ -70,13 +73,16 @@ class Jobs:
             return None
         job, priority, state, language, revision, claims, cancelled, down, *totals = reply
         successes, stumbles, in_a_row = map(int, totals)
-        decode = document_state if queue is Queue.FINALIZE else chunk_state
+        if queue is Queue.FINALIZE:
+            state = None if state is None else self._decoded(document_state, job.decode(), state)
+        else:
+            state = self._decoded(chunk_state, job.decode(), state or b"")
         return Claim(
             queue=queue,
             gate=gate,
             job=job.decode(),
             fence=fence,
-            state=state and decode(state),
+            state=state,
             language=language and language.decode(),
             revision=int(revision or 0),
             lost_leases=claims - 1,
@@ -88,11 +94,19 @@ class Jobs:
 
     def chunks(self, job: str) -> Iterator[ChunkState]:
         """The chunks of a job's document that have come, in order, a page at a time."""
-        document = self._database.keys.document + job.removesuffix(f":{DOCUMENT_SLOT}")
+        name = job.removesuffix(f":{DOCUMENT_SLOT}")
+        document = self._database.keys.document + name
         indexes = iter(range(int(self._database.call("HGET", document, "count") or 0)))
-        while page := [f"s:{index}" for index in islice(indexes, PAGE)]:
-            stored = self._database.call("HMGET", document, *page)
-            yield from (chunk_state(state) for state in stored if state)
+        while page := list(islice(indexes, PAGE)):
+            found = self._database.call("HMGET", document, *(f"s:{index}" for index in page))
+            for index, stored in zip(page, found, strict=True):
+                if stored is not None and (
+                    state := self._decoded(chunk_state, f"{name}:{index}", stored)
+                ):
+                    yield state
+
+    def bury(self, job: str, damage: Damaged) -> None:
+        bury_state(self._database, self._settings, job, damage)
 
     def renew(self, claims: Iterable[Claim]) -> None:
         self._lease(claims, self._terms["lease"])
@@ -104,7 +118,7 @@ class Jobs:
         self, claim: Claim, change: Change, report: CallReport | None
     ) -> tuple[bool, str | None]:
         """Whether the fence held, and "opened" or "closed" if the call moved the breaker."""
-        arguments = commit_arguments([change], self._settings)
+        arguments = commit_arguments([change], self._settings, claimed=True)
         held, moved = self._database.script(
             "commit_job",
             change=arguments.pop("changes")[0],
@@ -124,6 +138,14 @@ class Jobs:
         key = self._database.keys.lessons + identity
         commands = [("SADD", key, *parts), ("EXPIRE", key, LESSON_SECONDS)]
         return bool(self._database.call_all(commands, atomic=True)[0])
+
+    def _decoded(self, decode: Callable[[bytes], T], job: str, stored: bytes) -> T | None:
+        """None if it is damaged, and now a dead letter."""
+        try:
+            return decode(stored)
+        except Damaged as damage:
+            self.bury(job, damage)
+            return None
 
     def _lease(self, claims: Iterable[Claim], lease: int) -> None:
         listed = [

@@ -21,13 +21,14 @@ class Keys:
     dead: str = "dead"
     requests: str = "regenerate"
 
-    # A stream of commits' events: `count`, and `lines` of JSON.
+    # A stream of commits' events: `count`, and `lines` of JSON, packed if a worker wrote them.
     events: str = "events"
     # A hash for each document. Its own fields are count, language, assumed (no message has
     # stated that language), profile, priority (unless normal), run, arrived, open, timed_out,
     # status, revision, and record if it has several chunks.
     # For each slot (a chunk's index, or "doc") it has
     # s:<slot> the state, v:<slot> the version, and n:<slot> the claims since the last commit.
+    # A finished state and the record are packed; lua/include/state.lua tells of fields 1, 2, ...
     document: str = "doc:"
     # A hash, for the retention, for a document with a past: dead:<chunk index> is a dead letter's
     # id, forgotten says when it was erased, and sent and sent_to name the client's last message.

@@ -1,17 +1,22 @@
 """Finding stored chunks and documents for an operator's command, and removing a document."""
 
-from collections.abc import Iterable, Iterator
+import logging
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from sumgate.models.records import DocumentStatus
 from sumgate.models.state import ChunkState, DocumentState
 from sumgate.store.changes import chunk_state, document_state
+from sumgate.store.damage import Damaged
 from sumgate.store.database import Database, milliseconds
 from sumgate.store.keys import DOCUMENT_SLOT, document_name, run_name
 from sumgate.store.store import Store
 from sumgate.store.streams import PAGE_BYTES, PAGE_ENTRIES, pages
 
+log = logging.getLogger(__name__)
+
 _SCANNED_KEYS = 2000
+_STANDINGS_AT_ONCE = 1000
 
 
 class StoredChunk(NamedTuple):
@@ -44,8 +49,21 @@ class StoredDocument(NamedTuple):
         return (f"{name}:{index}" for index in indexes)
 
 
+def pass_over(job: str, damage: Damaged) -> None:
+    """For those who only read. Where no logging is set up, this goes to standard error."""
+    log.warning("sumgate: passed over %s: %s", job, damage)
+
+
+def refuse(_job: str, damage: Damaged) -> None:
+    """For those who asked for this very chunk."""
+    raise damage
+
+
 def fetch(
-    database: Database, jobs: Iterable[str], run_id: str | None = None
+    database: Database,
+    jobs: Iterable[str],
+    run_id: str | None = None,
+    damaged: Callable[[str, Damaged], None] = pass_over,
 ) -> Iterator[list[StoredChunk]]:
     """These jobs' chunks, a page at a time. Leaves out missing ones, and those of other runs."""
     run = None if run_id is None else run_name(run_id)
@@ -53,7 +71,23 @@ def fetch(
         while left:
             seen, found = database.script("fetch", jobs=left, run=run, max_bytes=PAGE_BYTES)
             left = left[seen:]
-            yield [_chunk(*fields) for fields in found]
+            page = []
+            for fields in found:
+                try:
+                    page.append(_chunk(*fields))
+                except Damaged as damage:
+                    damaged(fields[0].decode(), damage)
+            yield page
+
+
+def standings(database: Database, document: StoredDocument) -> list[str]:
+    """For each chunk its status, "open" or "missing". It is quick, since no state is read."""
+    found: list[str] = []
+    for first in range(0, document.chunk_count, _STANDINGS_AT_ONCE):
+        last = min(first + _STANDINGS_AT_ONCE, document.chunk_count) - 1
+        words = database.script("standings", document=document.name, first=first, last=last)
+        found += words.decode().split()
+    return found
 
 
 def parked_jobs(database: Database) -> Iterator[str]:
@@ -98,10 +132,17 @@ def read_document(
 
 
 def closing_state(database: Database, job: str) -> DocumentState | None:
-    """The state of a document's last steps, such as writing its title. None before they begin."""
-    key = database.keys.document + job.partition(":")[0]
-    stored = database.call("HGET", key, f"s:{DOCUMENT_SLOT}")
-    return document_state(stored) if stored else None
+    """The state of a document's last steps, such as writing its title. None before they begin.
+
+    None too if it is damaged: it can be made again from the chunks.
+    """
+    name = job.partition(":")[0]
+    stored = database.call("HGET", database.keys.document + name, f"s:{DOCUMENT_SLOT}")
+    try:
+        return document_state(stored) if stored else None
+    except Damaged as damage:
+        pass_over(f"{name}:{DOCUMENT_SLOT}", damage)
+        return None
 
 
 def runs_with(database: Database, document_id: str) -> set[str]:

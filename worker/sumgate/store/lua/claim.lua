@@ -4,6 +4,7 @@
 --   stumbles, stumbles in a row}.
 -- include guard
 -- include schedule
+-- include state
 -- include tokens
 -- include turns
 -- include gate
@@ -36,10 +37,9 @@ if args.gate and not terms.down then
   if terms.probe then call('HSET', key.gate .. args.gate, 'probe', args.fence) end
 end
 
-local state, language, revision, run =
-  unpack(call('HMGET', document, 's:' .. slot, 'language', 'revision', 'run'))
+local language, revision, run = unpack(call('HMGET', document, 'language', 'revision', 'run'))
 return {
-  job, terms.priority, state, language, revision, claims,
+  job, terms.priority, read_state(document, slot), language, revision, claims,
   run and call('HEXISTS', key.run .. run, 'cancelled') or 0,
   terms.down and terms.gate.failure or false,
   terms.gate.successes or 0, terms.gate.stumbles or 0, terms.gate.in_a_row or 0,

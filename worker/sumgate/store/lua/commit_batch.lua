@@ -4,6 +4,7 @@
 -- include guard
 -- include schedule
 -- include document
+-- include state
 -- include change
 
 -- The bytes are copied here, because a judge may not have been able to load them.

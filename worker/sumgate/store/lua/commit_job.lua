@@ -4,6 +4,7 @@
 -- include guard
 -- include schedule
 -- include document
+-- include state
 -- include change
 -- include tokens
 -- include breaker

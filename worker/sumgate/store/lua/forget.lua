@@ -9,13 +9,7 @@ local count, arrived, open, status, run
 
 local function remove_job(slot)
   -- The document may have been sent anew since the first call.
-  if call('HEXISTS', document, 's:' .. slot) == 1 then return end
-  local job = args.document .. ':' .. slot
-  unschedule(job)
-  call('ZREM', key.timeouts, job)
-  call('ZREM', key.parked, job)
-  call('ZREM', key.reviewed, job)
-  unhold(job)
+  if call('HEXISTS', document, 's:' .. slot) == 0 then unlist(args.document .. ':' .. slot) end
 end
 
 if args.first == 0 then

@@ -1,4 +1,4 @@
--- Writes changes as changes.py encodes them. Needs `schedule` and `document`.
+-- Writes changes as changes.py encodes them. Needs `schedule`, `document` and `state`.
 -- Call `apply` for each change that `holds`, then `flush` once.
 local lines, event_count, counts, labels = {}, 0, {}, {}
 
@@ -35,8 +35,6 @@ local function settle_priority(document, priority)
   if arrived and RANKS[stored or 'normal'] <= RANKS[priority] then return end
   if priority ~= 'normal' then
     call('HSET', document, 'priority', priority)
-    -- A worker of format 1 knows no lanes.
-    call('HSET', key.meta, 'format', FORMAT)
   elseif stored then
     call('HDEL', document, 'priority')
   end
@@ -54,14 +52,15 @@ end
 local function save(change)
   local document, slot = key.document .. change.document, change.slot
   local job = change.document .. ':' .. slot
-  call('HSET', document, 's:' .. slot, change.state, 'v:' .. slot, args.version)
+  write_state(document, change, args.version)
   if change.entry then settle_document(document, change) end
+  -- Also for a new chunk: an expired one of its name stays listed for a while.
+  call('ZREM', key.parked, job)
   if change.new then
     settle_priority(document, change.priority)
   else
     call('HDEL', document, 'n:' .. slot)
     call('ZREM', key.timeouts, job)
-    call('ZREM', key.parked, job)
     unhold(job)
     unschedule(job, change.still_waiting and change.queue and lane_of(change.queue, job))
   end
@@ -100,8 +99,11 @@ local function apply(change)
 end
 
 local function flush()
+  if args.packed then call('HSET', key.meta, 'format', FORMAT) end
   if event_count > 0 then
-    call('XADD', key.events, '*', 'count', event_count, 'lines', table.concat(lines, '\n'))
+    -- Lua can't pack, so the rare batch of which only a part has held stays as it is.
+    local packed = event_count == args.event_count and args.packed
+    call('XADD', key.events, '*', 'count', event_count, 'lines', packed or table.concat(lines, '\n'))
   end
   -- A total that overflows must not stop the acknowledgement that follows.
   for field, step in pairs(counts) do redis.pcall('HINCRBY', key.counts, field, step) end

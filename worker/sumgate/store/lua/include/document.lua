@@ -51,8 +51,7 @@ end
 
 local function close_document(document, change)
   call('HSET', document, 'status', change.closed, 'revision', change.revision)
-  -- The record of one chunk can be made again from that chunk.
-  if change.count > 1 then call('HSET', document, 'record', change.records[#change.records]) end
+  if change.record then call('HSET', document, 'record', change.record) end
   call('PEXPIRE', document, args.retention)
   if change.run then
     call('HINCRBY', key.run .. change.run, 'documents_' .. change.closed, 1)
@@ -67,4 +66,13 @@ end
 
 local function unhold(job)
   if call('ZREM', key.held, job) == 1 then call('HDEL', key.held_notices, job) end
+end
+
+-- Takes a job out of every set that may list it.
+local function unlist(job)
+  unschedule(job)
+  call('ZREM', key.timeouts, job)
+  call('ZREM', key.parked, job)
+  call('ZREM', key.reviewed, job)
+  unhold(job)
 end
