@@ -3,22 +3,21 @@
 import json
 import shutil
 import subprocess
+import sys
 from contextlib import ExitStack
 
 import pytest
 import redis
+from dotenv import dotenv_values
 
-from sumgate.client import Client
 from sumgate.runtime.private.cache import find_or_fetch
 from sumgate.runtime.private.processes import running
 from sumgate.runtime.private.redis_server import free_port, redis_binary
-from support.commands import environment_in, model_settings, sumgate
+from support.commands import environment_in, sumgate
 from support.machine import ROOT
-from support.scripted import ScriptedServer, chat
-from support.servers import SUMGATE, until
+from support.servers import SUMGATE
 
-SOURCE = "The ferry will run four times a day. Residents had asked for more crossings."
-GOOD = {"headline": "More ferries", "points": ["There will be four boats every day."]}
+SMOKE = ROOT / "deploy/smoke"
 
 pytestmark = pytest.mark.downloads
 
@@ -46,27 +45,26 @@ def test_workers_take_the_users_settings_but_the_containers_redis(services, name
     }
 
 
-def test_its_commands_together_regenerate_a_chunk(services, tmp_path):
+def test_its_commands_together_pass_the_smoke_test(services, tmp_path):
     port = free_port()
     url = f"redis://127.0.0.1:{port}/0"
     redis_command = [redis_binary(), *services["redis"]["command"][1:], "--port", str(port)]
     with ExitStack() as stack:
-        model = stack.enter_context(ScriptedServer(lambda request: chat(GOOD)))
         server = stack.enter_context(
             running("redis", lambda data: [*redis_command, "--bind", "127.0.0.1", "--dir", data])
         )
         server.wait_for(lambda: "Ready to accept" in server.output() or None)
-        variables = environment_in(tmp_path, redis_url=url, **model_settings(model))
+        variables = environment_in(tmp_path, redis_url=url)
+        for name, value in dotenv_values(SMOKE / "settings.env").items():
+            variables[name] = value.replace(":8099/", f":{free_port()}/")
         for name in ("judge", "model"):
             command = [*SUMGATE, *services[name]["command"]]
             stack.enter_context(
                 running(name, lambda _, c=command: c, environment=lambda _: variables)
             )
-        client = stack.enter_context(Client(url))
-        client.submit({"document_id": "ferry", "source": SOURCE, "output": "Sure!"})
 
-        chunk = until(client.read)[0].record
-        assert (chunk.status, len(chunk.attempts)) == ("accepted", 2)
+        subprocess.run([sys.executable, SMOKE / "smoke.py"], env=variables, check=True)
+
         assert sumgate(tmp_path, "health", redis_url=url).returncode == 0
         info = stack.enter_context(redis.Redis.from_url(url)).info()
         assert (info["aof_enabled"], info["maxmemory_policy"]) == (1, "noeviction")

@@ -43,16 +43,19 @@ class Workload:
     unreadable: list = field(default_factory=list)
 
 
-def plan(chunks, seed, kinds=KINDS):
+def plan(chunks, seed, kinds=KINDS, sizes=(2, 8), **common):
+    """`sizes` bound a document's chunks, and `common` are further fields of every message."""
     chance, work = random.Random(seed), Workload()
     while len(work.chunks) < chunks:
         name = f"{seed}:{{{len(work.documents)}}}"
-        count = min(chance.randint(2, 8), chunks - len(work.chunks))
+        count = min(chance.randint(*sizes), chunks - len(work.chunks))
         work.documents[name] = []
         for index in range(count):
             [(_, fields, status, reasons)] = chance.choices(kinds, [kind[0] for kind in kinds])
             place = {"document_id": name, "chunk_index": index, "chunk_count": count}
-            message = json.dumps(place | {"source": SOURCE, "language": "en"} | fields).encode()
+            message = json.dumps(
+                place | {"source": SOURCE, "language": "en"} | common | fields
+            ).encode()
             work.chunks[name, index] = status, reasons
             work.documents[name] += [index] * (status != "accepted")
             work.messages.append(message)
@@ -85,6 +88,16 @@ def model(delay=0):
     return answer
 
 
+def outcome(record):
+    """In the form of `Workload.chunks`."""
+    return record["status"], [a["reason"] for a in record["attempts"] if a["kind"] != "outage"]
+
+
+def has_gap(record):
+    numbers = [attempt["number"] for attempt in record["attempts"]]
+    return numbers != list(range(1, len(numbers) + 1))
+
+
 def tally(pipeline, work):
     """What is wrong with the output. Every count should be 0."""
     chunks, documents = pipeline.records("chunk"), pipeline.records("document")
@@ -97,12 +110,7 @@ def tally(pipeline, work):
         "documents doubled": len(documents) - len(closed),
         "wrong documents": sum(r["missing"] != work.documents[r["document_id"]] for r in documents),
         "wrong histories": sum(
-            (r["status"], [a["reason"] for a in r["attempts"] if a["kind"] != "outage"])
-            != work.chunks[r["document_id"], r["chunk_index"]]
-            for r in chunks
+            outcome(r) != work.chunks[r["document_id"], r["chunk_index"]] for r in chunks
         ),
-        "gaps": sum(
-            [a["number"] for a in r["attempts"]] != list(range(1, len(r["attempts"]) + 1))
-            for r in chunks + documents
-        ),
+        "gaps": sum(map(has_gap, chunks + documents)),
     }
