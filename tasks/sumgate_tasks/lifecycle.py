@@ -24,14 +24,14 @@ from sumgate.backends.factory import build_for_profiles
 from sumgate.errors import StoreError, StoreUnavailable, SumgateError
 from sumgate.logs import configure_logging
 from sumgate.models.work import Queue
-from sumgate.runtime import upkeep
+from sumgate.runtime import peers, upkeep
 from sumgate.runtime.background import repeat, survived
 from sumgate.runtime.calling import gate_of
 from sumgate.runtime.judging import spare_the_collector
 from sumgate.runtime.supervisor import UNFIT
 from sumgate.sinks.builtin import build_sinks
 from sumgate.store.store import WorkerInfo
-from sumgate_tasks.process import settings, this_process
+from sumgate_tasks.process import profiles, settings, this_process
 
 log = structlog.get_logger("sumgate.worker")
 
@@ -126,6 +126,12 @@ class Watcher(bootsteps.StartStopStep):
         stopping = self._process.stopping
         for number in (signal.SIGINT, signal.SIGQUIT):
             signal.signal(number, self._interrupt)
+        introduction = peers.Introduction(self._store, self._info, profiles())
+        # Before any work, so that no other worker meets our jobs without knowing of us.
+        with survived("introducing"):
+            introduction.publish()
+            self._store.announce(self._info, upkeep.HEARTBEAT_SECONDS)
+        repeat("introducing", introduction.publish, stopping, peers.PAUSE_SECONDS)
         repeat("dispatch", self._dispatch, stopping)
         if Queue.JUDGE in self._gates:
             repeat("inbox", partial(self._store.intake.drain_inbox, INBOX_WAIT_SECONDS), stopping)

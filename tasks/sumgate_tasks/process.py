@@ -12,6 +12,7 @@ from sumgate.runtime.job_runner import JobRunner
 from sumgate.runtime.judging import Judge
 from sumgate.runtime.leases import Leases
 from sumgate.settings.load import load_settings
+from sumgate.store.setups import follow_clock
 from sumgate.store.store import Store
 
 # A task takes no new work after this, so that its slot can go to another queue.
@@ -58,6 +59,7 @@ def work_on(queue: Queue) -> None:
         return time.monotonic() < until and not process.stopping.is_set()
 
     with survived(queue):
+        follow_clock(process.store.database)
         if queue is Queue.JUDGE:
             process.judge.work(go_on)
         else:

@@ -106,6 +106,7 @@ def test_every_line_that_the_worker_logs_is_documented_with_its_level_and_fields
     rows = re.findall(r"^\| `(\w+)` \| (info|warning|error|any) \|(.*?)\|", documented(), re.M)
     table = {name: (level, set(re.findall(r"`(\w+)`", fields))) for name, level, fields in rows}
     calls = list(log_calls())
-    assert {name for name, _, _ in calls} | {"library_log"} == set(table)
+    written_directly = {"library_log", "stdout_failed", "log_lines_dropped"}
+    assert {name for name, _, _ in calls} | written_directly == set(table)
     for name, level, fields in calls:
         assert (level, fields - table[name][1]) == (table[name][0], set()), name

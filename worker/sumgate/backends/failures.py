@@ -3,11 +3,11 @@
 import json
 import math
 import re
-import time
 from collections.abc import Mapping
 from contextlib import suppress
 from email.utils import mktime_tz, parsedate_tz
 
+from sumgate import clock
 from sumgate.backends.http import Endpoint, Response
 from sumgate.models.calls import CallFailed, Failure
 from sumgate.policy.outages import NEEDS_A_PERSON
@@ -121,7 +121,7 @@ def _retry_after(headers: Mapping[str, str]) -> float | None:
         value = headers.get(name, "")
         try:
             date = parsedate_tz(value)
-            seconds = mktime_tz(date) - time.time() if date else float(value) * unit
+            seconds = mktime_tz(date) - clock.now() if date else float(value) * unit
         except (ValueError, OverflowError):
             continue
         if math.isfinite(seconds):

@@ -30,6 +30,7 @@ from sumgate.models.calls import (
 from sumgate.models.lenient import Finish, finish_of
 from sumgate.models.verdict import Action
 from sumgate.models.work import Queue
+from sumgate.operations.differences import differences
 from sumgate.operations.fleet import keeps_dying
 from sumgate.operations.forecast import forecast
 from sumgate.profiles import Profile, Profiles
@@ -138,6 +139,8 @@ def _check_redis(settings: Settings) -> Iterator[Check]:
             outlook = forecast(redis, measure(store.database), settings.retention_seconds)
             yield Check("memory", Status.WARN if outlook.fix else Status.OK, *outlook)
         workers, failing = store.workers(), store.workers(failing=True)
+        for name, found, fix in differences(store):
+            yield Check(name, Status.WARN, found, fix)
     served = {queue for worker in workers for queue in worker.queues}
     served |= set() if settings.has_verifier else {Queue.VERIFY}
     if failing:

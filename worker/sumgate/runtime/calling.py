@@ -1,12 +1,12 @@
 """One call to a model, translator or verifier on a draft's behalf, entered in its history."""
 
 import random
-import time
 from contextlib import suppress
 from typing import NamedTuple
 
 import structlog
 
+from sumgate import clock
 from sumgate.models.calls import CallFailed, Failure
 from sumgate.models.records import Cause
 from sumgate.models.state import Health
@@ -87,11 +87,11 @@ class Caller:
         draft, gated = work.draft, health is not None
         stumble, facts = draft.outage is None, call.facts(failed.usage)
         tokens, alone = failed.usage.total_tokens if failed.usage else 0, False
-        if outages.wants_comparison(draft, failed, health, time.time(), self._settings):
+        if outages.wants_comparison(draft, failed, health, clock.now(), self._settings):
             with suppress(CallFailed):
                 tokens += call.probe()
                 alone = True
-        now = time.time()
+        now = clock.now()
         # One bad chunk must not open the breaker for everyone, again and again.
         counts = health is not None and not outages.is_strike(draft, failed, health)
         if not outages.record_failure(draft, failed, health, now, alone=alone, **facts):

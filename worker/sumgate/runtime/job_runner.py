@@ -6,6 +6,7 @@ from typing import Any
 
 import structlog
 
+from sumgate import clock
 from sumgate.backends.factory import build_for_profiles
 from sumgate.errors import StoreError, StoreUnavailable
 from sumgate.judging.shapes.shape import Shape
@@ -22,6 +23,7 @@ from sumgate.runtime.calling import Caller, gate_of
 from sumgate.runtime.fleet_lessons import FleetLessons
 from sumgate.runtime.leases import Leases
 from sumgate.runtime.model_calls import Work
+from sumgate.runtime.peers import passed_on
 from sumgate.store.store import Store
 
 log = structlog.get_logger(__name__)
@@ -45,6 +47,8 @@ class JobRunner:
     def work(self, queue: Queue, go_on: Callable[[], bool]) -> None:
         gate = gate_of(queue, self._settings)
         while go_on() and (claim := self._store.jobs.claim(queue, gate)):
+            if passed_on(self._store, claim):
+                return
             with self._leases.holding(claim):
                 with self._leases.watching(claim):
                     done = self._step(claim)
@@ -57,7 +61,7 @@ class JobRunner:
                 return self._chunk(claim, claim.state, opened)
             except Exception:
                 log.exception("internal_error", document_id=claim.state.document_id)
-                return opened.fail(Cause.CRASHED, time.time()), None
+                return opened.fail(Cause.CRASHED, clock.now()), None
 
         if claim.queue is not Queue.FINALIZE:
             # It has become a dead letter. The commit gives its place at the gate back.
@@ -73,10 +77,10 @@ class JobRunner:
             return self._document(claim, state, closing)
         except Exception:
             log.exception("internal_error", document_id=state.document_id)
-            return closing.publish(time.time()), None
+            return closing.publish(clock.now()), None
 
     def _chunk(self, claim: Claim, state: ChunkState, opened: ChunkChange) -> Done:
-        now = time.time()
+        now = clock.now()
         # The document may have got its target since this chunk came. Half a translation stands.
         state.language = state.language if state.is_written else claim.language
         if claim.cancelled:
@@ -98,24 +102,24 @@ class JobRunner:
         work = self._work(state, state.profile, state.metadata)
         outcome = self._caller.attempt(work, claim.gate, claim.health)
         if outcome.cause:
-            return opened.fail(outcome.cause, time.time()), outcome.report
-        return opened.route(time.time(), outcome.delay), outcome.report
+            return opened.fail(outcome.cause, clock.now()), outcome.report
+        return opened.route(clock.now(), outcome.delay), outcome.report
 
     def _document(
         self, claim: Claim, state: DocumentState, closing: documents.DocumentChange
     ) -> Done:
         if claim.down and state.draft:
-            history.record_outage(state.draft, CallFailed(claim.down), time.time(), calls=0)
+            history.record_outage(state.draft, CallFailed(claim.down), clock.now(), calls=0)
         stopped = claim.down or claim.cancelled or claim.lost_leases >= MAX_LOST_LEASES
         if stopped or state.draft is None or state.profile not in self._profiles:
-            return closing.publish(time.time()), None
+            return closing.publish(clock.now()), None
         work = self._work(state.draft, state.profile, state.metadata)
         outcome = self._caller.attempt(work, claim.gate, claim.health)
         if outcome.cause in (Cause.NO_MODEL, Cause.OUTAGE):
-            return closing.publish(time.time()), outcome.report
+            return closing.publish(clock.now()), outcome.report
         if outcome.cause:
-            return closing.next_draft(time.time()), outcome.report
-        return closing.route(time.time(), outcome.delay), outcome.report
+            return closing.next_draft(clock.now()), outcome.report
+        return closing.route(clock.now(), outcome.delay), outcome.report
 
     def _work(self, draft: Draft, profile: str | None, metadata: dict[Any, Any]) -> Work:
         return Work(draft, metadata, self._profiles[profile], self._backends[profile])

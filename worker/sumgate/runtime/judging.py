@@ -10,6 +10,7 @@ from typing import TypeVar
 
 import structlog
 
+from sumgate import clock
 from sumgate.errors import InvalidChunk, StoreError
 from sumgate.intake.attribution import place_in
 from sumgate.models.chunk import ChunkResult
@@ -82,7 +83,7 @@ class Judge:
             if changes and time.monotonic() > deadline:
                 break
             if isinstance(chunk, InvalidChunk):
-                changes.append(admission.dead_letter(entry, str(chunk), time.time()))
+                changes.append(admission.dead_letter(entry, str(chunk), clock.now()))
                 changes[-1].about = self._place_of_unreadable(entry)
                 continue
             place = places[entry.id]
@@ -91,7 +92,7 @@ class Judge:
                 known = replace(document, state=known.state, version=known.version)
             change = self._admit(entry, chunk, known)
             if chunk.misspelt and not change.dead:
-                change.events.append(events.message_misspelt(chunk, entry.id, time.time()))
+                change.events.append(events.message_misspelt(chunk, entry.id, clock.now()))
             # A stray answer says nothing of how its chunk will end.
             change.about = None if known.state and chunk.generation > 1 else place
             if change.document and isinstance(change.state, ChunkState):
@@ -107,7 +108,7 @@ class Judge:
         return self._store.intake.peek(jobs)
 
     def _admit(self, entry: Entry, chunk: ChunkResult, known: Known) -> Change:
-        now = time.time()
+        now = clock.now()
         admit = partial(admission.admit, chunk, entry, known, self._profiles, now)
         change = _isolated(entry, admit)
         if not isinstance(change, InvalidChunk):

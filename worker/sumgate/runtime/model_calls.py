@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from sumgate import clock
 from sumgate.backends.factory import Backends
 from sumgate.judging.case import Task
 from sumgate.judging.language.detect import language_of
@@ -78,7 +79,7 @@ class GenerationCall(Call):
         text = requests.answer_in(reply, self._request, draft, profile)
         verdict = judge_answer(task, text, profile.rulebook, finish_reason=reply.finish_reason)
         history.record_verdict(
-            draft, AttemptKind.GENERATED, verdict, self._shape, text, time.time(), **facts
+            draft, AttemptKind.GENERATED, verdict, self._shape, text, clock.now(), **facts
         )
         if reply.usage:
             return reply.usage.total_tokens
@@ -122,7 +123,7 @@ class TranslationCall(Call):
         verdict = judge_translation(task, self._value, texts, self._profile.rulebook, draft.support)
         answer = json.dumps(texts, ensure_ascii=False)
         history.record_verdict(
-            draft, AttemptKind.TRANSLATED, verdict, self._shape, answer, time.time(), **facts
+            draft, AttemptKind.TRANSLATED, verdict, self._shape, answer, clock.now(), **facts
         )
         return reply.usage.total_tokens if reply.usage else 0
 
@@ -142,11 +143,11 @@ class VerificationCall(Call):
         if self._verifier is None:
             # Another worker's settings asked for it.
             missing = Finding(reason=Reason.MODEL_FAILED, rule=NO_VERIFIER)
-            history.record_unverifiable(draft, missing, time.time())
+            history.record_unverifiable(draft, missing, clock.now())
             return 0
         verdict, reply = verify(self._task, draft.summary, draft.support, rulebook, self._verifier)
         facts = self.facts(reply.usage, reply.model)
-        history.record_verification(draft, verdict, self._shape, time.time(), **facts)
+        history.record_verification(draft, verdict, self._shape, clock.now(), **facts)
         return reply.usage.total_tokens if reply.usage else 0
 
     def probe(self) -> int:

@@ -1,9 +1,9 @@
 """Keeping the list of held chunks true, so that none expires unnoticed."""
 
-import time
 from collections.abc import Iterator
 from datetime import datetime
 
+from sumgate import clock
 from sumgate.models.records import ChunkStatus
 from sumgate.policy.history import timestamp
 from sumgate.store.changes import expiry_notice
@@ -16,7 +16,7 @@ SWEPT_AT_ONCE = 500
 
 def sweep_held(database: Database) -> None:
     """One step of a round that never ends. Redis does not say when a key expires."""
-    now = timestamp(time.time())
+    now = timestamp(clock.now())
     database.script("sweep_held", limit=SWEPT_AT_ONCE, timestamp=now, expired=Count.HOLDS_EXPIRED)
 
 

@@ -83,6 +83,8 @@ class Keys:
     counts: str = "counts"
     models: str = "models"
     workers: str = "workers"
+    # For each worker, JSON that expires: fingerprints of its settings, and its clock's error.
+    setup: str = "setup:"
 
     @classmethod
     def under(cls, namespace: str) -> "Keys":
