@@ -115,12 +115,6 @@ def test_doctor_measures_what_a_chunk_keeps_and_says_when_it_will_be_full(small)
     until(lambda: small.redis.xlen(small.key("out")) == 2 * (count + 1))
     small.workers[0].kill()
     each = measure(Store(Settings(**small.settings)).database).bytes_a_chunk
-    print(
-        each,
-        (used(small) - before) / count,
-        [(k, small.redis.memory_usage(small.key(k), 0) / count) for k in ("out", "events", "in")],
-        small.redis.info("memory"),
-    )
     assert each == pytest.approx((used(small) - before) / count, rel=0.3)
 
     small.redis.config_set("maxmemory", 100 * MB)

@@ -138,9 +138,13 @@ def _check_redis(settings: Settings) -> Iterator[Check]:
         if redis.used:
             outlook = forecast(redis, measure(store.database), settings.retention_seconds)
             yield Check("memory", Status.WARN if outlook.fix else Status.OK, *outlook)
-        workers, failing = store.workers(), store.workers(failing=True)
-        for name, found, fix in differences(store):
-            yield Check(name, Status.WARN, found, fix)
+        yield from _check_workers(store, settings)
+
+
+def _check_workers(store: Store, settings: Settings) -> Iterator[Check]:
+    for name, found, fix in differences(store):
+        yield Check(name, Status.WARN, found, fix)
+    workers, failing = store.workers(), store.workers(failing=True)
     served = {queue for worker in workers for queue in worker.queues}
     served |= set() if settings.has_verifier else {Queue.VERIFY}
     if failing:
