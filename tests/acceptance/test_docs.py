@@ -41,14 +41,14 @@ def test_producing_and_consuming(tmp_path):
     send, consume = blocks("docs/producing.md", "python")
     with RedisServer(tmp_path) as server, Pipeline(server, tmp_path, namespace="sumgate") as gate:
         cli = shlex.quote(str(redis_binary().with_name("redis-cli")))
-        add, read = (
+        add, by_priority, read = (
             script.replace("redis-cli", f"{cli} -p {server.port}")
             for script in blocks("docs/producing.md", "sh")
         )
         gate.start()
         python(send, gate.environment())
-        assert shell(add, gate.environment()).returncode == 0
-        gate.wait("document", 3)
+        assert shell(add + by_priority, gate.environment()).returncode == 0
+        gate.wait("document", 5)
         assert "memo-1 complete Earlier canteen hours" in python(consume, gate.environment())
         printed = shell(read, gate.environment()).stdout.splitlines()
         records = [json.loads(line) for line in printed if line.startswith("{")]

@@ -31,8 +31,7 @@ def test_the_tutorial_leads_to_the_result_that_it_shows(pipeline):
     }.items():
         (pipeline.folder / name).write_text(text, encoding="utf-8")
     pipeline.settings |= {"model_url": None, "model": None}
-    mended = json.loads(meeting)["output"] | {"decisions": ["Buy a new printer."]}
-    pipeline.model.handler = lambda request: chat(mended)
+    pipeline.model.handler = lambda request: chat({"text": "Buy a new printer."})
 
     def run(script):
         done = shell(script, pipeline.environment(), pipeline.folder)
@@ -48,5 +47,4 @@ def test_the_tutorial_leads_to_the_result_that_it_shows(pipeline):
 
     [request] = pipeline.model.requests
     assert "Do not mention any price." in request.text
-    assert "Who agreed to do it." in request.text
-    assert "action_items" in request.body["response_format"]["json_schema"]["schema"]["properties"]
+    assert "Buy a new printer for $900." in request.text

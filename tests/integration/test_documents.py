@@ -182,14 +182,14 @@ def test_too_many_points_are_combined_range_by_range_through_the_same_judgment(p
         calls = len(pipeline.model.requests)
         if request.kind != "summary":
             return answer_well(request)
-        merged = f"Stretch {calls} of the pier gets a full inspection."
+        merged = f"Rust is what the crew will check in stretch {calls}."
         return chat("no JSON" if calls == 1 else GOOD | {"points": [merged]})
 
     pipeline.model.handler = model
     pipeline.start(max_document_points=10)
     record = finish(pipeline, many_points(30, 5))
     assert record["points"] == [
-        f"Stretch {n} of the pier gets a full inspection." for n in (2, 3, 4)
+        f"Rust is what the crew will check in stretch {n}." for n in (2, 3, 4)
     ]
     assert [(a["number"], a["purpose"], a["reason"]) for a in record["attempts"]] == [
         (1, "combine", "notJSON"),
@@ -213,7 +213,7 @@ def test_if_combining_fails_the_points_stand(pipeline):
 def test_the_rounds_of_combining_are_bounded(pipeline):
     def one_fewer(request):
         calls = len(pipeline.model.requests)
-        words = ["Divers look at support", "Rust is sought on post", "They examine column"]
+        words = ["A crew looks for rust on pile", "Rust is checked on pile", "Crews check pile"]
         points = [f"{words[calls % 3]} {n} this spring." for n in range(8 - calls)]
         return (
             chat(GOOD | {"points": points}) if request.kind == "summary" else answer_well(request)

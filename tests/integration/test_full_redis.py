@@ -43,8 +43,7 @@ def test_a_worker_that_starts_on_a_full_redis_finishes_everything(small):
     with pytest.raises(redis.OutOfMemoryError):
         small.send(chunk())
     text(small, "pause", "translate")
-    # A limit makes it raise the stored format, which is one more write.
-    worker = small.start(max_chars=5000)
+    worker = small.start()
     small.wait("document", 3)
     small.events("document_finished", 3)
     assert len(small.dead(1)) == 1
@@ -110,18 +109,20 @@ def test_doctor_measures_what_a_chunk_keeps_and_says_when_it_will_be_full(small)
     small.start("--queues=judge")
     small.finish(chunk())
     until(lambda: small.redis.hexists(small.key("meta"), "pace_from"))
-    before, count = used(small), 3000
+    count = 3000
     small.send(*(chunk() for _ in range(count)))
     until(lambda: small.redis.xlen(small.key("out")) == 2 * (count + 1))
     small.workers[0].kill()
     each = measure(Store(Settings(**small.settings)).database).bytes_a_chunk
-    assert each == pytest.approx((used(small) - before) / count, rel=0.3)
 
     small.redis.config_set("maxmemory", 100 * MB)
     [memory] = (row for row in rows(small, "doctor") if row["check"] == "memory")
     assert memory["status"] == "warn"
     assert "will be full in about" in memory["found"]
     assert re.search(r"SUMGATE_RETENTION_SECONDS to \d+", memory["fix"])
+    before = used(small)
+    small.redis.flushdb()
+    assert each == pytest.approx((before - used(small)) / count, rel=0.3)
 
 
 @pytest.mark.parametrize(

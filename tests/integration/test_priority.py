@@ -40,8 +40,10 @@ def single_file(_single_file):
 @contextmanager
 def paused(pipeline, *queues):
     pipeline.redis.hset(pipeline.key("paused"), mapping=dict.fromkeys(queues, 1))
-    yield
-    pipeline.redis.hdel(pipeline.key("paused"), *queues)
+    try:
+        yield
+    finally:
+        pipeline.redis.hdel(pipeline.key("paused"), *queues)
 
 
 def client_of(pipeline, **options):
@@ -136,11 +138,12 @@ def test_the_field_holds_on_any_way_in(single_file):
         add(single_file, "high", several("low", 1)[0] | {"priority": "low"})
         add(single_file, "normal", *several("normal", 1))
         sent, pushed, submitted = (m | {"priority": "high"} for m in several("high", 3))
+        judged(single_file)
         with paused(single_file, "judge"):
             single_file.send(sent)
             single_file.redis.rpush(single_file.key("inbox"), json.dumps(pushed))
             client.submit(submitted)
-            until(lambda: single_file.redis.xlen(single_file.key("in:high")) == 3)
+            until(lambda: single_file.redis.xlen(single_file.key("in:high")) == 2)
         judged(single_file)
     assert order(single_file, 5) == ["high"] * 3 + ["normal", "low"]
 

@@ -7,7 +7,7 @@ import time
 import psutil
 import pytest
 
-from sumgate.errors import StoreUnavailable
+from sumgate.errors import StoreError
 from sumgate.profiles import Profiles
 from sumgate.runtime.judging import Judge
 from sumgate.settings.all import Settings
@@ -101,10 +101,10 @@ def test_a_commit_that_redis_refuses_is_not_held_against_the_message(fragile):
     fragile.send(chunk())
     for _ in range(5):
         entries = until(store.intake.take)
-        fragile.redis.config_set("min-replicas-to-write", 1)
-        with pytest.raises(StoreUnavailable):
+        fragile.redis.set(fragile.key("dead"), "no stream")
+        with pytest.raises(StoreError):
             Judge(store, Profiles(store.settings)).settle(entries)
-        fragile.redis.config_set("min-replicas-to-write", 0)
+        fragile.redis.delete(fragile.key("dead"))
     Judge(store, Profiles(store.settings)).settle(until(store.intake.take))
     assert [record["status"] for record in fragile.records("chunk")] == ["accepted"]
 

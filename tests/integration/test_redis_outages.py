@@ -97,9 +97,12 @@ def test_a_worker_waits_while_redis_loads(fragile):
         for n in range(3000):
             together.set(f"ballast:{n}", "x" * 1024)
         together.execute()
-    # It stays in its load, answering now and then, until the delay is taken away.
+    fragile.redis.config_set("rdbcompression", "no")
+    fragile.redis.save()
+    # It stays in its load, answering after every key, until the delay is taken away.
     fragile.server.kill()
-    fragile.server.start("--key-load-delay", "100000", wait=False)
+    slowly = ("--key-load-delay", "100000", "--loading-process-events-interval-bytes", "1024")
+    fragile.server.start("--appendonly", "no", *slowly, wait=False)
     until(lambda: any("LOADING" in line["error"] for line in worker.lines("redis_unavailable")))
     with pytest.raises(StoreUnavailable) as refused:
         Store(Settings(**fragile.settings)).workers()

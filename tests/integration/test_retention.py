@@ -13,7 +13,8 @@ LASTING = {"in", "out", "dead", "events", "bell", "meta", "counts", "models", "w
 
 def keys(pipeline):
     names = (key.decode().partition(":")[2] for key in pipeline.redis.keys(pipeline.key("*")))
-    return {name for name in names if not name.startswith(("celery:", "wake:", "gate:", "setup:"))}
+    of_workers = ("celery:", "wake:", "gate:", "setup:", "served:")
+    return {name for name in names if not name.startswith(of_workers)}
 
 
 def test_all_that_is_finished_expires_and_with_it_the_duplicate_window(pipeline):

@@ -293,7 +293,6 @@ def test_a_retry_verifies_the_same_answer_and_a_worker_without_a_verifier_holds(
     first = pipeline.start(**server.settings, outage_seconds=0.3)
     one, other = (pipeline.finish(chunk()) for _ in range(2))
     assert (one["status"], one["cause"], one["summary"]) == ("failed", "outage", None)
-    assert pipeline.redis.hget(pipeline.key("meta"), "format") == b"2"
 
     server.handler = rule
     until(lambda: pipeline.finish(chunk())["status"] == "accepted")

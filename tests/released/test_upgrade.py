@@ -51,7 +51,7 @@ def test_old_work_ends_although_the_shape_has_changed(stored):  # noqa: F811
 
 
 @with_unfinished_work
-def test_a_workers_first_commit_raises_the_format_and_commands_do_not(stored):  # noqa: F811
+def test_a_worker_raises_the_format_and_commands_do_not(stored):  # noqa: F811
     for command in ("release", "retry"):
         assert stored.command(command, "--run", "old", shape="bullets").returncode == 0
     assert stored_format(stored) == 1

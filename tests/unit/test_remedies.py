@@ -4,7 +4,7 @@ import pytest
 
 from sumgate.judgment import judge
 from sumgate.models.calls import ChatReply, Failure
-from sumgate.models.records import StoredAttempt
+from sumgate.models.records import ANSWERS, StoredAttempt
 from sumgate.models.state import Draft
 from sumgate.models.verdict import Finding
 from sumgate.profiles import Profiles
@@ -32,8 +32,12 @@ def failed(failure, **fields):
 
 
 def request(*attempts, settings=ONE, source=SOURCE, instructions=None):
+    numbered, generation = [], 0
+    for number, attempt in enumerate(attempts, 1):
+        generation += attempt.kind in ANSWERS
+        numbered.append(attempt.model_copy(update={"number": number, "generation": generation}))
     return request_for(
-        source, settings, language="ko", instructions=instructions, attempts=attempts
+        source, settings, language="ko", instructions=instructions, attempts=numbered
     )
 
 

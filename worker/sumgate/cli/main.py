@@ -4,6 +4,8 @@ A command's module is imported only when that command is invoked. So `sumgate ju
 Redis, Celery or aiohttp. To keep `--help` quick, this module imports all else late too.
 """
 
+import atexit
+import gc
 import sys
 from importlib import import_module
 from typing import Annotated, Any
@@ -133,6 +135,9 @@ def _commands(
 
 
 def main() -> None:
+    # Much of a short command's time went to looking for garbage, among its imports and at its exit.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="sumgate")
     except SumgateError as error:

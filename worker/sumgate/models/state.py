@@ -8,8 +8,8 @@ from sumgate.models.records import Attempt, Cause, ChunkStatus, ChunkSupport, St
 from sumgate.models.verdict import AnySummary, Purpose, Reason, ShapeKind, Support
 
 # Format 2 packs what is finished, and adds shapes, profiles, users' rules, verifying, priorities
-# and reviews, which a worker of format 1 would misread or ignore. A worker's first commit raises a
-# namespace to it. Of operators' commands, only a review does.
+# and reviews, which a worker of format 1 would misread or ignore. A worker raises a namespace
+# to it when it starts. Of operators' commands, only a review does.
 FORMAT = 2
 PLAIN_FORMAT = 1
 

@@ -22,14 +22,6 @@ class Settings(SinkSettings, BackendSettings, RuleSettings, IntakeSettings, Work
         return self.profiles.get(profile, self) if profile else self
 
     @property
-    def is_plain(self) -> bool:
-        """Nothing is in use that a worker of stored format 1 would ignore or misread."""
-        own_rules = (self.checks, self.severity, self.forbidden, self.keep_terms)
-        limits = (self.min_items, self.max_items, self.max_chars)
-        others = (self.profiles, self.verifier)
-        return self.shape == "summary" and not any((*own_rules, *limits, *others))
-
-    @property
     def has_verifier(self) -> bool:
         """Here or in any profile."""
         return any(each.verifier for each in (self, *self.profiles.values()))

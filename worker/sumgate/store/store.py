@@ -43,7 +43,7 @@ class Trimmed(NamedTuple):
 class Store:
     def __init__(self, settings: Settings, *, as_worker: bool = False) -> None:
         """Only a worker raises the stored format, since that stops all workers of an older one."""
-        written = FORMAT if as_worker and not settings.is_plain else PLAIN_FORMAT
+        written = FORMAT if as_worker else PLAIN_FORMAT
         self.settings = settings
         self.database = Database(Address(settings), settings.namespace, written)
         self.keys = self.database.keys

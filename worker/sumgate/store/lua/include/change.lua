@@ -99,7 +99,6 @@ local function apply(change)
 end
 
 local function flush()
-  if args.packed then call('HSET', key.meta, 'format', FORMAT) end
   if event_count > 0 then
     -- Lua can't pack, so the rare batch of which only a part has held stays as it is.
     local packed = event_count == args.event_count and args.packed
