@@ -70,7 +70,7 @@ def place(pipeline):
         ("docs/deploying.md", ["submitted 7", '"document_id":"report-7"']),
         ("docs/files.md", ['"action":"accept"', "submitted 1"]),
         ("docs/models.md", ["English to Korean", "German to Korean"]),
-        ("docs/monitoring.md", ["copiedSource", "By prompt_version"]),
+        ("docs/monitoring.md", ["copiedSource", "metadata.prompt_version"]),
         ("docs/operating.md", ["released 1 chunk", "purged 1", "1,200 accepted", "erased the"]),
         ("docs/running.md", ["accepted at once"]),
         ("docs/tuning.md", ["pasted_block", "Suggestion: keep 0.6", "1 verdict would flip"]),
