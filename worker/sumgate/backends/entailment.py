@@ -25,7 +25,7 @@ _NEAREST = 4
 # A claim that has this much support from one premise is not tried against the next.
 _SETTLED = 0.3
 # Support is bent, so that the cut which benchmarks/verifier.py chooses is a score of 0.5.
-CUT = 0.09
+CUT = 0.17
 _BEND = math.log(0.5) / math.log(CUT)
 _BLOCK_CHARS = 400
 _MOST_BLOCKS = 24
@@ -40,8 +40,8 @@ class Inference(NamedTuple):
 
 class _Premise(NamedTuple):
     text: str
-    familiar: float = 0
-    """1 if the source has all of the claim's words, 0 if it lacks half, and less if more."""
+    shared: float = 0
+    """The share of the claim's terms that it has, where that says something."""
 
 
 class EntailmentVerifier:
@@ -97,7 +97,7 @@ class EntailmentVerifier:
                 for (premise, claim), (entailed, contradicted) in zip(batch, found, strict=True):
                     # A small model leaves half of all true claims undecided. Then words count.
                     undecided = max(1 - entailed - contradicted, 0)
-                    best[claim] = max(best[claim], entailed + undecided * premise.familiar)
+                    best[claim] = max(best[claim], entailed + undecided * premise.shared)
                     if best[claim] >= _SETTLED:
                         del left[claim]
         return [min(best.get(claim, 1), 1) ** _BEND for claim in claims]
@@ -125,7 +125,7 @@ def _premises(claim: str, source: str, passages: Passages, foreign: bool) -> lis
     if foreign or not nearest:
         blocks = sorted(_blocks(source), key=lambda block: not any(t[:40] in block for t in texts))
         return list(map(_Premise, dict.fromkeys(texts[:1] + blocks[:_MOST_BLOCKS])))
-    return [_Premise(texts[0], 1 - 2 * passages.novelty(claim))]
+    return [_Premise(texts[0], nearest[0].score)]
 
 
 def _blocks(source: str) -> list[str]:

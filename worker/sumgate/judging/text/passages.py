@@ -41,8 +41,6 @@ _LEAST_GAIN = 0.12
 # Short words are mostly grammar.
 _SHORT_WORD_WEIGHT = 0.2
 _LEAST_SCORE = 0.3
-# Counted as known, so that one new word does not make a short claim new.
-_SPARE_TERMS = 2
 
 
 class Passages:
@@ -79,14 +77,6 @@ class Passages:
             if len(found) < count and all(end <= it.start or start >= it.end for it in found):
                 found.append(Support(start=start, end=end, score=round(score, 2)))
         return found
-
-    def novelty(self, claim: str) -> float:
-        """About the share of the claim's longer words that stand nowhere in the source."""
-        terms = _terms(claim)
-        new = (
-            w for term, w in terms.items() if w > _SHORT_WORD_WEIGHT and term not in self._places
-        )
-        return sum(new) / (sum(terms.values()) + _SPARE_TERMS)
 
     def _rarity(self, term: str) -> float:
         """A term that the source lacks counts like one that it has once."""
