@@ -130,6 +130,15 @@ def test_a_judge_that_meets_a_damaged_chunk_goes_on(running, client):
     assert len(running.entries("dead")) == 1
 
 
+def test_a_judge_buries_an_emptied_state_and_its_document_closes(running, client):
+    first, second = pair("emptied")
+    running.finish(first)
+    damage(running, "emptied", how=DAMAGES["empty"])
+    running.send(first, second)
+    assert running.wait("document", 1, "emptied")[0]["status"] == "complete"
+    assert len(running.entries("dead")) == 1
+
+
 def test_commands_pass_over_it_and_those_that_change_chunks_bury_it(running, client):
     running.send(*(chunk(NO_LANGUAGE, document_id=name, run_id="held") for name in "ab"))
     running.wait("chunk", 1, "b")
@@ -165,3 +174,9 @@ def test_forget_reaches_text_in_a_damaged_entry_of_the_events(pipeline):
     pipeline.redis.xadd(pipeline.key("events"), {"count": 1, "lines": lines})
     assert rows(pipeline, "forget", "private")[0]["dead_letters"] == 1
     assert keys_holding(pipeline, "a secret") == set()
+
+
+def test_forget_says_that_damaged_events_may_hold_a_document_whose_id_is_lost(pipeline):
+    lines = pack(b'{"document_id":"other"}\n{"document_id":"pr?vate","source":"a secret"}')[:-2]
+    pipeline.redis.xadd(pipeline.key("events"), {"count": 2, "lines": lines})
+    assert rows(pipeline, "forget", "private", status=1)[0]["unattributed"] == 1

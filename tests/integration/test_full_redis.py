@@ -39,6 +39,7 @@ def test_a_worker_that_starts_on_a_full_redis_finishes_everything(small):
         *(chunk(document_id="d", chunk_index=n, chunk_count=2) for n in (0, 1)),
     )
     small.redis.rpush(small.key("inbox"), json.dumps(chunk()))
+    small.redis.xgroup_create(small.key("dead"), "app", "0", mkstream=True)
     small.redis.config_set("maxmemory", 1)
     with pytest.raises(redis.OutOfMemoryError):
         small.send(chunk())
@@ -46,7 +47,8 @@ def test_a_worker_that_starts_on_a_full_redis_finishes_everything(small):
     worker = small.start()
     small.wait("document", 3)
     small.events("document_finished", 3)
-    assert len(small.dead(1)) == 1
+    small.dead(1)
+    assert small.redis.xreadgroup("app", "one", {small.key("dead"): ">"}, noack=True)
 
     assert len(text(small, "results", "--group", "app").splitlines()) == 7
     until(lambda: small.redis.xlen(small.key("out")) == 0)
@@ -60,6 +62,7 @@ def test_a_worker_that_starts_on_a_full_redis_finishes_everything(small):
     (small.folder / "one.jsonl").write_text(json.dumps(chunk()))
     assert "raise maxmemory" in refusal(small, "submit", "one.jsonl")
 
+    assert len(small.entries("dead")) == 1, "only results go early: `wait` needs dead letters"
     assert worker.stop() == 0
     assert worker.lines("redis_full")
     troubles = ("pool_restarted", "redis_unavailable", "library_log", "internal_error")

@@ -3,9 +3,10 @@
 import json
 from datetime import datetime
 
+from sumgate.store.keys import document_name
 from support.commands import json_lines
 from support.machine import ROOT
-from support.pipeline import OnHold, in_turn, story
+from support.pipeline import OnHold, answer_well, in_turn, story
 from support.scripted import chat, error
 from support.servers import until
 from support.texts import COPY, GOOD, chunk
@@ -102,6 +103,28 @@ def test_a_worker_without_a_profile_fails_its_chunks_only_when_no_other_has_it(p
 
     assert new.stop() == 0
     assert pipeline.finish(chunk(COPY, profile="brief"))["cause"] == "unknown_profile"
+
+
+def test_a_worker_without_a_model_leaves_a_document_and_its_wait_to_one_that_has(pipeline):
+    # This one is alive but takes nothing, since its only place at the gate is in a call.
+    pipeline.model.handler = held = OnHold(chat(GOOD))
+    pipeline.start(max_concurrent_calls=1)
+    pipeline.send(chunk(COPY))
+    until(lambda: pipeline.model.requests)
+    pipeline.start("-Q", "finalize", **NO_MODEL)
+    pipeline.events("worker_started", 3)
+    pipeline.send(*(chunk(document_id="d", chunk_index=n, chunk_count=2) for n in (0, 1)))
+
+    def waiting():
+        return pipeline.redis.zrange(pipeline.key("waiting:finalize"), 0, -1, withscores=True)
+
+    since, fences = until(waiting), set()
+    document = pipeline.key(f"doc:{document_name(None, 'd')}")
+    until(lambda: fences.add(pipeline.redis.hget(document, "v:doc")) or len(fences) > 3)
+    assert waiting() == since
+    pipeline.model.handler = answer_well
+    held.release()
+    assert pipeline.wait("document", 1, "d")[0]["title"]
 
 
 def test_clocks_that_are_minutes_apart_change_no_outcome_and_doctor_names_them(pipeline, tmp_path):

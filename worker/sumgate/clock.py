@@ -1,4 +1,4 @@
-"""The time of day. In a worker it is Redis's, since one worker reads what another has stamped."""
+"""The time of day. Workers and commands follow Redis's, since they read each other's stamps."""
 
 import time
 

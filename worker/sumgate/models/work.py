@@ -85,6 +85,8 @@ class Claim:
     health: Health
     # That of the lane in which it is leased.
     priority: Priority = Priority.NORMAL
+    # The document's.
+    profile: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

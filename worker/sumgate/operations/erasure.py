@@ -113,7 +113,11 @@ class Forgetting:
         run_id = fields[b"run_id"].decode() if b"run_id" in fields else None
         if fields.get(b"job", b"").startswith(document_name(run_id, self._document_id).encode()):
             return Named({self._document_id}, set() if run_id is None else {run_id}, whole=True)
-        return named_in(fields)
+        named = named_in(fields)
+        # Damaged events are of several documents, and ours may be the id that can't be read.
+        if b"events" in fields and self._document_id not in named.documents:
+            return Named(set(), set(), whole=False)
+        return named
 
     def _erase_from(self, stream: Stream) -> int:
         ids = (name for name, fields in stream.walk() if self._is_ours(self._named(fields)))

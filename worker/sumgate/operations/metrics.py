@@ -58,7 +58,10 @@ METRICS: dict[str, tuple[tuple[str, ...], str]] = {
     "queue_paused": (("queue",), "1 if an operator paused the queue."),
     "intake_held_up": ((), "1 if a consumer group is so far behind that intake has stopped."),
     "time_to_result_seconds": ((), "From a chunk's arrival in Redis to its record."),
-    "model_latency_seconds": (("kind",), "The worker's calls to the model and the translator."),
+    "model_latency_seconds": (
+        ("kind",),
+        "Calls to the model, the translator and the verifier.",
+    ),
     "breaker_state": (("server", "state"), "1 for the state that the circuit breaker is in."),
     "calls_in_flight": (("server",), "Calls being made now, by all workers."),
     "tokens_today": ((), "The worker's own tokens this UTC day, as the daily ceiling counts."),

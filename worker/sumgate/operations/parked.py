@@ -1,11 +1,11 @@
 """Selecting failed and held ("parked") chunks, and retrying or releasing them."""
 
-import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
+from sumgate import clock
 from sumgate.errors import SumgateError
 from sumgate.models.records import Cause, ChunkStatus
 from sumgate.models.state import ChunkState
@@ -106,7 +106,7 @@ def retry(store: Store, selection: Selection, *, dry_run: bool) -> tuple[bool, I
     lifted = run_id is not None and CANCELLED in run_counts(store, run_id)
     if run_id is not None and lifted and not dry_run:
         lift_cancellation(store, run_id)
-    started = time.time()
+    started = clock.now()
 
     def wanted(state: ChunkState) -> bool:
         # One that failed again while this went on has had its retry.
@@ -160,7 +160,7 @@ def change_all(
 
 
 def _commit(store: Store, chunks: list[StoredChunk], step: Step) -> list[int]:
-    now = time.time()
+    now = clock.now()
     return store.commit(
         [step(ChunkChange(chunk.state, chunk.version, store.settings), now) for chunk in chunks]
     )

@@ -1,6 +1,5 @@
 """A person's decisions about held chunks, and reading them back as labels."""
 
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,6 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from sumgate import clock
 from sumgate.errors import NotHeld, SettingsError, SumgateError
 from sumgate.judging.checks.table import RULES
 from sumgate.models.calls import NO_VERIFIER, Failure
@@ -98,7 +98,7 @@ class Reviews:
     ) -> ChunkStatus | None:
         """Any decision but an edit."""
         review = _review(decision, by, note)
-        return self._commit(place, lambda opened, _: opened.review(review, time.time()))
+        return self._commit(place, lambda opened, _: opened.review(review, clock.now()))
 
     def edit(
         self, place: Place, answer: AnySummary, by: str, note: str | None = None
@@ -111,7 +111,7 @@ class Reviews:
         except (TypeError, ValueError, RecursionError) as error:
             raise SumgateError(f"answer: it cannot be written as JSON: {error}") from None
         return self._commit(
-            place, lambda opened, state: opened.edit(review, text, self._rules(state), time.time())
+            place, lambda opened, state: opened.edit(review, text, self._rules(state), clock.now())
         )
 
     def find(self, place: Place) -> lookup.StoredChunk:
@@ -166,7 +166,7 @@ def _review(decision: Decision, by: str, note: str | None) -> Review:
         raise SumgateError(f"note: give text of at most {MAX_NOTE_CHARS:,} characters")
     said = well_formed(note or "").strip() or None
     name = well_formed(by).strip()
-    return Review(decision=decision, by=name, time=timestamp(time.time()), note=said)
+    return Review(decision=decision, by=name, time=timestamp(clock.now()), note=said)
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import time
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from sumgate import clock
 from sumgate.intake.attribution import named_in
 from sumgate.models.records import Cause, ChunkStatus, DocumentStatus
 from sumgate.models.state import DocumentState
@@ -168,5 +169,5 @@ def _publish(store: Store, claim: Claim) -> bool:
         state = documents.gather(store.jobs.chunks(claim.job), claim.language, store.settings)
     if state is None:
         return False
-    change = documents.DocumentChange(state, claim, store.settings).publish(time.time())
+    change = documents.DocumentChange(state, claim, store.settings).publish(clock.now())
     return not store.commit([change])

@@ -6,7 +6,7 @@ from importlib.metadata import version
 from sumgate import clock
 from sumgate.log_writer import stdout_failure
 from sumgate.models.state import ChunkState
-from sumgate.models.work import Change, Claim, Queue
+from sumgate.models.work import Claim, Queue
 from sumgate.profiles import Profiles
 from sumgate.settings.all import Settings
 from sumgate.settings.fingerprints import fingerprint, fingerprints
@@ -48,22 +48,21 @@ def abilities(settings: Settings) -> list[str]:
             (Queue.REGENERATE, own.has_generator or own.generator == "producer"),
             (Queue.TRANSLATE, own.has_translator),
             (Queue.VERIFY, own.verifier),
+            (Queue.FINALIZE, own.has_generator),
         )
         if able
     ]
 
 
 def passed_on(store: Store, claim: Claim) -> bool:
-    """Gives back a chunk that this worker would fail or hold, if another has what it needs."""
-    state = claim.state
-    if not isinstance(state, ChunkState) or state.awaited or claim.cancelled or claim.down:
+    """Gives back a job that this worker would end without its call, if another can make that."""
+    awaited = isinstance(claim.state, ChunkState) and claim.state.awaited
+    if awaited or claim.cancelled or claim.down:
         return False
-    needed = _ability(claim.queue, state.profile)
+    needed = _ability(claim.queue, claim.profile)
     if needed in abilities(store.settings) or not _someone_can(store, claim.queue, needed):
         return False
-    same = Change(state.run_id, state.document_id, state, claim.fence, was=state.status)
-    same.queue = claim.queue
-    store.jobs.commit(claim, same, None)
+    store.jobs.hand_back([claim])
     # Or this thread would have the job again before the other worker has woken.
     time.sleep(STEP_ASIDE_SECONDS)
     return True

@@ -54,7 +54,9 @@ def keep_up(store: Store, worker: WorkerInfo) -> None:
         redis = server.condition(store.database)
         _warn_of_memory(redis)
         for stream in Streams(store.database).published:
-            _trim(store, stream.name, early=redis.share >= server.TRIM_EARLY)
+            # A client that waits for a document looks for its dead letter, in no group.
+            early = redis.share >= server.TRIM_EARLY and stream.name != store.keys.dead
+            _trim(store, stream.name, early=early)
     growth.mark_pace(store.database)
     store.expire_timeouts(due_only=True)
     for _ in list_earlier_holds(store.database):

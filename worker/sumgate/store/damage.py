@@ -1,12 +1,11 @@
 """What sumgate has stored and cannot decode becomes a dead letter, so that it holds up nothing."""
 
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 from uuid import uuid4
 
-from sumgate import jsontext
+from sumgate import clock, jsontext
 from sumgate.errors import SumgateError
 from sumgate.intake.attribution import place_in
 from sumgate.policy import events
@@ -61,6 +60,6 @@ def _letter(name: str, text: bytes, damage: Damaged, about: dict[str, Any]) -> d
     fields = ["data", text, "error", str(damage)]
     if text != damage.stored:
         fields += ["stored", damage.stored]
-    event = events.message_dead(None, name, str(damage), time.time())
+    event = events.message_dead(None, name, str(damage), clock.now())
     event |= about | {"event_id": uuid4().hex}
     return {"fields": fields, "event": jsontext.dumps(event), "counted": Count.DEAD_LETTERS}

@@ -86,7 +86,7 @@ class Intake:
                     language and language.decode(),
                     bool(assumed),
                     profile and profile.decode(),
-                    state and chunk_state(state),
+                    chunk_state(state or b"") if version else None,
                     version and version.decode(),
                 )
             )

@@ -71,7 +71,7 @@ class Jobs:
         reply = self._database.script("claim", queue=queue, gate=gate, fence=fence, **self._terms)
         if reply is None:
             return None
-        job, priority, state, language, revision, claims, cancelled, down, *totals = reply
+        job, priority, state, language, profile, revision, claims, cancelled, down, *totals = reply
         successes, stumbles, in_a_row = map(int, totals)
         if queue is Queue.FINALIZE:
             state = None if state is None else self._decoded(document_state, job.decode(), state)
@@ -90,6 +90,7 @@ class Jobs:
             down=down and Failure(down.decode()),
             health=Health(successes=successes, stumbles=stumbles, stumbles_in_a_row=in_a_row),
             priority=Priority(priority.decode()),
+            profile=profile and profile.decode(),
         )
 
     def chunks(self, job: str) -> Iterator[ChunkState]:

@@ -79,7 +79,7 @@ class Keys:
     # Queues that an operator paused, and streams whose slowest group holds up intake.
     paused: str = "paused"
     held_up: str = "held-up"
-    # The totals of models/counts.py, the models that have a label in them, and live workers.
+    # The totals of counting.py, the models that have a label in them, and live workers.
     counts: str = "counts"
     models: str = "models"
     workers: str = "workers"

@@ -63,7 +63,7 @@ class BreakerView:
 class Overview:
     # Redis's clock.
     time: float
-    # The running totals, named as in models/counts.py.
+    # The running totals, named as in counting.py.
     counts: dict[str, int]
     queues: dict[Queue, QueueView]
     priorities: dict[Priority, Waiting]

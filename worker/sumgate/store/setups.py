@@ -8,7 +8,7 @@ from sumgate import clock
 from sumgate.store.database import Database
 from sumgate.store.store import Store, WorkerInfo
 
-# Longer than a heartbeat, because a full Redis takes those but not this.
+# Longer than any outage after which a heartbeat could come before it.
 KEPT_SECONDS = 3600
 
 

@@ -6,4 +6,5 @@ if call('XDEL', key.events, args.id) == 0 then return end
 for _, group in ipairs(call('XINFO', 'GROUPS', key.events)) do
   call('XACK', key.events, to_table(group).name, args.id)
 end
-post()
+-- By this `forget` knows that the letter may hold the text of documents that it no longer names.
+post('events', args.id)

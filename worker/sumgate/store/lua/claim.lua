@@ -1,7 +1,7 @@
 -- Leases a queue's next job, with a place at its gate.
 -- args: queue, gate (optional), fence, lease, and those of include/gate.lua
--- Returns nil, or {job, priority, state, language, revision, claims, cancelled, down, successes,
---   stumbles, stumbles in a row}.
+-- Returns nil, or {job, priority, state, language, profile, revision, claims, cancelled, down,
+--   successes, stumbles, stumbles in a row}.
 -- include guard
 -- include schedule
 -- include state
@@ -37,9 +37,10 @@ if args.gate and not terms.down then
   if terms.probe then call('HSET', key.gate .. args.gate, 'probe', args.fence) end
 end
 
-local language, revision, run = unpack(call('HMGET', document, 'language', 'revision', 'run'))
+local language, profile, revision, run =
+  unpack(call('HMGET', document, 'language', 'profile', 'revision', 'run'))
 return {
-  job, terms.priority, read_state(document, slot), language, revision, claims,
+  job, terms.priority, read_state(document, slot), language, profile, revision, claims,
   run and call('HEXISTS', key.run .. run, 'cancelled') or 0,
   terms.down and terms.gate.failure or false,
   terms.gate.successes or 0, terms.gate.stumbles or 0, terms.gate.in_a_row or 0,
