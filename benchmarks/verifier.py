@@ -1,7 +1,7 @@
 """How well the `nli` verifier tells unsupported claims from supported ones.
 
 usage: python benchmarks/verifier.py summaries FILE SCRATCH [--model NAME]
-       python benchmarks/verifier.py translations FILE SCRATCH [--model NAME] [--sample N]
+       python benchmarks/verifier.py translations FILE SCRATCH [--model NAME]
 
 FILE has chunk results. For `summaries`, `metadata.expect.suspect` says that people marked a span as
 unsupported, and `metadata.expect.marked` in which points. For `translations`, those whose
@@ -26,7 +26,7 @@ from sumgate.backends.entailment import EntailmentVerifier, Inference
 from sumgate.judging.claims import claims_in
 from sumgate.judging.shapes.summary import SUMMARY
 from sumgate.judging.text.compacting import compact
-from sumgate.settings.backends import NLI_MODEL
+from sumgate.settings.backends import ENCODER, NLI_MODEL
 
 MULTILINGUAL = (
     "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7"
@@ -40,7 +40,7 @@ class Remembering(EntailmentVerifier):
     """The product's verifier, which asks its model about each pair only once."""
 
     def __init__(self, model, scratch):
-        super().__init__(model, timeout=86400)
+        super().__init__(model, ENCODER, timeout=86400)
         self.model, self.scratch, self.seconds = model, scratch, 0
         lines = scratch.read_text().splitlines() if scratch.exists() else []
         self.known = {key: rest for key, *rest in map(json.loads, lines)}
@@ -104,10 +104,14 @@ def report(title, cases, threshold=DEFAULT):
     )
 
 
+def half_of(source):
+    return crc32(source.encode()) % 2
+
+
 def summaries(rows, verifier):
     halves = [[], []]
     for row in rows:
-        halves[crc32(row["source"].encode()) % 2].append(scored(row, verifier))
+        halves[half_of(row["source"])].append(scored(row, verifier))
     tuning = [each.with_rules() for each in halves[0]]
     allowed = []
     for threshold in (step / 200 for step in range(201)):
@@ -135,15 +139,18 @@ def swaps(rows, language):
         yield source, point, chance.choice([p for s, p in points if s != source])
 
 
-def translations(rows, verifier, sample):
-    cases = {"en": [], "ko": []}
-    for _, *each in zip(range(sample), *(swaps(rows, tag) for tag in cases), strict=False):
-        for found, (source, right, swapped) in zip(cases.values(), each, strict=True):
-            scores = verifier.verify(source, [right, swapped]).scores
-            found += zip(scores, (False, True), strict=True)
-    for language, found in cases.items():
-        report(language, found)
-    print(f"{verifier.seconds / sum(map(len, cases.values())):.2f} CPU s a claim")
+def translations(rows, verifier):
+    started, claims = time.process_time(), 0
+    for name, half in (("first", 0), ("second", 1)):
+        for language in ("en", "ko"):
+            cases = []
+            for source, right, swapped in swaps(rows, language):
+                if half_of(source) == half:
+                    scores = verifier.verify(source, [right, swapped]).scores
+                    cases += zip(scores, (False, True), strict=True)
+            report(f"{name} half, {language}", cases)
+            claims += len(cases)
+    print(f"{(time.process_time() - started) / claims:.2f} CPU s a claim, if SCRATCH was empty")
 
 
 def main():
@@ -152,14 +159,13 @@ def main():
     parser.add_argument("file", type=Path)
     parser.add_argument("scratch", type=Path)
     parser.add_argument("--model")
-    parser.add_argument("--sample", type=int, default=30, help="points for each language")
     given = parser.parse_args()
     torch.set_num_threads(1)
     rows = [json.loads(line) for line in given.file.read_bytes().splitlines()]
     if given.what == "summaries":
         summaries(rows, Remembering(given.model or NLI_MODEL, given.scratch))
     else:
-        translations(rows, Remembering(given.model or MULTILINGUAL, given.scratch), given.sample)
+        translations(rows, Remembering(given.model or MULTILINGUAL, given.scratch))
 
 
 if __name__ == "__main__":

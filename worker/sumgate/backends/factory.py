@@ -166,7 +166,11 @@ def _translator(setting: str, chat: Generator | None, settings: Settings) -> Tra
 
 def build_verifier(settings: Settings, lessons: Lessons | None = None) -> Verifier | None:
     if settings.verifier == "nli":
-        return _entailment(settings.verifier_model or NLI_MODEL, settings.model_timeout_seconds)
+        return _entailment(
+            settings.verifier_model or NLI_MODEL,
+            settings.verifier_encoder,
+            settings.model_timeout_seconds,
+        )
     if settings.verifier == "model":
         from sumgate.backends.chat_verifier import ChatVerifier
 
@@ -182,10 +186,10 @@ def build_verifier(settings: Settings, lessons: Lessons | None = None) -> Verifi
 
 
 @cache
-def _entailment(model: str, timeout: float) -> Verifier:
+def _entailment(model: str, encoder: str, timeout: float) -> Verifier:
     """Loaded once in a process, whatever else its profiles differ in."""
     try:
         from sumgate.backends.entailment import EntailmentVerifier
     except ImportError as error:
         raise SettingsError(f"{needs_extra('SUMGATE_VERIFIER: nli', 'verify')} ({error})") from None
-    return EntailmentVerifier(model, timeout=timeout)
+    return EntailmentVerifier(model, encoder, timeout=timeout)

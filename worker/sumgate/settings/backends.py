@@ -111,6 +111,10 @@ TranslatorName = Annotated[
 VerifierName = Annotated[str, AfterValidator(partial(_one_of, ("model", "nli")))]
 
 NLI_MODEL = "cross-encoder/nli-deberta-v3-small@fa2804872c3b4bd748f38c0185cc85775361e735"
+ENCODER = (
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+    "@e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
+)
 
 
 class BackendSettings(SettingsGroup):
@@ -164,6 +168,11 @@ class BackendSettings(SettingsGroup):
         None,
         description="For `model`, its name, if not `SUMGATE_MODEL`. For `nli`, a folder or a "
         "Hugging Face `NAME@REVISION`, if not the small English one.",
+    )
+    verifier_encoder: str = Field(
+        ENCODER,
+        description="For `nli` with a multilingual model: the sentence encoder that finds a claim's"
+        " passage in another language. A folder, or a Hugging Face `NAME@REVISION`.",
     )
     verifier_url: Url | None = Field(
         None, description="Its own chat server, which gets none of the first one's key and extras."
