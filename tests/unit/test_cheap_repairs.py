@@ -138,12 +138,6 @@ def test_only_an_english_source_gets_the_english_example():
         assert ("Quillmere" in json.dumps(request.messages)) is shown
 
 
-def test_the_repair_of_a_producers_answer_does_without_the_example():
-    _, requests = drive(answer(SOURCE), answer(SOURCE), answer())
-    assert [len(request.messages) for request in requests] == [2, 2]
-    assert len({json.dumps(each.messages).rpartition("</source>")[0] for each in requests}) == 1
-
-
 def no_boats(candidate):
     bad = [path for path, text in candidate.fields.items() if "보트" in text]
     return [Problem(path, "Call it 여객선.") for path in bad]

@@ -209,3 +209,14 @@ def test_a_title_templates_example_is_rejected(tmp_path, title, action):
     file.write_text('Farm news:\n$points\nAnswer like {"title": "Goats win"}')
     reply, settings = ChatReply(json.dumps({"title": title})), Settings(title_template=file)
     assert judge_reply("", reply, settings, purpose="title").action == action
+
+
+def test_the_schema_is_restated_only_to_a_model_that_has_had_it_from_the_worker():
+    assert "fence" in prompt(request(answered("Sure!")))
+    assert "fence" not in prompt(request(answered("Sure!", kind="submitted")))
+
+
+def test_a_remedy_ends_on_the_language_if_the_source_has_another():
+    assert prompt(request(answered(COPY))).endswith("Write in Korean.")
+    same = request_for(SOURCE, ONE, language="en", attempts=[answered(COPY)])
+    assert "Write in" not in prompt(same)

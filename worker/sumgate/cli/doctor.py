@@ -23,7 +23,7 @@ def doctor(
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="One JSON line for each check.")] = False,
 ) -> None:
-    """Check Redis, the workers, the model, the translator and the verifier.
+    """Check Redis, the workers and every back end.
 
     Says what to change. It makes a few short calls to each model and one to each translator. The
     exit status is 1 if a check failed; warnings leave it 0.

@@ -40,7 +40,7 @@ GROUPS = {
         ),
         "metrics": ("services", "Serve the whole fleet's figures to Prometheus."),
         "health": ("services", "Exit with 0 if a worker on this host is alive."),
-        "doctor": ("doctor", "Check Redis, the workers, the model and the translator."),
+        "doctor": ("doctor", "Check Redis, the workers and every back end."),
     },
     "Send work and get results": {
         "submit": ("messages", "Put a file's chunk results on the input."),

@@ -57,7 +57,7 @@ def summary_messages(
     example_points: int,
     wanted: str | None = None,
 ) -> Messages:
-    """Only `example_points` may shape what stands before the source. With 0 there is no example."""
+    """Only `example_points` may shape what stands before the source."""
     form, whole, _, details, _ = shape.wording
     values = {
         "source": _as_data(source),
@@ -78,7 +78,7 @@ def summary_messages(
         messages = [_user(_SUMMARY, values)]
         answer = shape.example(EXAMPLE_HEADLINE, EXAMPLE_POINTS[:example_points])
         # A small model that cannot read the source would answer with the example.
-        if answer and example_points and language_of(source) == "en":
+        if answer and language_of(source) == "en":
             shown = {"source": _as_data(EXAMPLE_SOURCE), "language": "English"}
             shown["wanted"] = Template(whole).substitute(max_points=example_points)
             asked = _user(_SUMMARY, values | shown | {"instructions": "", "remedy": ""})

@@ -13,6 +13,8 @@ from string import Template
 
 from sumgate.judging.case import Task
 from sumgate.judging.checks.house import count_in_words, length_in_words, names
+from sumgate.judging.language import tags
+from sumgate.judging.language.detect import language_of
 from sumgate.judging.shapes.shape import Shape
 from sumgate.judging.shapes.summary import strict_object, string_list
 from sumgate.models.calls import ChatReply, ChatRequest, Text, is_failure
@@ -55,7 +57,7 @@ def generation_request(draft: Draft, profile: Profile) -> ChatRequest | None:
     fallback = _use_fallback(attempts, settings)
     if fallback is None:
         return None
-    plan = _plan(attempts, shape, draft.language, settings)
+    plan = _plan(attempts, shape, draft.language, settings, own_prompt=True)
     whole = settings.summary_template or _notes(attempts)
     patch = None if whole else one_field.lone_fault(draft, profile.rulebook)
     if draft.purpose == "title":
@@ -67,17 +69,15 @@ def generation_request(draft: Draft, profile: Profile) -> ChatRequest | None:
             shown, language=draft.language, remedy=plan.say, template=settings.title_template
         )
     else:
-        # The worked example is a third of a short request. A repair has its remedy to go by.
-        submitted = any(a.kind is AttemptKind.SUBMITTED for a in draft.attempts[:1])
         messages = prompts.summary_messages(
             draft.source,
             shape,
             settings,
             language=draft.language,
             instructions="\n".join(filter(None, [draft.instructions, *_limits(shape, settings)])),
-            remedy=plan.say,
+            remedy=_with_language(plan.say, draft),
             max_points=plan.max_points,
-            example_points=0 if submitted else plan.first_max_points,
+            example_points=plan.first_max_points,
             wanted=patch and patch.wanted,
         )
     most = plan.first_max_points if len(draft.source) >= CACHED_FROM_CHARS else plan.max_points
@@ -145,6 +145,14 @@ def translation_request(
     return ChatRequest(messages, schema, budget, sampling)
 
 
+def _with_language(say: str, draft: Draft) -> str:
+    """A small model heeds the last words most, and after a remedy it forgets the language."""
+    source = language_of(draft.source) if say else None
+    if source and draft.language and not tags.same(source, draft.language):
+        return f"{say} Write in {prompts.language_name(draft.language)}."
+    return say
+
+
 def _answers(attempts: Sequence[StoredAttempt]) -> list[StoredAttempt]:
     """Each with what the verifier has rejected it for, as if it had been found at once."""
     answers = {a.generation: a for a in attempts if a.kind in ANSWERS}
@@ -157,7 +165,12 @@ def _answers(attempts: Sequence[StoredAttempt]) -> list[StoredAttempt]:
 
 
 def _plan(
-    attempts: Sequence[StoredAttempt], shape: Shape, language: str | None, settings: Settings
+    attempts: Sequence[StoredAttempt],
+    shape: Shape,
+    language: str | None,
+    settings: Settings,
+    *,
+    own_prompt: bool = False,
 ) -> _Plan:
     answers = _answers(attempts)
     # A call that failed says nothing about how to ask.
@@ -166,7 +179,10 @@ def _plan(
     latest, ever = rounds[-1] if rounds else [], [remedy for chosen in rounds for remedy in chosen]
 
     values = _values(judged, shape, language, settings)
-    said = [Template(remedy.say).substitute(values) for remedy in latest if remedy.say]
+    # The worker's prompt states the schema, so it restates it only to a model that has seen that.
+    is_new = own_prompt and not any(answer.kind is AttemptKind.GENERATED for answer in judged)
+    spoken = [r for r in latest if r.say and not (is_new and r is remedies.RESTATE)]
+    said = [Template(remedy.say).substitute(values) for remedy in spoken]
     said += _advice(judged) + _notes(attempts)
     number = 1 + max([len(answers), *(answer.generation for answer in answers)])
     if answers:
