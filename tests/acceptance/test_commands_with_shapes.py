@@ -25,6 +25,8 @@ from support.meeting import (
 )
 from support.scripted import ScriptedServer, chat, error
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 HOUSE = """
 [profiles.house]

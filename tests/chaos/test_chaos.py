@@ -18,6 +18,8 @@ import pytest
 from support import servers, workload
 from support.servers import until
 
+pytestmark = pytest.mark.slow
+
 CHUNKS = int(os.environ.get("CHAOS_CHUNKS", "2500"))
 SEED = int(os.environ.get("CHAOS_SEED", "1"))
 MESSAGES_A_FAULT = 450

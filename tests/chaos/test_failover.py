@@ -1,7 +1,7 @@
 """No chunk that the client confirmed is lost to a failover or a full Redis.
 
-Everything goes through sentinels, with passwords and TLS. `make test` has the first two faults,
-and `make chaos` all of them, several times.
+Everything goes through sentinels, with passwords and TLS. `make test-slow` has the first two
+faults, and `make chaos` all of them, several times.
 """
 
 import asyncio
@@ -22,6 +22,8 @@ from support.operating import rows
 from support.pipeline import Pipeline
 from support.replicated import NAME, SENTINEL_PASSWORD, Replicated
 from support.servers import Certificates, until
+
+pytestmark = pytest.mark.slow
 
 CHUNKS = int(os.environ.get("CHAOS_CHUNKS", "3000")) // 5
 SEED = int(os.environ.get("CHAOS_SEED", "1"))
