@@ -19,6 +19,7 @@ MEASURES = {
     "calls": latency.calls,
     "growth": throughput.growth,
     "redis-bytes": throughput.redis_bytes,
+    "show": start_up.show,
     "start-up": start_up.start_up,
     "recovery": latency.recovery,
 }
