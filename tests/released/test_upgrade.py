@@ -5,6 +5,7 @@ import json
 import pytest
 
 from released.test_format_1 import HISTORIES, stored  # noqa: F401
+from sumgate.models.state import FORMAT
 from support.meeting import PROFILES, message, said, set_up
 from support.pipeline import story
 from support.scripted import chat
@@ -32,7 +33,7 @@ def test_old_work_ends_as_it_would_have_beside_new_profiles(stored):  # noqa: F8
     assert {r["document_id"]: story(r) for r in stored.records("chunk")} == HISTORIES
     assert not any("profile" in document or "shape" in document for document in documents)
     assert stored.finish(message("model", said("model")))["summary"] == said("model")
-    assert stored_format(stored) == 2
+    assert stored_format(stored) == FORMAT
 
 
 @with_unfinished_work
@@ -62,4 +63,4 @@ def test_a_worker_raises_the_format_and_commands_do_not(stored):  # noqa: F811
 
     stored.start()
     stored.wait("chunk", 1, "unread")
-    assert stored_format(stored) == 2
+    assert stored_format(stored) == FORMAT

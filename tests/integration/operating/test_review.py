@@ -9,6 +9,7 @@ import pytest
 
 from sumgate import AsyncClient, Client, judge
 from sumgate.errors import EditRejected, NotHeld, SettingsError, SumgateError
+from sumgate.models.state import FORMAT
 from sumgate.operations.reviewing import reviewed
 from sumgate.settings.load import load_settings
 from sumgate.store.store import Store
@@ -96,7 +97,7 @@ def test_a_document_lists_its_held_chunks_until_they_are_decided(desk, client):
     assert (last["status"], last["missing"], "held" in last) == ("partial", [2], False)
     assert PRICE in last["points"]
     rejected = desk.records("chunk", "long")[-1]
-    assert (rejected["cause"], rejected["summary"]) == ("cancelled", None)
+    assert (rejected["cause"], rejected["summary"]) == ("rejected", None)
     [attempt] = rejected["attempts"]
     assert attempt["review"].pop("time") > attempt["time"]
     assert attempt["review"] == {"decision": "reject", "by": "bo", "note": "Not ours to say."}
@@ -259,7 +260,7 @@ def test_forget_takes_a_review_and_a_hold_with_it(pipeline):
     decided, waiting = (hold(pipeline, NO_LANGUAGE) for _ in range(2))
     pipeline.redis.hset(pipeline.key("meta"), "format", 1)
     review(pipeline, decided, typed=["r", "a private remark"])
-    assert pipeline.redis.hget(pipeline.key("meta"), "format") == b"2"
+    assert pipeline.redis.hget(pipeline.key("meta"), "format") == b"%d" % FORMAT
     for name in (decided, waiting):
         rows(pipeline, "forget", name)
     assert keys_holding(pipeline, "a private remark") == set()

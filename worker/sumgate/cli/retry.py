@@ -46,7 +46,8 @@ def retry(
     """Drive failed and held chunks again, with their attempts anew.
 
     Each gets a record with a higher revision, and so does its document. A cancelled run's chunks
-    are skipped, unless --run names it: that lifts the cancellation.
+    are skipped, unless --run names it: that lifts the cancellation. What a reviewer has rejected
+    is driven again only by --cause rejected.
     """
     selection = _select(document, chunk, run, statuses or ["failed,held"], reasons, causes)
     _insist(document is not None, run is not None, reasons, causes, statuses, everything, dry_run)

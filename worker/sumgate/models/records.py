@@ -56,6 +56,7 @@ class Cause(StrEnum):
     OUTAGE = "outage"
     PRODUCER_SILENT = "producer_silent"
     CANCELLED = "cancelled"
+    REJECTED = "rejected"
     CRASHED = "crashed"
     UNKNOWN_PROFILE = "unknown_profile"
 

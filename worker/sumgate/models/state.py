@@ -8,9 +8,10 @@ from sumgate.models.records import Attempt, Cause, ChunkStatus, ChunkSupport, St
 from sumgate.models.verdict import AnySummary, Purpose, Reason, ShapeKind, Support
 
 # Format 2 packs what is finished, and adds shapes, profiles, users' rules, verifying, priorities
-# and reviews, which a worker of format 1 would misread or ignore. A worker raises a namespace
-# to it when it starts. Of operators' commands, only a review does.
-FORMAT = 2
+# and reviews, which a worker of format 1 would misread or ignore. Format 3 keeps what nobody has
+# seen, which an older worker would remove. A worker raises a namespace to the newest format when
+# it starts. Of operators' commands, only a review does.
+FORMAT = 3
 PLAIN_FORMAT = 1
 
 

@@ -62,6 +62,8 @@ class Known:
     profile: str | None = None
     state: ChunkState | None = None
     version: str | None = None
+    # For a new chunk: the highest revision that something else has had under its name.
+    last_revision: int = 0
 
 
 @dataclass(frozen=True, slots=True)

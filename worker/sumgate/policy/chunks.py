@@ -106,8 +106,7 @@ class ChunkChange:
             return self.release(now)
         if review.decision is Decision.REGENERATE:
             return self.retry(now)
-        # Not a cause of its own, which a consumer of 0.1.0 could not read.
-        return self.fail(Cause.CANCELLED, now)
+        return self.fail(Cause.REJECTED, now)
 
     def edit(self, review: Review, answer: str, profile: Profile, now: float) -> Change:
         """A person's answer in place of a held one. Raises `EditRejected`, and changes nothing."""

@@ -5,7 +5,7 @@ from typing import Any
 from uuid import uuid4
 
 from sumgate import jsontext
-from sumgate.models.records import ChunkStatus, DocumentRecord
+from sumgate.models.records import Cause, ChunkStatus, Decision, DocumentRecord
 from sumgate.models.state import ChunkState, DocumentState
 from sumgate.models.work import Change
 from sumgate.policy import events
@@ -57,7 +57,13 @@ def expiry_notice(state: ChunkState) -> bytes:
 def chunk_state(stored: bytes) -> ChunkState:
     """Raises `Damaged`."""
     with decoding("the chunk's stored state", stored) as text:
-        return ChunkState.model_validate(jsontext.loads(text))
+        state = ChunkState.model_validate(jsontext.loads(text))
+    # Format 2 stored a reviewer's reject as a cancellation.
+    if state.cause is Cause.CANCELLED and state.attempts:
+        review = state.attempts[-1].review
+        if review and review.decision is Decision.REJECT:
+            state.cause = Cause.REJECTED
+    return state
 
 
 def document_state(stored: bytes) -> DocumentState:
