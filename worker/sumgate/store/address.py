@@ -20,13 +20,19 @@ from sumgate.store.sentinels import Sentinels
 # A blocking read must stay well under this.
 SOCKET_TIMEOUT_SECONDS = 10
 SENTINEL_PORT = 26379
-# A URL that is shared with an application may ask for other replies, or less patience.
+# A URL that is shared with an application may ask for other replies, less patience, or retries.
 _FIXED: dict[str, Any] = {
     "decode_responses": False,
+    "encoding": "utf-8",
     "protocol": 2,
     "socket_timeout": SOCKET_TIMEOUT_SECONDS,
+    "max_connections": 10_000,
+    # A command whose reply was lost may have run, and a script must not run twice.
+    "retry": None,
+    "retry_on_timeout": False,
+    "retry_on_error": (),
 }
-_DEFAULTS: dict[str, Any] = {"socket_connect_timeout": 5, "max_connections": 10_000}
+_DEFAULTS: dict[str, Any] = {"socket_connect_timeout": 5}
 
 
 class Address:

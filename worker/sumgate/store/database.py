@@ -2,15 +2,15 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
+from functools import partial
 from importlib.resources import files
 from typing import Any
 
 import msgpack
 import redis
-from redis.commands.core import Script
 
 from sumgate.errors import RedisOutage, StoreError, StoreFull, StoreUnavailable
 from sumgate.models.chunk import Priority
@@ -43,7 +43,7 @@ class Database:
         self.address = address
         self._redis = redis.Redis.from_pool(address.pool())
         self._redis.response_callbacks.clear()
-        self._scripts: dict[str, Script] = {}
+        self._scripts: dict[str, Callable[..., Any]] = {}
 
     def call(self, *command: object) -> Any:
         try:
@@ -136,9 +136,11 @@ class Database:
         """The sentinels, a name or a proxy may lead to another server by now."""
         self._redis.connection_pool.disconnect(inuse_connections=False)
 
-    def _script(self, name: str) -> Script:
+    def _script(self, name: str) -> Callable[..., Any]:
         if name not in self._scripts:
-            self._scripts[name] = self._redis.register_script(self._source(name))
+            # Proxies and managed services route a script by its first key, and refuse one without.
+            script = self._redis.register_script(self._source(name))
+            self._scripts[name] = partial(script, keys=[self.keys.meta])
         return self._scripts[name]
 
     def _source(self, name: str) -> str:
