@@ -3,7 +3,7 @@
 import re
 from urllib.parse import urlsplit
 
-from pydantic import Field, SecretStr, field_validator
+from pydantic import Field, SecretStr, ValidationInfo, field_validator
 
 from sumgate.settings.group import Names, NestingLimit, SettingsGroup
 
@@ -28,7 +28,14 @@ class WorkerSettings(SettingsGroup):
         None, description="The sentinels' own password. The one in the URL is the master's."
     )
     min_replicas: int = Field(
-        0, ge=0, description="The client confirms a message only once so many replicas have it."
+        None,  # type: ignore[assignment]
+        ge=0,
+        validate_default=True,
+        description="The client confirms a message only once so many replicas have it."
+        " By default 1 with `sentinel://`, else 0.",
+    )
+    volatile_redis: bool = Field(
+        False, description="For throwaway use: start workers on a Redis that can drop work."
     )
     broker_url: SecretStr | None = Field(None, description="Another Redis for Celery's wake-ups.")
     namespace: str = Field(
@@ -86,6 +93,13 @@ class WorkerSettings(SettingsGroup):
     max_unread: int = Field(
         200_000, ge=1, description="Intake pauses while a consumer group is further behind."
     )
+
+    @field_validator("min_replicas", mode="before")
+    @classmethod
+    def _one_under_sentinel(cls, given: object, info: ValidationInfo) -> object:
+        """A failover throws away what only the master had."""
+        url = info.data.get("redis_url", SecretStr("")).get_secret_value()
+        return int(url.lower().startswith("sentinel:")) if given is None else given
 
     @field_validator("redis_url", "broker_url")
     @classmethod

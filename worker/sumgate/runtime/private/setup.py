@@ -14,6 +14,8 @@ _MONTH = str(30 * 86400)
 _NOT_YET = "127.0.0.1:1"
 
 _ALWAYS = {
+    # The input is the user's own file, so what the private Redis loses can be run again.
+    "volatile_redis": "true",
     # Results must last until they are read, and duplicates be known for the whole input.
     "retention_seconds": _MONTH,
     # The private Redis goes with the worker, so there is no work worth handing back.
