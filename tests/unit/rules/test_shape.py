@@ -68,7 +68,7 @@ def test_nesting_hidden_behind_a_stray_quote_does_not_overflow_the_stack():
         (f"Here it is, in place of {{}}: {answer()} Anything else?", "preamble"),
         (f"<think>{SOURCE} {answer('A draft.')}</think>{answer()}", "reasoning"),
         (f"{SOURCE}</think>\n{answer()}", "reasoning"),
-        (f"{answer('A draft.')}</think>{answer()}", "broken_json"),
+        (f"{answer('A draft.')}</think>{answer()}", "reasoning"),
     ],
 )
 def test_repair_takes_the_json_out_and_keeps_the_finding(output, rule):

@@ -8,10 +8,11 @@ from sumgate.judging.checks.support import carried_spans, spans
 from sumgate.judging.checks.table import Check, On, Stage
 from sumgate.judging.rulebook import Rulebook
 from sumgate.judging.shapes.json_answers import depth_of
-from sumgate.judging.shapes.shape import Answer, Fields
+from sumgate.judging.shapes.shape import Answer, Fields, Shape
 from sumgate.judging.text.cleaning import pieces
 from sumgate.judging.text.measuring import excerpt
 from sumgate.judging.text.ordinals import LIST_NUMBER
+from sumgate.judging.text.reasoning import without_reasoning
 from sumgate.models.lenient import Finish, finish_of, well_formed
 from sumgate.models.verdict import (
     Action,
@@ -249,12 +250,23 @@ def open_case(
     else:
         cut = finish_of(finish_reason) is Finish.CUT
         # A producer wants to know of a wrapper. For its own call, the worker would only pay again.
-        answer = shape.read(text, cut=cut, repair=rules.repair or bool(task.shown))
+        answer = _read(text, task, shape, cut=cut, repair=rules.repair or bool(task.shown))
     fields = Fields({}) if answer.value is None else shape.fields(answer.value)
     case = Case(task, rules, shape, answer.value, fields, answer.rest, answer.cut)
     case.phrases = rulebook.phrases
     case.rejected, case.finished = not answer.usable, finish_of(finish_reason) is Finish.STOPPED
     return case, answer
+
+
+def _read(text: str, task: Task, shape: Shape, *, cut: bool, repair: bool) -> Answer:
+    spoken = without_reasoning(text, task.source)
+    answer = shape.read(spoken, cut=cut, repair=repair) if spoken else Answer(cut=cut)
+    if spoken != text:
+        finding = Finding(reason=Reason.NOT_JSON, rule="reasoning", evidence=excerpt(text))
+        # The first finding is the reason, and reasoning that repair took off is none.
+        answer.findings.insert(len(answer.findings) if repair else 0, finding)
+        answer.usable &= repair
+    return answer
 
 
 def _why_unread(

@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 from sumgate.judging.case import Task
 from sumgate.judging.rulebook import Rulebook
-from sumgate.judging.shapes.json_answers import parse_object, without_reasoning
+from sumgate.judging.shapes.json_answers import parse_object
 from sumgate.judging.shapes.text_shape import unwrapped
+from sumgate.judging.text.reasoning import without_reasoning
 from sumgate.judging.verdicts import open_case
 from sumgate.models.records import ANSWERS, AttemptKind
 from sumgate.models.state import Draft

@@ -7,6 +7,7 @@ from itertools import islice
 
 from sumgate.judging.case import Case, Mend
 from sumgate.judging.text.measuring import excerpt
+from sumgate.judging.text.reasoning import stray_tags
 from sumgate.models.verdict import Observation
 
 # Each kind of damage, under a character without which it need not be searched for.
@@ -24,7 +25,7 @@ _KINDS = {
         | (?<=[.!?,;。\ ]) \\n | \\n (?=[-A-Z\\\ ]|$)""",
     # Control tokens.
     "<": r"""< [|｜] [^<>\n]{1,40} [|｜] > | <\|\w{2,30} | </s>
-        | < /? (?: unk | pad | [eb]os | mask | think | (?:start|end)_of_turn | tool_call | <SYS>
+        | < /? (?: unk | pad | [eb]os | mask | (?:start|end)_of_turn | tool_call | <SYS>
                  | 0x[\dA-F]{2} | (?:unused|extra_id_) \d{1,4} ) >""",
     "[": r"\[ /? (?: INST | UNK | PAD | SEP | CLS | TOOL_CALLS ) \]",
     "▁": r"▁ (?=\w)",
@@ -34,7 +35,7 @@ _KINDS = {
 }
 # Bits of JSON leave one of these.
 _JSON_SIGNS = ("[", "]", "{", "}", "```", '",', "”,", '":', "”:")
-_SIGNS = (*_KINDS, *_JSON_SIGNS)
+_SIGNS = (*_KINDS, *_JSON_SIGNS, "◁")
 _JSON_START = re.compile(
     r"""(?x) \s* (?: [\]}] | [{\[]+ \s* ["“] | ["”]? [:,] \s* [\["“] | ```
                    | ["“]? \w+ ["”] : \ ? [\["“] )"""
@@ -56,6 +57,8 @@ def find_garbled(case: Case) -> Iterator[Observation]:
     pieces = ((path, piece) for path in paths for piece in _damage(prose[path], signs))
     known = [case.task.source, *case.originals.values()]
     found: dict[str, str] = {}
+    for tag in islice(stray_tags(" ".join(prose[path] for path in paths), "\n".join(known)), 1):
+        found = {path: tag for path in paths if tag in prose[path]}
     for path, piece in islice(pieces, _MOST_SEARCHES):
         if path not in found and not any(piece.strip() in text for text in known):
             found[path] = piece

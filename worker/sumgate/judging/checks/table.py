@@ -74,7 +74,7 @@ READING = (
     Rule("answer_depth", _R.NOT_JSON, "The answer is nested too deeply", ("max_nesting",)),
     Rule("cut_off_json", _R.NOT_JSON, "The token limit cut the JSON"),
     Rule("broken_json", _R.NOT_JSON, "It starts like JSON, but is none"),
-    Rule("reasoning", _R.NOT_JSON, "It has a `<think>` block"),
+    Rule("reasoning", _R.NOT_JSON, "It has reasoning, as in `<think>` or `<thought>` tags"),
     Rule("fence", _R.NOT_JSON, "It stands in a Markdown fence"),
     Rule("preamble", _R.NOT_JSON, "Other text stands around the JSON or the list"),
     Rule("no_object", _R.NOT_JSON, "It has no JSON object"),

@@ -19,7 +19,6 @@ _STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"?'
 _TOKEN = re.compile(_STRING + r"|[][{},]", re.DOTALL)
 _OBJECT_START = re.compile(r'\{\s*["}]')
 _MOST_STARTS = 8
-_REASONING = re.compile(r"<think>.*?(?:</think>|\Z)", re.DOTALL)
 _HALF_ESCAPE = re.compile(r"\\(?:u[0-9a-fA-F]{0,3})?\Z")
 _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|[nrt])")
 # An escaped backslash, a surrogate pair, or (in the group) half of a pair.
@@ -80,11 +79,10 @@ class JsonShape(Shape):
             return answer
 
         finding = not_json(text, cut=cut)
-        spoken = without_reasoning(text)
         # Read even when repair is off, so that one retry can mend all that is wrong.
-        found = list(self._objects_in(spoken, cut=cut))
+        found = list(self._objects_in(text, cut=cut))
         if not found:
-            return Answer([finding], rest=_unescaped(spoken), cut=cut)
+            return Answer([finding], rest=_unescaped(text), cut=cut)
         answer, around = max(found, key=lambda candidate: len(candidate[0].value))
         if cut:
             answer.findings = [f for f in answer.findings if f.rule != "missing_key"]
@@ -141,23 +139,11 @@ def not_json(text: str, *, cut: bool) -> Finding:
     """Says in what way a text is not one JSON object."""
     if text.startswith("{"):
         rule = "cut_off_json" if cut else "broken_json"
-    elif "<think>" in text or "</think>" in text:
-        rule = "reasoning"
     elif "```" in text:
         rule = "fence"
     else:
         rule = "preamble" if "{" in text and not text.startswith("[") else "no_object"
     return Finding(reason=Reason.NOT_JSON, rule=rule, evidence=excerpt(text))
-
-
-def without_reasoning(text: str) -> str:
-    """What the model wrote outside its reasoning. Some servers swallow the opening tag."""
-    thought, closed, after = text.partition("</think>")
-    if text.startswith("{") and "{" not in after:
-        return text  # A tag here is part of the summary.
-    if closed and "<think>" not in thought:
-        text = after
-    return _REASONING.sub(" ", text).strip()
 
 
 def text_in(values: list[Any]) -> str:

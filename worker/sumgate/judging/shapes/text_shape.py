@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from sumgate.judging.shapes.json_answers import parse_object, text_in, without_reasoning
+from sumgate.judging.shapes.json_answers import parse_object, text_in
 from sumgate.judging.shapes.shape import Answer, Ending, Fields, Shape, Wording
 from sumgate.judging.text.cleaning import (
     ends_sentence,
@@ -37,15 +37,11 @@ class Block(NamedTuple):
 
 
 def unwrapped(text: str) -> tuple[str, list[Finding]]:
-    """The answer without a reasoning block or a fence around it, and a finding for each."""
-    rules, evidence = [], excerpt(text)
-    if text.startswith("<think>") or ("</think>" in text and "<think>" not in text):
-        text = without_reasoning(text)
-        rules.append("reasoning")
+    """The answer without a fence around it, and a finding if it had one."""
     if fenced := _FENCED.fullmatch(text):
-        text = fenced[1].strip()
-        rules.append("fence")
-    return text, [Finding(reason=Reason.NOT_JSON, rule=rule, evidence=evidence) for rule in rules]
+        finding = Finding(reason=Reason.NOT_JSON, rule="fence", evidence=excerpt(text))
+        return fenced[1].strip(), [finding]
+    return text, []
 
 
 def wrong_type(text: str, advice: str) -> Finding:
