@@ -25,8 +25,6 @@ from support.meeting import (
 )
 from support.scripted import ScriptedServer, chat, error
 
-pytestmark = pytest.mark.slow
-
 ROOT = Path(__file__).parents[2]
 HOUSE = """
 [profiles.house]

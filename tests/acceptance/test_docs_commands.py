@@ -12,8 +12,6 @@ from support.pipeline import answer_well
 from support.scripted import chat, translated
 from support.texts import COPY, GOOD, NO_LANGUAGE, SOURCE, chunk
 
-pytestmark = pytest.mark.slow
-
 DEAD_LETTER = "1767225600000-0"
 # These never end, or need a real model or translator. Each has tests of its own.
 LEFT_OUT = re.compile(r"sumgate (worker|metrics)|--local-model|ctranslate2")

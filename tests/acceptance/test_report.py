@@ -13,8 +13,6 @@ from support.events import attempt, ending, event, finished, lines
 from support.machine import ROOT, system_program
 from support.mixed_run import mixed_run
 
-pytestmark = pytest.mark.slow
-
 HOSTILE = [
     "<script>document.title = 'ran'</script>",
     '"><img src=x onerror="document.title = \'ran\'">',

@@ -23,8 +23,6 @@ from support.real_model import MODEL
 from support.scripted import ScriptedServer, chat, error, translated
 from support.servers import descendants, until
 
-pytestmark = pytest.mark.slow
-
 SOURCE = (
     "The harbour ferry will run four times a day from next month. Residents had asked for more"
     " crossings to reach the hospital. The first boat leaves at seven and fares stay the same."

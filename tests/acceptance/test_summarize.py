@@ -5,8 +5,6 @@ import pytest
 from support.commands import complaints, json_lines, model_settings, sumgate
 from support.scripted import ScriptedServer, chat, error
 
-pytestmark = pytest.mark.slow
-
 PLACES = [
     f"{tree}{end}" for tree in ("Ash", "Birch", "Cedar") for end in ("", "by", "ton", "ley", "ford")
 ]

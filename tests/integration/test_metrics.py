@@ -1,15 +1,11 @@
 """`sumgate metrics` and `sumgate health`, beside real workers."""
 
-import pytest
-
 from sumgate.store.counting import MAX_MODEL_LABELS
 from support.mixed_run import USAGE, mixed_run
 from support.monitoring import exporter_of
 from support.scripted import error
 from support.servers import LEASE, until
 from support.texts import GOOD, chunk
-
-pytestmark = pytest.mark.slow
 
 
 def named(metrics, name):

@@ -14,6 +14,7 @@ import trustme
 
 from sumgate.runtime.private.cache import fetch
 from sumgate.runtime.private.redis_server import free_port, redis_binary
+from support import warm
 
 SUMGATE = (sys.executable, "-P", "-m", "sumgate")
 # How long to wait for what must happen. It only ends a test that has failed.
@@ -41,23 +42,16 @@ def environment(**settings):
 
 
 def run_sumgate(arguments, folder, env, stdin=None, stdout=subprocess.PIPE, timeout=None):
-    return subprocess.run(
-        [*SUMGATE, *map(str, arguments)],
-        cwd=folder,
-        env=env,
-        input=stdin,
-        stdout=stdout,
-        stderr=subprocess.PIPE,
-        encoding="utf-8",
-        timeout=timeout,
-    )
+    with start_sumgate(arguments, folder, env, stdout=stdout) as process:
+        output, errors = process.communicate(stdin, timeout)
+    return subprocess.CompletedProcess(process.args, process.returncode, output, errors)
 
 
 @contextmanager
-def start_sumgate(arguments, folder, env):
+def start_sumgate(arguments, folder, env, stdout=subprocess.PIPE):
     """In a process group of its own, as a shell's foreground job is."""
-    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    with subprocess.Popen(
+    pipes = {"stdin": subprocess.PIPE, "stdout": stdout, "stderr": subprocess.PIPE}
+    with warm.popen(
         [*SUMGATE, *map(str, arguments)],
         cwd=folder,
         env=env,
@@ -160,7 +154,7 @@ class Worker:
     def __init__(self, log, env, *arguments, command=("sumgate", "worker"), prefix=()):
         self.log = log
         with log.open("ab") as file:
-            self.process = subprocess.Popen(
+            self.process = warm.popen(
                 [*prefix, sys.executable, "-P", "-m", *command, *arguments],
                 env=env,
                 cwd=log.parent,

@@ -5,16 +5,12 @@ import json
 import signal
 import time
 
-import pytest
-
 from support.commands import json_lines
 from support.operating import HOSTILE, background, is_inert, keys_holding, refusal, rows, text
 from support.pipeline import Pipeline, answer_well, in_turn
 from support.scripted import chat, error
 from support.servers import RedisServer, until
 from support.texts import COPY, NO_LANGUAGE, chunk
-
-pytestmark = pytest.mark.slow
 
 
 def test_status_follows_the_work_from_backlog_to_outcomes(pipeline):

@@ -3,8 +3,6 @@
 import json
 import threading
 
-import pytest
-
 from sumgate.operations.erasure import Forgetting
 from sumgate.settings.load import load_settings
 from sumgate.store.keys import run_name
@@ -14,8 +12,6 @@ from support.operating import keys_holding, rows
 from support.pipeline import answer_well
 from support.servers import until
 from support.texts import COPY, GOOD, SOURCE, chunk
-
-pytestmark = pytest.mark.slow
 
 SECRET = "Quillfeather"
 

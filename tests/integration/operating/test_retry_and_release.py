@@ -18,8 +18,6 @@ from support.scripted import chat
 from support.servers import until
 from support.texts import COPY, GOOD, NO_LANGUAGE, SOURCE, chunk
 
-pytestmark = pytest.mark.slow
-
 
 def test_retry_by_reason_revises_the_chunk_and_its_document(running):
     running.model.handler = lambda r: answer_well(r) if r.kind == "title" else chat(COPY)

@@ -22,8 +22,6 @@ from support.scripted import chat, error, translated
 from support.servers import until
 from support.texts import COPY, GOOD, KOREAN, NO_LANGUAGE, SOURCE, TO_ENGLISH, chunk
 
-pytestmark = pytest.mark.slow
-
 TOML = """
 checks = ["own_rules:no_prices"]
 severity = { no_prices = "hold" }

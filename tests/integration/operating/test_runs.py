@@ -3,16 +3,12 @@
 import json
 import threading
 
-import pytest
-
 from sumgate.store.keys import run_name
 from support.operating import background, outcome, refusal, rows, text
 from support.pipeline import Pipeline, answer_well
 from support.scripted import error
 from support.servers import RedisServer, until
 from support.texts import COPY, GOOD, KOREAN, NO_LANGUAGE, chunk
-
-pytestmark = pytest.mark.slow
 
 
 def test_an_unknown_run_is_not_a_finished_one(pipeline):
