@@ -6,7 +6,7 @@ import threading
 import time
 import traceback
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from dataclasses import replace
 from email.utils import formatdate
 
@@ -17,7 +17,6 @@ from sumgate.backends.http import MAX_REPLY_BYTES
 from sumgate.models.calls import CallFailed, Failure
 from sumgate.settings.all import Settings
 from support.answers import judge_reply, request_for
-from support.pipeline import in_turn
 from support.scripted import Reply, ScriptedServer, chat, error
 from support.servers import PATIENCE
 from support.texts import GOOD, SOURCE
@@ -217,21 +216,6 @@ CUT = '{"headline": "North pier closes", "points": ["Rusty piles force a closure
 def test_guided_json_that_was_cut_is_closed_and_loses_its_last_point(server, reply):
     verdict = judge_reply(SOURCE, ask(server, reply))
     assert verdict.summary.points == ["Rusty piles force a closure."]
-
-
-@pytest.mark.parametrize(
-    ("counts", "cut"),
-    [([317], False), ([20], True), ([4096, 4096], True), ([4096, 4099], False)],
-    ids=["whole", "fewer tokens than words", "at the context's size", "a round count by chance"],
-)
-def test_a_prompt_that_ollama_cut_without_a_word_is_an_overflow(server, counts, cut):
-    replies = [chat(GOOD, usage={"prompt_tokens": count}) for count in counts]
-    for reply in replies:
-        reply.body["system_fingerprint"] = "fp_ollama"
-    server.handler = in_turn(*replies)
-    with pytest.raises(CallFailed, match=Failure.CONTEXT_OVERFLOW) if cut else nullcontext():
-        ask(server)
-    assert len(server.requests) == len(counts)
 
 
 def test_no_http_client_is_loaded_until_a_back_end_is_built():

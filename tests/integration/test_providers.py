@@ -12,11 +12,11 @@ from sumgate.backends.factory import build_backends, build_for_profiles
 from sumgate.models.calls import CallFailed, Failure
 from sumgate.settings.all import Settings
 from support import providers
-from support.answers import judge_reply
+from support.answers import judge_reply, request_for
 from support.commands import model_settings
 from support.pipeline import in_turn
 from support.providers import REQUEST, TABLE, UNSEEN, Answer, Learnt, Row, budget, has, this_text
-from support.scripted import ScriptedServer, chat, error
+from support.scripted import Reply, ScriptedServer, chat, error
 from support.texts import GOOD, SOURCE
 
 
@@ -152,7 +152,9 @@ def test_only_limits_are_taken_out_of_a_schema(server):
     assert guide(server.requests[-1]) == expected.schema
 
 
-@pytest.mark.parametrize("reply", [providers.OVERFLOW, providers.TOO_LARGE, UNSEEN])
+@pytest.mark.parametrize(
+    "reply", [providers.OVERFLOW, providers.TOO_LARGE, providers.TOO_DEAR, UNSEEN]
+)
 @pytest.mark.parametrize(("room", "sent"), [(1500, 1280), (1000, 896), (600, 512)])
 def test_a_raised_budget_that_does_not_fit_is_lowered_by_steps(server, reply, room, sent):
     server.handler = refusing(lambda request: budget(request) > room, reply)
@@ -186,33 +188,35 @@ def test_reasoning_is_never_taken_for_an_answer_in_plain_text(server):
     assert model_on(server).generate(replace(REQUEST, schema=None)).text is None
 
 
-JAPANESE = [{"role": "user", "content": "北の桟橋は春に修理のため閉鎖されます。" * 400}]
+def test_a_balance_that_covers_only_trivial_texts_pauses_and_fails_no_more_chunks(server):
+    def failures(count):
+        for _ in range(count):
+            with pytest.raises(CallFailed) as raised:
+                model.generate(REQUEST)
+            yield raised.value.failure
+
+    server.handler, model = refusing(this_text, providers.TOO_DEAR), model_on(server)
+    assert list(failures(6)) == [Failure.CONTEXT_OVERFLOW] * 4 + [Failure.QUOTA_SPENT] * 2
+    model.generate(request_for("The pier is shut."))
+    assert list(failures(1)) == [Failure.CONTEXT_OVERFLOW]
 
 
 @pytest.mark.parametrize(
-    ("server_name", "counts", "cut"),
+    ("reply", "seconds"),
     [
-        ("fp_ollama", [6100], False),
-        ("fp_ollama", [2050, 2050], True),
-        ("fp_ollama", [4098, 4098], True),
-        ("fp_ollama", [8192, 8192], True),
-        ("fp_ollama", [3333, 3333], True),
-        ("fp_ollama", [4098, 4101], False),
-        ("a gateway", [4098, 4098], True),
-        ("a gateway", [3333], False),
+        (providers.CREDIT_HELD, 120),
+        (providers.unpaid("Later.", {"Retry-After": "9"}), 9),
+        (Reply(body={"error": {"code": 402, "metadata": {"headers": {"Retry-After": "30"}}}}), 30),
+        (providers.gemini_limit("37s"), 37),
+        (providers.gemini_limit("0.5s"), 0.5),
+        (error(429, message=providers.gemini_limit("21s").body.decode()), 21),
     ],
 )
-def test_a_prompt_that_was_cut_without_a_word_is_an_overflow(server, server_name, counts, cut):
-    replies = [chat(GOOD, usage={"prompt_tokens": count}) for count in counts]
-    for reply in replies:
-        reply.body["system_fingerprint"] = server_name
-    server.handler = in_turn(*replies)
-    try:
-        outcome = model_on(server).generate(replace(REQUEST, messages=JAPANESE)).text
-    except CallFailed as failed:
-        outcome = failed.failure
-    assert outcome == (Failure.CONTEXT_OVERFLOW if cut else providers.ANSWER)
-    assert len(server.requests) == len(counts)
+def test_a_providers_wait_is_read_wherever_it_stands(server, reply, seconds):
+    server.handler = in_turn(reply)
+    with pytest.raises(CallFailed, match=Failure.RATE_LIMITED) as raised:
+        model_on(server).generate(REQUEST)
+    assert (raised.value.retry_after, len(server.requests)) == (seconds, 1)
 
 
 AZURE = "https://acme.openai.azure.com"

@@ -16,7 +16,8 @@ pytestmark = [pytest.mark.downloads, pytest.mark.timeout(1200)]
 
 # The proxy drops an error's code and extra fields, and gives a 500 for a choice with no message.
 ALTERED = {
-    "openai quota": Failure.RATE_LIMITED,
+    "openai spend limit": Failure.RATE_LIMITED,
+    "anthropic spend cap by its code": Failure.RATE_LIMITED,
     "groq invalid": Answer(None),
     "gemini prohibited": Failure.SERVER_ERROR,
     "gemini budget spent": Failure.SERVER_ERROR,

@@ -97,6 +97,17 @@ def test_ollamas_silent_cut_is_noticed(monkeypatch, source):
             summarise(source, settings)
 
 
+def test_ollama_at_an_odd_context_cuts_only_what_does_not_fit(monkeypatch):
+    monkeypatch.setattr("sumgate.runtime.private.ollama._CONTEXT_TOKENS", 333)
+    with private_model(MODEL) as small:
+        settings = settings_for(small.url, small.name).model_copy(update={"model_max_tokens": 16})
+        # The second time, the prompt is in Ollama's cache.
+        first, cached = (summarise("The pier is shut.", settings) for _ in range(2))
+        assert first.usage.prompt_tokens == cached.usage.prompt_tokens < 333
+        with pytest.raises(CallFailed, match=Failure.CONTEXT_OVERFLOW):
+            summarise(SOURCE * 4, settings)
+
+
 def test_ollama_without_the_model_is_misconfigured(real_model):
     with pytest.raises(CallFailed, match=Failure.MISCONFIGURED):
         summarise(SOURCE, settings_for(real_model.url, "not-imported"))

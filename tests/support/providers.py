@@ -95,6 +95,18 @@ def openrouter(reply):
     return Reply(reply.status, {"error": wrapped})
 
 
+def unpaid(message, headers=None, **metadata):
+    body = {"error": {"code": 402, "message": message, "metadata": metadata}}
+    return Reply(402, body, headers or {})
+
+
+def gemini_limit(delay):
+    details = [{"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": delay}]
+    words = "You exceeded your current quota, please check your plan and billing details."
+    limit = {"code": 429, "message": words, "status": "RESOURCE_EXHAUSTED", "details": details}
+    return Reply(429, json.dumps([{"error": limit}]).encode())
+
+
 def groq(generation):
     failed = {"message": "Failed to generate JSON.", "code": "json_validate_failed"}
     return Reply(400, {"error": failed | {"failed_generation": generation}})
@@ -117,6 +129,18 @@ TOO_LARGE = said(
     "rate_limit_exceeded",
     429,
 )
+TOO_DEAR = unpaid(
+    "This request requires more credits, or fewer max_tokens. "
+    "You requested up to 512 tokens, but can only afford 301."
+)
+IN_FLIGHT = "This request would exceed your available credits given your in-flight requests."
+CREDIT_HELD = unpaid(IN_FLIGHT, {"Retry-After": "120"}, reason="in_flight_budget_exhausted")
+SPEND_CAP = {
+    "type": "rate_limit_error",
+    "message": "You have reached your API usage limits: your organization has crossed its monthly "
+    "API usage threshold, set based on your organization's API tier.",
+}
+NO_BUDGET = said("Budget has been exceeded! Current cost: 10.2, Max budget: 10.0", status=422)
 PROHIBITED = ended(finish_reason="content_filter: PROHIBITED_CONTENT")
 SPENT = said(
     "Could not finish the message because max_tokens or model output limit was reached. "
@@ -179,7 +203,20 @@ TABLE = [Row(*row) for row in [
     ("gemini key", always, google("API key not valid. Please pass a valid API key."),
      F.UNAUTHORIZED),
     ("openai key", always, said("Incorrect API key", "invalid_api_key", 401), F.UNAUTHORIZED),
-    ("openai quota", always, said("Check your plan.", "insufficient_quota", 429), F.QUOTA_SPENT),
+    ("openai quota", always,
+     said("You exceeded your current quota, please check your plan and billing details. See "
+          "https://platform.openai.com/docs", "insufficient_quota", 429), F.QUOTA_SPENT),
+    ("openai spend limit", always,
+     said("Limit reached.", "project_spend_limit_exceeded", 429), F.QUOTA_SPENT),
+    ("anthropic spend cap", always, Reply(429, {"error": SPEND_CAP}), F.QUOTA_SPENT),
+    ("anthropic spend cap by its code", always,
+     Reply(429, {"error": {"message": "No.",
+                           "details": {"error_code": "enforced_spend_limit_reached"}}}),
+     F.QUOTA_SPENT),
+    ("litellm budget", always, NO_BUDGET, F.QUOTA_SPENT),
+    ("litellm budget by its type", always,
+     Reply(422, {"error": {"message": "Ask Ana.", "type": "budget_exceeded"}}), F.QUOTA_SPENT),
+    ("openrouter balance too small for anything", always, TOO_DEAR, F.QUOTA_SPENT),
     ("openai limit too small for anything", always, TOO_LARGE, F.QUOTA_SPENT),
     ("ollama no model", always, said('model "m" not found', status=404), F.MISCONFIGURED),
     ("vllm budget too large for anything", always,
@@ -190,6 +227,8 @@ TABLE = [Row(*row) for row in [
     # The server's, for now.
     ("openai rate limit", always, said("Slow down.", "rate_limit_exceeded", 429), F.RATE_LIMITED),
     ("openrouter rate limit in a 200", always, said("Upstream is busy", 429, 200), F.RATE_LIMITED),
+    ("openrouter credit held", always, CREDIT_HELD, F.RATE_LIMITED),
+    ("gemini rate limit", always, gemini_limit("7s"), F.RATE_LIMITED),
     ("ollama busy", always, Reply(503, {"error": "server busy"}), F.UNREACHABLE),
     ("vllm abort", always, chat('{"headline": "North', "abort"), F.SERVER_ERROR),
     ("litellm native finish", always,
@@ -203,6 +242,10 @@ TABLE = [Row(*row) for row in [
     ("unseen text with a key in it", this_text, MENTIONS_A_KEY, F.BAD_REQUEST),
     ("unseen text that blames a field", this_text, DEPRECATED, F.BAD_REQUEST),
     ("openai too large", this_text, TOO_LARGE, F.CONTEXT_OVERFLOW),
+    ("openrouter too dear", this_text, TOO_DEAR, F.CONTEXT_OVERFLOW),
+    ("openrouter over the whole budget", this_text,
+     unpaid(IN_FLIGHT, {"Retry-After": "5"}, reason="weight_exceeds_budget"), F.CONTEXT_OVERFLOW),
+    ("unseen text about a budget", this_text, NO_BUDGET, F.BAD_REQUEST),
     ("groq too large", this_text, replace(TOO_LARGE, status=413), F.CONTEXT_OVERFLOW),
     ("openai overflow", this_text, OVERFLOW, F.CONTEXT_OVERFLOW),
     ("openrouter overflow", this_text,

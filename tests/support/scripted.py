@@ -85,6 +85,7 @@ class ScriptedServer(ThreadingHTTPServer):
         self.requests = []
         self.handler = handler or (lambda request: error(500, message="nothing is scripted"))
         self.languages = None  # the codes that LibreTranslate lists; None for a 404
+        self.loaded = None  # what Ollama lists as its loaded models; None for a 404
         self.closed = threading.Event()
         self.connections = set()
 
@@ -112,6 +113,9 @@ class _Connection(BaseHTTPRequestHandler):
         self.server.connections.discard(self.connection)
 
     def do_GET(self):
+        if self.path == "/api/ps" and self.server.loaded is not None:
+            self._send(Reply(body={"models": self.server.loaded}))
+            return
         codes = self.server.languages if self.path == "/languages" else None
         listed = json.dumps([{"code": code} for code in codes or ()]).encode()
         self._send(Reply(body=listed) if codes else error(404, message="no such path"))

@@ -11,18 +11,18 @@ from pydantic import SecretStr, ValidationError
 
 from sumgate.backends.addresses import chat_address
 from sumgate.backends.completions import Completion, bad_sample, reply_of, usage_of
+from sumgate.backends.cuts import ollama_context, was_cut
 from sumgate.backends.dialect import Dialect, Lessons, digest
-from sumgate.backends.failures import failure_of
+from sumgate.backends.failures import failure_of, of_the_account
 from sumgate.backends.http import Endpoint
 from sumgate.backends.inquiry import Inquiry, is_rejection, needs_inquiry
 from sumgate.models.calls import CallFailed, ChatReply, ChatRequest, Failure
 from sumgate.models.chunk import Usage
+from sumgate.policy.outages import FEW_CHUNKS
 
 _BUDGET_FIELDS = ("max_tokens", "max_completion_tokens")
 # An unknown complaint may be about a budget that reasoning has used up.
 _ROOM_TO_REASON = 4
-# English has four or five bytes a token, and other scripts have fewer.
-_MOST_BYTES_A_TOKEN = 5.5
 
 
 @dataclass
@@ -61,6 +61,7 @@ class ChatGenerator:
         # Extra fields count, since one that turns reasoning on can make a model refuse others.
         self._identity = digest([self._endpoint.address, model, self._extra])
         self._inquiring = threading.Lock()
+        self._too_dear_in_a_row = 0
 
     @property
     def dialect(self) -> Dialect:
@@ -74,6 +75,7 @@ class ChatGenerator:
         except CallFailed as failed:
             failed.usage = Usage.total(call.paid)
             raise
+        self._too_dear_in_a_row = 0
         usage = reply.usage and Usage.total(call.paid)
         return replace(reply, model=reply.model or self._model, usage=usage)
 
@@ -85,6 +87,8 @@ class ChatGenerator:
         else:
             return self._read(completion, request, dialect, call)
 
+        if _is_unpaid(rejected):
+            return self._economise(request, dialect, rejected, call)
         if needs_inquiry(rejected, request, dialect):
             taken = self._inquire(request, dialect, rejected, call)
             if taken != dialect:
@@ -110,6 +114,28 @@ class ChatGenerator:
                 return self._read(completion, other, its_dialect, call)
         raise rejected
 
+    def _economise(
+        self, request: ChatRequest, dialect: Dialect, rejected: CallFailed, call: _Call
+    ) -> ChatReply:
+        """For a 402, which OpenRouter also gives when the balance does not cover one request."""
+        for cheaper in self._with_lower_budgets(request):
+            try:
+                completion = self._send(cheaper, dialect, call)
+            except CallFailed as failed:
+                if not _is_unpaid(failed):
+                    raise
+            else:
+                return self._read(completion, cheaper, dialect, call)
+        inquiry = Inquiry(lambda r, d: self._send(r, d, call), request, rejected, self._budget)
+        complaint = inquiry.complaint(dialect)
+        if complaint and _is_unpaid(complaint):
+            raise of_the_account(complaint)
+        # A balance that covers only trivial texts must not fail a whole queue, chunk by chunk.
+        self._too_dear_in_a_row += 1
+        if self._too_dear_in_a_row > FEW_CHUNKS:
+            raise rejected
+        raise CallFailed(Failure.CONTEXT_OVERFLOW, rejected.detail, status=rejected.status)
+
     def _inquire(
         self, request: ChatRequest, dialect: Dialect, rejected: CallFailed, call: _Call
     ) -> Dialect:
@@ -132,13 +158,18 @@ class ChatGenerator:
         self, request: ChatRequest, dialect: Dialect, rejected: CallFailed
     ) -> Iterator[tuple[ChatRequest, Dialect]]:
         """Other ways to put the same text, before it is blamed. They teach nothing."""
+        for cheaper in self._with_lower_budgets(request):
+            yield cheaper, dialect
+        if rejected.failure is Failure.BAD_REQUEST:
+            room = 1 if request.max_tokens > self._budget else _ROOM_TO_REASON
+            yield replace(request, max_tokens=request.max_tokens * room), dialect.plainest(request)
+
+    def _with_lower_budgets(self, request: ChatRequest) -> Iterator[ChatRequest]:
+        """Takes back, by steps, what a remedy has added."""
         raised_by = request.max_tokens - self._budget
         if raised_by > 0 and self._extra.keys().isdisjoint(_BUDGET_FIELDS):
             for extra in (raised_by // 2, raised_by // 4, 0):
-                yield replace(request, max_tokens=self._budget + extra), dialect
-        if rejected.failure is Failure.BAD_REQUEST:
-            budget = request.max_tokens * (1 if raised_by > 0 else _ROOM_TO_REASON)
-            yield replace(request, max_tokens=budget), dialect.plainest(request)
+                yield replace(request, max_tokens=self._budget + extra)
 
     def _body(self, request: ChatRequest, dialect: Dialect) -> dict[str, Any]:
         body = {"model": self._model} | dialect.body(request) | self._extra
@@ -163,39 +194,19 @@ class ChatGenerator:
         sent = [body[name] for name in _BUDGET_FIELDS if isinstance(body.get(name), int)]
         budget = max(sent, default=0)
         reply = reply_of(completion, budget, request.schema is not None, self._endpoint.redact)
-        if self._was_cut(completion, request, dialect, call):
+        if was_cut(
+            completion,
+            request,
+            lambda longer: self._send(longer, dialect, call),
+            lambda: ollama_context(self._endpoint, self._model, call.deadline),
+        ):
             read = reply.usage and reply.usage.prompt_tokens
-            detail = f"the server read only {read} tokens; for Ollama, raise OLLAMA_CONTEXT_LENGTH"
+            detail = (
+                f"the context was full with {read} tokens; for Ollama, raise OLLAMA_CONTEXT_LENGTH"
+            )
             raise CallFailed(Failure.CONTEXT_OVERFLOW, detail)
         return reply
 
-    def _was_cut(
-        self, completion: Completion, request: ChatRequest, dialect: Dialect, call: _Call
-    ) -> bool:
-        """Ollama cuts a prompt to its context, or to half of it, and reports what it read.
 
-        If the count looks like that, a longer prompt is sent: a cut one counts the same.
-        """
-        read = (usage_of(completion) or Usage()).prompt_tokens
-        *earlier, last = request.messages
-        if not read:
-            return False
-        if completion.system_fingerprint == "fp_ollama":
-            if read < len(last["content"].split()):
-                return True
-            size = sum(len(m["content"].encode(errors="replace")) for m in request.messages)
-            suspect = min(read % 128, read % 500) <= 4 or size > read * _MOST_BYTES_A_TOKEN
-        else:
-            # A gateway may hide Ollama. Others charge for the test, so only its usual sizes count.
-            suspect = any(0 <= read - 2**power <= 2 for power in range(10, 18))
-        if not suspect:
-            return False
-        longer = last | {"content": last["content"] + " Thank you."}
-        probe = replace(request, messages=[*earlier, longer], max_tokens=1)
-        try:
-            counted = usage_of(self._send(probe, dialect, call))
-        except CallFailed as failed:
-            if is_rejection(failed):
-                return False
-            raise
-        return counted is not None and counted.prompt_tokens == read
+def _is_unpaid(failed: CallFailed) -> bool:
+    return failed.status == 402 and failed.failure is Failure.QUOTA_SPENT

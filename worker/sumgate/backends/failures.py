@@ -15,7 +15,15 @@ from sumgate.policy.outages import NEEDS_A_PERSON
 # Servers disagree on statuses, so their words are read first: (statuses, words, failure).
 # For a chat server's 400 that is only a first guess, which inquiry.py puts to the test.
 _BY_WORDS = [
-    ((400, 403, 429), r"insufficient_quota|budget_exceeded|credit balance", Failure.QUOTA_SPENT),
+    (
+        (400, 401, 403, 422, 429),
+        r"insufficient_quota|credit.balance|spend(ing)?[ _](limit|cap)|usage_limit_exceeded"
+        r"|reached your [\w ]{0,20}API usage limits"
+        r"|budget(_| has been | limit )?exceeded|(exceeded ?|crossed )budget"
+        # LiteLLM drops OpenAI's code. Gemini has the same words for a limit by the minute.
+        r"|exceeded your current quota.{0,200}openai\.com",
+        Failure.QUOTA_SPENT,
+    ),
     (
         (400, 413, 422, 500),
         r"context_length_exceeded|exceed_context_size|contextwindowexceeded|prompt is too long"
@@ -50,6 +58,8 @@ _BY_CLASS = {3: Failure.MISCONFIGURED, 4: Failure.BAD_REQUEST}
 _MONEY = re.compile(r"usage limit|quota|credit|billing|balance|spend|payment", re.IGNORECASE)
 # As OpenAI and Groq state a rate limit.
 _FIGURES = re.compile(r"Limit:? (\d{1,15}),(?: Used:? \d+,)? Requested:? ~?(\d{1,15})")
+# Gemini's wait, and the header that OpenRouter repeats. A gateway may have quoted either.
+_WAIT_IN_BODY = re.compile(r"(?:retryDelay|retry-after)\W{1,12}(\d{1,9}(?:\.\d+)?)s?\\*\"", re.I)
 
 
 def failure_of(response: Response, endpoint: Endpoint) -> CallFailed:
@@ -60,9 +70,12 @@ def failure_of(response: Response, endpoint: Endpoint) -> CallFailed:
         if status in statuses and re.search(pattern, words, re.IGNORECASE):
             failure = meaning
             break
-    failed = CallFailed(
-        failure, endpoint.redact(words), status=status, retry_after=_retry_after(response.headers)
-    )
+    wait = _retry_after(response.headers)
+    if wait is None and status in (402, 429, 503):
+        wait = float(said[1]) if (said := _WAIT_IN_BODY.search(response.text)) else None
+    if status == 402 and _credit_is_only_held(response, wait):
+        failure = Failure.RATE_LIMITED
+    failed = CallFailed(failure, endpoint.redact(words), status=status, retry_after=wait)
     if figures := _FIGURES.search(words):
         failed.within_limit = int(figures[2]) <= int(figures[1])
     return failed
@@ -91,6 +104,9 @@ def complaint(response: Response) -> str:
         for key in ("code", "type", "param", "loc", "message", "msg")
         if problem.get(key)
     ]
+    details = error.get("details") if isinstance(error, dict) else None
+    if isinstance(details, dict) and details.get("error_code"):  # Anthropic's
+        said.append(str(details["error_code"]))
     return ": ".join(said) or response.text
 
 
@@ -114,6 +130,12 @@ def status_of(response: Response) -> int:
     return (
         int(code) if response.status == 200 and re.fullmatch(r"[45]\d\d", code) else response.status
     )
+
+
+def _credit_is_only_held(response: Response, wait: float | None) -> bool:
+    """OpenRouter reserves credit for requests in flight, and frees it when they end."""
+    held = wait is not None or "in_flight_budget" in response.text
+    return held and "weight_exceeds_budget" not in response.text
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:

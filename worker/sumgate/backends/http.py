@@ -80,9 +80,9 @@ class Endpoint:
         """`deadline` is on `time.monotonic()`. An error status is returned, not raised."""
         return self._request("POST", self._url, json.dumps(body).encode(), deadline)
 
-    def get_beside(self, name: str, deadline: float) -> Response:
-        """Gets the URL that has `name` in place of this one's last part."""
-        url = self._url.with_name(name).with_query(self._url.query)
+    def get_beside(self, path: str, deadline: float) -> Response:
+        """Gets a path that is relative to this URL, as a link is."""
+        url = self._url.join(URL(path)).with_query(self._url.query)
         return self._request("GET", url, None, deadline)
 
     def redact(self, text: str) -> str:

@@ -28,7 +28,7 @@ _BUDGET = re.compile(r"max_\w*tokens|in the completion|output tokens")
 
 def is_rejection(failed: CallFailed) -> bool:
     """The server is up, and will not take this request."""
-    return failed.failure in OWN or failed.status == 400
+    return failed.failure in OWN or failed.status in (400, 422)
 
 
 def needs_inquiry(failed: CallFailed, request: ChatRequest, dialect: Dialect) -> bool:
@@ -64,27 +64,27 @@ class Inquiry:
 
     def dialect_taken(self, known: Dialect) -> Dialect:
         """`known`, if the form is not at fault. Raises `CallFailed` if the server takes none."""
-        complaint = self._try(known)
+        complaint = self.complaint(known)
         hinted = known
         while complaint and (part := hinted.named_in(complaint.detail, self._trivial)):
             hinted = hinted.less(part)
-            complaint = self._try(hinted)
+            complaint = self.complaint(hinted)
         if not complaint:
             return hinted
         start = self._with_a_budget_taken(known)
         # The server may only have come back in the meantime.
-        if not self._try(known):
+        if not self.complaint(known):
             return known
-        return self._search(start) if start is known or self._try(start) else start
+        return self._search(start) if start is known or self.complaint(start) else start
 
     def _with_a_budget_taken(self, known: Dialect) -> Dialect:
         """Tries the plainest request, with the budget under either of its names."""
-        complaint = self._try(known.plainest(self._trivial))
+        complaint = self.complaint(known.plainest(self._trivial))
         if not complaint:
             return known
         if MAX_TOKENS not in known.without:
             renamed = known.less(MAX_TOKENS)
-            second = self._try(renamed.plainest(self._trivial))
+            second = self.complaint(renamed.plainest(self._trivial))
             if not second:
                 return renamed
             if known.named_in(complaint.detail, self._trivial) == MAX_TOKENS:
@@ -101,15 +101,16 @@ class Inquiry:
             passing = (
                 count
                 for count in range(1, len(suspects))
-                if not self._try(rejected.less(*suspects[:count]))
+                if not self.complaint(rejected.less(*suspects[:count]))
             )
             *suspects, at_fault = suspects[: next(passing, len(suspects))]
             rejected = rejected.less(at_fault)
-            if suspects and not self._try(rejected):
+            if suspects and not self.complaint(rejected):
                 break
         return rejected
 
-    def _try(self, dialect: Dialect) -> CallFailed | None:
+    def complaint(self, dialect: Dialect) -> CallFailed | None:
+        """How the server rejects the trivial text in this form, if it does."""
         try:
             self._send(self._trivial, dialect)
         except CallFailed as failed:
