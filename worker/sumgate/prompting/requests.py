@@ -23,6 +23,7 @@ from sumgate.models.state import Draft
 from sumgate.models.verdict import Reason
 from sumgate.profiles import Profile
 from sumgate.prompting import one_field, prompts, remedies
+from sumgate.prompting.strict import strict, without_absent
 from sumgate.settings.all import Settings
 
 # Providers cache prompts from about 1,000 tokens on, and some count the schema as their start.
@@ -82,6 +83,8 @@ def generation_request(draft: Draft, profile: Profile) -> ChatRequest | None:
         )
     most = plan.first_max_points if len(draft.source) >= CACHED_FROM_CHARS else plan.max_points
     schema, custom = shape.schema(plan.min_points, most), shape.kind == "object"
+    if custom and schema:
+        schema = strict(schema)
     if patch:
         schema, custom = strict_object(**{patch.key: {"type": "string"}}), False
         plan = replace(plan, name=f"{plan.name}+{one_field.REMEDY}")
@@ -91,7 +94,9 @@ def generation_request(draft: Draft, profile: Profile) -> ChatRequest | None:
 
 
 def answer_in(reply: ChatReply, request: ChatRequest, draft: Draft, profile: Profile) -> str | None:
-    """The whole answer, also where the request was for one field."""
+    """The whole answer in the user's shape, also where the request was for one field."""
+    if request.custom and (schema := profile.rulebook.shape_for(draft.purpose).schema(1, 1)):
+        return without_absent(reply.text, schema)
     if one_field.REMEDY not in (request.remedy or ""):
         return reply.text
     return one_field.whole_answer(draft, profile.rulebook, reply.text)
