@@ -104,7 +104,7 @@ groups:
         expr: increase(sumgate_events_dropped_total[15m]) > 0
         labels: {area: infrastructure, severity: warning}
         annotations:
-          summary: "Retention removed events that the sink {{ $labels.sink }} had not taken."
+          summary: "The sink {{ $labels.sink }} refused events, or did not take them in time."
 
   # Each needs 50 cases in its window, so that a quiet hour's few rejections say nothing.
   - name: sumgate-quality

@@ -5,14 +5,17 @@ import sys
 from datetime import datetime
 
 import pytest
+from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceResponse
 from opentelemetry.semconv._incubating.attributes import gen_ai_attributes
 
 from sumgate.errors import SettingsError
 from sumgate.settings.all import Settings
+from sumgate.sinks.base import EventsRefused
 from sumgate.sinks.builtin import build_sinks
 from support.collector import Collector, attributes
 from support.events import committed_events, ids
 from support.mixed_run import mixed_run
+from support.monitoring import exporter_of
 from support.pipeline import in_turn
 from support.scripted import chat, error
 from support.servers import until
@@ -94,6 +97,21 @@ def test_events_that_the_collector_refuses_are_offered_again(pipeline, collector
     assert len(all_received(pipeline, collector)) >= 3
 
 
+def test_events_that_get_a_400_are_counted_and_hold_up_no_others(pipeline, collector):
+    collector.status = 400
+    pipeline.send(chunk())
+    pipeline.wait("document")
+    refused = set(ids(committed_events(pipeline)))
+    with exporter_of(pipeline) as exporter:
+        until(lambda: exporter.scrape()["events_dropped_total", "otlp"] == len(refused))
+    assert "refused" in pipeline.events("sink_failed")[0]["message"]
+    collector.status = 200
+    pipeline.send(chunk())
+    pipeline.wait("document", 2)
+    later = set(ids(committed_events(pipeline))) - refused
+    until(lambda: {attributes(r)["log.record.uid"] for r in collector.records()} == later)
+
+
 def test_neither_odd_metadata_nor_a_large_batch_blocks_the_sink(pipeline, collector):
     odd = chunk(metadata={"prompt": "\ud800", "size": [2**70]})
     pipeline.send(odd, *(chunk() for _ in range(400)))
@@ -102,6 +120,38 @@ def test_neither_odd_metadata_nor_a_large_batch_blocks_the_sink(pipeline, collec
     assert {a.get("sumgate.metadata.size") for a in found} == {None, f"[{2**70}]"}
     assert {a.get("sumgate.metadata.prompt") for a in found} == {None, r"\ud800"}
     assert max(request.ByteSize() for _, request in collector.requests) < 2**20
+
+
+@pytest.fixture
+def emit(monkeypatch):
+    """Sends five events, with no worker."""
+    with Collector() as collector:
+        monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", collector.url)
+        event = {"event": "chunk_finished", "level": "info", "timestamp": "2026-03-14T10:00:00Z"}
+
+        def send(**behaviour):
+            vars(collector).update(behaviour)
+            events = [event | {"event_id": str(number)} for number in range(5)]
+            build_sinks(Settings(sinks="otlp"))["otlp"].emit(events)
+            return [attributes(record)["log.record.uid"] for record in collector.records()]
+
+        yield send
+
+
+def test_a_request_that_is_too_large_goes_in_parts(emit):
+    assert emit(most_records=2) == list("01234")
+
+
+IN_PART = ExportLogsServiceResponse(partial_success={"rejected_log_records": 2}).SerializeToString()
+
+
+@pytest.mark.parametrize(
+    ("behaviour", "count"), [({"status": 400}, 5), ({"status": 413}, 5), ({"reply": IN_PART}, 2)]
+)
+def test_events_that_the_collector_will_never_take_are_reported(emit, behaviour, count):
+    with pytest.raises(EventsRefused) as raised:
+        emit(**behaviour)
+    assert raised.value.count == count
 
 
 def test_without_the_extra_it_says_what_to_install(monkeypatch):

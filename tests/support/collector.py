@@ -11,6 +11,8 @@ class Collector(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.status = 200
+        self.most_records = None  # in a request; more get a 413
+        self.reply = b""
         self.requests = []
         self.refused = 0
 
@@ -35,13 +37,17 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
         status = self.server.status if self.path == "/v1/logs" else 404
+        request, most = ExportLogsServiceRequest.FromString(body), self.server.most_records
+        if most and len(request.resource_logs[0].scope_logs[0].log_records) > most:
+            status = 413
         if status == 200:
-            self.server.requests.append((self.headers, ExportLogsServiceRequest.FromString(body)))
+            self.server.requests.append((self.headers, request))
         else:
             self.server.refused += 1
         self.send_response(status)
-        self.send_header("Content-Length", "0")
+        self.send_header("Content-Length", str(len(self.server.reply)))
         self.end_headers()
+        self.wfile.write(self.server.reply)
 
     def log_message(self, *_):
         pass

@@ -70,7 +70,7 @@ METRICS: dict[str, tuple[tuple[str, ...], str]] = {
     "dead_letters_total": ((), "Messages that could not be taken."),
     "dead_letters_kept": ((), "Dead letters that Redis still has."),
     "sink_lag_seconds": (("sink",), "The age of the oldest event that the sink has not shipped."),
-    "events_dropped_total": (("sink",), "Events that retention removed before the sink took them."),
+    "events_dropped_total": (("sink",), "Events that the sink refused, or did not take in time."),
     "trimmed_unread_total": (("stream",), "Entries that retention removed and no group had read."),
 }
 

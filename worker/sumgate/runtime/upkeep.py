@@ -3,13 +3,15 @@
 import threading
 import time
 from collections import Counter
+from collections.abc import Sequence
+from typing import Any
 
 import structlog
 
 from sumgate.errors import RedisOutage, StoreUnavailable
 from sumgate.runtime.background import RETRY_SECONDS, is_news, survived
 from sumgate.settings.load import misspelt_variables
-from sumgate.sinks.base import Sink, SinkError
+from sumgate.sinks.base import EventsRefused, Sink, SinkError
 from sumgate.store import growth, server
 from sumgate.store.held import list_earlier_holds, sweep_held
 from sumgate.store.intake import check_inputs
@@ -118,7 +120,7 @@ class Shipper:
         pause = 0.25
         while parcel.ids:
             try:
-                self._sink.emit(parcel.events)
+                self._emit(parcel.events)
             except Exception as error:
                 if is_news(f"sink {self._name}"):
                     # Only a SinkError's message is sure to quote no event.
@@ -132,3 +134,11 @@ class Shipper:
                 self._events.done(self._name, parcel)
                 return True
         return False
+
+    def _emit(self, events: Sequence[dict[str, Any]]) -> None:
+        try:
+            self._sink.emit(events)
+        except EventsRefused as refused:
+            self._events.count_dropped(self._name, refused.count)
+            if is_news(f"sink {self._name} refuses"):
+                log.error("sink_failed", sink=self._name, message=str(refused))

@@ -18,5 +18,13 @@ class SinkError(SumgateError):
     """A sink could not take events. Its message is logged, so it quotes none of them."""
 
 
+class EventsRefused(SinkError):
+    """The sink took all but `count` events, which it never will. None is offered again."""
+
+    def __init__(self, message: str, count: int) -> None:
+        super().__init__(message)
+        self.count = count
+
+
 def json_lines(events: Sequence[dict[str, Any]]) -> bytes:
     return b"".join(printable(dumps(event)) + b"\n" for event in events)

@@ -2,21 +2,25 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime
 from importlib.metadata import version
 from typing import Any
 
+import requests
+from google.protobuf.message import DecodeError
 from opentelemetry.exporter.otlp.proto.http.log_exporter import OTLPLogExporter
 from opentelemetry.logs import LogRecord, SeverityNumber
+from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceResponse
 from opentelemetry.sdk.logs import ReadableLogRecord
 from opentelemetry.sdk.logs.export import LogRecordExportResult
 from opentelemetry.sdk.resources import SERVICE_NAME, OTELResourceDetector, Resource
 from opentelemetry.sdk.util.instrumentation import InstrumentationScope
 
 from sumgate.jsontext import dumps
-from sumgate.sinks.base import SinkError
+from sumgate.sinks.base import EventsRefused, SinkError
 
-# Collectors and proxies refuse large requests, and a refused one would be offered for ever.
+# Collectors and proxies refuse large requests.
 REQUEST_BODY_BYTES = 256 * 1024
 
 _SEVERITIES = {
@@ -40,27 +44,51 @@ class OtlpSink:
 
     def __init__(self) -> None:
         logging.getLogger("opentelemetry.util.re").addFilter(_without_the_header)
-        self._exporter = OTLPLogExporter()
+        # The exporter says only that it failed, so the reply is taken from its session.
+        self._reply: requests.Response | None = None
+        session = requests.Session()
+        session.hooks["response"].append(lambda reply, **_: setattr(self, "_reply", reply))
+        self._exporter = OTLPLogExporter(session=session)
         ours = Resource.create({SERVICE_NAME: "sumgate"})
         self._resource = ours.merge(OTELResourceDetector().detect())
         self._scope = InstrumentationScope("sumgate", version("sumgate"))
 
     def emit(self, events: Sequence[dict[str, Any]]) -> None:
         batch: list[ReadableLogRecord] = []
-        size = 0
+        size = refused = 0
         for event in events:
             body = dumps(event)
             if batch and size + len(body) > REQUEST_BODY_BYTES:
-                self._export(batch)
+                refused += self._export(batch)
                 batch, size = [], 0
             batch.append(self._record(event, body.decode()))
             size += len(body)
         if batch:
-            self._export(batch)
+            refused += self._export(batch)
+        if refused:
+            raise EventsRefused(f"the collector refused {refused} events for good", refused)
 
-    def _export(self, batch: list[ReadableLogRecord]) -> None:
-        if self._exporter.export(batch) is not LogRecordExportResult.SUCCESS:
-            raise SinkError("the collector at OTEL_EXPORTER_OTLP_ENDPOINT did not take the events")
+    def _export(self, batch: list[ReadableLogRecord]) -> int:
+        """Returns how many the collector refuses for good: OTLP forbids sending those again."""
+        self._reply = None
+        taken = self._exporter.export(batch) is LogRecordExportResult.SUCCESS
+        return self._rejected_in_part(len(batch)) if taken else self._refused(batch)
+
+    def _rejected_in_part(self, sent: int) -> int:
+        with suppress(DecodeError):
+            said = ExportLogsServiceResponse.FromString(self._reply.content if self._reply else b"")
+            return min(max(said.partial_success.rejected_log_records, 0), sent)
+        return 0
+
+    def _refused(self, batch: list[ReadableLogRecord]) -> int:
+        status = None if self._reply is None else self._reply.status_code
+        if status == 413 and (half := len(batch) // 2):
+            return self._export(batch[:half]) + self._export(batch[half:])
+        if status in (400, 413):
+            return len(batch)
+        # Also for a wrong key or path: once that is mended, the events arrive.
+        problem = "the collector at OTEL_EXPORTER_OTLP_ENDPOINT did not take the events"
+        raise SinkError(f"{problem} (HTTP {status})" if status else problem)
 
     def _record(self, event: dict[str, Any], body: str) -> ReadableLogRecord:
         name, attributes = _describe(event)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, cast
 
 from sumgate import jsontext
+from sumgate.store.counting import SEPARATOR, Count
 from sumgate.store.damage import Damaged, bury_events, decoding
 from sumgate.store.database import Database, StreamEntry, entries
 from sumgate.store.groups import groups_of, read_group, seconds_behind
@@ -44,6 +45,10 @@ class Events:
 
     def done(self, sink: str, parcel: Parcel) -> None:
         self._database.call("XACK", self._stream, SINK_GROUP_PREFIX + sink, *parcel.ids)
+
+    def count_dropped(self, sink: str, count: int) -> None:
+        field = Count.EVENTS_DROPPED + SEPARATOR + sink
+        self._database.call("HINCRBY", self._database.keys.counts, field, count)
 
     def lags(self, now: float) -> dict[str, float | None]:
         """For each sink, the age of the oldest event that it has not shipped, if there is one."""
