@@ -1,14 +1,17 @@
 """What is particular to LibreTranslate and to translating with a chat model."""
 
+import html
+
 import pytest
 
+from sumgate import gate
 from sumgate.backends.factory import build_backends
 from sumgate.models.calls import CallFailed, Failure, Text
 from sumgate.models.verdict import Summary
 from sumgate.settings.all import Settings
 from support.answers import recheck
 from support.scripted import Reply, ScriptedServer, chat, translated
-from support.texts import GOOD, KOREAN, SOURCE
+from support.texts import GOOD, KOREAN, SOURCE, TO_ENGLISH
 
 MIXED = [Text("a", "ko"), Text("b", "de"), Text("c"), Text("d", "ko"), Text("e")]
 
@@ -44,7 +47,7 @@ def test_a_retry_lets_the_server_detect_the_language(server):
         "q": ["a"],
         "source": "auto",
         "target": "en",
-        "format": "text",
+        "format": "html",
     }
 
 
@@ -89,6 +92,83 @@ def test_a_source_language_that_the_server_lacks_spoils_only_its_own_fields(serv
     assert libre(server).translate(MIXED, "en", 1).texts == ["", "B", "C", "", "E"]
 
 
+def gated(server, summary):
+    settings = {"translator": "libretranslate", "translator_url": server.url}
+    return gate(SOURCE, output=summary, language="en", **settings)
+
+
+def test_korean_with_a_latin_word_does_not_come_back_in_capitals(server):
+    korean = KOREAN | {"headline": f"BC {KOREAN['headline']}"}
+
+    def like_the_server(request):
+        def one(text):
+            english = TO_ENGLISH[text.removeprefix("BC ")]
+            return (
+                english.upper() if request.body["format"] == "text" and text.isupper() else english
+            )
+
+        return translated(request, one)
+
+    server.handler = like_the_server
+    assert gated(server, korean).model_dump()["summary"] == GOOD
+
+
+@pytest.mark.parametrize("unescapes", [True, False], ids=["a new server", "an old one"])
+def test_signs_of_html_stay_as_they_are(server, unescapes):
+    texts = ["R&D says 1 < 2 and <b> is bold", "https://a.example/?x=1&para=2", 'It\'s "so"']
+    server.handler = lambda request: translated(request, html.unescape if unescapes else str)
+    assert libre(server).translate([Text(text, "de") for text in texts], "en", 1).texts == texts
+    assert "<" not in "".join(server.requests[0].texts)
+
+
+@pytest.mark.parametrize("cap", [1, 2])
+def test_a_list_over_the_servers_cap_goes_in_parts(server, cap):
+    def capped(request):
+        if (size := len(request.texts)) > cap:
+            words = f"Invalid request: request ({size}) exceeds text limit ({cap})"
+            return Reply(400, {"error": words})
+        return translated(request, TO_ENGLISH.get)
+
+    server.handler = capped
+    record = gated(server, KOREAN)
+    assert (record.model_dump()["summary"], len(record.attempts)) == (GOOD, 2)
+
+
+def lacking(words):
+    def handler(request):
+        if request.body["target"] == "ko":
+            return Reply(400, {"error": words})
+        return translated(request, str.upper)
+
+    return handler
+
+
+def failure_of(translator):
+    with pytest.raises(CallFailed) as raised:
+        translator.translate([Text("a", "en"), Text("b", "en")], "ko", 1)
+    return raised.value
+
+
+@pytest.mark.parametrize(
+    "words",
+    ["ko is not supported", "Korean (ko) is not available as a target language from English (en)"],
+)
+def test_a_missing_language_pauses_calls_unless_one_chunk_alone_needs_it(server, words):
+    server.handler, translator = lacking(words), libre(server)
+    failed = failure_of(translator)
+    assert (failed.failure, failed.quotable) == (Failure.MISCONFIGURED, True)
+    assert words in failed.detail
+    translator.translate([Text("a", "en")], "de", 1)
+    in_a_row = [failure_of(translator).failure for _ in range(3)]
+    assert in_a_row == [Failure.BAD_REQUEST, Failure.MISCONFIGURED, Failure.MISCONFIGURED]
+
+
+def test_a_missing_language_is_left_to_the_fallback_translator(server):
+    server.handler = lacking("ko is not supported")
+    second = {"fallback_translator": "model", "model_url": f"{server.url}/v1", "model": "m"}
+    assert failure_of(libre(server, **second)).failure is Failure.BAD_REQUEST
+
+
 @pytest.mark.parametrize(
     ("status", "words", "expected"),
     [
@@ -96,7 +176,7 @@ def test_a_source_language_that_the_server_lacks_spoils_only_its_own_fields(serv
         (400, "Please contact the server operator to get an API key", Failure.UNAUTHORIZED),
         (429, "Slowdown: 20 per 1 minute", Failure.RATE_LIMITED),
         (403, "Too many request limits violations", Failure.RATE_LIMITED),
-        (400, "en is not supported", Failure.BAD_REQUEST),
+        (400, "Invalid request: missing q parameter", Failure.BAD_REQUEST),
         (500, "Cannot translate text", Failure.SERVER_ERROR),
     ],
 )

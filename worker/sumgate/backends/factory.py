@@ -149,7 +149,10 @@ def _translator(setting: str, chat: Generator | None, settings: Settings) -> Tra
         from sumgate.backends.translators import LibreTranslate
 
         key = settings.translator_api_key
-        return LibreTranslate(settings.translator_url, timeout=timeout, key=key)
+        second = setting == "translator" and settings.fallback_translator not in (None, kind)
+        return LibreTranslate(
+            settings.translator_url, timeout=timeout, key=key, has_fallback=second
+        )
     if kind == "ctranslate2" and settings.translator_folder:
         try:
             from sumgate.backends.local_translator import LocalTranslator

@@ -1,6 +1,8 @@
 """Translation over HTTP: by a chat model, or by a LibreTranslate server."""
 
+import html
 import json
+import re
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -11,7 +13,8 @@ from pydantic import SecretStr
 from sumgate.backends.contract import aligned, by_language
 from sumgate.backends.failures import failure_of
 from sumgate.backends.http import Endpoint
-from sumgate.models.calls import Generator, Text, Translation
+from sumgate.models.calls import CallFailed, Failure, Generator, Text, Translation
+from sumgate.policy.outages import OWN
 from sumgate.prompting.requests import translation_request
 from sumgate.settings.all import Settings
 
@@ -40,14 +43,27 @@ def _listed(answer: str) -> object:
 _CODES = {"no": "nb", "fil": "tl"}
 # Servers that have Brazilian Portuguese list it under one of these, by their version.
 _BRAZILIAN = ("pb", "pt-BR")
+_MISSING = re.compile(r"[\w-]+ is not supported|.{1,60} is not available as a target language.*")
+_ENTITY = re.compile("&(?:amp|lt|gt);")
 
 
 class LibreTranslate:
-    def __init__(self, url: SecretStr, *, timeout: float, key: SecretStr | None = None) -> None:
+    """`has_fallback` says that another translator gets what this one refuses."""
+
+    def __init__(
+        self,
+        url: SecretStr,
+        *,
+        timeout: float,
+        key: SecretStr | None = None,
+        has_fallback: bool = False,
+    ) -> None:
         self._login = {"api_key": key.get_secret_value()} if key else {}
         self._endpoint = Endpoint(url, "/translate", secrets=self._login.values())
         self._timeout = timeout
+        self._has_fallback = has_fallback
         self._listed: set[str] | None = None
+        self._served_the_last = False
 
     def translate(self, texts: Sequence[Text], target: str, attempt: int) -> Translation:
         deadline = time.monotonic() + self._timeout
@@ -59,19 +75,42 @@ class LibreTranslate:
         def ask(group: list[str], language: str | None) -> object:
             # The same request would get the same text, so a retry lets the server detect.
             source = _code(language) if language and attempt == 1 else "auto"
-            body = {
-                "q": group,
-                "source": "auto" if source == _code(target) else source,
-                "target": code,
-                "format": "text",
-            }
-            response = self._endpoint.post(body | self._login, deadline)
-            found = response.json().get("translatedText")
-            if response.status != 200 or found is None:
-                raise failure_of(response, self._endpoint)
-            return [found] if isinstance(found, str) else found
+            return self._ask(group, "auto" if source == _code(target) else source, code, deadline)
 
-        return Translation(by_language(texts, ask), "libretranslate")
+        try:
+            found = by_language(texts, ask)
+        except CallFailed as failed:
+            raise self._blamed(failed) from None
+        self._served_the_last = True
+        return Translation(found, "libretranslate")
+
+    def _ask(self, texts: list[str], source: str, target: str, deadline: float) -> list[str]:
+        # As `text`, the server copies the letter case: all capitals, for Korean with "AI" in it.
+        escaped = [html.escape(text, quote=False) for text in texts]
+        body = {"q": escaped, "source": source, "target": target, "format": "html"}
+        response = self._endpoint.post(body | self._login, deadline)
+        found = response.json().get("translatedText")
+        if response.status == 200 and found is not None:
+            found = aligned([found] if isinstance(found, str) else found, len(texts))
+            return list(map(_unescaped, found, texts))
+        failed = failure_of(response, self._endpoint)
+        if len(texts) == 1 or failed.failure not in OWN or _lacks_a_language(failed):
+            raise failed
+        # A server can cap the length of a list, and does not say so beforehand.
+        halves = texts[: len(texts) // 2], texts[len(texts) // 2 :]
+        return [each for half in halves for each in self._ask(half, source, target, deadline)]
+
+    def _blamed(self, failed: CallFailed) -> CallFailed:
+        """A missing language is the server's fault, but for a lone chunk among others that pass."""
+        if not _lacks_a_language(failed) or self._has_fallback:
+            return failed
+        alone, self._served_the_last = self._served_the_last, False
+        if alone:
+            return failed
+        detail = f"{failed.detail}; install that language in LibreTranslate"
+        missing = CallFailed(Failure.MISCONFIGURED, detail, status=failed.status)
+        missing.quotable = True
+        return missing
 
     def _languages(self, deadline: float) -> set[str]:
         """The server's codes, asked for until it has given them once."""
@@ -80,6 +119,15 @@ class LibreTranslate:
             with suppress(ValueError, TypeError, KeyError, RecursionError):
                 self._listed = {language["code"] for language in json.loads(response.text)} or None
         return self._listed or set()
+
+
+def _lacks_a_language(failed: CallFailed) -> bool:
+    return failed.failure is Failure.BAD_REQUEST and bool(_MISSING.fullmatch(failed.detail))
+
+
+def _unescaped(translated: str, original: str) -> str:
+    """Newer servers have undone the escaping, so an entity that the text itself has must stay."""
+    return _ENTITY.sub(lambda e: e[0] if e[0] in original else html.unescape(e[0]), translated)
 
 
 def _code(tag: str) -> str:
