@@ -26,8 +26,8 @@ from sumgate.logs import configure_logging
 from sumgate.models.work import Queue
 from sumgate.runtime import peers, upkeep
 from sumgate.runtime.background import repeat, survived
-from sumgate.runtime.calling import gate_of
 from sumgate.runtime.judging import spare_the_collector
+from sumgate.runtime.routes import routes_of
 from sumgate.runtime.supervisor import UNFIT
 from sumgate.sinks.builtin import build_sinks
 from sumgate.store.store import WorkerInfo
@@ -112,8 +112,9 @@ class Watcher(bootsteps.StartStopStep):
         self._worker = worker
         self._process = this_process()
         self._store = self._process.store
-        self._gates = {queue: gate_of(queue, settings()) for queue in _consumed_queues(worker)}
-        self._info = WorkerInfo(worker.hostname, socket.gethostname(), list(self._gates))
+        self._queues = _consumed_queues(worker)
+        self._routes = routes_of(settings())
+        self._info = WorkerInfo(worker.hostname, socket.gethostname(), list(self._queues))
         self._done = threading.Event()
         self._impatient = threading.Event()
         self._interrupts = 0
@@ -133,7 +134,7 @@ class Watcher(bootsteps.StartStopStep):
             self._store.announce(self._info, upkeep.HEARTBEAT_SECONDS)
         repeat("introducing", introduction.publish, stopping, peers.PAUSE_SECONDS)
         repeat("dispatch", self._dispatch, stopping)
-        if Queue.JUDGE in self._gates:
+        if Queue.JUDGE in self._queues:
             repeat("inbox", partial(self._store.intake.drain_inbox, INBOX_WAIT_SECONDS), stopping)
         chores = partial(upkeep.keep_up, self._store, self._info)
         repeat("upkeep", chores, stopping, upkeep.PAUSE_SECONDS)
@@ -166,7 +167,8 @@ class Watcher(bootsteps.StartStopStep):
 
     def _dispatch(self) -> None:
         slots = self._worker.concurrency
-        survey = self._store.jobs.survey(self._gates, max(slots - len(state.reserved_requests), 0))
+        free = max(slots - len(state.reserved_requests), 0)
+        survey = self._store.jobs.survey(self._queues, self._routes, free)
         for queue, count in survey.wake.items():
             self._wake(queue, count, slots)
         self._store.jobs.wait(survey)

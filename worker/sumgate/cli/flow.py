@@ -38,11 +38,11 @@ def resume(queues: Queues = None, as_json: Json = False) -> None:
     """Let a queue go on. A server that is paused, or has asked for a long wait, is tried now."""
     chosen, store = _chosen(queues), open_store()
     for queue in chosen:
-        changed, gates = resume_queue(store, queue)
+        changed, servers = resume_queue(store, queue)
         if as_json:
-            print_json({"queue": queue, "paused": False, "changed": changed, "probing": gates})
+            print_json({"queue": queue, "paused": False, "changed": changed, "probing": servers})
         else:
-            notes = ["resumed"] * changed + [f"the {gate} is tried again now" for gate in gates]
+            notes = ["resumed"] * changed + [f"the {name} is tried again now" for name in servers]
             print(f"{queue}: {'; '.join(notes) or 'was not paused'}")
 
 

@@ -13,13 +13,13 @@ from sumgate.cli.terminal import complain
 from sumgate.errors import StoreError, SumgateError
 from sumgate.logs import configure_logging
 from sumgate.models.work import Queue
-from sumgate.operations.fleet import keeps_dying, redis_trouble
+from sumgate.operations.fleet import keeps_dying, redis_trouble, server_troubles
 from sumgate.operations.metrics import FleetCollector
 from sumgate.profiles import Profiles
 from sumgate.runtime import supervisor, upkeep
 from sumgate.settings.load import load_settings
 from sumgate.sinks.builtin import build_sinks
-from sumgate.store.server import condition
+from sumgate.store.overview import overview
 from sumgate.store.store import Store
 
 log = structlog.get_logger(__name__)
@@ -60,16 +60,17 @@ def health() -> None:
     """Exit with 0 if a worker on this host is alive and in touch with Redis, else with 1."""
     store, host = Store(load_settings()), socket.gethostname()
     try:
-        redis = condition(store.database)
-        here = [pool for pool in store.workers() if pool.host == host]
-        failing = [pool for pool in store.workers(failing=True) if pool.host == host]
+        fleet = overview(store)
     except StoreError as error:
         complain(str(error))
         raise typer.Exit(1) from None
-    # A full Redis is named, but fails no worker: they go on, and a restart would not help.
-    for problem in filter(None, [redis_trouble(redis), *map(keeps_dying, failing)]):
+    here = [pool for pool in fleet.workers if pool.host == host]
+    failing = [pool for pool in fleet.failing if pool.host == host]
+    # A full Redis or a server's trouble is named, but fails no worker: a restart would not help.
+    troubles = [redis_trouble(fleet.redis), *map(keeps_dying, failing), *server_troubles(fleet)]
+    for problem in filter(None, troubles):
         complain(problem)
-    if redis.stops_workers or failing:
+    if fleet.redis.stops_workers or failing:
         raise typer.Exit(1)
     if not here:
         complain("no worker on this host has been heard of lately")

@@ -124,7 +124,7 @@ def _figures(report: dict[str, Any]) -> Table:
         "To review": _held(report["held"]),
         "Duplicates": f"{report['duplicates']:,}",
         "Tokens today": f"{report['tokens_today']:,}",
-        **{gate.capitalize(): _breaker(view) for gate, view in report["breakers"].items()},
+        **{_title(name): _breaker(view) for name, view in report["breakers"].items()},
         "Redis": _memory(report["redis"]),
         "Workers": f"on {where} (Celery pools: {len(report['workers'])})" if hosts else "none",
     }
@@ -149,10 +149,17 @@ def _held(view: dict[str, Any]) -> str:
     return (waiting if view["count"] else "none") + expired
 
 
+def _title(server: str) -> str:
+    """A profile's name keeps its spelling."""
+    return server if "." in server else server.replace("_", " ").capitalize()
+
+
 def _breaker(view: dict[str, Any]) -> str:
     if view["failure"] is None:
-        return f"breaker closed, {view['calls']} in flight"
+        silent = view["silent_seconds"]
+        waited = f", none has ended for {span(silent)}" if silent >= 1 else ""
+        return f"{view['where']}: breaker closed, {view['calls']} in flight{waited}"
     return (
-        f"breaker {view['state']} for {span(view['down_seconds'])} ({view['failure']}),"
-        f" next probe in {span(view['next_probe_seconds'])}"
+        f"{view['where']}: breaker {view['state']} for {span(view['down_seconds'])}"
+        f" ({view['failure']}), next probe in {span(view['next_probe_seconds'])}"
     )

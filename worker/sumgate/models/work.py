@@ -23,12 +23,43 @@ class Queue(StrEnum):
 JOB_QUEUES = tuple(queue for queue in Queue if queue is not Queue.JUDGE)
 
 
-class Gate(StrEnum):
-    """A server as the whole fleet sees it: one circuit breaker and one set of ceilings."""
+class Role(StrEnum):
+    """What a server is called for. Each is the name of its setting."""
 
     MODEL = "model"
+    FALLBACK_MODEL = "fallback_model"
     TRANSLATOR = "translator"
+    FALLBACK_TRANSLATOR = "fallback_translator"
     VERIFIER = "verifier"
+
+
+class Server(NamedTuple):
+    """A URL, model and key. It has one breaker and one count of calls, whoever names it."""
+
+    id: str
+    name: str
+    where: str
+    # A chat model, which the ceilings by the minute and by the day hold back.
+    metered: bool = False
+
+
+class Route(NamedTuple):
+    """The jobs of a queue that go to one server. `role` is None for the queue's usual call."""
+
+    queue: Queue
+    profile: str | None = None
+    role: Role | None = None
+
+    def __str__(self) -> str:
+        profile = f"@{self.profile}" if self.profile else ""
+        role = f"/{self.role}" if self.role else ""
+        return self.queue + profile + role
+
+    @classmethod
+    def parse(cls, name: str) -> "Route":
+        rest, _, role = name.partition("/")
+        queue, _, profile = rest.partition("@")
+        return cls(Queue(queue), profile or None, Role(role) if role else None)
 
 
 def seconds_of(entry_id: str) -> float:
@@ -70,8 +101,8 @@ class Known:
 class Claim:
     """A leased job. Its commit counts only while `fence` is the job's version."""
 
-    queue: Queue
-    gate: Gate | None
+    route: Route
+    server: Server | None
     job: str
     fence: str
     # None for a document that has only just become due, and if it was damaged.
@@ -99,8 +130,8 @@ class CallReport:
     failure: Failure | None = None
     retry_after: float = 0
     stumble: bool = False
-    # False for a call to another server than the claim's gate stands for.
-    gated: bool = True
+    # False if it shows nothing of the server's health, as a failure for one text alone.
+    telling: bool = True
     # The server's words, if they can hold no user's text.
     said: str | None = None
 

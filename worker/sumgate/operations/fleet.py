@@ -6,13 +6,15 @@ from dataclasses import asdict
 from typing import Any
 
 from sumgate.models.records import AttemptKind, ChunkStatus, DocumentStatus
-from sumgate.models.work import Gate
 from sumgate.policy.outages import LONG_WAIT_SECONDS
 from sumgate.settings.worker import WorkerSettings
 from sumgate.store.counting import SEPARATOR, Count
 from sumgate.store.overview import BreakerState, BreakerView, Overview
 from sumgate.store.server import NEARLY_FULL, Condition
 from sumgate.store.store import WorkerInfo
+
+# A server whose every slot has been taken for this long, with no answer, is named as a problem.
+SILENT_SECONDS = 15
 
 
 def describe(earlier: Overview, now: Overview, settings: WorkerSettings) -> dict[str, Any]:
@@ -54,7 +56,7 @@ def describe(earlier: Overview, now: Overview, settings: WorkerSettings) -> dict
         },
         "waiting_for_producers": now.documents_waiting,
         "tokens_today": now.tokens_today,
-        "breakers": {gate.value: asdict(view) for gate, view in now.breakers.items()},
+        "breakers": {name: asdict(view) for name, view in now.breakers.items()},
         "workers": [worker._asdict() for worker in now.workers],
         "redis": {
             "outage": now.redis.cause,
@@ -79,11 +81,20 @@ def problems(fleet: Overview, settings: WorkerSettings) -> Iterator[str]:
             yield f"{queue} has work, but no worker consumes it"
     for stream, group in fleet.held_up.items():
         yield f'group "{group}" of {stream} is behind and holds up intake; see `sumgate groups`'
-    for gate, breaker in fleet.breakers.items():
-        if breaker.state is not BreakerState.CLOSED:
-            yield _why_no_calls(gate, breaker)
+    yield from server_troubles(fleet)
     if 0 < settings.max_tokens_per_day <= fleet.tokens_today:
-        yield f"SUMGATE_MAX_TOKENS_PER_DAY is spent; calls to the {Gate.MODEL} wait for 00:00 UTC"
+        yield "SUMGATE_MAX_TOKENS_PER_DAY is spent; calls to the model wait for 00:00 UTC"
+
+
+def server_troubles(fleet: Overview) -> Iterator[str]:
+    for name, breaker in fleet.breakers.items():
+        if breaker.state is not BreakerState.CLOSED:
+            yield _why_no_calls(name, breaker)
+        elif breaker.calls >= breaker.slots and breaker.silent_seconds > SILENT_SECONDS:
+            yield (
+                f"the {name} ({breaker.where}) has answered none of its {breaker.calls} calls for"
+                f" {breaker.silent_seconds:.0f} s; its work waits"
+            )
 
 
 def redis_trouble(redis: Condition) -> str | None:
@@ -107,19 +118,19 @@ def size(count: float) -> str:
     return f"{count / 2**30:,.1f} GB" if count >= 2**30 else f"{count / 2**20:,.1f} MB"
 
 
-def _why_no_calls(gate: Gate, breaker: BreakerView) -> str:
+def _why_no_calls(name: str, breaker: BreakerView) -> str:
     if breaker.state is BreakerState.PAUSED:
         said = f': it says "{breaker.said}"' if breaker.said else ""
         return (
-            f"calls to the {gate} are paused ({breaker.failure}){said};"
+            f"calls to the {name} are paused ({breaker.failure}){said};"
             " run `sumgate doctor`, then `sumgate resume`"
         )
     if breaker.next_probe_seconds > LONG_WAIT_SECONDS:
         return (
-            f"the {gate} has asked for a long wait ({breaker.failure}); work resumes by itself"
+            f"the {name} has asked for a long wait ({breaker.failure}); work resumes by itself"
             f" in {breaker.next_probe_seconds / 60:.0f} minutes, or at `sumgate resume`"
         )
-    return f"the {gate} is down ({breaker.failure}); work waits, and resumes by itself"
+    return f"the {name} is down ({breaker.failure}); work waits, and resumes by itself"
 
 
 def _totals(fleet: Overview, count: Count) -> Counter[str]:

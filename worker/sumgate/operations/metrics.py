@@ -1,6 +1,7 @@
 """The Prometheus metrics. Redis holds all their figures, so restarting the exporter loses none."""
 
 from collections.abc import Iterator, Mapping
+from functools import partial
 from itertools import accumulate, product
 
 from prometheus_client.core import (
@@ -17,7 +18,7 @@ from sumgate.models.records import AttemptKind, ChunkStatus, DocumentStatus
 from sumgate.models.verdict import Reason, Severity
 from sumgate.models.work import Queue
 from sumgate.runtime.background import log_unavailable
-from sumgate.store.counting import SECONDS_BUCKETS, SEPARATOR, Count
+from sumgate.store.counting import SECONDS_BUCKETS, SEPARATOR, Count, by_profile
 from sumgate.store.overview import BreakerState, Overview, overview
 from sumgate.store.store import Store
 
@@ -31,14 +32,26 @@ _REFUSALS = [cause for cause in RedisOutage if cause is not RedisOutage.UNREACHA
 # Every metric, less its prefix `sumgate_`: its labels and its meaning.
 METRICS: dict[str, tuple[tuple[str, ...], str]] = {
     # Quality.
-    "chunks_total": (("status",), "Chunk records published."),
-    "documents_total": (("status",), "Document records published."),
-    "attempts_total": (("kind", "reason"), "Entries of histories. A pass has the reason none."),
-    "first_attempts_total": (("result", "model"), "Chunks' first answers, by pass or reject."),
-    "warnings_total": (("rule",), "Warnings on answers and translations."),
-    "tokens_total": (("type", "model"), "Prompt and completion tokens, producers' included."),
-    "cached_tokens_total": (("model",), "Prompt tokens that a provider read from its cache."),
-    "reasoning_tokens_total": (("model",), "Tokens that went on reasoning."),
+    "chunks_total": (("status", "profile"), "Chunk records published."),
+    "documents_total": (("status", "profile"), "Document records published."),
+    "attempts_total": (
+        ("kind", "reason", "profile"),
+        "Entries of histories. A pass has the reason none.",
+    ),
+    "first_attempts_total": (
+        ("result", "model", "profile"),
+        "Chunks' first answers, by pass or reject.",
+    ),
+    "warnings_total": (("rule", "profile"), "Warnings on answers and translations."),
+    "tokens_total": (
+        ("type", "model", "profile"),
+        "Prompt and completion tokens, producers' included.",
+    ),
+    "cached_tokens_total": (
+        ("model", "profile"),
+        "Prompt tokens that a provider read from its cache.",
+    ),
+    "reasoning_tokens_total": (("model", "profile"), "Tokens that went on reasoning."),
     "chunks_parked": ((), "Failed and held chunks that can still be retried."),
     "chunks_held": ((), "Chunks that wait for a review."),
     "held_oldest_seconds": ((), "How long the oldest of them has waited."),
@@ -55,11 +68,13 @@ METRICS: dict[str, tuple[tuple[str, ...], str]] = {
     "backlog_oldest_seconds": (("queue",), "The age of the oldest of them."),
     "priority_backlog": (("priority",), "The backlog of all queues, by priority."),
     "priority_oldest_seconds": (("priority",), "The longest wait in a queue, by priority."),
+    "profile_backlog": (("profile",), "Jobs that wait, back off or are in work, by profile."),
+    "profile_oldest_seconds": (("profile",), "The longest wait of a job, by profile."),
     "queue_paused": (("queue",), "1 if an operator paused the queue."),
     "intake_held_up": ((), "1 if a consumer group is so far behind that intake has stopped."),
-    "time_to_result_seconds": ((), "From a chunk's arrival in Redis to its record."),
+    "time_to_result_seconds": (("profile",), "From a chunk's arrival in Redis to its record."),
     "model_latency_seconds": (
-        ("kind",),
+        ("kind", "profile"),
         "Calls to the model, the translator and the verifier.",
     ),
     "breaker_state": (("server", "state"), "1 for the state that the circuit breaker is in."),
@@ -90,12 +105,22 @@ class FleetCollector(Collector):
             if isinstance(error, StoreUnavailable) and error.cause in _REFUSALS:
                 yield _family("redis_outage", _outage(error.cause))
             return
+        shares = by_profile(view.counts)
         for name, series in (_gauges(view, lags) | _counters(view.counts, lags)).items():
             yield _family(name, series)
-        yield _histogram("time_to_result_seconds", view.counts, Count.TIME_TO_RESULT, [()])
+        of_profiles = {profile: _quality(counts) for profile, counts in shares.items()}
+        for name in of_profiles[""]:
+            series = {
+                (*labels, profile): value
+                for profile, counters in of_profiles.items()
+                for labels, value in counters[name].items()
+            }
+            yield _family(name, series)
+        yield _histogram("time_to_result_seconds", shares, Count.TIME_TO_RESULT, [()])
         calls: list[Labels] = [(AttemptKind.GENERATED,), (AttemptKind.TRANSLATED,)]
-        calls += [(AttemptKind.VERIFIED,)] * (Queue.VERIFY in view.queues)
-        yield _histogram("model_latency_seconds", view.counts, Count.CALL_TIME, calls)
+        if Queue.VERIFY in view.queues:
+            calls.append((AttemptKind.VERIFIED,))
+        yield _histogram("model_latency_seconds", shares, Count.CALL_TIME, calls)
 
 
 def _outage(now: RedisOutage | None) -> Series:
@@ -104,7 +129,7 @@ def _outage(now: RedisOutage | None) -> Series:
 
 def _gauges(view: Overview, lags: Mapping[str, float]) -> dict[str, Series]:
     queues, breakers = view.queues.items(), view.breakers.items()
-    priorities = view.priorities.items()
+    priorities, profiles = view.priorities.items(), view.profiles.items()
     return {
         "redis_up": {(): 1},
         "redis_outage": _outage(view.redis.cause),
@@ -117,14 +142,16 @@ def _gauges(view: Overview, lags: Mapping[str, float]) -> dict[str, Series]:
         "backlog_oldest_seconds": {(name,): queue.oldest_seconds for name, queue in queues},
         "priority_backlog": {(name,): work.total for name, work in priorities},
         "priority_oldest_seconds": {(name,): work.oldest_seconds for name, work in priorities},
+        "profile_backlog": {(name,): work.total for name, work in profiles},
+        "profile_oldest_seconds": {(name,): work.oldest_seconds for name, work in profiles},
         "queue_paused": {(name,): queue.paused for name, queue in queues},
         "intake_held_up": {(): bool(view.held_up)},
         "breaker_state": {
-            (gate, state): breaker.state is state
-            for gate, breaker in breakers
+            (name, state): breaker.state is state
+            for name, breaker in breakers
             for state in BreakerState
         },
-        "calls_in_flight": {(gate,): breaker.calls for gate, breaker in breakers},
+        "calls_in_flight": {(name,): breaker.calls for name, breaker in breakers},
         "tokens_today": {(): view.tokens_today},
         "dead_letters_kept": {(): view.dead_letters},
         "chunks_parked": {(): view.parked},
@@ -135,17 +162,20 @@ def _gauges(view: Overview, lags: Mapping[str, float]) -> dict[str, Series]:
     }
 
 
-def _counters(counts: Mapping[str, int], sinks: Mapping[str, float]) -> dict[str, Series]:
-    def series(name: Count, *known: list[str]) -> Series:
-        """`known` lists each label's values. They start at 0, or `increase()` would miss the 1."""
-        found = dict.fromkeys(product(*known), 0)
-        for field, count in counts.items():
-            # A model's or a sink's name comes last, and may hold the separator.
-            head, *labels = field.split(SEPARATOR, len(known))
-            if head == name:
-                found[tuple(labels)] = count
-        return found
+def _series(counts: Mapping[str, int], name: Count, *known: list[str]) -> Series:
+    """`known` lists each label's values. They start at 0, or `increase()` would miss the 1."""
+    found = dict.fromkeys(product(*known), 0)
+    for field, count in counts.items():
+        # A model's or a sink's name comes last, and may hold the separator.
+        head, *labels = field.split(SEPARATOR, len(known))
+        if head == name:
+            found[tuple(labels)] = count
+    return found
 
+
+def _quality(counts: Mapping[str, int]) -> dict[str, Series]:
+    """The counters that each profile has for itself."""
+    series = partial(_series, counts)
     models = [model for _, model in series(Count.FIRST_ATTEMPTS, [], [])]
     return {
         "chunks_total": series(Count.CHUNKS, list(ChunkStatus)),
@@ -156,6 +186,12 @@ def _counters(counts: Mapping[str, int], sinks: Mapping[str, float]) -> dict[str
         "tokens_total": series(Count.TOKENS, [], []),
         "cached_tokens_total": series(Count.CACHED_TOKENS, []),
         "reasoning_tokens_total": series(Count.REASONING_TOKENS, []),
+    }
+
+
+def _counters(counts: Mapping[str, int], sinks: Mapping[str, float]) -> dict[str, Series]:
+    series = partial(_series, counts)
+    return {
         "duplicates_total": series(Count.DUPLICATES),
         "holds_expired_total": series(Count.HOLDS_EXPIRED),
         "dead_letters_total": series(Count.DEAD_LETTERS),
@@ -169,20 +205,27 @@ def _family(name: str, series: Series) -> Metric:
     kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
     family = kind(f"sumgate_{name}", meaning, labels=labels)
     for values, value in sorted(series.items()):
-        family.add_metric([str(label) for label in values], float(value))
+        family.add_metric(_label_values(values), float(value))
     return family
 
 
-def _histogram(name: str, counts: Mapping[str, int], count: Count, series: list[Labels]) -> Metric:
+def _histogram(
+    name: str, shares: Mapping[str, Mapping[str, int]], count: Count, series: list[Labels]
+) -> Metric:
     labels, meaning = METRICS[name]
     family = HistogramMetricFamily(f"sumgate_{name}", meaning, labels=labels)
     bounds = [*map(str, SECONDS_BUCKETS), "+Inf"]
-    for values in series:
+    for (profile, counts), values in product(shares.items(), series):
         prefix = SEPARATOR.join((count, *values, ""))
         below = accumulate(counts.get(prefix + bound, 0) for bound in bounds)
         family.add_metric(
-            [str(label) for label in values],
+            _label_values((*values, profile)),
             list(zip(bounds, below, strict=True)),
             counts.get(prefix + "sum_us", 0) / 1e6,
         )
     return family
+
+
+def _label_values(values: Labels) -> list[str]:
+    """Work without a profile has no such label, which to Prometheus is the same as an empty one."""
+    return [str(value) for value in (values[:-1] if values[-1:] == ("",) else values)]

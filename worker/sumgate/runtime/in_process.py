@@ -5,6 +5,7 @@ import contextvars
 import inspect
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from concurrent.futures import CancelledError, Future
 from contextlib import closing
@@ -23,13 +24,13 @@ from sumgate.judgment import rulebook_of
 from sumgate.models.calls import ChatRequest
 from sumgate.models.records import Cause, ChunkRecord
 from sumgate.models.state import ChunkState, Health
-from sumgate.models.work import Entry, Known
+from sumgate.models.work import Entry, Known, Role
 from sumgate.policy import admission
 from sumgate.policy.chunks import ChunkChange, record_of
 from sumgate.policy.outages import NEEDS_A_PERSON
 from sumgate.profiles import Profiles
-from sumgate.runtime.calling import Caller, Outcome, gate_of
-from sumgate.runtime.model_calls import Work
+from sumgate.runtime.calling import Outcome, attempt
+from sumgate.runtime.model_calls import Work, plan_call
 from sumgate.settings.all import Settings
 from sumgate.settings.load import load_settings
 
@@ -93,15 +94,19 @@ def gate(
             profiles = Profiles(own, profiles[None].rulebook)
         entry = Entry(f"{time.time_ns() // 10**6}-0", None, None, 1)
         change = admission.admit(chunk, entry, Known(), profiles, time.time())
-        state, caller, health = change.state, Caller(own), Health()
+        state, servers = change.state, defaultdict[Role, Health](Health)
         assert isinstance(state, ChunkState)
         while change.queue:
             awaiter.sleep(change.delay)
             opened = ChunkChange(state, None, own)
-            work = Work(state, state.metadata, profiles[None], backends)
-            outcome = caller.attempt(work, gate_of(change.queue, own), health)
-            if outcome.report and outcome.report.gated and not outcome.report.failure:
-                health = Health(successes=health.successes + 1)
+            call = plan_call(Work(state, state.metadata, profiles[None], backends))
+            if isinstance(call, Cause):
+                outcome = Outcome(cause=call)
+            else:
+                health = servers[call.role]
+                outcome = attempt(state, call, health, own)
+                if outcome.report and outcome.report.telling and not outcome.report.failure:
+                    servers[call.role] = Health(successes=health.successes + 1)
             cause = outcome.cause or _hopeless(outcome, state, own)
             now = time.time()
             change = opened.fail(cause, now) if cause else opened.route(now, outcome.delay)

@@ -14,16 +14,17 @@ from sumgate.models.calls import CallFailed
 from sumgate.models.records import Cause
 from sumgate.models.state import ChunkState, DocumentState, Draft
 from sumgate.models.verdict import as_json
-from sumgate.models.work import CallReport, Change, Claim, Queue
+from sumgate.models.work import CallReport, Change, Claim, Queue, Route
 from sumgate.policy import documents, history
 from sumgate.policy.chunks import ChunkChange
 from sumgate.policy.outages import NEEDS_A_PERSON
+from sumgate.policy.routing import queue_of
 from sumgate.profiles import Profiles
-from sumgate.runtime.calling import Caller, gate_of
+from sumgate.runtime.calling import Outcome, attempt
 from sumgate.runtime.fleet_lessons import FleetLessons
 from sumgate.runtime.leases import Leases
-from sumgate.runtime.model_calls import Work
-from sumgate.runtime.peers import passed_on
+from sumgate.runtime.model_calls import Work, plan_call
+from sumgate.runtime.routes import route_of, routes_of
 from sumgate.store.store import Store
 
 log = structlog.get_logger(__name__)
@@ -35,36 +36,49 @@ COMMIT_RETRY_SECONDS = 0.25
 Done = tuple[Change, CallReport | None]
 
 
+class _Elsewhere(Exception):
+    """The job's call is for another server than the one at which it has a place."""
+
+    def __init__(self, route: Route) -> None:
+        self.route = route
+
+
 class JobRunner:
     def __init__(self, store: Store, profiles: Profiles, leases: Leases) -> None:
         self._store = store
         self._settings = store.settings
         self._profiles = profiles
         self._backends = build_for_profiles(store.settings, FleetLessons(store))
-        self._caller = Caller(store.settings)
+        self._routes = routes_of(store.settings)
         self._leases = leases
 
     def work(self, queue: Queue, go_on: Callable[[], bool]) -> None:
-        gate = gate_of(queue, self._settings)
-        while go_on() and (claim := self._store.jobs.claim(queue, gate)):
-            if passed_on(self._store, claim):
-                return
+        while go_on() and (claim := self._store.jobs.claim(queue, self._routes)):
             with self._leases.holding(claim):
-                with self._leases.watching(claim):
-                    done = self._step(claim)
-                self._commit(claim, *done)
+                try:
+                    with self._leases.watching(claim):
+                        done = self._step(claim)
+                except _Elsewhere as elsewhere:
+                    self._store.jobs.move(claim, elsewhere.route)
+                else:
+                    self._commit(claim, *done)
 
     def _step(self, claim: Claim) -> Done:
+        if claim.route.profile != claim.profile:
+            # Stored formats 1 and 2 have all profiles' jobs in one lane.
+            raise _Elsewhere(Route(claim.route.queue, claim.profile))
         if isinstance(claim.state, ChunkState):
             opened = ChunkChange(claim.state, claim.fence, self._settings)
             try:
                 return self._chunk(claim, claim.state, opened)
+            except _Elsewhere:
+                raise
             except Exception:
                 log.exception("internal_error", document_id=claim.state.document_id)
                 return opened.fail(Cause.CRASHED, clock.now()), None
 
-        if claim.queue is not Queue.FINALIZE:
-            # It has become a dead letter. The commit gives its place at the gate back.
+        if claim.route.queue is not Queue.FINALIZE:
+            # It has become a dead letter. The commit gives its place at the server back.
             return Change(), None
 
         chunks = self._store.jobs.chunks(claim.job)
@@ -75,6 +89,8 @@ class JobRunner:
         closing = documents.DocumentChange(state, claim, self._settings)
         try:
             return self._document(claim, state, closing)
+        except _Elsewhere:
+            raise
         except Exception:
             log.exception("internal_error", document_id=state.document_id)
             return closing.publish(clock.now()), None
@@ -99,8 +115,7 @@ class JobRunner:
             state.summary, state.untranslated, state.unverified = None, [], False
         if not state.is_written and profile.settings.generator == "producer":
             return opened.ask_producer(profile, claim.priority), None
-        work = self._work(state, state.profile, state.metadata)
-        outcome = self._caller.attempt(work, claim.gate, claim.health)
+        outcome = self._call(claim, state, state.profile, state.metadata)
         if outcome.cause:
             return opened.fail(outcome.cause, clock.now()), outcome.report
         return opened.route(clock.now(), outcome.delay), outcome.report
@@ -113,16 +128,24 @@ class JobRunner:
         stopped = claim.down or claim.cancelled or claim.lost_leases >= MAX_LOST_LEASES
         if stopped or state.draft is None or state.profile not in self._profiles:
             return closing.publish(clock.now()), None
-        work = self._work(state.draft, state.profile, state.metadata)
-        outcome = self._caller.attempt(work, claim.gate, claim.health)
+        outcome = self._call(claim, state.draft, state.profile, state.metadata)
         if outcome.cause in (Cause.NO_MODEL, Cause.OUTAGE):
             return closing.publish(clock.now()), outcome.report
         if outcome.cause:
             return closing.next_draft(clock.now()), outcome.report
         return closing.route(clock.now(), outcome.delay), outcome.report
 
-    def _work(self, draft: Draft, profile: str | None, metadata: dict[Any, Any]) -> Work:
-        return Work(draft, metadata, self._profiles[profile], self._backends[profile])
+    def _call(
+        self, claim: Claim, draft: Draft, profile: str | None, metadata: dict[Any, Any]
+    ) -> Outcome:
+        call = plan_call(Work(draft, metadata, self._profiles[profile], self._backends[profile]))
+        if isinstance(call, Cause):
+            return Outcome(cause=call)
+        queue = queue_of(draft) if draft is claim.state else Queue.FINALIZE
+        route = route_of(queue, claim.profile, call.role)
+        if self._routes.get(route) != claim.server:
+            raise _Elsewhere(route)
+        return attempt(draft, call, claim.health, self._settings)
 
     def _commit(self, claim: Claim, change: Change, report: CallReport | None) -> None:
         """An answer that was paid for is worth waiting for Redis. The fence makes that safe."""
@@ -136,9 +159,9 @@ class JobRunner:
                 self._store.jobs.hand_back([claim])
                 raise
         if not held:
-            log.info("job_overtaken", queue=claim.queue, document_id=change.document_id)
-        if report and breaker:
-            _log_breaker(claim, report)
+            log.info("job_overtaken", queue=claim.route.queue, document_id=change.document_id)
+        if report and breaker and claim.server:
+            _log_breaker(claim.route.queue, claim.server.name, report)
         if isinstance(change.state, ChunkState) and change.state.cause in _MISSING:
             log.warning(
                 "not_configured",
@@ -165,18 +188,18 @@ def _still_has(shape: Shape, draft: Draft) -> bool:
     )
 
 
-def _log_breaker(claim: Claim, report: CallReport) -> None:
+def _log_breaker(queue: Queue, server: str, report: CallReport) -> None:
     if report.failure is None:
-        log.info("breaker_closed", server=claim.gate)
+        log.info("breaker_closed", server=server)
     elif report.failure in NEEDS_A_PERSON:
         log.error(
             "queue_paused",
-            queue=claim.queue,
-            server=claim.gate,
+            queue=queue,
+            server=server,
             failure=report.failure,
             said=report.said,
-            message=f"calls to the {claim.gate} are paused: check its key, quota and name with"
+            message=f"calls to the {server} are paused: check its key, quota and name with"
             " `sumgate doctor`. Work waits, and is tried again now and then",
         )
     else:
-        log.warning("breaker_opened", server=claim.gate, failure=report.failure)
+        log.warning("breaker_opened", server=server, failure=report.failure)

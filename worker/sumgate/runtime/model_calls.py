@@ -24,6 +24,7 @@ from sumgate.models.chunk import Usage
 from sumgate.models.records import AttemptKind, Cause, StoredAttempt
 from sumgate.models.state import Draft
 from sumgate.models.verdict import Finding, Reason, as_json
+from sumgate.models.work import Role
 from sumgate.policy import history
 from sumgate.policy.routing import counted
 from sumgate.profiles import Profile
@@ -44,9 +45,10 @@ class Work(NamedTuple):
 
 
 class Call(ABC):
-    def __init__(self, work: Work, *, fallback: bool) -> None:
+    def __init__(self, work: Work, role: Role) -> None:
         draft = self._draft = work.draft
-        self.fallback = fallback
+        self.role = role
+        self.fallback = role in (Role.FALLBACK_MODEL, Role.FALLBACK_TRANSLATOR)
         self._profile = work.profile
         self._shape = work.profile.rulebook.shape_for(draft.purpose)
         self._task = Task(draft.source, draft.language, work.metadata, draft.purpose)
@@ -67,7 +69,7 @@ class Call(ABC):
 
 class GenerationCall(Call):
     def __init__(self, work: Work, generator: Generator, request: ChatRequest) -> None:
-        super().__init__(work, fallback=request.fallback)
+        super().__init__(work, Role.FALLBACK_MODEL if request.fallback else Role.MODEL)
         self._generator = generator
         self._request = request
 
@@ -100,7 +102,7 @@ class GenerationCall(Call):
 
 class TranslationCall(Call):
     def __init__(self, work: Work, translator: Translator, *, fallback: bool) -> None:
-        super().__init__(work, fallback=fallback)
+        super().__init__(work, Role.FALLBACK_TRANSLATOR if fallback else Role.TRANSLATOR)
         draft = work.draft
         assert draft.language
         self._translator = translator
@@ -135,7 +137,7 @@ class TranslationCall(Call):
 
 class VerificationCall(Call):
     def __init__(self, work: Work, verifier: Verifier | None) -> None:
-        super().__init__(work, fallback=False)
+        super().__init__(work, Role.VERIFIER)
         self._verifier = verifier
 
     def make(self) -> int:

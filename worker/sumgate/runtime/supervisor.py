@@ -19,7 +19,7 @@ import structlog
 from sumgate.models.work import Queue
 from sumgate.runtime import upkeep
 from sumgate.runtime.background import repeat
-from sumgate.runtime.calling import gate_of
+from sumgate.runtime.routes import routes_of
 from sumgate.settings.all import Settings
 from sumgate.store.store import Store, WorkerInfo
 
@@ -119,9 +119,9 @@ def _pools(queues: Collection[Queue], processes: int, settings: Settings) -> lis
     if Queue.JUDGE in queues:
         pools.append(("judge", "prefork", str(processes), Queue.JUDGE))
     if others := [queue for queue in queues if queue is not Queue.JUDGE]:
-        # Enough for every gate's calls at once, so that urgent work never waits for a thread.
-        gates = {gate_of(queue, settings) for queue in others} - {None}
-        threads = max(len(gates), 1) * settings.max_concurrent_calls + SPARE_THREADS
+        # Enough for every server's calls at once, so that a hung one holds up no other.
+        servers = {server for route, server in routes_of(settings).items() if route.queue in others}
+        threads = max(len(servers - {None}), 1) * settings.max_concurrent_calls + SPARE_THREADS
         pools.append(("calls", "threads", str(threads), ",".join(others)))
     return pools
 

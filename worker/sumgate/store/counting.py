@@ -1,13 +1,14 @@
 """The fleet's running totals, which `status` and the metrics show, and what events add to them.
 
 A count's field is its name and its labels, joined by `|`. The totals change in the same commit
-that stores the events, so each event counts once.
+that stores the events, so each event counts once. A profile's share of a total is counted again,
+in a field that starts with `@<profile>|`.
 """
 
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from enum import StrEnum
-from typing import Any
+from typing import Any, cast
 
 from sumgate.models.records import ANSWERS, AttemptKind
 
@@ -46,18 +47,36 @@ _BOUNDS = (*(str(bound) for bound in SECONDS_BUCKETS), "+Inf")
 
 def increments(events: Iterable[dict[str, Any]]) -> Iterator[Increment]:
     for event in events:
-        match event["event"]:
-            case "attempt_recorded":
-                yield from _of_attempt(event)
-            case "chunk_finished":
-                yield f"{Count.CHUNKS}|{event['status']}", 1
-                yield from _observe(Count.TIME_TO_RESULT.value, event["duration_ms"])
-            case "document_finished":
-                yield f"{Count.DOCUMENTS}|{event['status']}", 1
-            case "message_duplicate":
-                yield Count.DUPLICATES.value, 1
-            case "message_dead":
-                yield Count.DEAD_LETTERS.value, 1
+        for step in _of_event(event):
+            yield step
+            if profile := event.get("profile"):
+                yield cast(Increment, (f"@{profile}{SEPARATOR}{step[0]}", *step[1:]))
+
+
+def by_profile(counts: Mapping[str, int]) -> dict[str, dict[str, int]]:
+    """The totals of each profile, and under "" what is left for work without one."""
+    rest = {field: count for field, count in counts.items() if not field.startswith("@")}
+    shares = {"": rest}
+    for whole in counts.keys() - rest.keys():
+        profile, _, field = whole.removeprefix("@").partition(SEPARATOR)
+        shares.setdefault(profile, {})[field] = counts[whole]
+        rest[field] = rest.get(field, 0) - counts[whole]
+    return shares
+
+
+def _of_event(event: dict[str, Any]) -> Iterator[Increment]:
+    match event["event"]:
+        case "attempt_recorded":
+            yield from _of_attempt(event)
+        case "chunk_finished":
+            yield f"{Count.CHUNKS}|{event['status']}", 1
+            yield from _observe(Count.TIME_TO_RESULT.value, event["duration_ms"])
+        case "document_finished":
+            yield f"{Count.DOCUMENTS}|{event['status']}", 1
+        case "message_duplicate":
+            yield Count.DUPLICATES.value, 1
+        case "message_dead":
+            yield Count.DEAD_LETTERS.value, 1
 
 
 def _of_attempt(attempt: dict[str, Any]) -> Iterator[Increment]:

@@ -144,8 +144,15 @@ class Database:
         return self._scripts[name]
 
     def _source(self, name: str) -> str:
+        seen: set[str] = set()
+
         def text(file: str) -> str:
-            return files("sumgate.store").joinpath(f"lua/{file}.lua").read_text(encoding="utf-8")
+            """With what it includes, each file once."""
+            if file in seen:
+                return ""
+            seen.add(file)
+            code = files("sumgate.store").joinpath(f"lua/{file}.lua").read_text(encoding="utf-8")
+            return _INCLUDE.sub(lambda found: text(f"include/{found[1]}"), code)
 
         names = ", ".join(
             f"{field} = {json.dumps(key, ensure_ascii=False)}"
@@ -157,8 +164,7 @@ class Database:
             f"local WRITTEN_FORMAT = {self.written_format}\n"
             f"local QUEUES, PRIORITIES = {_lua_list(JOB_QUEUES)}, {_lua_list(Priority)}\n"
         )
-        body = _INCLUDE.sub(lambda found: text(f"include/{found[1]}"), text(name))
-        return constants + text("include/base") + body
+        return constants + text("include/base") + text(name)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

@@ -1,27 +1,31 @@
 """Regenerate, translate and finalize jobs: finding, leasing and committing them."""
 
+import json
 import random
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
 from sumgate.models.calls import Failure
 from sumgate.models.chunk import Priority
 from sumgate.models.state import ChunkState, Health
-from sumgate.models.work import CallReport, Change, Claim, Gate, Queue
+from sumgate.models.work import CallReport, Change, Claim, Queue, Route, Server
 from sumgate.policy.outages import NEEDS_A_PERSON
 from sumgate.settings.worker import WorkerSettings
 from sumgate.store.changes import chunk_state, commit_arguments, document_state, new_fence
 from sumgate.store.damage import Damaged, bury_state
 from sumgate.store.database import Database, milliseconds
-from sumgate.store.keys import DOCUMENT_SLOT, lane
+from sumgate.store.keys import DOCUMENT_SLOT, lane, lanes
 
 T = TypeVar("T")
 
 # After a wake-up, nobody sends another for that queue for this long. A lost one heals then.
 WAKE_TOKEN_SECONDS = 0.05
 PAGE = 100
+# For how long a worker's word holds that it consumes a route, and that it calls a server.
+SERVED_SECONDS = 4
+LISTED_SECONDS = 10
 # Servers are upgraded, and names move to other models, so what was learnt is found out anew.
 LESSON_SECONDS = 86_400
 
@@ -36,7 +40,7 @@ class Jobs:
     def __init__(self, database: Database, settings: WorkerSettings) -> None:
         self._database = database
         self._settings = settings
-        self._terms = {
+        self._terms: dict[str, Any] = {
             "lease": milliseconds(settings.lease_seconds),
             "outage": milliseconds(settings.outage_seconds),
             "max_calls": settings.max_concurrent_calls,
@@ -45,11 +49,29 @@ class Jobs:
             "max_tokens_per_minute": settings.max_tokens_per_minute,
         }
 
-    def survey(self, gates: Mapping[Queue, Gate | None], free: int) -> Survey:
+    def offer(self, routes: Mapping[Route, Server | None]) -> None:
+        """Tells the other workers, and `status`, which jobs this one takes and whom it calls."""
+        keys, commands = self._database.keys, list[tuple[object, ...]]()
+        callers: dict[Server, set[Queue]] = {}
+        for route, server in routes.items():
+            commands.append(("SET", f"{keys.able}{route}", 1, "PX", self._terms["lease"]))
+            if server:
+                commands.append(("SET", f"{keys.served}{route}", server.id, "EX", SERVED_SECONDS))
+                callers.setdefault(server, set()).add(route.queue)
+        self._database.call_all(commands)
+        for server, queues in callers.items():
+            facts = {"queues": sorted(queues), "slots": self._settings.max_concurrent_calls}
+            listed, ttl = json.dumps(server._asdict() | facts), milliseconds(LISTED_SECONDS)
+            self._database.script("heartbeat", list=keys.servers, worker=listed, ttl=ttl)
+
+    def survey(
+        self, queues: Collection[Queue], routes: Mapping[Route, Server | None], free: int
+    ) -> Survey:
         """Which of these queues need how many wake-ups from a worker with `free` idle slots."""
         wake, wait, watch = self._database.script(
             "survey",
-            queues=[{"name": queue, "gate": gate} for queue, gate in gates.items()],
+            queues=list(queues),
+            routes=_for_lua(routes),
             free=free,
             token=milliseconds(WAKE_TOKEN_SECONDS),
             **self._terms,
@@ -66,20 +88,23 @@ class Jobs:
         block = ("COUNT", 1, "BLOCK", milliseconds(survey.wait))
         self._database.call("XREAD", *block, "STREAMS", *survey.watch[::2], *survey.watch[1::2])
 
-    def claim(self, queue: Queue, gate: Gate | None) -> Claim | None:
+    def claim(self, queue: Queue, routes: Mapping[Route, Server | None]) -> Claim | None:
         fence = new_fence()
-        reply = self._database.script("claim", queue=queue, gate=gate, fence=fence, **self._terms)
+        reply = self._database.script(
+            "claim", queue=queue, routes=_for_lua(routes), fence=fence, **self._terms
+        )
         if reply is None:
             return None
-        job, priority, state, language, profile, revision, claims, cancelled, down, *totals = reply
+        job, name, priority, state, language, profile, revision, claims, *rest = reply
+        route, (cancelled, down, *totals) = Route.parse(name.decode()), rest
         successes, stumbles, in_a_row = map(int, totals)
         if queue is Queue.FINALIZE:
             state = None if state is None else self._decoded(document_state, job.decode(), state)
         else:
             state = self._decoded(chunk_state, job.decode(), state or b"")
         return Claim(
-            queue=queue,
-            gate=gate,
+            route=route,
+            server=routes.get(route),
             job=job.decode(),
             fence=fence,
             state=state,
@@ -115,6 +140,17 @@ class Jobs:
     def hand_back(self, claims: Iterable[Claim]) -> None:
         self._lease(claims, 0)
 
+    def move(self, claim: Claim, route: Route) -> None:
+        """Gives the job back, to wait in another route's lane."""
+        self._database.script(
+            "move",
+            queue=route.queue,
+            job=claim.job,
+            fence=claim.fence,
+            server=claim.server and claim.server.id,
+            role=route.role,
+        )
+
     def commit(
         self, claim: Claim, change: Change, report: CallReport | None
     ) -> tuple[bool, str | None]:
@@ -124,7 +160,7 @@ class Jobs:
             "commit_job",
             change=arguments.pop("changes")[0],
             fence=claim.fence,
-            gate=claim.gate,
+            server=claim.server and claim.server.id,
             report=report and self._report(report),
             **arguments,
         )
@@ -150,8 +186,13 @@ class Jobs:
 
     def _lease(self, claims: Iterable[Claim], lease: int) -> None:
         listed = [
-            {"lane": lane(c.queue, c.priority), "gate": c.gate, "job": c.job, "fence": c.fence}
-            for c in claims
+            {
+                "lane": lane(str(claim.route), claim.priority),
+                "server": claim.server and claim.server.id,
+                "job": claim.job,
+                "fence": claim.fence,
+            }
+            for claim in claims
         ]
         if listed:
             self._database.script("renew", claims=listed, lease=lease)
@@ -159,7 +200,7 @@ class Jobs:
     def _report(self, report: CallReport) -> dict[str, Any]:
         return {
             "tokens": report.tokens,
-            "gated": report.gated,
+            "telling": report.telling,
             "failure": report.failure,
             "said": report.said or "",
             "stumble": report.stumble,
@@ -168,3 +209,17 @@ class Jobs:
             "retry_after": milliseconds(min(report.retry_after, self._settings.outage_seconds)),
             "backoff": milliseconds(self._settings.backoff_seconds * random.uniform(0.5, 1)),
         }
+
+
+def job_lanes(database: Database, queue: Queue) -> list[str]:
+    """The sorted sets that have the queue's jobs."""
+    others = map(bytes.decode, database.call("SMEMBERS", database.keys.lanes))
+    names = (*lanes(queue), *(name for name in others if name.startswith(queue)))
+    return [database.keys.due + name for name in names]
+
+
+def _for_lua(routes: Mapping[Route, Server | None]) -> dict[str, dict[str, object]]:
+    return {
+        str(route): {"server": server.id, "metered": server.metered} if server else {}
+        for route, server in routes.items()
+    }

@@ -42,10 +42,13 @@ class Keys:
     # back-off timer and lease table at once, and `waiting` says since when. Both have lanes.
     due: str = "due:"
     waiting: str = "waiting:"
-    # A hash: for "<gate or queue>:<priority>", how many times in a row it has been passed over.
+    # The names of the lanes that belong to a profile, or to a second server.
+    lanes: str = "lanes"
+    # A hash: for "<server or queue>:<priority>", how many times in a row it has been passed over.
     turns: str = "turns"
-    # For each queue that a live worker consumes, the gate that its jobs pass.
+    # For each route that a live worker consumes, its server; and that some worker has its back end.
     served: str = "served:"
+    able: str = "able:"
     # Jobs that wait for a producer, and failed or held chunks.
     timeouts: str = "timeouts"
     parked: str = "parked"
@@ -55,12 +58,15 @@ class Keys:
     held_notices: str = "held-notices"
     reviewed: str = "reviewed"
 
-    # For each gate: its breaker and daily tokens, its calls in flight, and the last minute's.
-    gate: str = "gate:"
+    # The servers that workers call, and for each its breaker and its calls in flight.
+    servers: str = "servers"
+    breaker: str = "breaker:"
     calls: str = "calls:"
-    minute: str = "minute:"
+    # For the ceilings: the day and its tokens, and the last minute's calls.
+    daily: str = "gate:model"
+    minute: str = "minute:model"
     # For the ceiling on tokens a minute, two hashes: those spent in each of the last seconds, and
-    # for each call in flight "<tokens set aside> <bytes of its job> <queue>".
+    # for each call in flight "<tokens set aside> <bytes of its job> <queue> <server>".
     spent: str = "spent"
     reserved: str = "reserved"
     # A set for each model on each server: the parts of a request that it refuses.

@@ -1,28 +1,18 @@
 """The state of all workers' queues and circuit breakers: reading it, pausing and resuming."""
 
 import json
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any, NamedTuple
 
 from sumgate.models.calls import Failure
 from sumgate.models.chunk import Priority
-from sumgate.models.work import Gate, Queue
+from sumgate.models.work import Queue, Route
 from sumgate.policy.outages import LONG_WAIT_SECONDS, NEEDS_A_PERSON
 from sumgate.store.database import pairs
 from sumgate.store.server import Condition, condition
 from sumgate.store.store import Store, WorkerInfo
-
-_DAY_MS = 86_400_000
-
-# The servers that each queue may call. Only the workers know which of the two translates.
-_GATES = {
-    Queue.JUDGE: (),
-    Queue.FINALIZE: (Gate.MODEL,),
-    Queue.VERIFY: (Gate.VERIFIER,),
-    Queue.TRANSLATE: (Gate.MODEL, Gate.TRANSLATOR),
-    Queue.REGENERATE: (Gate.MODEL,),
-}
 
 
 class BreakerState(StrEnum):
@@ -50,8 +40,15 @@ class Waiting(NamedTuple):
 
 @dataclass(frozen=True)
 class BreakerView:
-    state: BreakerState
+    id: str
+    # Its model and host, and the queues whose jobs call it.
+    where: str
+    queues: list[str]
+    slots: int
     calls: int
+    # For how long none of those calls has ended.
+    silent_seconds: float
+    state: BreakerState = BreakerState.CLOSED
     failure: Failure | None = None
     down_seconds: float = 0
     next_probe_seconds: float = 0
@@ -67,7 +64,10 @@ class Overview:
     counts: dict[str, int]
     queues: dict[Queue, QueueView]
     priorities: dict[Priority, Waiting]
-    breakers: dict[Gate, BreakerView]
+    # Jobs only: the input is not read yet. Work without a profile is under "".
+    profiles: dict[str, Waiting]
+    # By the servers' names.
+    breakers: dict[str, BreakerView]
     tokens_today: int
     # Dead letters that Redis still has; `counts` has how many there ever were.
     dead_letters: int
@@ -91,14 +91,27 @@ class Overview:
 
 def overview(store: Store) -> Overview:
     """The figures are one atomic read, whose cost does not grow with the backlog."""
-    now, lanes, gates, counts, paused, held_up, workers, dead, timeouts, parked, held = (
-        store.database.script("overview", gates=list(Gate))
+    now, lanes, servers, tokens, counts, paused, held_up, workers, dead, timeouts, parked, held = (
+        store.database.script("overview")
     )
-    fields = {gate: pairs(flat) for gate, (flat, _) in zip(Gate, gates, strict=True)}
-    spent = fields[Gate.MODEL]
+    routes = [Route.parse(name.decode()) for name, *_ in lanes]
 
     def waiting_in(part: Queue | Priority) -> Waiting:
-        found = [(size, since or now) for *names, size, since in lanes if part.encode() in names]
+        return total(
+            lane
+            for route, lane in zip(routes, lanes, strict=True)
+            if part in (route.queue, lane[1].decode())
+        )
+
+    def waiting_for(profile: str | None) -> Waiting:
+        return total(
+            lane
+            for route, lane in zip(routes, lanes, strict=True)
+            if route.profile == profile and route.queue is not Queue.JUDGE
+        )
+
+    def total(chosen: Iterable[list[Any]]) -> Waiting:
+        found = [(size, since or now) for *_, size, since in chosen]
         return Waiting(sum(size for size, _ in found), max(_seconds(at, now) for _, at in found))
 
     view = Overview(
@@ -106,11 +119,9 @@ def overview(store: Store) -> Overview:
         counts={field.decode(): int(count) for field, count in pairs(counts).items()},
         queues={queue: QueueView(*waiting_in(queue), queue.encode() in paused) for queue in Queue},
         priorities={priority: waiting_in(priority) for priority in Priority},
-        breakers={
-            gate: _breaker(fields[gate], calls, now)
-            for gate, (_, calls) in zip(Gate, gates, strict=True)
-        },
-        tokens_today=int(spent[b"tokens"]) if int(spent.get(b"day", 0)) == now // _DAY_MS else 0,
+        profiles={name or "": waiting_for(name) for name in {route.profile for route in routes}},
+        breakers=_breakers(servers, now),
+        tokens_today=tokens,
         dead_letters=dead,
         documents_waiting=timeouts,
         parked=parked,
@@ -122,23 +133,40 @@ def overview(store: Store) -> Overview:
         redis=condition(store.database),
     )
     # Verifying is optional, and shows only where it is set up or has been used.
-    in_use = store.settings.has_verifier or fields[Gate.VERIFIER]
+    in_use = store.settings.has_verifier or any(
+        Queue.VERIFY in breaker.queues for breaker in view.breakers.values()
+    )
     if not (in_use or view.queues[Queue.VERIFY].backlog):
-        del view.queues[Queue.VERIFY], view.breakers[Gate.VERIFIER]
+        del view.queues[Queue.VERIFY]
     return view
 
 
-def _breaker(gate: dict[bytes, Any], calls: int, now: int) -> BreakerView:
-    if b"open_until" not in gate:
-        return BreakerView(BreakerState.CLOSED, calls)
-    failure = Failure(gate[b"failure"].decode())
-    return BreakerView(
-        BreakerState.PAUSED if failure in NEEDS_A_PERSON else BreakerState.OPEN,
-        calls,
-        failure,
-        down_seconds=_seconds(gate[b"down_since"], now),
-        next_probe_seconds=_seconds(now, gate[b"open_until"]),
-        said=gate.get(b"said", b"").decode() or None,
+def _breakers(servers: list[list[Any]], now: int) -> dict[str, BreakerView]:
+    found: dict[str, BreakerView] = {}
+    for listed, flat, calls in servers:
+        facts = json.loads(listed)
+        view, other = _breaker(facts, pairs(flat), calls, now), found.get(facts["name"])
+        if other:
+            # Two pools call it; or it has two keys during a deploy, and the one in trouble counts.
+            queues = sorted({*view.queues, *other.queues})
+            view = replace(other if other.failure else view, queues=queues)
+        found[facts["name"]] = view
+    return dict(sorted(found.items(), key=lambda item: ("." in item[0], item[0])))
+
+
+def _breaker(facts: dict[str, Any], fields: dict[bytes, Any], calls: int, now: int) -> BreakerView:
+    silent = _seconds(fields.get(b"silent_since", now), now) if calls else 0
+    view = BreakerView(facts["id"], facts["where"], facts["queues"], facts["slots"], calls, silent)
+    if b"open_until" not in fields:
+        return view
+    failure = Failure(fields[b"failure"].decode())
+    return replace(
+        view,
+        state=BreakerState.PAUSED if failure in NEEDS_A_PERSON else BreakerState.OPEN,
+        failure=failure,
+        down_seconds=_seconds(fields[b"down_since"], now),
+        next_probe_seconds=_seconds(now, fields[b"open_until"]),
+        said=fields.get(b"said", b"").decode() or None,
     )
 
 
@@ -151,14 +179,14 @@ def pause_queue(store: Store, queue: Queue) -> bool:
     return bool(store.database.call("HSETNX", store.keys.paused, queue.value, 1))
 
 
-def resume_queue(store: Store, queue: Queue) -> tuple[bool, list[Gate]]:
-    """Returns whether it was paused, and the breakers that now try their server again."""
-    breakers = overview(store).breakers
+def resume_queue(store: Store, queue: Queue) -> tuple[bool, list[str]]:
+    """Returns whether it was paused, and the names of the servers that are now tried again."""
     # A breaker that is merely open may be honouring a Retry-After. Only a long one is cut short.
-    gates = [
-        gate
-        for gate, breaker in breakers.items()
-        if gate in _GATES[queue]
+    stuck = {
+        name: breaker.id
+        for name, breaker in overview(store).breakers.items()
+        if queue in breaker.queues
         and (breaker.state is BreakerState.PAUSED or breaker.next_probe_seconds > LONG_WAIT_SECONDS)
-    ]
-    return bool(store.database.script("resume", queue=queue, gates=gates)), gates
+    }
+    was_paused = store.database.script("resume", queue=queue, servers=list(stuck.values()))
+    return bool(was_paused), list(stuck)

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from itertools import chain
 
 from sumgate.models.state import Health
-from sumgate.models.work import JOB_QUEUES, Claim, Queue
+from sumgate.models.work import JOB_QUEUES, Claim, Queue, Route
 from sumgate.store.changes import new_fence
 from sumgate.store.database import milliseconds, pairs
-from sumgate.store.keys import lanes, run_name
+from sumgate.store.jobs import job_lanes
+from sumgate.store.keys import run_name
 from sumgate.store.lookup import closing_state, members
 from sumgate.store.store import Store
 from sumgate.store.streams import pages
@@ -37,23 +38,23 @@ def lift_cancellation(store: Store, run_id: str) -> None:
 
 def waiting_jobs(store: Store) -> Iterator[str]:
     """The jobs, of any run, that wait for a call or for a producer."""
-    keys = store.keys
     # In the order in which a chunk goes through them, so that none slips by.
-    first, *later = (lanes(keys.due + q) for q in reversed(JOB_QUEUES) if q is not Queue.FINALIZE)
-    waits = chain(first, [keys.timeouts], *later)
+    queues = (queue for queue in reversed(JOB_QUEUES) if queue is not Queue.FINALIZE)
+    first, *later = (job_lanes(store.database, queue) for queue in queues)
+    waits = chain(first, [store.keys.timeouts], *later)
     return chain.from_iterable(members(store.database, name) for name in waits)
 
 
 def seize_documents(store: Store, run_id: str) -> Iterator[Claim]:
     """Claims those of the run's documents that wait for nothing but a missing chunk or a title."""
-    waits = (store.keys.timeouts, *lanes(store.keys.due + Queue.FINALIZE))
+    waits = (store.keys.timeouts, *job_lanes(store.database, Queue.FINALIZE))
     for page in pages(chain.from_iterable(members(store.database, name) for name in waits)):
         fence = new_fence()
         seized = store.database.script("seize", jobs=page, run=run_name(run_id), fence=fence)
         for job, language, revision in seized:
             yield Claim(
-                queue=Queue.FINALIZE,
-                gate=None,
+                route=Route(Queue.FINALIZE),
+                server=None,
                 job=job.decode(),
                 fence=fence,
                 state=closing_state(store.database, job.decode()),

@@ -14,9 +14,6 @@ KEPT_SECONDS = 3600
 
 class Setup(NamedTuple):
     fingerprints: dict[str, str]
-    # The calls that it has a back end for, each as "<queue> <profile>".
-    abilities: list[str]
-    started: float
     clock_ahead: float
     stdout_failure: str | None
 

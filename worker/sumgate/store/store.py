@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sumgate.models.chunk import Priority
 from sumgate.models.state import FORMAT, PLAIN_FORMAT
-from sumgate.models.work import JOB_QUEUES, Change
+from sumgate.models.work import Change
 from sumgate.settings.all import Settings
 from sumgate.store import server
 from sumgate.store.address import Address
@@ -16,7 +16,7 @@ from sumgate.store.database import Database, milliseconds
 from sumgate.store.event_stream import Events
 from sumgate.store.intake import Intake
 from sumgate.store.jobs import Jobs
-from sumgate.store.keys import SINK_GROUP_PREFIX, lane, lanes
+from sumgate.store.keys import SINK_GROUP_PREFIX, lane
 
 
 class Pending(NamedTuple):
@@ -61,18 +61,7 @@ class Store:
         return list(self.database.script("commit_batch", input=stream, **arguments))
 
     def pending(self) -> Pending:
-        keys = self.keys
-        timeouts, inbox, *sizes = self.database.call_all(
-            [
-                ("ZCARD", keys.timeouts),
-                ("LLEN", keys.inbox),
-                *(("XLEN", stream) for stream in lanes(keys.input)),
-                *(("ZCARD", due) for queue in JOB_QUEUES for due in lanes(keys.due + queue)),
-            ],
-            atomic=True,
-        )
-        unread, jobs = sizes[: len(Priority)], sizes[len(Priority) :]
-        return Pending(inbox + sum(unread), sum(jobs), timeouts)
+        return Pending(*self.database.script("pending"))
 
     def expire_timeouts(self, *, due_only: bool = False) -> None:
         """End waits for producers: those that have lasted too long, or all of them now."""

@@ -1,17 +1,18 @@
 -- Lets a queue go on.
--- args: queue, gates (those whose breaker should probe now)
+-- args: queue, servers (those whose breaker should probe now)
 -- Returns 1 if the queue was paused.
+-- include lanes
 local was_paused = call('HDEL', key.paused, args.queue)
-for _, gate in ipairs(args.gates) do
-  if call('HEXISTS', key.gate .. gate, 'open_until') == 1 then
-    call('HSET', key.gate .. gate, 'open_until', now)
+for _, server in ipairs(args.servers) do
+  if call('HEXISTS', key.breaker .. server, 'open_until') == 1 then
+    call('HSET', key.breaker .. server, 'open_until', now)
   end
 end
 
 -- A probe needs a job that is due: cut one's back-off short, but never a lease.
-for _, priority in ipairs(#args.gates > 0 and PRIORITIES or {}) do
-  local due = key.due .. lane(args.queue, priority)
-  for _, job in ipairs(call('ZRANGE', due, 0, 99)) do
+for _, each in ipairs(#args.servers > 0 and job_lanes() or {}) do
+  local due = key.due .. each.name
+  for _, job in ipairs(each.queue == args.queue and call('ZRANGE', due, 0, 99) or {}) do
     local document, slot = locate(job)
     if call('HEXISTS', document, 'n:' .. slot) == 0 then
       call('ZADD', due, 'LT', now, job)

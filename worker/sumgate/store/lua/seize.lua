@@ -14,7 +14,7 @@ for _, job in ipairs(args.jobs) do
       call('HSET', document, 'timed_out', 1)
       if open == '0' then schedule('finalize', job, 0) end
     end
-    if call('ZSCORE', key.due .. lane_of('finalize', job), job) then
+    if is_scheduled(job) then
       call('HSET', document, 'v:' .. slot, args.fence)
       seized[#seized + 1] = {job, language, revision}
     end

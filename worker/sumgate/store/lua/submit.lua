@@ -2,6 +2,7 @@
 -- args: messages, retention, and optionally limit, document (which they all belong to) and asked
 -- (for an answer: when its request was made)
 -- Returns the ids of those that were added.
+-- include lanes
 -- include stated
 local notes = args.document and key.notes .. args.document
 if args.asked then
@@ -14,10 +15,10 @@ local backlog = {}
 for _, priority in ipairs(PRIORITIES) do
   local _, length = input_lane(priority)
   backlog[priority] = (length or 0) + (priority == 'normal' and inbox_length() or 0)
-  for _, queue in ipairs(QUEUES) do
-    if queue ~= 'finalize' then
-      backlog[priority] = backlog[priority] + call('ZCARD', key.due .. lane(queue, priority))
-    end
+end
+for _, each in ipairs(job_lanes()) do
+  if each.queue ~= 'finalize' then
+    backlog[each.priority] = backlog[each.priority] + call('ZCARD', key.due .. each.name)
   end
 end
 

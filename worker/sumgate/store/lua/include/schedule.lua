@@ -1,26 +1,33 @@
+-- include lanes
 local scheduled = false
 
--- The part of a queue in which a job's document has its place.
-local function lane_of(queue, job)
-  return lane(queue, call('HGET', (locate(job)), 'priority') or 'normal')
+-- Where a job waits: by its document's priority and profile, and by a role if it has been moved.
+local function lane_of(queue, job, role)
+  local priority, profile = unpack(call('HMGET', (locate(job)), 'priority', 'profile'))
+  local route = queue .. (profile and '@' .. profile or '') .. (role and '/' .. role or '')
+  return lane(route, priority or 'normal'), route
 end
 
-local function schedule(queue, job, delay)
-  local name = lane_of(queue, job)
+local function schedule(queue, job, delay, role)
+  local name, route = lane_of(queue, job, role)
+  if route ~= queue and call('SADD', key.lanes, name) == 1 then known_lanes = nil end
   call('ZADD', key.due .. name, now + delay, job)
   call('ZADD', key.waiting .. name, 'NX', now, job)
   if not scheduled then ring() end
   scheduled = true
 end
 
+local function is_scheduled(job)
+  for _, each in ipairs(job_lanes()) do
+    if call('ZSCORE', key.due .. each.name, job) then return true end
+  end
+end
+
 -- A job that stays in its lane through an outage keeps the time that it began to wait.
 local function unschedule(job, stays_in)
-  for _, queue in ipairs(QUEUES) do
-    for _, priority in ipairs(PRIORITIES) do
-      local name = lane(queue, priority)
-      if call('ZREM', key.due .. name, job) == 1 and name ~= stays_in then
-        call('ZREM', key.waiting .. name, job)
-      end
+  for _, each in ipairs(job_lanes()) do
+    if call('ZREM', key.due .. each.name, job) == 1 and each.name ~= stays_in then
+      call('ZREM', key.waiting .. each.name, job)
     end
   end
 end

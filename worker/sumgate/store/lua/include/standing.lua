@@ -1,3 +1,5 @@
+-- include lanes
+
 -- How chunks stand, told by the sets that list their jobs, so that no state is read.
 -- Returns "missing", "open", "held", "failed" or "accepted" for each, from `first` to `last`.
 local function standings(name, first, last)
@@ -16,9 +18,7 @@ local function standings(name, first, last)
     end
   end
   mark(key.timeouts, 'accepted', 'open')
-  for _, queue in ipairs(QUEUES) do
-    for _, priority in ipairs(PRIORITIES) do mark(key.due .. lane(queue, priority), 'accepted', 'open') end
-  end
+  for _, each in ipairs(job_lanes()) do mark(key.due .. each.name, 'accepted', 'open') end
   mark(key.parked, 'accepted', 'failed')
   mark(key.held, 'failed', 'held')
   return found

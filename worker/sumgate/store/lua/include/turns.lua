@@ -1,4 +1,4 @@
--- Whose turn it is at the input or at a gate. The highest priority that waits goes first, but one
+-- Whose turn it is at the input or at a server. The highest priority that waits goes first, but one
 -- that has been passed over nine times running has the tenth turn, so that none starves.
 local MAX_PASSED_OVER = 9
 
