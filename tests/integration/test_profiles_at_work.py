@@ -290,7 +290,7 @@ def test_a_profile_has_its_own_server_language_and_system_message(team, second_s
 
 def test_an_unknown_profile_is_a_dead_letter_that_names_the_known_ones(team):
     assert dead_letter(team, chunk(profile="notes")) == (
-        "profile: there is no profile 'notes'; the profiles are"
+        "profile: there is no profile of that name; the profiles are"
         " bullets, elsewhere, house, loose, model, producer, schema, text"
     )
 

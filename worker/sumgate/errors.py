@@ -19,7 +19,7 @@ class SettingsError(SumgateError):
 class InvalidChunk(SumgateError):
     """A message is not a chunk result that can be taken. The message names the field.
 
-    It reaches logs, so it never quotes a source or an answer.
+    It reaches logs, so it never quotes a value that could be any text.
     """
 
 

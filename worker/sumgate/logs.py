@@ -1,7 +1,9 @@
 """The worker's log: JSON lines on standard output, Celery's own included."""
 
 import logging
+import re
 import sys
+import threading
 import traceback
 from collections.abc import Iterator
 from typing import Any
@@ -16,6 +18,10 @@ from sumgate.log_writer import LineHandler, reserve_closed_outputs
 from sumgate.settings.all import Settings
 
 _render = structlog.processors.JSONRenderer(lambda event, **_: printable(dumps(event)).decode())
+# These speak only of connections and processes. Any other library may quote what it was given, and
+# Celery's other loggers quote a task's exception and what it printed.
+_NEVER_SEE_TEXT = re.compile(r"(sumgate|kombu|celery\.(apps|worker\.consumer))(\.|$)")
+_WARNING_PLACE = re.compile(r".*?:\d+: \w+")
 
 
 def configure_logging(settings: Settings) -> None:
@@ -26,10 +32,13 @@ def configure_logging(settings: Settings) -> None:
         """Gives libraries' records our fields, and masks the settings' secrets."""
         if record := event.get("_record"):
             if not event.get("_from_structlog"):
-                event.update(event="library_log", logger=record.name, message=event["event"])
+                message = event["event"] if settings.log_text else _without_text(record)
+                event.update(event="library_log", logger=record.name, message=message)
             if failure := event.pop("exc_info", None):
                 event.update(_exception(failure, with_text=settings.log_text))
-        for field in ("message", "error"):
+        if "said" in event and not settings.log_text:
+            event["said"] = None
+        for field in ("message", "error", "said"):
             for secret in secrets if isinstance(event.get(field), str) else ():
                 event[field] = event[field].replace(secret, "***")
         return event
@@ -50,11 +59,27 @@ def configure_logging(settings: Settings) -> None:
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.getLogger("sumgate").setLevel(logging.INFO)
     logging.captureWarnings(True)
+    threading.excepthook = _log_crash
     structlog.configure(
         processors=[structlog.stdlib.ProcessorFormatter.wrap_for_formatter],
         logger_factory=structlog.stdlib.LoggerFactory(),
         wrapper_class=structlog.stdlib.BoundLogger,
     )
+
+
+def _log_crash(crash: threading.ExceptHookArgs) -> None:
+    """Python's own hook would print the exception's message."""
+    if crash.exc_value and not isinstance(crash.exc_value, SystemExit):
+        logging.getLogger("sumgate").error("a thread crashed", exc_info=crash.exc_value)
+
+
+def _without_text(record: logging.LogRecord) -> str:
+    """A library's message if it is safe, and else where it was written."""
+    if _NEVER_SEE_TEXT.match(record.name):
+        return record.getMessage()
+    warned = record.name == "py.warnings" and _WARNING_PLACE.match(record.getMessage())
+    place = warned[0] if warned else f"{record.pathname}:{record.lineno}"
+    return f"from {place}; SUMGATE_LOG_TEXT=true shows its words"
 
 
 def _exception(failure: Any, *, with_text: bool) -> dict[str, Any]:

@@ -73,7 +73,7 @@ class Profiles:
             return self._profiles[name]
         known = ", ".join(sorted(filter(None, self._profiles)))
         hint = f"the profiles are {known}" if known else "none is set up in sumgate.toml"
-        raise InvalidChunk(f"profile: there is no profile {str(name)[:64]!r}; {hint}")
+        raise InvalidChunk(f"profile: there is no profile of that name; {hint}")
 
 
 @contextmanager
@@ -93,7 +93,8 @@ def _language(settings: Settings) -> str | None:
     try:
         return tags.resolve(settings.language) if settings.language else None
     except InvalidChunk as error:
-        raise SettingsError(f"SUMGATE_LANGUAGE: {str(error).removeprefix('language: ')}") from None
+        problem = str(error).removeprefix("language: ")
+        raise SettingsError(f"SUMGATE_LANGUAGE: {settings.language!r} {problem}") from None
 
 
 def _load_profile(name: str | None, settings: Settings) -> Profile:

@@ -132,7 +132,7 @@ def _too_deep(limit: int) -> str:
 
 
 def _shown(name: str) -> str:
-    return name if name in FIELDS else ascii(name[:40])
+    return name if name in FIELDS else "an unknown field"
 
 
 def _describe(problem: ErrorDetails, fields: dict[str, Any]) -> str:
@@ -142,5 +142,5 @@ def _describe(problem: ErrorDetails, fields: dict[str, Any]) -> str:
     if problem["type"] == "missing":
         unknown = [key for key in list(fields)[:100] if key not in FIELDS]
         if close := resembled(name, unknown):
-            message += f" (the message has {_shown(close)})"
+            message += f" (the message has {close[:40]!a})"
     return f"{name}: {message}" if name else message

@@ -66,6 +66,8 @@ class Draft(BaseModel):
     # Which of an object's strings are prose and which a headline. With this at hand, a document
     # can be closed without its schema, which may have changed or be unknown to an operator.
     roles: dict[str, str] = {}
+    # How events show the paths that its findings name.
+    masks: dict[str, str] = Field(default_factory=dict, exclude_if=lambda masks: not masks)
     support: dict[str, Support] | None = None
     untranslated: list[str] = Field(default_factory=list)
     # It has passed all else, and waits for the verifier.

@@ -3,11 +3,13 @@
 They are plain dictionaries because every chunk makes at least three. The store adds their ids.
 """
 
+from collections.abc import Mapping
 from typing import Any
 
 from sumgate.models.chunk import ChunkResult
 from sumgate.models.records import Attempt, AttemptKind, DocumentRecord
 from sumgate.models.state import ChunkState, DocumentState
+from sumgate.policy import masking
 from sumgate.policy.history import timestamp
 from sumgate.settings.worker import SinkSettings
 
@@ -19,7 +21,7 @@ def attempt_recorded(
 ) -> Event:
     level = "warning" if attempt.kind is AttemptKind.OUTAGE else "info"
     event = _event("attempt_recorded", attempt.time, owner, level) | _place(owner, settings)
-    event |= _attempt(attempt, settings)
+    event |= _attempt(attempt, owner.masks if isinstance(owner, ChunkState) else {}, settings)
     if settings.log_text:
         event["answer"] = getattr(attempt, "answer", None)
     return event
@@ -33,7 +35,7 @@ def chunk_finished(state: ChunkState, now: float, settings: SinkSettings) -> Eve
         "reason": state.reason,
         "cause": state.cause,
         "duration_ms": round(max(now - state.arrived, 0) * 1000, 1),
-        "attempts": [_attempt(attempt, settings) for attempt in state.attempts],
+        "attempts": [_attempt(attempt, state.masks, settings) for attempt in state.attempts],
     }
     if settings.log_text:
         event["source"] = state.source
@@ -65,7 +67,7 @@ def document_finished(
         "chunk_count": chunk_count,
         "missing": record.missing,
         **({"held": record.held} if record.held else {}),
-        "attempts": [_attempt(attempt, settings) for attempt in record.attempts],
+        "attempts": [_attempt(attempt, {}, settings) for attempt in record.attempts],
     }
 
 
@@ -118,13 +120,17 @@ def _place(owner: ChunkState | DocumentState, settings: SinkSettings) -> Event:
     return {"chunk_index": owner.chunk_index, "language": owner.language, "metadata": allowed}
 
 
-def _attempt(attempt: Attempt, settings: SinkSettings) -> Event:
+def _attempt(attempt: Attempt, masks: Mapping[str, str], settings: SinkSettings) -> Event:
     fields = attempt.model_dump()
     fields.pop("answer", None)
     fields.pop("finish_reason", None)
-    if not settings.log_text:
-        for observation in (*fields["findings"], *fields["warnings"]):
+    for observation in (*fields["findings"], *fields["warnings"]):
+        # With `log_text` too, so that `forget` need not tell one kind of path from another.
+        if observation["field"]:
+            observation["field"] = masking.shown(observation["field"], masks)
+        if not settings.log_text:
             del observation["evidence"]
             observation.pop("advice", None)
+    if not settings.log_text:
         fields.get("review", {}).pop("note", None)
     return fields

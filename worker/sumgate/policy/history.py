@@ -9,6 +9,7 @@ from sumgate.models.calls import CallFailed
 from sumgate.models.records import ANSWERS, AttemptKind, StoredAttempt
 from sumgate.models.state import BestAnswer, Draft
 from sumgate.models.verdict import Action, Finding, Reason, Verdict
+from sumgate.policy import masking
 from sumgate.policy.routing import ROUTES, generations
 
 # Enough to see what went wrong; a looping answer can run to megabytes.
@@ -45,6 +46,7 @@ def record_verdict(
         **facts,
     )
     draft.outage = None
+    draft.masks |= masking.masks(shape, (*verdict.findings, *verdict.warnings))
     draft.shape, draft.summary = verdict.shape, verdict.summary
     draft.support = verdict.support
     draft.roles = shape.roles(verdict.summary) if verdict.summary else {}

@@ -114,6 +114,9 @@ class Judge:
         if not isinstance(change, InvalidChunk):
             change.priority = chunk.priority or entry.priority
             return change
+        if chunk.profile not in self._profiles:
+            # Events name the profile, and this one may be any text.
+            chunk = chunk.model_copy(update={"profile": None})
         name = document_name(chunk.run_id, chunk.document_id)
         if chunk.generation > 1 and was_forgotten(self._store.database, name):
             # A dead letter would bring the erased text back.

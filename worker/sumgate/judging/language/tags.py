@@ -152,13 +152,13 @@ def resolve(tag: str) -> str:
         return tag
     found = _by_name(tag[:64]) or _by_code(tag[:64])
     if meant := _COUNTRIES.get(tag.lower()):
-        raise InvalidChunk(f"language: {tag!r} is a country's code; did you mean {meant!r}?")
+        raise InvalidChunk(f"language: is a country's code; did you mean {meant!r}?")
     if found is None:
-        raise InvalidChunk(f"language: {tag[:40]!r} is not a language tag or a known name")
+        raise InvalidChunk("language: is not a language tag or a known name")
     code, script, _ = _parts(found)
     language = LANGUAGES.get(code)
     if not language or script not in (None, *language.scripts, *_COMPOSITE_SCRIPTS.get(code, ())):
-        raise InvalidChunk(f"language: {tag[:40]!r} is not a language that can be audited")
+        raise InvalidChunk("language: is not a language that can be audited")
     return found
 
 
