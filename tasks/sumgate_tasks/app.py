@@ -7,16 +7,17 @@ No task has arguments: each works on its queue for a moment, and returns.
 import sys
 
 import kombu
-from celery import Celery
 
 from sumgate.errors import SumgateError
 from sumgate.models.work import Queue
-from sumgate_tasks import broker, lifecycle
+from sumgate_tasks import broker, environment, lifecycle
+from sumgate_tasks.internals import App
 from sumgate_tasks.process import settings, work_on
 
 
-def _build() -> Celery:
-    app = Celery("sumgate")
+def _build() -> App:
+    environment.take_options_from_the_command_line_only()
+    app = App("sumgate", amqp=broker.Messaging, **environment.OWN_PARTS)
     app.conf.update(
         **broker.configuration(),
         broker_connection_retry_on_startup=True,
@@ -34,7 +35,6 @@ def _build() -> Celery:
         worker_enable_remote_control=False,
         worker_proc_alive_timeout=30,
     )
-    vars(app.amqp)["Connection"] = broker.Connection
     app.steps["worker"].add(lifecycle.Watcher)
     return app
 

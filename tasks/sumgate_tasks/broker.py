@@ -10,6 +10,7 @@ from typing import Any
 
 import kombu
 import redis
+from celery.app.amqp import AMQP
 from kombu.transport import redis as stock
 from kombu.utils.json import dumps
 
@@ -30,8 +31,6 @@ def _database() -> Database:
 
 def configuration() -> dict[str, Any]:
     return {
-        # Celery needs one. The channel goes by the address instead.
-        "broker_url": "redis://unused",
         "broker_transport": f"{__name__}:Transport",
         "broker_transport_options": {
             "global_keyprefix": _database().keys.celery,
@@ -43,6 +42,9 @@ def configuration() -> dict[str, Any]:
 
 
 class Channel(stock.Channel):
+    # A wake-up is not worth putting back at a stop, and kombu dumps it to a file if Redis is down.
+    do_restore = False
+
     def __init__(self, connection: Any, **options: Any) -> None:
         self.connection_class = _database().address.connection_class
         super().__init__(connection, **options)
@@ -78,6 +80,10 @@ class Transport(stock.Transport):
 
 
 class Connection(kombu.Connection):
+    def __init__(self, hostname: object = None, *args: Any, **options: Any) -> None:
+        """The channel goes by the address. Celery's URL may be another app's CELERY_BROKER_URL."""
+        super().__init__("redis://unused", *args, **options)
+
     def ensure_connection(self, errback: Any = None, *args: Any, **options: Any) -> Any:
         """Tries every second, and says so now and then. kombu's pauses grow to 30 s."""
 
@@ -90,3 +96,7 @@ class Connection(kombu.Connection):
 
     def as_uri(self, *_: Any, **__: Any) -> str:
         return f"Redis at {_database().address.shown}"
+
+
+class Messaging(AMQP):
+    Connection = Connection

@@ -1,7 +1,6 @@
 """Hooks into a Celery worker's life: its log, the checks at start, its threads, and its stop."""
 
 import os
-import signal
 import socket
 import sys
 import threading
@@ -13,8 +12,6 @@ from functools import partial
 from typing import Any
 
 import billiard.util
-import celery.apps.worker
-import kombu.transport.virtual
 import structlog
 from celery import bootsteps, signals
 from celery.exceptions import CPendingDeprecationWarning
@@ -24,7 +21,7 @@ from sumgate.backends.factory import build_for_profiles
 from sumgate.errors import StoreError, StoreUnavailable, SumgateError
 from sumgate.logs import configure_logging
 from sumgate.models.work import Queue
-from sumgate.runtime import peers, upkeep
+from sumgate.runtime import peers, starting, upkeep
 from sumgate.runtime.background import repeat, survived
 from sumgate.runtime.judging import spare_the_collector
 from sumgate.runtime.routes import routes_of
@@ -69,10 +66,6 @@ def _keep_our_logging(**_: Any) -> None:
 def _log_json_only(instance: Any, **_: Any) -> None:
     configure_logging(settings())
     instance.quiet = True
-    # It writes "Warm shutdown" straight to standard output, and has no switch.
-    vars(celery.apps.worker)["safe_say"] = lambda *_: None
-    # A wake-up is not worth putting back, and kombu dumps it to a file if Redis is down.
-    vars(kombu.transport.virtual)["QoS"].restore_at_shutdown = False
     warnings.filterwarnings("ignore", category=CPendingDeprecationWarning)
 
 
@@ -82,20 +75,15 @@ def _check(sender: Any, **_: Any) -> None:
     with _or_exit():
         if queues != [Queue.JUDGE]:
             build_for_profiles(settings())
-        upkeep.wait_for_redis(this_process().store)
+        starting.wait_for_redis(this_process().store)
     if Queue.JUDGE in queues:
         with survived("checking Redis"):
-            upkeep.warn_about_setup(this_process().store)
+            starting.warn_about_setup(this_process().store)
 
 
 @signals.worker_process_init.connect
 def _tune(**_: Any) -> None:
     spare_the_collector()
-
-
-@signals.worker_shutting_down.connect
-def _stop_taking_work(**_: Any) -> None:
-    this_process().stopping.set()
 
 
 class Watcher(bootsteps.StartStopStep):
@@ -116,8 +104,6 @@ class Watcher(bootsteps.StartStopStep):
         self._routes = routes_of(settings())
         self._info = WorkerInfo(worker.hostname, socket.gethostname(), list(self._queues))
         self._done = threading.Event()
-        self._impatient = threading.Event()
-        self._interrupts = 0
         self._finishing = threading.Lock()
         self._shipping: list[threading.Thread] = []
         with _or_exit():
@@ -125,8 +111,6 @@ class Watcher(bootsteps.StartStopStep):
 
     def start(self, worker: Any) -> None:
         stopping = self._process.stopping
-        for number in (signal.SIGINT, signal.SIGQUIT):
-            signal.signal(number, self._interrupt)
         introduction = peers.Introduction(self._store, self._info, profiles())
         # Before any work, so that no other worker meets our jobs without knowing of us.
         with survived("introducing"):
@@ -154,17 +138,6 @@ class Watcher(bootsteps.StartStopStep):
     def terminate(self, worker: Any) -> None:
         self._process.stopping.set()
 
-    def _interrupt(self, number: int, _frame: object) -> None:
-        """Ctrl-C stops gently. A second one, or SIGQUIT, hands back the calls at once.
-
-        Celery's own handlers would try to kill the tasks, which fails for threads.
-        """
-        self._interrupts += 1
-        vars(state)["should_stop"] = 0
-        self._process.stopping.set()
-        if number == signal.SIGQUIT or self._interrupts > 1:
-            self._impatient.set()
-
     def _dispatch(self) -> None:
         slots = self._worker.concurrency
         free = max(slots - len(state.reserved_requests), 0)
@@ -190,7 +163,7 @@ class Watcher(bootsteps.StartStopStep):
         """Hands back unfinished calls and exits at the deadline. Celery would wait for ever."""
         self._process.stopping.wait()
         log.info("worker_stopping", name=self._info.name)
-        self._impatient.wait(settings().shutdown_seconds)
+        self._process.impatient.wait(settings().shutdown_seconds)
         if not self._done.is_set():
             handed_back = 0
             with survived("handing back"):

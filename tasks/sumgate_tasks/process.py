@@ -32,6 +32,7 @@ def profiles() -> Profiles:
 class Process:
     def __init__(self) -> None:
         self.stopping = threading.Event()
+        self.impatient = threading.Event()
         self.store = Store(settings(), as_worker=True)
         self.judge = Judge(self.store, profiles())
         self.leases = Leases(self.store)

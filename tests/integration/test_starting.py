@@ -44,7 +44,7 @@ def test_a_running_worker_leaves_a_newer_format_alone(pipeline):
 
 
 def test_a_worker_waits_for_redis_and_warns_if_it_can_lose_work(tmp_path):
-    server = RedisServer(tmp_path, "--maxmemory-policy", "allkeys-lru")
+    server = RedisServer(tmp_path, "--maxmemory-policy", "allkeys-lru", "--maxmemory", "1gb")
     with Pipeline(server, tmp_path) as pipeline:
         impatient, _ = pipeline.start(), pipeline.start(max_atempts=2)
         pipeline.events("waiting_for_redis", 2)

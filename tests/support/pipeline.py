@@ -22,6 +22,7 @@ class Pipeline:
             "model_url": f"{self.model.url}/v1",
             "model": "scripted",
             "backoff_seconds": 0.05,
+            "volatile_redis": True,
         } | settings
 
     def __enter__(self):

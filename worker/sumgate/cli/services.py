@@ -16,7 +16,7 @@ from sumgate.models.work import Queue
 from sumgate.operations.fleet import keeps_dying, redis_trouble, server_troubles
 from sumgate.operations.metrics import FleetCollector
 from sumgate.profiles import Profiles
-from sumgate.runtime import supervisor, upkeep
+from sumgate.runtime import starting, supervisor
 from sumgate.settings.load import load_settings
 from sumgate.sinks.builtin import build_sinks
 from sumgate.store.overview import overview
@@ -51,7 +51,7 @@ def worker(
         )
     store = Store(settings)
     with supervisor.stoppable():
-        upkeep.wait_for_redis(store)
+        starting.wait_for_redis(store)
     store.close()
     raise typer.Exit(supervisor.supervise(chosen, processes or supervisor.JUDGES, settings))
 

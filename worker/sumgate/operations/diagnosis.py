@@ -37,6 +37,7 @@ from sumgate.profiles import Profile, Profiles
 from sumgate.settings.all import Settings
 from sumgate.settings.load import misspelt_variables
 from sumgate.settings.rules import RuleSettings
+from sumgate.store.fitness import problems
 from sumgate.store.growth import measure
 from sumgate.store.server import condition
 from sumgate.store.store import Store
@@ -129,11 +130,12 @@ def _check_redis(settings: Settings) -> Iterator[Check]:
             yield Check("redis", Status.FAIL, *_found_and_fix(str(redis.refusal)))
         if redis.stops_workers:
             return
-        problems = store.server_problems()
+        found = problems(store.database, settings)
         store.check_format()
-        for problem in problems:
-            yield Check("redis", Status.WARN, *_found_and_fix(problem))
-        if not (problems or redis.refusal):
+        for problem in found:
+            status = Status.FAIL if problem.fatal else Status.WARN
+            yield Check("redis", status, problem.found, problem.fix)
+        if not (found or redis.refusal):
             yield Check("redis", Status.OK, "version, persistence and eviction are right")
         if redis.used:
             outlook = forecast(redis, measure(store.database), settings.retention_seconds)

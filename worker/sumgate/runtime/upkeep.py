@@ -1,16 +1,14 @@
-"""What every worker does besides its tasks: checks at its start, chores, and shipping events."""
+"""What every worker does besides its tasks: chores, and shipping events."""
 
 import threading
-import time
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 import structlog
 
-from sumgate.errors import RedisOutage, StoreUnavailable
-from sumgate.runtime.background import RETRY_SECONDS, is_news, survived
-from sumgate.settings.load import misspelt_variables
+from sumgate.errors import RedisOutage
+from sumgate.runtime.background import is_news, survived
 from sumgate.sinks.base import EventsRefused, Sink, SinkError
 from sumgate.store import growth, server
 from sumgate.store.held import list_earlier_holds, sweep_held
@@ -28,25 +26,6 @@ LONGEST_SINK_PAUSE_SECONDS = 10.0
 
 # For each stream, what trimming has lost since the last line about it.
 _unlogged: Counter[str] = Counter()
-
-
-def wait_for_redis(store: Store) -> None:
-    """Raises `SumgateError` for what waiting will not mend."""
-    while True:
-        try:
-            store.check_format()
-            return
-        except StoreUnavailable as error:
-            if is_news("waiting for Redis"):
-                log.warning("waiting_for_redis", error=str(error), cause=error.cause)
-            time.sleep(RETRY_SECONDS)
-
-
-def warn_about_setup(store: Store) -> None:
-    for problem in store.server_problems():
-        log.warning("redis_unsafe", message=problem)
-    for variable, resembled in misspelt_variables().items():
-        log.warning("unknown_setting", message=f"{variable} sets nothing; is it {resembled}?")
 
 
 def keep_up(store: Store, worker: WorkerInfo) -> None:

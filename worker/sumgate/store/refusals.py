@@ -3,6 +3,7 @@
 import re
 
 import redis
+from redis.exceptions import AskError, ClusterError
 from redis.sentinel import MasterNotFoundError
 
 from sumgate.errors import RedisOutage, StoreError, StoreFull, StoreUnavailable
@@ -38,6 +39,8 @@ _CODES = {
 _CODE = re.compile(rf"(?:^|: -?)(OOM|{'|'.join(_CODES)}) ")
 # What blocked clients, WAIT and redis-py's Sentinel say of a master that has become a replica.
 _DEMOTED = ("instance state changed", "used with replica instances", "master is now a slave")
+# What only a cluster says: to a command, to a script, and to the choice of a database.
+_CLUSTER = re.compile(r"cluster (mode|node)|hash to the same slot")
 
 
 def explain(error: redis.RedisError, address: Address) -> StoreError:
@@ -54,6 +57,11 @@ def explain(error: redis.RedisError, address: Address) -> StoreError:
     if code:
         cause, words = _CODES[code]
         return StoreUnavailable(f"{where} {words.format(variable=address.variable)}", cause)
+    if isinstance(error, ClusterError | AskError) or _CLUSTER.search(message):
+        return StoreError(
+            f"{where} is in cluster mode, which sumgate cannot use; name a server that has"
+            f" `cluster-enabled no`, or Sentinel, in {address.variable}"
+        )
     if isinstance(error, redis.AuthenticationError | redis.exceptions.AuthorizationError):
         return StoreError(f"{where} refused the user or password in {address.variable}")
     if isinstance(error, SentinelRefusal):

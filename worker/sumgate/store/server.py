@@ -1,4 +1,4 @@
-"""Whether a Redis server can keep sumgate's promises, and how it is doing now."""
+"""How a Redis server is doing now, and which format it holds."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,6 @@ from sumgate.errors import RedisOutage, StoreError, StoreUnavailable
 from sumgate.models.state import FORMAT, PLAIN_FORMAT
 from sumgate.store.database import Database
 
-OLDEST_VERSION = (6, 2)
 # Shares of maxmemory. From the first there are warnings; from the second, acknowledged results go.
 NEARLY_FULL = 0.8
 TRIM_EARLY = 0.9
@@ -50,7 +49,7 @@ def condition(database: Database) -> Condition:
         refusal = error
     except StoreError:
         pass  # A user who may only read learns nothing from it.
-    memory = _info(database, "memory") or {}
+    memory = info(database, "memory") or {}
     used, spared, limit, machine = (
         int(memory.get(name, 0))
         for name in ("used_memory", "mem_not_counted_for_evict", "maxmemory", "total_system_memory")
@@ -70,7 +69,7 @@ def check_format(database: Database) -> None:
         database.call("HSET", database.keys.meta, "format", database.written_format)
 
 
-def _info(database: Database, section: str = "default") -> dict[str, str] | None:
+def info(database: Database, section: str = "default") -> dict[str, str] | None:
     """None if INFO is not allowed."""
     try:
         lines = database.call("INFO", section).decode(errors="replace").splitlines()
@@ -80,23 +79,3 @@ def _info(database: Database, section: str = "default") -> dict[str, str] | None
         database.call("EXISTS", database.keys.meta)
         return None
     return dict(line.split(":", 1) for line in lines if ":" in line)
-
-
-def problems(database: Database, min_replicas: int) -> list[str]:
-    """Each says what to change."""
-    if (info := _info(database)) is None:
-        return ["INFO is not allowed, so persistence and memory are unchecked; grant +info"]
-    found = []
-    version = info.get("redis_version", "")
-    if version and tuple(int(n) for n in version.split(".")[:2]) < OLDEST_VERSION:
-        found.append(f"Redis {version} is too old; use 6.2 or newer")
-    if info.get("aof_enabled") == "0":
-        found.append("persistence is off or partial, so a restart loses work; set appendonly yes")
-    if (policy := info.get("maxmemory_policy", "noeviction")) != "noeviction":
-        found.append(f"eviction ({policy}) can delete work; set maxmemory-policy noeviction")
-    if (replicas := int(info.get("connected_slaves", min_replicas))) < min_replicas:
-        found.append(
-            f"Redis has {replicas} of the {min_replicas} replicas that SUMGATE_MIN_REPLICAS asks"
-            " for, so nothing can be submitted; start a replica"
-        )
-    return found

@@ -101,8 +101,5 @@ class Store:
     def check_format(self) -> None:
         server.check_format(self.database)
 
-    def server_problems(self) -> list[str]:
-        return server.problems(self.database, self.settings.min_replicas)
-
     def close(self) -> None:
         self.database.close()
