@@ -1,11 +1,12 @@
 """Workers with different settings or clocks on one Redis."""
 
 import json
+import time
 from datetime import datetime
 
-from sumgate.store.keys import document_name
 from support.commands import json_lines
 from support.machine import ROOT
+from support.operating import rows
 from support.pipeline import OnHold, answer_well, in_turn, story
 from support.scripted import chat, error
 from support.servers import until
@@ -75,10 +76,8 @@ def test_a_worker_without_the_new_verifier_leaves_its_chunks_to_the_one_that_fol
     pipeline.start("-Q", "verify")
     pipeline.start("-Q", "judge", "--processes", "1", **VERIFYING)
     pipeline.send(chunk())
-    [document] = until(lambda: pipeline.redis.keys(pipeline.key("doc:*")))
-    versions = set()
-    # The judge's commit, the old worker's claim, and then whatever that does with it.
-    until(lambda: versions.add(pipeline.redis.hget(document, "v:0")) or len(versions) > 3)
+    until(lambda: rows(pipeline, "status")[0]["queues"].get("verify", {}).get("backlog"))
+    time.sleep(1)  # in which the worker without a verifier would take it
     assert pipeline.records("chunk") == []
 
     pipeline.start("-Q", "verify", **VERIFYING)
@@ -106,7 +105,7 @@ def test_a_worker_without_a_profile_fails_its_chunks_only_when_no_other_has_it(p
 
 
 def test_a_worker_without_a_model_leaves_a_document_and_its_wait_to_one_that_has(pipeline):
-    # This one is alive but takes nothing, since its only place at the gate is in a call.
+    # This one is alive but takes nothing, since the model's only slot is in a call.
     pipeline.model.handler = held = OnHold(chat(GOOD))
     pipeline.start(max_concurrent_calls=1)
     pipeline.send(chunk(COPY))
@@ -115,13 +114,9 @@ def test_a_worker_without_a_model_leaves_a_document_and_its_wait_to_one_that_has
     pipeline.events("worker_started", 3)
     pipeline.send(*(chunk(document_id="d", chunk_index=n, chunk_count=2) for n in (0, 1)))
 
-    def waiting():
-        return pipeline.redis.zrange(pipeline.key("waiting:finalize"), 0, -1, withscores=True)
-
-    since, fences = until(waiting), set()
-    document = pipeline.key(f"doc:{document_name(None, 'd')}")
-    until(lambda: fences.add(pipeline.redis.hget(document, "v:doc")) or len(fences) > 3)
-    assert waiting() == since
+    pipeline.wait("chunk", 2, "d")
+    time.sleep(1)  # in which the worker without a model would close it
+    assert pipeline.records("document", "d") == []
     pipeline.model.handler = answer_well
     held.release()
     assert pipeline.wait("document", 1, "d")[0]["title"]

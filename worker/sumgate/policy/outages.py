@@ -31,7 +31,7 @@ FEW_CHUNKS = 4
 def record_failure(
     draft: Draft,
     failed: CallFailed,
-    health: Health | None,
+    health: Health,
     now: float,
     *,
     alone: bool = False,
@@ -39,7 +39,6 @@ def record_failure(
 ) -> bool:
     """Add the failure to the history. True if it is the server's, and the draft should wait.
 
-    `health` is None for a server whose totals are not kept; it gets no benefit of them.
     `alone` says that a trivial request passed just after this one failed.
     """
     limited_alone = alone and failed.failure is Failure.RATE_LIMITED and not failed.within_limit
@@ -47,13 +46,12 @@ def record_failure(
         history.record_refusal(draft, failed, now, **facts)
         return False
     outage = draft.outage
-    if outage and health and is_strike(draft, failed, health):
+    if outage and is_strike(draft, failed, health):
         outage.strikes += 1
         if _singled_out(outage, health):
             history.record_refusal(draft, failed, now, **facts)
             return False
     history.record_outage(draft, failed, now, **facts)
-    health = health or Health()
     draft.outage = outage or Outage(since=now, at_first=health, at_last=health)
     draft.outage.at_last = health
     draft.outage.probed = False
@@ -62,11 +60,11 @@ def record_failure(
 
 
 def wants_comparison(
-    draft: Draft, failed: CallFailed, health: Health | None, now: float, settings: WorkerSettings
+    draft: Draft, failed: CallFailed, health: Health, now: float, settings: WorkerSettings
 ) -> bool:
     """Whether to send a trivial request at once, lest one text hold up all others, or for ever."""
     if failed.failure is Failure.UNAUTHORIZED and failed.status == 403:
-        return health is not None and not is_strike(draft, failed, health)
+        return not is_strike(draft, failed, health)
     if failed.failure is not Failure.RATE_LIMITED:
         return False
     if _asks_long_wait(failed):
@@ -137,7 +135,7 @@ def _asks_long_wait(failed: CallFailed) -> bool:
     return (failed.retry_after or 0) > LONG_WAIT_SECONDS
 
 
-def _never_fits(draft: Draft, failed: CallFailed, health: Health | None) -> bool:
+def _never_fits(draft: Draft, failed: CallFailed, health: Health) -> bool:
     """A trivial request also fits in what is left of a limit, so other chunks have a say."""
     outage, needed = draft.outage, 2 if _asks_long_wait(failed) else MIN_STRIKES
     return (
@@ -147,10 +145,7 @@ def _never_fits(draft: Draft, failed: CallFailed, health: Health | None) -> bool
     )
 
 
-def _few_others_fail(outage: Outage, failed: CallFailed, health: Health | None) -> bool:
-    if health is None:
-        # Without totals, a busy server can't be told from a limit that this text is over.
-        return _asks_long_wait(failed)
+def _few_others_fail(outage: Outage, failed: CallFailed, health: Health) -> bool:
     others_failed, others_passed = _others(outage, health)
     # Where chunks compete for a limit by the minute, a large one can lose again and again.
     share = 1 if _asks_long_wait(failed) else 0.05

@@ -72,7 +72,7 @@ class WorkerSettings(SettingsGroup):
     )
 
     max_concurrent_calls: int = Field(
-        8, ge=1, description="Calls at once to the model, and to the translator, from all workers."
+        8, ge=1, description="Calls at once to each server, from all workers together."
     )
     max_calls_per_minute: int = Field(
         0, ge=0, description="Calls to the model in any minute, from all workers; 0 for no limit."

@@ -161,7 +161,6 @@ class Database:
         constants = (
             f"local key = {{{names}}}\n"
             f"local FORMAT, JUDGES, DOCUMENT = {FORMAT}, '{JUDGES}', '{DOCUMENT_SLOT}'\n"
-            f"local WRITTEN_FORMAT = {self.written_format}\n"
             f"local QUEUES, PRIORITIES = {_lua_list(JOB_QUEUES)}, {_lua_list(Priority)}\n"
         )
         return constants + text("include/base") + text(name)

@@ -71,11 +71,7 @@ local function save(change)
   end
   if change.parked then call('ZADD', key.parked, now + args.retention, job) end
   if change.held then hold(job, now, args.version, change.held) end
-  if change.reviewed then
-    call('ZADD', key.reviewed, 'NX', now, job)
-    -- A worker of format 1 would drop the review from the history.
-    call('HSET', key.meta, 'format', FORMAT)
-  end
+  if change.reviewed then call('ZADD', key.reviewed, 'NX', now, job) end
   if change.opened then follow_chunk(document, change) end
   if change.closed then close_document(document, change) end
 end

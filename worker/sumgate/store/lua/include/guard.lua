@@ -9,4 +9,4 @@ for _, stream in ipairs({key.output, key.dead, key.requests, key.events}) do
     return redis.error_reply('ERR ' .. stream .. ' is a ' .. kind .. ', not a stream; rename it')
   end
 end
-call('HSET', key.meta, 'format', math.max(stored_format, WRITTEN_FORMAT))
+call('HSET', key.meta, 'format', FORMAT)
