@@ -1,8 +1,10 @@
 """Ways to reach Redis: URLs as Celery spells them, sentinels, TLS, and a narrow ACL user."""
 
 import re
+import signal
 
 import pytest
+import redis
 
 from sumgate import Client
 from sumgate.errors import RedisOutage, SettingsError, StoreError, StoreUnavailable
@@ -108,7 +110,7 @@ def test_the_client_does_not_wait_for_sentinels_that_are_all_down():
 
 def test_a_message_is_confirmed_only_when_the_replicas_have_it(replicated, monkeypatch):
     monkeypatch.setenv("SUMGATE_SENTINEL_PASSWORD", replicated.settings["sentinel_password"])
-    with Client(replicated.url, redis_master="main", min_replicas=1) as client:
+    with Client(replicated.url, redis_master="main") as client:
         for sent in range(1, 20):
             client.submit(chunk())
             assert replicated.replica.redis.xlen("sumgate:in") == sent
@@ -119,6 +121,52 @@ def test_a_message_is_confirmed_only_when_the_replicas_have_it(replicated, monke
     ):
         client.submit(chunk())
     assert replicated.redis.xlen("sumgate:in") == sent
+
+
+def test_sentinel_waits_for_a_replica_unless_told_not_to(replicated, monkeypatch):
+    monkeypatch.setenv("SUMGATE_SENTINEL_PASSWORD", replicated.settings["sentinel_password"])
+    monkeypatch.setattr("sumgate.store.database.REPLICA_WAIT_SECONDS", 0.2)
+    options = {"redis_master": "main", "namespace": "unreplicated", "wait": 0}
+    replicated.replica.process.send_signal(signal.SIGSTOP)
+    try:
+        with Client(replicated.url, min_replicas=0, **options) as client:
+            client.submit(chunk())
+        with (
+            Client(replicated.url, **options) as client,
+            pytest.raises(StoreUnavailable, match="0 of the 1 replicas"),
+        ):
+            client.submit(chunk())
+    finally:
+        replicated.replica.process.send_signal(signal.SIGCONT)
+
+
+def test_a_script_whose_reply_is_lost_is_not_run_again(pipeline, monkeypatch):
+    read = redis.Connection.read_response
+
+    def lose_once(connection, *arguments, **options):
+        reply = read(connection, *arguments, **options)
+        if isinstance(reply, list):
+            monkeypatch.undo()
+            raise redis.TimeoutError
+        return reply
+
+    url = f"{pipeline.server.url}?retry_on_timeout=true"
+    with Client(url, namespace=pipeline.settings["namespace"]) as client:
+        client.submit(chunk())
+        monkeypatch.setattr(redis.Connection, "read_response", lose_once)
+        with pytest.raises(StoreUnavailable):
+            client.submit(chunk())
+    assert len(pipeline.entries("in")) == 2
+
+
+def test_every_script_names_a_key(fragile):
+    """Proxies and managed services refuse one that does not."""
+    fragile.redis.config_set("slowlog-max-len", 100_000)
+    fragile.redis.config_set("slowlog-log-slower-than", 0)
+    fragile.start()
+    fragile.finish(chunk(COPY))
+    commands = [entry["command"].split() for entry in fragile.redis.slowlog_get(100_000)]
+    assert {words[2] for words in commands if words[0].startswith(b"EVAL")} == {b"1"}
 
 
 def test_the_manuals_acl_user_can_do_everything_over_tls(tls, tmp_path):

@@ -4,11 +4,13 @@ import signal
 import socket
 import time
 from contextlib import contextmanager
+from pathlib import Path
 
 import psutil
 import pytest
 import redis
 
+from sumgate import Client
 from sumgate.errors import RedisOutage, StoreUnavailable
 from sumgate.operations.diagnosis import examine
 from sumgate.settings.all import Settings
@@ -57,6 +59,19 @@ def no_replicas(server):
     server.redis.config_set("min-replicas-to-write", 0)
 
 
+@contextmanager
+def disk(server):
+    # The snapshot cannot take the place of a folder.
+    obstacle = Path(server.redis.config_get("dir")["dir"], "dump.rdb")
+    obstacle.mkdir()
+    server.redis.config_set("save", "86400 1")
+    server.redis.bgsave()
+    until(lambda: server.redis.info()["rdb_last_bgsave_status"] == "err")
+    yield
+    obstacle.rmdir()
+    server.redis.save()
+
+
 @pytest.fixture(scope="module")
 def refusing(tmp_path_factory):
     folder = tmp_path_factory.mktemp("refusing")
@@ -73,6 +88,7 @@ def refusing(tmp_path_factory):
         (master_down, "MASTERDOWN"),
         (no_replicas, "NOREPLICAS"),
         (busy, "BUSY"),
+        (disk, "MISCONF"),
     ],
 )
 def test_workers_wait_and_the_cause_is_named(refusing, outage, code):
@@ -88,6 +104,20 @@ def test_workers_wait_and_the_cause_is_named(refusing, outage, code):
         assert metric(refusing, "redis_outage", cause=cause) == 1
     assert refusing.finish(chunk(COPY))["status"] == "accepted"
     assert worker.lines("pool_restarted") == worker.lines("internal_error") == []
+
+
+def test_a_failing_disk_confirms_nothing_and_loses_no_answer(fragile):
+    fragile.model.handler = held = OnHold(chat(GOOD))
+    worker = fragile.start()
+    fragile.send(chunk(COPY))
+    until(lambda: fragile.model.requests)
+    with disk(fragile.server), Client(fragile.server.url) as client:
+        held.release()
+        with pytest.raises(StoreUnavailable, match="MISCONF"):
+            client.submit(chunk())
+        until(lambda: any(line["cause"] == "disk" for line in worker.lines("redis_unavailable")))
+    assert fragile.wait("chunk")[0]["status"] == "accepted"
+    assert [request.kind for request in fragile.model.requests].count("summary") == 1
 
 
 def test_a_worker_waits_while_redis_loads(fragile):

@@ -238,8 +238,6 @@ class _Worker:
 @contextmanager
 def _private_worker(on_log: Callable[[bytes], None]) -> Iterator[_Worker]:
     """Runs `sumgate worker` until the block ends. `on_log` gets its log, in another thread."""
-    # Celery's own variables outrank its configuration, and may name the user's broker.
-    inherited = {k: v for k, v in os.environ.items() if not k.startswith("CELERY_")}
     read_end, write_end = os.pipe()
     with (
         os.fdopen(write_end, "wb") as logs,
@@ -247,7 +245,6 @@ def _private_worker(on_log: Callable[[bytes], None]) -> Iterator[_Worker]:
             "the worker",
             # -P: a file in the user's folder must not stand in for a module of the same name.
             lambda _: [sys.executable, "-P", "-m", "sumgate", "worker"],
-            environment=lambda _: inherited,
             stdout=logs,
         ) as child,
     ):
