@@ -10,7 +10,7 @@ PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11; do \
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --quiet
 
-.PHONY: demo test test-slow test-real chaos lint docs lock
+.PHONY: demo test test-real chaos lint docs lock
 
 demo: $(VENV)/.demo-ready
 	@cat examples/chunks.jsonl examples/meetings.jsonl | SUMGATE_CONFIG=examples/sumgate.toml \
@@ -22,15 +22,12 @@ demo: $(VENV)/.demo-ready
 test: $(VENV)/.tests-ready
 	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n $(JOBS) --dist loadfile --no-loadscope-reorder $(ARGS)
 
-test-slow:
-	$(MAKE) test ARGS='-m "slow and not real_model and not downloads" $(ARGS)'
-
 # The tests that download. One at a time, because a real model takes every core.
 test-real: $(VENV)/.verify-ready
 	$(BIN)/pytest -m "real_model or downloads" $(ARGS)
 
 chaos: $(VENV)/.tests-ready
-	CHAOS_CHUNKS=20000 CHAOS_LEASE=2 $(BIN)/pytest -s -m slow tests/chaos $(ARGS)
+	$(BIN)/python benchmarks/chaos.py $(ARGS)
 
 docs: $(VENV)/.tests-ready
 	$(BIN)/python docs/settings.py > docs/settings.md

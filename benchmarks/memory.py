@@ -10,7 +10,10 @@ A part's bytes are those by which Redis's `used_memory` falls when its keys are 
 """
 
 import argparse
+import io
+import subprocess
 import sys
+import tarfile
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -20,12 +23,13 @@ from pathlib import Path
 from statistics import mean, median
 from typing import NamedTuple
 
-from against_release import RELEASE, ROOT, export
 from bench.rig import Row, drain, good_rows, messages, published, rig, say, wait_until_shipped
+from support.machine import ROOT
 from support.pipeline import Pipeline, answer_well
 from support.scripted import chat
 from support.servers import Worker, until
 
+RELEASE = "e9f355f"
 WORST_SHARE = 0.55
 # For the slow measures, every third row is enough.
 STEP = 3
@@ -91,6 +95,15 @@ MEASURES: dict[str, Callable[[Side, list[Row]], int]] = {
     "documents": in_documents,
     "regenerated": regenerated,
 }
+
+
+def export(commit: str, folder: Path) -> None:
+    command = ["git", "-C", str(ROOT), "archive", commit, "worker", "tasks"]
+    done = subprocess.run(command, stdout=subprocess.PIPE, check=False)
+    if done.returncode:
+        sys.exit(f"git cannot give commit {commit}. A shallow clone needs `git fetch --unshallow`.")
+    with tarfile.open(fileobj=io.BytesIO(done.stdout)) as archive:
+        archive.extractall(folder, filter="data")
 
 
 @contextmanager

@@ -148,7 +148,7 @@ def test_since_takes_its_moment_and_until_does_not(tmp_path):
 
 
 def test_a_released_workers_log_can_be_compared(tmp_path):
-    log = ROOT / "tests/released/worker-log.jsonl"
+    log = ROOT / "tests/stored/worker-log.jsonl"
     done = sumgate(tmp_path, "report", log, "--compare", "language")
     assert "ko against en: too little data to tell" in done.stdout
 

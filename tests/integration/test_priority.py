@@ -1,16 +1,17 @@
 """Priority, shown by the order of records and calls. With one call at a time, order is exact."""
 
 import json
+import re
 from contextlib import contextmanager
 
 import pytest
 
-from released import observing
 from sumgate import Client
 from sumgate.errors import BacklogFull, InvalidChunk
 from sumgate.settings.load import load_settings
 from sumgate.store.intake import BATCH_ENTRIES
 from sumgate.store.store import Store
+from support.monitoring import exporter_of
 from support.operating import keys_holding, rows, text
 from support.pipeline import OnHold, Pipeline, answer_well, in_turn, story
 from support.scripted import chat, error, translated
@@ -191,13 +192,14 @@ def test_status_and_metrics_give_each_prioritys_oldest_wait(single_file):
     report = text(single_file, "status")
     add(single_file, "high", *several("high", 1))
     waits = rows(single_file, "status")[0]["priorities"]
-    metrics = observing.metrics(single_file)
+    with exporter_of(single_file) as exporter:
+        metrics = exporter.text()
     call.release()
 
     assert report.startswith("A backlog of 3") and "Nothing holds up" not in report
     assert [waits[name]["backlog"] for name in ("high", "normal", "low")] == [1, 0, 3]
     assert waits["low"]["oldest_seconds"] > waits["high"]["oldest_seconds"] > 0
-    assert "priority" in str(metrics["sumgate_priority_oldest_seconds"])
+    assert re.search(r'sumgate_priority_oldest_seconds{.*priority="low"', metrics)
     order(single_file, 4)
     assert text(single_file, "status").startswith("Nothing holds up")
 

@@ -1,20 +1,20 @@
 """Records a fixture of the current stored format, with every kind of unfinished work in it.
 
-Run it once for each new format, and never again for a released one:
+Run it once for each release, and never again to make a change pass:
 
-    TEST_REDIS=redis-server=6.2 PYTHONPATH=tests python tests/released/record_state.py
+    TEST_REDIS=redis-server=6.2 PYTHONPATH=tests python tests/stored/record_state.py FILE.rdb
 
 The oldest Redis writes a file that all later ones, and Valkey, can load.
 """
 
 import json
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 
 from sumgate import Client
-from sumgate.models.state import FORMAT
-from support.meeting import PROFILES, message, said, set_up
+from support.meeting import IN_KOREAN, PROFILES, message, said, set_up
 from support.pipeline import Pipeline
 from support.scripted import chat, error
 from support.servers import RedisServer, until
@@ -23,6 +23,7 @@ from support.verifiers import ONE_FALSE
 
 CENTURY = 100 * 365 * 86400
 NEWER = f'{PROFILES}[profiles.checked]\nverifier = "support.verifiers:Doubter"\n'
+NEWER += "[profiles.titled]\nmax_attempts = 2\n"
 FINDS_THE_VERIFIER = {"PYTHONPATH": str(Path(__file__).parents[1])}
 
 
@@ -115,6 +116,35 @@ def record_features(pipeline):
     pipeline.send(chunk(document_id="can wait"), to="in:low")
 
 
+def record_profiles(pipeline):
+    """Work of profiles at each stage: finished, held, in a call, and waiting in each queue."""
+    set_up(pipeline.folder, NEWER)
+    pipeline.model.handler = lambda request: chat(GOOD, delay=600)
+    calling = pipeline.start(env=FINDS_THE_VERIFIER)
+    pipeline.send(
+        message("bullets", said("bullets"), document_id="finished"),
+        message("bullets", NO_LANGUAGE["points"], document_id="held"),
+        message("model", "{", document_id="in a call"),
+    )
+    pipeline.events("document_finished", 2)
+    until(lambda: pipeline.model.requests)
+    calling.kill()
+
+    judging = pipeline.start("--queues=judge", env=FINDS_THE_VERIFIER)
+    pipeline.send(
+        message("schema", "{", document_id="regenerate"),
+        message("text", ..., document_id="generate", priority="low"),
+        message("bullets", [IN_KOREAN], document_id="translate", priority="high"),
+        chunk(document_id="verify", profile="checked"),
+        *(
+            chunk(document_id="finalize", profile="titled", chunk_index=n, chunk_count=2)
+            for n in range(2)
+        ),
+    )
+    pipeline.idle()
+    judging.kill()
+
+
 if __name__ == "__main__":
     settings = {"retention_seconds": CENTURY}
     with (
@@ -123,10 +153,12 @@ if __name__ == "__main__":
         Pipeline(server, Path(folder), namespace="sumgate", **settings) as pipeline,
         Pipeline(server, Path(folder), namespace="second", **settings) as second,
         Pipeline(server, Path(folder), namespace="third", **settings) as third,
+        Pipeline(server, Path(folder), namespace="fourth", **settings) as fourth,
     ):
         pipeline.model.handler = model
         record(pipeline)
         record_documents(second)
         record_features(third)
+        record_profiles(fourth)
         server.redis.save()
-        shutil.copy(Path(folder, "dump.rdb"), Path(__file__).with_name(f"format-{FORMAT}.rdb"))
+        shutil.copy(Path(folder, "dump.rdb"), sys.argv[1])
