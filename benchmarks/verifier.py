@@ -26,12 +26,8 @@ from sumgate.backends.entailment import EntailmentVerifier, Inference
 from sumgate.judging.claims import claims_in
 from sumgate.judging.shapes.summary import SUMMARY
 from sumgate.judging.text.compacting import compact
-from sumgate.settings.backends import ENCODER, NLI_MODEL
+from sumgate.settings.backends import ENCODER, ENGLISH_NLI, MULTILINGUAL_NLI
 
-MULTILINGUAL = (
-    "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7"
-    "@b5113eb38ab63efdd7f280f8c144ea8b13f978ce"
-)
 DEFAULT = sumgate.RuleSettings().verify_threshold
 LEFT_ALONE = 0.8
 
@@ -163,9 +159,9 @@ def main():
     torch.set_num_threads(1)
     rows = [json.loads(line) for line in given.file.read_bytes().splitlines()]
     if given.what == "summaries":
-        summaries(rows, Remembering(given.model or NLI_MODEL, given.scratch))
+        summaries(rows, Remembering(given.model or ENGLISH_NLI, given.scratch))
     else:
-        translations(rows, Remembering(given.model or MULTILINGUAL, given.scratch))
+        translations(rows, Remembering(given.model or MULTILINGUAL_NLI, given.scratch))
 
 
 if __name__ == "__main__":

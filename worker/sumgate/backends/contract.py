@@ -17,6 +17,7 @@ from sumgate.models.calls import (
     Failure,
     Text,
     Translation,
+    Translator,
     Verification,
 )
 from sumgate.models.lenient import well_formed
@@ -56,6 +57,35 @@ def by_language(
         for place, result in zip(places, aligned(found, len(places)), strict=True):
             results[place] = result
     return results
+
+
+class LanguageMissing(CallFailed):
+    """A `BAD_REQUEST` whose `detail` names a language that the translator lacks."""
+
+
+class OnlyTranslator:
+    """With no other translator to ask, a missing language pauses calls, lest every chunk fail.
+
+    A lone such chunk among others that pass does fail, so that it can't hold them up.
+    """
+
+    def __init__(self, translator: Translator) -> None:
+        self._translator = translator
+        self._served_the_last = False
+
+    def translate(self, texts: Sequence[Text], target: str, attempt: int) -> Translation:
+        try:
+            translation = self._translator.translate(texts, target, attempt)
+        except LanguageMissing as missing:
+            alone, self._served_the_last = self._served_the_last, False
+            if alone:
+                raise
+            detail = f"{missing.detail}; install it, or set SUMGATE_FALLBACK_TRANSLATOR"
+            failed = CallFailed(Failure.MISCONFIGURED, detail, status=missing.status)
+            failed.quotable = True
+            raise failed from None
+        self._served_the_last = True
+        return translation
 
 
 class PluggedGenerator:

@@ -1,6 +1,7 @@
 """Verification in the worker's own process, by a model of natural language inference."""
 
 import math
+import re
 import threading
 import time
 from collections.abc import Sequence
@@ -26,6 +27,8 @@ CUT = 0.17
 _BEND = math.log(0.5) / math.log(CUT)
 # The cosines of a claim with a passage on another subject, and with its translation.
 _UNLIKE, _ALIKE = 0.3, 0.8
+_ENTAILED = re.compile(r"entail(ment|ed|s)?|supported|supports|consistent", re.IGNORECASE)
+_UNDECIDED = re.compile(r"neutral|not.enough.info", re.IGNORECASE)
 
 
 class Inference(NamedTuple):
@@ -53,10 +56,20 @@ class EntailmentVerifier:
         self._tokenizer, self._model = load(
             AutoModelForSequenceClassification, name_or_folder, _SETTING
         )
-        labels = {str(name).lower(): place for place, name in self._model.config.id2label.items()}
-        if "entailment" not in labels:
-            raise SettingsError(f"{_SETTING}: {name_or_folder} has no label `entailment`")
-        self._entailed, self._contradicted = labels["entailment"], labels.get("contradiction")
+        labels = {place: str(name) for place, name in self._model.config.id2label.items()}
+        entailed = [place for place, name in labels.items() if _ENTAILED.fullmatch(name)]
+        if len(entailed) != 1 or len(labels) < 2:
+            raise SettingsError(
+                f"{_SETTING}: {name_or_folder} needs a label `entailment` and at least one other;"
+                f" `id2label` in its config.json has {', '.join(labels.values())}"
+            )
+        self._entailed = entailed[0]
+        # Of two labels, the other is the model's only way to say no, whatever its name.
+        self._against = [
+            place
+            for place, name in labels.items()
+            if place != self._entailed and (len(labels) == 2 or not _UNDECIDED.fullmatch(name))
+        ]
         self._aligner = Aligner(encoder) if len(self._tokenizer) > _MANY_LANGUAGES else None
         self._name = name_or_folder
         self._timeout = timeout
@@ -112,5 +125,4 @@ class EntailmentVerifier:
         )  # fmt: skip
         with torch.inference_mode():
             rows = self._model(**tokens).logits.softmax(-1).tolist()
-        against = self._contradicted
-        return [Inference(r[self._entailed], 0 if against is None else r[against]) for r in rows]
+        return [Inference(row[self._entailed], sum(row[n] for n in self._against)) for row in rows]

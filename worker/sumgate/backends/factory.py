@@ -6,16 +6,21 @@ Each is imported only when it is built, so that judge processes never load an HT
 import threading
 from collections import deque
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 
 from pydantic import SecretStr
 
+from sumgate.backends.contract import (
+    OnlyTranslator,
+    PluggedGenerator,
+    PluggedTranslator,
+    PluggedVerifier,
+)
 from sumgate.backends.dialect import Lessons
 from sumgate.errors import SettingsError, needs_extra
 from sumgate.models.calls import Generator, Translator, Verifier
 from sumgate.profiles import in_profile
 from sumgate.settings.all import Settings
-from sumgate.settings.backends import NLI_MODEL
 
 # The settings that back ends go by begin with one of these.
 _USED = (
@@ -46,10 +51,13 @@ def build_backends(settings: Settings, lessons: Lessons | None = None) -> Backen
     first, second = _first_model(settings, lessons), _fallback_model(settings, lessons)
     # When the first model has already tried a translation, the second one gets the retry.
     retrying = second if second and settings.translator == "model" else first
+    translator = _translator("translator", first, settings)
+    if translator and settings.fallback_translator in (None, settings.translator):
+        translator = OnlyTranslator(translator)
     return Backends(
         generator=first if settings.has_generator else None,
         fallback_generator=second if settings.has_fallback_generator else None,
-        translator=_translator("translator", first, settings),
+        translator=translator,
         fallback_translator=_translator("fallback_translator", retrying, settings),
         verifier=build_verifier(settings, lessons),
     )
@@ -98,8 +106,6 @@ def with_generator(backends: Backends, first: Generator, settings: Settings) -> 
 
 def _first_model(settings: Settings, lessons: Lessons | None) -> Generator | None:
     if ":" in settings.generator:
-        from sumgate.backends.contract import PluggedGenerator
-
         return PluggedGenerator("SUMGATE_GENERATOR", settings.generator, settings)
     return _chat_model(settings, lessons)
 
@@ -149,10 +155,7 @@ def _translator(setting: str, chat: Generator | None, settings: Settings) -> Tra
         from sumgate.backends.translators import LibreTranslate
 
         key = settings.translator_api_key
-        second = setting == "translator" and settings.fallback_translator not in (None, kind)
-        return LibreTranslate(
-            settings.translator_url, timeout=timeout, key=key, has_fallback=second
-        )
+        return LibreTranslate(settings.translator_url, timeout=timeout, key=key)
     if kind == "ctranslate2" and settings.translator_folder:
         try:
             from sumgate.backends.local_translator import LocalTranslator
@@ -161,19 +164,20 @@ def _translator(setting: str, chat: Generator | None, settings: Settings) -> Tra
             raise SettingsError(f"{problem} ({error})") from None
         return LocalTranslator(settings.translator_folder, timeout=timeout)
     if kind and ":" in kind:
-        from sumgate.backends.contract import PluggedTranslator
-
         return PluggedTranslator(f"SUMGATE_{setting.upper()}", kind, settings)
     return None
 
 
 def build_verifier(settings: Settings, lessons: Lessons | None = None) -> Verifier | None:
     if settings.verifier == "nli":
-        return _entailment(
-            settings.verifier_model or NLI_MODEL,
-            settings.verifier_encoder,
-            settings.model_timeout_seconds,
+        from sumgate.backends.nli_choice import NliForTheLanguage
+
+        load = partial(
+            _entailment, encoder=settings.verifier_encoder, timeout=settings.model_timeout_seconds
         )
+        if settings.verifier_model:
+            return load(settings.verifier_model)
+        return NliForTheLanguage(load, settings.language)
     if settings.verifier == "model":
         from sumgate.backends.chat_verifier import ChatVerifier
 
@@ -182,8 +186,6 @@ def build_verifier(settings: Settings, lessons: Lessons | None = None) -> Verifi
         chat = _chat_model(own, lessons)
         return ChatVerifier(chat, settings.model_max_tokens) if chat else None
     if settings.verifier:
-        from sumgate.backends.contract import PluggedVerifier
-
         return PluggedVerifier("SUMGATE_VERIFIER", settings.verifier, settings)
     return None
 

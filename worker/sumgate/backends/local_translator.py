@@ -15,7 +15,7 @@ import ctranslate2
 from langcodes import Language
 from sentencepiece import SentencePieceProcessor
 
-from sumgate.backends.contract import by_language
+from sumgate.backends.contract import LanguageMissing, by_language
 from sumgate.errors import SettingsError
 from sumgate.judging.language.tags import language_in
 from sumgate.models.calls import CallFailed, Failure, Text, Translation
@@ -195,7 +195,7 @@ def _first(cues: Collection[str], tag: str, *tokens: str) -> str:
     for token in tokens:
         if token in cues:
             return token
-    raise CallFailed(Failure.BAD_REQUEST, f"the model does not know the language {tag}")
+    raise LanguageMissing(Failure.BAD_REQUEST, f"the model does not know the language {tag}")
 
 
 def _code(tag: str) -> str:

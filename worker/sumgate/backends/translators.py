@@ -10,10 +10,10 @@ from contextlib import suppress
 from langcodes import Language
 from pydantic import SecretStr
 
-from sumgate.backends.contract import aligned, by_language
+from sumgate.backends.contract import LanguageMissing, aligned, by_language
 from sumgate.backends.failures import failure_of
 from sumgate.backends.http import Endpoint
-from sumgate.models.calls import CallFailed, Failure, Generator, Text, Translation
+from sumgate.models.calls import Failure, Generator, Text, Translation
 from sumgate.policy.outages import OWN
 from sumgate.prompting.requests import translation_request
 from sumgate.settings.all import Settings
@@ -48,22 +48,11 @@ _ENTITY = re.compile("&(?:amp|lt|gt);")
 
 
 class LibreTranslate:
-    """`has_fallback` says that another translator gets what this one refuses."""
-
-    def __init__(
-        self,
-        url: SecretStr,
-        *,
-        timeout: float,
-        key: SecretStr | None = None,
-        has_fallback: bool = False,
-    ) -> None:
+    def __init__(self, url: SecretStr, *, timeout: float, key: SecretStr | None = None) -> None:
         self._login = {"api_key": key.get_secret_value()} if key else {}
         self._endpoint = Endpoint(url, "/translate", secrets=self._login.values())
         self._timeout = timeout
-        self._has_fallback = has_fallback
         self._listed: set[str] | None = None
-        self._served_the_last = False
 
     def translate(self, texts: Sequence[Text], target: str, attempt: int) -> Translation:
         deadline = time.monotonic() + self._timeout
@@ -77,12 +66,7 @@ class LibreTranslate:
             source = _code(language) if language and attempt == 1 else "auto"
             return self._ask(group, "auto" if source == _code(target) else source, code, deadline)
 
-        try:
-            found = by_language(texts, ask)
-        except CallFailed as failed:
-            raise self._blamed(failed) from None
-        self._served_the_last = True
-        return Translation(found, "libretranslate")
+        return Translation(by_language(texts, ask), "libretranslate")
 
     def _ask(self, texts: list[str], source: str, target: str, deadline: float) -> list[str]:
         # As `text`, the server copies the letter case: all capitals, for Korean with "AI" in it.
@@ -94,23 +78,13 @@ class LibreTranslate:
             found = aligned([found] if isinstance(found, str) else found, len(texts))
             return list(map(_unescaped, found, texts))
         failed = failure_of(response, self._endpoint)
-        if len(texts) == 1 or failed.failure not in OWN or _lacks_a_language(failed):
+        if failed.failure is Failure.BAD_REQUEST and _MISSING.fullmatch(failed.detail):
+            raise LanguageMissing(failed.failure, failed.detail, status=failed.status)
+        if len(texts) == 1 or failed.failure not in OWN:
             raise failed
         # A server can cap the length of a list, and does not say so beforehand.
         halves = texts[: len(texts) // 2], texts[len(texts) // 2 :]
         return [each for half in halves for each in self._ask(half, source, target, deadline)]
-
-    def _blamed(self, failed: CallFailed) -> CallFailed:
-        """A missing language is the server's fault, but for a lone chunk among others that pass."""
-        if not _lacks_a_language(failed) or self._has_fallback:
-            return failed
-        alone, self._served_the_last = self._served_the_last, False
-        if alone:
-            return failed
-        detail = f"{failed.detail}; install that language in LibreTranslate"
-        missing = CallFailed(Failure.MISCONFIGURED, detail, status=failed.status)
-        missing.quotable = True
-        return missing
 
     def _languages(self, deadline: float) -> set[str]:
         """The server's codes, asked for until it has given them once."""
@@ -119,10 +93,6 @@ class LibreTranslate:
             with suppress(ValueError, TypeError, KeyError, RecursionError):
                 self._listed = {language["code"] for language in json.loads(response.text)} or None
         return self._listed or set()
-
-
-def _lacks_a_language(failed: CallFailed) -> bool:
-    return failed.failure is Failure.BAD_REQUEST and bool(_MISSING.fullmatch(failed.detail))
 
 
 def _unescaped(translated: str, original: str) -> str:

@@ -110,7 +110,11 @@ TranslatorName = Annotated[
 ]
 VerifierName = Annotated[str, AfterValidator(partial(_one_of, ("model", "nli")))]
 
-NLI_MODEL = "cross-encoder/nli-deberta-v3-small@fa2804872c3b4bd748f38c0185cc85775361e735"
+ENGLISH_NLI = "cross-encoder/nli-deberta-v3-small@fa2804872c3b4bd748f38c0185cc85775361e735"
+MULTILINGUAL_NLI = (
+    "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7"
+    "@b5113eb38ab63efdd7f280f8c144ea8b13f978ce"
+)
 ENCODER = (
     "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
     "@e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
@@ -167,7 +171,7 @@ class BackendSettings(SettingsGroup):
     verifier_model: str | None = Field(
         None,
         description="For `model`, its name, if not `SUMGATE_MODEL`. For `nli`, a folder or a "
-        "Hugging Face `NAME@REVISION`, if not the small English one.",
+        "Hugging Face `NAME@REVISION`, if not the one for each text's language.",
     )
     verifier_encoder: str = Field(
         ENCODER,
