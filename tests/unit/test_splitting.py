@@ -1,11 +1,13 @@
+import gzip
+import tracemalloc
 import unicodedata
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sumgate.errors import SumgateError
-from sumgate.intake.splitting import read_document, split_document
+from sumgate.errors import InvalidChunk, SumgateError
+from sumgate.intake.splitting import MAX_DOCUMENT_CHARS, read_document, split_document, split_text
 
 KOREAN = [
     "도서관은 예전보다 늦게까지 주말마다 문을 연다",
@@ -96,6 +98,27 @@ def test_a_file_that_is_not_text_names_the_line_and_the_cause(data, cause, tmp_p
     (tmp_path / "f.txt").write_bytes(data)
     with pytest.raises(SumgateError, match=cause):
         read_document(str(tmp_path / "f.txt"), 300)
+
+
+@pytest.mark.parametrize("markdown", [False, True])
+def test_a_long_document_is_cut_between_paragraphs_to_its_end(markdown):
+    paragraphs = [paragraph(name) for name in range(200)]
+    text = "\n\n".join(paragraphs[:100]) + "\n" * 20_000 + "\n\n".join(paragraphs[100:])
+    assert split_text(text, 300, markdown=markdown) == paragraphs
+
+
+def test_a_document_past_the_limit_is_refused_before_the_rest_is_read(tmp_path):
+    # Two gigabytes of text, in two megabytes.
+    (tmp_path / "f.txt.gz").write_bytes(gzip.compress(b"word " * 200_000) * 2000)
+    tracemalloc.start()
+    try:
+        with pytest.raises(SumgateError, match=r"f\.txt\.gz is over the limit of 20,000,000 char"):
+            read_document(str(tmp_path / "f.txt.gz"), 4000)
+        assert tracemalloc.get_traced_memory()[1] < 2 * MAX_DOCUMENT_CHARS
+    finally:
+        tracemalloc.stop()
+    with pytest.raises(InvalidChunk, match=r"^text: is over the limit"):
+        split_text("a" * (MAX_DOCUMENT_CHARS + 1), 4000, markdown=False)
 
 
 PIECES = [

@@ -1,5 +1,6 @@
 """Splits a text or Markdown file into chunks that the worker is to summarise."""
 
+import io
 import os
 import re
 import unicodedata
@@ -17,6 +18,10 @@ from sumgate.models.lenient import well_formed
 
 CHUNK_BYTES = 4000
 MIN_CHUNK_BYTES = 200
+MAX_DOCUMENT_CHARS = 20_000_000
+_TOO_LONG = f"is over the limit of {MAX_DOCUMENT_CHARS:,} characters; cut it into several documents"
+# How many chunks' worth of text the splitter is shown at a time.
+_WINDOW_CHUNKS = 16
 _MARKDOWN = (".md", ".markdown", ".mdx")
 
 
@@ -37,6 +42,8 @@ _AFTER_KOREAN_SENTENCE = re.compile(
 _SENTENCE_BREAK = "\x85"
 # Text pasted from a web page may have no other kind.
 _NO_BREAK_SPACE = "\xa0"
+# It is tried only at the start of a run of spaces, so a long run is read once.
+_TRAILING_SPACE = re.compile(r"(?<![^\S\n])[^\S\n]++$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -74,23 +81,28 @@ def read_document(path: str, chunk_bytes: int) -> Document:
 
 
 def _text(path: str, name: str) -> str:
-    pieces: list[str] = []
+    text, length = io.StringIO(), 0
     for line, piece in read_pieces(path):
-        if "\0" in piece or (not pieces and piece.startswith("%PDF-")):
+        if "\0" in piece or (not length and piece.startswith("%PDF-")):
             found = "a PDF header" if piece.startswith("%PDF-") else "a NUL byte"
             raise SumgateError(
                 f"{name} is not text: line {line} has {found}; convert it to text or Markdown first"
             )
         if well_formed(piece) != piece:
             raise SumgateError(f"{name}, line {line}: not UTF-8; save it as UTF-8")
-        pieces.append(piece)
-    return _tidied("".join(pieces))
+        length += text.write(piece)
+        # The last line is given a line feed if it has none.
+        if length > MAX_DOCUMENT_CHARS + 1:
+            raise SumgateError(f"{name} {_TOO_LONG}")
+    return _tidied(text.getvalue())
 
 
 def split_text(text: str, chunk_bytes: int, *, markdown: bool) -> list[str]:
     """A caller's text, cut as a file's would be. Raises `InvalidChunk`."""
     if not isinstance(text, str):
         raise InvalidChunk(f"text: must be a str, not {type(text).__name__}")
+    if len(text) > MAX_DOCUMENT_CHARS:
+        raise InvalidChunk(f"text: {_TOO_LONG}")
     if chunk_bytes < MIN_CHUNK_BYTES:
         raise InvalidChunk(f"chunk_bytes: must be at least {MIN_CHUNK_BYTES}")
     chunks = split_document(_tidied(well_formed(text)), chunk_bytes, markdown=markdown)
@@ -102,8 +114,7 @@ def split_text(text: str, chunk_bytes: int, *, markdown: bool) -> list[str]:
 def _tidied(text: str) -> str:
     # Neither shows in an editor, but both would move the cuts: spaces on an empty line hide the
     # paragraph's end, and decomposed Hangul hides the sentence's.
-    lines = (line.rstrip() for line in text.split("\n"))
-    return unicodedata.normalize("NFC", "\n".join(lines))
+    return unicodedata.normalize("NFC", _TRAILING_SPACE.sub("", text))
 
 
 def split_document(text: str, chunk_bytes: int, *, markdown: bool) -> list[str]:
@@ -117,9 +128,20 @@ def split_document(text: str, chunk_bytes: int, *, markdown: bool) -> list[str]:
     marked = _AFTER_KOREAN_SENTENCE.sub(_SENTENCE_BREAK, text.replace(_NO_BREAK_SPACE, " "))
     marked = _break_long_runs(marked, chunk_bytes)
     # The marks keep every position, so the cuts hold for the text itself.
-    cuts = [start for start, _ in splitter.chunk_indices(marked)]
+    cuts = list(_starts(splitter, marked, chunk_bytes * _WINDOW_CHUNKS))
     pieces = (text[start:end] for start, end in pairwise([0, *cuts[1:], len(text)]))
     return [chunk.strip() for chunk in _join_scraps(pieces, chunk_bytes // 8) if chunk.strip()]
+
+
+def _starts(splitter: TextSplitter | MarkdownSplitter, text: str, window: int) -> Iterator[int]:
+    """Where the chunks start. For each one, the splitter may read all the text that it is shown."""
+    at = 0
+    while at < len(text):
+        end = at + window
+        starts = [at + start for start, _ in splitter.chunk_indices(text[at:end])]
+        # The window's end may have cut the last chunk short, so the next window begins with it.
+        at = starts.pop() if end < len(text) and starts and starts[-1] > at else end
+        yield from starts
 
 
 def _break_long_runs(text: str, length: int) -> str:

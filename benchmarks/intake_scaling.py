@@ -1,0 +1,153 @@
+"""Intake, splitting and assembling at ten times a size, and the refusals past their limits.
+
+usage: python benchmarks/intake_scaling.py [part of a row's name]
+
+A growth of 1 is linear, and quadratic growth would show as 10. Time is CPU time. Memory is what
+Python allocates, so it leaves out the splitter's own.
+"""
+
+import gzip
+import json
+import sys
+import tempfile
+import time
+import timeit
+import tracemalloc
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from sumgate.errors import SumgateError
+from sumgate.intake.files import read_chunks
+from sumgate.intake.parsing import parse_chunk
+from sumgate.intake.splitting import CHUNK_BYTES, read_document
+from sumgate.models.records import ChunkStatus
+from sumgate.models.state import ChunkState
+from sumgate.policy.documents import gather
+from sumgate.settings.all import Settings
+
+WORST_GROWTH = 3.0
+SETTINGS = Settings()
+SENTENCE = "The north pier is shut for repairs until the spring tides are over. "
+RECORD = {"document_id": "d", "source": SENTENCE * 50, "output": SENTENCE}
+
+Job = Callable[[], object]
+Maker = Callable[[Path, int], Job]
+
+
+def message(fields: Callable[[int], dict[str, object]]) -> Maker:
+    def make(_path: Path, size: int) -> Job:
+        return partial(parse_chunk, json.dumps(RECORD | fields(size)).encode(), SETTINGS)
+
+    return make
+
+
+def file(written: Callable[[list[object]], str]) -> Maker:
+    def make(path: Path, size: int) -> Job:
+        path.write_text(written([RECORD] * size))
+        return lambda: sum(1 for _ in read_chunks(str(path), SETTINGS, warn=print))
+
+    return make
+
+
+def document(piece: str, suffix: str = ".txt") -> Maker:
+    def make(path: Path, size: int) -> Job:
+        path = path.with_suffix(suffix)
+        path.write_text(piece * (size // len(piece.encode())) + "End.", "utf-8")
+        return partial(read_document, str(path), CHUNK_BYTES)
+
+    return make
+
+
+def assembly(shape: str | None, summary: Callable[[list[str]], object]) -> Maker:
+    def make(_path: Path, size: int) -> Job:
+        same = {"run_id": None, "document_id": "d", "fingerprint": "", "arrived": 0}
+        chunks = [
+            ChunkState.model_validate(
+                same
+                | {"chunk_index": index, "chunk_count": size, "status": ChunkStatus.ACCEPTED}
+                | {"shape": shape, "summary": summary([f"{index}.{n}: {SENTENCE}" for n in "123"])}
+            )
+            for index in range(size)
+        ]
+        return partial(gather, chunks, "en", SETTINGS)
+
+    return make
+
+
+# Each with the smaller of its two sizes: characters, keys, records, bytes or chunks.
+ROWS: dict[str, tuple[Maker, int]] = {
+    "message: source": (message(lambda n: {"source": "가" * n}), 100_000),
+    "message: metadata": (message(lambda n: {"metadata": {k: [k] for k in range(n)}}), 10_000),
+    "message: unknown fields": (message(lambda n: {f"f{k}": k for k in range(n)}), 10_000),
+    "file: JSON lines": (file(lambda rows: "\n".join(map(json.dumps, rows))), 300),
+    "file: array on one line": (file(json.dumps), 300),
+    "file: pretty array": (file(partial(json.dumps, indent=2)), 300),
+    "split: paragraphs": (document(SENTENCE * 5 + "\n\n"), 200_000),
+    "split: short lines": (document("Ann: yes\n"), 200_000),
+    "split: one line": (document(SENTENCE), 200_000),
+    "split: no full stops": (document("and so we went on "), 200_000),
+    "split: no spaces": (document("北码头关闭维修"), 200_000),
+    "split: Korean speech": (document("부두를 닫았습니다 "), 200_000),
+    "split: blank lines": (document(" \n"), 200_000),
+    "split: Markdown sections": (document(f"## Pier\n\n{SENTENCE * 5}\n\n", ".md"), 200_000),
+    "split: Markdown list": (document(f"- **Ann**: {SENTENCE}\n", ".md"), 200_000),
+    "split: Markdown table": (document("| a | b |\n|---|---|\n", ".md"), 200_000),
+    "assemble: default shape": (assembly(None, lambda t: {"headline": "A", "points": t}), 300),
+    "assemble: text": (assembly("text", " ".join), 300),
+    "assemble: object": (assembly("object", lambda t: {"tasks": [{"do": s} for s in t]}), 300),
+}
+
+
+def past_the_limit(read: Callable[[str], object]) -> Maker:
+    """The size is in megabytes of one line, which gzip makes small on disk."""
+
+    def make(path: Path, size: int) -> Job:
+        path.write_bytes(gzip.compress((SENTENCE * 15_000)[: 10**6].encode()) * size)
+        return partial(read, str(path))
+
+    return make
+
+
+REFUSALS = {
+    "refuse: a record": past_the_limit(lambda p: list(read_chunks(p, SETTINGS, warn=print))),
+    "refuse: a document": past_the_limit(lambda p: read_document(p, CHUNK_BYTES)),
+}
+
+
+def cost(job: Job) -> tuple[float, int]:
+    """Seconds and bytes, from separate runs, since tracing is slow."""
+    tracemalloc.start()
+    job()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return min(timeit.repeat(job, timer=time.process_time, repeat=2, number=1)), peak
+
+
+def refused(job: Job) -> None:
+    with suppress(SumgateError):
+        job()
+
+
+def main(wanted: str = "") -> int:
+    print(f"{'input':26}{'size':>10}{'seconds':>8}{'growth':>8}{'MB':>6}{'growth':>8}")
+    worst = 0.0
+    rows = ROWS | {name: (make, 25) for name, make in REFUSALS.items()}
+    with tempfile.TemporaryDirectory() as folder:
+        for name, (make, size) in rows.items():
+            if wanted not in name:
+                continue
+            jobs = (make(Path(folder, "input"), n) for n in (size, size * 10))
+            small, (seconds, peak) = (
+                cost(partial(refused, job) if name in REFUSALS else job) for job in jobs
+            )
+            slower, larger = seconds / small[0] / 10, peak / small[1] / 10
+            worst = max(worst, slower, larger)
+            figures = f"{seconds:8.2f}{slower:8.2f}{peak / 1e6:6.0f}{larger:8.2f}"
+            print(f"{name:26}{size * 10:10,}{figures}", flush=True)
+    return 0 if worst <= WORST_GROWTH else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))
