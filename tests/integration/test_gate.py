@@ -1,6 +1,7 @@
 """`gate` and `agate` do in the caller's process what a worker does."""
 
 import asyncio
+import contextlib
 import contextvars
 import json
 import os
@@ -147,6 +148,59 @@ def test_a_profile_and_the_environment_are_read(tmp_path, monkeypatch):
     assert len(gate(SOURCE, generate=saying(COPY), max_attempts=4).attempts) == 4
     with pytest.raises(InvalidChunk, match="the profiles are short"):
         gate(SOURCE, profile="long", generate=saying(GOOD))
+
+
+def test_arguments_beat_a_profile_which_beats_the_general_settings(tmp_path, monkeypatch):
+    (tmp_path / "sumgate.toml").write_text(
+        '[profiles.own]\nmax_attempts = 3\nmax_items = 1\nseverity = {max_items = "hold"}\n'
+    )
+    monkeypatch.setenv("SUMGATE_MAX_ATTEMPTS", "2")
+    assert len(gate(SOURCE, profile="own", generate=saying(COPY)).attempts) == 3
+    assert len(gate(SOURCE, profile="own", generate=saying(COPY), max_attempts=1).attempts) == 1
+    assert gate(SOURCE, profile="own", output=GOOD).status == "held"
+    assert gate(SOURCE, profile="own", output=GOOD, max_items=9).status == "accepted"
+    lenient = {"max_items": "warn"}
+    assert gate(SOURCE, profile="own", output=GOOD, severity=lenient).status == "accepted"
+
+
+def test_a_plug_in_gets_the_settings_of_its_own_call(tmp_path):
+    (tmp_path / "noting_plug_in.py").write_text(
+        "def build(settings):\n"
+        "    raise ValueError(f'{settings.max_attempts}, {settings.model_api_key}')\n"
+        "class Verifier:\n"
+        "    def __init__(self, settings):\n"
+        "        self.score = float(settings.language == 'en')\n"
+        "    def verify(self, source, claims):\n"
+        "        return [self.score] * len(claims)\n"
+    )
+    (tmp_path / "sumgate.toml").write_text(
+        'verifier = "noting_plug_in:Verifier"\n[profiles.a]\nlanguage = "en"\n[profiles.b]\n'
+        'language = "en-GB"\n[profiles.c]\nmodel_url = "http://127.0.0.1:1/v1"\nmodel = "m"\n'
+        'model_api_key = "its-own"\ngenerator = "noting_plug_in:build"\n'
+    )
+    statuses = [gate(SOURCE, output=GOOD, profile=name).status for name in "aba"]
+    assert statuses == ["accepted", "held", "accepted"]
+    # A profile's key is not for a server that an argument names.
+    with pytest.raises(SettingsError, match="ValueError: 1, None"):
+        gate(SOURCE, profile="c", model_url="http://127.0.0.1:2/v1", max_attempts=1)
+
+
+def test_a_check_that_hangs_holds_the_answer():
+    over = threading.Event()
+
+    def stubborn(candidate):
+        while not over.is_set():
+            with contextlib.suppress(Exception):
+                over.wait(30)
+
+    # The checks share the time, so more of them make this test short.
+    quick = [lambda candidate: None for _ in range(4)]
+    for name, check in zip("abcd", quick, strict=True):
+        check.__name__ = name
+    record = gate(SOURCE, output=GOOD, checks=[stubborn, *quick], judge_timeout_seconds=3)
+    over.set()
+    assert record.status == "held"
+    assert record.attempts[0].findings[0].measured == "raised TimeoutError"
 
 
 def test_a_configured_translator_translates_in_place_of_generate(model):

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from sumgate import judge
 from sumgate.judging.language.audit import audit, prove
 from sumgate.judging.language.detect import language_of
 from sumgate.settings.rules import RuleSettings
@@ -187,7 +188,12 @@ def test_chinese_without_script_or_region_takes_both(target, wrong):
 def test_words_are_not_stray_in_the_sources_script_or_with_the_rule_off():
     text = "The library will 关闭 its east wing."
     assert faults(text, "en", SAID["zh-Hans"]) == []
-    assert faults(text, "en", rules=RuleSettings(stray_script=False)) == []
+    assert (
+        judge(
+            "", text, shape="text", rules=RuleSettings(stray_script=False), language="en"
+        ).findings
+        == []
+    )
 
 
 def test_the_lead_is_settable():

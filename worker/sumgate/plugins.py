@@ -6,6 +6,8 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import contextmanager
+from contextvars import copy_context
+from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, TypeVar
@@ -44,29 +46,43 @@ def _blamed_on(setting: str, path: str) -> Iterator[None]:
 
 def within(seconds: float, function: Callable[[T], R], argument: T) -> R:
     """Call a user's function, and raise `TimeoutError` if it takes longer."""
-    late = TimeoutError(f"it took longer than {seconds:g} s")
-    if threading.current_thread() is threading.main_thread():
-        # A signal really ends the call, even in a regular expression. Other threads get none.
-        def interrupt(*_: object) -> None:
-            raise late
+    # A signal really ends the call, even in a regular expression. Only the main thread gets one,
+    # and the program may be using the timer itself.
+    can_signal = threading.current_thread() is threading.main_thread() and sys.platform != "win32"
+    call = _with_alarm if can_signal and not signal.getitimer(signal.ITIMER_REAL)[0] else _in_thread
+    try:
+        return call(seconds, partial(function, argument))
+    except _Late:
+        raise TimeoutError(f"it took longer than {seconds:g} s") from None
 
-        handler = signal.signal(signal.SIGALRM, interrupt)
-        timer = signal.setitimer(signal.ITIMER_REAL, seconds)
-        try:
-            return function(argument)
-        finally:
-            signal.setitimer(signal.ITIMER_REAL, *timer)
-            signal.signal(signal.SIGALRM, handler)
 
+class _Late(BaseException):
+    """No `Exception`, or a function that catches those and tries again would go on for ever."""
+
+
+def _with_alarm(seconds: float, function: Callable[[], R]) -> R:
+    def interrupt(*_: object) -> None:
+        raise _Late
+
+    handler = signal.signal(signal.SIGALRM, interrupt)
+    try:
+        signal.setitimer(signal.ITIMER_REAL, seconds)
+        return function()
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, handler)
+
+
+def _in_thread(seconds: float, function: Callable[[], R]) -> R:
     outcome: Future[R] = Future()
 
     def run() -> None:
         try:
-            outcome.set_result(function(argument))
+            outcome.set_result(function())
         except BaseException as error:
             outcome.set_exception(error)
 
-    threading.Thread(target=run, daemon=True).start()
+    threading.Thread(target=copy_context().run, args=[run], daemon=True).start()
     if not wait([outcome], seconds).done:
-        raise late
+        raise _Late
     return outcome.result()

@@ -99,12 +99,17 @@ def _language(settings: Settings) -> str | None:
 
 def _load_profile(name: str | None, settings: Settings) -> Profile:
     language = _language(settings)
-    checks = load_checks(settings.checks)
-    # Together they stay well inside the time after which a judge's process is killed.
-    seconds = settings.judge_timeout_seconds / 2 / (len(checks) or 1)
-    timed = {rule: _timed(check, seconds) for rule, check in checks.items()}
-    rulebook = Rulebook(settings, load_shape(settings.shape), timed, load_phrases(settings.phrases))
+    checks = timed(load_checks(settings.checks), settings)
+    rulebook = Rulebook(
+        settings, load_shape(settings.shape), checks, load_phrases(settings.phrases)
+    )
     return Profile(name, settings, rulebook, language)
+
+
+def timed(checks: Mapping[str, UserCheck], settings: Settings) -> dict[str, UserCheck]:
+    """Together they stay well inside the time after which a judge's process is killed."""
+    seconds = settings.judge_timeout_seconds / 2 / (len(checks) or 1)
+    return {rule: _timed(check, seconds) for rule, check in checks.items()}
 
 
 def _timed(check: UserCheck, seconds: float) -> UserCheck:

@@ -17,7 +17,7 @@ HINDI = "पुस्तकालय मार्च में बंद रह�
         ("cut_off_copy", "cut_off_copy", answer(*SENTENCES[:3], "Cars mu"), LONGER, "length"),
         ("retouched", "retouched", answer(*RETOUCHED), SOURCE, None),
         ("more_sentence_ends", "copy_ratio", answer(HINDI.split("। ", 1)[1]), HINDI, None),
-        ("placeholders", "placeholder", answer("[ID]"), SOURCE, None),
+        ("placeholders", "placeholder", answer(headline="[ID]"), SOURCE, None),
         ("long_loop", "long_loop", answer("the boat is late again today " * 3 + "."), SOURCE, None),
         (
             "unspaced_loop",

@@ -79,7 +79,7 @@ def test_shared_stretches_cover_exactly_the_shared_windows(size):
 
 @pytest.mark.parametrize("text", ["headline.......", "point 1 . . . . .", "\u3164" * 20])
 def test_a_long_placeholder_is_still_blank(text):
-    assert is_blank(text, RuleSettings())
+    assert is_blank(text)
 
 
 def test_new_numbers_are_those_that_a_full_reading_finds():
@@ -126,7 +126,7 @@ def test_lines_loop_together_as_they_do_alone():
     for _ in range(300):
         lines = ["".join(draw.choices(parts, k=draw.randint(0, 8))) for _ in range(4)]
         alone = {at: loop for at, line in enumerate(lines) if (loop := find_loop(line, rules))}
-        assert dict(loops_in(lines, rules)) == alone
+        assert dict(reversed(list(loops_in(lines, rules)))) == alone
 
 
 def test_the_quick_pattern_for_words_finds_those_of_the_full_one():

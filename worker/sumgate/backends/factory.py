@@ -32,6 +32,7 @@ _USED = (
     "translation_template",
     "keep_terms",
 )
+_PLUGGABLE = ("generator", "translator", "fallback_translator", "verifier")
 _MOST_SHARED = 32
 
 
@@ -72,7 +73,10 @@ class SharedBackends:
         self._building = threading.Lock()
 
     def of(self, settings: Settings) -> Backends:
-        key = [getattr(settings, name) for name in Settings.model_fields if name.startswith(_USED)]
+        kinds = (getattr(settings, name) for name in _PLUGGABLE)
+        # A plug-in is given the settings, and may go by any of them.
+        used = "" if any(":" in kind for kind in kinds if kind) else _USED
+        key = [getattr(settings, name) for name in Settings.model_fields if name.startswith(used)]
         with self._building:
             backends = next((same for its_key, same in self._built if its_key == key), None)
             if backends is None:

@@ -80,22 +80,22 @@ class Case:
     """For the fields that have just been translated, what they were."""
     scores: Sequence[tuple[Claim, float]] = ()
     """What a verifier has made of its claims."""
+    usable: bool = True
+    """It could be read, and has its shape."""
     rejected: bool = False
+    """It will be asked for again, so the rules for a finished answer need not look at it."""
     phrases: Phrasebook = field(default_factory=built_in)
     _glance: Glance | None = None
 
     def written(self) -> list[tuple[str | None, str]]:
         """The prose by its paths; and if the answer cannot be used, all else in it too."""
-        rest = [(None, self.rest)] if self.rest and self.rejected else []
+        rest = [(None, self.rest)] if self.rest and not self.usable else []
         return [*self.fields.prose.items(), *rest]
 
     def glance(self, *, anew: bool = False) -> Glance:
-        """Taken once, before cleaning. A copy of the source is rejected without a look."""
+        """Taken once, before cleaning."""
         if anew or self._glance is None:
-            if not self.rejected:
-                text = "\n".join(self.fields.prose.values())
-            else:
-                text = "\n".join([text for _, text in self.written()]) if self.rest else ""
+            text = "\n".join([text for _, text in self.written()])
             self._glance = Glance(text, self.phrases)
         return self._glance
 

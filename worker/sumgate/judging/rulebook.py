@@ -13,7 +13,7 @@ from sumgate.judging.phrasebook import Phrasebook, built_in
 from sumgate.judging.shapes.shape import Shape
 from sumgate.judging.shapes.summary import SUMMARY, TITLE
 from sumgate.models.verdict import Purpose, Reason, Severity
-from sumgate.settings.rules import EVERY_LIST, SWITCHES, TOTAL, RuleSettings
+from sumgate.settings.rules import EVERY_LIST, TOTAL, RuleSettings
 
 _ANY_RULE_TAKES = (Severity.OFF, Severity.WARN, Severity.HOLD, Severity.REGENERATE)
 
@@ -50,7 +50,7 @@ class Rulebook:
         return Rule(name, Reason.CUSTOM_RULE, meaning or "Your check")
 
     def severity(self, name: str) -> Severity:
-        if name in SWITCHES and not getattr(self.settings, SWITCHES[name]):
+        if self.settings.is_off(name):
             return Severity.OFF
         return self.settings.severity.get(name) or self.rule(name).severity
 

@@ -122,7 +122,7 @@ def judge_answer(
     # If the answer is usable, these only record the wrapper or the broken end that was dropped.
     severity = Severity.DROP if answer.usable else Severity.REGENERATE
     scales.findings += [(finding, severity) for finding in answer.findings]
-    _weigh(scales, _ANSWERED[task.purpose == "title"], has_shape=answer.usable)
+    _weigh(scales, _ANSWERED[task.purpose == "title"])
     return scales.verdict()
 
 
@@ -155,7 +155,7 @@ def judge_translation(
     case.phrases = rulebook.phrases
     case.originals = {path: before.prose[path] for path in texts}
     scales = _Scales(case, rulebook)
-    _weigh(scales, _TRANSLATED[task.purpose == "title"], has_shape=True)
+    _weigh(scales, _TRANSLATED[task.purpose == "title"])
     if not case.rejected:
         written = before.prose | texts | scales.mended
         return scales.verdict(support and carried_spans(support, written, case.fields.prose, rules))
@@ -202,7 +202,7 @@ def judge_claims(
     return scales.verdict(support)
 
 
-def _weigh(scales: _Scales, on: On, *, has_shape: bool) -> None:
+def _weigh(scales: _Scales, on: On) -> None:
     """Run the checks stage by stage, and clean the case on the way."""
     case, stages = scales.case, scales.rulebook.stages(on)
     shape, rules = case.shape, case.rules
@@ -220,7 +220,7 @@ def _weigh(scales: _Scales, on: On, *, has_shape: bool) -> None:
         # If cleaning has dropped the piece that the limit cut, the one before it is whole.
         case.cut = case.cut and _last_piece(before, rules) == _last_piece(case.fields, rules)
     scales.run(stages[Stage.ENDING])
-    if not has_shape:
+    if not case.usable:
         return
 
     if violations := shape.violations(case.value):
@@ -254,7 +254,8 @@ def open_case(
     fields = Fields({}) if answer.value is None else shape.fields(answer.value)
     case = Case(task, rules, shape, answer.value, fields, answer.rest, answer.cut)
     case.phrases = rulebook.phrases
-    case.rejected, case.finished = not answer.usable, finish_of(finish_reason) is Finish.STOPPED
+    case.usable, case.rejected = answer.usable, not answer.usable
+    case.finished = finish_of(finish_reason) is Finish.STOPPED
     return case, answer
 
 

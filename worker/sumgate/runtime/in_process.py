@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from concurrent.futures import CancelledError, Future
 from contextlib import closing
+from dataclasses import replace
 from types import EllipsisType
 from typing import Any
 
@@ -28,11 +29,11 @@ from sumgate.models.work import Entry, Known, Role
 from sumgate.policy import admission
 from sumgate.policy.chunks import ChunkChange, record_of
 from sumgate.policy.outages import NEEDS_A_PERSON
-from sumgate.profiles import Profiles
+from sumgate.profiles import Profiles, timed
 from sumgate.runtime.calling import Outcome, attempt
 from sumgate.runtime.model_calls import Work, plan_call
 from sumgate.settings.all import Settings
-from sumgate.settings.load import load_settings
+from sumgate.settings.load import load_profile, load_settings
 
 Generate = Callable[[ChatRequest], object]
 
@@ -63,7 +64,7 @@ def gate(
     """Summarise `source`, or mend `output`, until it is accepted, held or failed.
 
     `generate` takes a `ChatRequest` and returns text or a reply; without it the configured model
-    is called. Further keywords are settings, such as `max_attempts=2`, and beat `SUMGATE_*`.
+    is called. Further keywords are settings, such as `max_attempts=2`, and beat all others.
 
     Raises `InvalidChunk` and `SettingsError` before any call, and whatever `generate` raises.
     A `CallFailed` is not raised: it is treated as the worker treats it.
@@ -147,15 +148,17 @@ def _profiles(
     overrides: dict[str, object],
 ) -> tuple[Settings, Profiles]:
     """One profile's settings as if they were the only ones, and the caller's rules on top."""
-    settings = load_settings(**overrides)
-    if name is not None and name not in settings.profiles:
-        Profiles(settings)[name]  # raises, naming those that there are
-    own = settings.of(name).model_copy(update={"profiles": {}})
+    own = load_settings(**overrides) if name is None else load_profile(name, **overrides)
+    if own is None:
+        own = Profiles(load_settings())[name].settings  # raises, naming those that there are
+    has_profiles = bool(name or own.profiles)
+    own = own.model_copy(update={"profiles": {}})
     if own.generator == "producer":
         own = own.model_copy(update={"generator": "model"})
     # A severity that is set outside the profiles may be meant for another one's check.
-    elsewhere = own.severity if settings.profiles else ()
+    elsewhere = own.severity if has_profiles else ()
     rulebook = rulebook_of(own, shape, checks, severity, elsewhere)
+    rulebook = replace(rulebook, user_checks=timed(rulebook.user_checks, own))
     own = own.model_copy(update={"severity": rulebook.settings.severity})
     return own, Profiles(own, rulebook)
 

@@ -39,6 +39,19 @@ def load_settings(**overrides: object) -> Settings:
     return settings.model_copy(update={"profiles": profiles}) if profiles else settings
 
 
+def load_profile(name: str, **overrides: object) -> Settings | None:
+    """One profile's settings, if there is such a profile. Here `overrides` beat its own too."""
+    values, tables = _read(overrides)
+    if name not in tables:
+        return None
+    table = dict(tables[name])
+    for url in _GOES_WITH.keys() & table.keys() & overrides.keys():
+        if overrides[url] != table[url]:
+            table = {key: value for key, value in table.items() if key not in _GOES_WITH[url]}
+    explicit = {key: value for key, value in overrides.items() if key in PROFILE_SETTINGS}
+    return _profile(name, values, table | explicit)
+
+
 def profile_tables() -> dict[str, Table]:
     """What each profile sets, as it was written."""
     return _read({})[1]
@@ -88,7 +101,7 @@ def _profile(name: str, values: Table, table: Table) -> Settings:
     settings = _validated(merged, str, place)
     if values.get("severity") and table.get("severity") != "":
         # A profile's own switch, such as `retouched = false`, beats a severity that it inherits.
-        outer = _validated(values, str).severity.items()
+        outer = _validated({"severity": values["severity"]}, str).severity.items()
         merged["severity"] = {
             rule: level for rule, level in outer if SWITCHES.get(rule) not in table
         }

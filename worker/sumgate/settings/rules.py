@@ -155,7 +155,7 @@ class RuleSettings(LanguageSettings, NestingLimit):
     )
     note_max_points: Count = Field(4, description="The most points that such a note may become.")
 
-    placeholders: bool = Field(True, description="A placeholder such as `[ID]` counts as blank.")
+    placeholders: bool = Field(True, description="Reject a placeholder such as `[ID]`.")
 
     phrases: Names = Field(
         (), description="TOML files with more phrases of refusals, chatter, slots and prompts."
@@ -220,6 +220,12 @@ class RuleSettings(LanguageSettings, NestingLimit):
                 if fewest > most and (path == other or EVERY_LIST in (path, other)):
                     raise ValueError("SUMGATE_MIN_ITEMS is above SUMGATE_MAX_ITEMS")
         return self
+
+    def is_off(self, rule: str) -> bool:
+        """Only the rule itself may go by this: no other rule, and no cleaning."""
+        if rule in SWITCHES:
+            return not getattr(self, SWITCHES[rule])
+        return self.severity.get(rule) is Severity.OFF
 
     def __hash__(self) -> int:
         """pydantic's own hash cannot take the tables. Equal settings still have equal hashes."""

@@ -1,5 +1,6 @@
 """Faults that show in a field by itself: it is blank, it loops, or it is too wide a headline."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from sumgate.judging.case import Case
@@ -13,11 +14,11 @@ _MOST_LOOPS = 10
 
 
 def find_blanks(case: Case) -> Iterator[Observation]:
-    fields, rules = case.fields, case.rules
+    fields = case.fields
     for path in fields.required:
-        if is_blank(fields.prose[path], rules):
+        if is_blank(fields.prose[path]):
             yield _emptiness(path, [fields.prose[path]])
-    if fields.body is not None and all(is_blank(text, rules) for text in fields.body):
+    if fields.body is not None and all(is_blank(text) for text in fields.body):
         yield _emptiness(None, fields.body)
 
 
@@ -29,13 +30,15 @@ def _emptiness(path: str | None, texts: Sequence[str]) -> Observation:
 
 
 def find_loops(case: Case) -> Iterator[Observation]:
-    """The first in each field. What repeats from one field to the next is left to cleaning."""
+    """Each rule's first in each field. What repeats across fields is left to cleaning."""
     texts = case.fields.prose.items() if case.value else [(None, case.rest)]
     placed = [(path, line) for path, text in texts for line in text.splitlines()]
-    rules, seen = case.rules, set()
+    rules = case.rules
+    seen: defaultdict[str, set[str | None]] = defaultdict(set)
     for at, loop in loops_in([line for _, line in placed], rules):
-        if (path := placed[at][0]) not in seen:
-            seen.add(path)
+        path, paths = placed[at][0], seen[loop.rule]
+        if path not in paths and len(paths) < _MOST_LOOPS:
+            paths.add(path)
             of_one = loop.rule == "character_loop"
             yield Observation(
                 rule=loop.rule,
@@ -44,8 +47,6 @@ def find_loops(case: Case) -> Iterator[Observation]:
                 limit=rules.loop_characters if of_one else rules.loop_repeats,
                 evidence=excerpt(loop.phrase),
             )
-            if len(seen) == _MOST_LOOPS:
-                return
 
 
 def headline_width(headline: str) -> int:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from copy import deepcopy
 from itertools import accumulate, islice
+from time import thread_time
 
 import regex
 
@@ -19,7 +20,7 @@ UserCheck = Callable[[Candidate], Iterable[Problem] | None]
 
 MOST_FOUND = 10
 _MOST_ADVICE_CHARS = 500
-# A badly written pattern can take for ever on some texts.
+# A badly written pattern can take for ever on some texts. This is for a whole answer.
 _PATTERN_SECONDS = 1
 
 
@@ -86,7 +87,7 @@ def find_too_long(case: Case) -> Iterator[Observation]:
 
 
 def find_forbidden(case: Case) -> Iterator[Observation]:
-    for pattern in case.rules.forbidden:
+    for pattern in () if case.rules.is_off("forbidden") else case.rules.forbidden:
         try:
             yield from islice(_matches(pattern, case), MOST_FOUND)
         except TimeoutError:
@@ -97,8 +98,11 @@ def _matches(pattern: str, case: Case) -> Iterator[Observation]:
     compiled, seen = regex.compile(nfc(pattern)), False
     # A text's code blocks are no fields, but would be published too.
     whole = {"": case.value} if isinstance(case.value, str) else {}
+    deadline = thread_time() + _PATTERN_SECONDS
     for path, text in (_texts(case) | whole).items():
-        if (path or not seen) and (found := compiled.search(nfc(text), timeout=_PATTERN_SECONDS)):
+        if (left := deadline - thread_time()) <= 0:
+            raise TimeoutError
+        if (path or not seen) and (found := compiled.search(nfc(text), timeout=left)):
             seen, match = True, excerpt(tidy_spaces(found[0]))
             advice = f'Leave out "{match}" and anything like it.'
             yield Observation(

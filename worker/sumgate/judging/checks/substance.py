@@ -185,7 +185,7 @@ def find_chatter(case: Case) -> Iterator[Observation]:
     kinds, text = case.glance().kinds, case.glance().text
     if (
         kinds
-        and not case.rejected
+        and case.usable
         and (
             "chatter" in kinds
             or ("openers" in kinds and ("!" in text or "！" in text))
@@ -282,7 +282,7 @@ def find_slots(case: Case) -> Iterator[Observation]:
 
 def _slot_in(text: str, case: Case) -> str | None:
     # A field that is nothing else counts as blank, and is dealt with as such.
-    if is_blank(text, case.rules):
+    if is_blank(text):
         return None
     if "fillers" in case.glance().kinds and case.phrases.has(words_of(text), "fillers"):
         return text.strip(" .")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from sumgate.judging.case import Case
-from sumgate.judging.language.audit import audit, prove
+from sumgate.judging.language.audit import audit, prove, stray_words
 from sumgate.judging.text.cleaning import ends_sentence, is_blank
 from sumgate.judging.text.measuring import excerpt, width
 from sumgate.judging.text.numbers import Number, Values, stated
@@ -52,7 +52,7 @@ def _faults(original: str, text: str, case: Case) -> Iterator[Observation]:
     if len(text) > rules.max_answer_chars:
         yield Observation(rule="answer_length", measured=len(text), limit=rules.max_answer_chars)
         return
-    if is_blank(text, rules):
+    if is_blank(text):
         yield Observation(rule="blank")
     shorter, longer = sorted(width(side.strip()) + _SLACK_COLUMNS for side in (original, text))
     if longer / shorter >= (limit := rules.translation_length_ratio):
@@ -70,6 +70,8 @@ def _faults(original: str, text: str, case: Case) -> Iterator[Observation]:
     own, before = _without_terms(text, case), _without_terms(original, case)
     if task.language and not prove(own, before, task.language, task.source, rules):
         yield Observation(rule="not_target_language")
+    elif task.language and (stray := stray_words(own, task.language, task.source, rules)):
+        yield Observation(rule="stray_script", evidence=excerpt(stray))
 
 
 def _shrunk(original: str, text: str, target: str, ratio: float) -> Observation | None:

@@ -13,6 +13,7 @@ from sumgate.models.verdict import EVIDENCE_CHARS, Finding, Reason
 from sumgate.settings.rules import LanguageSettings
 
 _LEFT_OVER_WORDS = 5
+_SURELY_READ_CHARS = detector.READ_BYTES // 4
 # Four words in a row that are no names, figures or code.
 _SENTENCE = re.compile(r" [^\sA-Z\d_=/(]{1,25}" * 4 + "(?: |$)")
 _LATIN_WORD = re.compile("[A-Za-z][A-Za-z]+")
@@ -26,7 +27,7 @@ def audit(
     rules: LanguageSettings,
     headlines: Container[str] = ("headline",),
 ) -> list[Finding]:
-    """A `wrongLanguage` for each mismatched field, or one `languageIndeterminate`, or nothing.
+    """A `wrongLanguage` for each mismatched field, or a `languageIndeterminate`, or nothing.
 
     `headlines` names the fields that are headlines, whose capitals do not make them names.
     """
@@ -41,7 +42,7 @@ def audit(
             doubtful[name] = text
     # The last first: a point is more often a plain sentence than a headline is.
     clear = any(_is_clearly(wanted, text) for text in reversed(likely))
-    if clear and not doubtful:
+    if clear and not doubtful and all(len(text) < _SURELY_READ_CHARS for text in likely):
         return []
 
     context = Source(source)
@@ -54,6 +55,7 @@ def audit(
     # An answer that is all in an unknown language is held. One such field among matches is wrong.
     unfit = (Fit.MISMATCH, Fit.UNKNOWN) if matched else (Fit.MISMATCH,)
     wrong = {name: reading for name, reading in readings.items() if reading.fit in unfit}
+    untold = []
     if not matched:
         # Fields that are too short to tell alone are told by the answer as a whole.
         whole = examine("\n".join(fields.values()), wanted, context, rules)
@@ -64,8 +66,14 @@ def audit(
                 if name in wrong or _goes_with(whole, each, is_headline=name in headlines)
             }
         if not wrong and whole.fit is not Fit.MATCH:
-            return [Finding(reason=Reason.LANGUAGE_INDETERMINATE, rule="no_language", limit=target)]
-    return [
+            reason = Reason.LANGUAGE_INDETERMINATE
+            untold.append(Finding(reason=reason, rule="no_language", limit=target))
+    for name, text in fields.items():
+        if name not in wrong:
+            stray = readings[name].stray if name in readings else None
+            if fault := _later_mismatch(text, wanted, context, rules) or stray:
+                wrong[name] = fault
+    return untold + [
         Finding(
             reason=Reason.WRONG_LANGUAGE,
             rule=reading.rule,
@@ -74,15 +82,38 @@ def audit(
             limit=target,
             evidence=(reading.evidence or fields[name])[:EVIDENCE_CHARS],
         )
-        for name, reading in wrong.items()
+        for name in fields
+        if (reading := wrong.get(name))
     ]
+
+
+def _later_mismatch(
+    text: str, target: Target, source: Source, rules: LanguageSettings
+) -> Reading | None:
+    """The detector reads only the start of a long field, so the rest is examined in stretches."""
+    if len(text) < _SURELY_READ_CHARS or len(text.encode()) <= detector.READ_BYTES:
+        return None
+    # From the end, so that the last stretch is a whole one. The first has been examined.
+    size = detector.READ_BYTES * len(text) // len(text.encode()) // 2
+    for end in range(len(text), 2 * size, -size):
+        if not _looks_like(target, stretch := text[end - size : end]):
+            reading = examine(stretch, target, source, rules)
+            if reading.fit is Fit.MISMATCH:
+                return reading._replace(evidence=stretch)
+    return None
+
+
+def stray_words(text: str, target: str, source: str, rules: LanguageSettings) -> str | None:
+    """Those of a text that is not in another language altogether."""
+    stray = examine(text, target_of(target), Source(source), rules).stray
+    return stray.evidence if stray else None
 
 
 def prove(text: str, original: str, target: str, source: str, rules: LanguageSettings) -> bool:
     """Whether `text`, a translation of `original`, is in the target language."""
     wanted, context = target_of(target), Source(source)
     after = examine(text, wanted, context, rules)
-    if after.fit in (Fit.MISMATCH, Fit.UNKNOWN):
+    if after.fit in (Fit.MISMATCH, Fit.UNKNOWN) or _later_mismatch(text, wanted, context, rules):
         return False
     if after.fit is Fit.MATCH:
         left = _left_over(text, original)
@@ -94,13 +125,13 @@ def prove(text: str, original: str, target: str, source: str, rules: LanguageSet
             or examine(prose.joined(left), wanted, context, rules).fit is not Fit.MISMATCH
         )
     before = examine(original, wanted, context, rules)
-    if before.fit is Fit.NO_LANGUAGE:
+    if before.fit is Fit.NO_LANGUAGE and not before.stray:
         return True
     # A few words cannot be told by themselves. They pass if they are in the target's script, are
     # not the original's, and do not lean to its language.
     words = {word.text.casefold() for word in prose.read(text).written_in(*wanted.scripts)}
     old = {word.text.casefold() for word in prose.read(original).words}
-    if before.rule == "stray_script":
+    if before.stray:
         return bool(words)
     return bool(words - old) and (after.language is None or after.language != before.language)
 

@@ -12,7 +12,7 @@ import eldc
 from sumgate.models.lenient import well_formed
 
 _SCORES = 8
-_READ_BYTES = 1000
+READ_BYTES = 1000
 # The library weighs each word for each language. A language's own words average about 2, so a text
 # is in it from the first of these averages up, and is foreign to it up to the second.
 _TYPICAL = 1.5
@@ -93,7 +93,7 @@ def reported_as(code: str) -> tuple[str, ...]:
 
 def _readable(text: str) -> str:
     """The library stops at a NUL, and raises on a lone surrogate."""
-    return well_formed(text[:_READ_BYTES].replace("\0", " "))
+    return well_formed(text[:READ_BYTES].replace("\0", " "))
 
 
 def _start(text: str) -> str:
@@ -101,6 +101,6 @@ def _start(text: str) -> str:
     data = text.encode()
     return (
         text
-        if len(data) <= _READ_BYTES
-        else getincrementaldecoder("utf-8")().decode(data[:_READ_BYTES])
+        if len(data) <= READ_BYTES
+        else getincrementaldecoder("utf-8")().decode(data[:READ_BYTES])
     )

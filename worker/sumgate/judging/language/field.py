@@ -88,6 +88,8 @@ class Reading(NamedTuple):
     """The language that the field is in, or most likely in, where that is not the target."""
     rule: str = "other_language"
     evidence: str | None = None
+    stray: "Reading | None" = None
+    """Words in a stray script, in a field that is no mismatch otherwise."""
 
 
 def examine(text: str, target: Target, source: Source, rules: LanguageSettings) -> Reading:
@@ -104,13 +106,14 @@ def examine(text: str, target: Target, source: Source, rules: LanguageSettings) 
         reading = Reading(Fit.MATCH)
     else:
         reading = _in_a_shared_script(field, script, target, source, rules.language_lead)
-    if reading.fit is Fit.MISMATCH or not rules.stray_script:
+    if reading.fit is Fit.MISMATCH:
         return reading
     if stray := _stray_words(field, target, source):
         language = language_in_script(stray[0].script, joined(stray))
-        return Reading(Fit.MISMATCH, language, "stray_script", joined(stray))
+        found = Reading(Fit.MISMATCH, language, "stray_script", joined(stray))
+        return reading._replace(stray=found)
     if piece := chinese_within(field.text, target.code, source):
-        return Reading(Fit.MISMATCH, "zh", "stray_script", piece)
+        return reading._replace(stray=Reading(Fit.MISMATCH, "zh", "stray_script", piece))
     return reading
 
 

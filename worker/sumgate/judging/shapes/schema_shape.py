@@ -120,7 +120,7 @@ class SchemaShape(JsonShape):
 
         def says_nothing(item: Any) -> bool:
             leaves = (part for _, part in parts(item) if not isinstance(part, dict | list | None))
-            return all(isinstance(leaf, str) and is_blank(leaf, rules) for leaf in leaves)
+            return all(isinstance(leaf, str) and is_blank(leaf) for leaf in leaves)
 
         def clean(value: Any, path: str, *, item: bool = False) -> Any:
             if isinstance(value, dict):

@@ -60,11 +60,11 @@ def is_invisible(text: str) -> bool:
     return _INVISIBLE.fullmatch(text) is not None
 
 
-def is_blank(text: str, rules: RuleSettings) -> bool:
+def is_blank(text: str) -> bool:
     """It says nothing: it is invisible, or a placeholder such as `[ID]`."""
     if _WORDS.match(text):
         return False
-    return is_invisible(text) or (rules.placeholders and _PLACEHOLDER.fullmatch(text) is not None)
+    return is_invisible(text) or _PLACEHOLDER.fullmatch(text) is not None
 
 
 def tidy_spaces(text: str) -> str:
@@ -144,7 +144,7 @@ def _split(line: str, rules: RuleSettings) -> list[str]:
         parts = sentences(line)
         if len(parts) > 1:
             return [piece for part in parts for piece in _split(part, rules)]
-    return [] if is_blank(line, rules) else [line]
+    return [] if is_blank(line) else [line]
 
 
 def _identity(key: str, text: str) -> tuple[str, ...]:

@@ -1,8 +1,8 @@
 """Finds a character or phrase that stands several times back to back in one line."""
 
 import re
-from collections.abc import Hashable, Iterator, Sequence
-from itertools import compress, pairwise
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from itertools import compress, islice, pairwise
 from operator import eq
 from typing import NamedTuple
 
@@ -44,28 +44,48 @@ class Loop(NamedTuple):
     """`start` and `end` are places in the line's NFC form."""
 
 
+_Finder = Callable[[str, RuleSettings], Iterator[Loop]]
+
+
 def find_loop(line: str, rules: RuleSettings) -> Loop | None:
-    """The first loop in a line: of one character, of words, inside a word, or in unspaced text."""
-    return next((loop for _, loop in loops_in([line], rules)), None)
+    """The first loop in a line whose rule is on."""
+    return next((loop for _, loop in loops_in([line], rules) if not rules.is_off(loop.rule)), None)
 
 
 def loops_in(lines: list[str], rules: RuleSettings) -> Iterator[tuple[int, Loop]]:
-    """The first loop of each line that has one, with the line's index. They hold no newlines."""
+    """Each rule's first loop in each line, with the line's index. The lines hold no newlines.
+
+    A loop is one rule's alone: the rules after it see only its first turn.
+    """
     text, times = nfc("\n".join(lines)), rules.loop_repeats
-    runs = rules.run_loop and _has_room_for_a_run(text)
-    unspaced = rules.unspaced_loop and may_be_unspaced(text)
+    runs, unspaced = _has_room_for_a_run(text), may_be_unspaced(text)
     for at, rough in enumerate(_rough(text).split("\n") if lines else ()):
-        words, loop = rough.split(), None
-        if len(words) < 2:
-            loop = _find_one_character(nfc(lines[at]), rules)
-        elif _repeated_pairs(words) >= times - 1 and any(cycles(words, times)):
-            loop = _find_phrase(nfc(lines[at]), rules)
-        if not loop and runs:
-            loop = _find_run(nfc(lines[at]), times)
-        if not loop and unspaced and may_be_unspaced(rough):
-            loop = _find_unspaced(lines[at], words, rules)
-        if loop:
+        words = rough.split()
+        if len(words) < 2 and (loop := _find_one_character(nfc(lines[at]), rules)):
             yield at, loop
+            continue
+        finders: list[_Finder] = []
+        if _repeated_pairs(words) >= times - 1 and any(cycles(words, times)):
+            finders += _find_phrases, _find_long_phrases
+        if runs:
+            finders.append(_find_runs)
+        span = rules.unspaced_loop_chars
+        if unspaced and may_be_unspaced(rough) and any(cycles("".join(words), times, span)):
+            finders.append(_find_unspaced)
+        line = nfc(lines[at]) if finders else ""
+        for find in finders:
+            if loops := list(find(line, rules)):
+                yield at, loops[0]
+                line = _with_first_turns(line, loops)
+
+
+def _with_first_turns(line: str, loops: list[Loop]) -> str:
+    """With spaces for the later turns, so that all else keeps its place."""
+    characters = list(line)
+    for loop in loops:
+        second = loop.start + len(loop.phrase)
+        characters[second : loop.end] = " " * (loop.end - second)
+    return "".join(characters)
 
 
 def _rough(text: str) -> str:
@@ -90,51 +110,51 @@ def _find_one_character(line: str, rules: RuleSettings) -> Loop | None:
     return None
 
 
-def _find_phrase(line: str, rules: RuleSettings) -> Loop | None:
+def _find_phrases(line: str, rules: RuleSettings) -> Iterator[Loop]:
     """Words that loop: `and then and then and then`."""
-    for period, loop in _loops(_WORD, line, rules.loop_repeats):
-        if period <= rules.loop_phrase_words:
-            return loop
-        return loop._replace(rule="long_loop") if rules.long_loop else None
-    return None
+    return _loops("phrase_loop", _WORD, line, rules.loop_repeats, longest=rules.loop_phrase_words)
 
 
-def _find_unspaced(line: str, words: list[str], rules: RuleSettings) -> Loop | None:
+def _find_long_phrases(line: str, rules: RuleSettings) -> Iterator[Loop]:
+    """Whatever words still loop once the short phrases are gone."""
+    return islice(_loops("long_loop", _WORD, line, rules.loop_repeats), 1)
+
+
+def _find_unspaced(line: str, rules: RuleSettings) -> Iterator[Loop]:
     """Characters that loop in a script without spaces: `会议会议会议`."""
     times, span = rules.loop_repeats, rules.unspaced_loop_chars
-    if any(cycles("".join(words), times, span)):
-        for _, loop in _loops(_UNSPACED_LETTER_OR_WORD, nfc(line), times, span):
-            # A loop of spaced words is left to `_find_phrase`, whose rule may be switched off.
-            return loop._replace(rule="unspaced_loop") if _UNSPACED.search(loop.phrase) else None
-    return None
+    first = islice(_loops("unspaced_loop", _UNSPACED_LETTER_OR_WORD, line, times, span), 1)
+    return (loop for loop in first if _UNSPACED.search(loop.phrase))
 
 
-def _find_run(line: str, times: int) -> Loop | None:
+def _find_runs(line: str, rules: RuleSettings) -> Iterator[Loop]:
     """Characters that loop inside one long word of a spaced script: `hahahaha…`."""
     for run in _RUN.finditer(line) if _has_room_for_a_run(line) else ():
-        for first, period, repeats in cycles(run[0], times, _RUN_CHARS):
+        for first, period, repeats in islice(cycles(run[0], rules.loop_repeats, _RUN_CHARS), 1):
             start = run.start() + first
             phrase = line[start : start + period]
-            return Loop("run_loop", phrase, repeats, start, start + period * repeats)
-    return None
+            yield Loop("run_loop", phrase, repeats, start, start + period * repeats)
 
 
 def _loops(
-    token: regex.Pattern[str], line: str, times: int, span: int = 0
-) -> Iterator[tuple[int, Loop]]:
-    """Each loop of tokens, with the number of tokens in its phrase."""
+    rule: str, token: regex.Pattern[str], line: str, times: int, span: int = 0, longest: int = 0
+) -> Iterator[Loop]:
+    """Each loop of tokens."""
     places = [found.span() for found in token.finditer(line)]
-    for first, period, repeats in cycles([line[a:b].lower() for a, b in places], times, span):
+    tokens = [line[start:end].lower() for start, end in places]
+    for first, period, repeats in cycles(tokens, times, span, longest):
         start = places[first][0]
         phrase = line[start : places[first + period - 1][1]]
-        end = places[first + period * repeats - 1][1]
-        yield period, Loop("phrase_loop", phrase, repeats, start, end)
+        yield Loop(rule, phrase, repeats, start, places[first + period * repeats - 1][1])
 
 
-def cycles(items: Sequence[Hashable], times: int, span: int = 0) -> Iterator[tuple[int, int, int]]:
+def cycles(
+    items: Sequence[Hashable], times: int, span: int = 0, longest: int = 0
+) -> Iterator[tuple[int, int, int]]:
     """Start, length and count of each phrase that stands at least `times` times in a row.
 
-    Short phrases come first. `span` is the fewest items that all its turns must have together.
+    Short phrases come first. `span` is the fewest items that all its turns must have together,
+    and `longest`, if given, the most that one turn may have.
 
     A loop's first turn, of length p, covers a place that is a multiple of p, so only those places
     are tried: n log n steps in all, where a regular expression with a back-reference takes n².
@@ -148,7 +168,7 @@ def cycles(items: Sequence[Hashable], times: int, span: int = 0) -> Iterator[tup
         repeated = _repeated_pairs(items)
     if repeated < fewest:
         return
-    for period in range(1, min(size // times, repeated // (times - 1)) + 1):
+    for period in range(1, min(size // times, repeated // (times - 1), longest or size) + 1):
         reach = period * (times - 1)
         end = 0
         alike = map(eq, items[::period], items[reach::period])
