@@ -140,6 +140,26 @@ def test_sentinel_waits_for_a_replica_unless_told_not_to(replicated, monkeypatch
         replicated.replica.process.send_signal(signal.SIGCONT)
 
 
+def test_a_review_and_a_forget_wait_for_the_replicas_too(replicated, tmp_path, monkeypatch):
+    monkeypatch.setenv("SUMGATE_SENTINEL_PASSWORD", replicated.settings["sentinel_password"])
+    with Pipeline(replicated, tmp_path, **replicated.settings) as pipeline:
+        pipeline.start("--queues=judge")
+        assert pipeline.finish(chunk(NO_LANGUAGE, document_id="d"))["status"] == "held"
+        options = {"redis_master": "main", "namespace": pipeline.settings["namespace"]}
+        with (
+            monkeypatch.context() as brief,
+            Client(replicated.url, min_replicas=2, **options) as client,
+        ):
+            brief.setattr("sumgate.store.database.REPLICA_WAIT_SECONDS", 0.1)
+            with pytest.raises(StoreUnavailable, match="could still undo"):
+                client.accept("d", 0, by="me")
+            with pytest.raises(StoreUnavailable, match="could still undo"):
+                client.forget("other")
+        with Client(replicated.url, **options) as client:
+            assert client.forget("d").chunks == 1
+        assert replicated.replica.redis.keys(pipeline.key("doc:*")) == []
+
+
 def test_a_script_whose_reply_is_lost_is_not_run_again(pipeline, monkeypatch):
     read = redis.Connection.read_response
 

@@ -68,6 +68,7 @@ class Forgetting:
         found.dead_letters = self._erase_from(streams.dead)
         if not self._dry_run:
             self._make_known()
+            self._store.database.replicate(self._store.settings.min_replicas)
         return found
 
     def _runs(self) -> list[str | None]:

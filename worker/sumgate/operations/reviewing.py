@@ -139,6 +139,7 @@ class Reviews:
             )
         if self._store.commit([change]):
             raise NotHeld("the chunk has just been changed by someone else")
+        self._store.database.replicate(self._store.settings.min_replicas)
         return state.status
 
     @cached_property

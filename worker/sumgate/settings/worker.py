@@ -31,7 +31,7 @@ class WorkerSettings(SettingsGroup):
         None,  # type: ignore[assignment]
         ge=0,
         validate_default=True,
-        description="The client confirms a message only once so many replicas have it."
+        description="A message, review or `forget` is confirmed once so many replicas have it."
         " By default 1 with `sentinel://`, else 0.",
     )
     volatile_redis: bool = Field(

@@ -79,20 +79,26 @@ class Database:
 
     def offer(self, name: str, *, replicas: int, even_if_full: bool, **arguments: object) -> Any:
         """As `script`, for a producer's messages. It returns once `replicas` have them too."""
-        script, args = self._script(name), [_packed(arguments)] + [_EVEN_IF_FULL] * even_if_full
+        args = [_packed(arguments)] + [_EVEN_IF_FULL] * even_if_full
         if not replicas:
             with self._explained():
-                return script(args=args)
-        wait = ("WAIT", replicas, milliseconds(REPLICA_WAIT_SECONDS))
+                return self._script(name)(args=args)
         # Asked first too, or each try would leave a duplicate while a replica is missing.
-        self._require(replicas, self.call(*wait), "nothing more was sent")
-        # WAIT covers only the writes of its own connection.
-        with self._explained(), self._redis.pipeline(transaction=False) as pipeline:
-            script(args=args, client=pipeline)
-            pipeline.execute_command(*wait)  # type: ignore[no-untyped-call]
-            reply, copies = pipeline.execute()
+        self._require(replicas, self.call(*_wait_for(replicas)), "nothing more was sent")
+        reply, copies = self._and_wait(name, args, replicas)
         self._require(replicas, copies, "what was sent last is not safe yet, so send it again")
         return reply
+
+    def replicate(self, replicas: int) -> None:
+        """Returns once `replicas` have all that was written so far, so no failover undoes it."""
+        if not replicas:
+            return
+        # A replica that has this write has all earlier ones too.
+        write = [["HINCRBY", self.keys.meta, "replicated", "1"]]
+        _, copies = self._and_wait(
+            "commands", [_packed({"commands": write}), _EVEN_IF_FULL], replicas
+        )
+        self._require(replicas, copies, "it is done, but a failover could still undo it")
 
     def read(self, *command: object) -> list[StreamEntry]:
         """XREAD or XREADGROUP on one stream."""
@@ -121,6 +127,14 @@ class Database:
     def _in_a_script(self, commands: Sequence[Sequence[Any]]) -> list[Any]:
         encode = self._redis.get_encoder().encode
         return list(self.script("commands", commands=[list(map(encode, c)) for c in commands]))
+
+    def _and_wait(self, name: str, args: list[bytes], replicas: int) -> list[Any]:
+        """The script's reply, and how many replicas have its writes."""
+        # WAIT covers only the writes of its own connection.
+        with self._explained(), self._redis.pipeline(transaction=False) as pipeline:
+            self._script(name)(args=args, client=pipeline)
+            pipeline.execute_command(*_wait_for(replicas))  # type: ignore[no-untyped-call]
+            return list(pipeline.execute())
 
     def _require(self, replicas: int, copies: int, outcome: str) -> None:
         if copies < replicas:
@@ -174,6 +188,10 @@ class Database:
             if getattr(ours, "cause", None) in (RedisOutage.READ_ONLY, RedisOutage.MASTER_DOWN):
                 self._reconnect()
             raise ours from None
+
+
+def _wait_for(replicas: int) -> tuple[str, int, int]:
+    return "WAIT", replicas, milliseconds(REPLICA_WAIT_SECONDS)
 
 
 def _packed(arguments: dict[str, object]) -> bytes:
