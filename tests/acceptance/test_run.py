@@ -203,6 +203,19 @@ def test_an_interrupted_run_resumes_without_paying_again(tmp_path, server, numbe
     assert "duplicate" not in done.stderr
 
 
+def test_a_resumed_run_takes_a_mended_dead_letter_but_no_other_change(tmp_path):
+    def run(lines):
+        return sumgate(tmp_path, "run", "-", "--log", os.devnull, "--state", "kept", stdin=lines)
+
+    (tmp_path / "kept").mkdir(mode=0o755)
+    twice = line("a") + line("a", "Sure!")
+    assert run(twice + line("b", language="elvish")).returncode == 1
+    assert (tmp_path / "kept").stat().st_mode & 0o077 == 0
+    assert run(twice + line("b")).returncode == 0
+    done = run(twice + line("b", "Sure!"))
+    assert (done.returncode, "line 3 has changed" in done.stderr) == (2, True)
+
+
 def test_a_resumed_run_tries_again_what_an_outage_failed_and_prints_what_stands(tmp_path, server):
     def run(lines, **settings):
         arguments = ("run", "-", "--log", os.devnull, "--state", "kept")

@@ -17,11 +17,13 @@ from sumgate.models.records import Cause, ChunkStatus
 from sumgate.models.work import JOB_QUEUES
 from sumgate.operations.parked import Selection, retry
 from sumgate.runtime.private.feed import Feed, LineIndex
+from sumgate.runtime.private.kept_input import KeptInput
 from sumgate.runtime.private.ollama import private_model
 from sumgate.runtime.private.processes import Child, ChildEnded, running
 from sumgate.runtime.private.redis_server import private_redis
 from sumgate.runtime.private.setup import Setup
-from sumgate.runtime.private.state_folder import state_folder
+from sumgate.runtime.private.state_folder import StateFolder, state_folder
+from sumgate.store import lookup
 from sumgate.store.overview import resume_queue
 from sumgate.store.store import Pending, Store
 from sumgate.store.streams import START, Streams
@@ -71,6 +73,7 @@ def run_pipeline(messages: Iterator[Message], setup: Setup, watcher: Watcher) ->
             store,
             watcher,
             resumption,
+            stack.enter_context(_kept_input(state, store)) if state else None,
         )
         watcher.started()
         try:
@@ -86,6 +89,12 @@ def run_pipeline(messages: Iterator[Message], setup: Setup, watcher: Watcher) ->
         return run.feed.failure
 
 
+@contextmanager
+def _kept_input(state: StateFolder, store: Store) -> Iterator[KeptInput]:
+    with (state.path / "input.digests").open("a+b", buffering=0) as file:
+        yield KeptInput(file, lambda job: any(lookup.fetch(store.database, [job])))
+
+
 class _Run:
     def __init__(
         self,
@@ -95,6 +104,7 @@ class _Run:
         store: Store,
         watcher: Watcher,
         resumption: "_Resumption | None",
+        kept: KeptInput | None,
     ) -> None:
         self.feed = feed
         self._lines = lines
@@ -102,6 +112,7 @@ class _Run:
         self._store = store
         self._watcher = watcher
         self._resumption = resumption
+        self._kept = kept
         self._last_read = "0"
 
     def step(self) -> bool:
@@ -140,6 +151,8 @@ class _Run:
             if message.error:
                 self._watcher.dead_letter(message.line, message.error)
             else:
+                if self._kept:
+                    self._kept.check(message)
                 self._lines.add(message)
                 batch.append(message.data)
         if batch:

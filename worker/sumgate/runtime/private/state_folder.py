@@ -25,10 +25,11 @@ def state_folder(name: str) -> Iterator[StateFolder]:
     path = Path(name).absolute()
     with ExitStack() as stack:
         try:
-            # It will hold sources and answers.
-            path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            path.mkdir(parents=True, exist_ok=True)
             if not (path / _LOCK).exists() and any(path.iterdir()):
                 raise SumgateError(f"--state: {name} holds other files; name a new or empty folder")
+            # It will hold sources and answers, which Redis writes readable by all.
+            path.chmod(0o700)
             lock = stack.enter_context((path / _LOCK).open("ab"))
             _take(lock, name)
         except OSError as error:
