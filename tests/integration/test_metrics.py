@@ -46,7 +46,7 @@ def test_the_figures_are_those_of_the_run(pipeline):
     assert named(metrics, "model_latency_seconds_count") == {("generated",): 3, ("translated",): 1}
     assert metrics["dead_letters_total",] == metrics["duplicates_total",] == 1
     assert metrics["chunks_parked",] == 2
-    assert named(metrics, "breaker_state") == {("model", "closed"): 1, ("translator", "closed"): 1}
+    assert named(metrics, "breaker_state") == {("model", "closed"): 1}
 
 
 def test_warnings_are_counted_by_rule(pipeline):
@@ -67,7 +67,7 @@ def test_work_that_waits_shows_as_backlog_and_a_wrong_key_as_the_breaker(pipelin
         assert named(metrics, "backlog") == {("judge",): 2}
         assert list(named(metrics, "backlog_oldest_seconds")) == [("judge",)]
         pipeline.start()
-        until(lambda: exporter.scrape()["breaker_state", "model", "paused"])
+        until(lambda: exporter.scrape().get(("breaker_state", "model", "paused")))
         assert named(exporter.scrape(), "backlog") == {("regenerate",): 2}
 
 
