@@ -13,7 +13,7 @@ x-worker: &worker
     - path: .env
       required: false
   environment:
-    SUMGATE_REDIS_URL: redis://redis:6379/0
+    SUMGATE_REDIS_URL: redis://:${REDIS_PASSWORD:?put one in .env, as docs/deploying.md shows}@redis:6379/0
   depends_on:
     redis:
       condition: service_healthy
@@ -31,6 +31,11 @@ services:
       - ${REDIS_MAXMEMORY:-1gb}
       - --maxmemory-policy
       - noeviction
+      # Every user of the host can reach the port below.
+      - --requirepass
+      - ${REDIS_PASSWORD:?put one in .env, as docs/deploying.md shows}
+    environment:
+      REDISCLI_AUTH: ${REDIS_PASSWORD}
     restart: unless-stopped
     ports:
       - 127.0.0.1:${REDIS_PORT:-6379}:6379

@@ -26,7 +26,9 @@ pytestmark = pytest.mark.downloads
 def services(tmp_path_factory):
     folder = tmp_path_factory.mktemp("compose")
     shutil.copy(ROOT / "docker-compose.yml", folder)
-    (folder / ".env").write_text("SUMGATE_LANGUAGE=ko\nSUMGATE_REDIS_URL=redis://localhost:7000")
+    (folder / ".env").write_text(
+        "REDIS_PASSWORD=secret\nSUMGATE_LANGUAGE=ko\nSUMGATE_REDIS_URL=redis://localhost:7000"
+    )
     compose = find_or_fetch("docker-compose", "docker-compose")
     command = [compose, "--profile", "*", "config", "--format", "json"]
     return json.loads(subprocess.check_output(command, cwd=folder))["services"]
@@ -41,13 +43,14 @@ def test_no_port_is_open_beyond_this_machine(services):
 def test_workers_take_the_users_settings_but_the_containers_redis(services, name):
     assert services[name]["environment"] == {
         "SUMGATE_LANGUAGE": "ko",
-        "SUMGATE_REDIS_URL": "redis://redis:6379/0",
+        "REDIS_PASSWORD": "secret",
+        "SUMGATE_REDIS_URL": "redis://:secret@redis:6379/0",
     }
 
 
 def test_its_commands_together_pass_the_smoke_test(services, tmp_path):
     port = free_port()
-    url = f"redis://127.0.0.1:{port}/0"
+    url = f"redis://:secret@127.0.0.1:{port}/0"
     redis_command = [redis_binary(), *services["redis"]["command"][1:], "--port", str(port)]
     with ExitStack() as stack:
         server = stack.enter_context(
@@ -68,3 +71,12 @@ def test_its_commands_together_pass_the_smoke_test(services, tmp_path):
         assert sumgate(tmp_path, "health", redis_url=url).returncode == 0
         info = stack.enter_context(redis.Redis.from_url(url)).info()
         assert (info["aof_enabled"], info["maxmemory_policy"]) == (1, "noeviction")
+        with pytest.raises(redis.AuthenticationError):
+            stack.enter_context(redis.Redis("127.0.0.1", port)).ping()
+
+
+def test_it_does_not_start_without_a_password(tmp_path):
+    shutil.copy(ROOT / "docker-compose.yml", tmp_path)
+    command = [find_or_fetch("docker-compose", "docker-compose"), "config"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, "REDIS_PASSWORD" in done.stderr) == (1, True)
