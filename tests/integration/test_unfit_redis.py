@@ -7,7 +7,7 @@ import pytest
 
 from support.commands import json_lines
 from support.pipeline import Pipeline
-from support.servers import RedisServer, free_port, until
+from support.servers import RedisServer, until
 from support.texts import chunk
 
 DURABLE = ("--appendonly", "yes")
@@ -21,8 +21,11 @@ def evicting(policy, limit="1gb"):
 
 @contextmanager
 def on_redis(folder, *options):
+    # A cluster's node also listens 10,000 ports higher.
+    while (server := RedisServer(folder, *options)).port > 55535:
+        pass
     with (
-        RedisServer(folder, *options) as server,
+        server,
         Pipeline(server, folder, volatile_redis=None, model_url=None, model=None) as pipeline,
     ):
         yield pipeline
@@ -90,9 +93,7 @@ def test_a_worker_starts_while_the_replica_is_away(tmp_path, tmp_path_factory):
 
 @pytest.mark.parametrize(("slots", "database"), [(0, 0), (16384, 0), (16384, 1)])
 def test_a_cluster_is_named(tmp_path, slots, database):
-    # Its second port would be 10,000 higher, which may be taken or past the last.
-    cluster = ("--cluster-enabled", "yes", "--cluster-port", str(free_port()))
-    with on_redis(tmp_path, *DURABLE, *cluster) as pipeline:
+    with on_redis(tmp_path, *DURABLE, "--cluster-enabled", "yes") as pipeline:
         if slots:
             pipeline.redis.execute_command("CLUSTER", "ADDSLOTS", *range(slots))
         pipeline.settings["redis_url"] = f"redis://127.0.0.1:{pipeline.server.port}/{database}"
