@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from support import warm
 from support.pipeline import Pipeline, answer_well
 from support.real_model import real_model  # noqa: F401
 from support.servers import RedisServer
@@ -13,6 +14,12 @@ os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 # A slow machine is no fault of the code under test.
 settings.register_profile("untimed", deadline=None, suppress_health_check=[HealthCheck.too_slow])
 settings.load_profile("untimed")
+
+
+def pytest_configure(config):
+    """With several processes, the first starts the fork server for them all."""
+    if config.getoption("numprocesses", None):
+        warm.server()
 
 
 @pytest.fixture(scope="session")

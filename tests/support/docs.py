@@ -2,10 +2,12 @@
 
 import os
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
 
+from support import warm
 from support.machine import ROOT
 
 
@@ -15,11 +17,19 @@ def blocks(page, language):
 
 
 def python(code, env=None):
-    return subprocess.check_output([sys.executable, "-c", code], env=env, text=True)
+    command = [sys.executable, "-P", "-c", code]
+    with warm.popen(command, env=env, stdout=subprocess.PIPE, text=True) as process:
+        output, _ = process.communicate()
+    assert process.returncode == 0
+    return output
 
 
 def shell(script, env, folder=ROOT):
     env = env | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{env['PATH']}"}
+    if not env.get("TEST_COLD"):
+        env[warm.SERVER] = warm.server()
+        command = [sys.executable, "-I", "-S", str(Path(__file__).with_name("warm_command.py"))]
+        script = f'sumgate() {{ {shlex.join(command)} "$@"; }}\n{script}'
     return subprocess.run(
         ["bash", "-eo", "pipefail", "-c", script],
         env=env,

@@ -1,10 +1,11 @@
-"""Starts sumgate's processes without their imports, which are most of what a start costs.
+"""Starts Python processes without their imports, which are most of what a start costs.
 
-A server imports sumgate once, and forks for each `python -P -m ...` that a test starts. The fork
-takes the test's environment, folder and files, and runs the module. Its own Python children are
-forks too. So commands and Celery workers are real processes, with real signals and exit statuses.
+A server imports sumgate once, and forks for each `python -P -m MODULE` or `python -P -c CODE` that
+a test starts with `popen`. The fork takes the test's environment, folder and files, and its own
+Python children are forks too. So commands and Celery workers are real processes, with real signals
+and exit statuses. The server knows no module of sumgate by name.
 
-With TEST_COLD=1 each is a new interpreter, as it is for a variable that Python reads at its start.
+With TEST_COLD=1 each is a new interpreter, as it is with a variable that is read at the start.
 """
 
 import atexit
@@ -20,24 +21,28 @@ import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import threading
 import traceback
+import types
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 
 READ_AT_START = ("PYTHON", "LC_", "LANG", "TZ", "CELERY_", "C_", "LD_")
-# What Celery and sumgate import only when they need it.
+# Names the server's socket. All of pytest's processes share one server.
+SERVER = "TEST_FORK_SERVER"
+# What Celery imports only when it needs it.
 LATE_IMPORTS = """
     celery.app.amqp celery.app.control celery.app.events celery.app.log celery.apps.worker
     celery.backends.base celery.bin.celery celery.concurrency.prefork celery.concurrency.thread
     celery.fixups.django celery.loaders.app celery.worker.autoscale celery.worker.components
-    celery.worker.consumer celery.worker.strategy kombu.transport.redis
+    celery.worker.consumer celery.worker.consumer.delayed_delivery celery.worker.strategy
+    celery.events kombu.transport.redis encodings.idna importlib.resources.readers
 """.split()  # noqa: SIM905
 _Popen = subprocess.Popen
 _FIRST_ENVIRONMENT = dict(os.environ)
 _FIRST_PATH = sys.path[:]
-_asking = threading.Lock()
+_starting = threading.Lock()
 
 
 def popen(command, **options):
@@ -54,7 +59,7 @@ def _can_fork(command, env):
         not env.get("TEST_COLD")
         and isinstance(command, list)
         and command[0] == sys.executable
-        and command[1:3] in (["-P", "-m"], ["-I", "-S"])
+        and command[1:3] in (["-P", "-m"], ["-P", "-c"], ["-I", "-S"])
         and all(env.get(name) == _FIRST_ENVIRONMENT.get(name) for name in names - {"PYTHONPATH"})
         and not any(Path(path, "sitecustomize.py").exists() for path in paths)
     )
@@ -90,10 +95,12 @@ class _Forking(_Popen):
 class _FromServer(_Forking):
     """It is not our child, so its id and then its exit status come through a socket."""
 
+    _line = None
+
     def _fork(self, program, streams):
-        self._line, theirs = socket.socketpair()
-        with _asking, theirs:
-            socket.send_fds(_server(), [b"."], [theirs.fileno(), *streams])
+        self._line = socket.socket(socket.AF_UNIX)
+        self._line.connect(server())
+        socket.send_fds(self._line, [b"."], streams)
         self._line.sendall(json.dumps(program).encode() + b"\n")
         self.pid = int(self._line.recv(10))
 
@@ -111,48 +118,58 @@ class _FromServer(_Forking):
         return self.returncode
 
     def __del__(self):
-        self._line.close()
+        if self._line:
+            self._line.close()
 
 
-@cache
-def _server():
-    """It ends when this process does, since that closes the socket."""
-    ours, theirs = socket.socketpair()
-    env = {name: value for name, value in _FIRST_ENVIRONMENT.items() if name != "PYTHONPATH"}
-    with theirs:
-        server = _Popen([sys.executable, "-P", __file__], stdin=theirs, env=env)
-    atexit.register(lambda: (ours.close(), server.wait()))
-    return ours
+def server():
+    """The path of its socket. The first call starts it, and it ends when that process does."""
+    with _starting:
+        if SERVER not in os.environ:
+            folder = tempfile.TemporaryDirectory(prefix="warm-")
+            env = {k: v for k, v in _FIRST_ENVIRONMENT.items() if k != "PYTHONPATH"}
+            with socket.create_server(f"{folder.name}/socket", family=socket.AF_UNIX) as listening:
+                command = [sys.executable, "-P", __file__, str(listening.fileno())]
+                process = _Popen(
+                    command, stdin=subprocess.PIPE, env=env, pass_fds=[listening.fileno()]
+                )
+            atexit.register(lambda: (process.kill(), process.communicate(), folder.cleanup()))
+            os.environ[SERVER] = f"{folder.name}/socket"
+        return os.environ[SERVER]
 
 
-def _serve():
+def _serve(listening):
     _import_everything()
     subprocess.Popen = _Forking
     # Tests that run in the background or under nohup inherit these as ignored.
     for number in (signal.SIGINT, signal.SIGHUP, signal.SIGQUIT):
         signal.signal(number, signal.SIG_DFL)
-    requests = socket.socket(fileno=os.dup(0))
-    while files := socket.recv_fds(requests, 1, 4)[1]:
-        if not os.fork():
-            try:
-                _look_after(socket.socket(fileno=files[0]), files[1:])
-            finally:
-                os._exit(0)
-        for file in files:
-            os.close(file)
+    # Standard input is a pipe from pytest, which closes however that ends.
+    while sys.stdin not in select.select([sys.stdin, listening], [], [])[0]:
+        with listening.accept()[0] as line:
+            if not os.fork():
+                try:
+                    _look_after(line)
+                finally:
+                    os._exit(0)
         with suppress(ChildProcessError):
             while os.waitpid(-1, os.WNOHANG)[0]:
                 pass
 
 
 def _import_everything():
+    """Failures are passed over: a test that needs the module will show what is wrong with it."""
     package = importlib.import_module("sumgate")
     ours = [module.name for module in pkgutil.walk_packages(package.__path__, "sumgate.")]
     for name in (*ours, *LATE_IMPORTS):
         if not name.endswith("__main__") and not _is_optional(name):
-            # A test that needs the module will show what is wrong with it.
             with suppress(Exception):
                 _build_models(importlib.import_module(name))
+    # The first judgment loads the language detector and compiles patterns.
+    with suppress(Exception):
+        texts = runpy.run_path(str(Path(__file__).with_name("texts.py")))
+        for answer in ("GOOD", "COPY", "KOREAN"):
+            package.judge(texts["SOURCE"], texts[answer])
 
 
 def _build_models(module):
@@ -168,7 +185,9 @@ def _is_optional(name):
     return any(f"\n{verb} {extra}" in source for verb in ("import", "from") for extra in extras)
 
 
-def _look_after(line, streams):
+def _look_after(line):
+    """Reads three files and a program, and answers with its id and later with its exit status."""
+    streams = socket.recv_fds(line, 1, 3)[1]
     pid = _fork(json.loads(line.makefile().readline()), streams, ())
     for stream in streams:
         os.close(stream)
@@ -222,7 +241,7 @@ def _start_afresh(env):
     os.environ.update(env)
     sys.path[:] = [*filter(None, env.get("PYTHONPATH", "").split(os.pathsep)), *_FIRST_PATH]
     sys.path_importer_cache.clear()
-    importlib.import_module("tempfile").tempdir = None
+    tempfile.tempdir = None
     atexit._clear()
     if signal.getsignal(signal.SIGINT) == signal.SIG_DFL:
         signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -236,11 +255,14 @@ def _start_afresh(env):
 
 
 def _run(command):
-    """`command` is `python -P -m MODULE ...` or `python -I -S SCRIPT ...`."""
+    """`command` is `python -P -m MODULE ...`, `python -P -c CODE` or `python -I -S SCRIPT ...`."""
     sys.argv, status = command[3:], 0
     try:
         if command[2] == "-m":
             runpy.run_module(command[3], run_name="__main__", alter_sys=True)
+        elif command[2] == "-c":
+            main = sys.modules["__main__"] = types.ModuleType("__main__")
+            exec(command[3], vars(main))
         else:
             runpy.run_path(command[3], run_name="__main__")
     except SystemExit as leaving:
@@ -257,4 +279,4 @@ def _run(command):
 
 
 if __name__ == "__main__":
-    _serve()
+    _serve(socket.socket(fileno=int(sys.argv[1])))
