@@ -40,12 +40,13 @@ def judge(
     Raises `InvalidChunk` for a language that cannot be audited and `SettingsError` for a shape,
     check or severity that cannot be used, and never for an answer.
     """
+    rulebook = rulebook_of(rules, shape, checks, severity)
     if isinstance(output, BaseModel):
-        output = output.model_dump_json(by_alias=True, round_trip=True)
+        output = rulebook.shape.written(output)
     return judge_answer(
         Task(source, resolve(language) if language else language_of(source), metadata or {}),
         lenient.answer(output) if isinstance(output, dict | list) else output,
-        rulebook_of(rules, shape, checks, severity),
+        rulebook,
         finish_reason=finish_reason,
         error=error,
     )

@@ -141,7 +141,7 @@ class Tree(BaseModel):
     [
         (having() | {"additionalProperties": True}, {"tldr": FIRST, "more": 1}),
         (Open, {"tldr": FIRST, "more": 1}),
-        (Tree, {"in short": FIRST, "parts": [{"in short": SECOND}]}),
+        (Tree, {"in short": FIRST, "parts": [{"in short": SECOND, "parts": []}]}),
         ({"type": "object", "additionalProperties": STRING}, {"Dana": TASK}),
         (having(votes={"type": "array"}), {"tldr": FIRST, "votes": [1, 1, 0]}),
         (having(headline=STRING, points=STRING), {"headline": FIRST, "points": SECOND}),

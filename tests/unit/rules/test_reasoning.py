@@ -77,6 +77,14 @@ def test_a_translation_with_reasoning_in_it_is_made_again():
     assert set(rules_of(record.attempts[1])) == {"garbled"}
 
 
+def test_a_draft_of_a_translation_is_not_taken():
+    good = [GOOD["headline"], *GOOD["points"]]
+    draft, final = (json.dumps({"translations": texts}) for texts in (good[::-1], good))
+    generate = in_turn(f"<thought>{draft}</thought>{final}")
+    record = gate(GOODS_SOURCE, output=KOREAN, generate=generate, language="en")
+    assert as_json(record.summary) == GOOD
+
+
 @pytest.mark.parametrize(
     "sentence",
     [

@@ -193,7 +193,7 @@ class ChatGenerator:
         body = self._body(request, dialect)
         sent = [body[name] for name in _BUDGET_FIELDS if isinstance(body.get(name), int)]
         budget = max(sent, default=0)
-        reply = reply_of(completion, budget, request.schema is not None, self._endpoint.redact)
+        reply = reply_of(completion, budget, request, self._endpoint.redact)
         if was_cut(
             completion,
             request,

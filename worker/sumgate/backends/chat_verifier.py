@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from sumgate.judging.checks.support import quoted_in
 from sumgate.judging.shapes.summary import strict_object
 from sumgate.judging.text.passages import count_terms
+from sumgate.judging.text.reasoning import without_reasoning
 from sumgate.models.calls import CallFailed, ChatRequest, Failure, Generator, Verification
 from sumgate.prompting.prompts import verification_messages
 
@@ -39,7 +40,7 @@ class ChatVerifier:
         reply = self._generator.generate(
             ChatRequest(messages, strict_object(claims=rulings), budget, {**sampling})
         )
-        found = _rulings_in(reply.text or "")
+        found = _rulings_in(without_reasoning(reply.text or "", source))
         if len(found) != count:
             detail = f"the reply does not rule on each of {count} claims ({reply.finish_reason})"
             raise CallFailed(Failure.BAD_REQUEST, detail, usage=reply.usage)

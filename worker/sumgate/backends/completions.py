@@ -10,7 +10,8 @@ from pydantic import BaseModel, Field
 
 from sumgate.backends.failures import complaint, error_in, status_of
 from sumgate.backends.http import Response
-from sumgate.models.calls import CallFailed, ChatReply, Failure
+from sumgate.judging.text.reasoning import without_reasoning
+from sumgate.models.calls import CallFailed, ChatReply, ChatRequest, Failure
 from sumgate.models.chunk import MAX_TOKENS, Usage
 from sumgate.models.lenient import Finish, finish_of, well_formed
 
@@ -19,10 +20,6 @@ _SPENT = re.compile(r"(output limit was|max completion tokens) reached")
 _INVALID = re.compile(
     r"json_validate_failed|output_parse_failed|Failed to (generate|validate) JSON"
 )
-# gpt-oss writes in channels. Some servers leave their markup in, and some only its words.
-_CHANNEL = re.compile(r"<\|(channel|message|start|constrain)\|>|^analysis\S")
-_FINAL = re.compile(r"(?:<\|channel\|>|^)(?:final|commentary).{0,80}?<\|message\|>|assistantfinal")
-_END = re.compile(r"<\|(?:end|return|call)\|>\s*$")
 _MOST_BRACES = 200
 
 
@@ -70,7 +67,7 @@ def bad_sample(response: Response) -> Completion | None:
 
 
 def reply_of(
-    completion: Completion, budget: int, wants_json: bool, redact: Callable[[str], str]
+    completion: Completion, budget: int, request: ChatRequest, redact: Callable[[str], str]
 ) -> ChatReply:
     """Raises `CallFailed` for a reply that has status 200 but is a refusal or an error.
 
@@ -88,14 +85,14 @@ def reply_of(
     cut = finish is Finish.CUT or 0 < budget <= written
 
     content = _text(message.content)
-    answer = _without_reasoning(content)
+    answer = without_reasoning(content, "\n".join(sent["content"] for sent in request.messages))
     thoughts = message.reasoning or message.reasoning_content
     reasoning: Literal["apart", "leaked"] | None = None
     if answer != content:
         reasoning = "leaked"
     elif thoughts:
         reasoning = "apart"
-    if wants_json and not content.strip() and isinstance(thoughts, str):
+    if request.schema is not None and not content.strip() and isinstance(thoughts, str):
         answer = _answer_among(well_formed(thoughts), cut=cut)
     if message.content is None and not (written or reasoning or cut):
         # No model ran: this is how a gateway passes on its upstream's 429.
@@ -120,29 +117,13 @@ def _text(content: str | list[dict[str, Any]] | None) -> str:
     return well_formed(content or "")
 
 
-def _without_reasoning(content: str) -> str:
-    """What follows leaked reasoning. Nothing, if the reasoning never ended."""
-    content = _END.sub("", content)
-    start = content.lstrip()
-    if start.startswith("{"):
-        return content  # any tag in it is the summary's own
-    if _CHANNEL.search(start):
-        *before, last = _FINAL.split(start)
-        if before or start.startswith("<|"):
-            return last.lstrip() if before else ""
-    _, closed, answer = content.partition("</think>")
-    if closed:
-        return answer.lstrip()
-    return "" if start.startswith("<think>") else content
-
-
 def _answer_among(thoughts: str, *, cut: bool) -> str:
     """The object with which reasoning ends.
 
     A schema can keep a model from ever closing its reasoning, so that the server files the
     whole answer there. An object in the middle of it, or before a cut, is only a draft.
     """
-    text = _without_reasoning(thoughts).strip().removesuffix("```").rstrip()
+    text = without_reasoning(thoughts).strip().removesuffix("```").rstrip()
     if cut:
         return text if text.startswith("{") else ""
     start = len(text)

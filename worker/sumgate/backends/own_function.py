@@ -31,7 +31,7 @@ class FunctionGenerator:
                 " have them, `finish_reason`, `usage` and `model`"
             ) from None
         # The function may have sent another budget than the request's.
-        return reply_of(completion, 0, request.schema is not None, lambda said: said[:MAX_DETAIL])
+        return reply_of(completion, 0, request, lambda said: said[:MAX_DETAIL])
 
 
 def _as_completion(returned: Any) -> object:

@@ -13,6 +13,7 @@ from pydantic import SecretStr
 from sumgate.backends.contract import LanguageMissing, aligned, by_language
 from sumgate.backends.failures import failure_of
 from sumgate.backends.http import Endpoint
+from sumgate.judging.text.reasoning import without_reasoning
 from sumgate.models.calls import Failure, Generator, Text, Translation
 from sumgate.policy.outages import OWN
 from sumgate.prompting.requests import translation_request
@@ -29,7 +30,8 @@ class ChatTranslator:
     def translate(self, texts: Sequence[Text], target: str, attempt: int) -> Translation:
         request = translation_request(texts, target, attempt, self._settings)
         reply = self._generator.generate(request)
-        return Translation(aligned(_listed(reply.text or ""), len(texts)), reply.model, reply.usage)
+        answer = without_reasoning(reply.text or "", "\n".join(each.text for each in texts))
+        return Translation(aligned(_listed(answer), len(texts)), reply.model, reply.usage)
 
 
 def _listed(answer: str) -> object:

@@ -227,6 +227,8 @@ def _weigh(scales: _Scales, on: On) -> None:
         for finding in violations:
             scales.add(finding, Severity.REGENERATE)
         return
+    # The fields stay as they are: a default is not the answer's prose.
+    case.value = shape.with_defaults(case.value)
     # A user's check need not cope with an answer that says nothing.
     if case.fields.body != [] or not case.rejected:
         scales.run(stages[Stage.CLEANED])

@@ -6,7 +6,7 @@ A document of any other shape needs no model: its chunks' summaries are merged.
 from collections import Counter
 from collections.abc import Iterable
 
-from sumgate.judging.shapes.values import Role, merged, strings
+from sumgate.judging.shapes.values import Role, joined, requoted, strings
 from sumgate.judging.text.cleaning import clean_points
 from sumgate.models.records import Attempt, ChunkStatus, DocumentRecord, DocumentStatus
 from sumgate.models.state import ChunkState, DocumentState, Draft
@@ -47,10 +47,14 @@ def record_of_single(chunk: ChunkState) -> DocumentRecord:
     )
 
 
+def _roles(chunk: ChunkState) -> dict[str, str]:
+    return requoted(chunk.roles, chunk.summary)
+
+
 def _headline(chunk: ChunkState) -> str | None:
     if not chunk.shape:
         return str(chunk.summary.headline)
-    marked = (path for path, role in chunk.roles.items() if role == Role.HEADLINE)
+    marked = (path for path, role in _roles(chunk).items() if role == Role.HEADLINE)
     return next((strings(chunk.summary)[path] for path in marked), None)
 
 
@@ -60,7 +64,7 @@ def gather(
     """`chunks` are those that came, in order. None if there are none."""
     state = None
     accepted: dict[int, AnySummary] = {}
-    roles: dict[str, str] = {}
+    shaped: list[tuple[AnySummary, dict[str, str]]] = []
     for chunk in chunks:
         state = state or _opened(chunk, language, settings.of(chunk.profile))
         state.instructions = state.instructions or chunk.instructions
@@ -73,14 +77,14 @@ def gather(
         # If the shape was changed half way, the chunks in another one count as missing.
         if chunk.shape == state.shape:
             accepted[chunk.chunk_index] = chunk.summary
-            roles |= chunk.roles
+            shaped += [(chunk.summary, _roles(chunk))] if chunk.shape else []
             provenance.note(state.support, chunk)
             _count(state, chunk)
     if state is None:
         return None
     state.missing = [index for index in range(state.chunk_count) if index not in accepted]
     if state.shape:
-        state.summary = merged(list(accepted.values()), roles) if accepted else None
+        state.summary = joined(shaped) if accepted else None
     else:
         settings = settings.of(state.profile)
         points = (point for summary in accepted.values() for point in summary.points)

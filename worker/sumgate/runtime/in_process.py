@@ -75,7 +75,7 @@ def gate(
     fields: dict[str, Any] = {"document_id": "gate", "source": source, "language": language}
     fields |= {"instructions": instructions, "finish_reason": finish_reason}
     if isinstance(output, BaseModel):
-        fields["output"] = output.model_dump_json(by_alias=True, round_trip=True)
+        fields["output"] = profiles[None].rulebook.shape.written(output)
     elif output is not ...:
         fields["output"] = output
     chunk = build_chunk(fields, own)

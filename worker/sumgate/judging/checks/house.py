@@ -9,7 +9,7 @@ from time import thread_time
 import regex
 
 from sumgate.judging.case import Candidate, Case, Problem, Undecided
-from sumgate.judging.shapes.values import below, parts, strings
+from sumgate.judging.shapes.values import keys_of, parts, strings
 from sumgate.judging.text.cleaning import tidy_spaces
 from sumgate.judging.text.measuring import excerpt, nfc
 from sumgate.models.lenient import well_formed
@@ -26,7 +26,7 @@ _PATTERN_SECONDS = 1
 
 def names(pattern: str, path: str) -> bool:
     """Whether a setting's path, in which `*` is any one index or key, names this part."""
-    wanted, keys = pattern.split("."), path.split(".")
+    wanted, keys = keys_of(pattern) or [""], keys_of(path) or [""]
     return len(wanted) == len(keys) and all(
         "*" in (one, other) or one == other for one, other in zip(wanted, keys, strict=True)
     )
@@ -70,7 +70,7 @@ def find_too_long(case: Case) -> Iterator[Observation]:
         return
     lengths: Counter[str] = Counter()
     for path, text in _texts(case).items():
-        for around in accumulate(path.split("."), below):
+        for around in accumulate(keys_of(path), "{}.{}".format):
             lengths[around] += len(nfc(text))
     total = sum(len(nfc(text)) for text in strings(case.value).values())
     for pattern, limit in case.rules.max_chars.items():

@@ -1,7 +1,6 @@
 """A user's schema as a model gets it: in words for the prompt, and for guided generation."""
 
 import json
-from collections.abc import Iterator
 from copy import deepcopy
 from typing import Any, NamedTuple
 
@@ -26,6 +25,9 @@ _LIMITS = {
     "minimum": "at least {}",
     "maximum": "at most {}",
 }
+# Schemas that refer to each other have more paths than can be listed. Past this many, a schema
+# that has been followed anywhere is not followed again.
+_MOST_PLACES = 200
 _ROLES = {Role.HEADLINE: "a short heading", Role.VERBATIM: "quoted word for word from the text"}
 
 
@@ -45,25 +47,31 @@ class Place(NamedTuple):
         return list(dict.fromkeys(types))
 
 
-def places(
-    tree: SchemaTree, start: list[Any], path: str = "", required: bool = True, *above: int
-) -> Iterator[Place]:
-    """`above` are the schemas on the way here, so that one that refers to itself ends."""
-    schemas = tree.applying(start)
-    place = Place(path, schemas, required)
-    yield place
-    if any(id(schema) in above for schema in schemas):
-        return
-    above += tuple(map(id, schemas))
-    for key in dict.fromkeys(key for schema in schemas for key in schema.get("properties", {})):
-        needed = any(key in schema.get("required", []) for schema in schemas)
-        yield from places(tree, for_key(schemas, key) or [], below(path, key), needed, *above)
-    if "array" in place.types:
-        yield from places(tree, for_item(schemas, 0), below(path, "*"), True, *above)
-    elif "object" in place.types:
-        patterned = [inner for s in schemas for inner in s.get("patternProperties", {}).values()]
-        if (others := patterned or for_other_keys(schemas)) is not None:
-            yield from places(tree, others, below(path, "*"), True, *above)
+def places(tree: SchemaTree) -> list[Place]:
+    """The root first. A schema that refers to itself is followed once."""
+    found: list[Place] = []
+    followed: set[int] = set()
+
+    def visit(start: list[Any], path: str, required: bool, above: set[int]) -> None:
+        schemas = tree.applying(start)
+        found.append(place := Place(path, schemas, required))
+        own = set(map(id, schemas))
+        if own & (followed if len(found) > _MOST_PLACES else above):
+            return
+        followed.update(own)
+        above = above | own
+        for key in dict.fromkeys(key for each in schemas for key in each.get("properties", {})):
+            needed = any(key in schema.get("required", []) for schema in schemas)
+            visit(for_key(schemas, key) or [], below(path, key), needed, above)
+        if "array" in place.types:
+            visit(for_item(schemas, 0), below(path, "*"), True, above)
+        elif "object" in place.types:
+            patterned = [it for s in schemas for it in s.get("patternProperties", {}).values()]
+            if (others := patterned or for_other_keys(schemas)) is not None:
+                visit(others, below(path, "*"), True, above)
+
+    visit([tree.root], "", True, set())
+    return found
 
 
 def described(place: Place) -> str:

@@ -5,6 +5,8 @@ import math
 from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import dataclass, field
+from functools import reduce
+from itertools import islice
 from typing import Any
 
 from jsonschema_rs import ValidationError as SchemaError
@@ -12,6 +14,7 @@ from jsonschema_rs import ValidationErrorKind
 from pydantic import BaseModel, ValidationError
 
 from sumgate.judging.shapes import schema_prompt
+from sumgate.judging.shapes.instances import as_input
 from sumgate.judging.shapes.json_answers import MOST_VIOLATIONS, Doubled, JsonShape, text_in
 from sumgate.judging.shapes.schema_tree import (
     Schema,
@@ -22,7 +25,15 @@ from sumgate.judging.shapes.schema_tree import (
     for_key,
 )
 from sumgate.judging.shapes.shape import Answer, Ending, Fields, Wording
-from sumgate.judging.shapes.values import Role, below, parts, strings, without_duplicates
+from sumgate.judging.shapes.values import (
+    DEFAULT,
+    Role,
+    above,
+    below,
+    parts,
+    strings,
+    without_duplicates,
+)
 from sumgate.judging.text.cleaning import is_blank, tidy_lines, tidy_spaces, without_marker
 from sumgate.judging.text.measuring import excerpt
 from sumgate.judging.text.ordinals import Origin, without_list_numbers
@@ -32,6 +43,7 @@ from sumgate.settings.rules import RuleSettings
 _PROSE = (Role.PROSE, Role.HEADLINE)
 _NO_PROSE = frozenset({"enum", "const", "format", "pattern"})
 _MOST_ADVICE_CHARS = 300
+_MOST_ERRORS = 1000
 
 
 @dataclass
@@ -42,6 +54,7 @@ class _Survey:
     required: list[str] = field(default_factory=list)
     in_lists: set[str] = field(default_factory=set)
     tuples: set[str] = field(default_factory=set)
+    defaults: set[str] = field(default_factory=set)
     faults: list[Finding] = field(default_factory=list)
 
 
@@ -55,7 +68,7 @@ class SchemaShape(JsonShape):
         # pydantic has its own idea of formats, such as a time without a zone.
         self._tree = tree = SchemaTree(schema, formats=model is None)
         self._model = model
-        root, *places = schema_prompt.places(tree, [schema])
+        root, *places = schema_prompt.places(tree)
         if "object" not in root.types:
             raise UnusableSchema("#", 'an answer is a JSON object, so "type" must be "object"')
         if not any(_may_be_text(place) for place in places):
@@ -86,9 +99,45 @@ class SchemaShape(JsonShape):
         return all(key in value for key in self._keys)
 
     def violations(self, value: Any) -> list[Finding]:
-        findings = [f for error in self._tree.validator.iter_errors(value) for f in _found(error)]
+        findings = list(islice(self._refused_by_schema(value), _MOST_ERRORS))
         findings = findings + self._survey(value).faults or self._refused_by_model(value)
         return list({(f.rule, f.field): f for f in findings}.values())[:MOST_VIOLATIONS]
+
+    def written(self, instance: BaseModel) -> str:
+        if not self._model:
+            return super().written(instance)
+        return json.dumps(as_input(instance), ensure_ascii=False)
+
+    def with_defaults(self, value: Any) -> Any:
+        if not self._model:
+            return value
+        try:
+            instance = self._instance(self._model, value)
+            full, given = as_input(instance), as_input(instance, exclude_unset=True)
+        except Exception:
+            return value  # A user's serializer may raise anything, and the answer is still valid.
+        return self._filled(value, full, given, [self._tree.root])
+
+    def _filled(self, value: Any, full: Any, given: Any, start: list[Any]) -> Any:
+        """Only defaults are taken over. What a validator converts has not been judged."""
+        kind = type(value)
+        if kind not in (dict, list) or not (kind is type(full) is type(given)):
+            return value
+        schemas = self._tree.applying(start, value)
+        if kind is list:
+            if not len(value) == len(full) == len(given):
+                return value
+            items = enumerate(zip(value, full, given, strict=True))
+            return [self._filled(*three, for_item(schemas, at)) for at, three in items]
+        filled = dict(value)
+        for key, inner in full.items():
+            own = for_key(schemas, key) or []
+            if key in value:
+                filled[key] = self._filled(value[key], inner, given.get(key), own)
+            # pydantic lets a default break the field's own type, as in `owner: str = None`.
+            elif key not in given and any(self._tree.meets(each, inner) for each in own):
+                filled[key] = inner
+        return filled
 
     def fields(self, value: Any) -> Fields:
         survey, texts = self._survey(value), strings(value)
@@ -109,7 +158,9 @@ class SchemaShape(JsonShape):
         survey = self._survey(value)
         roles = {path: role for path, role in survey.roles.items() if role in _PROSE}
         roles |= dict.fromkeys(survey.tuples, Role.SKIP)
-        return {path: role.value for path, role in roles.items() if path not in survey.in_lists}
+        named = {path: role.value for path, role in roles.items()}
+        named |= dict.fromkeys(survey.defaults, DEFAULT)
+        return {path: role for path, role in named.items() if path not in survey.in_lists}
 
     def cleaned(self, value: Any, rules: RuleSettings, origin: Origin) -> Any:
         survey = self._survey(value)
@@ -143,14 +194,14 @@ class SchemaShape(JsonShape):
         # A quotation may end anywhere, unless it was the token limit that ended it.
         texts = fields.prose | dict(fields.quotations if cut else {})
         last = next(reversed(known))
-        in_list = isinstance(known.get(last.rpartition(".")[0]), list)
+        in_list = isinstance(known.get(above(last)), list)
         # The limit can also cut an item that is no prose, such as a name.
         if cut and in_list and isinstance(known[last], str):
             texts[last] = known[last]
         path = next((path for path in reversed(known) if path in texts), None)
         if path is None:
             return None
-        others = known[path.rpartition(".")[0]][:-1] if in_list and path == last else []
+        others = known[above(path)][:-1] if in_list and path == last else []
         return Ending(path, texts[path], [other for other in others if isinstance(other, str)])
 
     def without_ending(self, value: Any, ending: Ending) -> Any:
@@ -178,8 +229,10 @@ class SchemaShape(JsonShape):
         def visit(value: Any, path: str, start: list[Any], role: Role | None, listed: bool) -> None:
             schemas = self._tree.applying(start, value)
             role = next((Role(s["x-sumgate"]) for s in schemas if "x-sumgate" in s), role)
-            if listed:
-                survey.in_lists.add(path)
+            if self._model and any(s.get("default", ...) == value for s in schemas):
+                survey.defaults.add(path)
+                role = Role.SKIP
+            survey.in_lists.update([path] if listed else ())
             if isinstance(value, str):
                 constrained = any(schema.keys() & _NO_PROSE for schema in schemas)
                 survey.roles[path] = role or (Role.SKIP if constrained else Role.PROSE)
@@ -200,10 +253,23 @@ class SchemaShape(JsonShape):
         visit(value, "", [self._tree.root], None, False)
         return survey
 
+    def _refused_by_schema(self, value: Any) -> Iterator[Finding]:
+        for keys, error in self._tree.errors(value):
+            path = reduce(below, keys, "")
+            if error:
+                yield from _found(error, path)
+            else:
+                yield _fault("invalid_value", path, "it has none of the forms that are allowed")
+
+    @staticmethod
+    def _instance(model: type[BaseModel], value: Any) -> BaseModel:
+        # By name too, which is how the schema shows a field whose alias is a path.
+        return model.model_validate_json(json.dumps(value), by_name=True)
+
     def _refused_by_model(self, value: Any) -> list[Finding]:
         try:
             if self._model:
-                self._model.model_validate_json(json.dumps(value))
+                self._instance(self._model, value)
         except ValidationError as error:
             known = dict(parts(value))
             return [
@@ -227,8 +293,8 @@ def _may_be_text(place: schema_prompt.Place) -> bool:
     return may_be_string and (bool(marks - {Role.SKIP}) or not (marks or free))
 
 
-def _found(error: SchemaError) -> Iterator[Finding]:
-    path, kind = ".".join(map(str, error.instance_path)), error.kind
+def _found(error: SchemaError, around: str) -> Iterator[Finding]:
+    path, kind = reduce(below, error.instance_path, around), error.kind
     if isinstance(kind, ValidationErrorKind.AnyOf | ValidationErrorKind.OneOfNotValid):
         # Of "an item or null", what is wrong with the item says more than "it is neither".
         near = [
@@ -239,7 +305,7 @@ def _found(error: SchemaError) -> Iterator[Finding]:
             )
         ]
         for inner in min(near or kind.context, key=len):
-            yield from _found(inner)
+            yield from _found(inner, around)
     elif isinstance(kind, ValidationErrorKind.Required):
         yield _fault("missing_key", below(path, kind.property), "it is missing")
     elif isinstance(

@@ -3,14 +3,14 @@
 jsonschema-rs does all validating. This only finds the subschemas that apply to a place.
 """
 
-import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote
 
 import jsonschema_rs
 
-from sumgate.judging.shapes.values import Role
+from sumgate.judging.shapes.values import Role, children
 
 Schema = dict[str, Any]
 
@@ -21,6 +21,11 @@ _UNNAMED = (
     *("additionalProperties", "unevaluatedProperties"),
     *("items", "prefixItems", "additionalItems", "contains"),
 )
+# The validator lists the errors of every alternative at every level, which in a tree of unions
+# multiply without bound. It is asked for them only up to this many levels.
+_MOST_FORKED_LEVELS = 4
+
+Keys = tuple[str | int, ...]
 
 
 class UnusableSchema(ValueError):
@@ -62,8 +67,35 @@ class SchemaTree:
             place = "/".join(["#", *map(str, error.instance_path)])
             raise UnusableSchema(place, error.message) from None
         # The mask keeps the answer's text out of the validator's messages.
-        self.validator = jsonschema_rs.validator_for(root, mask="it", **options)
-        self._validators = jsonschema_rs.validator_map_for(root, **options)
+        self._validator = jsonschema_rs.validator_for(root, mask="it", **options)
+        self._validators = jsonschema_rs.validator_map_for(root, mask="it", **options)
+        self._forks = any(map(_forks, found.values()))
+
+    def errors(self, value: Any) -> Iterator[tuple[Keys, jsonschema_rs.ValidationError | None]]:
+        """Each with the place that its own path starts at. None, where no detail can be had."""
+        if self._validator.is_valid(value):
+            return
+        if not (self._forks and _levels(value) > _MOST_FORKED_LEVELS):
+            yield from (((), error) for error in self._validator.iter_errors(value))
+            return
+        keys, part, schemas = self._innermost_invalid((), value, [self.root])
+        if _levels(part) > _MOST_FORKED_LEVELS:
+            yield keys, None
+            return
+        validators = (self._validators[self._pointers[id(schema)]] for schema in schemas)
+        fewest = min((list(validator.iter_errors(part)) for validator in validators), key=len)
+        yield from ((keys, error) for error in fewest)
+
+    def _innermost_invalid(
+        self, keys: Keys, value: Any, start: list[Schema]
+    ) -> tuple[Keys, Any, list[Schema]]:
+        schemas = self.applying(start, value)
+        for key, inner in children(value):
+            own = for_item(schemas, key) if isinstance(key, int) else for_key(schemas, key)
+            own = [schema for schema in own or () if isinstance(schema, dict)]
+            if own and not any(self.meets(schema, inner) for schema in own):
+                return self._innermost_invalid((*keys, key), inner, own)
+        return keys, value, start
 
     def applying(self, schemas: list[Any], *value: Any) -> list[Schema]:
         """These schemas and all that they bring in through `$ref`, `allOf` and the like.
@@ -112,12 +144,24 @@ class SchemaTree:
             raise UnusableSchema(pointer, f"x-sumgate must be one of {', '.join(Role)}")
 
 
+def _forks(schema: Schema) -> bool:
+    """Whether it has a choice among several objects or lists."""
+    unions = (schema.get(keyword) for keyword in ("anyOf", "oneOf"))
+    choices = (each for union in unions if isinstance(union, list) for each in union)
+    nested = {"$ref", "properties", "items", "additionalProperties", "allOf"}
+    return sum(isinstance(each, dict) and not nested.isdisjoint(each) for each in choices) > 1
+
+
+def _levels(value: Any) -> int:
+    return max((1 + _levels(inner) for _, inner in children(value)), default=0)
+
+
 def for_key(schemas: list[Schema], key: str) -> list[Any] | None:
     """The schemas for an object's key. None if the object must not have it."""
     found = [s["properties"][key] for s in schemas if key in s.get("properties", {})]
     for schema in schemas:
         patterns = schema.get("patternProperties", {})
-        found += (inner for pattern, inner in patterns.items() if _matches(pattern, key))
+        found += (inner for pattern, inner in patterns.items() if _matcher(pattern).is_valid(key))
     return found or for_other_keys(schemas)
 
 
@@ -144,9 +188,7 @@ def fixed_items(schema: Schema) -> list[Any]:
     return fixed if isinstance(fixed, list) else []
 
 
-def _matches(pattern: str, key: str) -> bool:
-    try:
-        return re.search(pattern, key) is not None
-    except re.error:
-        # A pattern in JavaScript's dialect only. The validator still holds the value to it.
-        return True
+@lru_cache(maxsize=256)
+def _matcher(pattern: str) -> jsonschema_rs.Validator:
+    """Unlike Python's `re`, it knows the schema's dialect, and does not backtrack for ever."""
+    return jsonschema_rs.validator_for({"pattern": pattern})

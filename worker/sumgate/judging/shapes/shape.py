@@ -108,6 +108,14 @@ class Shape(ABC):
         """A copy with other texts in some of its prose fields."""
         return with_strings(value, texts)
 
+    def written(self, instance: BaseModel) -> str:
+        """The answer that a pydantic object stands for."""
+        return instance.model_dump_json(by_alias=True, round_trip=True)
+
+    def with_defaults(self, value: Any) -> Any:
+        """A value that has the shape, with what the shape supplies for keys that it lacks."""
+        return value
+
     def violations(self, value: Any) -> list[Finding]:
         """What a value that had the shape has lost of it by being cleaned or translated."""
         return []
