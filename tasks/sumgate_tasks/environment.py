@@ -12,8 +12,9 @@ from celery.loaders.app import AppLoader
 
 
 class Loader(AppLoader):
-    def read_configuration(self, *_: Any, **__: Any) -> None:
+    def read_configuration(self, *_: Any, **__: Any) -> dict[str, Any]:
         """Celery's imports CELERY_CONFIG_MODULE."""
+        return {}
 
 
 class Log(Logging):

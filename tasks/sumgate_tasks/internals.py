@@ -44,5 +44,5 @@ class App(celery.Celery):
     backend_cls = "disabled"
 
     @cached_property
-    def Worker(self) -> Any:  # type: ignore[override]
+    def Worker(self) -> Any:
         return self.subclass_with_self(Worker)

@@ -1,5 +1,6 @@
 """A Redis that answers but refuses is an outage: workers wait, and the commands name it."""
 
+import os
 import signal
 import socket
 import time
@@ -120,6 +121,7 @@ def test_a_failing_disk_confirms_nothing_and_loses_no_answer(fragile):
     assert [request.kind for request in fragile.model.requests].count("summary") == 1
 
 
+@pytest.mark.skipif("=6.2" in os.environ.get("TEST_REDIS", ""), reason="it cannot load slowly")
 def test_a_worker_waits_while_redis_loads(fragile):
     worker = fragile.start()
     fragile.finish(chunk())

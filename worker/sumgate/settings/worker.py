@@ -28,7 +28,7 @@ class WorkerSettings(SettingsGroup):
         None, description="The sentinels' own password. The one in the URL is the master's."
     )
     min_replicas: int = Field(
-        None,  # type: ignore[assignment]
+        None,
         ge=0,
         validate_default=True,
         description="A message, review or `forget` is confirmed once so many replicas have it."
