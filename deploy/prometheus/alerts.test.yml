@@ -84,14 +84,14 @@ tests:
     input_series:
       - *up
       - {series: sumgate_workers_failing, values: 0 1 1 1}
-      - {series: 'sumgate_trimmed_unread_total{stream="out"}', values: 0 0 0 4}
+      - {series: sumgate_results_overdue, values: 0 0 0 4}
     promql_expr_test:
       - {expr: *firing, eval_time: 2m, exp_samples: []}
       - expr: *firing
         eval_time: 3m
         exp_samples:
           - {labels: '{alertname="SumgatePoolFailing"}', value: 1}
-          - {labels: '{alertname="SumgateTrimmedUnread"}', value: 1}
+          - {labels: '{alertname="SumgateResultsOverdue"}', value: 1}
 
   - name: a wrong key is urgent, an outage is given time
     interval: 1m
@@ -166,7 +166,7 @@ tests:
     input_series:
       - *up
       - {series: sumgate_held_oldest_seconds, values: 85800+60x19 0+0x30}
-      - {series: sumgate_holds_expired_total, values: 0+0x19 1+0x30}
+      - {series: sumgate_dead_letters_overdue, values: 0+0x19 1+0x30}
     promql_expr_test:
       - {expr: *firing, eval_time: 9m, exp_samples: []}
       - expr: *firing
@@ -176,4 +176,4 @@ tests:
       - expr: *firing
         eval_time: 25m
         exp_samples:
-          - {labels: '{alertname="SumgateHoldsExpired"}', value: 1}
+          - {labels: '{alertname="SumgateDeadLettersOverdue"}', value: 1}

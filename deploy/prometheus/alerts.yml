@@ -32,11 +32,17 @@ groups:
         annotations:
           summary: Redis has used 80% of its maxmemory, and refuses new work when it is full.
 
-      - alert: SumgateTrimmedUnread
-        expr: increase(sumgate_trimmed_unread_total[15m]) > 0
+      - alert: SumgateResultsOverdue
+        expr: sumgate_results_overdue > 0
         labels: {area: infrastructure, severity: warning}
         annotations:
-          summary: "Retention removed entries of {{ $labels.stream }} that no group had read."
+          summary: Results are past the retention and unread. They stay, and will pause intake.
+
+      - alert: SumgateDeadLettersOverdue
+        expr: sumgate_dead_letters_overdue > 0
+        labels: {area: infrastructure, severity: warning}
+        annotations:
+          summary: Dead letters are past the retention. They stay until they are purged.
 
       - alert: SumgatePoolFailing
         expr: sumgate_workers_failing > 0
@@ -129,15 +135,8 @@ groups:
 
   - name: sumgate-review
     rules:
-      # A third of the default retention. Keep it well under yours.
       - alert: SumgateReviewOverdue
         expr: sumgate_held_oldest_seconds > 86400
         labels: {area: quality, severity: warning}
         annotations:
-          summary: A held chunk has waited a day for a review, and will expire with the retention.
-
-      - alert: SumgateHoldsExpired
-        expr: increase(sumgate_holds_expired_total[1h]) > 0
-        labels: {area: quality, severity: warning}
-        annotations:
-          summary: Held chunks expired before anyone had reviewed them.
+          summary: A held chunk has waited a day for a review.

@@ -93,21 +93,6 @@ def test_there_are_warnings_before_it_is_full(small):
     assert metric(small, "redis_outage", cause="full") == 0
 
 
-def test_what_the_retention_trims_unread_is_counted_and_logged(pipeline):
-    pipeline.start("--queues=judge", retention_seconds=1)
-    pipeline.send(chunk(), b"unreadable")
-    lines = pipeline.events("trimmed_unread", 2)
-    assert {line["stream"] for line in lines} == {pipeline.key("out"), pipeline.key("dead")}
-    until(lambda: metric(pipeline, "trimmed_unread_total", stream="out") == 2)
-    assert metric(pipeline, "trimmed_unread_total", stream="dead") == 1
-
-    pipeline.redis.xgroup_create(pipeline.key("out"), "app", "0")
-    pipeline.finish(chunk())
-    text(pipeline, "results", "--group", "app")
-    until(lambda: pipeline.redis.xlen(pipeline.key("out")) == 0)
-    assert metric(pipeline, "trimmed_unread_total", stream="out") == 2
-
-
 def test_doctor_measures_what_a_chunk_keeps_and_says_when_it_will_be_full(small):
     small.start("--queues=judge")
     small.finish(chunk())

@@ -4,21 +4,23 @@ import time
 
 from sumgate.settings.all import Settings
 from sumgate.store.store import Store
+from support.operating import rows
 from support.servers import until
 from support.texts import COPY, NO_LANGUAGE, chunk
 
 # One of each, however much work there has been.
 LASTING = {"in", "out", "dead", "events", "bell", "meta", "counts", "models", "workers"}
+LASTING |= {"revisions", "servers", "lanes", "turns"}
 
 
 def keys(pipeline):
     names = (key.decode().partition(":")[2] for key in pipeline.redis.keys(pipeline.key("*")))
-    of_workers = ("celery:", "wake:", "gate:", "setup:", "served:")
+    of_workers = ("celery:", "wake:", "gate:", "breaker:", "able:", "setup:", "served:")
     return {name for name in names if not name.startswith(of_workers)}
 
 
 def test_all_that_is_finished_expires_and_with_it_the_duplicate_window(pipeline):
-    pipeline.start(retention_seconds=10, document_timeout_seconds=0.5)
+    pipeline.start(retention_seconds=3, document_timeout_seconds=0.5)
     first = chunk(run_id="r")
     pipeline.send(
         first,
@@ -30,11 +32,12 @@ def test_all_that_is_finished_expires_and_with_it_the_duplicate_window(pipeline)
         chunk(COPY, chunk_count=2, run_id="r"),
     )
     pipeline.events("document_finished", 4)
+    rows(pipeline, "release", "--all")
+    rows(pipeline, "dead", "purge", "--all")
+    pipeline.command("results")
     until(lambda: keys(pipeline) <= LASTING)
     until(lambda: not any(pipeline.entries(name) for name in ("in", "out", "dead", "events")))
-    # A group keeps the new record in the stream until the test has seen it.
-    pipeline.redis.xgroup_create(pipeline.key("out"), "test", "0", mkstream=True)
-    assert pipeline.finish(first)["revision"] == 1
+    assert pipeline.finish(first)["status"] == "accepted"
 
 
 def test_unfinished_work_never_expires(pipeline):

@@ -11,13 +11,16 @@ import pytest
 
 from stored.record_state import FINDS_THE_VERIFIER, NEWER
 from sumgate import Client
+from sumgate.settings.all import Settings
+from sumgate.store.store import Store
+from sumgate.store.upgrade import upgrade
 from support.commands import sumgate
 from support.meeting import NOTES, PROFILES, SECOND, answer_in_shape, message, said, set_up
 from support.operating import rows
 from support.pipeline import Pipeline, answer_well, story
 from support.scripted import chat, translated
 from support.servers import LEASE, RedisServer, until
-from support.texts import GOOD, NO_LANGUAGE, TO_ENGLISH, chunk
+from support.texts import GOOD, NO_LANGUAGE, SOURCE, TO_ENGLISH, chunk
 
 HERE = Path(__file__).parent
 FORMAT_1 = ["format-1-e9f355f"]
@@ -122,6 +125,23 @@ def test_combining_goes_on_and_operators_orders_stand(stored, monkeypatch):
         first = client.read()[0]
         assert first.record.summary.headline == GOOD["headline"]
         until(lambda: first.id in [result.id for result in client.consume("app", idle=0)])
+
+
+@opening("sumgate", FORMAT_1 + FORMAT_2[1:])
+def test_its_holds_no_longer_expire_and_its_revisions_are_not_used_again(stored):
+    for key in stored.redis.keys(stored.key("doc:*")):
+        if stored.redis.ttl(key) > 0:
+            stored.redis.expire(key, 2)
+    # A worker does this first, but may take longer than that to start.
+    list(upgrade(Store(Settings(**stored.settings))))
+
+    with Client(stored.server.url, namespace="sumgate") as client:
+        until(lambda: client.get("accepted", "old") is None)
+        assert [held.document_id for held in client.held(run_id="old")] == ["held"]
+        assert client.accept("held", 0, by="ana", run_id="old", revision=1) == "accepted"
+        stored.start("--queues=judge")
+        client.submit(chunk(document_id="accepted", run_id="old", source="Other. " + SOURCE))
+        assert stored.wait("document", 2, "accepted")[1]["revision"] > 1
 
 
 @opening("third", FORMAT_2)

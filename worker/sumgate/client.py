@@ -42,6 +42,7 @@ from sumgate.settings.load import load_settings
 from sumgate.store.endings import endings
 from sumgate.store.groups import read_after, read_group
 from sumgate.store.keys import document_name
+from sumgate.store.results import mark_passed, mark_returned
 from sumgate.store.sending import send, send_answer
 from sumgate.store.store import Store
 from sumgate.store.streams import START, Stream
@@ -178,7 +179,10 @@ class Client:
             [ending] = endings(self._database, [name])
             return record_at(self._database, name, ending)
 
-        return (yield from self._through_failover(look))
+        record = yield from self._through_failover(look)
+        if record:
+            mark_returned(self._database, name, record.revision)
+        return record
 
     @blocking
     def wait(
@@ -201,6 +205,7 @@ class Client:
                 f"the document has no record after {timeout:g} s; check its id and run_id,"
                 " and see `sumgate status`"
             )
+        mark_returned(self._database, awaited.name, awaited.record.revision)
         return awaited.record
 
     def forget(self, document_id: str | int, run_id: str | int | None = None) -> Forgotten:
@@ -212,18 +217,9 @@ class Client:
     @blocking
     def read(self, after: str = "0", *, block: float = 0) -> Steps[list[Result]]:
         """The next results after an id, without a group. Waits up to `block` seconds for one."""
-        stream, deadline = self._keys.output, time.monotonic() + block
-        if after == "$":
-            last_id = Stream(self._database, stream).last_id
-            after = (yield from self._through_failover(last_id)) or START
-        while True:
-            wait = min(deadline - time.monotonic(), 1)
-            look = partial(read_after, self._database, stream, after, PAGE, wait)
-            found = yield from self._through_failover(look)
-            if found or time.monotonic() >= deadline:
-                return [Result(stream, name, fields[b"data"]) for name, fields in found]
-            # A task that was cancelled ends here.
-            yield Pause(0)
+        results = yield from self._next_results(after, block)
+        mark_passed(self._database, [result.id for result in results])
+        return results
 
     def consume(self, group: str, *, idle: float | None = None) -> Iterator[Result]:
         """Results for a consumer group, until none comes for `idle` seconds (None: for ever).
@@ -333,6 +329,29 @@ class Client:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _next_results(self, after: str, block: float) -> Steps[list[Result]]:
+        stream, deadline = self._keys.output, time.monotonic() + block
+        if after == "$":
+            last_id = Stream(self._database, stream).last_id
+            after = (yield from self._through_failover(last_id)) or START
+        while True:
+            wait = min(deadline - time.monotonic(), 1)
+            look = partial(read_after, self._database, stream, after, PAGE, wait)
+            found = yield from self._through_failover(look)
+            if found or time.monotonic() >= deadline:
+                return [Result(stream, name, fields[b"data"]) for name, fields in found]
+            # A task that was cancelled ends here.
+            yield Pause(0)
+
+    def _pass_on(
+        self, after: str, block: float, take: Callable[[list[Result]], None]
+    ) -> str | None:
+        """As `read`, but they count as read only once `take` has returned. Returns the last id."""
+        results = blocking(self._next_results)(after, block)
+        take(results)
+        mark_passed(self._database, [result.id for result in results])
+        return results[-1].id if results else None
 
     def _checked(self, chunk: ChunkResult | Mapping[str, Any]) -> tuple[bytes, str]:
         """The message, and its document's name."""

@@ -19,7 +19,6 @@ from support.monitoring import exporter_of
 from support.operating import HOSTILE, is_inert, keys_holding, rows, text
 from support.pipeline import Pipeline, answer_well, in_turn, story
 from support.scripted import chat, error, translated
-from support.servers import until
 from support.texts import COPY, GOOD, KOREAN, NO_LANGUAGE, SOURCE, TO_ENGLISH, chunk
 
 TOML = """
@@ -262,11 +261,11 @@ def test_forget_takes_a_review_and_a_hold_with_it(pipeline):
     for name in (decided, waiting):
         rows(pipeline, "forget", name)
     assert keys_holding(pipeline, "a private remark") == set()
-    assert not pipeline.redis.exists(*map(pipeline.key, ("held", "held-notices", "reviewed")))
+    assert not pipeline.redis.exists(*map(pipeline.key, ("held", "reviewed")))
 
 
-def test_held_chunks_are_counted_and_their_expiry_is_told(pipeline):
-    worker = pipeline.start()
+def test_held_chunks_are_counted(pipeline):
+    pipeline.start()
     left, accepted = (hold(pipeline, NO_LANGUAGE, run_id="r") for _ in range(2))
     assert pipeline.records("document", left)[0]["held"] == [0]
     assert "2 held, the oldest for" in text(pipeline, "status")
@@ -275,16 +274,3 @@ def test_held_chunks_are_counted_and_their_expiry_is_told(pipeline):
     assert (status["held"]["count"], status["held"]["oldest_seconds"] > 1) == (1, True)
     with exporter_of(pipeline) as exporter:
         assert "sumgate_chunks_held 1.0" in exporter.text()
-        # The retention ends while no worker runs.
-        worker.stop()
-        for key in pipeline.redis.keys(pipeline.key("doc:*")):
-            assert pipeline.redis.ttl(key) > 0
-            pipeline.redis.pexpire(key, 1)
-        pipeline.start()
-        [event] = pipeline.events("hold_expired")
-        metrics = exporter.text()
-
-    place = event["run_id"], event["document_id"], event["chunk_index"], event["reason"]
-    assert place == ("r", left, 0, "languageIndeterminate")
-    assert "sumgate_holds_expired_total 1.0" in metrics and "sumgate_chunks_held 0.0" in metrics
-    until(lambda: not pipeline.redis.exists(*map(pipeline.key, ("held-notices", "reviewed"))))

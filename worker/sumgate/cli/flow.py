@@ -13,6 +13,7 @@ from sumgate.models.work import Queue
 from sumgate.operations import open_store
 from sumgate.store.groups import Group, list_groups, remove_group
 from sumgate.store.overview import pause_queue, resume_queue
+from sumgate.store.results import give_up, readers_without_group
 from sumgate.store.streams import Streams
 
 Queues = Annotated[
@@ -62,7 +63,8 @@ def groups(
     """List the consumer groups, or remove one that was abandoned.
 
     Nothing that a group has not read is trimmed, and one that is too far behind holds up intake.
-    Intake resumes by itself once that group is removed.
+    Intake resumes by itself once that group is removed. With no group, results that nobody has
+    read are kept in the same way, under the name `unread`; removing that gives them up.
     """
     store = open_store()
     streams = Streams(store.database)
@@ -70,9 +72,17 @@ def groups(
     if not among:
         raise SumgateError("--stream: choose among out, dead, regenerate, events")
     chosen = [group for each in among for group in list_groups(each)]
+    has_output = any(each.name == store.keys.output for each in among)
+    readers = readers_without_group(store.database) if has_output else None
+    # It can be removed before anything is overdue, but never in place of a group of its name.
+    if readers and (readers.unread or remove not in [None, *(group.name for group in chosen)]):
+        chosen.insert(0, readers)
     if remove is not None:
         group = _only(remove, chosen)
-        remove_group(store.database, group)
+        if group is readers:
+            give_up(store.database)
+        else:
+            remove_group(store.database, group)
         if as_json:
             print_json(group._asdict() | {"removed": True})
         else:

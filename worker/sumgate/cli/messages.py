@@ -10,7 +10,7 @@ import typer
 
 from sumgate.cli.options import File, Sources
 from sumgate.cli.terminal import complain, print_records
-from sumgate.client import Client
+from sumgate.client import Client, Result
 from sumgate.errors import InvalidChunk, SumgateError
 from sumgate.intake.files import read_chunks
 from sumgate.models.schemas import json_schemas
@@ -54,7 +54,7 @@ def results(
     ] = None,
     after: Annotated[str, typer.Option(metavar="ID", help="Start after this stream id.")] = "0",
 ) -> None:
-    """Print the output's records as JSON lines. Without --group nothing changes in Redis."""
+    """Print the output's records as JSON lines. What is printed counts as read."""
     if not re.fullmatch(r"\d{1,19}(-\d{1,19})?", after) or (group and after != "0"):
         raise SumgateError("--after: give a stream id such as 1767225600000-0, and no --group")
 
@@ -64,9 +64,12 @@ def results(
                 print_records([result.data])
                 client.ack(result)
             return
-        while (page := client.read(after, block=5 if follow else 0)) or follow:
-            print_records(result.data for result in page)
-            after = page[-1].id if page else after
+        while (last := client._pass_on(after, 5 if follow else 0, _print)) or follow:
+            after = last or after
+
+
+def _print(page: list[Result]) -> None:
+    print_records(result.data for result in page)
 
 
 def schemas(folder: Annotated[Path, typer.Argument(metavar="FOLDER")]) -> None:

@@ -144,9 +144,9 @@ def _memory(view: dict[str, Any]) -> str:
 
 
 def _held(view: dict[str, Any]) -> str:
-    waiting = f"{view['count']:,} held, the oldest for {span(view['oldest_seconds'])}"
-    expired = f"; {view['expired']:,} expired unreviewed" if view["expired"] else ""
-    return (waiting if view["count"] else "none") + expired
+    if not view["count"]:
+        return "none"
+    return f"{view['count']:,} held, the oldest for {span(view['oldest_seconds'])}"
 
 
 def _title(server: str) -> str:

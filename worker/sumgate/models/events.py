@@ -57,14 +57,6 @@ class ChunkReviewed(_ChunkEvent):
     note: str | None = Field(None, description="Only when text is asked for.")
 
 
-class HoldExpired(_Event):
-    """The retention removed a held chunk before anyone had decided about it."""
-
-    event: Literal["hold_expired"] = "hold_expired"
-    chunk_index: int
-    reason: Reason | None = Field(description="Why it was held.")
-
-
 class DocumentFinished(_Event):
     """A document's record was published."""
 
@@ -109,7 +101,6 @@ Event = Annotated[
     AttemptRecorded
     | ChunkFinished
     | ChunkReviewed
-    | HoldExpired
     | DocumentFinished
     | MessageDuplicate
     | MessageDead

@@ -7,7 +7,7 @@ from typing import Any
 from sumgate import jsontext
 from sumgate.intake.attribution import Named, named_in
 from sumgate.models.records import DocumentRecord, DocumentStatus
-from sumgate.store.endings import announce, note_forgotten
+from sumgate.store.endings import announce, next_revision, note_forgotten
 from sumgate.store.keys import document_name
 from sumgate.store.lookup import read_document, remove_document, runs_with
 from sumgate.store.run_state import FORGOTTEN_UNREAD, mark_run
@@ -83,9 +83,12 @@ class Forgetting:
 
     def _make_known(self) -> None:
         for run_id, revision in self._revisions.items():
-            note_forgotten(self._store, document_name(run_id, self._document_id))
+            name = document_name(run_id, self._document_id)
+            note_forgotten(self._store, name)
             if self._tell:
-                announce(self._store.database, _notice(run_id, self._document_id, revision))
+                # A document that has expired here had a first revision at least.
+                last = next_revision(self._store, name, above=max(revision, 1))
+                announce(self._store.database, _notice(run_id, self._document_id, last))
 
     def _saw(self, run_id: str | None, revision: int = 0) -> None:
         self._revisions[run_id] = max(revision, self._revisions.get(run_id, 0))
@@ -163,8 +166,7 @@ def _notice(run_id: str | None, document_id: str, revision: int) -> DocumentReco
     return DocumentRecord(
         run_id=run_id,
         document_id=document_id,
-        # A document that has expired here had a first revision at least.
-        revision=max(revision, 1) + 1,
+        revision=revision,
         language=None,
         status=DocumentStatus.FAILED,
         title=None,

@@ -9,7 +9,8 @@ from sumgate.models.records import AttemptKind, ChunkStatus, DocumentStatus
 from sumgate.policy.outages import LONG_WAIT_SECONDS
 from sumgate.settings.worker import WorkerSettings
 from sumgate.store.counting import SEPARATOR, Count
-from sumgate.store.overview import BreakerState, BreakerView, Overview
+from sumgate.store.overview import BreakerState, BreakerView, Overdue, Overview
+from sumgate.store.results import UNREAD
 from sumgate.store.server import NEARLY_FULL, Condition
 from sumgate.store.store import WorkerInfo
 
@@ -28,7 +29,7 @@ def describe(earlier: Overview, now: Overview, settings: WorkerSettings) -> dict
     chunks, documents = _totals(now, Count.CHUNKS), _totals(now, Count.DOCUMENTS)
     return {
         "namespace": settings.namespace,
-        "problems": list(problems(now, settings)),
+        "problems": [*problems(now, settings), *_overdue(now.overdue)],
         "backlog": sum(view.backlog for view in now.queues.values()),
         "queues": {
             queue.value: asdict(view) | {"workers": now.serving(queue)}
@@ -49,11 +50,8 @@ def describe(earlier: Overview, now: Overview, settings: WorkerSettings) -> dict
         "duplicates": now.counts.get(Count.DUPLICATES, 0),
         "dead_letters": now.dead_letters,
         "retriable": now.parked,
-        "held": {
-            "count": now.held.total,
-            "oldest_seconds": now.held.oldest_seconds,
-            "expired": now.counts.get(Count.HOLDS_EXPIRED, 0),
-        },
+        "held": {"count": now.held.total, "oldest_seconds": now.held.oldest_seconds},
+        "overdue": now.overdue._asdict(),
         "waiting_for_producers": now.documents_waiting,
         "tokens_today": now.tokens_today,
         "breakers": {name: asdict(view) for name, view in now.breakers.items()},
@@ -80,7 +78,10 @@ def problems(fleet: Overview, settings: WorkerSettings) -> Iterator[str]:
         elif view.backlog and fleet.workers and not fleet.serving(queue):
             yield f"{queue} has work, but no worker consumes it"
     for stream, group in fleet.held_up.items():
-        yield f'group "{group}" of {stream} is behind and holds up intake; see `sumgate groups`'
+        if group == UNREAD:
+            yield "more than SUMGATE_MAX_UNREAD results are overdue, which holds up intake"
+        else:
+            yield f'group "{group}" of {stream} is behind and holds up intake; see `sumgate groups`'
     yield from server_troubles(fleet)
     if 0 < settings.max_tokens_per_day <= fleet.tokens_today:
         yield "SUMGATE_MAX_TOKENS_PER_DAY is spent; calls to the model wait for 00:00 UTC"
@@ -95,6 +96,18 @@ def server_troubles(fleet: Overview) -> Iterator[str]:
                 f"the {name} ({breaker.where}) has answered none of its {breaker.calls} calls for"
                 f" {breaker.silent_seconds:.0f} s; its work waits"
             )
+
+
+def _overdue(overdue: Overdue) -> Iterator[str]:
+    if overdue.results:
+        yield (
+            f"unread results are overdue ({overdue.results:,}); read them with `sumgate results`,"
+            f" or give them up with `sumgate groups --remove {UNREAD}`"
+        )
+    if overdue.held:
+        yield f"held chunks are overdue ({overdue.held:,}); decide with `sumgate review`"
+    if overdue.dead_letters:
+        yield "dead letters are overdue; see `sumgate dead`, and then purge them"
 
 
 def redis_trouble(redis: Condition) -> str | None:

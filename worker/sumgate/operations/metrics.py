@@ -55,7 +55,6 @@ METRICS: dict[str, tuple[tuple[str, ...], str]] = {
     "chunks_parked": ((), "Failed and held chunks that can still be retried."),
     "chunks_held": ((), "Chunks that wait for a review."),
     "held_oldest_seconds": ((), "How long the oldest of them has waited."),
-    "holds_expired_total": ((), "Held chunks that the retention removed before a review."),
     # Infrastructure.
     "redis_up": ((), "1 if Redis answered this scrape. At 0 there are no figures."),
     "redis_outage": (("cause",), "1 for the reason why Redis takes no new work."),
@@ -71,7 +70,7 @@ METRICS: dict[str, tuple[tuple[str, ...], str]] = {
     "profile_backlog": (("profile",), "Jobs that wait, back off or are in work, by profile."),
     "profile_oldest_seconds": (("profile",), "The longest wait of a job, by profile."),
     "queue_paused": (("queue",), "1 if an operator paused the queue."),
-    "intake_held_up": ((), "1 if a consumer group is so far behind that intake has stopped."),
+    "intake_held_up": ((), "1 if so much is unread that intake has stopped."),
     "time_to_result_seconds": (("profile",), "From a chunk's arrival in Redis to its record."),
     "model_latency_seconds": (
         ("kind", "profile"),
@@ -86,7 +85,8 @@ METRICS: dict[str, tuple[tuple[str, ...], str]] = {
     "dead_letters_kept": ((), "Dead letters that Redis still has."),
     "sink_lag_seconds": (("sink",), "The age of the oldest event that the sink has not shipped."),
     "events_dropped_total": (("sink",), "Events that the sink refused, or did not take in time."),
-    "trimmed_unread_total": (("stream",), "Entries that retention removed and no group had read."),
+    "results_overdue": ((), "Results that are past the retention and unread."),
+    "dead_letters_overdue": ((), "1 if a dead letter is past the retention."),
 }
 
 
@@ -154,6 +154,8 @@ def _gauges(view: Overview, lags: Mapping[str, float]) -> dict[str, Series]:
         "calls_in_flight": {(name,): breaker.calls for name, breaker in breakers},
         "tokens_today": {(): view.tokens_today},
         "dead_letters_kept": {(): view.dead_letters},
+        "dead_letters_overdue": {(): view.overdue.dead_letters},
+        "results_overdue": {(): view.overdue.results},
         "chunks_parked": {(): view.parked},
         "chunks_held": {(): view.held.total},
         "held_oldest_seconds": {(): view.held.oldest_seconds},
@@ -193,10 +195,8 @@ def _counters(counts: Mapping[str, int], sinks: Mapping[str, float]) -> dict[str
     series = partial(_series, counts)
     return {
         "duplicates_total": series(Count.DUPLICATES),
-        "holds_expired_total": series(Count.HOLDS_EXPIRED),
         "dead_letters_total": series(Count.DEAD_LETTERS),
         "events_dropped_total": series(Count.EVENTS_DROPPED, list(sinks)),
-        "trimmed_unread_total": series(Count.TRIMMED_UNREAD, ["out", "dead", "regenerate"]),
     }
 
 

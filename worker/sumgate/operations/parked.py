@@ -175,4 +175,6 @@ def _jobs(store: Store, selection: Selection) -> Iterator[str]:
         return jobs_of(document, selection.chunk_index)
     if selection.run_id is not None and not run_counts(store, selection.run_id):
         raise unknown_run(selection.run_id)
+    if selection.statuses == {ChunkStatus.HELD}:
+        return lookup.held_jobs(store.database)
     return lookup.parked_jobs(store.database)

@@ -100,7 +100,7 @@ def admit(chunk: ChunkResult, entry: Entry, known: Known, profiles: Profiles, no
     if state and not chunk.answered:
         raise InvalidChunk("output: an answer to a regeneration request needs output or error")
 
-    state = state.model_copy(deep=True) if state else _first_state(chunk, fingerprint, entry)
+    state = state.model_copy(deep=True) if state else _first_state(chunk, fingerprint, entry, known)
     profile, shape = submission.profile, submission.profile.rulebook.shape
     state.language, state.profile, state.shape = submission.language, profile.name, shape.kind
     opened = ChunkChange(state, known.version, profile.settings, new=known.state is None)
@@ -159,7 +159,7 @@ def _conflict(problem: str) -> InvalidChunk:
     return InvalidChunk(f"{problem} (a conflict); to summarise it anew, use a new run_id")
 
 
-def _first_state(chunk: ChunkResult, fingerprint: str, entry: Entry) -> ChunkState:
+def _first_state(chunk: ChunkResult, fingerprint: str, entry: Entry, known: Known) -> ChunkState:
     return ChunkState(
         run_id=chunk.run_id,
         document_id=chunk.document_id,
@@ -170,4 +170,5 @@ def _first_state(chunk: ChunkResult, fingerprint: str, entry: Entry) -> ChunkSta
         instructions=chunk.instructions,
         metadata=chunk.metadata,
         arrived=entry.arrived,
+        revision=known.last_revision,
     )

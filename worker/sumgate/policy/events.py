@@ -50,13 +50,6 @@ def chunk_reviewed(state: ChunkState, attempt: Attempt, settings: SinkSettings) 
     return event | review.model_dump(exclude={"time"} if settings.log_text else {"time", "note"})
 
 
-def hold_expired(state: ChunkState) -> Event:
-    """Made when the chunk is held, since nothing is left of it later. So it has no time yet."""
-    event = _event("hold_expired", "", state)
-    del event["timestamp"]
-    return event | {"chunk_index": state.chunk_index, "reason": state.reason}
-
-
 def document_finished(
     record: DocumentRecord, chunk_count: int, now: float, settings: SinkSettings
 ) -> Event:

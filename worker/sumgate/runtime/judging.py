@@ -89,7 +89,12 @@ class Judge:
             place = places[entry.id]
             known = chunks[place]
             if document := documents.get(place[0]):
-                known = replace(document, state=known.state, version=known.version)
+                known = replace(
+                    document,
+                    state=known.state,
+                    version=known.version,
+                    last_revision=known.last_revision,
+                )
             change = self._admit(entry, chunk, known)
             if chunk.misspelt and not change.dead:
                 change.events.append(events.message_misspelt(chunk, entry.id, clock.now()))

@@ -11,10 +11,10 @@ from sumgate.errors import RedisOutage
 from sumgate.runtime.background import is_news, survived
 from sumgate.sinks.base import EventsRefused, Sink, SinkError
 from sumgate.store import growth, server
-from sumgate.store.held import list_earlier_holds, sweep_held
 from sumgate.store.intake import check_inputs
+from sumgate.store.results import UNREAD, trim_results
 from sumgate.store.store import Store, WorkerInfo
-from sumgate.store.streams import Streams
+from sumgate.store.upgrade import upgrade
 
 log = structlog.get_logger(__name__)
 
@@ -31,18 +31,17 @@ _unlogged: Counter[str] = Counter()
 def keep_up(store: Store, worker: WorkerInfo) -> None:
     """One round of chores. Each is safe for several workers to do at once."""
     store.announce(worker, HEARTBEAT_SECONDS)
+    for _ in upgrade(store):
+        store.announce(worker, HEARTBEAT_SECONDS)
     with survived("trimming"):
         redis = server.condition(store.database)
         _warn_of_memory(redis)
-        for stream in Streams(store.database).published:
-            # A client that waits for a document looks for its dead letter, in no group.
-            early = redis.share >= server.TRIM_EARLY and stream.name != store.keys.dead
-            _trim(store, stream.name, early=early)
+        early = redis.share >= server.TRIM_EARLY
+        _warn_of_pause(store.keys.output, trim_results(store, early=early))
+        for stream in (store.keys.requests, store.keys.events):
+            _trim(store, stream, early=early)
     growth.mark_pace(store.database)
     store.expire_timeouts(due_only=True)
-    for _ in list_earlier_holds(store.database):
-        store.announce(worker, HEARTBEAT_SECONDS)
-    sweep_held(store.database)
     check_inputs(store.database)
 
 
@@ -59,20 +58,21 @@ def _trim(store: Store, stream: str, *, early: bool) -> None:
     group, lost = store.trim(stream, early=early)
     _unlogged[stream] += lost
     if _unlogged[stream] and is_news(f"lost from {stream}"):
-        count = _unlogged.pop(stream)
-        if stream == store.keys.events:
-            log.warning("events_dropped", count=count)
-        else:
-            message = "the retention removed entries that no consumer group had read"
-            log.warning("trimmed_unread", stream=stream, count=count, message=message)
-    if group and is_news(f"slow group {group}"):
-        log.error(
-            "intake_paused",
-            stream=stream,
-            group=group,
-            message="this consumer group is more than SUMGATE_MAX_UNREAD entries behind;"
-            " let it read, or remove it with `sumgate groups --remove`",
-        )
+        log.warning("events_dropped", count=_unlogged.pop(stream))
+    _warn_of_pause(stream, group)
+
+
+def _warn_of_pause(stream: str, group: str | None) -> None:
+    if not (group and is_news(f"slow group {group}")):
+        return
+    message = (
+        "more than SUMGATE_MAX_UNREAD results are past the retention and unread; read them,"
+        f" or give them up with `sumgate groups --remove {UNREAD}`"
+        if group == UNREAD
+        else "this consumer group is more than SUMGATE_MAX_UNREAD entries behind;"
+        " let it read, or remove it with `sumgate groups --remove`"
+    )
+    log.error("intake_paused", stream=stream, group=group, message=message)
 
 
 class Shipper:

@@ -85,13 +85,17 @@ class WorkerSettings(SettingsGroup):
     )
 
     retention_seconds: float = Field(
-        259200, ge=1, description="How long finished state, results, events and dead letters stay."
+        259200,
+        ge=1,
+        description="How long finished documents, events and results that were read stay.",
     )
     max_backlog: int = Field(
         100_000, ge=1, description="The client waits while this many messages and jobs wait."
     )
     max_unread: int = Field(
-        200_000, ge=1, description="Intake pauses while a consumer group is further behind."
+        200_000,
+        ge=1,
+        description="Intake pauses while a group is further behind, or more results are overdue.",
     )
 
     @field_validator("min_replicas", mode="before")

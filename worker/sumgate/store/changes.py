@@ -8,7 +8,6 @@ from sumgate import jsontext
 from sumgate.models.records import Cause, ChunkStatus, Decision, DocumentRecord
 from sumgate.models.state import ChunkState, DocumentState
 from sumgate.models.work import Change
-from sumgate.policy import events
 from sumgate.settings.worker import WorkerSettings
 from sumgate.store.counting import MAX_MODEL_LABELS, OTHER_MODELS, increments
 from sumgate.store.damage import decoding
@@ -47,11 +46,6 @@ def commit_arguments(
 def new_fence() -> str:
     """A version that nothing else has."""
     return uuid4().hex[:16]
-
-
-def expiry_notice(state: ChunkState) -> bytes:
-    """The event that lua/sweep_held.lua emits if this held chunk expires."""
-    return jsontext.dumps(events.hold_expired(state) | {"event_id": uuid4().hex})
 
 
 def chunk_state(stored: bytes) -> ChunkState:
@@ -119,12 +113,18 @@ def _state(change: Change, state: ChunkState | DocumentState) -> dict[str, Any]:
         fields["request"] = jsontext.dumps(change.request.model_dump())
     if change.records and isinstance(last := change.records[-1], DocumentRecord):
         fields |= {"closed": last.status.value, "revision": last.revision}
+        fields["has_held"] = bool(last.held)
     if isinstance(state, ChunkState):
         fields["slot"] = str(state.chunk_index)
         fields["new"] = change.new
         fields["priority"] = change.priority.value
         fields["parked"] = state.status in (ChunkStatus.FAILED, ChunkStatus.HELD)
-        fields["held"] = state.status is ChunkStatus.HELD and expiry_notice(state)
+        fields["held"] = state.status is ChunkStatus.HELD
+        if change.new:
+            # The revision that it started from.
+            fields["base"] = state.revision - (state.status is not None)
+        if state.status and state.chunk_count > 1:
+            fields["chunk_revision"] = state.revision
         fields["reviewed"] = bool(state.reviewed)
         fields["still_waiting"] = state.outage is not None
         if change.new or change.was or state.status:

@@ -25,9 +25,7 @@ class Count(StrEnum):
     WARNINGS = "warnings"  # rule
     DUPLICATES = "duplicates"
     DEAD_LETTERS = "dead_letters"
-    HOLDS_EXPIRED = "holds_expired"
     EVENTS_DROPPED = "events_dropped"  # sink
-    TRIMMED_UNREAD = "trimmed_unread"  # stream, without its namespace
     FIRST_ATTEMPTS = "first_attempts"  # "pass" or "reject", model
     TOKENS = "tokens"  # "prompt" or "completion", model
     # Parts of those, so they are counted apart.

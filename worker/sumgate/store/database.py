@@ -175,6 +175,7 @@ class Database:
         constants = (
             f"local key = {{{names}}}\n"
             f"local FORMAT, JUDGES, DOCUMENT = {FORMAT}, '{JUDGES}', '{DOCUMENT_SLOT}'\n"
+            f"local IS_WORKER = {json.dumps(self.written_format == FORMAT)}\n"
             f"local QUEUES, PRIORITIES = {_lua_list(JOB_QUEUES)}, {_lua_list(Priority)}\n"
         )
         return constants + text("include/base") + text(name)

@@ -37,7 +37,7 @@ def standing_record(database: Database, name: str) -> DocumentRecord | None:
         "HMGET", database.keys.document + name, "status", "count", "revision", "record"
     )
     if status is None:
-        return None
+        return None if count else _late_record(database, name)
     if int(count) == 1:
         for chunk in chain.from_iterable(fetch(database, [f"{name}:0"])):
             return record_of_single(chunk.state) if chunk.state.status else None
@@ -47,6 +47,15 @@ def standing_record(database: Database, name: str) -> DocumentRecord | None:
             if record.revision == int(revision):
                 return record
     return _from_output(database, name)
+
+
+def _late_record(database: Database, name: str) -> DocumentRecord | None:
+    """Of a document that has expired before anyone read it."""
+    data = database.script("late_result", document=name)
+    if data and data.startswith(b'{"type":"document"'):
+        record = DocumentRecord.model_validate(jsontext.loads(data))
+        return None if record.forgotten else record
+    return None
 
 
 def _from_output(database: Database, name: str) -> DocumentRecord | None:
@@ -70,6 +79,13 @@ def note_forgotten(store: Store, name: str) -> None:
     """For the retention, late answers for this document are dropped."""
     retention = milliseconds(store.settings.retention_seconds)
     store.database.script("note_forgotten", document=name, retention=retention)
+
+
+def next_revision(store: Store, name: str, above: int) -> int:
+    """For the notice that a document is forgotten. Nothing else will have it."""
+    retention = milliseconds(store.settings.retention_seconds)
+    arguments = {"document": name, "retention": retention, "above": above}
+    return int(store.database.script("note_forgotten", **arguments))
 
 
 def was_forgotten(database: Database, name: str) -> bool:

@@ -75,9 +75,9 @@ class Intake:
 
     def peek(self, jobs: Sequence[str]) -> list[Known]:
         found = []
-        for fields in self._database.script("peek", jobs=jobs):
-            if fields is None:
-                found.append(Known())
+        for base, *fields in self._database.script("peek", jobs=jobs):
+            if not fields:
+                found.append(Known(last_revision=base))
                 continue
             count, language, assumed, profile, state, version = fields
             found.append(
@@ -88,6 +88,7 @@ class Intake:
                     profile and profile.decode(),
                     chunk_state(state or b"") if version else None,
                     version and version.decode(),
+                    base,
                 )
             )
         return found

@@ -25,17 +25,28 @@ class Keys:
     events: str = "events"
     # A hash for each document. Its own fields are count, language, assumed (no message has
     # stated that language), profile, priority (unless normal), run, arrived, open, timed_out,
-    # status, revision, and record if it has several chunks.
+    # status, revision, record if it has several chunks, held (one of them is, so it does not
+    # expire), base (new chunks' revisions start above it) and highest (of its chunks' revisions).
     # For each slot (a chunk's index, or "doc") it has
     # s:<slot> the state, v:<slot> the version, and n:<slot> the claims since the last commit.
     # A finished state and the record are packed; lua/include/state.lua tells of fields 1, 2, ...
     document: str = "doc:"
     # A hash, for the retention, for a document with a past: dead:<chunk index> is a dead letter's
-    # id, forgotten says when it was erased, and sent and sent_to name the client's last message.
+    # id, forgotten says when it was erased, highest what revision it had reached, and sent and
+    # sent_to name the client's last message.
     notes: str = "notes:"
+    # A sorted set of revisions, by when something that has reached one first expires.
+    spent_revisions: str = "revisions"
+    # For results.py. Sorted sets of results' ids and of documents, by the place in the output up to
+    # which they were read. And the overdue results: a hash from id to "<document> <since when>",
+    # and a sorted set of "<document> <place> <id>".
+    read: str = "read"
+    fetched: str = "fetched"
+    overdue: str = "overdue"
+    overdue_by_document: str = "overdue-by-document"
     # A hash for each run: its id, the flag cancelled, and the counts chunks, <chunk status>,
-    # open_documents, documents_<status>, duplicates and dead_letters. `forget` adds forgotten,
-    # forgotten_unread and documents_forgotten.
+    # open_documents, held_documents, documents_<status>, duplicates and dead_letters. `forget` adds
+    # forgotten, forgotten_unread and documents_forgotten.
     run: str = "run:"
 
     # Sorted sets of jobs, which are named <document>:<slot>. For each queue, `due` is outbox,
@@ -52,10 +63,8 @@ class Keys:
     # Jobs that wait for a producer, and failed or held chunks.
     timeouts: str = "timeouts"
     parked: str = "parked"
-    # Chunks that wait for a review, by since when, and a hash with each one's version followed by
-    # the event for its expiry. And chunks that have had a review.
+    # Chunks that wait for a review, by since when, and chunks that have had one.
     held: str = "held"
-    held_notices: str = "held-notices"
     reviewed: str = "reviewed"
 
     # The servers that workers call, and for each its breaker and its calls in flight.
@@ -80,7 +89,9 @@ class Keys:
 
     # A hash: the stored format; mark, the moment up to which the input must be judged before a
     # wait for a producer ends; and replaced, how many entries `forget` has rewritten.
-    # held_listed says that `held` has those of 0.1.0 too; sweep:<set> is where its sweep stands.
+    # upgraded says that upgrade.py is done, and sweep:reviewed where that set's sweep stands.
+    # For results: retention, the workers'; aged, the last id looked at; passed, the place up to
+    # which all count as read; and the flags given_up and stream_has_reader.
     meta: str = "meta"
     # Queues that an operator paused, and streams whose slowest group holds up intake.
     paused: str = "paused"
@@ -98,7 +109,7 @@ class Keys:
 
     @property
     def published(self) -> tuple[str, ...]:
-        """The streams that consumer groups read and upkeep trims."""
+        """The streams that consumer groups read."""
         return self.output, self.dead, self.requests, self.events
 
 

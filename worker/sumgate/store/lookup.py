@@ -91,17 +91,27 @@ def standings(database: Database, document: StoredDocument) -> list[str]:
 
 
 def parked_jobs(database: Database) -> Iterator[str]:
-    """The failed and held chunks, oldest first. Those that end meanwhile are left out."""
-    parked = database.keys.parked
-    newest = database.call("ZRANGE", parked, -1, -1, "WITHSCORES")
+    """The failed and held chunks."""
+    return _oldest_first(database, database.keys.parked)
+
+
+def held_jobs(database: Database) -> Iterator[str]:
+    """The held chunks; with the failed ones, until a worker has listed those of format 1."""
+    listed = database.call("HEXISTS", database.keys.meta, "upgraded")
+    return _oldest_first(database, database.keys.held if listed else database.keys.parked)
+
+
+def _oldest_first(database: Database, jobs: str) -> Iterator[str]:
+    """Those that are added meanwhile are left out."""
+    newest = database.call("ZRANGE", jobs, -1, -1, "WITHSCORES")
     start = b"-inf"
     while newest and (
         ahead := database.call(
-            "ZRANGEBYSCORE", parked, start, newest[1], "WITHSCORES", "LIMIT", 0, PAGE_ENTRIES
+            "ZRANGEBYSCORE", jobs, start, newest[1], "WITHSCORES", "LIMIT", 0, PAGE_ENTRIES
         )
     ):
         # One commit's chunks share a score, and a page must not end among them.
-        yield from map(bytes.decode, database.call("ZRANGEBYSCORE", parked, start, ahead[-1]))
+        yield from map(bytes.decode, database.call("ZRANGEBYSCORE", jobs, start, ahead[-1]))
         start = b"(" + ahead[-1]
 
 
@@ -143,6 +153,14 @@ def closing_state(database: Database, job: str) -> DocumentState | None:
     except Damaged as damage:
         pass_over(f"{name}:{DOCUMENT_SLOT}", damage)
         return None
+
+
+def document_names(database: Database) -> Iterator[str]:
+    """Nothing lists the documents, so it goes through Redis's keys."""
+    prefix = database.keys.document
+    pattern = prefix + "[0-9a-f]" * len(document_name(None, ""))
+    for found in _scan(database, ("SCAN",), ("MATCH", pattern, "COUNT", _SCANNED_KEYS)):
+        yield from (key.decode().removeprefix(prefix) for key in found)
 
 
 def runs_with(database: Database, document_id: str) -> set[str]:

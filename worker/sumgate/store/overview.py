@@ -38,6 +38,15 @@ class Waiting(NamedTuple):
     oldest_seconds: float
 
 
+class Overdue(NamedTuple):
+    """What is older than the retention, and stays because nobody has seen to it."""
+
+    results: int
+    held: int
+    # Redis can't count a part of a stream without reading it.
+    dead_letters: bool
+
+
 @dataclass(frozen=True)
 class BreakerView:
     id: str
@@ -77,6 +86,7 @@ class Overview:
     parked: int
     # Those of them that wait for a review.
     held: Waiting
+    overdue: Overdue
     # For each stream that holds up intake, the consumer group that is to blame.
     held_up: dict[str, str]
     workers: list[WorkerInfo]
@@ -91,9 +101,10 @@ class Overview:
 
 def overview(store: Store) -> Overview:
     """The figures are one atomic read, whose cost does not grow with the backlog."""
-    now, lanes, servers, tokens, counts, paused, held_up, workers, dead, timeouts, parked, held = (
-        store.database.script("overview")
+    now, lanes, servers, tokens, counts, paused, held_up, workers, *aside = store.database.script(
+        "overview"
     )
+    dead, timeouts, parked, held, overdue = aside
     routes = [Route.parse(name.decode()) for name, *_ in lanes]
 
     def waiting_in(part: Queue | Priority) -> Waiting:
@@ -126,6 +137,7 @@ def overview(store: Store) -> Overview:
         documents_waiting=timeouts,
         parked=parked,
         held=Waiting(held[0], _seconds(held[1], now)),
+        overdue=Overdue(overdue[0], overdue[1], bool(overdue[2])),
         # Consumers choose their groups' names, which need not be UTF-8.
         held_up={s.decode(): name.decode(errors="replace") for s, name in pairs(held_up).items()},
         workers=sorted(WorkerInfo(*json.loads(worker)) for worker in workers),

@@ -34,7 +34,7 @@ class WorkerInfo(NamedTuple):
 
 
 class Trimmed(NamedTuple):
-    """`lost` are events that a sink had not taken, or entries of a stream that has no group."""
+    """`lost` are events that a sink had not taken."""
 
     slow_group: str | None
     lost: int
@@ -70,7 +70,6 @@ class Store:
 
     def trim(self, stream: str, *, early: bool = False) -> Trimmed:
         """With `early`, what every group has acknowledged goes before it is old."""
-        unread = f"{Count.TRIMMED_UNREAD}{SEPARATOR}{stream.rpartition(':')[2]}"
         more, dropped = True, 0
         while more:
             more, group, count = self.database.script(
@@ -79,7 +78,6 @@ class Store:
                 retention=milliseconds(self.settings.retention_seconds),
                 max_unread=self.settings.max_unread,
                 early=early,
-                unread=None if stream == self.keys.events else unread,
                 sink_prefix=SINK_GROUP_PREFIX,
                 dropped=Count.EVENTS_DROPPED + SEPARATOR,
             )

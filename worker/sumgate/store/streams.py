@@ -63,7 +63,7 @@ class Stream:
 
 
 class Streams:
-    """A namespace's streams. Consumer groups read the `published` ones, and upkeep trims them."""
+    """A namespace's streams. Consumer groups read the `published` ones."""
 
     def __init__(self, database: Database) -> None:
         keys = database.keys

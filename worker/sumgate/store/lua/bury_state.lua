@@ -25,7 +25,7 @@ local was = standings(name, tonumber(slot), tonumber(slot))[1]
 call('HDEL', document, 'v:' .. slot, 'n:' .. slot)
 unlist(args.job)
 call('HSET', key.notes .. name, 'dead:' .. slot, letter)
-call('PEXPIRE', key.notes .. name, args.retention)
+expire_in(key.notes .. name, args.retention)
 if run then
   call('HINCRBY', run, 'chunks', -1)
   call('HINCRBY', run, 'dead_letters', 1)
@@ -34,11 +34,18 @@ end
 
 local closing = name .. ':' .. DOCUMENT
 if arrived == '1' then
-  call('UNLINK', document)
+  keep_for_review(document, false)
+  remove_document(name)
   unlist(closing)
   if run and status then call('HINCRBY', run, 'documents_' .. status, -1) end
   if run then count_open_documents(run, status and 0 or -1) end
   return 1
+end
+-- Its own revision can't be read, so it starts again above all of its document's.
+call('HSET', document, 'base', highest_in(document))
+if status and was == 'held' and not any_held(name, count) then
+  keep_for_review(document, false)
+  expire_in(document, args.retention)
 end
 open = open - (was == 'open' and 1 or 0)
 call('HSET', document, 'arrived', arrived - 1, 'open', open)

@@ -51,8 +51,9 @@ if server and not offer.down then
   if offer.metered and args.max_tokens_per_minute > 0 then reserve(server, args.queue, job, args.fence) end
 end
 
-local language, profile, revision, run =
-  unpack(call('HMGET', document, 'language', 'profile', 'revision', 'run'))
+local language, profile, revision, base, run =
+  unpack(call('HMGET', document, 'language', 'profile', 'revision', 'base', 'run'))
+revision = revision or base
 local health = offer.breaker
 return {
   job, from.route, from.priority, read_state(document, slot), language, profile, revision, claims,

@@ -27,7 +27,7 @@ local function bury(change)
   local id = call('XADD', key.dead, '*', unpack(fields))
   if change.about then
     call('HSET', key.notes .. change.about, 'dead:' .. change.index, id)
-    call('PEXPIRE', key.notes .. change.about, args.retention)
+    expire_in(key.notes .. change.about, args.retention)
   end
 end
 

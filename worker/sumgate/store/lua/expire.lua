@@ -1,7 +1,9 @@
--- Ends waits for producers that have lasted too long, and forgets expired parked chunks.
+-- Ends waits for producers that have lasted too long, and takes what has expired off the lists.
 -- args: all (true: every wait is over), limit
 -- Returns 1 if there is more to do.
+-- include guard
 -- include schedule
+-- include revision
 
 -- A wait is over only when all that was sent before its deadline has been read. So a moment is
 -- marked, and deadlines up to it are acted on once the input has been judged up to it.
@@ -39,5 +41,17 @@ for _, job in ipairs(parked) do
   else
     call('ZADD', key.parked, now + math.max(left, 60000), job)
   end
+end
+
+-- One step of a round that never ends. Redis does not say when a key expires.
+local from = call('HGET', key.meta, 'sweep:reviewed') or '0'
+local cursor, reviewed = unpack(call('ZSCAN', key.reviewed, from, 'COUNT', args.limit))
+if cursor ~= from then call('HSET', key.meta, 'sweep:reviewed', cursor) end
+for job in pairs(to_table(reviewed)) do
+  if call('EXISTS', (locate(job))) == 0 then call('ZREM', key.reviewed, job) end
+end
+
+for _, revision in ipairs(call('ZRANGEBYSCORE', key.spent_revisions, '-inf', now)) do
+  if tonumber(revision) < highest_expired() then call('ZREM', key.spent_revisions, revision) end
 end
 return (#over == args.limit or #parked == args.limit) and 1 or 0

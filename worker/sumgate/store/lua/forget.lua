@@ -17,7 +17,8 @@ if args.first == 0 then
     unpack(call('HMGET', document, 'count', 'arrived', 'open', 'status', 'run'))
   if not count then return {0, 0} end
   -- A full Redis allows this write, and then the rest.
-  call('UNLINK', document)
+  keep_for_review(document, false)
+  remove_document(args.document)
   remove_job(DOCUMENT)
   if run and not status then
     call('HINCRBY', key.run .. run, 'forgotten', open)

@@ -1,6 +1,7 @@
 -- One look at the fleet. It writes nothing, so a full Redis still answers it.
 -- Returns {now, {{route, priority, backlog, waiting since}, ...}, {{server, breaker, calls}, ...}, tokens today,
---   counts, paused, held up, workers, dead letters, timeouts, parked, {held, since}}.
+--   counts, paused, held up, workers, dead letters, timeouts, parked, {held, since},
+--   {overdue results, overdue held chunks, 1 if a dead letter is overdue}}.
 -- include lanes
 -- include tokens
 local queues = {}
@@ -21,10 +22,17 @@ for i, server in ipairs(call('ZRANGE', key.servers, 0, -1)) do
   servers[i] = {server, call('HGETALL', key.breaker .. id), call('ZCOUNT', key.calls .. id, '(' .. now, '+inf')}
 end
 
+local old = math.max(now - (call('HGET', key.meta, 'retention') or now), 0)
+local overdue = {
+  call('ZCARD', key.overdue_by_document), call('ZCOUNT', key.held, '-inf', old),
+  #call('XRANGE', key.dead, '-', old, 'COUNT', 1),
+}
+
 return {
   now, queues, servers, tokens_today(),
   call('HGETALL', key.counts), call('HKEYS', key.paused), call('HGETALL', key.held_up),
   call('ZRANGEBYSCORE', key.workers, '(' .. now, '+inf'),
   call('XLEN', key.dead), call('ZCARD', key.timeouts), call('ZCARD', key.parked),
   {call('ZCARD', key.held), call('ZRANGE', key.held, 0, 0, 'WITHSCORES')[2] or now},
+  overdue,
 }

@@ -7,8 +7,8 @@
 local seized = {}
 for _, job in ipairs(args.jobs) do
   local document, slot = locate(job)
-  local run, open, language, revision =
-    unpack(call('HMGET', document, 'run', 'open', 'language', 'revision'))
+  local run, open, language, revision, base =
+    unpack(call('HMGET', document, 'run', 'open', 'language', 'revision', 'base'))
   if slot == DOCUMENT and run == args.run then
     if call('ZREM', key.timeouts, job) == 1 then
       call('HSET', document, 'timed_out', 1)
@@ -16,7 +16,7 @@ for _, job in ipairs(args.jobs) do
     end
     if is_scheduled(job) then
       call('HSET', document, 'v:' .. slot, args.fence)
-      seized[#seized + 1] = {job, language, revision}
+      seized[#seized + 1] = {job, language, revision or base}
     end
   end
 end

@@ -4,6 +4,8 @@
 -- Returns the ids of those that were added.
 -- include lanes
 -- include stated
+-- include revision
+-- include results
 local notes = args.document and key.notes .. args.document
 if args.asked then
   local forgotten = tonumber(call('HGET', notes, 'forgotten')) or 0
@@ -39,8 +41,11 @@ for i, message in ipairs(args.messages) do
   backlog[priority] = backlog[priority] + 1
 end
 -- Whoever waits for the document must not take its past for the outcome of these messages.
-if ids[1] and notes and not args.asked and call('EXISTS', notes, key.document .. args.document) > 0 then
+local function has_past()
+  return call('EXISTS', notes, key.document .. args.document) > 0 or overdue_of(args.document, 1)[1]
+end
+if ids[1] and notes and not args.asked and has_past() then
   call('HSET', notes, 'sent', ids[#ids], 'sent_to', stream)
-  call('PEXPIRE', notes, args.retention)
+  expire_in(notes, args.retention)
 end
 return ids

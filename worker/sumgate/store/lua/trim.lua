@@ -1,7 +1,7 @@
 -- Trims one stream a step, and holds up intake while a consumer group is too far behind.
 -- args: stream, retention, max_unread, early (memory is short), sink_prefix, dropped (the count's
---   field, less the sink), unread (optional: the field that counts entries which no group has had)
--- Returns {1 if there is more to do, the group that holds up intake, events or entries lost}.
+--   field, less the sink)
+-- Returns {1 if there is more to do, the group that holds up intake, events that sinks have lost}.
 local stream = args.stream
 
 local function before(a, b)
@@ -33,6 +33,9 @@ for _, flat in ipairs(call('XINFO', 'GROUPS', stream)) do
   end
 end
 
+-- The output's last group has just been removed. What was not read is trim_results.lua's to keep.
+if stream == key.output and not floor then return {0, false, 0} end
+
 local cut = math.max(now - args.retention, 0) .. '-0'
 if floor and before(floor, cut) then
   cut = floor
@@ -61,10 +64,6 @@ if #page > 0 then cut = after(page[#page][1]) end
 
 local removed = #page == 0 and call('XTRIM', stream, 'MINID', '~', cut, 'LIMIT', 2000) or 0
 if removed == 0 then removed = call('XTRIM', stream, 'MINID', cut) end
-if removed > 0 and args.unread and not floor then
-  call('HINCRBY', key.counts, args.unread, removed)
-  dropped = removed
-end
 if removed > 0 then return {1, call('HGET', key.held_up, stream), dropped} end
 
 if slowest and call('XLEN', stream) > args.max_unread then

@@ -8,6 +8,12 @@ local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
 -- Redis 6.2 has no `allow-oom` flag.
 if ARGV[2] then call('PERSIST', key.meta) end
 
+-- Clients and commands need not have the workers' settings, and must not cut short or prolong what
+-- those keep.
+if args.retention and not IS_WORKER then
+  args.retention = tonumber(call('HGET', key.meta, 'retention')) or args.retention
+end
+
 local function to_table(flat)
   local result = {}
   for i = 1, #flat, 2 do result[flat[i]] = flat[i + 1] end

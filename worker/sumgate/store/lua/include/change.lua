@@ -7,6 +7,7 @@ local function holds(change)
   local version, count, language, assumed, profile = unpack(call('HMGET',
     key.document .. change.document, 'v:' .. change.slot, 'count', 'language', 'assumed', 'profile'))
   if version ~= (change.version or false) then return false end
+  if change.base and change.base < base_of(change.document) then return false end
   if not change.entry or not count then return true end
   -- Another judge may have stored one of the document's other chunks meanwhile.
   local overrules = assumed and not change.assumed
@@ -53,6 +54,8 @@ local function save(change)
   local document, slot = key.document .. change.document, change.slot
   local job = change.document .. ':' .. slot
   write_state(document, change, args.version)
+  if (change.base or 0) > 0 then call('HSETNX', document, 'base', change.base) end
+  if change.chunk_revision then raise_highest(document, change.chunk_revision) end
   if change.entry then settle_document(document, change) end
   -- Also for a new chunk: an expired one of its name stays listed for a while.
   call('ZREM', key.parked, job)
@@ -61,7 +64,7 @@ local function save(change)
   else
     call('HDEL', document, 'n:' .. slot)
     call('ZREM', key.timeouts, job)
-    unhold(job)
+    call('ZREM', key.held, job)
     unschedule(job, change.still_waiting and change.queue and lane_of(change.queue, job))
   end
   if change.queue then schedule(change.queue, job, change.delay) end
@@ -70,7 +73,7 @@ local function save(change)
     call('ZADD', key.timeouts, now + args.producer_timeout, job)
   end
   if change.parked then call('ZADD', key.parked, now + args.retention, job) end
-  if change.held then hold(job, now, args.version, change.held) end
+  if change.held then call('ZADD', key.held, now, job) end
   if change.reviewed then call('ZADD', key.reviewed, 'NX', now, job) end
   if change.opened then follow_chunk(document, change) end
   if change.closed then close_document(document, change) end

@@ -1,12 +1,31 @@
 -- A document's own fields follow its chunks. Needs `schedule`.
+-- include revision
 
--- A run's counts are kept while it has an open document, and then for the retention.
+-- A run's counts are kept while it has an open or a held document, and then for the retention.
 local function count_open_documents(run, step)
-  if call('HINCRBY', run, 'open_documents', step) > 0 then
+  local open = call('HINCRBY', run, 'open_documents', step)
+  if open > 0 or (tonumber(call('HGET', run, 'held_documents')) or 0) > 0 then
     call('PERSIST', run)
   else
     call('PEXPIRE', run, args.retention)
   end
+end
+
+-- Says whether a document has a held chunk. Its run must last as long, since `forget` and
+-- `review --run` find it by that.
+local function keep_for_review(document, held)
+  local step = held and call('HSETNX', document, 'held', 1) or -call('HDEL', document, 'held')
+  local run = step ~= 0 and call('HGET', document, 'run')
+  if not run then return end
+  call('HINCRBY', key.run .. run, 'held_documents', step)
+  count_open_documents(key.run .. run, 0)
+end
+
+local function any_held(name, count)
+  for index = 0, count - 1 do
+    if call('ZSCORE', key.held, name .. ':' .. index) then return true end
+  end
+  return false
 end
 
 local function follow_chunk(document, change)
@@ -52,20 +71,15 @@ end
 local function close_document(document, change)
   call('HSET', document, 'status', change.closed, 'revision', change.revision)
   if change.record then call('HSET', document, 'record', change.record) end
-  call('PEXPIRE', document, args.retention)
+  -- A record that format 1 had begun does not list its held chunks.
+  local held = change.has_held
+    or call('HEXISTS', document, 'held') == 1 and any_held(change.document, change.count)
+  keep_for_review(document, held)
+  if not held then expire_in(document, args.retention) end
   if change.run then
     call('HINCRBY', key.run .. change.run, 'documents_' .. change.closed, 1)
     count_open_documents(key.run .. change.run, -1)
   end
-end
-
-local function hold(job, since, version, notice)
-  call('ZADD', key.held, since, job)
-  call('HSET', key.held_notices, job, version .. notice)
-end
-
-local function unhold(job)
-  if call('ZREM', key.held, job) == 1 then call('HDEL', key.held_notices, job) end
 end
 
 -- Takes a job out of every set that may list it.
@@ -74,5 +88,5 @@ local function unlist(job)
   call('ZREM', key.timeouts, job)
   call('ZREM', key.parked, job)
   call('ZREM', key.reviewed, job)
-  unhold(job)
+  call('ZREM', key.held, job)
 end
