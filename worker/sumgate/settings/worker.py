@@ -143,6 +143,8 @@ class SinkSettings(SettingsGroup):
         "sumgate-events.jsonl", description="The file that the `file` sink appends to."
     )
     log_text: bool = Field(
-        False, description="Put sources, answers, evidence and servers' error bodies in events."
+        False,
+        description="Put sources, answers, evidence and servers' and libraries' errors in events "
+        "and log lines.",
     )
     log_metadata: Names = Field((), description="The `metadata` keys that events may hold.")
