@@ -292,12 +292,16 @@ def test_a_closed_pipe_leaves_nothing_behind(busy):
     assert not complaints(run.stderr.read())
 
 
-@pytest.mark.parametrize(("word", "name"), [("worker", "worker"), ("redis", "private Redis")])
-def test_a_process_that_dies_ends_the_run(busy, word, name):
+def programs(run):
+    """Each is the child of a guard."""
+    found = (guard.children()[0] for guard in psutil.Process(run.pid).children())
+    return {"private Redis" if "redis" in each.name() else "worker": each for each in found}
+
+
+@pytest.mark.parametrize("name", ["worker", "private Redis"])
+def test_a_process_that_dies_ends_the_run(busy, name):
     run, family = busy
-    programs = [guard.children()[0] for guard in psutil.Process(run.pid).children()]
-    [victim] = [each for each in programs if word in (each.cmdline()[-1], each.name()[:5])]
-    victim.kill()
+    programs(run)[name].kill()
 
     assert run.wait() == 2
     assert f"the {name} " in run.stderr.read().splitlines()[-1]
@@ -305,15 +309,16 @@ def test_a_process_that_dies_ends_the_run(busy, word, name):
 
 
 def test_input_is_read_no_faster_than_it_is_worked_off(busy):
-    run, family = busy
-    written, total = [], WINDOW * 2
+    run, _ = busy
+    # What is read ahead, and the pipe, hold several hundred lines more.
+    written, total = [], WINDOW + 1000
 
     def write():
         for n in range(total):
             written.append(run.stdin.write(line(n)))
         run.stdin.flush()
 
-    workers = [process for process in family if "sumgate_tasks" in process.cmdline()]
+    workers = programs(run)["worker"].children(recursive=True)
     for process in workers:
         process.suspend()
     writer = threading.Thread(target=write)

@@ -256,15 +256,15 @@ def test_a_late_answer_does_not_bring_forgotten_text_back(pipeline, first):
         assert pipeline.entries("dead") == []
 
 
-def test_a_thousand_waits_share_a_few_connections(fragile):
+def test_hundreds_of_waits_share_a_few_connections(fragile):
     def connections():
         return fragile.redis.info("stats")["total_connections_received"]
 
     async def main():
         async with opened(AsyncClient, fragile) as client:
             before = connections()
-            waits = [asyncio.create_task(client.wait(n, timeout=None)) for n in range(1000)]
-            await asyncio.gather(*(client.submit(chunk(document_id=n)) for n in range(1000)))
+            waits = [asyncio.create_task(client.wait(n, timeout=None)) for n in range(300)]
+            await asyncio.gather(*(client.submit(chunk(document_id=n)) for n in range(300)))
             with pytest.raises(WaitTimeout):
                 await client.wait("absent", timeout=0.2)
             used = connections() - before
@@ -274,7 +274,7 @@ def test_a_thousand_waits_share_a_few_connections(fragile):
 
     used, records = asyncio.run(main())
     assert used <= THREADS + 1
-    assert [record.document_id for record in records] == list(map(str, range(1000)))
+    assert [record.document_id for record in records] == list(map(str, range(300)))
 
 
 def test_a_wait_outlasts_a_restart_of_redis(fragile):

@@ -142,7 +142,7 @@ def test_after_the_timeout_a_record_names_what_is_missing_and_a_late_chunk_revis
 @pytest.mark.parametrize("way", ["in", "inbox"])
 def test_a_backlog_that_is_still_unread_does_not_count_toward_the_timeout(pipeline, way):
     first, second = document([point(1)], [point(2)])
-    judge = pipeline.start("--queues", "judge", document_timeout_seconds=6)
+    judge = pipeline.start("--queues", "judge", document_timeout_seconds=3)
     pipeline.finish(first)
     judge.kill()
     if way == "in":

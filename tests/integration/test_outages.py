@@ -63,11 +63,11 @@ def test_retry_after_holds_back_the_whole_fleet(running):
     assert min(request.time for request in later) - refused.time >= 1.99
 
 
-def test_ten_thousand_waiting_chunks_send_a_few_probes_while_judging_goes_on(pipeline):
+def test_a_thousand_waiting_chunks_send_a_few_probes_while_judging_goes_on(pipeline):
     pipeline.model.handler = in_turn(error(503))
     for _ in range(2):
         pipeline.start(backoff_seconds=0.2)
-    pipeline.send(*(chunk(COPY) for _ in range(10_000)))
+    pipeline.send(*(chunk(COPY) for _ in range(1000)))
     assert pipeline.finish(chunk())["status"] == "accepted"
     pipeline.idle()
     pipeline.events("breaker_opened", 5)

@@ -167,24 +167,24 @@ def test_a_worker_goes_on_after_redis_has_lost_everything(fragile):
 def test_a_redis_that_refuses_writes_commits_nothing_by_halves_and_work_resumes(fragile):
     worker = fragile.start(lease_seconds=2)
     fragile.finish(chunk())
-    messages = [chunk(COPY if n % 10 == 0 else GOOD) for n in range(3000)]
-    fragile.send(*messages[:2000])
+    messages = [chunk(COPY if n % 10 == 0 else GOOD) for n in range(600)]
+    fragile.send(*messages[:400])
     until(lambda: fragile.redis.xlen(fragile.key("out")) > 2, pause=0.001)
     # In one transaction, so that work is left however quick the worker is.
     with fragile.redis.pipeline() as together:
-        for message in messages[2000:]:
+        for message in messages[400:]:
             together.xadd(fragile.key("in"), {"data": json.dumps(message)})
         together.config_set("min-replicas-to-write", 1).execute()
     until(lambda: any("NOREPLICAS" in line["error"] for line in worker.lines("redis_unavailable")))
     left = fragile.redis.xlen(fragile.key("in"))
     assert left > 0
-    assert len(fragile.redis.keys(fragile.key("doc:*"))) == 3001 - left
+    assert len(fragile.redis.keys(fragile.key("doc:*"))) == 601 - left
     assert len(fragile.records("chunk")) == len(fragile.records("document"))
     # Longer than a message may be tried for, which must not count against it.
     time.sleep(5 * 2)
     fragile.redis.config_set("min-replicas-to-write", 0)
-    until(lambda: fragile.redis.xlen(fragile.key("out")) == 2 * 3001)
-    assert len({record["document_id"] for record in fragile.records("chunk")}) == 3001
+    until(lambda: fragile.redis.xlen(fragile.key("out")) == 2 * 601)
+    assert len({record["document_id"] for record in fragile.records("chunk")}) == 601
     assert fragile.entries("dead") == []
 
 

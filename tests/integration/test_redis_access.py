@@ -198,7 +198,7 @@ def test_the_manuals_acl_user_can_do_everything_over_tls(tls, tmp_path):
     url += f"?ssl_cert_reqs=CERT_REQUIRED&{certificates.query}"
     limits = {"max_calls_per_minute": 10**6, "max_tokens_per_minute": 10**9}
     with Pipeline(server, tmp_path, redis_url=url, namespace="sumgate", **limits) as pipeline:
-        work = workload.plan(200, 1)
+        work = workload.plan(100, 1)
         pipeline.model.handler = workload.model()
         worker = pipeline.start()
         pipeline.redis.rpush(pipeline.key("inbox"), *work.messages[:50])

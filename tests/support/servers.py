@@ -20,7 +20,7 @@ SUMGATE = (sys.executable, "-P", "-m", "sumgate")
 # How long to wait for what must happen. It only ends a test that has failed.
 PATIENCE = 180
 # For tests that wait for a lease to run out: long enough that a busy worker still renews its own.
-LEASE = 6
+LEASE = 4
 
 
 def until(probe, seconds=PATIENCE, pause=0.02):
