@@ -109,7 +109,7 @@ def test_doctor_measures_what_a_chunk_keeps_and_says_when_it_will_be_full(small)
     assert "will be full in about" in memory["found"]
     assert re.search(r"SUMGATE_RETENTION_SECONDS to \d+", memory["fix"])
     before = used(small)
-    small.redis.flushdb()
+    small.redis.execute_command("FLUSHDB", "SYNC")
     assert each == pytest.approx((before - used(small)) / count, rel=0.3)
 
 

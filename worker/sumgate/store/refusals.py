@@ -62,6 +62,11 @@ def explain(error: redis.RedisError, address: Address) -> StoreError:
             f"{where} is in cluster mode, which sumgate cannot use; name a server that has"
             f" `cluster-enabled no`, or Sentinel, in {address.variable}"
         )
+    if "DB index is out of range" in message:
+        return StoreError(
+            f"{where} lacks the database in {address.variable}; name another, and a server that is"
+            " not in cluster mode"
+        )
     if isinstance(error, redis.AuthenticationError | redis.exceptions.AuthorizationError):
         return StoreError(f"{where} refused the user or password in {address.variable}")
     if isinstance(error, SentinelRefusal):
