@@ -100,19 +100,19 @@ ROWS: dict[str, tuple[Maker, int]] = {
 }
 
 
-def past_the_limit(read: Callable[[str], object]) -> Maker:
-    """The size is in megabytes of one line, which gzip makes small on disk."""
+def past_the_limit(piece: bytes, read: Callable[[str], object]) -> Maker:
+    """The size is in megabytes, which gzip makes small on disk."""
 
     def make(path: Path, size: int) -> Job:
-        path.write_bytes(gzip.compress((SENTENCE * 15_000)[: 10**6].encode()) * size)
+        path.write_bytes(gzip.compress(piece * (10**6 // len(piece))) * size)
         return partial(read, str(path))
 
     return make
 
 
 REFUSALS = {
-    "refuse: a record": past_the_limit(lambda p: list(read_chunks(p, SETTINGS, warn=print))),
-    "refuse: a document": past_the_limit(lambda p: read_document(p, CHUNK_BYTES)),
+    "refuse: a record": past_the_limit(b"a ", lambda p: list(read_chunks(p, SETTINGS, warn=print))),
+    "refuse: a document": past_the_limit(b"a\n", lambda p: read_document(p, CHUNK_BYTES)),
 }
 
 

@@ -92,6 +92,7 @@ def test_a_file_is_cut_in_the_same_places_however_it_was_saved(saved, tmp_path):
         (b"Notice\nText\0", "line 2 has a NUL byte"),
         (b"%PDF-1.7\n", "line 1 has a PDF header"),
         ("Notice\n안내문".encode("euc-kr"), "line 2: not UTF-8"),
+        pytest.param(b"Ann: yes\n" * 20_000 + b"caf\xe9", "line 20001: not UTF-8", id="far down"),
     ],
 )
 def test_a_file_that_is_not_text_names_the_line_and_the_cause(data, cause, tmp_path):
@@ -109,7 +110,7 @@ def test_a_long_document_is_cut_between_paragraphs_to_its_end(markdown):
 
 def test_a_document_past_the_limit_is_refused_before_the_rest_is_read(tmp_path):
     # Two gigabytes of text, in two megabytes.
-    (tmp_path / "f.txt.gz").write_bytes(gzip.compress(b"word " * 200_000) * 2000)
+    (tmp_path / "f.txt.gz").write_bytes(gzip.compress(b"a\n" * 500_000) * 2000)
     tracemalloc.start()
     try:
         with pytest.raises(SumgateError, match=r"f\.txt\.gz is over the limit of 20,000,000 char"):

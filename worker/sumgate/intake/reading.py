@@ -51,19 +51,24 @@ def name_of(path: str) -> str:
     return "standard input" if path == "-" else path
 
 
-def read_pieces(path: str) -> Iterator[Piece]:
-    """Bytes that are not text come as lone surrogates, so that they spoil only their own line."""
+def read_pieces(path: str, *, by_line: bool = True) -> Iterator[Piece]:
+    """Bytes that are not text come as lone surrogates, so that they spoil only their own line.
+
+    Unless `by_line`, a piece may hold many lines, and has the number of its first.
+    """
     line, ended = 1, True
     try:
         with ExitStack() as stack:
             text = _open(path, stack)
-            while piece := text.readline(_PIECE_CHARS):
+            read = text.readline if by_line else text.read
+            while piece := read(_PIECE_CHARS):
                 if len(piece) < _PIECE_CHARS and not piece.endswith("\n"):
                     piece += "\n"
                 # Files joined with `cat` have a byte order mark at each joint.
+                piece = piece.replace("\n\ufeff", "\n")
                 yield line, piece.removeprefix("\ufeff") if ended else piece
                 ended = piece.endswith("\n")
-                line += ended
+                line += piece.count("\n")
     except (EOFError, zlib.error, gzip.BadGzipFile):
         raise SumgateError(
             f"{name_of(path)}: the gzip data is cut off or damaged near line {line}"

@@ -20,6 +20,8 @@ CHUNK_BYTES = 4000
 MIN_CHUNK_BYTES = 200
 MAX_DOCUMENT_CHARS = 20_000_000
 _TOO_LONG = f"is over the limit of {MAX_DOCUMENT_CHARS:,} characters; cut it into several documents"
+_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
+_CONVERT = "convert it to text or Markdown first"
 # How many chunks' worth of text the splitter is shown at a time.
 _WINDOW_CHUNKS = 16
 _MARKDOWN = (".md", ".markdown", ".mdx")
@@ -82,13 +84,13 @@ def read_document(path: str, chunk_bytes: int) -> Document:
 
 def _text(path: str, name: str) -> str:
     text, length = io.StringIO(), 0
-    for line, piece in read_pieces(path):
-        if "\0" in piece or (not length and piece.startswith("%PDF-")):
-            found = "a PDF header" if piece.startswith("%PDF-") else "a NUL byte"
-            raise SumgateError(
-                f"{name} is not text: line {line} has {found}; convert it to text or Markdown first"
-            )
-        if well_formed(piece) != piece:
+    for line, piece in read_pieces(path, by_line=False):
+        if not length and piece.startswith("%PDF-"):
+            raise SumgateError(f"{name} is not text: line 1 has a PDF header; {_CONVERT}")
+        if found := _NOT_TEXT.search(piece):
+            line += piece.count("\n", 0, found.start())
+            if "\0" in piece[found.start() :].partition("\n")[0]:
+                raise SumgateError(f"{name} is not text: line {line} has a NUL byte; {_CONVERT}")
             raise SumgateError(f"{name}, line {line}: not UTF-8; save it as UTF-8")
         length += text.write(piece)
         # The last line is given a line feed if it has none.

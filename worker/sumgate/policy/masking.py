@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 
 from sumgate.judging.shapes.shape import Shape
-from sumgate.judging.shapes.values import below
+from sumgate.judging.shapes.values import keys_of
 from sumgate.models.verdict import Observation
 
 ANY_KEY = "*"
@@ -25,10 +25,11 @@ def shown(path: str, stored: Mapping[str, str]) -> str:
 
 
 def _mask(path: str, places: Mapping[str, str]) -> str:
-    names = {key for place in places for key in place.split(".")}
+    names = {key for place in places for key in keys_of(place)}
     keys, place = [], ""
-    for key in path.split("."):
+    for key in keys_of(path):
         is_index = places.get(place) == "array" and _INDEX.fullmatch(key)
         keys.append(key if is_index or key in names else ANY_KEY)
-        place = below(place, key if below(place, key) in places else ANY_KEY)
+        stem = f"{place}." if place else ""
+        place = stem + (key if stem + key in places else ANY_KEY)
     return ".".join(keys)
