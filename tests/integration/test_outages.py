@@ -52,6 +52,19 @@ def test_a_translator_that_is_down_uses_no_translation_and_leaves_the_model_alon
     assert record["summary"] == KOREAN
 
 
+def test_a_chunk_whose_language_the_translator_lacks_does_not_keep_it_paused(pipeline):
+    def lacking_german(request):
+        if request.body["target"] == "de":
+            return Reply(400, {"error": "de is not supported"})
+        return translated(request, TO_KOREAN.get)
+
+    with ScriptedServer(lacking_german) as server:
+        pipeline.start(translator="libretranslate", translator_url=server.url, backoff_seconds=0.01)
+        pipeline.send(chunk(GOOD, language="de", priority="high"))
+        assert pipeline.events("queue_paused")[0]["failure"] == "misconfigured"
+        assert pipeline.finish(chunk(GOOD, language="ko"))["status"] == "accepted"
+
+
 def test_retry_after_holds_back_the_whole_fleet(running):
     running.model.handler = in_turn(error(429, headers={"Retry-After": 2}), chat(GOOD))
     first = chunk(COPY)
