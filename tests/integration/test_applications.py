@@ -211,7 +211,8 @@ def test_forget_tells_consumers_in_a_form_that_older_ones_can_read(running, clie
     for record in told:
         assert record.pop("forgotten") is True
         older = DocumentRecord.model_validate(record)
-        assert (older.revision, older.status, older.title, older.points) == (2, "failed", None, [])
+        assert (older.status, older.title, older.points) == ("failed", None, [])
+    assert [record["revision"] for record in told] == [2, 2, 2, 3]
     assert client.read()[-1].record.forgotten
 
 

@@ -23,11 +23,11 @@ def stored(pipeline, message):
 
 
 @pytest.mark.parametrize("answer", [GOOD, COPY, NO_LANGUAGE])
-def test_a_finished_chunk_is_one_small_block_that_expires(running, answer):
+def test_a_finished_chunk_is_one_small_block_that_expires_unless_held(running, answer):
     name = running.finish(chunk(answer))["document_id"]
     key = running.key(f"doc:{document_name(None, name)}")
     assert running.redis.object("encoding", key) in (b"listpack", b"ziplist")
-    assert running.redis.ttl(key) > 0
+    assert (running.redis.ttl(key) > 0) == (answer is not NO_LANGUAGE)
     assert all(is_packed(entry[b"lines"]) for entry in running.entries("events"))
 
 

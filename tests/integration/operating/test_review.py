@@ -19,6 +19,7 @@ from support.monitoring import exporter_of
 from support.operating import HOSTILE, is_inert, keys_holding, rows, text
 from support.pipeline import Pipeline, answer_well, in_turn, story
 from support.scripted import chat, error, translated
+from support.servers import until
 from support.texts import COPY, GOOD, KOREAN, NO_LANGUAGE, SOURCE, TO_ENGLISH, chunk
 
 TOML = """
@@ -149,6 +150,17 @@ def test_an_edit_needs_the_workers_rules(desk, monkeypatch, tmp_path):
     name = hold(desk)
     monkeypatch.chdir(tmp_path)
     with Client() as client, pytest.raises(SettingsError, match="lack the check 'no_prices'"):
+        client.edit(name, 0, PRICED, by="ana")
+
+
+def test_an_edit_cannot_slip_past_a_house_rule_that_the_reviewer_lacks(pipeline):
+    pipeline.start(forbidden="free bus")
+    name = hold(pipeline, NO_LANGUAGE)
+    until(lambda: pipeline.redis.keys(pipeline.key("setup:*")))
+    with (
+        Client(pipeline.server.url, namespace=pipeline.settings["namespace"]) as client,
+        pytest.raises(SettingsError, match=r"differ in SUMGATE_FORBIDDEN$"),
+    ):
         client.edit(name, 0, PRICED, by="ana")
 
 

@@ -1,10 +1,13 @@
-"""For `sumgate doctor`: where the live workers differ from each other, or from Redis."""
+"""Where the live workers differ from each other, from Redis, or from a reviewer's settings."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from sumgate.models.work import Queue
+from sumgate.settings.fingerprints import fingerprints
 from sumgate.settings.load import variable
+from sumgate.settings.rules import RuleSettings
 from sumgate.store.setups import Setup, live_setups
 from sumgate.store.store import Store
 
@@ -43,6 +46,20 @@ def differences(store: Store) -> Iterator[Difference]:
     if mute := [f"{name} ({s.stdout_failure})" for name, s in setups.items() if s.stdout_failure]:
         fix = "restart it with a working one; until then its log goes to standard error"
         yield Difference("workers.log", f"standard output fails for {_some(mute)}", fix)
+
+
+def rules_unlike_the_workers(store: Store, profile: str | None) -> list[str]:
+    """The settings in which we judge unlike the closest live worker. Empty if none is alive."""
+    ours = fingerprints(store.settings, list(Queue))
+    # These two name files, which may be elsewhere on this machine.
+    names = RuleSettings.model_fields.keys() - {"shape", "phrases"}
+    marks = sorted(f"{profile}.{name}" if profile else name for name in names)
+    unlike = (
+        [_spelt(mark) for mark in marks if setup.fingerprints.get(mark, ours[mark]) != ours[mark]]
+        for _, setup in live_setups(store)
+        if setup and setup.fingerprints.keys() & marks
+    )
+    return min(unlike, key=len, default=[])
 
 
 def _disputes(setups: dict[str, Setup]) -> dict[Camps, list[str]]:

@@ -25,6 +25,7 @@ from sumgate.models.verdict import (
     as_answer,
 )
 from sumgate.models.work import Change
+from sumgate.operations.differences import rules_unlike_the_workers
 from sumgate.operations.parked import Selection, selected
 from sumgate.policy.chunks import ChunkChange
 from sumgate.policy.history import timestamp
@@ -36,6 +37,7 @@ from sumgate.store.store import Store
 MAX_NAME_CHARS = 256
 # A note goes into every later prompt, and into every record of the chunk.
 MAX_NOTE_CHARS = 2000
+_JUDGED_BY = "an edit is judged by the workers' settings"
 
 
 class HeldChunk(BaseModel):
@@ -155,9 +157,11 @@ class Reviews:
             known = {*RULES, *Failure, NO_VERIFIER, *profile.rulebook.user_checks}
             unknown = [f.rule for f in state.attempts[-1].findings if f.rule not in known]
             if not unknown and profile.rulebook.shape.kind == state.shape:
+                if unlike := rules_unlike_the_workers(self._store, state.profile):
+                    raise SettingsError(f"{_JUDGED_BY}, but these differ in {', '.join(unlike)}")
                 return profile
             lacking = f"the check {unknown[0]!r}" if unknown else "the chunk's shape"
-        raise SettingsError(f"an edit is judged by the workers' settings, but these lack {lacking}")
+        raise SettingsError(f"{_JUDGED_BY}, but these lack {lacking}")
 
 
 def _review(decision: Decision, by: str, note: str | None) -> Review:
