@@ -2,7 +2,7 @@
 
 MODEL ?= HuggingFaceTB/SmolLM2-360M-Instruct@a10cc1512eabd3dde888204e902eca88bddb4951
 VENV ?= .venv
-JOBS ?= 5
+JOBS ?= 6
 PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11; do \
 	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null \
 	&& echo $$python && break; done)
@@ -18,7 +18,7 @@ demo: $(VENV)/.demo-ready
 	@echo "The log is in demo.log. The default model is tiny: its Korean is nonsense, also when it passes."
 
 # More jobs than cores, because most tests wait. A file's tests share a worker, so they stay together.
-# Bytecode is kept, or each process that a test starts would compile sumgate again.
+# Bytecode is kept, or each new interpreter would compile sumgate again.
 test: $(VENV)/.tests-ready
 	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n $(JOBS) --dist loadfile --no-loadscope-reorder $(ARGS)
 

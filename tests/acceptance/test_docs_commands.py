@@ -41,7 +41,6 @@ def place(pipeline):
     for name in ("examples", "tests"):
         (folder / name).symlink_to(ROOT / name)
     write(folder / "answers.jsonl", [chunk(), chunk("Sure!")])
-    write(folder / "tonight.jsonl", [chunk(run_id="2026-03-14") for _ in range(1200)])
     write(folder / "sources.jsonl", [{"custom_id": "a", "source": SOURCE}])
     reply = {"choices": [{"message": {"content": json.dumps(GOOD)}}]}
     write(folder / "batch_output.jsonl", [{"custom_id": "a", "response": {"body": reply}}])
@@ -78,6 +77,10 @@ def place(pipeline):
 )
 def test_a_pages_commands_succeed_in_order(place, page, printed):
     script = "\n".join(commands(page, place.model.url))
+    if "tonight.jsonl" in script:
+        write(place.folder / "tonight.jsonl", [chunk(run_id="2026-03-14") for _ in range(1200)])
+    # test_run.py runs the whole of this file.
+    script = script.replace("run tests/data/model-answers.jsonl", "run answers.jsonl")
     done = shell(script, place.environment(), place.folder)
     assert done.returncode == 0, done.stderr
     assert [text for text in printed if text not in done.stdout] == []

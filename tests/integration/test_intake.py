@@ -128,22 +128,25 @@ def test_metadata_comes_back_as_sent(running, answer):
     assert json.dumps(record["metadata"]) == json.dumps(metadata)
 
 
+# A check is the way in. What it breaks is the judging itself, where nothing expects a fault.
 SABOTAGE = """
-import os, sys, time
-if "sumgate_tasks" in sys.orig_argv:
-    from sumgate.policy import admission
-    judge = admission.judge_answer
+import os, time
+from sumgate.policy import admission
+judge = admission.judge_answer
 
-    def sabotaged(task, output, *rest, **options):
-        if output == "crash":
-            os.kill(os.getpid(), 9)
-        if output == "hang":
-            time.sleep(1000)
-        if output == "raise":
-            raise ValueError(task.source)
-        return judge(task, output, *rest, **options)
+def sabotaged(task, output, *rest, **options):
+    if output == "crash":
+        os.kill(os.getpid(), 9)
+    if output == "hang":
+        time.sleep(1000)
+    if output == "raise":
+        raise ValueError(task.source)
+    return judge(task, output, *rest, **options)
 
-    admission.judge_answer = sabotaged
+admission.judge_answer = sabotaged
+
+def harmless(candidate):
+    return []
 """
 
 
@@ -151,12 +154,12 @@ if "sumgate_tasks" in sys.orig_argv:
     ("poison", "named"), [("crash", b"crashed"), ("hang", b"hung"), ("raise", b"ValueError")]
 )
 def test_a_message_that_breaks_its_process_is_dead_lettered_alone(pipeline, poison, named):
-    (pipeline.folder / "sitecustomize.py").write_text(SABOTAGE)
+    (pipeline.folder / "sabotage.py").write_text(SABOTAGE)
     worker = pipeline.start(
         "--queues=judge",
-        env={"PYTHONPATH": str(pipeline.folder)},
+        checks="sabotage:harmless",
         lease_seconds=1,
-        judge_timeout_seconds=8 if poison == "hang" else 600,
+        judge_timeout_seconds=3 if poison == "hang" else 600,
     )
     data = encoded(answer=poison)
     letter = bury(pipeline, {"data": data})

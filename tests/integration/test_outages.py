@@ -152,9 +152,9 @@ def test_time_in_which_no_worker_ran_is_no_outage(pipeline):
     pipeline.send(*(chunk(COPY) for _ in range(50)))
     pipeline.events("breaker_opened")
     stopped.stop()
-    time.sleep(15)
+    time.sleep(7)
     pipeline.model.handler = in_turn(chat(GOOD, delay=1), chat(GOOD))
-    pipeline.start(outage_seconds=15)
+    pipeline.start(outage_seconds=7)
     assert {record["status"] for record in pipeline.wait("chunk", 50)} == {"accepted"}
 
 

@@ -369,12 +369,12 @@ def test_a_check_that_hangs_costs_its_neighbours_nothing(pipeline):
     set_up(pipeline.folder, 'checks = ["own_rules:moody"]')
     slow = chunk(metadata={"check": "hangs"})
     pipeline.send(*(chunk() for _ in range(3)), slow, *(chunk() for _ in range(3)))
-    pipeline.start(judge_timeout_seconds=10)
+    pipeline.start(judge_timeout_seconds=4)
 
     records = pipeline.wait("chunk", 7)
     assert sorted(record["status"] for record in records) == ["accepted"] * 6 + ["held"]
     [finding] = pipeline.records("chunk", slow["document_id"])[0]["attempts"][0]["findings"]
-    assert (finding["rule"], finding["evidence"]) == ("moody", "it took longer than 5 s")
+    assert (finding["rule"], finding["evidence"]) == ("moody", "it took longer than 2 s")
     assert pipeline.entries("dead") == []
 
 

@@ -90,7 +90,7 @@ def test_a_back_end_that_hangs_does_not_keep_its_pool(pipeline):
         "            time.sleep(1000)\n"
         f"        return ChatReply({json.dumps(GOOD)!r})\n"
     )
-    limits = {"model_timeout_seconds": 0.5, "judge_timeout_seconds": 10, "lease_seconds": LEASE}
+    limits = {"model_timeout_seconds": 0.5, "judge_timeout_seconds": 4, "lease_seconds": LEASE}
     worker = pipeline.start(generator="stuck:Model", **limits)
     assert story(pipeline.finish(chunk(COPY))) == MENDED
     assert len(worker.lines("call_hung")) == len(worker.lines("pool_restarted")) == 1
