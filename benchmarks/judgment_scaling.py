@@ -1,8 +1,9 @@
 """The judgment's time and memory at its size limits, beside a tenth of that size.
 
-usage: python benchmarks/judgment_scaling.py
+usage: python benchmarks/judgment_scaling.py [WORD...]     (only the inputs with a WORD in their name)
 
 A growth of 1 is linear: the same cost for each character. Quadratic growth would show as 10.
+Last, an answer of ten times the limit is refused, beside the time that one at the limit takes.
 """
 
 import json
@@ -12,8 +13,9 @@ import time
 import tracemalloc
 from collections.abc import Callable
 from itertools import pairwise
+from typing import Any
 
-from sumgate import judge
+from sumgate import RuleSettings, judge
 
 SOURCE_CHARS = 1_000_000
 ANSWER_CHARS = 195_000
@@ -97,15 +99,59 @@ SHAPES: dict[str, tuple[Text, Text]] = {
 }
 
 
-def cost(source: str, output: str) -> tuple[float, int]:
+def lots(size: int, each: int) -> list[str]:
+    return [f"Lot {n} was sold." for n in range(size // each)]
+
+
+def growing_loops(size: int) -> str:
+    """Loops of every length, one after another."""
+    turns = (" ".join(f"w{length}x{n}" for n in range(length)) + " " for length in range(1, 400))
+    return "".join(turn * 3 for turn in turns)[:size]
+
+
+STRING = {"type": "string"}
+ITEM = {"type": "object", "properties": {"task": STRING}}
+ITEMS = {"type": "object", "properties": {"items": {"type": "array", "items": ITEM}}}
+KEYED = {"type": "object", "additionalProperties": STRING}
+HOUSE = RuleSettings(forbidden=(r"\bsecret\b",), max_chars={"items.*": 99}, max_items={"*": 5})
+
+
+def items(key: str, end: str = "]}") -> Text:
+    return lambda size: json.dumps({"items": [{key: lot} for lot in lots(size, 34)]})[:-2] + end
+
+
+# An answer, and what else `judge` is given.
+LISTS: dict[str, tuple[Text, dict[str, Any]]] = {
+    "list: bullets": (lambda size: "- " + "\n- ".join(lots(size, 22)), {"shape": "bullets"}),
+    "list: paragraphs": (lambda size: "\n\n".join(lots(size, 22)), {"shape": "text"}),
+    "list: objects": (items("task"), {"shape": ITEMS}),
+    "list: house rules": (items("task"), {"shape": ITEMS, "rules": HOUSE}),
+    "list: wrong keys": (items("tusk"), {"shape": ITEMS}),
+    "list: cut off": (
+        items("task", ', {"task": "And the'),
+        {"shape": ITEMS, "finish_reason": "length", "rules": RuleSettings(repair=True)},
+    ),
+    "list: keys": (lambda size: json.dumps(dict(enumerate(lots(size, 31)))), {"shape": KEYED}),
+    "list: German": (
+        lambda size: "\n".join(f"Das Los {n} ist nun verkauft." for n in range(size // 31)),
+        {"shape": "text"},
+    ),
+    "loop: one word": (as_point(repeated("again ")), {}),
+    "loop: every length": (as_point(growing_loops), {}),
+    "loop: many short": (as_point(counted("no no no {} ")), {}),
+    "loop: unspaced": (as_point(repeated("会议")), {}),
+}
+
+
+def cost(source: str, output: str, options: dict[str, Any]) -> tuple[float, int]:
     """CPU seconds, the best of three, and the peak of allocated bytes."""
     seconds = []
     for _ in range(3):
         start = time.process_time()
-        judge(source, output, language="en")
+        judge(source, output, language="en", **options)
         seconds.append(time.process_time() - start)
     tracemalloc.start()
-    judge(source, output, language="en")
+    judge(source, output, language="en", **options)
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     return min(seconds), peak
@@ -114,13 +160,20 @@ def cost(source: str, output: str) -> tuple[float, int]:
 def main() -> int:
     print(f"{'input':26}{'seconds':>8}{'growth':>8}{'MB':>6}{'growth':>8}")
     worst = 0.0
-    for name, (source, answer) in SHAPES.items():
-        small = cost(source(SOURCE_CHARS // 10), answer(ANSWER_CHARS // 10))
-        seconds, peak = cost(source(SOURCE_CHARS), answer(ANSWER_CHARS))
+    inputs = {name: (source, answer, {}) for name, (source, answer) in SHAPES.items()}
+    inputs |= {name: (words(1), *given) for name, given in LISTS.items()}
+    for name, (source, answer, options) in inputs.items():
+        if not any(word in name for word in sys.argv[1:] or [""]):
+            continue
+        small = cost(source(SOURCE_CHARS // 10), answer(ANSWER_CHARS // 10), options)
+        seconds, peak = cost(source(SOURCE_CHARS), answer(ANSWER_CHARS), options)
         slower, larger = seconds / small[0] / 10, peak / small[1] / 10
         worst = max(worst, slower, larger)
         print(f"{name:26}{seconds:8.2f}{slower:8.2f}{peak / 1e6:6.0f}{larger:8.2f}", flush=True)
-    return 0 if worst <= WORST_GROWTH else 1
+    source, answer = SHAPES["one huge line"]
+    judged, refused = (cost(source(SOURCE_CHARS), answer(ANSWER_CHARS * n), {}) for n in (1, 10))
+    print(f"refused at ten times the limit: {refused[0] / judged[0]:.3f} of the time at the limit")
+    return 0 if worst <= WORST_GROWTH and refused[0] < judged[0] else 1
 
 
 if __name__ == "__main__":

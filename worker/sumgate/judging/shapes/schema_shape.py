@@ -120,11 +120,10 @@ class SchemaShape(JsonShape):
 
     def _filled(self, value: Any, full: Any, given: Any, start: list[Any]) -> Any:
         """Only defaults are taken over. What a validator converts has not been judged."""
-        kind = type(value)
-        if kind not in (dict, list) or not (kind is type(full) is type(given)):
+        if not isinstance(value, dict | list) or len({type(value), type(full), type(given)}) > 1:
             return value
         schemas = self._tree.applying(start, value)
-        if kind is list:
+        if isinstance(value, list):
             if not len(value) == len(full) == len(given):
                 return value
             items = enumerate(zip(value, full, given, strict=True))
