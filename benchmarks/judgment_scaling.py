@@ -1,7 +1,8 @@
 """The judgment's time and memory at its size limits, beside a tenth of that size.
 
-usage: python benchmarks/judgment_scaling.py [WORD...]     (only the inputs with a WORD in their name)
+usage: python benchmarks/judgment_scaling.py [WORD...]
 
+With words, only the inputs that have one in their name are judged.
 A growth of 1 is linear: the same cost for each character. Quadratic growth would show as 10.
 Last, an answer of ten times the limit is refused, beside the time that one at the limit takes.
 """

@@ -255,7 +255,8 @@ TEXTS = st.lists(PARTS, max_size=4).map("".join)
 
 @settings(derandomize=True, deadline=None, database=None, max_examples=300)
 @given(TEXTS, TEXTS, st.sampled_from([*SAID, "sr", "zh"]))
-def test_any_text_gives_mismatches_in_order_or_one_hold(first, second, target):
+def test_any_text_gives_mismatches_in_order_and_at_most_one_hold(first, second, target):
     fields = [f.field for f in audit({"a": first, "b": second}, target, second, RULES)]
-    assert fields in ([], ["a"], ["b"], ["a", "b"], [None])
+    held = fields[:1] == [None]
+    assert fields[held:] in ([], ["a"], ["b"], ["a", "b"])
     assert prove(first, second, target, "", RULES) in (True, False)
