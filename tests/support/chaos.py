@@ -192,6 +192,7 @@ class UnderSentinel(Chaos):
         ):
             # With a group that reads nothing, a full Redis keeps every result for the tally.
             pipeline.redis.xgroup_create(pipeline.key("out"), "tally", "0", mkstream=True)
+            self.settings["max_unread"] = 2 * self.records
             self.consuming = consumer.submit(asyncio.run, self.consume(enough))
             try:
                 yield pipeline
