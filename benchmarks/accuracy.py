@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from sumgate import Action, Reason, RuleSettings, Verdict, judge
-from sumgate.judging.text.compacting import compact
+from sumgate.text.compacting import compact
 
 Case = dict[str, Any]
 

@@ -19,12 +19,12 @@ from functools import partial
 from pathlib import Path
 
 from sumgate.errors import SumgateError
-from sumgate.intake.files import read_chunks
-from sumgate.intake.parsing import parse_chunk
-from sumgate.intake.splitting import CHUNK_BYTES, read_document
+from sumgate.files.files import read_chunks
+from sumgate.files.splitting import CHUNK_BYTES, read_document
 from sumgate.models.records import ChunkStatus
 from sumgate.models.state import ChunkState
 from sumgate.policy.documents import gather
+from sumgate.policy.parsing import parse_chunk
 from sumgate.settings.all import Settings
 
 WORST_GROWTH = 3.0

@@ -13,8 +13,8 @@ from pathlib import Path
 import langcodes
 
 from sumgate import RuleSettings
-from sumgate.judging.language.audit import audit
-from sumgate.judging.language.tags import LANGUAGES, resolve
+from sumgate.language.audit import audit
+from sumgate.language.tags import LANGUAGES, resolve
 
 # The set's name for a language's file, where that is not its three-letter code.
 FILES = {

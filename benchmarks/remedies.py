@@ -16,16 +16,16 @@ from pathlib import Path
 from typing import Any
 
 from sumgate.backends.factory import build_backends
-from sumgate.judging.case import Task
-from sumgate.judging.verdicts import judge_answer
 from sumgate.judgment import judge
+from sumgate.local.ollama import private_model
 from sumgate.models.calls import ChatReply, Generator
 from sumgate.models.records import AttemptKind, StoredAttempt
 from sumgate.models.state import Draft
 from sumgate.models.verdict import Action, Verdict
+from sumgate.policy.requests import answer_in, generation_request, with_prompt
 from sumgate.profiles import Profiles
-from sumgate.prompting.requests import answer_in, generation_request, with_prompt
-from sumgate.runtime.private.ollama import private_model
+from sumgate.rules.case import Task
+from sumgate.rules.verdicts import judge_answer
 from sumgate.settings.all import Settings
 from sumgate.settings.load import load_settings
 

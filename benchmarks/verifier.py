@@ -23,10 +23,10 @@ import torch
 
 import sumgate
 from sumgate.backends.entailment import EntailmentVerifier, Inference
-from sumgate.judging.claims import claims_in
-from sumgate.judging.shapes.summary import SUMMARY
-from sumgate.judging.text.compacting import compact
+from sumgate.rules.claims import claims_in
 from sumgate.settings.backends import ENCODER, ENGLISH_NLI, MULTILINGUAL_NLI
+from sumgate.shapes.summary import SUMMARY
+from sumgate.text.compacting import compact
 
 DEFAULT = sumgate.RuleSettings().verify_threshold
 LEFT_ALONE = 0.8

@@ -1,12 +1,12 @@
 """Prints the table of rules from the rows that `sumgate rules` lists: `make docs`."""
 
-from sumgate.judging.rulebook import Rulebook
+from sumgate.rules.rulebook import Rulebook
 from sumgate.settings.rules import RuleSettings
 
 OPENING = """\
 # Table of rules
 
-<!-- Made by `make docs` from worker/sumgate/judging/checks/table.py. -->
+<!-- Made by `make docs` from worker/sumgate/rules/table.py. -->
 
 Every built-in rule, in the order in which it is checked, with its default
 [severity](checks.md#severities) and [thresholds](settings.md#rules-and-the-language-audit). A rule

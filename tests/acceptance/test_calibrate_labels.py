@@ -5,8 +5,8 @@ import shlex
 
 import pytest
 
-from sumgate.judging.rulebook import Rulebook
-from sumgate.judging.tuning import Example, choose, good_needed
+from sumgate.operations.tuning import Example, choose, good_needed
+from sumgate.rules.rulebook import Rulebook
 from sumgate.settings.rules import RuleSettings
 from support.answers import SENTENCES, SOURCE, answer
 from support.commands import json_lines, sumgate

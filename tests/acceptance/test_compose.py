@@ -10,9 +10,9 @@ import pytest
 import redis
 from dotenv import dotenv_values
 
-from sumgate.runtime.private.cache import find_or_fetch
-from sumgate.runtime.private.processes import running
-from sumgate.runtime.private.redis_server import free_port, redis_binary
+from sumgate.local.cache import find_or_fetch
+from sumgate.local.processes import running
+from sumgate.local.redis_server import free_port, redis_binary
 from support.commands import environment_in, sumgate
 from support.machine import ROOT
 from support.servers import SUMGATE

@@ -10,9 +10,9 @@ import pytest
 
 import sumgate
 from sumgate.cli.main import load_command
-from sumgate.judging.checks.table import RULES
+from sumgate.local.redis_server import redis_binary
 from sumgate.models.records import Cause
-from sumgate.runtime.private.redis_server import redis_binary
+from sumgate.rules.table import RULES
 from sumgate.settings.all import Settings
 from sumgate.settings.load import CONFIG, variable
 from support.docs import blocks, python, shell

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from sumgate.runtime.private.cache import find_or_fetch
+from sumgate.local.cache import find_or_fetch
 from support.machine import ROOT
 
 DOCKERFILE = (ROOT / "Dockerfile").read_text()

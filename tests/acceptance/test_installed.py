@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from sumgate.runtime.private.redis_server import redis_binary
+from sumgate.local.redis_server import redis_binary
 from support.commands import environment_in, json_lines
 from support.machine import ROOT
 

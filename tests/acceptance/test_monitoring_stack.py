@@ -12,9 +12,9 @@ from urllib.request import urlopen
 import pytest
 import yaml
 
+from sumgate.local.cache import find_or_fetch
+from sumgate.local.processes import running
 from sumgate.operations.metrics import METRICS
-from sumgate.runtime.private.cache import find_or_fetch
-from sumgate.runtime.private.processes import running
 from support.machine import ROOT, system_program
 from support.mixed_run import mixed_run
 from support.monitoring import exporter_of

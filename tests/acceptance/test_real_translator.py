@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from sumgate.judging.language.detect import language_of
+from sumgate.language.detect import language_of
 from support.commands import json_lines, sumgate
 from support.scripted import ScriptedServer, translated
 from support.texts import GOOD, KOREAN, TO_KOREAN, chunk

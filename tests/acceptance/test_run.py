@@ -9,7 +9,7 @@ from collections import Counter
 import psutil
 import pytest
 
-from sumgate.private_run import WINDOW
+from sumgate.local.run import WINDOW
 from support.commands import (
     alive,
     complaints,

@@ -10,10 +10,10 @@ import pytest
 import redis
 
 from sumgate.errors import SumgateError
-from sumgate.runtime.private import cache, redis_server
-from sumgate.runtime.private.processes import ChildEnded, running
-from sumgate.runtime.private.redis_server import private_redis
-from sumgate.runtime.private.weights import Weights
+from sumgate.local import cache, redis_server
+from sumgate.local.processes import ChildEnded, running
+from sumgate.local.redis_server import private_redis
+from sumgate.local.weights import Weights
 from support.commands import alive
 from support.machine import ROOT
 from support.real_model import MODEL
@@ -47,7 +47,7 @@ def test_private_redis_moves_on_when_its_port_was_taken(monkeypatch):
 def test_a_stubborn_child_and_its_children_end_when_the_owner_is_killed():
     script = """
 import time
-from sumgate.runtime.private.processes import running
+from sumgate.local.processes import running
 stubborn = ["sh", "-c", "trap '' TERM; sleep 600 & echo up; wait"]
 with running("sh", lambda _: stubborn, grace=0.2) as child:
     child.wait_for(lambda: child.output() or None)
@@ -79,7 +79,7 @@ def test_the_program_on_path_wins(tmp_path, monkeypatch, empty_cache):
 
 @pytest.mark.downloads
 def test_two_processes_that_want_a_program_at_once_fetch_it_once(empty_cache):
-    script = "from sumgate.runtime.private.cache import fetch; print(fetch('redis-server'))"
+    script = "from sumgate.local.cache import fetch; print(fetch('redis-server'))"
 
     def fetch(_):
         return subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)

@@ -7,11 +7,11 @@ from dataclasses import replace
 import pytest
 
 from sumgate.backends.factory import build_backends
+from sumgate.local.cache import cache_folder, find_or_fetch
+from sumgate.local.ollama import private_model
+from sumgate.local.processes import running
 from sumgate.models.calls import CallFailed, Failure
 from sumgate.operations.diagnosis import check_model
-from sumgate.runtime.private.cache import cache_folder, find_or_fetch
-from sumgate.runtime.private.ollama import private_model
-from sumgate.runtime.private.processes import running
 from sumgate.settings.all import Settings
 from support.answers import judge_reply, request_for
 from support.real_model import MODEL
@@ -90,7 +90,7 @@ def test_a_body_field_that_the_server_rejects_is_no_chunks_fault(server, request
     "source", [SOURCE * 3, "北の桟橋は春に修理のため閉鎖されます。" * 20], ids=["en", "ja"]
 )
 def test_ollamas_silent_cut_is_noticed(monkeypatch, source):
-    monkeypatch.setattr("sumgate.runtime.private.ollama._CONTEXT_TOKENS", 256)
+    monkeypatch.setattr("sumgate.local.ollama._CONTEXT_TOKENS", 256)
     with private_model(MODEL) as small:
         settings = settings_for(small.url, small.name).model_copy(update={"model_max_tokens": 16})
         with pytest.raises(CallFailed, match=Failure.CONTEXT_OVERFLOW):
@@ -98,7 +98,7 @@ def test_ollamas_silent_cut_is_noticed(monkeypatch, source):
 
 
 def test_ollama_at_an_odd_context_cuts_only_what_does_not_fit(monkeypatch):
-    monkeypatch.setattr("sumgate.runtime.private.ollama._CONTEXT_TOKENS", 333)
+    monkeypatch.setattr("sumgate.local.ollama._CONTEXT_TOKENS", 333)
     with private_model(MODEL) as small:
         settings = settings_for(small.url, small.name).model_copy(update={"model_max_tokens": 16})
         # The second time, the prompt is in Ollama's cache.

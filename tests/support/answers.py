@@ -3,12 +3,12 @@
 import json
 
 from sumgate import RuleSettings
-from sumgate.judging.case import Task
-from sumgate.judging.rulebook import Rulebook
-from sumgate.judging.verdicts import judge_answer, judge_translation
 from sumgate.models.state import Draft
+from sumgate.policy.requests import generation_request, with_prompt
 from sumgate.profiles import Profiles
-from sumgate.prompting.requests import generation_request, with_prompt
+from sumgate.rules.case import Task
+from sumgate.rules.rulebook import Rulebook
+from sumgate.rules.verdicts import judge_answer, judge_translation
 from sumgate.settings.all import Settings
 
 SENTENCES = [

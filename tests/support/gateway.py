@@ -7,8 +7,8 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
-from sumgate.runtime.private.cache import cache_folder, entry_name, once
-from sumgate.runtime.private.processes import running
+from sumgate.local.cache import cache_folder, entry_name, once
+from sumgate.local.processes import running
 from support.servers import free_port
 
 LITELLM = "litellm[proxy]==1.108.22"

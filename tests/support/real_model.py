@@ -2,7 +2,7 @@
 
 import pytest
 
-from sumgate.runtime.private.ollama import private_model
+from sumgate.local.ollama import private_model
 
 MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct@a10cc1512eabd3dde888204e902eca88bddb4951"
 

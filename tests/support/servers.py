@@ -12,8 +12,8 @@ import psutil
 import redis
 import trustme
 
-from sumgate.runtime.private.cache import fetch
-from sumgate.runtime.private.redis_server import free_port, redis_binary
+from sumgate.local.cache import fetch
+from sumgate.local.redis_server import free_port, redis_binary
 from support import warm
 
 SUMGATE = (sys.executable, "-P", "-m", "sumgate")

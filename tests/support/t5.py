@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from sumgate.runtime.private.cache import cache_folder, once
+from sumgate.local.cache import cache_folder, once
 
 MODEL = "google-t5/t5-small"
 REVISION = "df1b051c49625cf57a3d0d8d3863ed4d13564fe4"

@@ -2,7 +2,7 @@
 
 from sumgate.backends.factory import build_backends
 from sumgate.models.calls import Failure, Text
-from sumgate.prompting import remedies
+from sumgate.policy import remedies
 from sumgate.settings.all import Settings
 from support.answers import request_for
 from support.docs import blocks

@@ -7,14 +7,14 @@ import pytest
 from sumgate import Problem
 from sumgate.backends.factory import Backends
 from sumgate.backends.translators import ChatTranslator
-from sumgate.judging.case import Task
-from sumgate.judging.verdicts import judge_answer
 from sumgate.models.calls import ChatReply
 from sumgate.models.records import AttemptKind
 from sumgate.models.state import Draft
 from sumgate.models.verdict import as_json
 from sumgate.policy.history import record_verdict
 from sumgate.profiles import Profiles
+from sumgate.rules.case import Task
+from sumgate.rules.verdicts import judge_answer
 from sumgate.runtime.model_calls import Work, plan_call
 from sumgate.settings.all import Settings
 from support.answers import HEADLINE, POINTS, SOURCE, answer

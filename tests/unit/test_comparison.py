@@ -5,9 +5,9 @@ import random
 import pytest
 
 from sumgate.cli.report_words import conclusion
-from sumgate.judging import intervals
-from sumgate.judging.intervals import Estimate, Ratio
+from sumgate.operations import intervals
 from sumgate.operations.analysis import build_report
+from sumgate.operations.intervals import Estimate, Ratio
 from sumgate.operations.ledger import Prices, Scope
 from support.events import attempt, finished
 

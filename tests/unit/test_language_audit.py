@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sumgate import judge
-from sumgate.judging.language.audit import audit, prove
-from sumgate.judging.language.detect import language_of
+from sumgate.language.audit import audit, prove
+from sumgate.language.detect import language_of
 from sumgate.settings.rules import RuleSettings
 
 RULES = RuleSettings()

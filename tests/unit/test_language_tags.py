@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from sumgate.errors import InvalidChunk
-from sumgate.judging.language.tags import LANGUAGES, english_name, resolve, same
+from sumgate.language.tags import LANGUAGES, english_name, resolve, same
 
 
 @pytest.mark.parametrize(

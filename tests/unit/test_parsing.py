@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from sumgate.errors import InvalidChunk, SettingsError
-from sumgate.intake.parsing import parse_chunk
 from sumgate.judgment import judge
 from sumgate.models.chunk import ChunkResult
+from sumgate.policy.parsing import parse_chunk
 from sumgate.profiles import Profiles
 from sumgate.settings.all import Settings
 from sumgate.settings.worker import IntakeSettings

@@ -4,7 +4,6 @@ import random
 
 import pytest
 
-from sumgate.judging.shapes.summary import SUMMARY
 from sumgate.models.calls import CallFailed, Failure
 from sumgate.models.records import AttemptKind
 from sumgate.models.state import Draft, Health
@@ -12,6 +11,7 @@ from sumgate.models.verdict import Action, Reason, Verdict
 from sumgate.policy import history, outages
 from sumgate.policy.routing import ROUTES, Step, next_step
 from sumgate.settings.all import Settings
+from sumgate.shapes.summary import SUMMARY
 
 SETTINGS = Settings()
 

@@ -6,8 +6,8 @@ import tracemalloc
 import pytest
 
 from sumgate.errors import InvalidChunk, SumgateError
-from sumgate.intake import reading
-from sumgate.intake.files import read_chunks, read_messages
+from sumgate.files import reading
+from sumgate.files.files import read_chunks, read_messages
 from sumgate.settings.worker import IntakeSettings
 
 LIMITS = IntakeSettings()

@@ -7,8 +7,8 @@ from sumgate.models.calls import ChatReply, Failure
 from sumgate.models.records import ANSWERS, StoredAttempt
 from sumgate.models.state import Draft
 from sumgate.models.verdict import Finding
+from sumgate.policy.requests import for_producer
 from sumgate.profiles import Profiles
-from sumgate.prompting.requests import for_producer
 from sumgate.settings.all import Settings
 from support.answers import judge_reply, request_for
 from support.texts import COPY, GOOD, SENTENCES, SOURCE

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sumgate.errors import InvalidChunk, SumgateError
-from sumgate.intake.splitting import MAX_DOCUMENT_CHARS, read_document, split_document, split_text
+from sumgate.files.splitting import MAX_DOCUMENT_CHARS, read_document, split_document, split_text
 
 KOREAN = [
     "도서관은 예전보다 늦게까지 주말마다 문을 연다",

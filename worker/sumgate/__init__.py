@@ -7,8 +7,6 @@ if TYPE_CHECKING:
     from sumgate.async_client import AsyncClient as AsyncClient
     from sumgate.client import Client as Client
     from sumgate.errors import SumgateError as SumgateError
-    from sumgate.judging.case import Candidate as Candidate
-    from sumgate.judging.case import Problem as Problem
     from sumgate.judgment import judge as judge
     from sumgate.judgment import judge_title as judge_title
     from sumgate.models.chunk import ChunkResult as ChunkResult
@@ -19,6 +17,8 @@ if TYPE_CHECKING:
     from sumgate.models.verdict import Reason as Reason
     from sumgate.models.verdict import Summary as Summary
     from sumgate.models.verdict import Verdict as Verdict
+    from sumgate.rules.case import Candidate as Candidate
+    from sumgate.rules.case import Problem as Problem
     from sumgate.runtime.in_process import agate as agate
     from sumgate.runtime.in_process import gate as gate
     from sumgate.settings.rules import RuleSettings as RuleSettings
@@ -27,13 +27,13 @@ if TYPE_CHECKING:
 _HOMES = {
     "Action": "models.verdict",
     "AsyncClient": "async_client",
-    "Candidate": "judging.case",
+    "Candidate": "rules.case",
     "ChunkRecord": "models.records",
     "ChunkResult": "models.chunk",
     "Client": "client",
     "DocumentRecord": "models.records",
     "Finding": "models.verdict",
-    "Problem": "judging.case",
+    "Problem": "rules.case",
     "Reason": "models.verdict",
     "RuleSettings": "settings.rules",
     "SumgateError": "errors",

@@ -22,8 +22,7 @@ from sumgate.errors import (
     StoreUnavailable,
     WaitTimeout,
 )
-from sumgate.intake.parsing import parse_chunk
-from sumgate.intake.splitting import CHUNK_BYTES, split_text
+from sumgate.files.splitting import CHUNK_BYTES, split_text
 from sumgate.models import lenient
 from sumgate.models.chunk import ChunkResult
 from sumgate.models.misspelling import warn_of
@@ -38,6 +37,7 @@ from sumgate.models.records import (
 from sumgate.models.verdict import AnySummary
 from sumgate.operations.erasure import Forgetting, Forgotten
 from sumgate.operations.reviewing import HeldChunk, Place, Reviews, held
+from sumgate.policy.parsing import parse_chunk
 from sumgate.settings.load import load_settings
 from sumgate.store.endings import endings
 from sumgate.store.groups import read_after, read_group

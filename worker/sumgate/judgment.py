@@ -7,16 +7,16 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from sumgate.errors import SettingsError
-from sumgate.judging.case import Task
-from sumgate.judging.checks.house import UserCheck
-from sumgate.judging.language.detect import language_of
-from sumgate.judging.language.tags import resolve
-from sumgate.judging.rulebook import Rulebook
-from sumgate.judging.shapes.shape import ShapeName
-from sumgate.judging.verdicts import judge_answer
+from sumgate.language.detect import language_of
+from sumgate.language.tags import resolve
 from sumgate.models import lenient
 from sumgate.models.verdict import TitleVerdict, Verdict
+from sumgate.rules.case import Task
+from sumgate.rules.house import UserCheck
+from sumgate.rules.rulebook import Rulebook
+from sumgate.rules.verdicts import judge_answer
 from sumgate.settings.rules import RuleSettings
+from sumgate.shapes.shape import ShapeName
 
 
 def judge(

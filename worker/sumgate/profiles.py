@@ -16,17 +16,17 @@ from pydantic import BaseModel, PydanticInvalidForJsonSchema, PydanticUserError,
 
 from sumgate import plugins
 from sumgate.errors import InvalidChunk, SettingsError
-from sumgate.judging.case import Candidate, Problem
-from sumgate.judging.checks.house import MOST_FOUND, UserCheck
-from sumgate.judging.checks.table import RULES
-from sumgate.judging.language import tags
-from sumgate.judging.phrasebook import Phrasebook, built_in, parse_phrases
-from sumgate.judging.rulebook import Rulebook
-from sumgate.judging.shapes.bullets import BULLETS
-from sumgate.judging.shapes.shape import Shape, ShapeName
-from sumgate.judging.shapes.summary import SUMMARY
-from sumgate.judging.shapes.text_shape import TEXT
+from sumgate.language import tags
+from sumgate.rules.case import Candidate, Problem
+from sumgate.rules.house import MOST_FOUND, UserCheck
+from sumgate.rules.phrasebook import Phrasebook, built_in, parse_phrases
+from sumgate.rules.rulebook import Rulebook
+from sumgate.rules.table import RULES
 from sumgate.settings.all import Settings
+from sumgate.shapes.bullets import BULLETS
+from sumgate.shapes.shape import Shape, ShapeName
+from sumgate.shapes.summary import SUMMARY
+from sumgate.shapes.text_shape import TEXT
 
 SHAPES: Mapping[str, Shape] = {"summary": SUMMARY, "text": TEXT, "bullets": BULLETS}
 
@@ -198,7 +198,7 @@ def load_shape(given: ShapeName) -> Shape:
 def _schema_shape(name: str, source: str | bytes | type) -> Shape:
     """`source` is a schema's JSON, or a pydantic model."""
     # Imported late: the validator takes 0.1 s to load, and the built-in shapes do not need it.
-    from sumgate.judging.shapes.schema_shape import SchemaShape
+    from sumgate.shapes.schema_shape import SchemaShape
 
     if isinstance(source, type) and not issubclass(source, BaseModel):
         raise SettingsError(f"SUMGATE_SHAPE: {name} is not a subclass of pydantic's BaseModel")

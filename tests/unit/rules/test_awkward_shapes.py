@@ -7,8 +7,8 @@ from pydantic import AliasChoices, AliasPath, BaseModel, ConfigDict, Field, fiel
 from pydantic.alias_generators import to_camel
 
 from sumgate import RuleSettings, gate, judge
-from sumgate.judging.shapes.values import joined, requoted
 from sumgate.profiles import load_shape
+from sumgate.shapes.values import joined, requoted
 from support.answers import POINTS, SOURCE, answer, rules_of
 from support.pipeline import in_turn
 

@@ -3,7 +3,7 @@ from unicodedata import normalize
 import pytest
 
 from sumgate import RuleSettings
-from sumgate.judging.text.cleaning import clean_points
+from sumgate.text.cleaning import clean_points
 from support.answers import POINTS, answer, judged, rules_of
 
 RULES = RuleSettings()

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from sumgate.judging.text.haystack import searchable
+from sumgate.text.haystack import searchable
 from support.answers import POINTS, SENTENCES, SOURCE, answer, judged, rules_of
 
 RETOUCHED = [sentence.rsplit(" ", 1)[0] + " now." for sentence in SENTENCES]

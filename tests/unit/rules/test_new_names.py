@@ -3,7 +3,7 @@
 import pytest
 
 from sumgate import judge
-from sumgate.judging.text.proper_names import new_names
+from sumgate.text.proper_names import new_names
 from support.answers import SOURCE, answer, judged
 
 

@@ -4,8 +4,8 @@ import pytest
 
 from sumgate import Candidate, Problem, RuleSettings, judge, judge_title
 from sumgate.errors import SettingsError
-from sumgate.judging.checks.table import READING
 from sumgate.models.verdict import Summary
+from sumgate.rules.table import READING
 from sumgate.settings.rules import SWITCHES
 from support.answers import recheck
 from support.meeting import (

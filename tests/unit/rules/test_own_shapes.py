@@ -8,8 +8,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from sumgate import RuleSettings, judge
 from sumgate.errors import SettingsError
-from sumgate.judging.shapes.values import merged
 from sumgate.profiles import load_shape
+from sumgate.shapes.values import merged
 from support.meeting import (
     FIRST,
     IN_KOREAN,

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sumgate import RuleSettings, Summary, judge, judge_title
-from sumgate.judging.text.cleaning import clean_points
+from sumgate.text.cleaning import clean_points
 from support.answers import answer, judged, recheck
 
 seeded = settings(derandomize=True, max_examples=300, deadline=None, database=None)

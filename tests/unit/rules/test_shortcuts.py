@@ -8,13 +8,13 @@ import pytest
 import regex
 
 from sumgate import RuleSettings
-from sumgate.judging.checks.copying import shared_stretches
-from sumgate.judging.language import detector, scripts
-from sumgate.judging.text.cleaning import is_blank
-from sumgate.judging.text.compacting import compact, compact_lines, compact_sentences
-from sumgate.judging.text.loops import cycles, find_loop, loops_in
-from sumgate.judging.text.numbers import Values, has_plainly, new_numbers, stated
-from sumgate.judging.text.terms import words_of
+from sumgate.language import detector, scripts
+from sumgate.rules.copying import shared_stretches
+from sumgate.text.cleaning import is_blank
+from sumgate.text.compacting import compact, compact_lines, compact_sentences
+from sumgate.text.loops import cycles, find_loop, loops_in
+from sumgate.text.numbers import Values, has_plainly, new_numbers, stated
+from sumgate.text.terms import words_of
 
 CHARACTERS = [chr(n) for n in range(0x10000) if not 0xD800 <= n <= 0xDFFF]
 SIGNS = regex.compile(r"(?V1)[[^\p{L}\p{M}\p{N}]\p{Variation_Selector}\u20e3]")

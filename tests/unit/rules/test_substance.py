@@ -9,16 +9,16 @@ from pydantic import BaseModel
 
 from sumgate import RuleSettings, judge, judge_title
 from sumgate.errors import SettingsError
-from sumgate.judging.calibration import Distribution
-from sumgate.judging.case import Task
-from sumgate.judging.example import EXAMPLE_HEADLINE, EXAMPLE_POINTS
-from sumgate.judging.measures import measure
-from sumgate.judging.rulebook import Rulebook
-from sumgate.judging.verdicts import judge_answer, open_case
 from sumgate.models.chunk import ChunkResult
 from sumgate.models.records import StoredAttempt
+from sumgate.operations.calibration import Distribution
+from sumgate.operations.measures import measure
 from sumgate.policy.admission import Submission
 from sumgate.profiles import Profiles
+from sumgate.rules.case import Task
+from sumgate.rules.example import EXAMPLE_HEADLINE, EXAMPLE_POINTS
+from sumgate.rules.rulebook import Rulebook
+from sumgate.rules.verdicts import judge_answer, open_case
 from sumgate.settings.all import Settings
 from support.answers import (
     HEADLINE,

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from sumgate import RuleSettings, judge
-from sumgate.judging.text.passages import Passages
 from sumgate.models.verdict import Summary
+from sumgate.text.passages import Passages
 from support.answers import SENTENCES, SOURCE, answer, judged, recheck
 
 CRACKS = "Both propeller shafts have cracks."

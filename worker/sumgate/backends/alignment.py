@@ -8,7 +8,7 @@ from torch.nn.functional import normalize
 from transformers import AutoModel
 
 from sumgate.backends.pretrained import batches, load
-from sumgate.judging.text.passages import sentences_of
+from sumgate.text.passages import sentences_of
 
 # The length that sentence encoders are trained on.
 _MAX_TOKENS = 128

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
-from sumgate.judging.checks.support import quoted_in
-from sumgate.judging.shapes.summary import strict_object
-from sumgate.judging.text.passages import count_terms
-from sumgate.judging.text.reasoning import without_reasoning
 from sumgate.models.calls import CallFailed, ChatRequest, Failure, Generator, Verification
-from sumgate.prompting.prompts import verification_messages
+from sumgate.policy.prompts import verification_messages
+from sumgate.rules.support import quoted_in
+from sumgate.shapes.summary import strict_object
+from sumgate.text.passages import count_terms
+from sumgate.text.reasoning import without_reasoning
 
 
 class _Ruling(BaseModel):

@@ -10,10 +10,10 @@ from pydantic import BaseModel, Field
 
 from sumgate.backends.failures import complaint, error_in, status_of
 from sumgate.backends.http import Response
-from sumgate.judging.text.reasoning import without_reasoning
 from sumgate.models.calls import CallFailed, ChatReply, ChatRequest, Failure
 from sumgate.models.chunk import MAX_TOKENS, Usage
 from sumgate.models.lenient import Finish, finish_of, well_formed
+from sumgate.text.reasoning import without_reasoning
 
 _SPENT = re.compile(r"(output limit was|max completion tokens) reached")
 # LiteLLM passes on the message, but not the code.

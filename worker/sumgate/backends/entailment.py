@@ -13,10 +13,10 @@ from transformers import AutoModelForSequenceClassification
 from sumgate.backends.alignment import Aligner
 from sumgate.backends.pretrained import batches, load
 from sumgate.errors import SettingsError
-from sumgate.judging.language import tags
-from sumgate.judging.language.detect import language_of
-from sumgate.judging.text.passages import Passages, sentences_of
+from sumgate.language import tags
+from sumgate.language.detect import language_of
 from sumgate.models.calls import CallFailed, Failure, Verification
+from sumgate.text.passages import Passages, sentences_of
 
 _SETTING = "SUMGATE_VERIFIER_MODEL"
 _MAX_TOKENS = 512

@@ -17,7 +17,7 @@ from sentencepiece import SentencePieceProcessor
 
 from sumgate.backends.contract import LanguageMissing, by_language
 from sumgate.errors import SettingsError
-from sumgate.judging.language.tags import language_in
+from sumgate.language.tags import language_in
 from sumgate.models.calls import CallFailed, Failure, Text, Translation
 
 # These models were trained on single sentences, and drop all but one of several.

@@ -4,8 +4,8 @@ import threading
 from collections.abc import Callable, Sequence
 
 from sumgate.errors import SettingsError
-from sumgate.judging.language import tags
-from sumgate.judging.language.detect import language_of
+from sumgate.language import tags
+from sumgate.language.detect import language_of
 from sumgate.models.calls import CallFailed, Failure, Verification, Verifier
 from sumgate.settings.backends import ENGLISH_NLI, MULTILINGUAL_NLI
 

@@ -13,11 +13,11 @@ from pydantic import SecretStr
 from sumgate.backends.contract import LanguageMissing, aligned, by_language
 from sumgate.backends.failures import failure_of
 from sumgate.backends.http import Endpoint
-from sumgate.judging.text.reasoning import without_reasoning
 from sumgate.models.calls import Failure, Generator, Text, Translation
 from sumgate.policy.outages import OWN
-from sumgate.prompting.requests import translation_request
+from sumgate.policy.requests import translation_request
 from sumgate.settings.all import Settings
+from sumgate.text.reasoning import without_reasoning
 
 
 class ChatTranslator:

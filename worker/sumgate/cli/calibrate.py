@@ -18,9 +18,9 @@ from sumgate.cli.options import Sources
 from sumgate.cli.scorecard import Scorecard
 from sumgate.cli.terminal import complain, console, counted, plain, print_json
 from sumgate.errors import SettingsError, SumgateError
-from sumgate.intake.reading import name_of
-from sumgate.judging.calibration import Distribution
-from sumgate.judging.measures import LOWER_LIMITS, MEANINGS, NEVER, measure, rejects
+from sumgate.files.reading import name_of
+from sumgate.operations.calibration import Distribution
+from sumgate.operations.measures import LOWER_LIMITS, MEANINGS, NEVER, measure, rejects
 from sumgate.profiles import Profile, Profiles
 from sumgate.settings.all import Settings
 from sumgate.settings.load import load_settings, variable

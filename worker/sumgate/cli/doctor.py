@@ -7,7 +7,7 @@ import typer
 from rich.text import Text
 
 from sumgate.cli.terminal import console, plain, print_json
-from sumgate.judging.language.tags import resolve
+from sumgate.language.tags import resolve
 from sumgate.operations.diagnosis import examine
 from sumgate.settings.load import load_settings
 

@@ -14,12 +14,9 @@ from sumgate.cli.cases import COLOURS, Line, Unreadable, read_lines
 from sumgate.cli.options import File, Sources
 from sumgate.cli.terminal import complain, console, plain
 from sumgate.errors import SumgateError
-from sumgate.intake.reading import name_of
-from sumgate.judging.case import Case
-from sumgate.judging.checks.copying import is_short_note
-from sumgate.judging.checks.support import spans
-from sumgate.judging.checks.table import LOOK_AT
-from sumgate.judging.measures import (
+from sumgate.files.reading import name_of
+from sumgate.models.verdict import Finding, Observation, Reason, Verdict, as_json
+from sumgate.operations.measures import (
     MEANINGS,
     Measure,
     Span,
@@ -28,11 +25,14 @@ from sumgate.judging.measures import (
     rejects,
     shared_spans,
 )
-from sumgate.judging.shapes.values import for_a_person
-from sumgate.judging.text.measuring import nfc
-from sumgate.models.verdict import Finding, Observation, Reason, Verdict, as_json
+from sumgate.rules.case import Case
+from sumgate.rules.copying import is_short_note
+from sumgate.rules.support import spans
+from sumgate.rules.table import LOOK_AT
 from sumgate.settings.all import Settings
 from sumgate.settings.load import load_settings
+from sumgate.shapes.values import for_a_person
+from sumgate.text.measuring import nfc
 
 # Brackets as well as colour, so that the marks survive a pipe.
 _COPIED = ("⟦", "⟧", "yellow")

@@ -15,11 +15,11 @@ from sumgate.cli.options import File, Sources
 from sumgate.cli.regressions import FAILED, Baseline, enough_pass
 from sumgate.cli.terminal import console, plain, print_json, tally
 from sumgate.errors import SumgateError
-from sumgate.judging.shapes.values import strings
 from sumgate.models.verdict import Verdict
 from sumgate.policy.admission import Submission
 from sumgate.settings.all import Settings
 from sumgate.settings.load import load_settings
+from sumgate.shapes.values import strings
 
 _PAGE_ROWS = 500
 _NAME_COLUMNS = 22

@@ -10,12 +10,12 @@ from pydantic import BaseModel, BeforeValidator, ValidationError
 from sumgate.cli.cases import Line
 from sumgate.cli.terminal import complain, counted
 from sumgate.errors import InvalidChunk, SumgateError
-from sumgate.intake.reading import name_of, read_pieces, read_records
-from sumgate.judging.calibration import Label
-from sumgate.judging.tuning import UNSUPPORTED
+from sumgate.files.reading import name_of, read_pieces, read_records
 from sumgate.models import lenient
 from sumgate.models.verdict import Observation
 from sumgate.models.work import Known
+from sumgate.operations.calibration import Label
+from sumgate.operations.tuning import UNSUPPORTED
 from sumgate.policy.admission import Submission
 from sumgate.profiles import Profiles
 from sumgate.settings.all import Settings

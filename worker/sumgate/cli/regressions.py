@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from sumgate.cli.terminal import complain, counted, tally
 from sumgate.errors import InvalidChunk, SumgateError
-from sumgate.intake.reading import name_of, read_records
+from sumgate.files.reading import name_of, read_records
 from sumgate.models.verdict import Action
 from sumgate.settings.all import Settings
 

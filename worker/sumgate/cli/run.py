@@ -14,11 +14,11 @@ from sumgate.cli.outcomes import Outcome, Tally, missing_chunks, outcome_of, sto
 from sumgate.cli.terminal import complain, console, counted, plain, print_records, tally
 from sumgate.cli.watch import Watch, opened_log, stopped_by_signals
 from sumgate.client import Result
-from sumgate.intake.files import read_chunks
-from sumgate.judging.shapes.values import for_a_person
+from sumgate.files.files import read_chunks
+from sumgate.local.run import run_pipeline
+from sumgate.local.setup import Setup
 from sumgate.models.records import ChunkRecord, DocumentRecord
-from sumgate.private_run import run_pipeline
-from sumgate.runtime.private.setup import Setup
+from sumgate.shapes.values import for_a_person
 
 _PAGE_RECORDS = 400
 _OUTCOME_WIDTH = max(map(len, Outcome))

@@ -13,14 +13,14 @@ from rich.table import Table
 
 from sumgate.cli.labels import Labelled
 from sumgate.cli.terminal import plain
-from sumgate.judging import tuning
-from sumgate.judging.checks.table import RULES
-from sumgate.judging.intervals import wilson
-from sumgate.judging.measures import measure
-from sumgate.judging.rulebook import Rulebook
-from sumgate.judging.tuning import UNSUPPORTED, Choice, Example
 from sumgate.models.verdict import Verdict
+from sumgate.operations import tuning
+from sumgate.operations.intervals import wilson
+from sumgate.operations.measures import measure
+from sumgate.operations.tuning import UNSUPPORTED, Choice, Example
 from sumgate.profiles import Profile
+from sumgate.rules.rulebook import Rulebook
+from sumgate.rules.table import RULES
 from sumgate.settings.load import variable
 from sumgate.settings.rules import RuleSettings
 

@@ -12,10 +12,10 @@ from rich.text import Text
 
 from sumgate.cli.options import Chunk, Document, InRun, Json
 from sumgate.cli.terminal import console, counted, plain, print_json
-from sumgate.judging.shapes.values import for_a_person
 from sumgate.operations import open_store
 from sumgate.operations.inspection import History
 from sumgate.policy.provenance import in_words
+from sumgate.shapes.values import for_a_person
 
 CLIPPED_CHARACTERS = 300
 # Of a document's chunks, of its own attempts, and of each list of indexes.

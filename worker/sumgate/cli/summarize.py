@@ -12,13 +12,13 @@ from sumgate.cli.terminal import complain, plain, print_json
 from sumgate.cli.watch import Watch, opened_log, stopped_by_signals
 from sumgate.client import Result
 from sumgate.errors import SettingsError
-from sumgate.intake.splitting import CHUNK_BYTES, MIN_CHUNK_BYTES, read_document
-from sumgate.judging.language.tags import resolve
+from sumgate.files.splitting import CHUNK_BYTES, MIN_CHUNK_BYTES, read_document
+from sumgate.language.tags import resolve
+from sumgate.local.run import run_pipeline
+from sumgate.local.setup import Setup
 from sumgate.models.records import DocumentRecord
 from sumgate.policy.provenance import in_words
-from sumgate.private_run import run_pipeline
 from sumgate.profiles import Profiles
-from sumgate.runtime.private.setup import Setup
 
 # About a screen. SUMGATE_MAX_DOCUMENT_POINTS overrides it.
 _MAX_POINTS = 12

@@ -18,7 +18,7 @@ from sumgate.cli.outcomes import Tally
 from sumgate.cli.terminal import console, counted, plain
 from sumgate.client import Result
 from sumgate.errors import SumgateError
-from sumgate.runtime.private.processes import ChildEnded
+from sumgate.local.processes import ChildEnded
 from sumgate.settings.all import Settings
 
 # Without a terminal, progress is a line this often.

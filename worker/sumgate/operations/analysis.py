@@ -8,12 +8,12 @@ from datetime import UTC, datetime
 from typing import Any
 
 from sumgate.errors import SumgateError
-from sumgate.judging.checks.table import LOOK_AT
 from sumgate.models.records import ChunkStatus, DocumentStatus
 from sumgate.models.verdict import Reason
 from sumgate.operations.comparison import compare
 from sumgate.operations.ledger import STANDING, Ledger, Prices, Scope
 from sumgate.operations.report_figures import Grouping, PassRate, ReasonCost, Report, Slice, Spend
+from sumgate.rules.table import LOOK_AT
 
 # Pass rates are given for the first, second and third attempt, and for all later ones together.
 GENERATIONS = 4

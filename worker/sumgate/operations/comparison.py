@@ -8,8 +8,8 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from sumgate.judging import intervals
-from sumgate.judging.intervals import Estimate, Ratio
+from sumgate.operations import intervals
+from sumgate.operations.intervals import Estimate, Ratio
 from sumgate.operations.ledger import NO_VALUE, STANDING, Ledger
 from sumgate.operations.report_figures import Comparison, Figure, Interval, Side, Standing
 

@@ -11,12 +11,8 @@ from sumgate.backends.chat import ChatGenerator
 from sumgate.backends.dialect import LIMITS, Dialect, Format, Lessons
 from sumgate.backends.factory import Backends, build_for_profiles
 from sumgate.errors import SumgateError
-from sumgate.judging.case import Task
-from sumgate.judging.language.detect import language_of
-from sumgate.judging.language.tags import english_name, same
-from sumgate.judging.rulebook import Rulebook
-from sumgate.judging.shapes.bullets import BULLETS
-from sumgate.judging.verdicts import judge_translation
+from sumgate.language.detect import language_of
+from sumgate.language.tags import english_name, same
 from sumgate.models.calls import (
     CallFailed,
     ChatReply,
@@ -34,9 +30,13 @@ from sumgate.operations.differences import differences
 from sumgate.operations.fleet import keeps_dying
 from sumgate.operations.forecast import forecast
 from sumgate.profiles import Profile, Profiles
+from sumgate.rules.case import Task
+from sumgate.rules.rulebook import Rulebook
+from sumgate.rules.verdicts import judge_translation
 from sumgate.settings.all import Settings
 from sumgate.settings.load import misspelt_variables
 from sumgate.settings.rules import RuleSettings
+from sumgate.shapes.bullets import BULLETS
 from sumgate.store.fitness import problems
 from sumgate.store.growth import measure
 from sumgate.store.server import condition

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from sumgate import jsontext
-from sumgate.intake.attribution import Named, named_in
 from sumgate.models.records import DocumentRecord, DocumentStatus
+from sumgate.policy.attribution import Named, named_in
 from sumgate.store.endings import announce, next_revision, note_forgotten
 from sumgate.store.keys import document_name
 from sumgate.store.lookup import read_document, remove_document, runs_with

@@ -8,7 +8,7 @@ from operator import itemgetter
 from typing import Any
 
 from sumgate.errors import SumgateError
-from sumgate.intake.reading import read_pieces
+from sumgate.files.reading import read_pieces
 from sumgate.models.lenient import well_formed
 
 # 64 Mi characters: an event with its source fits, and a file that is one line is not held whole.

@@ -7,11 +7,11 @@ from itertools import starmap
 from typing import Any, NamedTuple
 
 from sumgate.errors import SumgateError
-from sumgate.intake.attribution import named_in
 from sumgate.models.records import ANSWERS, ChunkStatus
 from sumgate.models.state import ChunkState
 from sumgate.models.work import seconds_of
 from sumgate.operations.parked import find_document, jobs_of
+from sumgate.policy.attribution import named_in
 from sumgate.policy.documents import record_of_single
 from sumgate.policy.history import timestamp
 from sumgate.policy.routing import queue_of

@@ -14,10 +14,10 @@ from typing import Any
 from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
 from sumgate.errors import SumgateError
-from sumgate.judging.tuning import UNSUPPORTED
 from sumgate.models.chunk import Usage
 from sumgate.models.records import ANSWERS, AttemptKind, ChunkStatus, DocumentStatus
 from sumgate.models.verdict import Action, Reason
+from sumgate.operations.tuning import UNSUPPORTED
 from sumgate.policy.routing import ROUTES, Step
 
 NO_VALUE = "(none)"

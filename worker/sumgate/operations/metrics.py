@@ -13,10 +13,10 @@ from prometheus_client.core import (
 from prometheus_client.registry import Collector
 
 from sumgate.errors import RedisOutage, StoreError, StoreUnavailable
-from sumgate.judging.checks.table import RULES
 from sumgate.models.records import AttemptKind, ChunkStatus, DocumentStatus
 from sumgate.models.verdict import Reason, Severity
 from sumgate.models.work import Queue
+from sumgate.rules.table import RULES
 from sumgate.runtime.background import log_unavailable
 from sumgate.store.counting import SECONDS_BUCKETS, SEPARATOR, Count, by_profile
 from sumgate.store.overview import BreakerState, Overview, overview

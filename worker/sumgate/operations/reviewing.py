@@ -9,7 +9,6 @@ from pydantic import BaseModel
 
 from sumgate import clock
 from sumgate.errors import NotHeld, SettingsError, SumgateError
-from sumgate.judging.checks.table import RULES
 from sumgate.models.calls import NO_VERIFIER, Failure
 from sumgate.models.chunk import ChunkResult
 from sumgate.models.lenient import well_formed
@@ -30,6 +29,7 @@ from sumgate.operations.parked import Selection, selected
 from sumgate.policy.chunks import ChunkChange
 from sumgate.policy.history import timestamp
 from sumgate.profiles import Profile, Profiles
+from sumgate.rules.table import RULES
 from sumgate.store import lookup
 from sumgate.store.keys import document_name
 from sumgate.store.store import Store

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from sumgate import clock
-from sumgate.intake.attribution import named_in
 from sumgate.models.records import Cause, ChunkStatus, DocumentStatus
 from sumgate.models.state import DocumentState
 from sumgate.models.work import Claim, Queue
 from sumgate.operations.parked import change_all, unknown_run
 from sumgate.policy import documents
+from sumgate.policy.attribution import named_in
 from sumgate.store.overview import overview
 from sumgate.store.run_state import (
     CANCELLED,

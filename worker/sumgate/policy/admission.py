@@ -5,11 +5,8 @@ from hashlib import sha256
 from typing import Self
 
 from sumgate.errors import InvalidChunk
-from sumgate.intake.parsing import oversized, parse_chunk
-from sumgate.judging.case import Case, Task
-from sumgate.judging.language import tags
-from sumgate.judging.language.detect import language_of
-from sumgate.judging.verdicts import judge_answer, open_case
+from sumgate.language import tags
+from sumgate.language.detect import language_of
 from sumgate.models.chunk import ChunkResult
 from sumgate.models.records import AttemptKind
 from sumgate.models.state import ChunkState
@@ -17,7 +14,10 @@ from sumgate.models.verdict import Verdict
 from sumgate.models.work import Change, Entry, Known
 from sumgate.policy import events, history
 from sumgate.policy.chunks import ChunkChange
+from sumgate.policy.parsing import oversized, parse_chunk
 from sumgate.profiles import Profile, Profiles
+from sumgate.rules.case import Case, Task
+from sumgate.rules.verdicts import judge_answer, open_case
 from sumgate.settings.all import Settings
 
 # One delivery in a batch, where a neighbour may be to blame, and three alone.

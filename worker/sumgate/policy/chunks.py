@@ -1,8 +1,6 @@
 """A chunk's changes of state."""
 
 from sumgate.errors import EditRejected
-from sumgate.judging.case import Task
-from sumgate.judging.verdicts import judge_answer
 from sumgate.models.chunk import Priority
 from sumgate.models.records import (
     AttemptKind,
@@ -16,10 +14,11 @@ from sumgate.models.records import (
 from sumgate.models.state import ChunkState
 from sumgate.models.verdict import Action, Reason, as_answer
 from sumgate.models.work import Change, Queue
-from sumgate.policy import documents, events, history
+from sumgate.policy import documents, events, history, requests
 from sumgate.policy.routing import Step, generations, next_step
 from sumgate.profiles import Profile
-from sumgate.prompting import requests
+from sumgate.rules.case import Task
+from sumgate.rules.verdicts import judge_answer
 from sumgate.settings.all import Settings
 
 _QUEUES = {

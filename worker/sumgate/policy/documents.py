@@ -6,8 +6,6 @@ A document of any other shape needs no model: its chunks' summaries are merged.
 from collections import Counter
 from collections.abc import Iterable
 
-from sumgate.judging.shapes.values import Role, joined, requoted, strings
-from sumgate.judging.text.cleaning import clean_points
 from sumgate.models.records import Attempt, ChunkStatus, DocumentRecord, DocumentStatus
 from sumgate.models.state import ChunkState, DocumentState, Draft
 from sumgate.models.verdict import AnySummary
@@ -15,6 +13,8 @@ from sumgate.models.work import Change, Claim, Queue
 from sumgate.policy import events, provenance
 from sumgate.policy.routing import Step, next_step
 from sumgate.settings.all import Settings
+from sumgate.shapes.values import Role, joined, requoted, strings
+from sumgate.text.cleaning import clean_points
 
 # A range of points must fit a small model's context as an ordinary chunk does.
 RANGE_CHARACTERS = 3000

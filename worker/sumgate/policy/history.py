@@ -4,13 +4,13 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any
 
-from sumgate.judging.shapes.shape import Shape
 from sumgate.models.calls import CallFailed
 from sumgate.models.records import ANSWERS, AttemptKind, StoredAttempt
 from sumgate.models.state import BestAnswer, Draft
 from sumgate.models.verdict import Action, Finding, Reason, Verdict
 from sumgate.policy import masking
 from sumgate.policy.routing import ROUTES, generations
+from sumgate.shapes.shape import Shape
 
 # Enough to see what went wrong; a looping answer can run to megabytes.
 KEPT_ANSWER_CHARACTERS = 20_000

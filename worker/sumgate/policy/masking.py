@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable, Mapping
 
-from sumgate.judging.shapes.shape import Shape
-from sumgate.judging.shapes.values import keys_of
 from sumgate.models.verdict import Observation
+from sumgate.shapes.shape import Shape
+from sumgate.shapes.values import keys_of
 
 ANY_KEY = "*"
 # A longer number is more likely a key, such as a telephone number, than a place in a list.

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-from sumgate.judging.checks.table import READING, RULES
-from sumgate.judging.shapes.text_shape import TEXT
-from sumgate.judging.shapes.values import strings
 from sumgate.models.records import ANSWERS, AttemptKind, ChunkSupport
 from sumgate.models.state import ChunkState, Draft
 from sumgate.models.verdict import Action, Reason, Severity, as_json
+from sumgate.rules.table import READING, RULES
+from sumgate.shapes.text_shape import TEXT
+from sumgate.shapes.values import strings
 
 Spans = dict[str, list[ChunkSupport]]
 

@@ -18,9 +18,6 @@ from pydantic import BaseModel
 from sumgate.backends.factory import SharedBackends, with_generator
 from sumgate.backends.own_function import FunctionGenerator
 from sumgate.errors import SettingsError
-from sumgate.intake.parsing import build_chunk
-from sumgate.judging.checks.house import UserCheck
-from sumgate.judging.shapes.shape import ShapeName
 from sumgate.judgment import rulebook_of
 from sumgate.models.calls import ChatRequest
 from sumgate.models.records import Cause, ChunkRecord
@@ -29,11 +26,14 @@ from sumgate.models.work import Entry, Known, Role
 from sumgate.policy import admission
 from sumgate.policy.chunks import ChunkChange, record_of
 from sumgate.policy.outages import NEEDS_A_PERSON
+from sumgate.policy.parsing import build_chunk
 from sumgate.profiles import Profiles, timed
+from sumgate.rules.house import UserCheck
 from sumgate.runtime.calling import Outcome, attempt
 from sumgate.runtime.model_calls import Work, plan_call
 from sumgate.settings.all import Settings
 from sumgate.settings.load import load_profile, load_settings
+from sumgate.shapes.shape import ShapeName
 
 Generate = Callable[[ChatRequest], object]
 

@@ -9,7 +9,6 @@ import structlog
 from sumgate import clock
 from sumgate.backends.factory import build_for_profiles
 from sumgate.errors import StoreError, StoreUnavailable
-from sumgate.judging.shapes.shape import Shape
 from sumgate.models.calls import CallFailed
 from sumgate.models.records import Cause
 from sumgate.models.state import ChunkState, DocumentState, Draft
@@ -25,6 +24,7 @@ from sumgate.runtime.fleet_lessons import FleetLessons
 from sumgate.runtime.leases import Leases
 from sumgate.runtime.model_calls import Work, plan_call
 from sumgate.runtime.routes import route_of, routes_of
+from sumgate.shapes.shape import Shape
 from sumgate.store.store import Store
 
 log = structlog.get_logger(__name__)

@@ -12,11 +12,11 @@ import structlog
 
 from sumgate import clock
 from sumgate.errors import InvalidChunk, StoreError
-from sumgate.intake.attribution import place_in
 from sumgate.models.chunk import ChunkResult
 from sumgate.models.state import ChunkState
 from sumgate.models.work import Change, Entry, Known
 from sumgate.policy import admission, events
+from sumgate.policy.attribution import place_in
 from sumgate.profiles import Profiles
 from sumgate.store.damage import Damaged
 from sumgate.store.endings import outline, was_forgotten

@@ -8,9 +8,7 @@ from typing import Any, NamedTuple
 
 from sumgate import clock
 from sumgate.backends.factory import Backends
-from sumgate.judging.case import Task
-from sumgate.judging.language.detect import language_of
-from sumgate.judging.verdicts import judge_answer, judge_translation
+from sumgate.language.detect import language_of
 from sumgate.models.calls import (
     NO_VERIFIER,
     ChatRequest,
@@ -25,10 +23,11 @@ from sumgate.models.records import AttemptKind, Cause, StoredAttempt
 from sumgate.models.state import Draft
 from sumgate.models.verdict import Finding, Reason, as_json
 from sumgate.models.work import Role
-from sumgate.policy import history
+from sumgate.policy import history, requests
 from sumgate.policy.routing import counted
 from sumgate.profiles import Profile
-from sumgate.prompting import requests
+from sumgate.rules.case import Task
+from sumgate.rules.verdicts import judge_answer, judge_translation
 from sumgate.runtime.verifying import verify
 
 # For the daily ceiling, when a server does not report usage.

@@ -2,15 +2,15 @@
 
 from sumgate.backends.factory import build_verifier
 from sumgate.errors import SettingsError, SumgateError
-from sumgate.judging.case import Task
-from sumgate.judging.claims import claims_in
-from sumgate.judging.rulebook import Rulebook
-from sumgate.judging.verdicts import judge_claims
 from sumgate.models.calls import CallFailed, Verification, Verifier
 from sumgate.models.verdict import Action, AnySummary, Finding, Reason, Support, Verdict
 from sumgate.policy.admission import Submission
 from sumgate.policy.outages import OWN
 from sumgate.profiles import in_profile
+from sumgate.rules.case import Task
+from sumgate.rules.claims import claims_in
+from sumgate.rules.rulebook import Rulebook
+from sumgate.rules.verdicts import judge_claims
 from sumgate.settings.all import Settings
 
 

@@ -7,8 +7,8 @@ from uuid import uuid4
 
 from sumgate import clock, jsontext
 from sumgate.errors import SumgateError
-from sumgate.intake.attribution import place_in
 from sumgate.policy import events
+from sumgate.policy.attribution import place_in
 from sumgate.settings.worker import WorkerSettings
 from sumgate.store.counting import Count
 from sumgate.store.database import Database, milliseconds

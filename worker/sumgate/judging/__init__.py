@@ -1,1 +1,0 @@
-"""From a raw answer to a verdict. Pure: no network, no model, no clock."""

@@ -1,0 +1,98 @@
+"""A private Ollama that serves one model. It shares no port, store or key with the user's own."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from sumgate.local.cache import announce, cache_folder, find_or_fetch, once
+from sumgate.local.processes import Child, running
+from sumgate.local.weights import Weights
+
+# Ollama cuts a prompt that is over its context without a word, and its default is 4,096.
+_CONTEXT_TOKENS = 8192
+_LISTENING = re.compile(r"Listening on (127\.0\.0\.1:\d+)\D")
+
+
+@dataclass(frozen=True)
+class LocalModel:
+    url: str
+    """OpenAI-compatible, ending in /v1."""
+    name: str
+    server: Child
+
+
+@contextmanager
+def private_model(name_or_folder: str) -> Iterator[LocalModel]:
+    """Serves a Hugging Face model or a safetensors folder, which is imported on first use."""
+    weights = Weights.named(name_or_folder)
+    binary = find_or_fetch("ollama", "ollama[build=cpu*]")
+    store = cache_folder() / "models" / weights.name
+    once(store.with_suffix(".done"), lambda: _import(binary, weights, store), intact=store.is_dir)
+    with _serving(binary, store) as (server, address):
+        yield LocalModel(f"http://{address}/v1", weights.name, server)
+
+
+def _import(binary: Path, weights: Weights, store: Path) -> None:
+    shutil.rmtree(store, ignore_errors=True)
+    staged = store / "staged"
+    staged.mkdir(parents=True)
+    try:
+        weights.place(staged)
+        (staged / "Modelfile").write_text("FROM .\n")
+        announce(f"importing {weights.given} into {store}; this is done once")
+        create = ["create", weights.name, "-q", "q8_0", "-f", str(staged / "Modelfile")]
+        with (
+            _serving(binary, store) as (_, address),
+            running(
+                f"Ollama's import of {weights.given}",
+                lambda _: [binary, *create],
+                environment=lambda home: _environment(home, store, address),
+            ) as importer,
+        ):
+            importer.finish()
+        _drop_unused_blobs(store)
+    except BaseException:
+        shutil.rmtree(store, ignore_errors=True)
+        raise
+    shutil.rmtree(staged)
+
+
+def _drop_unused_blobs(store: Path) -> None:
+    """An import leaves two more copies of the weights, each twice the size of the one in use."""
+    manifests = [file.read_text() for file in (store / "manifests").rglob("*") if file.is_file()]
+    for blob in (store / "blobs").glob("sha256-*"):
+        if manifests and not any(blob.name.replace("-", ":") in text for text in manifests):
+            blob.unlink()
+
+
+@contextmanager
+def _serving(binary: Path, store: Path) -> Iterator[tuple[Child, str]]:
+    with running(
+        "the private Ollama",
+        lambda _: [binary, "serve"],
+        # Port 0: the kernel picks one, so the address is certain to be this server's.
+        environment=lambda home: _environment(home, store, "127.0.0.1:0"),
+        grace=2,
+    ) as server:
+        yield server, server.wait_for(lambda: _LISTENING.search(server.output()))[1]
+
+
+def _environment(home: Path, store: Path, address: str) -> dict[str, str]:
+    inherited = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith("OLLAMA_") and not name.lower().endswith("_proxy")
+    }
+    return inherited | {
+        "HOME": str(home),
+        "OLLAMA_HOST": address,
+        "OLLAMA_MODELS": str(store),
+        "OLLAMA_NO_CLOUD": "1",
+        "OLLAMA_NOPRUNE": "1",  # other runs may be using the store
+        "OLLAMA_CONTEXT_LENGTH": str(_CONTEXT_TOKENS),
+        "OLLAMA_KEEP_ALIVE": "-1",
+    }

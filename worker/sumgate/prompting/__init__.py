@@ -1,1 +1,0 @@
-"""What the worker asks a model. Pure."""

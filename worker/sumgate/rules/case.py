@@ -1,0 +1,110 @@
+"""What a check is given and what it gives back: a built-in one, and a user's."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic import Field
+
+from sumgate.models.verdict import Observation, Purpose
+from sumgate.rules.phrasebook import Glance, Phrasebook, built_in
+from sumgate.settings.rules import RuleSettings
+from sumgate.shapes.shape import Fields, Shape
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """An answer that has its shape, cleaned as it would be published."""
+
+    source: str
+    fields: dict[str, str]
+    """Its prose, by dotted path: `headline`, `points.0`, `action_items.1.task`."""
+    value: Any
+    """All of it, as plain JSON: a dict, a list or a string."""
+    language: str | None = None
+    metadata: dict[Any, Any] = field(default_factory=dict)
+    purpose: Purpose = "summary"
+
+
+@dataclass(frozen=True)
+class Problem:
+    """What a user's check found. `advice` is for the model, and goes into the next request."""
+
+    field: str | None = None
+    advice: str | None = None
+
+
+@dataclass(slots=True)
+class Task:
+    """What an answer is an answer to."""
+
+    source: str
+    language: str | None
+    """A resolved tag. With None, the language is not audited."""
+    metadata: Mapping[Any, Any] = field(default_factory=dict)
+    purpose: Purpose = "summary"
+    shown: Sequence[str] = ()
+    """If the worker asked: its prompt's examples and instructions, of which no part is a fact."""
+    told: Sequence[str] = ()
+    """Likewise a user's descriptions and advice, which may name words for the answer to use."""
+    instructions: str = ""
+    """The message's own."""
+    waived: Collection[tuple[str, str | None]] = ()
+    """Rules, with their fields, for which a person has already seen and accepted this answer."""
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A sentence of a summary, and the field that it stands in."""
+
+    field: str
+    text: str
+
+
+@dataclass(slots=True)
+class Case:
+    """An answer on its way through the checks. `value` and `fields` are cleaned half way."""
+
+    task: Task
+    rules: RuleSettings
+    shape: Shape
+    value: Any
+    fields: Fields
+    rest: str = ""
+    """All else that the model wrote."""
+    cut: bool = False
+    """The token limit stopped the model in the last of the fields."""
+    finished: bool = False
+    """The server said that the model stopped by itself."""
+    originals: Mapping[str, str] = field(default_factory=dict)
+    """For the fields that have just been translated, what they were."""
+    scores: Sequence[tuple[Claim, float]] = ()
+    """What a verifier has made of its claims."""
+    usable: bool = True
+    """It could be read, and has its shape."""
+    rejected: bool = False
+    """It will be asked for again, so the rules for a finished answer need not look at it."""
+    phrases: Phrasebook = field(default_factory=built_in)
+    _glance: Glance | None = None
+
+    def written(self) -> list[tuple[str | None, str]]:
+        """The prose by its paths; and if the answer cannot be used, all else in it too."""
+        rest = [(None, self.rest)] if self.rest and not self.usable else []
+        return [*self.fields.prose.items(), *rest]
+
+    def glance(self, *, anew: bool = False) -> Glance:
+        """Taken once, before cleaning."""
+        if anew or self._glance is None:
+            text = "\n".join([text for _, text in self.written()])
+            self._glance = Glance(text, self.phrases)
+        return self._glance
+
+
+class Mend(Observation):
+    """A fault that code can mend. With the severity `drop`, `text` takes the field's place."""
+
+    text: str = Field("", exclude=True)
+
+
+class Undecided(Observation):
+    """A check could not do its work, so a person has to look, whatever its severity is."""

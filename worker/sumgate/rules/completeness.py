@@ -1,0 +1,148 @@
+"""Completeness: whether the answer's last piece was cut off, and whether any piece is left."""
+
+import re
+from collections.abc import Iterator
+
+from sumgate.models.verdict import EVIDENCE_CHARS, Observation
+from sumgate.rules.case import Case
+from sumgate.text.cleaning import ends_sentence
+from sumgate.text.measuring import nfc
+
+# Only Korean endings that join clauses and end no noun: 보고 and 화면 are whole.
+_KOREAN_LINKS = "며 하고 되고 하지만 되지만 있지만 했지만 는데 면서 으면 되면"
+_OPEN_ENDS = (*",，、،:：([{（［「『【《〈„&を를", *_KOREAN_LINKS.split())
+
+# Only words that nothing can follow in a sentence's last place: "agreed to" and "log in" are
+# fine. They go by language, since English "an" and "but" end German and French sentences.
+_ANY_LANGUAGE = frozenset({"the", "and"})
+_OPEN_WORDS = {
+    language: _ANY_LANGUAGE | frozenset(words.split())
+    for language, words in {
+        "en": "a an or but nor of its their our your my whose which because although whereas "
+        "than including between during despite whether",
+        "de": "der des dem den einem und oder sowie dass weil von vom zum zur im für",
+        "es": "el la los las un unos unas y o de del al en con para por que pero",
+        "fr": "la les une des du de et ou au aux que qui dont mais dans sur par",
+        "it": "il lo gli una di del della dei delle nel nella e che per con ma",
+        "nl": "de een en of omdat",
+        "pt": "o os uma de do da dos das e ou em que para com mas",
+        "ru": "и или в на с к из для что но",
+        "uk": "і та або в на з для що але",
+        "pl": "i oraz lub w na z do dla że ale",
+        "id": "dan atau yang di ke dari untuk dengan",
+        "vi": "và hoặc của những các nhưng rằng",
+        "tr": "ve veya ama",
+        "ar": "و في من إلى على أن أو",
+        "hi": "और कि लेकिन",
+        "ko": "및 또는 그리고 그러나 하지만",
+    }.items()
+}
+
+# A headline is no sentence, and may end on a preposition: "What the reserves pay for".
+_NEVER_LAST = {
+    language: _ANY_LANGUAGE | frozenset(words.split())
+    for language, words in {
+        "en": "a an or its their our your my whose although whereas including whether",
+        "de": "der die das des dem den einem einer und oder sowie dass vom zum zur im",
+        "es": "el la los las un una unos unas y o de del al",
+        "fr": "la les une des du de et ou au aux",
+        "it": "il lo gli una di del della dei delle nel nella e",
+        "nl": "de een en of",
+        "pt": "o os uma de do da dos das e ou",
+        "ru": "и или в на с к из для",
+        "ko": "및 또는",
+    }.items()
+}
+# People leave out the full stop after a bracket, a quotation and an address.
+_CLOSED = re.compile(r"(?:[)\]}）］】」』》〉”“’»«›\"'`]|(?:://|www\.|\w@)\S+)[*_]*$")
+_LONGEST_ADDRESS = 500
+_QUOTES = ('"“”„', "«»", "「」", "『』")
+# People mix the marks: "Blue Basin'. An apostrophe in a word closes nothing.
+_CLOSED_BY_ONE = re.compile("[^'’‘]*[^ s'’‘]['’](?![a-zà-ÿ])")
+_ANY_QUOTE = re.compile('["“”„«»「『‘]')
+
+
+def find_cut(case: Case) -> Iterator[Observation]:
+    ending = case.shape.ending(case.value, cut=case.cut)
+    if ending is None or ends_sentence(ending.text):
+        return
+    others = ending.others
+    if case.cut:
+        rule = "token_limit"
+    elif _ends_open(nfc(ending.text), case.task.language):
+        rule = "open_ending"
+    elif len(others) >= case.rules.punctuated_points and all(map(ends_sentence, others)):
+        if _is_closed(ending.text, finished=case.finished):
+            return
+        rule = "missing_stop"
+    else:
+        return
+    yield Observation(rule=rule, field=ending.path, evidence=ending.text[-EVIDENCE_CHARS:])
+
+
+def _is_closed(text: str, *, finished: bool) -> bool:
+    # Korean puts "said" after the quotation, so only the server can tell that none was to come.
+    if text.endswith(("다”", '다"')) and not finished:
+        return False
+    return _CLOSED.search(text[-_LONGEST_ADDRESS:]) is not None and not _in_a_quotation(text)
+
+
+def find_broken_off(case: Case) -> Iterator[Observation]:
+    """Under a grammar, a model that writes a quotation mark unescaped has ended its string."""
+    fields, language = case.fields, (case.task.language or "").partition("-")[0]
+    for path, text in fields.prose.items():
+        if text.endswith(".") and path not in fields.headlines:
+            continue
+        broken = _in_a_quotation(text)
+        if path in fields.headlines:
+            before, _, last = text.rpartition(" ")
+            never = _NEVER_LAST.get(language, _ANY_LANGUAGE)
+            broken |= bool(before) and (last in never or last == "The")
+            broken = broken and not _is_a_preview(text, fields.headline_and_points()[1])
+        if broken:
+            yield Observation(rule="broken_off", field=path, evidence=text[-EVIDENCE_CHARS:])
+            return
+
+
+def _is_a_preview(headline: str, points: list[str]) -> bool:
+    """A headline that is much the same as the first words of a point has lost nothing."""
+    words = set(headline.split())
+    starts = (point[: len(headline) + 10] for point in points)
+    return any(
+        start.startswith(headline) or 2 * len(words.intersection(start.split())) > len(words)
+        for start in starts
+    )
+
+
+def _in_a_quotation(text: str) -> bool:
+    """Whether the last quotation mark opens one, and no sentence ends after it."""
+    if (ends_sentence(text) and not text.endswith(' "')) or not _ANY_QUOTE.search(text):
+        return False
+    if text.rfind("‘") > max(text.rfind("’"), text.rfind("'"), text.rfind("‚")):
+        return not text[: text.rfind("‘")][-1:].strip() and text.count("‘") % 2 == 1
+    for marks in _QUOTES:
+        if sum(map(text.count, marks)) % 2:
+            at = max(map(text.rfind, marks))
+            if _CLOSED_BY_ONE.match(text, at):
+                continue
+            # After a figure it means inches, and after a word it closes.
+            opens = text[at] in "„「『" or not text[at - 1 : at].strip(" (")
+            if opens or (text[at] == "“" and "„" not in text):
+                return text[at] != "»" or bool(text[at + 1 : at + 2].strip(" ,"))
+    return False
+
+
+def find_nothing_left(case: Case) -> Iterator[Observation]:
+    if case.fields.body == [] and not case.rejected:
+        yield Observation(rule="only_headline")
+
+
+def _ends_open(point: str, language: str | None) -> bool:
+    if point.endswith(_OPEN_ENDS):
+        return True
+    if point.endswith("을") and len(point) > 1:
+        # The particle follows a final consonant; the nouns 마을 and 가을 have none there.
+        before = point[-2]
+        return not "가" <= before <= "힣" or (ord(before) - ord("가")) % 28 != 0
+    words = _OPEN_WORDS.get((language or "").partition("-")[0], _ANY_LANGUAGE)
+    return point.rpartition(" ")[2] in words

@@ -1,0 +1,154 @@
+"""The shape `text`: plain prose or Markdown. Its fields are its paragraphs and list items."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from sumgate.models.verdict import Finding, Reason
+from sumgate.settings.rules import RuleSettings
+from sumgate.shapes.json_answers import parse_object, text_in
+from sumgate.shapes.shape import Answer, Ending, Fields, Shape, Wording
+from sumgate.text.cleaning import ends_sentence, sentences, tidy_lines, tidy_spaces, without_marker
+from sumgate.text.measuring import excerpt
+from sumgate.text.ordinals import LIST_NUMBER, Origin
+
+# A fence around the whole answer, which the token limit may have left open.
+_FENCED = re.compile(r"```[\w-]*[ \t]*\r?\n((?:(?!```).)*)(?:```)?", re.DOTALL)
+_JSON_START = re.compile(r'\{\s*"|\[\s*["{]')
+_LINE = re.compile(r"(?m)^(?P<mark>[ \t>]*(?:(?:#{1,6}|[-*+•]|\d{1,3}[.)])[ \t]+)?)(?P<text>.*)")
+# A horizontal rule, or the line under a table's head.
+_RULE = re.compile(r"[-*_=|: \r]*")
+# A shorter text, such as "No changes.", may rightly stand under several headings.
+_SHORTEST_DUPLICATE = 30
+
+
+class Block(NamedTuple):
+    """A paragraph, heading, list item or table row. Its text starts behind its Markdown mark."""
+
+    mark: str
+    start: int
+    end: int
+
+
+def unwrapped(text: str) -> tuple[str, list[Finding]]:
+    """The answer without a fence around it, and a finding if it had one."""
+    if fenced := _FENCED.fullmatch(text):
+        finding = Finding(reason=Reason.NOT_JSON, rule="fence", evidence=excerpt(text))
+        return fenced[1].strip(), [finding]
+    return text, []
+
+
+def wrong_type(text: str, advice: str) -> Finding:
+    return Finding(
+        reason=Reason.WRONG_KEYS, rule="wrong_type", evidence=excerpt(text), advice=advice
+    )
+
+
+class TextShape(Shape):
+    kind = "text"
+    wording = Wording("the summary alone, as plain text", "a few short sentences", "sentence")
+    paths: Mapping[str, str] = {"paragraphs": "object", "paragraphs.*": "string"}
+
+    def read(self, text: str, *, cut: bool, repair: bool) -> Answer:
+        text, wrappers = unwrapped(text)
+        if _JSON_START.match(text) or text in ("{}", "[]"):
+            findings = [wrong_type(text, "Do not write JSON."), *wrappers]
+            return Answer(findings, rest=text_in([parse_object(text) or text]), cut=cut)
+        # Code blocks are no prose, but a copy of the source must not hide in one.
+        code = " ".join(text.split("```")[1::2])
+        return Answer(wrappers, repair or not wrappers, text, code, cut)
+
+    def fields(self, value: Any) -> Fields:
+        blocks = _blocks(value)
+        prose = {path: value[block.start : block.end] for path, block in blocks.items()}
+        # Headings alone are no summary.
+        return Fields(prose, [prose[path] for path in blocks if "#" not in blocks[path].mark])
+
+    def replaced(self, value: Any, texts: Mapping[str, str]) -> Any:
+        kept, at = [], 0
+        for path, block in _blocks(value).items():
+            if texts.get(path):
+                # A translator may give a list item the marker that it already stands behind.
+                text = tidy_spaces(texts[path])
+                kept += [
+                    value[at : block.start],
+                    LIST_NUMBER.sub("", without_marker(text)) if block.mark.strip() else text,
+                ]
+                at = block.end
+            elif path in texts:
+                kept.append(value[at : block.start - len(block.mark)])
+                at = block.end + 1
+        return "".join(kept) + value[at:]
+
+    def cleaned(self, value: Any, rules: RuleSettings, origin: Origin) -> Any:
+        value = tidy_lines(value)
+        kept, at, seen, previous = [], 0, set(), None
+        for block in _blocks(value).values():
+            text = value[block.start : block.end]
+            if text == previous or (text in seen and len(text) >= _SHORTEST_DUPLICATE):
+                kept.append(value[at : block.start - len(block.mark)])
+                at = block.end + 1
+            seen.add(text)
+            previous = text
+        return tidy_lines("".join(kept) + value[at:])
+
+    def ending(self, value: Any, *, cut: bool) -> Ending | None:
+        blocks = _blocks(value)
+        path, last = next(reversed(blocks.items()), ("", None))
+        if cut and last and value.count("```") % 2:
+            return Ending(path, value[value.rindex("```") :])
+        if last is None or last.end < len(value) or value.endswith("|"):
+            return None
+        *others, text = sentences(value[last.start :].replace("\n", " "))
+        if last.mark and not others:
+            items = (each for each in blocks.values() if each.mark and "#" not in each.mark)
+            others = [value[each.start : each.end] for each in items if each is not last]
+        return Ending(path, text, others)
+
+    def without_ending(self, value: Any, ending: Ending) -> Any:
+        blocks = list(_blocks(value).values())
+        end = len(value) - len(ending.text)
+        if end > blocks[-1].start:
+            return value[:end].rstrip()
+        # A heading with nothing left under it goes too.
+        whole = [block for block in blocks[:-1] if "#" not in block.mark]
+        if not whole:
+            return None
+        following = blocks[blocks.index(whole[-1]) + 1]
+        return value[: following.start - len(following.mark)].rstrip()
+
+    def schema(self, fewest: int, most: int) -> None:
+        return None
+
+    def example(self, headline: str, points: list[str]) -> str | None:
+        return " ".join([f"{headline}.", *points])
+
+
+def _blocks(text: str) -> dict[str, Block]:
+    blocks: list[Block] = []
+    for line in _prose_lines(text):
+        above = blocks[-1] if blocks and blocks[-1].end + 1 == line.start() else None
+        # A line that was only wrapped: it goes on in the middle of a sentence.
+        if (
+            above
+            and "#" not in above.mark
+            and not line["mark"].strip()
+            and line["text"][0].islower()
+            and not ends_sentence(text[max(above.end - 10, above.start) : above.end].rstrip())
+        ):
+            blocks[-1] = above._replace(end=line.end())
+        else:
+            blocks.append(Block(line["mark"], line.start("text"), line.end()))
+    return {f"paragraphs.{number}": block for number, block in enumerate(blocks)}
+
+
+def _prose_lines(text: str) -> Iterator[re.Match[str]]:
+    in_code = False
+    for line in _LINE.finditer(text):
+        if line["text"].startswith("```"):
+            in_code ^= line["text"].count("```") % 2 == 1
+        elif not in_code and not _RULE.fullmatch(line["text"]):
+            yield line
+
+
+TEXT = TextShape()

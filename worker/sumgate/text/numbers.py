@@ -1,0 +1,372 @@
+"""Reads numbers however they are written: 1,200, 1.200, 1.2 thousand, 3만, twelve."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from functools import cached_property
+from itertools import accumulate
+from typing import NamedTuple
+
+from sumgate.text import units
+from sumgate.text.measuring import may_be_unspaced
+from sumgate.text.number_words import (
+    ALL_SCALES,
+    FEW_ENGLISH,
+    FIGURE,
+    IMPLIED,
+    JOINED_DIGITS,
+    LARGE_ENGLISH,
+    NUMBER_WORDS,
+    ORDINALS,
+    SCALES,
+    SMALL_ENGLISH,
+    VAGUE_AMOUNTS,
+    VALUES,
+    Term,
+    expressions,
+    fold,
+    letters_only,
+)
+
+_PART = re.compile(r"\d+")
+_MARK = re.compile(r"\D")
+_CLOCK = re.compile(r"[012]?\d\.[0-5]\d")
+_AFTERNOON = re.compile(r"(?:[:.]\d\d)? ?p\.?m\b")
+_AFTERNOON_BEFORE = ("오후 ", "오후", "午後", "下午")
+_YEAR_RANGE = re.compile(r" ?[-–—/]{1,2} ?(\d\d)(?!\d)")
+# Thai years are counted from this many years earlier.
+_BUDDHIST_ERA = 543
+_MOST_SEARCHES = 50
+_CHECKED_WORDS = LARGE_ENGLISH.union(SMALL_ENGLISH, FEW_ENGLISH, ORDINALS)
+_ALWAYS_READ = LARGE_ENGLISH.union(SMALL_ENGLISH, ORDINALS, SCALES)
+_NUMBER_LIKE = _ALWAYS_READ.union(FEW_ENGLISH, VAGUE_AMOUNTS)
+# With its unit, or with the letters that cling to it: 7 minutes, 4.2bn.
+_NEXT_FIGURE_AS_WRITTEN = re.compile(rf"\D*+({FIGURE}(?:{units.UNIT_WORDS}|[^\W\d]*+))?")
+_MEASURE = re.compile(r"[ -](?:(?:year|month|week|day|hour|minute)s?|per ?cent|times)\b")
+_HEDGE = re.compile(
+    r"(?:about|around|over|than|nearly|almost|roughly|some|approximately|environ|casi|rund|etwa"
+    r"|über|(?:plus|près|más|cerca|mais) de|около|более|[~약約约]) ?[$€£]?$"
+)
+# "About 200" is from half of this share less to this share more.
+_MOST_HEDGED = 0.15
+_ROMAN = re.compile(r"[IVX](?<!\w.)[IVX]{1,6}(?=e?\b)")
+_ROMAN_DIGITS = {"I": 1, "V": 5, "X": 10}
+_WORDS_WITH_A_VALUE = NUMBER_WORDS.union(IMPLIED)
+_MAY_ADD_ITSELF = frozenset("十百千십백천")
+# These may also be metres, kelvins, small change, "only", an article of a law or a particle.
+_MAY_BE_NO_NUMBER = frozenset({"m", "k", "b", "cents", "만", "조", *JOINED_DIGITS})
+
+
+class Number(NamedTuple):
+    text: str
+    readings: Sequence[float]
+    """The values that it may have: 1.200 is 1200 in German and 1.2 in English."""
+    step: float
+    """Its last place as a share of its value: 1/12 for 1.2 million. 0 if it is exact."""
+    scaled: bool
+    """Whether it has a scale word, such as "million"."""
+
+
+def has_plainly(source: str, text: str, words: Iterable[str]) -> bool:
+    """The usual case: a text has only bare figures, if any, and the source writes them just so.
+
+    `words` are the text's, in lower case.
+    """
+    number_words = _NUMBER_LIKE.intersection(words)
+    if number_words - FEW_ENGLISH or may_be_unspaced(text):
+        return False
+    if number_words and _MEASURE.search(text.lower()):
+        return False
+    figures = set(_NEXT_FIGURE_AS_WRITTEN.findall(fold(text)))
+    return len(figures) <= _MOST_SEARCHES and all(_stands_in(source, it) for it in figures if it)
+
+
+def new_numbers(source: str, fields: Mapping[str, str]) -> Iterable[tuple[str, str]]:
+    """The field's name and the number as written, for each number that the source lacks."""
+    # Most summaries write their numbers just as the source does. Searching for those few costs far
+    # less than reading every number of the source.
+    text = fold("\n".join(fields.values()))
+    runs = list(_stated_runs(text, _CHECKED_WORDS))
+    if len(runs) <= _MOST_SEARCHES:
+        runs = [run for run in runs if not _stands_in(source, _with_unit(text, run))]
+    vague = [word for word in VAGUE_AMOUNTS if word in text and word[:-1] not in source]
+    if not runs and not vague:
+        return []
+    reader, names = _Source(source), list(fields)
+    ends = list(accumulate(len(fold(field)) + 1 for field in fields.values()))
+    new = [(run[0][0], reader.lacks(text, run)) for run in runs]
+    new += [(text.index(word), word) for word in vague if reader.lacks_as_many(word)]
+    return dict.fromkeys((names[bisect_right(ends, at)], number) for at, number in new if number)
+
+
+def _with_unit(text: str, run: list[Term]) -> str:
+    written = _written(text, run)
+    unit = units.UNIT.match(text, run[0][0] + len(written))
+    return written + unit[0] if unit else written
+
+
+class _Source:
+    """A source's numbers: all of them, and those near a unit. Each is read only when asked for."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._folded = fold(text)
+        self._weighed = 0
+        # The small numbers and ordinals of most other languages are unknown here.
+        self._in_english = " the " in self._folded
+
+    @cached_property
+    def _values(self) -> "Values":
+        return Values(self._text, self._folded)
+
+    def lacks(self, text: str, run: list[Term]) -> str | None:
+        """The number as written, with its unit if the source has it only for something else."""
+        number, start = _as_stated(text, run), run[0][0]
+        is_rank = number.text in ORDINALS
+        unit = units.UNIT.match(text, start + len(number.text))
+        if not self._in_english and (is_rank or (number.text in SMALL_ENGLISH and not unit)):
+            return None
+        near = None
+        self._weighed += 1
+        if self._weighed <= _MOST_SEARCHES:
+            if is_rank:
+                near = units.near_rank(self._folded, text, start, int(number.readings[0]))
+            elif unit:
+                near = units.near_unit(self._folded, unit)
+        if near is not None and Values(near).has(number):
+            return None
+        if not is_rank and not self._values.has(number):
+            return number.text
+        return None if near is None else _with_unit(text, run)
+
+    def lacks_as_many(self, amount: str) -> bool:
+        if not self._in_english or amount[:-1] in self._folded:
+            return False
+        return not self._values.between(*VAGUE_AMOUNTS[amount])
+
+
+def _romans(text: str) -> set[float]:
+    """Henry VIII, or le XIXe siècle."""
+    values: set[float] = set()
+    # Each such numeral has one of these, and looking for them is far quicker.
+    likely = any(pair in text for pair in ("II", "IV", "IX", "VI", "XI", "XV", "XX"))
+    for numeral in _ROMAN.findall(text) if likely else ():
+        digits = [_ROMAN_DIGITS[letter] for letter in numeral]
+        pairs = zip(digits, [*digits[1:], 0], strict=True)
+        values.add(sum(-digit if digit < after else digit for digit, after in pairs))
+    return values
+
+
+def _stands_in(source: str, number: str) -> bool:
+    """Whether the source has just these characters, as a number of their own.
+
+    5 is not in 15 or 1.5, nor nineteen in nineteenth.
+    """
+    at = -1
+    for _ in range(_MOST_SEARCHES):
+        if (at := source.find(number, at + 1)) < 0:
+            break
+        end = at + len(number)
+        before, after = source[max(at - 2, 0) : at], source[end : end + 2]
+        if "a" <= number[-1] <= "z" and after[:1].isalpha():
+            continue
+        if not before.rstrip(".,")[-1:].isdecimal() and not after.lstrip(".,")[:1].isdecimal():
+            return True
+    return False
+
+
+def stated(text: str) -> Iterator[Number]:
+    """The numbers that a text plainly states. Those in names, like H2O or Covid-19, are not."""
+    text = fold(text)
+    return (_as_stated(text, run) for run in _stated_runs(text, LARGE_ENGLISH))
+
+
+def _as_stated(text: str, run: list[Term]) -> Number:
+    """With what the words around it allow: 50% may be "half", and "about 200" may be 190."""
+    number, start = _number(text, run), run[0][0]
+    if text.startswith(("%", " %", " percent", " per cent"), start + len(number.text)):
+        shares = [value / 100 for value in number.readings if value in (25, 50)]
+        number = number._replace(readings=[*number.readings, *shares])
+    hedged = "0" in number.text and _HEDGE.search(text, max(start - 16, 0), start)
+    return _hedged(number) if hedged else number
+
+
+def _hedged(number: Number) -> Number:
+    """A round figure after "about" or "more than" is good only to its last digit that is not 0."""
+    digits = "".join(_PART.findall(number.text))
+    figures = digits.rstrip("0")
+    is_year = number.text.isdecimal() and 1800 < int(digits) < 2200
+    if not figures or figures == digits or is_year or not int(figures):
+        return number
+    return number._replace(step=max(number.step, min(1 / int(figures), _MOST_HEDGED)))
+
+
+def _stated_runs(text: str, checked: Set[str]) -> Iterator[list[Term]]:
+    """A number in words counts if it begins with one of `checked`."""
+    letters = letters_only(text)
+    words = NUMBER_WORDS.intersection(letters.split())
+    # Reading number words takes time, and those of most texts only count: "two of them".
+    if words.isdisjoint(_ALWAYS_READ) and (words.isdisjoint(checked) or not _MEASURE.search(text)):
+        words = frozenset()
+        if not _PART.search(text):
+            return
+    for run in expressions(text, letters, words):
+        start, first = run[0]
+        if first[0].isdecimal():
+            before = text[max(start - 2, 0) : start]
+            hyphenated = before[:1].isalpha() and before[1:] == "-"
+            # A letter before it makes it part of a name, and the 00 of 6:00 says nothing.
+            if not hyphenated and not "a" <= before[-1:] <= "z" and first != "00":
+                yield run
+        elif first in ORDINALS:
+            if first in checked and len(run) == 1 and units.is_rank(text, start):
+                yield run
+        elif first in checked and (
+            first not in FEW_ENGLISH or len(run) > 1 or _MEASURE.match(text, start + len(first))
+        ):
+            yield run
+
+
+class Values:
+    """Every value that a text can be read to hold."""
+
+    def __init__(self, text: str, folded: str | None = None) -> None:
+        # In lower case, "may" is no month.
+        verbs = () if "May" in text or "MAY" in text else ("may",)
+        romans = _romans(text)
+        text = folded or fold(text)
+        letters = letters_only(text)
+        words = _WORDS_WITH_A_VALUE.intersection(letters.split()).difference(verbs)
+        values = {IMPLIED[word] for word in IMPLIED.keys() & words} | romans
+        for run in expressions(text, letters, words & NUMBER_WORDS):
+            if len(run) > 1:
+                values.update(_number(text, run).readings)
+            for start, word in run:
+                readings = _readings(word)
+                values.update(readings)
+                if word[0].isdecimal():
+                    values.update(_implied(text, start, word, readings))
+        self._sorted = sorted(values)
+
+    def has(self, number: Number) -> bool:
+        """Whether the text has this number, or one that it may be rounded from."""
+        if not number.readings or _CLOCK.fullmatch(number.text):
+            # A date, a version or a time of day: its parts are numbers.
+            parts = map(float, _PART.findall(number.text))
+            if all(self.between(part, part) for part in parts):
+                return True
+        # Rounded, or cut short: 1.2 million is anything from 1.15 to just under 1.3.
+        return any(
+            self.between(value * (1 - number.step / 2), value * (1 + number.step * 0.99))
+            for value in number.readings
+        )
+
+    def between(self, low: float, high: float) -> bool:
+        """Whether any value lies in this range, give or take the error of floats."""
+        at = bisect_left(self._sorted, low * (1 - 1e-14))
+        return at < len(self._sorted) and self._sorted[at] <= high * (1 + 1e-14)
+
+
+def _implied(text: str, start: int, figure: str, readings: list[float]) -> Iterator[float]:
+    """The other values that a figure stands for: the parts of a date, 15 for 3 pm."""
+    end = start + len(figure)
+    if not figure.isdecimal():
+        if len(readings) == 1:
+            yield round(readings[0])
+        if not readings or " " in figure or _CLOCK.fullmatch(figure):
+            yield from map(float, _PART.findall(figure))
+    elif len(figure) <= 2:
+        if _AFTERNOON.match(text, end) or text.endswith(_AFTERNOON_BEFORE, 0, start):
+            yield int(figure) + 12
+        elif 12 < int(figure) < 24 and text.startswith((":", "시", "時", "h", " h", " uhr"), end):
+            yield int(figure) - 12
+    elif len(figure) == 4:
+        yield from _implied_by_year(text, end, int(figure))
+
+
+def _implied_by_year(text: str, end: int, year: int) -> Iterator[float]:
+    """The 90s for the 1990s; 2011 for 2007-11; a year in the Thai calendar, and back."""
+    if text.startswith(("s", "'s", "년대", "年代"), end):
+        yield year % 100
+    if until := _YEAR_RANGE.match(text, end):
+        yield year // 100 * 100 + int(until[1])
+    if 1800 < year < 2700:
+        yield year - _BUDDHIST_ERA if year > 2300 else year + _BUDDHIST_ERA
+
+
+def _number(text: str, run: list[Term]) -> Number:
+    """The number that a run of terms makes together."""
+    first = run[0][1]
+    if len(run) == 1:
+        return Number(first, _readings(first), _step(first), first in ALL_SCALES)
+    words = [word for _, word in run]
+    if first in ALL_SCALES:
+        readings = [_total([], words)]
+    else:
+        readings = [_total([value], words[1:]) for value in _readings(first)]
+    # In "1.7 million four years ago", the last word begins something else.
+    if words[-1] in _MAY_BE_NO_NUMBER or (first[0].isdecimal() and words[-1] in VALUES):
+        readings += _number(text, run[:-1]).readings
+    scales = [word in ALL_SCALES for word in words]
+    figures = int("".join(_PART.findall(first)) or 0)
+    step = 1 / figures if figures and all(scales[1:]) else 0
+    return Number(_written(text, run), readings, step, any(scales))
+
+
+def _written(text: str, run: list[Term]) -> str:
+    last_start, last = run[-1]
+    return text[run[0][0] : last_start + len(last)]
+
+
+def _step(figure: str) -> float:
+    """See `Number.step`. A decimal is rounded to its last place, 10,600 to hundreds, 2020 not."""
+    if figure.isdecimal() and len(figure) <= 4:
+        return 0.0
+    digits = "".join(_PART.findall(figure))
+    if len(_MARK.split(figure)[-1]) >= 3:
+        digits = digits.rstrip("0").ljust(2, "0")
+    return 1 / int(digits) if digits and int(digits) else 0.0
+
+
+def _total(parts: list[float], words: list[str]) -> float:
+    """The value of `words`, after the values in `parts`.
+
+    A scale multiplies all before it that is smaller, and what is left adds up.
+    """
+    for word in words:
+        if word not in ALL_SCALES:
+            parts.append(_readings(word)[0] if _readings(word) else 0)
+            continue
+        scale = ALL_SCALES[word]
+        factor = parts.pop() if parts else 1
+        # In 만천, 11,000, the smaller scale adds itself; in "5,000 thousand" it multiplies.
+        if factor > scale and word in _MAY_ADD_ITSELF and factor % (scale * 10) == 0:
+            parts.append(factor)
+            factor = 1
+        while parts and parts[-1] < scale:
+            factor += parts.pop()
+        parts.append(factor * scale)
+    return sum(parts)
+
+
+def _readings(word: str) -> list[float]:
+    """The values that one term may have. A date or a version, such as 14.03.2026, has none."""
+    if word.isdecimal():
+        return [float(word)]
+    if not word[0].isdecimal():
+        return [VALUES[word] if word in VALUES else ALL_SCALES[word]]
+    groups, marks = _MARK.split(word), _MARK.findall(word)
+    readings = []
+    if _grouped(groups, marks):
+        readings.append(float("".join(groups)))
+    if marks[-1] in ".,٫" and marks[-1] not in marks[:-1] and _grouped(groups[:-1], marks[:-1]):
+        readings.append(float("".join(groups[:-1]) + "." + groups[-1]))
+    return readings
+
+
+def _grouped(groups: list[str], marks: list[str]) -> bool:
+    """Whether the marks group the digits in thousands, or in the Indian way: 12,34,567."""
+    if not marks:
+        return True
+    middle = all(len(group) in (2, 3) for group in groups[1:])
+    return len(set(marks)) == 1 and len(groups[0]) <= 3 and middle and len(groups[-1]) == 3

@@ -1,0 +1,102 @@
+"""A text's words, and the terms by which two texts are seen to speak of the same things."""
+
+import re
+import string
+from collections.abc import Container, Iterable, Iterator
+from unicodedata import normalize
+
+from sumgate.text.measuring import nfc, translate_ascii
+
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff가-힣"
+# In UTF-8, the first bytes of all characters but those.
+_SPACED_BYTES = bytes([*range(0xE3), *range(0xEE, 0x100)])
+
+# Below this letter lie the alphabets whose terms stand at the start of a word.
+_FIRST_UNPARTED = "\u0590"
+_FIRST_KANA = "\u3040"
+
+_ASCII_SIGNS = bytes(n for n in range(128) if not chr(n).isalnum())
+_LOWER_AND_SIGNS_TO_SPACES = bytes.maketrans(
+    string.ascii_uppercase.encode() + _ASCII_SIGNS,
+    string.ascii_lowercase.encode() + b" " * len(_ASCII_SIGNS),
+)
+# The common ones only: ranges are many times quicker than Unicode's categories.
+_OTHER_SIGNS = re.compile(
+    "[\xa0-\xbf،؛؟۔।\u2000-\u200b\u2010-\u2bff\u3000-\u3004\u3008-\u301f・！-／：-＠［-｀｛-･]"
+)
+_RUN = re.compile(
+    "(?P<korean>[가-힣]+)|(?P<han>[\u3400-\u9fff]+|[ァ-ヺー]+)|[ぁ-ゟ]+"
+    "|(?P<semitic>[\u0590-\u06ff]+)|(?P<thai>[\u0e00-\u109f\u1780-\u17ff]+)"
+    f"|(?P<stem>[^{_UNSPACED}\u0590-\u06ff\u0e00-\u109f\u1780-\u17ff]+)"
+)
+_ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
+_SHORTEST_WORD = 4
+_STEM = 6
+# Without spaces, or with prefixes, there is no telling where a stem starts: a size and a step.
+_WINDOWS = {"semitic": (3, 1), "thai": (4, 3)}
+
+
+def has_unspaced(text: str) -> bool:
+    """Kana, Han or Hangul. Korean has spaces, but each writer puts them differently."""
+    return not text.isascii() and bool(text.encode(errors="replace").translate(None, _SPACED_BYTES))
+
+
+def spaced(text: str, *, quickly: bool = False) -> str:
+    """In lower case, with a space for each sign. `quickly` changes only what is ASCII."""
+    if not quickly and not text.isascii():
+        text = _OTHER_SIGNS.sub(" ", nfc(text).lower())
+    return translate_ascii(text, _LOWER_AND_SIGNS_TO_SPACES)
+
+
+def words_of(text: str) -> list[str]:
+    """In lower case. Every sign parts them, an apostrophe too."""
+    return spaced(text).split()
+
+
+def terms_of(words: Iterable[str], common: Container[str]) -> Iterator[str]:
+    """The parts of words that inflection leaves alone, each once."""
+    seen = set()
+    for word in words:
+        if word in common:
+            continue
+        if word.isascii() or max(word) < _FIRST_UNPARTED:
+            if len(word) < _SHORTEST_WORD or (term := word[:_STEM]) in seen:
+                continue
+            # "Speaker2" is as common as "speaker".
+            if word[-1] > "9" or word.rstrip(string.digits) not in common:
+                seen.add(term)
+                yield term
+            continue
+        for run in _RUN.finditer(word):
+            for term in _terms_in_run(run[0], run.lastgroup):
+                if term not in seen and not any(map(common.__contains__, forms_of(term))):
+                    seen.add(term)
+                    yield term
+
+
+def forms_of(term: str) -> tuple[str, ...]:
+    """A text has the term if it has one of these. A space in front is for the start of a word."""
+    if term < _FIRST_UNPARTED:
+        return (" " + term,)
+    return (term[:2], term[1:]) if len(term) == 3 and term >= _FIRST_KANA else (term,)
+
+
+def _terms_in_run(run: str, kind: str | None) -> Iterable[str]:
+    if kind == "stem":
+        return [run[:_STEM]] if len(run) >= _SHORTEST_WORD else []
+    if kind == "korean":
+        return [run[:2]] if len(run) > 1 else []
+    if kind == "han":
+        # Of three characters, two are likely to be a word, but which two is not known.
+        return [run[at : at + 3] for at in range(0, len(run) - 1, 2)]
+    if kind is None:
+        return []
+    size, step = _WINDOWS[kind]
+    return (run[at : at + size] for at in range(0, len(run) - size + 1, step))
+
+
+def loosely(text: str) -> str:
+    """Without the case, accents and letter forms that may differ between two texts."""
+    if text.isascii():
+        return text.lower()
+    return nfc(_ACCENTS.sub("", normalize("NFKD", text.casefold())))
