@@ -14,18 +14,16 @@ from support.texts import COPY, GOOD, chunk
 
 NO_MODEL = {"model": None, "model_url": None}
 VERIFYING = {"verifier": "support.verifiers:Doubter", "env": {"PYTHONPATH": str(ROOT / "tests")}}
+# A worker imports it for its check.
 WRONG_CLOCK = """
-import time
+import os, time
 right = time.time_ns
-time.time_ns = lambda: right() + {seconds} * 10**9
+time.time_ns = lambda: right() + int(os.environ.get("AHEAD", 0)) * 10**9
 time.time = lambda: time.time_ns() / 10**9
+
+def harmless(candidate):
+    return []
 """
-
-
-def wrong_clock(folder, seconds):
-    (folder / str(seconds)).mkdir()
-    (folder / f"{seconds}/sitecustomize.py").write_text(WRONG_CLOCK.format(seconds=seconds))
-    return {"PYTHONPATH": str(folder / str(seconds))}
 
 
 def differences(pipeline):
@@ -123,9 +121,10 @@ def test_a_worker_without_a_model_leaves_a_document_and_its_wait_to_one_that_has
 
 
 def test_clocks_that_are_minutes_apart_change_no_outcome_and_doctor_names_them(pipeline, tmp_path):
-    slow, fast = (wrong_clock(tmp_path, seconds) for seconds in (-1200, 1200))
+    (tmp_path / "wrong_clock.py").write_text(WRONG_CLOCK)
+    slow, fast = {"AHEAD": "-1200"}, {"AHEAD": "1200"}
     # The outage begins by the slow clock. By the fast one it would be over this limit at once.
-    pipeline.settings |= {"outage_seconds": 1800}
+    pipeline.settings |= {"outage_seconds": 1800, "checks": "wrong_clock:harmless"}
     pipeline.model.handler = in_turn(error(503))
     before = redis_time(pipeline)
     judge = pipeline.start("-Q", "judge", "--processes", "1", env=fast)
