@@ -9,7 +9,7 @@ from support.machine import ROOT
 from support.operating import rows
 from support.pipeline import OnHold, answer_well, in_turn, story
 from support.scripted import chat, error
-from support.servers import until
+from support.servers import LEASE, until
 from support.texts import COPY, GOOD, chunk
 
 NO_MODEL = {"model": None, "model_url": None}
@@ -85,7 +85,7 @@ def test_a_worker_without_the_new_verifier_leaves_its_chunks_to_the_one_that_fol
 
 
 def test_a_worker_without_a_profile_fails_its_chunks_only_when_no_other_has_it(pipeline):
-    pipeline.settings |= {"max_concurrent_calls": 2}
+    pipeline.settings |= {"max_concurrent_calls": 2, "lease_seconds": LEASE}
     profiles = json.dumps({"brief": {"max_attempts": 2}})
     pipeline.model.handler = held = OnHold(chat(GOOD))
     pipeline.start("-Q", "judge", "--processes", "1", profiles=profiles)
