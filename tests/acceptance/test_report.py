@@ -107,7 +107,7 @@ def test_a_terminal_without_unicode_gets_a_report_too(tmp_path, monkeypatch):
     done = sumgate(tmp_path, "report", "-", stdin=lines([attempt("empty", model="모델")]))
     assert (done.returncode, done.stderr) == (0, "")
     assert r"\ubaa8\ub378" in done.stdout
-    assert "empty 1" in done.stdout
+    assert "1 empty" in done.stdout
 
 
 @pytest.mark.parametrize(
@@ -130,21 +130,20 @@ def test_a_mistake_is_one_line(tmp_path, arguments, said):
     assert said in done.stderr
 
 
-def test_no_repeated_option_is_dropped_in_silence(tmp_path):
+def test_by_and_run_can_be_repeated(tmp_path):
     events = [attempt(run_id=run, metadata={"a": 1, "b": 2}) for run in "xyz"]
-    options = "--by a --by b --run x --run y --price 1/1 --price 2/2 --html 1 --html 2 --json"
+    options = "--by a --by b --run x --run y --json"
     done = sumgate(tmp_path, "report", "-", *options.split(), stdin=lines(events))
     figures = json.loads(done.stdout)
     assert [grouping["by"] for grouping in figures["groupings"][2:]] == ["metadata.a", "metadata.b"]
     assert figures["events"] == 2
-    assert [line.split()[1] for line in done.stderr.splitlines()] == ["--html", "--price"]
 
 
 def test_since_takes_its_moment_and_until_does_not(tmp_path):
     events = [attempt(seconds=60 * n, warnings=[{"rule": f"at {n}"}]) for n in range(4)]
     options = ("--since", "2026-03-14T09:01", "--until", "2026-03-14T11:03+02:00")
     done = sumgate(tmp_path, "report", "-", *options, stdin=lines(events))
-    assert re.search(r"Warnings +at 1 1, at 2 1\n", done.stdout)
+    assert re.search(r"Warnings +1 at 1, 1 at 2\n", done.stdout)
 
 
 def test_a_released_workers_log_can_be_compared(tmp_path):

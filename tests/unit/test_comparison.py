@@ -4,18 +4,18 @@ import random
 
 import pytest
 
-from sumgate.cli.report_words import conclusion
 from sumgate.operations import intervals
-from sumgate.operations.analysis import build_report
 from sumgate.operations.intervals import Estimate, Ratio
 from sumgate.operations.ledger import Prices, Scope
+from sumgate.operations.report import build_report
+from sumgate.operations.report_words import conclusion
 from support.events import attempt, finished
 
 NEW_NAME = {"rule": "new_name"}
 
 
 def compared(events, *prices, key="metadata.prompt"):
-    return build_report(events, Prices.parse(prices, print), Scope(compare=[key])).comparisons[0]
+    return build_report(events, Prices.parse(prices), Scope(compare=[key])).comparisons[0]
 
 
 def first_tries(prompt, passes, name="d{}", chunks=1):

@@ -5,16 +5,17 @@ import json
 
 import pytest
 
-from sumgate.cli.report_words import money, percent, tokens_of
 from sumgate.errors import SumgateError
-from sumgate.operations.analysis import MAX_LABELS, MAX_PERIODS, build_report
 from sumgate.operations.event_logs import events_in
 from sumgate.operations.ledger import Prices, Scope
+from sumgate.operations.report import MAX_LABELS, MAX_PERIODS, build_report
+from sumgate.operations.report_words import tokens_of
+from sumgate.operations.wording import money, percent
 from support.events import attempt, ending, event, lines
 
 
 def report(events, *prices, **options):
-    return build_report(events, Prices.parse(prices, print), Scope(**options))
+    return build_report(events, Prices.parse(prices), Scope(**options))
 
 
 def ranking(figures):
@@ -78,7 +79,7 @@ def test_prices_rank_by_money_and_a_model_without_one_is_named():
 @pytest.mark.parametrize("text", ["1", "m=1", "0,15/0,60", "-1/2", "nan/1", "$1/$2", "=1/2"])
 def test_a_price_that_is_not_clear_is_refused(text):
     with pytest.raises(SumgateError, match="--price"):
-        Prices.parse([text], print)
+        Prices.parse([text])
 
 
 def test_answers_without_usage_are_ranked_at_the_mean_and_add_no_tokens():

@@ -12,12 +12,13 @@ from rich.live import Live
 from rich.text import Text
 
 from sumgate.cli.options import Json
-from sumgate.cli.terminal import complain, console, counted, plain, print_json, span, tally
+from sumgate.cli.terminal import complain, console, plain, print_json
 from sumgate.errors import StoreUnavailable, SumgateError
-from sumgate.operations import open_store, runs
-from sumgate.operations.fleet import problems
+from sumgate.operations import runs
+from sumgate.operations.fleet import open_store, problems
 from sumgate.operations.parked import unknown_run
 from sumgate.operations.runs import POLL_SECONDS, Progress, RunWatch
+from sumgate.operations.wording import counted, span, tally
 from sumgate.store.overview import overview
 from sumgate.store.store import Store
 
@@ -35,7 +36,7 @@ def wait(
     ] = None,
     timeout: Annotated[
         float | None,
-        typer.Option("--timeout", "--deadline", min=0, metavar="SECONDS", help="Then give up."),
+        typer.Option(min=0, metavar="SECONDS", help="Then give up."),
     ] = None,
     as_json: Json = False,
 ) -> None:

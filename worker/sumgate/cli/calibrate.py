@@ -16,11 +16,12 @@ from sumgate.cli.cases import Line, Unreadable, read_lines
 from sumgate.cli.labels import Labelled
 from sumgate.cli.options import Sources
 from sumgate.cli.scorecard import Scorecard
-from sumgate.cli.terminal import complain, console, counted, plain, print_json
+from sumgate.cli.terminal import complain, console, plain, print_json
 from sumgate.errors import SettingsError, SumgateError
 from sumgate.files.reading import name_of
 from sumgate.operations.calibration import Distribution
 from sumgate.operations.measures import LOWER_LIMITS, MEANINGS, NEVER, measure, rejects
+from sumgate.operations.wording import counted
 from sumgate.profiles import Profile, Profiles
 from sumgate.settings.all import Settings
 from sumgate.settings.load import load_settings, variable

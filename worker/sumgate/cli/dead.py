@@ -9,10 +9,11 @@ from typing import Annotated
 import typer
 
 from sumgate.cli.options import Json
-from sumgate.cli.terminal import complain, counted, plain, print_json
+from sumgate.cli.terminal import complain, plain, print_json
 from sumgate.errors import SumgateError
-from sumgate.operations import open_store
+from sumgate.operations.fleet import open_store
 from sumgate.operations.inspection import DeadLetter, dead_letters, purge_dead_letters
+from sumgate.operations.wording import counted
 
 _PREVIEW_BYTES = 64
 

@@ -7,10 +7,11 @@ from rich.table import Table
 from rich.text import Text
 
 from sumgate.cli.options import Json, choose
-from sumgate.cli.terminal import console, plain, print_json, span
+from sumgate.cli.terminal import console, plain, print_json
 from sumgate.errors import SumgateError
 from sumgate.models.work import Queue
-from sumgate.operations import open_store
+from sumgate.operations.fleet import open_store
+from sumgate.operations.wording import span
 from sumgate.store.groups import Group, list_groups, remove_group
 from sumgate.store.overview import pause_queue, resume_queue
 from sumgate.store.results import give_up, readers_without_group

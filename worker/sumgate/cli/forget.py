@@ -6,9 +6,10 @@ from typing import Annotated
 import typer
 
 from sumgate.cli.options import Document, DryRun, Json
-from sumgate.cli.terminal import counted, plain, print_json
-from sumgate.operations import open_store
+from sumgate.cli.terminal import plain, print_json
 from sumgate.operations.erasure import Forgetting
+from sumgate.operations.fleet import open_store
+from sumgate.operations.wording import counted
 
 OUT_OF_REACH = (
     "what consumers, sinks, logs and model servers have already received",

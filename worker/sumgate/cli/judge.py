@@ -13,9 +13,10 @@ from rich.text import Text
 from sumgate.cli.cases import COLOURS, Line, Unreadable, read_lines
 from sumgate.cli.options import File, Sources
 from sumgate.cli.regressions import FAILED, Baseline, enough_pass
-from sumgate.cli.terminal import console, plain, print_json, tally
+from sumgate.cli.terminal import console, plain, print_json
 from sumgate.errors import SumgateError
 from sumgate.models.verdict import Verdict
+from sumgate.operations.wording import tally
 from sumgate.policy.admission import Submission
 from sumgate.settings.all import Settings
 from sumgate.settings.load import load_settings

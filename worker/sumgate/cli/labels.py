@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 from pydantic import BaseModel, BeforeValidator, ValidationError
 
 from sumgate.cli.cases import Line
-from sumgate.cli.terminal import complain, counted
+from sumgate.cli.terminal import complain
 from sumgate.errors import InvalidChunk, SumgateError
 from sumgate.files.reading import name_of, read_pieces, read_records
 from sumgate.models import lenient
@@ -16,6 +16,7 @@ from sumgate.models.verdict import Observation
 from sumgate.models.work import Known
 from sumgate.operations.calibration import Label
 from sumgate.operations.tuning import UNSUPPORTED
+from sumgate.operations.wording import counted
 from sumgate.policy.admission import Submission
 from sumgate.profiles import Profiles
 from sumgate.settings.all import Settings
@@ -85,7 +86,7 @@ def from_file(lines: Iterable[Line], path: str, settings: Settings) -> Iterator[
 
 def from_reviews(settings: Settings) -> Iterator[Labelled]:
     # Only here does `calibrate` need Redis.
-    from sumgate.operations import open_store
+    from sumgate.operations.fleet import open_store
     from sumgate.operations.reviewing import reviewed
 
     profiles, number = Profiles(settings), 0

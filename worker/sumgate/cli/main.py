@@ -11,7 +11,7 @@ from importlib import import_module
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand, TyperGroup
+from typer.core import TyperGroup
 
 from sumgate.errors import SumgateError
 
@@ -21,10 +21,7 @@ GROUPS = {
     "Try it on a file": {
         "judge": ("judge", "Judge a file of chunk results, with no Redis and no model."),
         "run": ("run", "Run a file through the whole pipeline, on a private Redis and worker."),
-        "summarize": (
-            "summarize",
-            "Summarise documents with the model, through the whole pipeline.",
-        ),
+        "summarize": ("summarize", "Summarise documents with the model."),
     },
     "Understand and tune the rules": {
         "explain": ("explain", "Show why a chunk gets its verdict."),
@@ -34,10 +31,7 @@ GROUPS = {
         "export": ("retry", "Print failed chunks with their last answers."),
     },
     "Run the service": {
-        "worker": (
-            "services",
-            "Run the worker in the foreground, with JSON logs on standard output.",
-        ),
+        "worker": ("services", "Run the worker in the foreground."),
         "metrics": ("services", "Serve the whole fleet's figures to Prometheus."),
         "health": ("services", "Exit with 0 if a worker on this host is alive."),
         "doctor": ("doctor", "Check Redis, the workers and every back end."),
@@ -50,10 +44,7 @@ GROUPS = {
         "schemas": ("messages", "Write JSON Schemas."),
     },
     "See what is happening": {
-        "status": (
-            "status",
-            "Show the backlog, rate, outcomes, top reasons, workers and breakers.",
-        ),
+        "status": ("status", "Show the backlog, rate, outcomes, top reasons and workers."),
         "show": ("show", "Show each attempt at a document's chunks, with its answer and findings."),
         "dead": ("dead", "List, export or purge dead letters."),
         "groups": ("flow", "List the consumer groups, or remove one that was abandoned."),
@@ -70,24 +61,11 @@ GROUPS = {
 COMMANDS = {name: row for group in GROUPS.values() for name, row in group.items()}
 
 
-class _Command(TyperCommand):
-    """Click keeps an option's last value. Scripts may rely on that, so this only warns."""
-
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        given: list[Any] = self.make_parser(ctx).parse_args(list(args))[2]
-        for option in dict.fromkeys(given):
-            if given.count(option) > 1 and not (option.multiple or option.is_flag):
-                from sumgate.cli.terminal import complain
-
-                complain(f"{option.opts[0]} is given more than once; only the last counts")
-        return super().parse_args(ctx, args)
-
-
 def load_command(name: str) -> Any:
     """Imports the command's module and returns it as a Click command."""
     module, _ = COMMANDS[name]
     single = typer.Typer(add_completion=False, rich_markup_mode=None)
-    single.command(name, cls=_Command)(getattr(import_module(f"sumgate.cli.{module}"), name))
+    single.command(name)(getattr(import_module(f"sumgate.cli.{module}"), name))
     return typer.main.get_command(single)
 
 

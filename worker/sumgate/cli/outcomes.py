@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from enum import StrEnum
 
-from sumgate.cli.terminal import counted
 from sumgate.models.records import (
     Attempt,
     AttemptKind,
@@ -13,6 +12,7 @@ from sumgate.models.records import (
     DocumentRecord,
 )
 from sumgate.models.verdict import Reason
+from sumgate.operations.wording import counted
 from sumgate.settings.all import Settings
 
 

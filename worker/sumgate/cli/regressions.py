@@ -4,10 +4,11 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from sumgate.cli.terminal import complain, counted, tally
+from sumgate.cli.terminal import complain
 from sumgate.errors import InvalidChunk, SumgateError
 from sumgate.files.reading import name_of, read_records
 from sumgate.models.verdict import Action
+from sumgate.operations.wording import counted, tally
 from sumgate.settings.all import Settings
 
 FAILED = 3

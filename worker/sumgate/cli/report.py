@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from importlib.resources import files
+from itertools import islice
 from math import ceil
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,17 +12,28 @@ from typing import Annotated, Any
 import typer
 from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
-from rich.console import Console, RenderableType
-from rich.table import Table
+from rich.console import RenderableType
+from rich.table import Column, Table
 from rich.text import Text
 
-from sumgate.cli import report_words as words
-from sumgate.cli.terminal import complain, console, plain, print_json
+from sumgate.cli.terminal import (
+    coloured,
+    complain,
+    console,
+    figures,
+    fixed,
+    labelled,
+    plain,
+    print_json,
+    table,
+)
 from sumgate.errors import SumgateError
-from sumgate.operations.analysis import build_report
+from sumgate.operations import report_words as words
+from sumgate.operations.comparison import Comparison, Side
 from sumgate.operations.event_logs import events_in
 from sumgate.operations.ledger import COMPARABLE, Prices, Scope
-from sumgate.operations.report_figures import Comparison, Grouping, Report, Standing
+from sumgate.operations.report import Grouping, Report, build_report
+from sumgate.operations.wording import percent, tally
 from sumgate.settings.load import load_settings
 from sumgate.store.store import Store
 
@@ -29,7 +41,6 @@ _BARS = "▁▂▃▄▅▆▇█"
 _REASONS_NAMED = 3
 _AGE = re.compile(r"(\d+(?:\.\d+)?) ?(s|m|min|h|d|w)")
 _SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
-_COLOURS = {Standing.BETTER: "green", Standing.WORSE: "red"}
 
 
 def report(
@@ -79,14 +90,14 @@ def report(
     if start and end and start >= end:
         raise SumgateError(f"--since {since} is not before --until {until}")
     scope = Scope(list(dict.fromkeys(by or ())), compared, run or (), start, end)
-    figures = build_report(_events(logs), Prices.parse(price or (), complain), scope)
+    result = build_report(_events(logs), Prices.parse(price or ()), scope)
     if as_json:
-        print_json(figures.model_dump(mode="json"))
+        print_json(result.model_dump(mode="json"))
     else:
-        _print_report(console(), figures)
+        _print_report(result)
     if html:
         try:
-            html.write_text(_render_page(figures), encoding="utf-8")
+            html.write_text(_render_page(result), encoding="utf-8")
         except OSError as error:
             raise SumgateError(f"cannot write {html}: {error.strerror}") from None
 
@@ -120,130 +131,101 @@ def _events(logs: list[str] | None) -> Iterator[dict[str, Any] | None]:
         yield from Store(load_settings()).events.retained()
 
 
-def _print_report(console: Console, report: Report) -> None:
-    with console.capture() as capture:
-        for block in _blocks(report, ascii_only=console.options.ascii_only):
-            console.print(block)
+def _print_report(report: Report) -> None:
+    out = console()
+    with out.capture() as capture:
+        for block in _blocks(report, "12345678" if out.options.ascii_only else _BARS):
+            out.print(block)
     # A label may be in a script that the terminal's encoding lacks.
-    text = capture.get().encode(console.encoding, "backslashreplace").decode(console.encoding)
-    console.file.writelines(line.rstrip(" ") + "\n" for line in text.splitlines())
+    text = capture.get().encode(out.encoding, "backslashreplace").decode(out.encoding)
+    out.file.writelines(line.rstrip(" ") + "\n" for line in text.splitlines())
 
 
-def _blocks(report: Report, *, ascii_only: bool) -> Iterator[RenderableType]:
-    yield words.span(report)
-    yield ""
-    yield _totals(report)
+def _blocks(report: Report, bars: str) -> Iterator[RenderableType]:
+    yield words.span(report) + "\n"
+    yield labelled(_totals(report), "bold")
     if report.reasons:
         yield _heading(f"What to fix first, ranked by {report.ranked_by}")
         yield _reasons(report)
         yield _heading(f"Over time: a column for each {words.period(report)}, a scale for each row")
-        yield _over_time(report, "12345678" if ascii_only else _BARS)
+        yield labelled(_over_time(report, bars), "")
     for grouping in report.groupings:
         if grouping.slices:
-            yield ""
-            yield _grouping(grouping)
+            yield from ("", _grouping(grouping))
     for note in report.notes:
         yield "\n" + plain(note)
     for comparison in report.comparisons:
-        yield from _comparison(comparison)
-
-
-def _comparison(comparison: Comparison) -> Iterator[RenderableType]:
-    """A table for each pair, since a terminal has no room for more."""
-    sides = comparison.sides
-    for side in sides[1:] or sides:
-        pair = [side] if side is sides[0] else [sides[0], side]
-        table = Table(box=None, pad_edge=False)
-        table.add_column(plain(comparison.by), overflow="fold")
-        for each in pair:
-            table.add_column(plain(each.label), overflow="fold")
-        table.add_column("Difference" if side is not sides[0] else "", overflow="fold")
-        table.add_row("Chunks", *map(words.size, pair), words.shared(side))
-        for name, figure in side.figures.items():
-            shown = (words.figure(name, each.figures[name]) for each in pair)
-            colour = _COLOURS.get(figure.standing, "") if figure.standing else ""
-            table.add_row(words.FIGURES[name], *shown, Text(words.change(name, figure), colour))
-        yield ""
-        yield table
-        if side is not sides[0]:
-            yield _heading(plain(words.conclusion(sides[0], side)))
-    yield "\n" + plain(" ".join(comparison.notes))
+        sides = comparison.sides
+        if len(sides) == 1:
+            yield from ("", _sides(comparison, sides))
+        # A table for each pair, since a terminal has no room for more.
+        for side in sides[1:]:
+            yield from ("", _sides(comparison, [sides[0], side]))
+            yield _heading(words.conclusion(sides[0], side))
+        yield "\n" + plain(" ".join(comparison.notes))
 
 
 def _heading(text: str) -> Text:
-    return Text("\n" + text, "bold")
+    return Text("\n" + plain(text), "bold")
 
 
-def _totals(report: Report) -> Table:
-    table = Table.grid(padding=(0, 2))
-    table.add_column(style="bold", no_wrap=True)
-    table.add_row("Chunks", words.counts(report.chunks))
-    table.add_row("Documents", words.counts(report.documents))
+def _totals(report: Report) -> Iterator[tuple[str, str]]:
+    yield "Chunks", tally(report.chunks)
+    yield "Documents", tally(report.documents)
     for rate in report.pass_rates:
-        share = words.percent(rate.passed, rate.answers)
-        table.add_row(words.ordinal(rate), f"{share} passed ({rate.passed:,} of {rate.answers:,})")
-    table.add_row("Warnings", plain(words.counts(report.warnings)) or "none")
+        share = percent(rate.passed, rate.answers)
+        yield words.ordinal(rate), f"{share} passed ({rate.passed:,} of {rate.answers:,})"
+    yield "Warnings", tally(report.warnings)
     if whole := report.spent.tokens:
-        table.add_row("Spent", words.spent(report.spent))
+        yield "Spent", words.spent(report.spent)
         for name, part in ("rejected", report.rejected), ("translating", report.translations):
-            table.add_row(f"  {name}", f"{words.spent(part)} ({words.percent(part.tokens, whole)})")
-        for name, tokens in (
-            ("cached", report.cached_tokens),
-            ("reasoning", report.reasoning_tokens),
-        ):
-            if tokens:
-                table.add_row(f"  {name}", f"{tokens:,} tokens ({words.percent(tokens, whole)})")
-    table.add_row("Infrastructure", words.infrastructure(report))
-    return table
+            yield f"  {name}", f"{words.spent(part)} ({percent(part.tokens, whole)})"
+        for name, count in ("cached", report.cached_tokens), ("reasoning", report.reasoning_tokens):
+            if count:
+                yield f"  {name}", f"{count:,} tokens ({percent(count, whole)})"
+    yield "Infrastructure", words.infrastructure(report)
 
 
 def _reasons(report: Report) -> Table:
-    priced = report.spent.money is not None
-    table = Table(box=None, pad_edge=False)
-    table.add_column("Reason", no_wrap=True)
-    for name in ("Share", "Times", "Tokens", *["Money"] * priced):
-        table.add_column(name, justify="right", no_wrap=True)
-    table.add_column("Look at", overflow="fold")
+    priced, rows = report.spent.money is not None, []
     for cost in report.reasons:
-        table.add_row(
-            cost.reason,
-            "~" * bool(cost.estimated_share) + words.percent(cost.share),
-            f"{cost.count:,}",
-            words.tokens_of(cost),
-            *[words.money_of(cost)] * priced,
-            cost.look_at,
-        )
-    return table
+        share = ("~" if cost.estimated_share else "") + percent(cost.share)
+        price = [words.money_of(cost)] if priced else []
+        rows.append((cost.reason, share, cost.count, words.tokens_of(cost), *price, cost.look_at))
+    amounts = figures("Share", "Times", "Tokens", *(["Money"] if priced else []))
+    return table([fixed("Reason"), *amounts, "Look at"], rows)
 
 
-def _over_time(report: Report, bars: str) -> Table:
+def _over_time(report: Report, bars: str) -> Iterator[tuple[str, Text]]:
     rows = {"all attempts": [period.attempts for period in report.periods]}
     for cost in report.reasons:
         rows[cost.reason] = [period.reasons.get(cost.reason, 0) for period in report.periods]
-    table = Table.grid(padding=(0, 2))
     for name, counts in rows.items():
         top = max(counts)
         line = "".join(bars[(n * len(bars) - 1) // top] if n else " " for n in counts)
-        table.add_row(name, Text(line, "cyan", no_wrap=True))
-    return table
+        yield name, Text(line, "cyan", no_wrap=True)
 
 
 def _grouping(grouping: Grouping) -> Table:
-    table = Table(box=None, pad_edge=False)
-    table.add_column(plain(f"By {grouping.by}"), overflow="fold", max_width=32)
-    table.add_column("First pass", justify="right", no_wrap=True)
-    table.add_column("Attempts", justify="right", no_wrap=True)
-    table.add_column("Warnings", justify="right", no_wrap=True)
-    table.add_column("Commonest reasons", overflow="fold")
+    rows = []
     for one in grouping.slices:
-        table.add_row(
-            plain(one.label),
-            words.percent(one.first_passed, one.first_answers),
-            f"{one.attempts:,}",
-            f"{one.warnings:,}",
-            words.counts(dict(list(one.reasons.items())[:_REASONS_NAMED])),
-        )
-    return table
+        passed = percent(one.first_passed, one.first_answers)
+        reasons = tally(dict(islice(one.reasons.items(), _REASONS_NAMED))) if one.reasons else ""
+        rows.append((one.label, passed, one.attempts, one.warnings, reasons))
+    by = Column(plain(f"By {grouping.by}"), overflow="fold", max_width=32)
+    return table([by, *figures("First pass", "Attempts", "Warnings"), "Commonest reasons"], rows)
+
+
+def _sides(comparison: Comparison, sides: list[Side]) -> Table:
+    """One side, or a pair with its difference."""
+    rows: list[tuple[object, ...]] = [("Chunks", *map(words.size, sides), words.shared(sides[-1]))]
+    for name, last in sides[-1].figures.items():
+        shown = (side.figures[name] for side in sides)
+        cells = (Text(f"{words.value(name, f)}\n{words.interval(name, f)}".strip()) for f in shown)
+        gap = words.gap(name, last).replace(" ", "\n", 1)
+        rows.append((words.FIGURES[name], *cells, coloured(last.standing or "") + f" {gap}"))
+    labels = (side.label for side in sides)
+    return table([comparison.by, *labels, "Difference" if sides[1:] else ""], rows)
 
 
 def _render_page(report: Report) -> str:
@@ -261,6 +243,8 @@ def _render_page(report: Report) -> str:
     return template.render(
         report=report,
         words=words,
+        percent=percent,
+        tally=tally,
         style=Markup(_text("report.css")),
         top=_axis_top(max(period.attempts for period in report.periods)),
     )

@@ -7,13 +7,15 @@ from typing import Annotated
 import typer
 
 from sumgate.cli.options import Chunk, DryRun, InRun, Json, choose
-from sumgate.cli.terminal import complain, counted, plain, print_json, tally
+from sumgate.cli.terminal import complain, plain, print_json
 from sumgate.errors import SumgateError
 from sumgate.models.records import Cause, ChunkStatus
 from sumgate.models.verdict import Reason
-from sumgate.operations import open_store, parked
+from sumgate.operations import parked
+from sumgate.operations.fleet import open_store
 from sumgate.operations.inspection import as_input
 from sumgate.operations.parked import Selection, Touched
+from sumgate.operations.wording import counted, tally
 
 OfDocument = Annotated[
     str | None, typer.Argument(metavar="DOCUMENT", help="Only this document's chunks.")
@@ -83,7 +85,6 @@ def export(
     reasons: Reasons = None,
     causes: Causes = None,
     statuses: Statuses = None,
-    _as_json: Annotated[bool, typer.Option("--json", help="It always prints JSON.")] = False,
 ) -> None:
     """Print failed chunks with their last answers, as input for judge, explain and calibrate."""
     selection = _select(document, chunk, run, statuses or ["failed"], reasons, causes)

@@ -19,13 +19,15 @@ from rich.text import Text
 from sumgate.cli.explain import observation_table, with_marks
 from sumgate.cli.options import Chunk, InRun, choose
 from sumgate.cli.retry import OfDocument, Reasons
-from sumgate.cli.terminal import complain, console, plain, print_json, tally
+from sumgate.cli.terminal import complain, console, plain, print_json
 from sumgate.errors import EditRejected, NotHeld, StoreError, SumgateError
 from sumgate.models.records import ChunkStatus, Decision
 from sumgate.models.verdict import Observation, Reason, as_answer, as_json
-from sumgate.operations import open_store, reviewing
+from sumgate.operations import reviewing
+from sumgate.operations.fleet import open_store
 from sumgate.operations.measures import Span
 from sumgate.operations.reviewing import HeldChunk, Place, Reviews
+from sumgate.operations.wording import tally
 from sumgate.shapes.values import for_a_person
 
 # Brackets as well as colour, so that the marks survive a pipe.

@@ -11,13 +11,14 @@ from rich.text import Text
 
 from sumgate.cli.options import File, LocalModel, Log, Sources, State
 from sumgate.cli.outcomes import Outcome, Tally, missing_chunks, outcome_of, story_of
-from sumgate.cli.terminal import complain, console, counted, plain, print_records, tally
+from sumgate.cli.terminal import complain, console, plain, print_records
 from sumgate.cli.watch import Watch, opened_log, stopped_by_signals
 from sumgate.client import Result
 from sumgate.files.files import read_chunks
 from sumgate.local.run import run_pipeline
 from sumgate.local.setup import Setup
 from sumgate.models.records import ChunkRecord, DocumentRecord
+from sumgate.operations.wording import counted, tally
 from sumgate.shapes.values import for_a_person
 
 _PAGE_RECORDS = 400

@@ -11,9 +11,10 @@ from rich.table import Table
 from rich.text import Text
 
 from sumgate.cli.options import Chunk, Document, InRun, Json
-from sumgate.cli.terminal import console, counted, plain, print_json
-from sumgate.operations import open_store
+from sumgate.cli.terminal import console, plain, print_json
+from sumgate.operations.fleet import open_store
 from sumgate.operations.inspection import History
+from sumgate.operations.wording import counted
 from sumgate.policy.provenance import in_words
 from sumgate.shapes.values import for_a_person
 

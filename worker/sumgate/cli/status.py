@@ -13,10 +13,10 @@ from rich.table import Table
 from rich.text import Text
 
 from sumgate.cli.options import Json
-from sumgate.cli.terminal import console, plain, print_json, span, tally
+from sumgate.cli.terminal import console, plain, print_json
 from sumgate.errors import StoreUnavailable
-from sumgate.operations import open_store
-from sumgate.operations.fleet import describe, size
+from sumgate.operations.fleet import describe, open_store
+from sumgate.operations.wording import size, span, tally
 from sumgate.store.overview import overview
 from sumgate.store.store import Store
 
@@ -32,7 +32,7 @@ def status(
     watch: Annotated[bool, typer.Option("--watch", "-w", help="Refresh until Ctrl-C.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Show the backlog, rate, outcomes, top reasons, workers and breakers."""
+    """Show the backlog, rate, outcomes, top reasons and workers, and each server's breaker."""
     reports, screen = _reports(open_store(), watch), console()
     if watch and screen.is_terminal and not as_json:
         with Live(console=screen, auto_refresh=False) as live:

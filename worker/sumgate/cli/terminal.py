@@ -1,14 +1,22 @@
-"""How commands print: users' text made safe for a terminal, JSON lines, counts and times."""
+"""How commands print: users' text made safe for a terminal, JSON lines and tables."""
 
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import Any
 
-from rich.console import Console
+from rich.console import Console, RenderableType
+from rich.table import Column, Table
+from rich.text import Text
 
 from sumgate.jsontext import dumps, printable
 
 _ACTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_COLOURS = {
+    "green": ("accept", "accepted", "complete", "passed", "ok", "better"),
+    "red": ("regenerate", "failed", "fail", "worse"),
+    "magenta": ("invalid",),
+}
 
 
 def plain(text: object) -> str:
@@ -16,7 +24,7 @@ def plain(text: object) -> str:
     return _ACTIVE.sub(lambda found: found[0].encode("unicode_escape").decode(), str(text))
 
 
-def console(*, stderr: bool = False) -> "Console":
+def console(*, stderr: bool = False) -> Console:
     """A Rich console that prints [brackets] and :colons: as they are, not as markup."""
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
 
@@ -36,18 +44,45 @@ def print_records(records: Iterable[bytes]) -> None:
     sys.stdout.buffer.flush()
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def answer(as_json: bool, value: object, *lines: str) -> None:
+    """Prints what a command did, either as JSON or in words."""
+    if as_json:
+        print_json(value)
+    else:
+        print(*map(plain, lines), sep="\n")
 
 
-def span(seconds: float) -> str:
-    """A length of time, such as "90 s" or "3 h"."""
-    for unit, size in (("d", 86400), ("h", 3600), ("min", 60)):
-        if seconds >= 2 * size:
-            return f"{seconds / size:,.0f} {unit}"
-    return f"{seconds:.0f} s"
+def coloured(outcome: str) -> Text:
+    """An action or a status. Whatever is neither good nor bad is yellow."""
+    return Text(outcome, next((c for c, words in _COLOURS.items() if outcome in words), "yellow"))
 
 
-def tally(counts: dict[str, int]) -> str:
-    """Such as "3 accepted, 1 held"."""
-    return ", ".join(f"{count:,} {name}" for name, count in counts.items() if count) or "none"
+def fixed(heading: str = "", **options: Any) -> Column:
+    """A column that is never wrapped."""
+    return Column(heading, no_wrap=True, **options)
+
+
+def figures(*headings: str) -> list[Column]:
+    return [fixed(heading, justify="right") for heading in headings]
+
+
+def table(
+    columns: Sequence[str | Column], rows: Iterable[Sequence[object]], **options: Any
+) -> Table:
+    """Strings are made `plain`, so a cell of several lines has to be a `Text`."""
+    built = (Column(plain(c), overflow="fold") if isinstance(c, str) else c for c in columns)
+    result = Table(*built, box=None, pad_edge=False, **options)
+    for row in rows:
+        result.add_row(*map(_cell, row))
+    return result
+
+
+def labelled(rows: Iterable[Sequence[object]], style: str = "dim") -> Table:
+    """Values, each after its label."""
+    return table([fixed(style=style), ""], rows, show_header=False)
+
+
+def _cell(value: object) -> RenderableType:
+    if isinstance(value, Text | Table):
+        return value
+    return f"{value:,}" if isinstance(value, int) else plain(value or "")

@@ -15,10 +15,11 @@ from typing import IO, Any, NoReturn
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TimeElapsedColumn
 
 from sumgate.cli.outcomes import Tally
-from sumgate.cli.terminal import console, counted, plain
+from sumgate.cli.terminal import console, plain
 from sumgate.client import Result
 from sumgate.errors import SumgateError
 from sumgate.local.processes import ChildEnded
+from sumgate.operations.wording import counted
 from sumgate.settings.all import Settings
 
 # Without a terminal, progress is a line this often.

@@ -6,16 +6,58 @@ is compared with itself.
 
 import re
 from collections.abc import Callable, Iterator
+from enum import StrEnum
 from typing import NamedTuple
+
+from pydantic import BaseModel
 
 from sumgate.operations import intervals
 from sumgate.operations.intervals import Estimate, Ratio
 from sumgate.operations.ledger import NO_VALUE, STANDING, Ledger
-from sumgate.operations.report_figures import Comparison, Figure, Interval, Side, Standing
 
 MAX_SIDES = 6
 # With fewer, the scatter between documents is itself too uncertain.
 MIN_DOCUMENTS = 20
+
+
+class Standing(StrEnum):
+    BETTER = "better"
+    WORSE = "worse"
+    HIGHER = "higher"
+    LOWER = "lower"
+    UNCLEAR = "unclear"
+    TOO_LITTLE_DATA = "too little data"
+
+
+class Interval(BaseModel):
+    """None where a value is not known, or there are too few documents for its 95% interval."""
+
+    value: float | None
+    low: float | None = None
+    high: float | None = None
+
+
+class Figure(Interval):
+    # Against the first side.
+    difference: Interval | None = None
+    standing: Standing | None = None
+
+
+class Side(BaseModel):
+    """The finished chunks that have one value of the key that is compared."""
+
+    label: str
+    chunks: int
+    documents: int
+    # Those that the first side has too.
+    shared_documents: int | None = None
+    figures: dict[str, Figure] = {}
+
+
+class Comparison(BaseModel):
+    by: str
+    sides: list[Side]
+    notes: list[str]
 
 
 class _Measure(NamedTuple):

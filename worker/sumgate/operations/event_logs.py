@@ -1,4 +1,4 @@
-"""Finds events in log files, among other output and inside the JSON of log collectors."""
+"""Finds events in log files, among other output and inside Docker's own JSON."""
 
 import json
 import re
@@ -15,8 +15,6 @@ from sumgate.models.lenient import well_formed
 _MAX_PIECES = 1024
 _MARK = "event_id"
 _EVENT_START = re.compile(r'\{\s*"event"\s*:')
-# Where Docker's own files, Fluent Bit, journald and Loki put a line that they wrap in JSON.
-_WRAPPERS = ("log", "message", "MESSAGE", "line")
 _decode = json.JSONDecoder().raw_decode
 
 
@@ -52,7 +50,8 @@ def _events(line: str) -> Iterator[dict[str, Any] | None]:
         else:
             if "event_id" in found:
                 yield found
-            elif wrapped := _wrapped(found):
+            # Docker wraps each line in JSON, under this key.
+            elif isinstance(wrapped := found.get("log"), str):
                 yield from _events(wrapped)
             else:
                 end = at + 1
@@ -60,8 +59,3 @@ def _events(line: str) -> Iterator[dict[str, Any] | None]:
         at = following.start() if following else -1
     if damaged:
         yield None
-
-
-def _wrapped(fields: dict[str, Any]) -> str | None:
-    texts = (fields.get(name) for name in _WRAPPERS)
-    return next((text for text in texts if isinstance(text, str) and "event_id" in text), None)

@@ -6,16 +6,27 @@ from dataclasses import asdict
 from typing import Any
 
 from sumgate.models.records import AttemptKind, ChunkStatus, DocumentStatus
+from sumgate.operations.wording import size
 from sumgate.policy.outages import LONG_WAIT_SECONDS
+from sumgate.settings.load import load_settings
 from sumgate.settings.worker import WorkerSettings
 from sumgate.store.counting import SEPARATOR, Count
 from sumgate.store.overview import BreakerState, BreakerView, Overdue, Overview
 from sumgate.store.results import UNREAD
 from sumgate.store.server import NEARLY_FULL, Condition
-from sumgate.store.store import WorkerInfo
+from sumgate.store.setups import follow_clock
+from sumgate.store.store import Store, WorkerInfo
 
 # A server whose every slot has been taken for this long, with no answer, is named as a problem.
 SILENT_SECONDS = 15
+
+
+def open_store() -> Store:
+    """The store that the settings name. Raises if a newer sumgate has written to it."""
+    store = Store(load_settings())
+    store.check_format()
+    follow_clock(store.database)
+    return store
 
 
 def describe(earlier: Overview, now: Overview, settings: WorkerSettings) -> dict[str, Any]:
@@ -124,11 +135,6 @@ def redis_trouble(redis: Condition) -> str | None:
 
 def keeps_dying(pool: WorkerInfo) -> str:
     return f"the {pool.name} pool on {pool.host} keeps dying; see pool_restarted in its log"
-
-
-def size(count: float) -> str:
-    """Bytes in Redis's own units, where a megabyte is 2**20."""
-    return f"{count / 2**30:,.1f} GB" if count >= 2**30 else f"{count / 2**20:,.1f} MB"
 
 
 def _why_no_calls(name: str, breaker: BreakerView) -> str:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from sumgate.operations.fleet import size
+from sumgate.operations.wording import size
 from sumgate.store.growth import Growth
 from sumgate.store.server import NEARLY_FULL, Condition
 

@@ -6,7 +6,7 @@ The file lets a log of any size be counted in constant memory, with each event c
 import json
 import re
 import sqlite3
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -57,13 +57,13 @@ another run over the same input, and counts too.
 """
 
 
-# Only what the report needs, so that logs of other versions can be read.
-
 _NUMBER = r"\s*(\d{1,9}(?:\.\d*)?|\.\d+)\s*"
 _PRICE = re.compile(rf"(?:(.+)=)?{_NUMBER}/{_NUMBER}")
 
 
 class _Event(BaseModel):
+    """Only what the report needs, so that logs of other versions can be read."""
+
     event: str
     event_id: str
     timestamp: AwareDatetime = Field(
@@ -128,7 +128,7 @@ class Prices:
     by_model: dict[str | None, tuple[float, float]]
 
     @classmethod
-    def parse(cls, texts: Iterable[str], warn: Callable[[str], None]) -> "Prices":
+    def parse(cls, texts: Iterable[str]) -> "Prices":
         by_model = {}
         for text in texts:
             if not (found := _PRICE.fullmatch(text)):
@@ -136,8 +136,6 @@ class Prices:
                     f"--price {text}: write the prices of a million prompt and completion tokens "
                     "as 0.15/0.60, or MODEL=0.15/0.60"
                 )
-            if found[1] in by_model:
-                warn(f"--price {text} replaces an earlier one; name each model, as MODEL=IN/OUT")
             by_model[found[1]] = float(found[2]), float(found[3])
         return cls(by_model)
 

@@ -2,18 +2,9 @@
 
 from math import floor, log10
 
-from sumgate.cli.terminal import counted
-from sumgate.operations.comparison import MIN_DOCUMENTS
-from sumgate.operations.report_figures import (
-    Figure,
-    Interval,
-    PassRate,
-    ReasonCost,
-    Report,
-    Side,
-    Spend,
-    Standing,
-)
+from sumgate.operations.comparison import MIN_DOCUMENTS, Figure, Interval, Side, Standing
+from sumgate.operations.report import PassRate, ReasonCost, Report, Spend
+from sumgate.operations.wording import counted, money, tally
 
 _ORDINALS = ("First attempt", "Second attempt", "Third attempt", "Later attempts")
 _UNITS = ((86400, "day"), (3600, "hour"), (60, "minute"), (1, "second"))
@@ -29,20 +20,6 @@ FIGURES = {
     "money": "Cost per accepted chunk",
 }
 _SHARES = ("first_pass", "accepted")
-
-
-def percent(part: float, whole: float = 1) -> str:
-    """Rounding never turns some into none, or most into all."""
-    if not whole:
-        return "-"
-    text = f"{part / whole:.0%}"
-    return {"0%": "<1%", "100%": ">99%"}.get(text, text) if 0 < part < whole else text
-
-
-def money(amount: float) -> str:
-    if 0 < amount < 0.0001:
-        return "<0.0001"
-    return f"{amount:,.2f}" if amount >= 1 or not amount else f"{amount:.4f}"
 
 
 def spent(spend: Spend) -> str:
@@ -62,10 +39,6 @@ def money_of(cost: ReasonCost) -> str:
 
 def ordinal(rate: PassRate) -> str:
     return _ORDINALS[rate.generation - 1]
-
-
-def counts(by_name: dict[str, int]) -> str:
-    return ", ".join(f"{name} {count:,}" for name, count in by_name.items())
 
 
 def span(report: Report) -> str:
@@ -92,7 +65,7 @@ def clock(report: Report, start: str) -> str:
 
 
 def infrastructure(report: Report) -> str:
-    return counts(
+    return tally(
         {
             "outages met": report.outages,
             "dead letters": report.dead_letters,
@@ -129,19 +102,11 @@ def interval(name: str, figure: Interval, sign: str = "") -> str:
     return f"({number(name, figure.low, sign)} to {number(name, figure.high, sign)})"
 
 
-def figure(name: str, figure: Figure) -> str:
-    return f"{value(name, figure)}\n{interval(name, figure)}".strip()
-
-
 def gap(name: str, figure: Figure) -> str:
     found = figure.difference
     if found is None or found.value is None:
         return ""
-    return f"{number(name, found.value, '+')}\n{interval(name, found, '+')}"
-
-
-def change(name: str, figure: Figure) -> str:
-    return f"{figure.standing or ''} {gap(name, figure)}".strip()
+    return f"{number(name, found.value, '+')} {interval(name, found, '+')}"
 
 
 def conclusion(first: Side, side: Side) -> str:

@@ -1,4 +1,4 @@
-"""Works out the report's figures, by SQL over the ledger of events."""
+"""What the rejections cost: the report's figures, worked out by SQL over the ledger of events."""
 
 import sqlite3
 from collections import Counter
@@ -7,12 +7,13 @@ from contextlib import closing
 from datetime import UTC, datetime
 from typing import Any
 
+from pydantic import BaseModel
+
 from sumgate.errors import SumgateError
 from sumgate.models.records import ChunkStatus, DocumentStatus
 from sumgate.models.verdict import Reason
-from sumgate.operations.comparison import compare
+from sumgate.operations.comparison import Comparison, compare
 from sumgate.operations.ledger import STANDING, Ledger, Prices, Scope
-from sumgate.operations.report_figures import Grouping, PassRate, ReasonCost, Report, Slice, Spend
 from sumgate.rules.table import LOOK_AT
 
 # Pass rates are given for the first, second and third attempt, and for all later ones together.
@@ -27,6 +28,83 @@ OTHERS = "(others)"
 _DAY = 86400
 _PERIODS = (1, 5, 15, 30, 60, 120, 300, 900, 1800, 3600, 3 * 3600, 6 * 3600, 12 * 3600, _DAY)
 _COUNTS = "reason, count(*), sum(generation = 1), sum(warnings) FROM attempts GROUP BY 1, 2"
+
+
+class Spend(BaseModel):
+    """`money` is None without prices."""
+
+    tokens: int
+    money: float | None
+
+
+class PassRate(BaseModel):
+    """How many first, second, ... answers passed. The last rate covers all later ones too."""
+
+    generation: int
+    answers: int
+    passed: int
+
+
+class ReasonCost(BaseModel):
+    reason: Reason
+    count: int
+    spend: Spend
+    # Its share of the cost of all rejections, and the part of that share which is an estimate.
+    share: float
+    estimated_share: float
+    look_at: str
+    rules: dict[str, int]
+
+
+class Slice(BaseModel):
+    """The judged attempts of one period, or of one model, language or metadata value."""
+
+    label: str
+    attempts: int = 0
+    first_answers: int = 0
+    first_passed: int = 0
+    reasons: dict[Reason, int] = {}
+    warnings: int = 0
+
+
+class Grouping(BaseModel):
+    by: str
+    slices: list[Slice]
+
+
+class Report(BaseModel):
+    """What `sumgate report --json` prints."""
+
+    events: int
+    repeated_events: int
+    damaged_events: int
+    start: datetime
+    end: datetime
+
+    chunks: dict[str, int]
+    documents: dict[str, int]
+    pass_rates: list[PassRate]
+    spent: Spend
+    rejected: Spend
+    translations: Spend
+    # Among the tokens spent. Money counts cached ones at the full price.
+    cached_tokens: int
+    reasoning_tokens: int
+    without_usage: int
+    ranked_by: str
+    reasons: list[ReasonCost]
+    # By rule, over all attempts.
+    warnings: dict[str, int]
+    period_seconds: int
+    # Each period's label is its start.
+    periods: list[Slice]
+    groupings: list[Grouping]
+    comparisons: list[Comparison]
+
+    outages: int
+    dead_letters: int
+    duplicates: int
+    notes: list[str]
 
 
 def build_report(events: Iterable[dict[str, Any] | None], prices: Prices, scope: Scope) -> Report:
