@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from sumgate import Action, Reason, RuleSettings, Verdict, judge
+from sumgate.shapes.values import strings
 from sumgate.text.compacting import compact
 
 Case = dict[str, Any]
@@ -73,7 +74,7 @@ def mismatched_fields(case: Case, verdict: Verdict) -> list[str | None]:
     """Under the names that they had before cleaning renumbered the points."""
     if verdict.summary is None:
         return []
-    cleaned = verdict.summary.fields()
+    cleaned = strings(verdict.summary.model_dump())
     sent = {f"points.{n}": compact(p) for n, p in enumerate(json.loads(case["output"])["points"])}
     names = []
     for finding in verdict.findings:
@@ -90,7 +91,11 @@ def fate_of_last_point(case: Case, verdict: Verdict) -> str | None:
     ending = compact(json.loads(case["output"])["points"][-1])[-ENDING_CHARS:]
     if any(finding.reason is Reason.INCOMPLETE for finding in verdict.findings):
         return "kept" if compact(verdict.summary.points[-1]).endswith(ending) else "dropped"
-    return "kept" if ending in compact("".join(verdict.summary.fields().values())) else "lost"
+    return (
+        "kept"
+        if ending in compact("".join(strings(verdict.summary.model_dump()).values()))
+        else "lost"
+    )
 
 
 def report_accuracy(folder: Path, *, misses: bool) -> bool:

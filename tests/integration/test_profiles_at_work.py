@@ -362,7 +362,7 @@ def test_a_message_without_a_profile_gets_records_without_the_new_keys(team):
 
     parts = [record, event, *record["attempts"], *record["attempts"][0]["findings"], document]
     assert not {"profile", "shape", "action", "advice"} & {key for part in parts for key in part}
-    assert (record["summary"], "summary" in document) == (GOOD, False)
+    assert (record["summary"], document["summary"]) == (GOOD, None)
 
 
 def test_a_check_that_hangs_costs_its_neighbours_nothing(pipeline):

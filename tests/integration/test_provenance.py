@@ -78,7 +78,7 @@ def test_an_answer_that_was_replaced_does_not_count(worker):
 
 def test_a_finding_that_an_operator_let_through_counts_as_a_warning(worker):
     held, _ = finish(worker, [COST], profile="strict")
-    assert "warned" not in held
+    assert held["warned"] is None
     assert worker.command("release", held["document_id"]).returncode == 0
     assert worker.wait("document", 2, held["document_id"])[1]["warned"] == {"new_number": 1}
 

@@ -198,7 +198,7 @@ def test_old_work_ends_as_it_would_have_beside_new_profiles(stored):
 
     documents = stored.wait("document", len(HISTORIES))
     assert {r["document_id"]: story(r) for r in stored.records("chunk")} == HISTORIES
-    assert not any("profile" in document or "shape" in document for document in documents)
+    assert not any(document.get("profile") or document.get("shape") for document in documents)
     assert stored.finish(message("model", said("model")))["summary"] == said("model")
 
 

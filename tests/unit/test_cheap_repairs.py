@@ -10,20 +10,18 @@ from sumgate.backends.translators import ChatTranslator
 from sumgate.models.calls import ChatReply
 from sumgate.models.records import AttemptKind
 from sumgate.models.state import Draft
-from sumgate.models.verdict import as_json
 from sumgate.policy.history import record_verdict
 from sumgate.profiles import Profiles
 from sumgate.rules.case import Task
 from sumgate.rules.verdicts import judge_answer
 from sumgate.runtime.model_calls import Work, plan_call
 from sumgate.settings.all import Settings
-from support.answers import HEADLINE, POINTS, SOURCE, answer
+from support.answers import POINTS, SOURCE, answer
 
 WIDE = (
     "The ferry to the northern island is out of service for the whole of the winter, "
     "since engineers have found cracks in both of its shafts"
 )
-PRICED = "The ferry's season tickets are refunded at $40 each."
 
 
 class Model:
@@ -60,59 +58,6 @@ def test_the_workers_own_call_is_repaired_and_a_producers_answer_is_not(wrapper)
     assert [attempt.reason for attempt in draft.attempts] == ["notJSON", None]
     assert draft.attempts[1].findings[0].reason == "notJSON"
     assert draft.summary.points == POINTS
-
-
-def test_an_overlong_headline_is_asked_for_alone():
-    draft, (request,) = drive(answer(headline=WIDE), json.dumps({"headline": HEADLINE}))
-    assert list(request.schema["properties"]) == ["headline"]
-    assert WIDE in asked(request)
-    assert POINTS[0] not in asked(request)
-    assert as_json(draft.summary) == json.loads(answer())
-    assert json.loads(draft.attempts[-1].answer) == json.loads(answer())
-
-
-@pytest.mark.parametrize(
-    ("shape", "write"),
-    [
-        ("summary", lambda texts: answer(*texts)),
-        ("bullets", json.dumps),
-        ("text", "\n\n".join),
-    ],
-)
-def test_a_house_rule_on_one_field_replaces_only_that(shape, write):
-    new = "The ferry's season tickets are refunded."
-    draft, (request,) = drive(
-        write([PRICED, POINTS[1]]), json.dumps({"text": new}), shape=shape, forbidden=[r"\$\d"]
-    )
-    assert request.remedy == "follow_rules+one_field"
-    assert draft.attempts[-1].reason is None
-    wanted = write([new, POINTS[1]])
-    assert as_json(draft.summary) == (wanted if shape == "text" else json.loads(wanted))
-
-
-def test_the_whole_is_judged_again_and_then_asked_for_again():
-    draft, requests = drive(answer(headline=WIDE), json.dumps({"headline": WIDE + "!"}), answer())
-    assert [attempt.reason for attempt in draft.attempts] == ["overlong", "overlong", None]
-    assert [len(request.schema["properties"]) for request in requests] == [1, 2]
-
-
-def test_a_model_that_answers_with_a_whole_summary_all_the_same_is_understood():
-    draft, _ = drive(answer(headline=WIDE), answer("The ferry stops in November."))
-    assert draft.summary.points == ["The ferry stops in November."]
-
-
-@pytest.mark.parametrize(
-    "first",
-    [
-        answer(PRICED, headline=WIDE),
-        answer("The ferry stops, the ferry stops, the ferry stops.", POINTS[1]),
-        answer("", PRICED, POINTS[1]),
-    ],
-    ids=["two fields", "a loop", "cleaning moves the field"],
-)
-def test_any_other_fault_is_asked_for_whole(first):
-    _, (request,) = drive(first, answer(), forbidden=[r"\$\d"])
-    assert list(request.schema["properties"]) == ["headline", "points"]
 
 
 def test_retries_are_the_same_up_to_the_end_of_the_source():

@@ -59,7 +59,7 @@ def most_points(request):
         (answered(json.dumps(LOOP)[:-3], "length"), "resample"),
         (
             answered(GOOD | {"headline": " ".join(f"word{n}" for n in range(30))}),
-            "shorten+one_field",
+            "shorten",
         ),
         (answered(f"```json\n{json.dumps(GOOD)}\n```"), "restate_schema"),
         (answered(GOOD | {"confidence": 1}), "restate_schema"),

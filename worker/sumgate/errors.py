@@ -1,11 +1,7 @@
 """Faults. A rejected summary is not one: it is a verdict."""
 
 from enum import StrEnum
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from sumgate.models.records import DocumentRecord
-    from sumgate.models.verdict import Verdict
+from typing import Any
 
 
 class SumgateError(Exception):
@@ -62,10 +58,10 @@ class StoreFull(StoreUnavailable):
 class DeadLettered(SumgateError):
     """A message of the document that was asked for is a dead letter.
 
-    `record` is what the document's other messages gave, if they have given one.
+    `record` is the `DocumentRecord` that the document's other messages gave, if any.
     """
 
-    def __init__(self, letter_id: str, error: str, record: "DocumentRecord | None" = None) -> None:
+    def __init__(self, letter_id: str, error: str, record: Any = None) -> None:
         super().__init__(letter_id, error)
         self.letter_id = letter_id
         self.error = error
@@ -88,9 +84,9 @@ class NotHeld(SumgateError):
 
 
 class EditRejected(SumgateError):
-    """A reviewer's edit did not pass the rules, so the chunk is held as before."""
+    """A reviewer's edit did not pass the rules, as its `verdict` says. The chunk stays held."""
 
-    def __init__(self, verdict: "Verdict") -> None:
+    def __init__(self, verdict: Any) -> None:
         super().__init__(verdict)
         self.verdict = verdict
 

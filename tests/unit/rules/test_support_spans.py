@@ -31,8 +31,8 @@ def test_spans_follow_cleaning_and_a_field_without_support_has_none():
 
 
 def test_it_is_absent_when_off_or_rejected():
-    assert "support" not in judged(answer(CRACKS)).model_dump()
-    assert "support" not in judged(answer(*SENTENCES), support=True).model_dump()
+    assert judged(answer(CRACKS)).support is None
+    assert judged(answer(*SENTENCES), support=True).support is None
 
 
 def test_offsets_are_code_points_of_the_source_as_it_was_sent():

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from sumgate import Summary, judge, judge_title
+from sumgate.shapes.values import strings
 from support.answers import HEADLINE, POINTS, SENTENCES, SOURCE, answer, recheck, rules_of
 
 KOREAN = Summary(
@@ -44,7 +45,7 @@ def test_title_is_held_to_the_rules_for_a_headline(output, action, reason, title
 
 
 def test_good_translation_is_accepted_and_cleaned_again():
-    verdict = rechecked(ENGLISH.fields() | {"points.0": f"- {POINTS[0]}\n"})
+    verdict = rechecked(strings(ENGLISH.model_dump()) | {"points.0": f"- {POINTS[0]}\n"})
     assert (verdict.action, verdict.summary) == ("accept", ENGLISH)
 
 
@@ -59,12 +60,14 @@ def test_good_translation_is_accepted_and_cleaned_again():
     ],
 )
 def test_bad_field_fails_alone_and_the_others_are_kept(field, text, rule):
-    verdict = rechecked(ENGLISH.fields() | {field: text})
+    verdict = rechecked(strings(ENGLISH.model_dump()) | {field: text})
     assert (verdict.action, verdict.reason) == ("translate", "translationFailed")
     assert [(f.reason, f.field, f.rule) for f in verdict.findings] == [
         (verdict.reason, field, rule)
     ]
-    assert verdict.summary.fields() == ENGLISH.fields() | {field: KOREAN.fields()[field]}
+    assert strings(verdict.summary.model_dump()) == strings(ENGLISH.model_dump()) | {
+        field: strings(KOREAN.model_dump())[field]
+    }
 
 
 def test_translation_that_turns_into_the_source_fails_as_a_whole():

@@ -95,7 +95,7 @@ def _render(row: Row, *notes: str, in_full: bool) -> Group:
             parts.append(Text("  retried by an operator", "dim"))
         parts.append(Padding(_attempt(attempt), (0, 0, 0, 2), expand=False))
         parts.append(_labelled(list(_details(attempt, in_full)), indent=5))
-        reviewed = "review" in attempt
+        reviewed = bool(attempt.get("review"))
     if summary := row.get("summary"):
         lines = for_a_person(summary)
         parts.append(_labelled(lines, indent=2))
@@ -157,7 +157,7 @@ def _details(attempt: Row, in_full: bool) -> Iterator[tuple[str, str]]:
             if seen["limit"] is not None:
                 text += f" (against {seen['limit']})"
             yield label, text + (f' "{seen["evidence"]}"' if seen["evidence"] else "")
-            if "advice" in seen:
+            if seen.get("advice"):
                 yield "advice", seen["advice"]
     if review := attempt.get("review"):
         note = f': "{review["note"]}"' if "note" in review else ""

@@ -49,10 +49,6 @@ class Priority(StrEnum):
     LOW = "low"
 
 
-def _part(description: str) -> Any:
-    return Field(default=0, description=description, exclude_if=lambda count: not count)
-
-
 class Usage(BaseModel):
     """Token counts, as OpenAI's chat API reports them. Its other keys are ignored."""
 
@@ -61,8 +57,8 @@ class Usage(BaseModel):
     total_tokens: Annotated[int, Field(ge=0, le=2 * MAX_TOKENS), _Whole] = Field(
         0, description="The sum of the two, if it is left out."
     )
-    cached_tokens: int = _part("Of the prompt, read from a cache. Written only if there are any.")
-    reasoning_tokens: int = _part("Spent on reasoning. Written only if there are any.")
+    cached_tokens: int = Field(0, description="Of the prompt, read from a cache.")
+    reasoning_tokens: int = Field(0, description="Spent on reasoning.")
 
     @classmethod
     def total(cls, usages: Sequence["Usage"]) -> "Usage | None":
@@ -120,12 +116,10 @@ class ChunkResult(BaseModel):
     profile: _Label | None = Field(
         None,
         description="One of the worker's profiles: the shape, rules and model for this document.",
-        exclude_if=lambda name: name is None,
     )
     priority: Priority | None = Field(
         None,
         description="Left out, it is that of the stream that the message is added to.",
-        exclude_if=lambda priority: priority is None,
     )
     instructions: _Text | None = Field(
         None, description="The producer's wishes for the summary, kept in every regeneration."

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field
 
 from sumgate.models.records import PROFILE, Attempt, Cause, ChunkStatus, Decision, DocumentStatus
-from sumgate.models.verdict import Reason, optional
+from sumgate.models.verdict import Reason
 
 
 class _Event(BaseModel):
@@ -17,7 +17,7 @@ class _Event(BaseModel):
     )
     run_id: str | None = None
     document_id: str | None = None
-    profile: str | None = optional(PROFILE)
+    profile: str | None = Field(None, description=PROFILE)
 
 
 class _ChunkEvent(_Event):
@@ -66,7 +66,7 @@ class DocumentFinished(_Event):
     status: DocumentStatus
     chunk_count: int
     missing: list[int]
-    held: list[int] | None = optional("Those of `missing` that wait for a review.")
+    held: list[int] | None = Field(None, description="Those of `missing` that wait for a review.")
     attempts: list[Attempt]
 
 

@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field, SerializerFunctionWrapHandler, model_serializer
+from pydantic import BaseModel, Field
 
 from sumgate.models.chunk import Priority, Usage
 from sumgate.models.verdict import (
@@ -17,7 +17,6 @@ from sumgate.models.verdict import (
     Reason,
     ShapeKind,
     Support,
-    optional,
 )
 
 PROFILE = "The profile that the message named, if any."
@@ -74,7 +73,9 @@ class Review(BaseModel):
     decision: Decision
     by: str = Field(description="Who, as they gave it.")
     time: str = Field(description="RFC 3339, UTC.")
-    note: str | None = optional("Their words. With `regenerate`, the model is told them.")
+    note: str | None = Field(
+        None, description="Their words. With `regenerate`, the model is told them."
+    )
 
 
 class Attempt(BaseModel):
@@ -84,8 +85,8 @@ class Attempt(BaseModel):
     generation: int = Field(description="Which of the model's answers it is about.")
     kind: AttemptKind
     reason: Reason | None = Field(None, description="Null when it passed.")
-    action: Action | None = optional(
-        "What followed, if a severity made that unusual for the reason."
+    action: Action | None = Field(
+        None, description="What followed, if a severity made that unusual for the reason."
     )
     findings: list[Finding] = []
     warnings: list[Observation] = []
@@ -97,7 +98,9 @@ class Attempt(BaseModel):
     remedy: str | None = Field(None, description="What the worker changed in its request.")
     fallback: bool = Field(False, description="The fallback model or translator was asked.")
     purpose: Purpose = "summary"
-    review: Review | None = optional("If it was held, and a person has decided about it.")
+    review: Review | None = Field(
+        None, description="If it was held, and a person has decided about it."
+    )
 
 
 class StoredAttempt(Attempt):
@@ -119,10 +122,10 @@ class ChunkRecord(BaseModel):
     status: ChunkStatus
     reason: Reason | None
     cause: Cause | None = Field(None, description="Why a failed chunk was not tried again.")
-    profile: str | None = optional(PROFILE)
-    shape: ShapeKind | None = optional(SHAPE)
+    profile: str | None = Field(None, description=PROFILE)
+    shape: ShapeKind | None = Field(None, description=SHAPE)
     summary: AnySummary
-    support: dict[str, Support] | None = optional(SUPPORT)
+    support: dict[str, Support] | None = Field(None, description=SUPPORT)
     metadata: dict[Any, Any]
     attempts: list[Attempt]
 
@@ -144,33 +147,27 @@ class DocumentRecord(BaseModel):
     status: DocumentStatus
     title: str | None
     points: list[str] = Field(description="Empty in any shape but the default one.")
-    profile: str | None = optional(PROFILE)
-    shape: ShapeKind | None = optional(SHAPE)
-    summary: Any = Field(None, description="The chunks' summaries as one. Only beside `shape`.")
-    support: dict[str, list[ChunkSupport]] | None = optional(
-        "With SUMGATE_SUPPORT, the spans for `title`, `points.0` and so on, or for the paths of "
-        "`summary`. A text that was joined from several chunks has one for each."
+    profile: str | None = Field(None, description=PROFILE)
+    shape: ShapeKind | None = Field(None, description=SHAPE)
+    summary: Any = Field(None, description="The chunks' summaries as one, if there is a `shape`.")
+    support: dict[str, list[ChunkSupport]] | None = Field(
+        None,
+        description="With SUMGATE_SUPPORT, the spans for `title`, `points.0` and so on, or for the paths of "
+        "`summary`. A text that was joined from several chunks has one for each.",
     )
-    warned: dict[str, int] | None = optional(
-        "How often each rule warned of something in the accepted answers."
+    warned: dict[str, int] | None = Field(
+        None, description="How often each rule warned of something in the accepted answers."
     )
-    mended: dict[str, int] | None = optional(
-        "How often each rule had something in them dropped or mended."
+    mended: dict[str, int] | None = Field(
+        None, description="How often each rule had something in them dropped or mended."
     )
     missing: list[int] = Field(description="Chunks that were not accepted or never came.")
-    held: list[int] | None = optional("Those of `missing` that wait for a review.")
+    held: list[int] | None = Field(None, description="Those of `missing` that wait for a review.")
     attempts: list[Attempt] = Field(description="Those for the title and for combining.")
-    forgotten: bool | None = optional(
-        "True: erase your copy of this document and its chunks; with no `run_id`, in every run."
+    forgotten: bool | None = Field(
+        None,
+        description="True: erase your copy of this document and its chunks; with no `run_id`, in every run.",
     )
-
-    # With no return type, the published JSON Schema is still made from the fields.
-    @model_serializer(mode="wrap")
-    def _summary_only_beside_shape(self, write: SerializerFunctionWrapHandler):  # type: ignore[no-untyped-def]
-        fields = write(self)
-        if self.shape is None:
-            fields.pop("summary", None)
-        return fields
 
 
 Record = Annotated[ChunkRecord | DocumentRecord, Field(discriminator="type")]
@@ -185,8 +182,10 @@ class RegenerationRequest(BaseModel):
     chunk_count: int
     generation: int = Field(description="Send it back with the answer.")
     language: str | None
-    profile: str | None = optional(PROFILE)
-    priority: Priority | None = optional("Send it back with the answer. Absent for `normal`.")
+    profile: str | None = Field(None, description=PROFILE)
+    priority: Priority | None = Field(
+        None, description="Send it back with the answer. Null for `normal`."
+    )
     source: str
     instructions: str | None = Field(description="The producer's own, as first sent.")
     metadata: dict[Any, Any]

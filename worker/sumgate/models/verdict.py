@@ -49,11 +49,6 @@ Purpose = Literal["summary", "title", "combine"]
 ShapeKind = Literal["text", "bullets", "object"]
 
 
-def optional(description: str) -> Any:
-    """A field that is written only when it has a value, so that plain records stay plain."""
-    return Field(None, description=description, exclude_if=lambda value: value is None)
-
-
 class Observation(BaseModel):
     """Something that a rule saw. Only `evidence` and `advice` may hold users' text."""
 
@@ -62,7 +57,7 @@ class Observation(BaseModel):
     measured: int | float | str | None = None
     limit: int | float | str | None = None
     evidence: str | None = None
-    advice: str | None = optional("What the next request tells the model about it.")
+    advice: str | None = Field(None, description="What the next request tells the model about it.")
 
 
 class Finding(Observation):
@@ -76,13 +71,6 @@ class Summary(BaseModel):
 
     headline: str
     points: list[str]
-
-    def fields(self) -> dict[str, str]:
-        """Each text under the name that findings use for it."""
-        fields = {"headline": self.headline}
-        for number, point in enumerate(self.points):
-            fields[f"points.{number}"] = point
-        return fields
 
 
 def _by_shape(value: object, _handler: object, info: ValidationInfo) -> object:
@@ -128,9 +116,9 @@ class Verdict(BaseModel):
     reason: Reason | None = None
     findings: list[Finding] = []
     warnings: list[Observation] = []
-    shape: ShapeKind | None = optional(SHAPE)
+    shape: ShapeKind | None = Field(None, description=SHAPE)
     summary: AnySummary = None
-    support: dict[str, Support] | None = optional(SUPPORT)
+    support: dict[str, Support] | None = Field(None, description=SUPPORT)
 
 
 class TitleVerdict(BaseModel):

@@ -125,5 +125,5 @@ def _attempt(attempt: Attempt, masks: Mapping[str, str], settings: SinkSettings)
             del observation["evidence"]
             observation.pop("advice", None)
     if not settings.log_text:
-        fields.get("review", {}).pop("note", None)
+        (fields["review"] or {}).pop("note", None)
     return fields

@@ -55,7 +55,6 @@ def summary_messages(
     remedy: str,
     max_points: int,
     example_points: int,
-    wanted: str | None = None,
 ) -> Messages:
     """Only `example_points` may shape what stands before the source."""
     form, whole, _, details, _ = shape.wording
@@ -66,12 +65,11 @@ def summary_messages(
         "remedy": remedy,
         "max_points": str(max_points),
         "shape": f"Answer with {form}." + (f"\n{details}\n" if details else ""),
-        "wanted": wanted or Template(whole).substitute(max_points=max_points),
+        "wanted": Template(whole).substitute(max_points=max_points),
     }
     system, template = settings.system_template, settings.summary_template
     placed = [name for file in (system, template) if file for name in _placeholders(file)]
-    # A prompt that was written for the default shape has always had to describe it by itself.
-    shapeless = "shape" not in placed and (shape.kind is not None or not template)
+    shapeless = "shape" not in placed
     if template:
         messages = [_user(_with_the_rest(template, values, shape=shapeless), values)]
     else:
@@ -84,7 +82,8 @@ def summary_messages(
             asked = _user(_SUMMARY, values | shown | {"instructions": "", "remedy": ""})
             messages[:0] = [asked, {"role": "assistant", "content": answer}]
     if system:
-        return [_system(system.text + "\n$shape" * (shapeless and not template), values), *messages]
+        text = f"{system.text}\n$shape" if shapeless and not template else system.text
+        return [_system(text, values), *messages]
     return messages if template else [_system(_SUMMARY_SYSTEM, values), *messages]
 
 
@@ -124,7 +123,8 @@ def _placeholders(file: PromptFile) -> list[str]:
 
 def _with_the_rest(template: PromptFile, values: dict[str, str], *, shape: bool = False) -> str:
     """A template that has no place for these must not lose them."""
-    needed = [name for name in ("shape",) * shape + ("instructions", "remedy") if values.get(name)]
+    names = ("shape", "instructions", "remedy") if shape else ("instructions", "remedy")
+    needed = [name for name in names if values.get(name)]
     return "\n".join(
         [template.text, *(f"${n}" for n in needed if n not in _placeholders(template))]
     )

@@ -1,8 +1,8 @@
 """The next request for a draft, from its history.
 
 All of a draft's requests are the same up to the end of its source, which a provider then need not
-read again. What follows includes at most one field of an earlier answer, so it does not grow. The
-attempt number and seed make each request new to a gateway that caches whole answers.
+read again. What follows quotes little of an earlier answer, so it does not grow. The attempt
+number and seed make each request new to a gateway that caches whole answers.
 """
 
 import json
@@ -17,7 +17,7 @@ from sumgate.models.calls import ChatReply, ChatRequest, Text, is_failure
 from sumgate.models.records import ANSWERS, AttemptKind, Decision, StoredAttempt
 from sumgate.models.state import Draft
 from sumgate.models.verdict import Reason
-from sumgate.policy import one_field, prompts, remedies
+from sumgate.policy import prompts, remedies
 from sumgate.policy.strict import strict, without_absent
 from sumgate.profiles import Profile
 from sumgate.rules.case import Task
@@ -59,8 +59,6 @@ def generation_request(draft: Draft, profile: Profile) -> ChatRequest | None:
     if fallback is None:
         return None
     plan = _plan(attempts, shape, draft.language, settings, own_prompt=True)
-    whole = settings.summary_template or _notes(attempts)
-    patch = None if whole else one_field.lone_fault(draft, profile.rulebook)
     if draft.purpose == "title":
         # A long document is shown by points from all through it.
         points = draft.source.split("\n")
@@ -79,27 +77,21 @@ def generation_request(draft: Draft, profile: Profile) -> ChatRequest | None:
             remedy=_with_language(plan.say, draft),
             max_points=plan.max_points,
             example_points=plan.first_max_points,
-            wanted=patch and patch.wanted,
         )
     most = plan.first_max_points if len(draft.source) >= CACHED_FROM_CHARS else plan.max_points
     schema, custom = shape.schema(plan.min_points, most), shape.kind == "object"
     if custom and schema:
         schema = strict(schema)
-    if patch:
-        schema, custom = strict_object(**{patch.key: {"type": "string"}}), False
-        plan = replace(plan, name=f"{plan.name}+{one_field.REMEDY}")
     return ChatRequest(
         messages, schema, plan.max_tokens, plan.sampling, plan.name, fallback, custom
     )
 
 
 def answer_in(reply: ChatReply, request: ChatRequest, draft: Draft, profile: Profile) -> str | None:
-    """The whole answer in the user's shape, also where the request was for one field."""
+    """The answer in the user's shape, without the nulls that a strict schema forced on it."""
     if request.custom and (schema := profile.rulebook.shape_for(draft.purpose).schema(1, 1)):
         return without_absent(reply.text, schema)
-    if one_field.REMEDY not in (request.remedy or ""):
-        return reply.text
-    return one_field.whole_answer(draft, profile.rulebook, reply.text)
+    return reply.text
 
 
 def with_prompt(task: Task, draft: Draft, profile: Profile) -> Task:
@@ -133,8 +125,13 @@ def translation_request(
     keep = f"Leave these exactly as they are: {json.dumps(kept, ensure_ascii=False)}."
     told = json.dumps(texts[0].instructions, ensure_ascii=False) if texts else ""
     follow = f"Follow what these instructions say about wording, but only translate: {told}"
-    said = [again] * (attempt > 1) + [keep] * bool(kept)
-    said += [follow] * any(text.instructions for text in texts)
+    said = []
+    if attempt > 1:
+        said.append(again)
+    if kept:
+        said.append(keep)
+    if any(text.instructions for text in texts):
+        said.append(follow)
     said += dict.fromkeys(text.advice for text in texts if text.advice)
     messages = prompts.translation_messages(
         [text.text for text in texts],
