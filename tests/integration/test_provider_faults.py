@@ -54,30 +54,24 @@ def for_large(reply):
     return lambda request: reply if is_large(request) else chat(GOOD)
 
 
-def test_what_one_worker_learns_is_logged_shared_and_shown(pipeline):
+def test_what_a_worker_learns_is_logged_kept_and_shown(pipeline):
     def claude(request):
         if has("temperature")(request):
             return providers.DEPRECATED
         return providers.NO_MAX_ITEMS if providers.in_format("maxItems")(request) else chat(GOOD)
 
     pipeline.model.handler = claude
-    first = pipeline.start()
+    pipeline.start()
     pipeline.send(*(chunk(COPY) for _ in range(20)))
     assert {len(record["attempts"]) for record in pipeline.wait("chunk", 20)} == {2}
     (logged,) = pipeline.events("model_adapted")
     assert (logged["model"], logged["without"]) == ("scripted", ["schema_limits", "temperature"])
-    first.stop()
 
     pipeline.model.requests.clear()
-    pipeline.start()
     assert pipeline.finish(chunk(COPY))["status"] == "accepted"
     assert len(pipeline.model.requests) == 1
-    # The server takes anything now, so the doctor can know it only from the workers.
-    pipeline.model.handler = answer_well
     checks = {c["check"]: c for c in json_lines(pipeline.command("doctor", "--json").stdout)}
     assert "refuses schema_limits, temperature;" in checks["model.parameters"]["found"]
-    (key,) = pipeline.redis.keys(pipeline.key("lessons:*"))
-    assert 0 < pipeline.redis.ttl(key) <= 86400
 
 
 @pytest.mark.parametrize(

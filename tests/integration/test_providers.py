@@ -1,6 +1,7 @@
 """The table of providers' replies against the back end, and how it finds out whose fault one is."""
 
 import json
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -116,13 +117,23 @@ def test_lessons_are_kept_for_each_server_and_model(server):
     with ScriptedServer(server.handler) as other:
         first = model_settings(server)
         profiles = {
-            "same": Settings(**first, model_timeout_seconds=77),
+            "same": Settings(**first, max_attempts=7),
             "model": Settings(**first | {"model": "another"}),
             "server": Settings(**model_settings(other)),
         }
         built = build_for_profiles(Settings(**first, profiles=profiles))
     built[None].generator.generate(REQUEST)
     assert {name for name in built if built[name].generator.dialect.without} == {None, "same"}
+
+
+def test_what_was_learnt_is_found_out_anew_after_a_day(server, monkeypatch):
+    server.handler, model = refusing(has("seed")), model_on(server)
+    model.generate(REQUEST)
+    tomorrow = time.time() + 86_401
+    monkeypatch.setattr(time, "time", lambda: tomorrow)
+    server.handler = lambda request: chat(GOOD)
+    model.generate(REQUEST)
+    assert "seed" in server.requests[-1].body
 
 
 def custom(**properties):

@@ -46,7 +46,7 @@ def test_a_running_worker_leaves_a_newer_format_alone(pipeline):
 def test_a_worker_waits_for_redis_and_warns_if_it_can_lose_work(tmp_path):
     server = RedisServer(tmp_path, "--maxmemory-policy", "allkeys-lru", "--maxmemory", "1gb")
     with Pipeline(server, tmp_path) as pipeline:
-        impatient, _ = pipeline.start(), pipeline.start(max_atempts=2)
+        impatient, _ = pipeline.start(), pipeline.start()
         pipeline.events("waiting_for_redis", 2)
         assert impatient.stop() == 0
         with server:
@@ -54,7 +54,6 @@ def test_a_worker_waits_for_redis_and_warns_if_it_can_lose_work(tmp_path):
         persistence, eviction = (line["message"] for line in pipeline.events("redis_unsafe", 2))
         assert "appendonly yes" in persistence
         assert "noeviction" in eviction
-        assert "SUMGATE_MAX_ATTEMPTS" in pipeline.events("unknown_setting")[0]["message"]
 
 
 def test_a_durable_redis_gets_no_warning(fragile):

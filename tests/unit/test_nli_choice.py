@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from sumgate.backends.nli_choice import NliForTheLanguage
+from sumgate.backends.verifiers import NliForTheLanguage
 from sumgate.errors import SettingsError
 from sumgate.models.calls import CallFailed, Failure, Verification
 from sumgate.settings.backends import ENGLISH_NLI, MULTILINGUAL_NLI

@@ -61,8 +61,8 @@ def test_a_key_does_not_follow_a_profile_to_another_server(load):
     assert [bool(profile.settings.model_api_key) for profile in profiles] == [True, True, False]
 
 
-def test_a_profiles_own_switch_beats_an_inherited_severity(load):
-    profiles = load('severity.retouched = "hold"\nprofiles.lax.retouched = false')
+def test_a_profiles_own_severity_beats_an_inherited_one(load):
+    profiles = load('severity.retouched = "hold"\nprofiles.lax.severity.retouched = "off"')
     assert [profile.rulebook.severity("retouched") for profile in profiles] == ["hold", "off"]
 
 

@@ -50,3 +50,48 @@ def test_a_wrong_url_is_named_but_not_repeated(monkeypatch, url):
     with pytest.raises(SettingsError, match="SUMGATE_REDIS_URL") as raised:
         load_settings()
     assert "CANARY" not in str(raised.value)
+
+
+@pytest.mark.parametrize("place", ["environment", ".env"])
+@pytest.mark.parametrize(
+    ("name", "hint"),
+    [
+        ("SUMGATE_MAX_ATEMPTS", "did you mean SUMGATE_MAX_ATTEMPTS"),
+        ("SUMGATE_REDIS_PORT", "see docs/settings.md"),
+    ],
+)
+def test_an_unknown_variable_stops_the_start_by_name(tmp_path, monkeypatch, place, name, hint):
+    if place == ".env":
+        (tmp_path / ".env").write_text(f"{name}=CANARY")
+    else:
+        monkeypatch.setenv(name, "CANARY")
+    with pytest.raises(SettingsError, match=f"there is no setting {name}; {hint}") as raised:
+        load_settings()
+    assert "CANARY" not in str(raised.value)
+
+
+def test_variables_that_are_not_ours_are_left_alone(monkeypatch):
+    for service in ("SUMGATE", "SUMGATE_REDIS", "SUMGATE_MODEL"):
+        for ending, value in {
+            "SERVICE_HOST": "10.0.0.7",
+            "SERVICE_PORT": "80",
+            "SERVICE_PORT_METRICS": "80",
+            "PORT": "tcp://10.0.0.7:80",
+            "PORT_80_TCP": "tcp://10.0.0.7:80",
+            "PORT_80_TCP_ADDR": "10.0.0.7",
+        }.items():
+            monkeypatch.setenv(f"{service}_{ending}", value)
+    monkeypatch.setenv("SUMGATE", "/usr/bin/sumgate")
+    monkeypatch.setenv("SUMGATEWAY_URL", "x")
+    assert not load_settings().model_fields_set
+
+
+def test_a_file_that_windows_saved_is_read(tmp_path):
+    (tmp_path / "sumgate.toml").write_bytes(b"\xef\xbb\xbfmax_attempts = 4\r\n")
+    assert load_settings().max_attempts == 4
+
+
+def test_a_file_that_is_named_must_be_there(monkeypatch):
+    monkeypatch.setenv("SUMGATE_CONFIG", "absent.toml")
+    with pytest.raises(SettingsError, match="SUMGATE_CONFIG: cannot read absent"):
+        load_settings()

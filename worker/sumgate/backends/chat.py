@@ -1,10 +1,15 @@
-"""The generator for OpenAI-compatible servers."""
+"""The generator for OpenAI-compatible servers.
+
+A request that is rejected is put in other ways before its text is blamed: in the form that
+inquiry.py finds the server to take, with a lower budget, and as plainly as can be.
+"""
 
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from pydantic import SecretStr, ValidationError
@@ -12,10 +17,10 @@ from pydantic import SecretStr, ValidationError
 from sumgate.backends.addresses import chat_address
 from sumgate.backends.completions import Completion, bad_sample, reply_of, usage_of
 from sumgate.backends.cuts import ollama_context, was_cut
-from sumgate.backends.dialect import Dialect, Lessons, digest
-from sumgate.backends.failures import failure_of, of_the_account
+from sumgate.backends.dialect import Dialect
+from sumgate.backends.failures import failure_of, is_rejection, is_unpaid, of_the_account
 from sumgate.backends.http import Endpoint
-from sumgate.backends.inquiry import Inquiry, is_rejection, needs_inquiry
+from sumgate.backends.inquiry import Inquiry, needs_inquiry
 from sumgate.models.calls import CallFailed, ChatReply, ChatRequest, Failure
 from sumgate.models.chunk import Usage
 from sumgate.policy.outages import FEW_CHUNKS
@@ -23,6 +28,8 @@ from sumgate.policy.outages import FEW_CHUNKS
 _BUDGET_FIELDS = ("max_tokens", "max_completion_tokens")
 # An unknown complaint may be about a budget that reasoning has used up.
 _ROOM_TO_REASON = 4
+# Servers are upgraded, and names move to other models, so what was learnt is found out anew.
+_DIALECT_SECONDS = 86_400
 
 
 @dataclass
@@ -34,7 +41,10 @@ class _Call:
 
 
 class ChatGenerator:
-    """`budget` is that of a first request, which the model must take."""
+    """`budget` is that of a first request, which the model must take.
+
+    `on_adapted` is told the model's name and the parts of a request that it was found to refuse.
+    """
 
     def __init__(
         self,
@@ -46,7 +56,7 @@ class ChatGenerator:
         headers: Mapping[str, SecretStr] | None = None,
         body: Mapping[str, Any] | None = None,
         budget: int = 512,
-        lessons: Lessons | None = None,
+        on_adapted: Callable[[str, list[str]], None] | None = None,
     ) -> None:
         url, sent = chat_address(url, key)
         sent |= {name: value.get_secret_value() for name, value in (headers or {}).items()}
@@ -57,21 +67,20 @@ class ChatGenerator:
         self._model = model
         self._timeout = timeout
         self._budget = budget
-        self._lessons = lessons or Lessons()
-        # Extra fields count, since one that turns reasoning on can make a model refuse others.
-        self._identity = digest([self._endpoint.address, model, self._extra])
+        self._on_adapted = on_adapted
+        self._learnt, self._learnt_at = Dialect(), 0.0
         self._inquiring = threading.Lock()
         self._too_dear_in_a_row = 0
 
     @property
     def dialect(self) -> Dialect:
-        return Dialect(self._lessons.recall(self._identity))
+        return self._learnt if time.time() - self._learnt_at < _DIALECT_SECONDS else Dialect()
 
     def generate(self, request: ChatRequest) -> ChatReply:
         """The usage, of a reply or of a failure, is that of all the requests that it took."""
         call = _Call(time.monotonic() + self._timeout)
         try:
-            reply = self._negotiate(request, self.dialect, call)
+            reply = self._read(call, *self._negotiate(call, request, self.dialect))
         except CallFailed as failed:
             failed.usage = Usage.total(call.paid)
             raise
@@ -79,77 +88,46 @@ class ChatGenerator:
         usage = reply.usage and Usage.total(call.paid)
         return replace(reply, model=reply.model or self._model, usage=usage)
 
-    def _negotiate(self, request: ChatRequest, dialect: Dialect, call: _Call) -> ChatReply:
+    def _negotiate(
+        self, call: _Call, request: ChatRequest, dialect: Dialect
+    ) -> tuple[Completion, ChatRequest, Dialect]:
+        """The completion, and the request and dialect that got it."""
         try:
-            completion = self._send(request, dialect, call)
+            return self._send(call, request, dialect), request, dialect
         except CallFailed as failed:
             rejected = failed
-        else:
-            return self._read(completion, request, dialect, call)
-
-        if _is_unpaid(rejected):
-            return self._economise(request, dialect, rejected, call)
+        inquiry = Inquiry(partial(self._send, call), request, rejected, self._budget)
         if needs_inquiry(rejected, request, dialect):
-            taken = self._inquire(request, dialect, rejected, call)
+            taken = self._learn(call, inquiry, request, dialect)
             if taken != dialect:
-                return self._negotiate(request, taken, call)
-        if not is_rejection(rejected) or rejected.failure is Failure.REFUSAL:
-            raise rejected
-        return self._insist(request, dialect, rejected, call)
+                return self._negotiate(call, request, taken)
 
-    def _insist(
-        self, request: ChatRequest, dialect: Dialect, rejected: CallFailed, call: _Call
-    ) -> ChatReply:
-        """For a text that is rejected by a server which takes others."""
-        if rejected.failure is not Failure.CONTEXT_OVERFLOW:
-            # Whatever its words made this look like, such as a wrong key.
-            rejected = CallFailed(Failure.BAD_REQUEST, rejected.detail, status=rejected.status)
+        is_alike = is_unpaid if is_unpaid(rejected) else is_rejection
+        if not is_alike(rejected) or rejected.failure is Failure.REFUSAL:
+            raise rejected
         for other, its_dialect in self._last_resorts(request, dialect, rejected):
             try:
-                completion = self._send(other, its_dialect, call)
+                return self._send(call, other, its_dialect), other, its_dialect
             except CallFailed as failed:
-                if not is_rejection(failed):
+                if not is_alike(failed):
                     raise
-            else:
-                return self._read(completion, other, its_dialect, call)
-        raise rejected
+        raise self._blame(rejected, inquiry, dialect)
 
-    def _economise(
-        self, request: ChatRequest, dialect: Dialect, rejected: CallFailed, call: _Call
-    ) -> ChatReply:
-        """For a 402, which OpenRouter also gives when the balance does not cover one request."""
-        for cheaper in self._with_lower_budgets(request):
-            try:
-                completion = self._send(cheaper, dialect, call)
-            except CallFailed as failed:
-                if not _is_unpaid(failed):
-                    raise
-            else:
-                return self._read(completion, cheaper, dialect, call)
-        inquiry = Inquiry(lambda r, d: self._send(r, d, call), request, rejected, self._budget)
-        complaint = inquiry.complaint(dialect)
-        if complaint and _is_unpaid(complaint):
-            raise of_the_account(complaint)
-        # A balance that covers only trivial texts must not fail a whole queue, chunk by chunk.
-        self._too_dear_in_a_row += 1
-        if self._too_dear_in_a_row > FEW_CHUNKS:
-            raise rejected
-        raise CallFailed(Failure.CONTEXT_OVERFLOW, rejected.detail, status=rejected.status)
-
-    def _inquire(
-        self, request: ChatRequest, dialect: Dialect, rejected: CallFailed, call: _Call
+    def _learn(
+        self, call: _Call, inquiry: Inquiry, request: ChatRequest, tried: Dialect
     ) -> Dialect:
         """One thread at a time, so that the others can use what it finds."""
         if not self._inquiring.acquire(timeout=max(call.deadline - time.monotonic(), 0)):
             raise CallFailed(Failure.TIMEOUT, "no whole reply before the deadline")
         try:
-            known = dialect.less(*self._lessons.recall(self._identity, fresh=True))
-            if known.body(request) != dialect.body(request):
+            known = tried.less(*self.dialect.without)
+            if known.body(request) != tried.body(request):
                 return known
-            inquiry = Inquiry(lambda r, d: self._send(r, d, call), request, rejected, self._budget)
-            taken = inquiry.dialect_taken(dialect)
-            if taken != dialect:
-                self._lessons.add(self._identity, self._model, taken.without - dialect.without)
+            taken = inquiry.dialect_taken(tried)
+            if found := sorted(taken.without - tried.without):
+                self._learnt, self._learnt_at = self.dialect.less(*found), time.time()
+                if self._on_adapted:
+                    self._on_adapted(self._model, found)
             return taken
         finally:
             self._inquiring.release()
@@ -157,25 +135,38 @@ class ChatGenerator:
     def _last_resorts(
         self, request: ChatRequest, dialect: Dialect, rejected: CallFailed
     ) -> Iterator[tuple[ChatRequest, Dialect]]:
-        """Other ways to put the same text, before it is blamed. They teach nothing."""
-        for cheaper in self._with_lower_budgets(request):
-            yield cheaper, dialect
-        if rejected.failure is Failure.BAD_REQUEST:
-            room = 1 if request.max_tokens > self._budget else _ROOM_TO_REASON
-            yield replace(request, max_tokens=request.max_tokens * room), dialect.plainest(request)
-
-    def _with_lower_budgets(self, request: ChatRequest) -> Iterator[ChatRequest]:
-        """Takes back, by steps, what a remedy has added."""
+        """Other ways to put the same text. They teach nothing."""
         raised_by = request.max_tokens - self._budget
         if raised_by > 0 and self._extra.keys().isdisjoint(_BUDGET_FIELDS):
+            # Takes back, by steps, what a remedy has added.
             for extra in (raised_by // 2, raised_by // 4, 0):
-                yield replace(request, max_tokens=self._budget + extra)
+                yield replace(request, max_tokens=self._budget + extra), dialect
+        if not is_unpaid(rejected) and rejected.failure is not Failure.CONTEXT_OVERFLOW:
+            room = 1 if raised_by > 0 else _ROOM_TO_REASON
+            yield replace(request, max_tokens=request.max_tokens * room), dialect.plainest(request)
+
+    def _blame(self, rejected: CallFailed, inquiry: Inquiry, dialect: Dialect) -> CallFailed:
+        """Whose fault it is that the text was not taken in any form."""
+        if rejected.failure is Failure.CONTEXT_OVERFLOW:
+            return rejected
+        if not is_unpaid(rejected):
+            # The server takes other texts, whatever its words look like, such as a wrong key.
+            return CallFailed(Failure.BAD_REQUEST, rejected.detail, status=rejected.status)
+        # OpenRouter gives a 402 also when the balance does not cover one large request.
+        complaint = inquiry.complaint(dialect)
+        if complaint and is_unpaid(complaint):
+            return of_the_account(complaint)
+        # A balance that covers only trivial texts must not fail a whole queue, chunk by chunk.
+        self._too_dear_in_a_row += 1
+        if self._too_dear_in_a_row > FEW_CHUNKS:
+            return rejected
+        return CallFailed(Failure.CONTEXT_OVERFLOW, rejected.detail, status=rejected.status)
 
     def _body(self, request: ChatRequest, dialect: Dialect) -> dict[str, Any]:
         body = {"model": self._model} | dialect.body(request) | self._extra
         return {name: value for name, value in body.items() if value is not None}
 
-    def _send(self, request: ChatRequest, dialect: Dialect, call: _Call) -> Completion:
+    def _send(self, call: _Call, request: ChatRequest, dialect: Dialect) -> Completion:
         response = self._endpoint.post(self._body(request, dialect), call.deadline)
         if response.status == 200:
             with suppress(ValidationError):
@@ -188,25 +179,17 @@ class ChatGenerator:
         raise failure_of(response, self._endpoint)
 
     def _read(
-        self, completion: Completion, request: ChatRequest, dialect: Dialect, call: _Call
+        self, call: _Call, completion: Completion, request: ChatRequest, dialect: Dialect
     ) -> ChatReply:
         body = self._body(request, dialect)
         sent = [body[name] for name in _BUDGET_FIELDS if isinstance(body.get(name), int)]
-        budget = max(sent, default=0)
-        reply = reply_of(completion, budget, request, self._endpoint.redact)
-        if was_cut(
-            completion,
-            request,
-            lambda longer: self._send(longer, dialect, call),
-            lambda: ollama_context(self._endpoint, self._model, call.deadline),
-        ):
+        reply = reply_of(completion, max(sent, default=0), request, self._endpoint.redact)
+        send = partial(self._send, call, dialect=dialect)
+        context_size = partial(ollama_context, self._endpoint, self._model, call.deadline)
+        if was_cut(completion, request, send, context_size):
             read = reply.usage and reply.usage.prompt_tokens
-            detail = (
-                f"the context was full with {read} tokens; for Ollama, raise OLLAMA_CONTEXT_LENGTH"
+            raise CallFailed(
+                Failure.CONTEXT_OVERFLOW,
+                f"the context was full with {read} tokens; for Ollama, raise OLLAMA_CONTEXT_LENGTH",
             )
-            raise CallFailed(Failure.CONTEXT_OVERFLOW, detail)
         return reply
-
-
-def _is_unpaid(failed: CallFailed) -> bool:
-    return failed.status == 402 and failed.failure is Failure.QUOTA_SPENT

@@ -10,8 +10,8 @@ from contextlib import suppress
 from dataclasses import replace
 
 from sumgate.backends.completions import Completion, usage_of
+from sumgate.backends.failures import is_rejection
 from sumgate.backends.http import Endpoint
-from sumgate.backends.inquiry import is_rejection
 from sumgate.models.calls import CallFailed, ChatRequest
 
 # Half of the tokens at a prompt's start that a model keeps (`num_keep`): 4, or 24 for Llama 3.

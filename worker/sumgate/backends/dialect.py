@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 from hashlib import sha256
 from typing import Any, Literal
@@ -95,26 +94,10 @@ class Dialect:
         return messages
 
 
-class Lessons:
-    """What each model has been found to refuse. Workers replace it with one that they share."""
-
-    def __init__(self) -> None:
-        self._known: dict[str, frozenset[str]] = {}
-
-    def recall(self, identity: str, *, fresh: bool = False) -> frozenset[str]:
-        """`fresh` is set after a refusal, about which someone else may know more by now."""
-        return self._known.get(identity, frozenset())
-
-    def add(self, identity: str, model: str, parts: Iterable[str]) -> None:
-        self._known[identity] = self._known.get(identity, frozenset()).union(parts)
-
-
-def digest(value: object) -> str:
-    return sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
-
-
 def _scoped(part: str, request: ChatRequest) -> str:
-    return f"{part}@{digest(request.schema)}" if request.custom else part
+    if not request.custom:
+        return part
+    return f"{part}@{sha256(json.dumps(request.schema, sort_keys=True).encode()).hexdigest()[:16]}"
 
 
 def _letters(text: str) -> str:

@@ -4,22 +4,30 @@ import math
 import re
 import threading
 import time
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
 
 import torch
-from transformers import AutoModelForSequenceClassification
+from torch.nn.functional import normalize
+from transformers import AutoModel, AutoModelForSequenceClassification, AutoTokenizer
+from transformers.utils import logging
 
-from sumgate.backends.alignment import Aligner
-from sumgate.backends.pretrained import batches, load
-from sumgate.errors import SettingsError
+from sumgate.backends import hub
+from sumgate.errors import SettingsError, SumgateError
 from sumgate.language import tags
 from sumgate.language.detect import language_of
 from sumgate.models.calls import CallFailed, Failure, Verification
 from sumgate.text.passages import Passages, sentences_of
 
+T = TypeVar("T")
+
 _SETTING = "SUMGATE_VERIFIER_MODEL"
 _MAX_TOKENS = 512
+# The length that sentence encoders are trained on.
+_ENCODER_TOKENS = 128
+_BATCH = 8
 # Models for one language have up to about half as many tokens, and those for many have more.
 _MANY_LANGUAGES = 200_000
 # Support is bent, so that the cut which benchmarks/verifier.py chooses is a score of 0.5.
@@ -53,7 +61,7 @@ class _Premise(NamedTuple):
 
 class EntailmentVerifier:
     def __init__(self, name_or_folder: str, encoder: str, *, timeout: float) -> None:
-        self._tokenizer, self._model = load(
+        self._tokenizer, self._model = _load(
             AutoModelForSequenceClassification, name_or_folder, _SETTING
         )
         labels = {place: str(name) for place, name in self._model.config.id2label.items()}
@@ -93,7 +101,7 @@ class EntailmentVerifier:
         pairs = list(zip(self._premises(source, asked, deadline), asked, strict=True))
         pairs.sort(key=lambda pair: len(pair[0].text) + len(pair[1]))
         support = {}
-        for batch in batches(pairs, deadline):
+        for batch in _batches(pairs, deadline):
             found = self.infer([(premise.text, claim) for premise, claim in batch])
             for (premise, claim), inference in zip(batch, found, strict=True):
                 support[claim] = premise.support(inference)
@@ -126,3 +134,64 @@ class EntailmentVerifier:
         with torch.inference_mode():
             rows = self._model(**tokens).logits.softmax(-1).tolist()
         return [Inference(row[self._entailed], sum(row[n] for n in self._against)) for row in rows]
+
+
+class Aligner:
+    """Finds the passage that a claim is about by its meaning, where the two share no words."""
+
+    def __init__(self, name_or_folder: str) -> None:
+        self._tokenizer, self._model = _load(AutoModel, name_or_folder, "SUMGATE_VERIFIER_ENCODER")
+
+    def nearest(
+        self, source: str, claims: Sequence[str], deadline: float
+    ) -> list[tuple[str, float]]:
+        """For each claim, a sentence or two neighbouring ones, and their cosine with it."""
+        sentences = sentences_of(source) or [source]
+        vectors = self._embed([*sentences, *claims], deadline)
+        singles, asked = vectors[: len(sentences)], vectors[len(sentences) :]
+        passages = [*sentences, *map(" ".join, pairwise(sentences))]
+        candidates = torch.cat([singles, normalize(singles[:-1] + singles[1:])])
+        cosines, places = (asked @ candidates.T).max(dim=1)
+        return list(zip((passages[n] for n in places.tolist()), cosines.tolist(), strict=True))
+
+    def _embed(self, texts: Sequence[str], deadline: float) -> torch.Tensor:
+        """The mean of each text's tokens, at unit length."""
+        sums = []
+        for batch in _batches(texts, deadline):
+            tokens = self._tokenizer(
+                batch,
+                padding=True,
+                truncation=True,
+                max_length=_ENCODER_TOKENS,
+                return_tensors="pt",
+            )
+            with torch.inference_mode():
+                states = self._model(**tokens).last_hidden_state
+            sums.append((states * tokens["attention_mask"].unsqueeze(-1)).sum(dim=1))
+        return normalize(torch.cat(sums))
+
+
+def _load(kind: Any, name_or_folder: str, setting: str) -> tuple[Any, Any]:
+    """The tokenizer and the model. `kind` is one of the library's `AutoModel` classes."""
+    folder = Path(name_or_folder).expanduser()
+    logging.disable_progress_bar()
+    try:
+        if not folder.is_dir():
+            folder = hub.download(name_or_folder)
+        hub.model_files(folder, name_or_folder)
+        tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        # Some are stored in half precision, which is slow on a CPU.
+        model = kind.from_pretrained(
+            folder, dtype=torch.float32, use_safetensors=True, trust_remote_code=False
+        )
+    except (SumgateError, OSError, RuntimeError, ValueError, MemoryError) as error:
+        cause = " ".join(str(error).split())[:400]
+        raise SettingsError(f"{setting}: cannot load it: {cause}") from None
+    return tokenizer, model.eval()
+
+
+def _batches(items: Sequence[T], deadline: float) -> Iterator[Sequence[T]]:
+    for start in range(0, len(items), _BATCH):
+        if time.monotonic() > deadline:
+            raise CallFailed(Failure.TIMEOUT, "not all claims scored before the deadline")
+        yield items[start : start + _BATCH]

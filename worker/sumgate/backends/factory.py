@@ -5,34 +5,24 @@ Each is imported only when it is built, so that judge processes never load an HT
 
 import threading
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import partial
 
 from pydantic import SecretStr
 
-from sumgate.backends.contract import (
-    OnlyTranslator,
-    PluggedGenerator,
-    PluggedTranslator,
-    PluggedVerifier,
-)
-from sumgate.backends.dialect import Lessons
+from sumgate.backends.plugged import PluggedGenerator, PluggedTranslator, PluggedVerifier
+from sumgate.backends.translators import ChatTranslator, OnlyTranslator
 from sumgate.errors import SettingsError, needs_extra
 from sumgate.models.calls import Generator, Translator, Verifier
 from sumgate.profiles import in_profile
 from sumgate.settings.all import Settings
+from sumgate.settings.backends import BackendSettings
 
-# The settings that back ends go by begin with one of these.
-_USED = (
-    "generator",
-    "model",
-    "fallback",
-    "translator",
-    "verifier",
-    "translation_template",
-    "keep_terms",
-)
-_PLUGGABLE = ("generator", "translator", "fallback_translator", "verifier")
+OnAdapted = Callable[[str, list[str]], None]
+
+_NOT_FOR_BUILDING = {"system_template", "summary_template", "title_template", "verify_share"}
+_FOR_BUILDING = [*BackendSettings.model_fields.keys() - _NOT_FOR_BUILDING, "keep_terms"]
 _MOST_SHARED = 32
 
 
@@ -47,49 +37,53 @@ class Backends:
     verifier: Verifier | None = None
 
 
-def build_backends(settings: Settings, lessons: Lessons | None = None) -> Backends:
+def build_backends(settings: Settings, on_adapted: OnAdapted | None = None) -> Backends:
     """Call it after the fork. It may fetch a model, but calls none. Raises `SettingsError`."""
-    first, second = _first_model(settings, lessons), _fallback_model(settings, lessons)
-    # When the first model has already tried a translation, the second one gets the retry.
-    retrying = second if second and settings.translator == "model" else first
+    chat = partial(_chat_model, settings, on_adapted)
+    first = chat(settings.model)
+    if ":" in settings.generator:
+        first = PluggedGenerator("SUMGATE_GENERATOR", settings.generator, settings)
+    second = chat(
+        settings.fallback_model, settings.fallback_model_url, settings.fallback_model_api_key
+    )
     translator = _translator("translator", first, settings)
     if translator and settings.fallback_translator in (None, settings.translator):
         translator = OnlyTranslator(translator)
+    retrying = second if _second_model_retranslates(settings) else first
     return Backends(
         generator=first if settings.has_generator else None,
         fallback_generator=second if settings.has_fallback_generator else None,
         translator=translator,
         fallback_translator=_translator("fallback_translator", retrying, settings),
-        verifier=build_verifier(settings, lessons),
+        verifier=build_verifier(settings, on_adapted),
     )
 
 
 class SharedBackends:
     """Settings that agree on their back ends share them, so that a local model is loaded once."""
 
-    def __init__(self, lessons: Lessons | None = None) -> None:
-        self._lessons = lessons or Lessons()
+    def __init__(self, on_adapted: OnAdapted | None = None) -> None:
+        self._on_adapted = on_adapted
         self._built: deque[tuple[list[object], Backends]] = deque(maxlen=_MOST_SHARED)
         self._building = threading.Lock()
 
     def of(self, settings: Settings) -> Backends:
-        kinds = (getattr(settings, name) for name in _PLUGGABLE)
         # A plug-in is given the settings, and may go by any of them.
-        used = "" if any(":" in kind for kind in kinds if kind) else _USED
-        key = [getattr(settings, name) for name in Settings.model_fields if name.startswith(used)]
+        names = Settings.model_fields if settings.has_plugged_backend else _FOR_BUILDING
+        key = [getattr(settings, name) for name in names]
         with self._building:
             backends = next((same for its_key, same in self._built if its_key == key), None)
             if backends is None:
-                backends = build_backends(settings, self._lessons)
+                backends = build_backends(settings, self._on_adapted)
                 self._built.append((key, backends))
         return backends
 
 
 def build_for_profiles(
-    settings: Settings, lessons: Lessons | None = None
+    settings: Settings, on_adapted: OnAdapted | None = None
 ) -> dict[str | None, Backends]:
     """For each profile's name."""
-    shared, by_name = SharedBackends(lessons), dict[str | None, Backends]()
+    shared, by_name = SharedBackends(on_adapted), dict[str | None, Backends]()
     for name in (None, *settings.profiles):
         with in_profile(name):
             by_name[name] = shared.of(settings.of(name))
@@ -101,50 +95,53 @@ def with_generator(backends: Backends, first: Generator, settings: Settings) -> 
     backends = replace(backends, generator=first)
     if settings.translator == "model":
         backends.translator = _translator("translator", first, settings)
-    if settings.fallback_translator == "model" and not (
-        settings.fallback_model and settings.translator == "model"
-    ):
+    if settings.fallback_translator == "model" and not _second_model_retranslates(settings):
         backends.fallback_translator = _translator("fallback_translator", first, settings)
     return backends
 
 
-def _first_model(settings: Settings, lessons: Lessons | None) -> Generator | None:
-    if ":" in settings.generator:
-        return PluggedGenerator("SUMGATE_GENERATOR", settings.generator, settings)
-    return _chat_model(settings, lessons)
+def build_verifier(settings: Settings, on_adapted: OnAdapted | None = None) -> Verifier | None:
+    if not settings.verifier:
+        return None
+    from sumgate.backends.verifiers import ChatVerifier, nli_verifier
+
+    if settings.verifier == "nli":
+        return nli_verifier(settings)
+    if settings.verifier == "model":
+        name = settings.verifier_model or settings.model
+        url, key = settings.verifier_url, settings.verifier_api_key
+        chat = _chat_model(settings, on_adapted, name, url, key)
+        return ChatVerifier(chat, settings.model_max_tokens) if chat else None
+    return PluggedVerifier("SUMGATE_VERIFIER", settings.verifier, settings)
 
 
-def _fallback_model(settings: Settings, lessons: Lessons | None) -> Generator | None:
-    url, key = settings.fallback_model_url, settings.fallback_model_api_key
-    return _chat_model(_for_model(settings.fallback_model, url, key, settings), lessons)
+def _second_model_retranslates(settings: Settings) -> bool:
+    """The first model has had its try at a translation by then."""
+    return bool(settings.fallback_model) and settings.translator == "model"
 
 
-def _for_model(
-    name: str | None, url: SecretStr | None, key: SecretStr | None, settings: Settings
-) -> Settings:
-    """Another model, on the first one's server unless it has its own."""
-    own: dict[str, object] = {"model": name}
-    if url:
-        own |= {"model_url": url, "model_headers": {}, "model_body": {}}
-    if url or key:
-        own["model_api_key"] = key
-    return settings.model_copy(update=own)
-
-
-def _chat_model(settings: Settings, lessons: Lessons | None) -> Generator | None:
-    if not (settings.model_url and settings.model):
+def _chat_model(
+    settings: Settings,
+    on_adapted: OnAdapted | None,
+    name: str | None,
+    own_url: SecretStr | None = None,
+    own_key: SecretStr | None = None,
+) -> Generator | None:
+    """A model with a server of its own gets none of the first server's key and extras."""
+    url = own_url or settings.model_url
+    if not (name and url):
         return None
     from sumgate.backends.chat import ChatGenerator
 
     return ChatGenerator(
-        settings.model_url,
-        settings.model,
+        url,
+        name,
         timeout=settings.model_timeout_seconds,
-        key=settings.model_api_key,
-        headers=settings.model_headers,
-        body=settings.model_body,
+        key=own_key if own_url or own_key else settings.model_api_key,
+        headers=None if own_url else settings.model_headers,
+        body=None if own_url else settings.model_body,
         budget=settings.model_max_tokens,
-        lessons=lessons,
+        on_adapted=on_adapted,
     )
 
 
@@ -152,11 +149,9 @@ def _translator(setting: str, chat: Generator | None, settings: Settings) -> Tra
     kind: str | None = getattr(settings, setting)
     timeout = settings.model_timeout_seconds
     if kind == "model" and chat:
-        from sumgate.backends.translators import ChatTranslator
-
         return ChatTranslator(chat, settings)
     if kind == "libretranslate" and settings.translator_url:
-        from sumgate.backends.translators import LibreTranslate
+        from sumgate.backends.libretranslate import LibreTranslate
 
         key = settings.translator_api_key
         return LibreTranslate(settings.translator_url, timeout=timeout, key=key)
@@ -170,35 +165,3 @@ def _translator(setting: str, chat: Generator | None, settings: Settings) -> Tra
     if kind and ":" in kind:
         return PluggedTranslator(f"SUMGATE_{setting.upper()}", kind, settings)
     return None
-
-
-def build_verifier(settings: Settings, lessons: Lessons | None = None) -> Verifier | None:
-    if settings.verifier == "nli":
-        from sumgate.backends.nli_choice import NliForTheLanguage
-
-        load = partial(
-            _entailment, encoder=settings.verifier_encoder, timeout=settings.model_timeout_seconds
-        )
-        if settings.verifier_model:
-            return load(settings.verifier_model)
-        return NliForTheLanguage(load, settings.language)
-    if settings.verifier == "model":
-        from sumgate.backends.chat_verifier import ChatVerifier
-
-        name = settings.verifier_model or settings.model
-        own = _for_model(name, settings.verifier_url, settings.verifier_api_key, settings)
-        chat = _chat_model(own, lessons)
-        return ChatVerifier(chat, settings.model_max_tokens) if chat else None
-    if settings.verifier:
-        return PluggedVerifier("SUMGATE_VERIFIER", settings.verifier, settings)
-    return None
-
-
-@cache
-def _entailment(model: str, encoder: str, timeout: float) -> Verifier:
-    """Loaded once in a process, whatever else its profiles differ in."""
-    try:
-        from sumgate.backends.entailment import EntailmentVerifier
-    except ImportError as error:
-        raise SettingsError(f"{needs_extra('SUMGATE_VERIFIER: nli', 'verify')} ({error})") from None
-    return EntailmentVerifier(model, encoder, timeout=timeout)

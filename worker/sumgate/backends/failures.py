@@ -10,7 +10,7 @@ from email.utils import mktime_tz, parsedate_tz
 from sumgate import clock
 from sumgate.backends.http import Endpoint, Response
 from sumgate.models.calls import CallFailed, Failure
-from sumgate.policy.outages import NEEDS_A_PERSON
+from sumgate.policy.outages import NEEDS_A_PERSON, OWN
 
 # Servers disagree on statuses, so their words are read first: (statuses, words, failure).
 # For a chat server's 400 that is only a first guess, which inquiry.py puts to the test.
@@ -79,6 +79,15 @@ def failure_of(response: Response, endpoint: Endpoint) -> CallFailed:
     if figures := _FIGURES.search(words):
         failed.within_limit = int(figures[2]) <= int(figures[1])
     return failed
+
+
+def is_rejection(failed: CallFailed) -> bool:
+    """The server is up, and will not take this request."""
+    return failed.failure in OWN or failed.status in (400, 422)
+
+
+def is_unpaid(failed: CallFailed) -> bool:
+    return failed.status == 402 and failed.failure is Failure.QUOTA_SPENT
 
 
 def of_the_account(failed: CallFailed) -> CallFailed:

@@ -15,20 +15,14 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from sumgate.backends.dialect import MAX_TOKENS, Dialect
-from sumgate.backends.failures import of_the_account
+from sumgate.backends.failures import is_rejection, of_the_account
 from sumgate.models.calls import CallFailed, ChatRequest, Failure
-from sumgate.policy.outages import OWN
 
 _UNSUPPORTED = re.compile(
     r"unsupported|not support|n't support|unknown|unrecogni[sz]ed|not permitted|not allowed"
     r"|not enabled|extra_forbidden|unexpected keyword|one of"
 )
 _BUDGET = re.compile(r"max_\w*tokens|in the completion|output tokens")
-
-
-def is_rejection(failed: CallFailed) -> bool:
-    """The server is up, and will not take this request."""
-    return failed.failure in OWN or failed.status in (400, 422)
 
 
 def needs_inquiry(failed: CallFailed, request: ChatRequest, dialect: Dialect) -> bool:

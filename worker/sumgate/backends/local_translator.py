@@ -15,7 +15,7 @@ import ctranslate2
 from langcodes import Language
 from sentencepiece import SentencePieceProcessor
 
-from sumgate.backends.contract import LanguageMissing, by_language
+from sumgate.backends.translators import LanguageMissing, by_language
 from sumgate.errors import SettingsError
 from sumgate.language.tags import language_in
 from sumgate.models.calls import CallFailed, Failure, Text, Translation

@@ -10,7 +10,6 @@ from sumgate.models.work import Known
 from sumgate.policy.admission import Submission
 from sumgate.profiles import Profiles
 from sumgate.settings.all import Settings
-from sumgate.settings.load import misspelt_variables
 
 COLOURS = {"accept": "green", "regenerate": "red", "invalid": "magenta"}
 
@@ -26,8 +25,6 @@ class Unreadable(NamedTuple):
 
 
 def read_lines(path: str, sources: str | None, settings: Settings) -> Iterator[Line | Unreadable]:
-    for wrong, meant in misspelt_variables().items():
-        complain(f"{wrong} sets nothing; is it {meant}?")
     profiles = Profiles(settings)
     # A document is forgotten with its last chunk, so that memory stays flat.
     unfinished: dict[tuple[str | None, str], tuple[Known, set[int]]] = {}

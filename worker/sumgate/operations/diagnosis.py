@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from itertools import chain
 
 from sumgate.backends.chat import ChatGenerator
-from sumgate.backends.dialect import LIMITS, Dialect, Format, Lessons
+from sumgate.backends.dialect import LIMITS, Dialect, Format
 from sumgate.backends.factory import Backends, build_for_profiles
 from sumgate.errors import SumgateError
 from sumgate.language.detect import language_of
@@ -34,7 +34,6 @@ from sumgate.rules.case import Task
 from sumgate.rules.rulebook import Rulebook
 from sumgate.rules.verdicts import judge_translation
 from sumgate.settings.all import Settings
-from sumgate.settings.load import misspelt_variables
 from sumgate.settings.rules import RuleSettings
 from sumgate.shapes.bullets import BULLETS
 from sumgate.store.fitness import problems
@@ -94,25 +93,8 @@ class Check:
     fix: str | None = None
 
 
-class _FleetsAndOwn(Lessons):
-    """Starts from what the workers have learnt, and tells them nothing."""
-
-    def __init__(self, settings: Settings) -> None:
-        super().__init__()
-        self._settings = settings
-
-    def recall(self, identity: str, *, fresh: bool = False) -> frozenset[str]:
-        if identity not in self._known:
-            self._known[identity] = frozenset()
-            with suppress(SumgateError), closing(Store(self._settings)) as store:
-                self._known[identity] = store.jobs.lessons(identity)
-        return self._known[identity]
-
-
 def examine(settings: Settings, *, source: str | None, target: str | None) -> Iterator[Check]:
     """Runs every check, also after one has failed. The translator is tried on `source`."""
-    for wrong, meant in misspelt_variables().items():
-        yield Check("settings", Status.WARN, f"{wrong} sets nothing", f"did you mean {meant}?")
     try:
         yield from _check_redis(settings)
     except SumgateError as error:
@@ -169,7 +151,7 @@ def _found_and_fix(problem: str) -> tuple[str, str | None]:
 
 def _check_profiles(settings: Settings, source: str | None, target: str | None) -> Iterator[Check]:
     """Back ends that several profiles share are tried once."""
-    profiles, built = Profiles(settings), build_for_profiles(settings, _FleetsAndOwn(settings))
+    profiles, built = Profiles(settings), build_for_profiles(settings)
     tried: list[Backends] = []
     for profile in profiles:
         backends, checks = built[profile.name], list[Iterator[Check]]()

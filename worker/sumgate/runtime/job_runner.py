@@ -20,7 +20,6 @@ from sumgate.policy.outages import NEEDS_A_PERSON
 from sumgate.policy.routing import queue_of
 from sumgate.profiles import Profiles
 from sumgate.runtime.calling import Outcome, attempt
-from sumgate.runtime.fleet_lessons import FleetLessons
 from sumgate.runtime.leases import Leases
 from sumgate.runtime.model_calls import Work, plan_call
 from sumgate.runtime.routes import route_of, routes_of
@@ -48,7 +47,7 @@ class JobRunner:
         self._store = store
         self._settings = store.settings
         self._profiles = profiles
-        self._backends = build_for_profiles(store.settings, FleetLessons(store))
+        self._backends = build_for_profiles(store.settings, _log_adapted)
         self._routes = routes_of(store.settings)
         self._leases = leases
 
@@ -203,3 +202,7 @@ def _log_breaker(queue: Queue, server: str, report: CallReport) -> None:
         )
     else:
         log.warning("breaker_opened", server=server, failure=report.failure)
+
+
+def _log_adapted(model: str, without: list[str]) -> None:
+    log.warning("model_adapted", model=model, without=without)

@@ -6,7 +6,6 @@ import structlog
 
 from sumgate.errors import StoreError, StoreUnavailable
 from sumgate.runtime.background import RETRY_SECONDS, is_news
-from sumgate.settings.load import misspelt_variables
 from sumgate.store.fitness import problems
 from sumgate.store.store import Store
 
@@ -29,8 +28,6 @@ def wait_for_redis(store: Store) -> None:
 def warn_about_setup(store: Store) -> None:
     for problem in problems(store.database, store.settings):
         log.warning("redis_unsafe", message=str(problem))
-    for variable, resembled in misspelt_variables().items():
-        log.warning("unknown_setting", message=f"{variable} sets nothing; is it {resembled}?")
 
 
 def _require_fitness(store: Store) -> None:

@@ -213,6 +213,11 @@ class BackendSettings(SettingsGroup):
         return self.translator != "model" or self._has_chat_model
 
     @property
+    def has_plugged_backend(self) -> bool:
+        kinds = (self.generator, self.translator, self.fallback_translator, self.verifier)
+        return any(":" in kind for kind in kinds if kind)
+
+    @property
     def _has_chat_model(self) -> bool:
         return self.model_url is not None or ":" in self.generator
 

@@ -1,55 +1,53 @@
-"""Reads the settings: the environment wins over `.env`, which wins over the TOML file."""
+"""Reads the settings. Each layer wins over the one before it:
 
-import os
+    the TOML file, `.env`, the environment, a profile, a caller's arguments
+
+A key never follows a profile to another server. A profile's severities add to those outside it.
+"""
+
 import re
 import tomllib
 from collections.abc import Callable
 from difflib import get_close_matches
+from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import Any
 
-from dotenv import dotenv_values
 from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+from pydantic_settings import (
+    BaseSettings,
+    DotEnvSettingsSource,
+    EnvSettingsSource,
+    TomlConfigSettingsSource,
+)
 
 from sumgate.errors import SettingsError
 from sumgate.settings.all import PROFILE_SETTINGS, Settings
 from sumgate.settings.group import json_object
-from sumgate.settings.rules import SWITCHES
 
 PREFIX = "SUMGATE_"
 CONFIG = "SUMGATE_CONFIG"
 
-
-# What belongs to a server must not be sent to another one that a profile names.
-_GOES_WITH = {
-    "model_url": ("model_api_key", "model_headers", "model_body"),
-    "fallback_model_url": ("fallback_model_api_key",),
-    "verifier_url": ("verifier_api_key",),
-    "translator_url": ("translator_api_key",),
-}
-
 Table = dict[str, Any]
 
 
-def load_settings(**overrides: object) -> Settings:
-    """Raises `SettingsError`, which names the setting and never repeats a secret."""
-    values, tables = _read(overrides)
+def load_settings(**arguments: object) -> Settings:
+    """With all profiles. Raises `SettingsError`, which names the setting but never a secret."""
+    values, tables = _read(arguments)
     settings = _validated(values, variable)
     profiles = {name: _profile(name, values, table) for name, table in tables.items()}
     return settings.model_copy(update={"profiles": profiles}) if profiles else settings
 
 
-def load_profile(name: str, **overrides: object) -> Settings | None:
-    """One profile's settings, if there is such a profile. Here `overrides` beat its own too."""
-    values, tables = _read(overrides)
+def load_profile(name: str, **arguments: object) -> Settings | None:
+    """One profile's settings, if there is such a profile, with `arguments` laid over them."""
+    values, tables = _read(arguments)
     if name not in tables:
         return None
-    table = dict(tables[name])
-    for url in _GOES_WITH.keys() & table.keys() & overrides.keys():
-        if overrides[url] != table[url]:
-            table = {key: value for key, value in table.items() if key not in _GOES_WITH[url]}
-    explicit = {key: value for key, value in overrides.items() if key in PROFILE_SETTINGS}
-    return _profile(name, values, table | explicit)
+    given = {key: value for key, value in arguments.items() if key in PROFILE_SETTINGS}
+    # A profile that names no server is on the one that the arguments name.
+    return _profile(name, values, _laid_over(given | tables[name], given))
 
 
 def profile_tables() -> dict[str, Table]:
@@ -57,16 +55,62 @@ def profile_tables() -> dict[str, Table]:
     return _read({})[1]
 
 
-def _read(overrides: Table) -> tuple[Table, dict[str, Table]]:
-    variables = {name: value for name, value in _variables().items() if value}
-    named = {name: variables.get(variable(name)) for name in Settings.model_fields}
+def variable(name: str) -> str:
+    return PREFIX + name.upper()
+
+
+def _read(arguments: Table) -> tuple[Table, dict[str, Table]]:
+    """The values outside the profiles, and each profile's table."""
+    variables = _variables()
+    file = _toml(variables.pop("config", None))
+    _refuse_unknown(variables, variable)
+    _refuse_unknown(file | arguments, repr)
     values: Table = {}
     tables: dict[str, Table] = {}
-    for layer in (_toml(variables.get(CONFIG)), {k: v for k, v in named.items() if v}, overrides):
+    for layer in (file, variables, arguments):
         values |= layer
         for name, table in _tables(values.pop("profiles", {})).items():
             tables[name] = tables.get(name, {}) | table
     return values, tables
+
+
+def _variables() -> dict[str, str]:
+    """All of ours, by their settings' names. An empty one also unsets its line in `.env`."""
+    try:
+        dotenv = DotEnvSettingsSource(BaseSettings, ".env", "utf-8-sig", case_sensitive=True)
+    except (OSError, UnicodeError) as error:
+        raise SettingsError(f"cannot read .env as UTF-8: {error}") from None
+    found = {**dotenv.env_vars, **EnvSettingsSource(BaseSettings, case_sensitive=True).env_vars}
+    return {
+        name.removeprefix(PREFIX).lower(): value
+        for name, value in found.items()
+        if name.startswith(PREFIX) and value and not _is_from_kubernetes(name, value)
+    }
+
+
+def _is_from_kubernetes(name: str, value: str) -> bool:
+    """It gives every pod such variables for a service named `sumgate` or `sumgate-redis`."""
+    if name.endswith("_PORT") and value.startswith(("tcp://", "udp://", "sctp://")):
+        return True
+    return bool(re.search(r"_SERVICE_(HOST|PORT)(_|$)|_PORT_\d+_(TCP|UDP|SCTP)(_|$)", name))
+
+
+class _TomlSource(TomlConfigSettingsSource):
+    def _read_file(self, file_path: Path | Traversable) -> Table:
+        """The library's own reader refuses the byte order mark that Windows editors write."""
+        return tomllib.loads(file_path.read_text(encoding="utf-8-sig"))
+
+
+def _toml(named: str | None) -> Table:
+    path = Path(named or "sumgate.toml").expanduser()
+    if not path.is_file():
+        if named:
+            raise SettingsError(f"{CONFIG}: cannot read {path}: there is no such file")
+        return {}
+    try:
+        return _TomlSource(BaseSettings, path).toml_data
+    except (OSError, ValueError) as error:
+        raise SettingsError(f"{CONFIG}: cannot read {path}: {error}") from None
 
 
 def _tables(profiles: object) -> dict[str, Table]:
@@ -82,93 +126,70 @@ def _tables(profiles: object) -> dict[str, Table]:
     return tables
 
 
-def _profile(name: str, values: Table, table: Table) -> Settings:
-    place = f"profile {name!r}: "
-    for setting in table.keys() & Settings.model_fields.keys() - PROFILE_SETTINGS:
-        raise SettingsError(f"{place}{setting} is the same for all profiles; set it outside them")
-    inherited = dict(values)
-    for url, belongings in _GOES_WITH.items():
-        if table.get(url, values.get(url)) != values.get(url):
-            # A fallback model with no server of its own is on the first model's.
-            shared = url == "model_url" and not values.get("fallback_model_url")
-            for setting in belongings + shared * ("fallback_model", "fallback_model_api_key"):
-                inherited.pop(setting, None)
-    moved = table.get("model_url", values.get("model_url")) != values.get("model_url")
-    if moved and not values.get("verifier_url"):
-        inherited.pop("verifier_api_key", None)  # it was for the first model's server
-    # TOML has no null, so an empty text stands for the default.
-    merged = {setting: value for setting, value in (inherited | table).items() if value != ""}
-    settings = _validated(merged, str, place)
-    if values.get("severity") and table.get("severity") != "":
-        # A profile's own switch, such as `retouched = false`, beats a severity that it inherits.
-        outer = _validated({"severity": values["severity"]}, str).severity.items()
-        merged["severity"] = {
-            rule: level for rule, level in outer if SWITCHES.get(rule) not in table
-        }
-        merged["severity"] |= settings.severity if table.get("severity") else {}
-        settings = _validated(merged, str, place)
-    return settings
+def _profile(name: str, outside: Table, table: Table) -> Settings:
+    try:
+        _refuse_unknown(table, repr)
+        if shared := sorted(table.keys() - PROFILE_SETTINGS):
+            raise SettingsError(f"{shared[0]} is the same for all profiles; set it outside them")
+        # TOML has no null, so an empty text stands for the default.
+        values = {key: value for key, value in _laid_over(outside, table).items() if value != ""}
+        if outside.get("severity") and table.get("severity") != "":
+            values["severity"] = _severities(outside) | _severities(table)
+        return _validated(values, str)
+    except SettingsError as error:
+        raise SettingsError(f"profile {name!r}: {error}") from None
 
 
-def _validated(values: Table, spelt: Callable[[str], str], place: str = "") -> Settings:
+def _laid_over(below: Table, above: Table) -> Table:
+    """What belongs to a server is left behind when `above` names another."""
+    belongings = {
+        "model_url": ["model_api_key", "model_headers", "model_body"],
+        "fallback_model_url": ["fallback_model_api_key"],
+        "verifier_url": ["verifier_api_key"],
+        "translator_url": ["translator_api_key"],
+    }
+    # With no server of their own, these are on the first model's.
+    if not below.get("fallback_model_url"):
+        belongings["model_url"] += ["fallback_model", "fallback_model_api_key"]
+    if not below.get("verifier_url"):
+        belongings["model_url"].append("verifier_api_key")
+    moved = [url for url in belongings if url in above and above[url] != below.get(url)]
+    left = {name for url in moved for name in belongings[url]}
+    return {name: value for name, value in below.items() if name not in left} | above
+
+
+def _severities(values: Table) -> Table:
+    return _validated({"severity": values.get("severity", {})}, str).severity
+
+
+def _refuse_unknown(values: Table, spelt: Callable[[str], str]) -> None:
+    known = Settings.model_fields
+    problems = []
+    for name in sorted(values.keys() - known.keys()):
+        hint = "see docs/settings.md"
+        if close := get_close_matches(name, known, 1, 0.85):
+            hint = f"did you mean {spelt(close[0])}?"
+        elif isinstance(values[name], dict):
+            hint = "in TOML, settings stand in no table but [profiles.NAME]"
+        problems.append(f"there is no setting {spelt(name)}; {hint}")
+    if problems:
+        raise SettingsError("; ".join(problems))
+
+
+def _validated(values: Table, spelt: Callable[[str], str]) -> Settings:
     try:
         return Settings.model_validate(values)
     except ValidationError as error:
-        problems = (_describe(problem, spelt) for problem in error.errors())
-        raise SettingsError(place + "; ".join(problems)) from None
+        raise SettingsError("; ".join(_describe(each, spelt) for each in error.errors())) from None
 
 
-def variable(name: str) -> str:
-    return PREFIX + name.upper()
-
-
-def misspelt_variables() -> dict[str, str]:
-    """Variables that set nothing, each with the setting that it resembles."""
-    known = Settings.model_fields
-    names = (name.removeprefix(PREFIX).lower() for name in _variables())
-    return {
-        variable(name): variable(close[0])
-        for name in names
-        if name not in known and (close := get_close_matches(name, known, 1, 0.8))
-    }
-
-
-def _variables() -> dict[str, str]:
-    found: dict[str, str | None] = {}
-    if Path(".env").is_file():
-        try:
-            found |= dotenv_values(".env", encoding="utf-8-sig")
-        except (OSError, UnicodeError) as error:
-            raise SettingsError(f"cannot read .env as UTF-8: {error}") from None
-    found |= os.environ
-    return {name: value or "" for name, value in found.items() if name.startswith(PREFIX)}
-
-
-def _toml(named: str | None) -> dict[str, Any]:
-    path = Path(named or "sumgate.toml")
-    if not named and not path.is_file():
-        return {}
-    try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError) as error:
-        raise SettingsError(f"{CONFIG}: cannot read {path}: {error}") from None
-
-
-def _describe(problem: Any, spelt: Callable[[str], str]) -> str:
-    message = str(problem["msg"]).removeprefix("Value error, ")
+def _describe(problem: ErrorDetails, spelt: Callable[[str], str]) -> str:
+    message = problem["msg"].removeprefix("Value error, ")
     if not problem["loc"]:
         return message
     name = str(problem["loc"][0])
-    if problem["type"] == "extra_forbidden":
-        close = get_close_matches(name, Settings.model_fields, 1)
-        hint = (
-            f"did you mean {close[0]!r}?"
-            if close
-            else "in TOML, settings stand in no table but [profiles.NAME]"
-        )
-        return f"there is no setting {name!r}; {hint}"
     if name == "severity" and problem["type"] == "enum":
         message = f"{problem['loc'][1]} must be off, warn, hold or regenerate"
-    elif message.endswith("valid dictionary"):
+    elif problem["type"] == "dict_type":
         message = 'must be a table or a JSON object, such as {"name": "value"}'
     return f"{spelt(name)}: {message}"
