@@ -19,7 +19,7 @@ from functools import partial
 from pathlib import Path
 
 from sumgate.errors import SumgateError
-from sumgate.files.files import read_chunks
+from sumgate.files.chunks import read_chunks
 from sumgate.files.splitting import CHUNK_BYTES, read_document
 from sumgate.models.records import ChunkStatus
 from sumgate.models.state import ChunkState

@@ -11,9 +11,9 @@ import redis
 
 from sumgate.errors import SumgateError
 from sumgate.local import cache, redis_server
+from sumgate.local.ollama import Weights
 from sumgate.local.processes import ChildEnded, running
 from sumgate.local.redis_server import private_redis
-from sumgate.local.weights import Weights
 from support.commands import alive
 from support.machine import ROOT
 from support.real_model import MODEL

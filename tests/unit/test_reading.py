@@ -7,7 +7,7 @@ import pytest
 
 from sumgate.errors import InvalidChunk, SumgateError
 from sumgate.files import reading
-from sumgate.files.files import read_chunks, read_messages
+from sumgate.files.chunks import read_chunks, read_messages
 from sumgate.settings.worker import IntakeSettings
 
 LIMITS = IntakeSettings()

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from sumgate.errors import InvalidChunk, SumgateError
-from sumgate.files.files import read_chunks, read_messages
+from sumgate.files.chunks import read_chunks, read_messages
 from sumgate.settings.worker import IntakeSettings
 
 LIMITS = IntakeSettings()

@@ -26,7 +26,7 @@ from sumgate.settings.all import Settings
 from sumgate.shapes.bullets import BULLETS
 from sumgate.shapes.shape import Shape, ShapeName
 from sumgate.shapes.summary import SUMMARY
-from sumgate.shapes.text_shape import TEXT
+from sumgate.shapes.text import TEXT
 
 SHAPES: Mapping[str, Shape] = {"summary": SUMMARY, "text": TEXT, "bullets": BULLETS}
 

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from sumgate import RuleSettings, judge
 from sumgate.errors import SettingsError
 from sumgate.profiles import load_shape
-from sumgate.shapes.values import merged
+from sumgate.shapes.joining import merged
 from support.meeting import (
     FIRST,
     IN_KOREAN,

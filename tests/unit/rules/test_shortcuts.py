@@ -8,7 +8,7 @@ import pytest
 import regex
 
 from sumgate import RuleSettings
-from sumgate.language import detector, scripts
+from sumgate.language import detect, scripts
 from sumgate.rules.copying import shared_stretches
 from sumgate.text.cleaning import is_blank
 from sumgate.text.compacting import compact, compact_lines, compact_sentences
@@ -144,4 +144,4 @@ def test_a_run_is_found_wherever_it_starts():
 
 @pytest.mark.parametrize("text", ["The ferry stays in the dock.", "Le bac reste", "zxq vkj", ""])
 def test_the_detector_knows_a_text_as_its_full_guess_does(text):
-    assert detector.is_known(text) == detector.guess(text).is_known()
+    assert detect.is_known(text) == detect.guess(text).is_known()

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sumgate.cli.terminal import complain
 from sumgate.errors import InvalidChunk
-from sumgate.files.files import read_chunks
+from sumgate.files.chunks import read_chunks
 from sumgate.models.work import Known
 from sumgate.policy.admission import Submission
 from sumgate.profiles import Profiles

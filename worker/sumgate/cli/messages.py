@@ -12,7 +12,7 @@ from sumgate.cli.options import File, Sources
 from sumgate.cli.terminal import complain, print_records
 from sumgate.client import Client, Result
 from sumgate.errors import InvalidChunk, SumgateError
-from sumgate.files.files import read_chunks
+from sumgate.files.chunks import read_chunks
 from sumgate.models.schemas import json_schemas
 from sumgate.settings.load import load_settings
 

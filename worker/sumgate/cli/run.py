@@ -14,7 +14,7 @@ from sumgate.cli.outcomes import Outcome, Tally, missing_chunks, outcome_of, sto
 from sumgate.cli.terminal import complain, console, plain, print_records
 from sumgate.cli.watch import Watch, opened_log, stopped_by_signals
 from sumgate.client import Result
-from sumgate.files.files import read_chunks
+from sumgate.files.chunks import read_chunks
 from sumgate.local.run import run_pipeline
 from sumgate.local.setup import Setup
 from sumgate.models.records import ChunkRecord, DocumentRecord

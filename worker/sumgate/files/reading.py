@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import json
 import re
 import zlib
 from collections.abc import Iterator
@@ -10,11 +9,14 @@ from contextlib import ExitStack
 from itertools import chain
 from typing import Any, NamedTuple
 
+from sumgate.decoding import encoding_of
 from sumgate.errors import InvalidChunk, SumgateError
 from sumgate.policy.parsing import not_utf8, oversized, parse_fields
 from sumgate.settings.worker import IntakeSettings
 
 _PIECE_CHARS = 2**16
+# The encoding is told from this much of the start, or from as much as a pipe has brought.
+_SAMPLE_BYTES = 2**17
 _GZIP = b"\x1f\x8b"
 _ARRAY_START = re.compile(r"\s*\[\s*(?:\{|\Z)")
 _EMPTY_ARRAY = re.compile(r"\s*\[\s*\]\s*")
@@ -86,11 +88,11 @@ def read_pieces(path: str, *, by_line: bool = True) -> Iterator[Piece]:
 
 def _open(path: str, stack: ExitStack) -> io.TextIOWrapper:
     stdin = path == "-"
-    file: Any = stack.enter_context(open(0 if stdin else path, "rb", closefd=not stdin))  # noqa: SIM115
-    if file.peek(2).startswith(_GZIP):
-        file = gzip.GzipFile(fileobj=file)
-    encoding = json.detect_encoding(file.peek(4))
-    errors = "surrogateescape" if encoding.startswith("utf-8") else "surrogatepass"
+    file: Any = open(0 if stdin else path, "rb", _SAMPLE_BYTES, closefd=not stdin)  # noqa: SIM115
+    if stack.enter_context(file).peek().startswith(_GZIP):
+        file = io.BufferedReader(gzip.GzipFile(fileobj=file), _SAMPLE_BYTES)
+    encoding = encoding_of(file.peek())
+    errors = "surrogatepass" if encoding.startswith(("utf-16", "utf-32")) else "surrogateescape"
     return stack.enter_context(io.TextIOWrapper(file, encoding, errors))
 
 

@@ -10,6 +10,7 @@ from itertools import pairwise
 
 from semantic_text_splitter import MarkdownSplitter, TextSplitter
 
+from sumgate.decoding import UNREADABLE, shown
 from sumgate.errors import InvalidChunk, SumgateError
 from sumgate.files.reading import Message, name_of, read_pieces
 from sumgate.jsontext import dumps
@@ -72,7 +73,7 @@ class Document:
 
 def read_document(path: str, chunk_bytes: int) -> Document:
     # The name becomes the document's id, which must be text even if the file's name is not.
-    name = os.fsencode(name_of(path)).decode(errors="backslashreplace")
+    name = shown(os.fsencode(name_of(path)))
     markdown = path.lower().removesuffix(".gz").endswith(_MARKDOWN)
     chunks = split_document(_text(path, name), chunk_bytes, markdown=markdown)
     if not chunks:
@@ -91,7 +92,7 @@ def _text(path: str, name: str) -> str:
             line += piece.count("\n", 0, found.start())
             if "\0" in piece[found.start() :].partition("\n")[0]:
                 raise SumgateError(f"{name} is not text: line {line} has a NUL byte; {_CONVERT}")
-            raise SumgateError(f"{name}, line {line}: not UTF-8; save it as UTF-8")
+            raise SumgateError(f"{name}, line {line}: {UNREADABLE}")
         length += text.write(piece)
         # The last line is given a line feed if it has none.
         if length > MAX_DOCUMENT_CHARS + 1:

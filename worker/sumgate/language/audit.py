@@ -4,7 +4,7 @@ import re
 from collections.abc import Container, Mapping
 from itertools import groupby, pairwise
 
-from sumgate.language import detector, prose, scripts
+from sumgate.language import detect, prose, scripts
 from sumgate.language.field import Fit, Reading, Target, examine, in_han, target_of
 from sumgate.language.names import Source
 from sumgate.language.scripts import HAN, LATIN
@@ -13,7 +13,7 @@ from sumgate.settings.rules import LanguageSettings
 from sumgate.text.measuring import nfc
 
 _LEFT_OVER_WORDS = 5
-_SURELY_READ_CHARS = detector.READ_BYTES // 4
+_SURELY_READ_CHARS = detect.READ_BYTES // 4
 # Four words in a row that are no names, figures or code.
 _SENTENCE = re.compile(r" [^\sA-Z\d_=/(]{1,25}" * 4 + "(?: |$)")
 _LATIN_WORD = re.compile("[A-Za-z][A-Za-z]+")
@@ -91,10 +91,10 @@ def _later_mismatch(
     text: str, target: Target, source: Source, rules: LanguageSettings
 ) -> Reading | None:
     """The detector reads only the start of a long field, so the rest is examined in stretches."""
-    if len(text) < _SURELY_READ_CHARS or len(text.encode()) <= detector.READ_BYTES:
+    if len(text) < _SURELY_READ_CHARS or len(text.encode()) <= detect.READ_BYTES:
         return None
     # From the end, so that the last stretch is a whole one. The first has been examined.
-    size = detector.READ_BYTES * len(text) // len(text.encode()) // 2
+    size = detect.READ_BYTES * len(text) // len(text.encode()) // 2
     for end in range(len(text), 2 * size, -size):
         if not _looks_like(target, stretch := text[end - size : end]):
             reading = examine(stretch, target, source, rules)
@@ -175,7 +175,7 @@ def _looks_like(target: Target, text: str) -> bool:
     if text.isascii():
         # The words of an address would count as English.
         plain = LATIN in target.scripts and "://" not in text
-        return plain and detector.likeliest(text) in target.reported_as
+        return plain and detect.likeliest(text) in target.reported_as
     if scripts.has_letter_outside(text, *target.scripts):
         return False
     if LATIN not in target.scripts:
@@ -191,12 +191,12 @@ def _looks_like(target: Target, text: str) -> bool:
         return in_han(text, target).fit is Fit.MATCH
     if target.owns_its_script:
         # A Greek letter may be a symbol in any language.
-        return target.code != "el" or detector.likeliest(text) == "el"
-    return detector.likeliest(nfc(text[:1000])) in target.reported_as
+        return target.code != "el" or detect.likeliest(text) == "el"
+    return detect.likeliest(nfc(text[:1000])) in target.reported_as
 
 
 def _is_clearly(target: Target, text: str) -> bool:
     """Whether a field that looks like the target has words enough to count as a match."""
     if target.owns_its_script or HAN in target.scripts:
         return True
-    return bool(_SENTENCE.search(text)) and detector.is_known(text)
+    return bool(_SENTENCE.search(text)) and detect.is_known(text)

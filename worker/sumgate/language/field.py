@@ -5,12 +5,12 @@ from enum import Enum
 from functools import lru_cache
 from typing import NamedTuple
 
-from sumgate.language import detector, prose, tags
+from sumgate.language import detect, prose, tags
 from sumgate.language.detect import language_in_script
-from sumgate.language.mixing import chinese_within
 from sumgate.language.names import DISTINCT, LONGEST_NAME, Source, has_language
 from sumgate.language.prose import Prose, Word, is_capitalised, joined
-from sumgate.language.scripts import HAN, HANGUL, KANA, LATIN, is_hanja
+from sumgate.language.scripts import HAN, KANA, LATIN
+from sumgate.language.stray import chinese_within, in_stray_script
 from sumgate.settings.rules import LanguageSettings
 
 # Where the detector is not sure of itself, a lead has to be this many times larger.
@@ -69,7 +69,7 @@ def target_of(tag: str) -> Target:
         code=language.code,
         scripts=scripts,
         variant=script if chinese else None,
-        reported_as=detector.reported_as(language.code),
+        reported_as=detect.reported_as(language.code),
         owns_its_script=all(len(tags.WRITTEN_IN[each]) == 1 for each in scripts),
     )
 
@@ -108,7 +108,7 @@ def examine(text: str, target: Target, source: Source, rules: LanguageSettings) 
         reading = _in_a_shared_script(field, script, target, source, rules.language_lead)
     if reading.fit is Fit.MISMATCH:
         return reading
-    if stray := _stray_words(field, target, source):
+    if stray := in_stray_script(field, target.code, target.scripts, source):
         language = language_in_script(stray[0].script, joined(stray))
         found = Reading(Fit.MISMATCH, language, "stray_script", joined(stray))
         return reading._replace(stray=found)
@@ -140,7 +140,7 @@ def _carrying_script(field: Prose, target: Target) -> str | None:
     if script == LATIN and len(ordinary) > 2:
         return LATIN
     latin_ends = field.words[0].script == LATIN == field.words[-1].script
-    found = detector.guess(joined(latin))
+    found = detect.guess(joined(latin))
     distinct = latin_ends and found.distinctness() >= DISTINCT
     if script == LATIN:
         return LATIN if distinct and len(latin) > LONGEST_NAME else own[0].script
@@ -155,7 +155,7 @@ def _in_another_script(field: Prose, script: str, source: Source) -> Reading:
     if script != LATIN:
         return Reading(Fit.MISMATCH, language_in_script(script, field.text))
     words = field.written_in(LATIN)
-    found = detector.guess(joined(words))
+    found = detect.guess(joined(words))
     fit = Fit.MISMATCH if has_language(field, words, found, source) else Fit.NO_LANGUAGE
     return Reading(fit, found.language)
 
@@ -165,7 +165,7 @@ def _in_a_shared_script(
 ) -> Reading:
     """The target's script, which other languages use too. One must be ahead by `lead` to count."""
     words = field.written_in(script)
-    found = detector.guess(joined(words))
+    found = detect.guess(joined(words))
     if not has_language(field, words, found, source):
         return Reading(Fit.NO_LANGUAGE, found.language)
     foreign = found.is_foreign_to(target.reported_as)
@@ -177,7 +177,7 @@ def _in_a_shared_script(
     # Foreign names, titles and quotations can outweigh the few words that make the sentence.
     frame = [word for word in words if not word.aside]
     plain = frame[:1] + [word for word in frame[1:] if not is_capitalised(word)]
-    if 1 < len(plain) < len(words) and detector.likeliest(joined(plain)) in target.reported_as:
+    if 1 < len(plain) < len(words) and detect.likeliest(joined(plain)) in target.reported_as:
         return Reading(Fit.MATCH if len(plain) > LONGEST_NAME else Fit.UNSURE)
     if not found.reliable:
         lead *= _UNRELIABLE
@@ -194,26 +194,3 @@ def _in_a_shared_script(
 def _is_never_in(target: Target, words: list[Word]) -> bool:
     signs = _NEVER_IN.get(target.code)
     return signs is not None and re.search(signs, joined(words).lower()) is not None
-
-
-def _stray_words(field: Prose, target: Target, source: Source) -> list[Word]:
-    """Words in a script that is not the target's, the source's or Latin: the model has drifted."""
-    stray = [
-        word
-        for word in field.words
-        if word.script != LATIN
-        and word.script not in target.scripts
-        and not (target.code == "ko" and _is_korean_use_of_han(word))
-        and not source.has_script(word.script)
-    ]
-    # One word in quotation marks is a term under discussion. So is one Korean word in Latin text.
-    if len(stray) == 1 and (
-        stray[0].aside or (stray[0].script == HANGUL and LATIN in target.scripts)
-    ):
-        return []
-    return stray
-
-
-def _is_korean_use_of_han(word: Word) -> bool:
-    """A gloss in brackets, or one character for a country or a surname, as headlines have."""
-    return (word.aside or len(word.text) == 1) and word.script == HAN and is_hanja(word.text)

@@ -4,8 +4,7 @@ import re
 from functools import cached_property
 
 from sumgate.language import scripts
-from sumgate.language.detect import language_of
-from sumgate.language.detector import Guess
+from sumgate.language.detect import Guess, language_of
 from sumgate.language.prose import GRAMMAR, Prose, Word, is_capitalised
 
 DISTINCT = 0.8

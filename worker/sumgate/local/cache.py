@@ -1,15 +1,18 @@
 """The user's cache of programs and models, and fetching programs from conda-forge into it."""
 
 import asyncio
-import fcntl
 import hashlib
 import os
 import re
 import shutil
 import sys
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from importlib.util import find_spec
 from pathlib import Path
+
+import filelock
+import platformdirs
 
 from sumgate.errors import SumgateError, needs_extra
 
@@ -19,8 +22,7 @@ def announce(message: str) -> None:
 
 
 def cache_folder() -> Path:
-    base = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-    return Path(base).absolute() / "sumgate"
+    return platformdirs.user_cache_path("sumgate").absolute()
 
 
 def entry_name(label: str, identity: str) -> str:
@@ -38,13 +40,7 @@ def once(marker: Path, make: Callable[[], None], *, intact: Callable[[], bool]) 
     if marker.exists() and intact():
         return
     try:
-        marker.parent.mkdir(parents=True, exist_ok=True)
-        with marker.with_suffix(".lock").open("w") as lock:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                announce(f"waiting for another process that is preparing {marker.stem}")
-                fcntl.flock(lock, fcntl.LOCK_EX)
+        with _locked(marker.with_suffix(".lock")):
             if not (marker.exists() and intact()):
                 marker.unlink(missing_ok=True)
                 make()
@@ -55,6 +51,15 @@ def once(marker: Path, make: Callable[[], None], *, intact: Callable[[], bool]) 
         raise SumgateError(
             f"cannot write to the cache, which XDG_CACHE_HOME can move: {error}"
         ) from None
+
+
+def _locked(path: Path) -> AbstractContextManager[object]:
+    lock = filelock.FileLock(path)
+    try:
+        return lock.acquire(blocking=False)
+    except filelock.Timeout:
+        announce(f"waiting for another process that is preparing {path.stem}")
+        return lock.acquire()
 
 
 def require_extra(module: str, purpose: str) -> None:

@@ -67,19 +67,19 @@ class LineIndex:
         self._file = file
 
     def add(self, message: Message) -> None:
-        self._file.write(self._ENTRY.pack(_digest(message.data), message.line))
+        self._file.write(self._ENTRY.pack(digest(message.data), message.line))
 
     def finder(self, wanted: Iterable[bytes]) -> Callable[[bytes], int | None]:
         """A function from a `wanted` message to its line. Equal ones get their lines in order."""
-        digests = set(map(_digest, wanted))
+        digests = set(map(digest, wanted))
         lines: defaultdict[bytes, deque[int]] = defaultdict(deque)
         self._file.seek(0)
         while digests and (block := self._file.read(self._ENTRY.size * 4096)):
-            for digest, line in self._ENTRY.iter_unpack(block):
-                if digest in digests:
-                    lines[digest].append(line)
-        return lambda data: found.popleft() if (found := lines[_digest(data)]) else None
+            for key, line in self._ENTRY.iter_unpack(block):
+                if key in digests:
+                    lines[key].append(line)
+        return lambda data: found.popleft() if (found := lines[digest(data)]) else None
 
 
-def _digest(data: bytes) -> bytes:
+def digest(data: bytes) -> bytes:
     return blake2b(data, digest_size=8).digest()

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, TypeVar
 
+from sumgate.decoding import shown
 from sumgate.errors import SumgateError
 
 T = TypeVar("T")
@@ -35,7 +36,7 @@ class Child:
         """The end of what it has printed, which may begin in the middle of a character."""
         size = os.fstat(self._output.fileno()).st_size
         tail = os.pread(self._output.fileno(), _TAIL_BYTES, max(0, size - _TAIL_BYTES))
-        return _COLOURS_AND_CURSOR.sub("", tail.decode(errors="replace"))
+        return _COLOURS_AND_CURSOR.sub("", shown(tail))
 
     def check(self) -> None:
         """Raises `ChildEnded`, with its last line of output, unless it is still running."""

@@ -1,11 +1,12 @@
 """The folder in which a private Redis keeps a run's work, so that the run can be resumed."""
 
-import fcntl
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, NamedTuple
+
+from filelock import lock_descriptor
 
 from sumgate.errors import SumgateError
 
@@ -40,11 +41,9 @@ def state_folder(name: str) -> Iterator[StateFolder]:
 
 
 def _take(lock: IO[bytes], name: str) -> None:
+    """The lock is on our own descriptor, so that the private Redis can inherit it."""
     deadline = time.monotonic() + _LOCK_SECONDS
-    while True:
-        try:
-            return fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            if time.monotonic() > deadline:
-                raise SumgateError(f"--state: another run is using {name}") from None
-            time.sleep(0.1)
+    while not lock_descriptor(lock.fileno(), blocking=False):
+        if time.monotonic() > deadline:
+            raise SumgateError(f"--state: another run is using {name}")
+        time.sleep(0.1)

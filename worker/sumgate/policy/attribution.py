@@ -34,7 +34,7 @@ def named_in(entry: Mapping[bytes, bytes]) -> Named:
             return Named(_ids([message["document_id"]]), _ids([message.get("run_id")]), True)
     found: dict[bytes, list[object]] = {b"document_id": [], b"run_id": []}
     for field, value in entry.items():
-        text = value.decode(errors="surrogateescape")
+        text = value.decode(errors="surrogateescape")  # `_ids` refuses an id with a bad byte.
         if (name := field.removeprefix(_SENT)) in found:
             found[name].append(text)
         for key, literal in _ID.findall(text):

@@ -13,7 +13,8 @@ from sumgate.models.work import Change, Claim, Queue
 from sumgate.policy import events, provenance
 from sumgate.policy.routing import Step, next_step
 from sumgate.settings.all import Settings
-from sumgate.shapes.values import Role, joined, requoted, strings
+from sumgate.shapes.joining import joined, requoted
+from sumgate.shapes.values import Role, strings
 from sumgate.text.cleaning import clean_points
 
 # A range of points must fit a small model's context as an ordinary chunk does.

@@ -8,7 +8,7 @@ from sumgate.models.records import ANSWERS, AttemptKind, ChunkSupport
 from sumgate.models.state import ChunkState, Draft
 from sumgate.models.verdict import Action, Reason, Severity, as_json
 from sumgate.rules.table import READING, RULES
-from sumgate.shapes.text_shape import TEXT
+from sumgate.shapes.text import TEXT
 from sumgate.shapes.values import strings
 
 Spans = dict[str, list[ChunkSupport]]

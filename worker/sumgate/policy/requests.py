@@ -18,12 +18,13 @@ from sumgate.models.records import ANSWERS, AttemptKind, Decision, StoredAttempt
 from sumgate.models.state import Draft
 from sumgate.models.verdict import Reason
 from sumgate.policy import prompts, remedies
-from sumgate.policy.strict import strict, without_absent
+from sumgate.shapes.strict import strict, without_absent
 from sumgate.profiles import Profile
 from sumgate.rules.case import Task
 from sumgate.rules.house import count_in_words, length_in_words, names
 from sumgate.settings.all import Settings
 from sumgate.shapes.shape import Shape
+from sumgate.shapes.strict import strict, without_absent
 from sumgate.shapes.summary import strict_object, string_list
 
 # Providers cache prompts from about 1,000 tokens on, and some count the schema as their start.

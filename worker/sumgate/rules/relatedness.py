@@ -3,7 +3,7 @@
 from collections.abc import Callable, Container, Iterator, Sequence
 from itertools import islice
 
-from sumgate.language import detector, scripts
+from sumgate.language import detect, scripts
 from sumgate.models.verdict import Observation
 from sumgate.rules.case import Case
 from sumgate.text.measuring import excerpt
@@ -96,8 +96,8 @@ def same_language(source: str, answer: str) -> bool:
 def _language_of_both(source: str, answer: str) -> str | None:
     """None unless it is sure that they have one language, and write it in one way."""
     sample = " ".join([_sample(source, at) for at in (0.0, 0.5, 1.0)])
-    language = detector.likeliest(sample)
-    if not _is_likely(language, answer) or not detector.is_known(sample):
+    language = detect.likeliest(sample)
+    if not _is_likely(language, answer) or not detect.is_known(sample):
         return None
     if language == "zh" and scripts.chinese_variant(sample) != scripts.chinese_variant(answer):
         return None
@@ -109,12 +109,12 @@ def _language_of_both(source: str, answer: str) -> str | None:
 
 def _is_likely(language: str | None, text: str) -> bool:
     """The detector takes short English that is full of jargon for Filipino."""
-    found = detector.likeliest(text)
+    found = detect.likeliest(text)
     return found == language or (found, language) == ("fil", "en")
 
 
 def _middle_language(text: str) -> str | None:
-    return detector.likeliest(_sample(text, 0.5))
+    return detect.likeliest(_sample(text, 0.5))
 
 
 def _sample(text: str, place: float) -> str:

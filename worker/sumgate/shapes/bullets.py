@@ -9,7 +9,7 @@ from sumgate.settings.rules import RuleSettings
 from sumgate.shapes.json_answers import JsonShape
 from sumgate.shapes.shape import Answer, Ending, Fields, Wording
 from sumgate.shapes.summary import is_strings, packed, strict_object, string_list, take_keys
-from sumgate.shapes.text_shape import unwrapped, wrong_type
+from sumgate.shapes.text import unwrapped, wrong_type
 from sumgate.text.cleaning import MARKERS, clean_points
 from sumgate.text.measuring import excerpt
 from sumgate.text.ordinals import LIST_NUMBER, Origin

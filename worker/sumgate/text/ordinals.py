@@ -4,7 +4,7 @@ import re
 from itertools import pairwise
 from typing import Protocol
 
-from sumgate.language import detector
+from sumgate.language import detect
 
 # Not the first part of a date: "3. 10. 2026".
 LIST_NUMBER = re.compile(r"^(\d{1,2})\. (?!\d{1,2}\.(?!\d)|\d{4}\.)(?=(\S+))")
@@ -37,7 +37,7 @@ def without_list_numbers(points: list[str], origin: Origin) -> list[str]:
     found = {at: match for at, point in enumerate(points) if (match := LIST_NUMBER.match(point))}
     if not found:
         return points
-    languages = {(origin.language or "").partition("-")[0], detector.likeliest(" ".join(points))}
+    languages = {(origin.language or "").partition("-")[0], detect.likeliest(" ".join(points))}
     ordinals = set()
     if languages & _WRITES_ORDINALS_SO and not _is_a_list(found, german="de" in languages):
         ordinals = {at for at, match in found.items() if not _opens_a_sentence(match[2])}

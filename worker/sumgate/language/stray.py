@@ -1,9 +1,11 @@
-"""Chinese that has slipped into Korean or Japanese, as models trained mostly on it let happen."""
+"""Stray words in a field that is otherwise in the right language: the model has drifted."""
 
 import re
 
 from sumgate.language import prose, scripts
 from sumgate.language.names import Source
+from sumgate.language.prose import Prose, Word
+from sumgate.language.scripts import HAN, HANGUL, LATIN, is_hanja
 
 _MIXED_WORD = re.compile("([가-힣]*+)([一-鿿\uf900-\ufaff]++)([가-힣]*+)")
 _HANGUL_OR_HAN = re.compile("[가-힣一-鿿\uf900-\ufaff]+")
@@ -19,8 +21,29 @@ _PARTICLES = re.compile(
 )
 
 
+def in_stray_script(field: Prose, code: str, own: tuple[str, ...], source: Source) -> list[Word]:
+    """Words that are not in Latin, the source's scripts, or the `own` of the target `code`."""
+    stray = [
+        word
+        for word in field.words
+        if word.script != LATIN
+        and word.script not in own
+        and not (code == "ko" and _is_korean_use_of_han(word))
+        and not source.has_script(word.script)
+    ]
+    # One word in quotation marks is a term under discussion. So is one Korean word in Latin text.
+    if len(stray) == 1 and (stray[0].aside or (stray[0].script == HANGUL and LATIN in own)):
+        return []
+    return stray
+
+
+def _is_korean_use_of_han(word: Word) -> bool:
+    """A gloss in brackets, or one character for a country or a surname, as headlines have."""
+    return (word.aside or len(word.text) == 1) and word.script == HAN and is_hanja(word.text)
+
+
 def chinese_within(text: str, target: str, source: Source) -> str | None:
-    """The first such piece of a field. A gloss or a quotation is none."""
+    """The first piece of Chinese in Korean or Japanese. A gloss or a quotation is none."""
     text = prose.without_asides(text)
     if target == "ja":
         pieces = sorted(scripts.simplified_in(text), key=text.index)
