@@ -211,7 +211,10 @@ def test_calibrate_without_labels_draws_the_limit_and_suggests_nothing(sumgate):
 
 def test_calibrate_lists_the_verdicts_that_a_setting_would_flip(sumgate):
     lines = sumgate("calibrate", LABELLED, "--set", "copy_ratio=0.5").stdout.splitlines()
-    assert lines[:2] == ["line 2: missed #0  accept → copiedSource (bad)", "1 verdict would flip."]
+    assert lines[:2] == [
+        "line 2: missed #0  accept → regenerate (copiedSource), labelled bad",
+        "1 verdict would flip.",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -2,30 +2,27 @@
 
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterator
 from itertools import islice
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
-from rich.table import Table
+from rich.table import Column
 from rich.text import Text
 
-from sumgate.cli.cases import COLOURS, Line, Unreadable, read_lines
 from sumgate.cli.options import File, Sources
-from sumgate.cli.regressions import FAILED, Baseline, enough_pass
-from sumgate.cli.terminal import console, plain, print_json
+from sumgate.cli.terminal import coloured, complain, console, fixed, plain, print_json, table
 from sumgate.errors import SumgateError
-from sumgate.models.verdict import Verdict
-from sumgate.operations.wording import tally
+from sumgate.models.verdict import Action, Verdict
+from sumgate.operations.judging import INVALID, Baseline, Row, read_lines, verdict_row
+from sumgate.operations.wording import counted, tally
 from sumgate.policy.admission import Submission
-from sumgate.settings.all import Settings
 from sumgate.settings.load import load_settings
 from sumgate.shapes.values import strings
 
 _PAGE_ROWS = 500
-_NAME_COLUMNS = 22
-
-Row = dict[str, Any]
+GATE_FAILED = 3
+"""The exit status. 1 and 2 stand for bad input."""
 
 
 def judge(
@@ -62,78 +59,83 @@ def judge(
         raise SumgateError("--baseline: only one file can come from standard input")
     settings = load_settings()
     old = None if baseline is None else Baseline(baseline, settings)
-    verdict_of = _verifying(settings) if verify else Submission.verdict
+    verdict_of: Callable[[Submission], Verdict] = Submission.verdict
+    if verify:
+        # Imported late, so that plain judging starts without the back ends.
+        from sumgate.runtime.verifying import VerifyingJudge
+
+        verdict_of = VerifyingJudge(settings).verdict
     counts: Counter[str] = Counter()
 
-    def row(line: Line | Unreadable) -> Row:
-        if isinstance(line, Unreadable):
-            result: Row = {"action": "invalid", "line": line.number, "error": line.error}
-        else:
-            result = line.submission.chunk.model_dump(include={"document_id", "chunk_index"})
-            if profile := line.submission.profile.name:
-                result["profile"] = profile
-            result |= verdict_of(line.submission).model_dump(mode="json")
-        counts[result["action"]] += 1
-        return result
+    def rows() -> Iterator[Row]:
+        for line in read_lines(file, sources, settings, complain):
+            row = verdict_row(line, verdict_of)
+            counts[row["action"]] += 1
+            yield old.compare(row) if old else row
 
-    rows = map(row, read_lines(file, sources, settings))
-    shown = old.compare(rows) if old else rows
     if as_table or (sys.stdout.isatty() and not as_json):
-        _print_table(shown)
+        _print_table(rows())
         totals = tally(dict(counts.most_common())) if counts else "No chunk results."
         console().print(totals, style="bold")
     else:
-        _print_lines(shown, at_once=file == "-")
+        for row in rows():
+            print_json(row)
+            if file == "-":
+                # Whoever feeds a pipe may wait for each verdict.
+                sys.stdout.buffer.flush()
     raise typer.Exit(_status(counts, min_pass, old))
-
-
-def _verifying(settings: Settings) -> Callable[[Submission], Verdict]:
-    # Imported late, so that plain judging starts without the back ends.
-    from sumgate.runtime.verifying import VerifyingJudge
-
-    return VerifyingJudge(settings).verdict
 
 
 def _status(counts: Counter[str], min_pass: float | None, old: Baseline | None) -> int:
     """Bad input outranks the gates, whose figures then cover only a part of the file."""
     # The gates speak on standard error, which a log should show after the verdicts.
     sys.stdout.flush()
-    met = []
-    if counts.total() > counts["invalid"]:
-        met += [old.holds()] if old else []
-        met += [] if min_pass is None else [enough_pass(counts, min_pass)]
-    elif not counts and (old or min_pass is not None):
+    if not counts and (old or min_pass is not None):
         raise SumgateError("there is nothing to judge, so nothing can pass")
-    return 1 if counts["invalid"] else 0 if all(met) else FAILED
+    judged, met = counts.total() - counts[INVALID], True
+    if judged and old:
+        met &= _none_worse(old)
+    if judged and min_pass is not None:
+        met &= _enough_pass(counts[Action.ACCEPT], judged, min_pass)
+    return 1 if counts[INVALID] else 0 if met else GATE_FAILED
 
 
-def _print_lines(rows: Iterable[Row], *, at_once: bool) -> None:
-    for row in rows:
-        print_json(row)
-        if at_once:
-            # Whoever feeds a pipe may wait for each verdict.
-            sys.stdout.buffer.flush()
+def _none_worse(old: Baseline) -> bool:
+    flips = old.flips()
+    for flip in flips:
+        complain(str(flip))
+    totals = tally(Counter(flip.kind for flip in flips) + old.others)
+    complain(f"{counted(len(old.changed), 'verdict')} changed since {old.name}: {totals}")
+    return all(flip.before.action != Action.ACCEPT for flip in flips)
 
 
-def _print_table(rows: Iterable[Row]) -> None:
+def _enough_pass(accepted: int, judged: int, least: float) -> bool:
+    enough = accepted / judged >= least
+    # Rounded down, so that a near miss does not read as the limit itself.
+    share = accepted * 10_000 // judged / 100
+    complain(
+        f"{accepted:,} of {judged:,} accepted ({share:g}%), "
+        f"which {'meets' if enough else 'is below'} --min-pass {least:g}"
+    )
+    return enough
+
+
+def _print_table(rows: Iterator[Row]) -> None:
     """In pages, so that a long file shows early and is never held whole."""
-    rows, first = iter(rows), True
-    while page := list(islice(rows, _PAGE_ROWS)):
-        table = Table(box=None, expand=True, padding=(0, 1, 0, 0), show_header=first)
-        table.add_column("Chunk", width=_NAME_COLUMNS, overflow="fold")
-        table.add_column("Action", width=10)
-        table.add_column("Reason", width=21)
-        table.add_column("Detail", ratio=1, no_wrap=True)
-        for row in page:
-            action = Text(row["action"], COLOURS.get(row["action"], "yellow"))
-            if row["action"] == "invalid":
-                error = Text(plain(row["error"]), no_wrap=False, overflow="fold")
-                table.add_row(f"line {row['line']}", action, "", error)
-            else:
-                name = f"{row['document_id']} #{row['chunk_index']}"
-                table.add_row(plain(name), action, row["reason"] or "", plain(_detail(row)))
-        console().print(table)
+    first = True
+    while page := list(map(_cells, islice(rows, _PAGE_ROWS))):
+        chunk, detail = Column("Chunk", width=22, overflow="fold"), fixed("Detail", ratio=1)
+        columns = [chunk, fixed("Action", width=10), fixed("Reason", width=21), detail]
+        console().print(table(columns, page, expand=True, padding=(0, 1, 0, 0), show_header=first))
         first = False
+
+
+def _cells(row: Row) -> tuple[object, ...]:
+    action = coloured(row["action"])
+    if row["action"] == INVALID:
+        error = Text(plain(row["error"]), no_wrap=False, overflow="fold")
+        return f"line {row['line']}", action, "", error
+    return f"{row['document_id']} #{row['chunk_index']}", action, row["reason"], _detail(row)
 
 
 def _detail(row: Row) -> str:

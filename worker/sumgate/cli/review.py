@@ -2,36 +2,28 @@
 
 import getpass
 import os
-import shlex
-import subprocess
 import sys
-import tempfile
 from collections import Counter
-from collections.abc import Iterable
-from pathlib import Path
 from typing import Annotated
 
+import click
 import typer
 from rich.console import Group
-from rich.table import Table
+from rich.table import Column
 from rich.text import Text
 
-from sumgate.cli.explain import observation_table, with_marks
+from sumgate.cli.marks import COPIED, findings_table, marked
 from sumgate.cli.options import Chunk, InRun, choose
 from sumgate.cli.retry import OfDocument, Reasons
-from sumgate.cli.terminal import complain, console, plain, print_json
+from sumgate.cli.terminal import complain, console, plain, print_json, table
 from sumgate.errors import EditRejected, NotHeld, StoreError, SumgateError
 from sumgate.models.records import ChunkStatus, Decision
-from sumgate.models.verdict import Observation, Reason, as_answer, as_json
+from sumgate.models.verdict import Reason, as_answer
 from sumgate.operations import reviewing
 from sumgate.operations.fleet import open_store
-from sumgate.operations.measures import Span
 from sumgate.operations.reviewing import HeldChunk, Place, Reviews
-from sumgate.operations.wording import tally
-from sumgate.shapes.values import for_a_person
+from sumgate.operations.wording import joined, tally
 
-# Brackets as well as colour, so that the marks survive a pipe.
-_MARK = ("⟦", "⟧", "bold yellow")
 _QUESTION = "[a]ccept, [e]dit, re[g]enerate, [r]eject, [s]kip or [q]uit? "
 _KEYS = {"a": "accept", "e": "edit", "g": "regenerate", "r": "reject", "s": "skip", "q": "quit"}
 _OUTCOMES = {
@@ -106,7 +98,7 @@ class _Session:
                 return _OUTCOMES[self._carry_out(Decision(choice), place)]
             except EditRejected as rejected:
                 self._screen.print(Text(f"{rejected}; nothing has changed", "red"))
-                self._screen.print(observation_table(rejected.verdict.findings))
+                self._screen.print(findings_table(rejected.verdict.findings))
             except NotHeld as overtaken:
                 complain(str(overtaken))
                 break
@@ -145,67 +137,27 @@ def _login() -> str:
 
 def _edited(answer: str) -> str:
     if editor := os.environ.get("VISUAL") or os.environ.get("EDITOR"):
-        return _in_editor(editor, answer)
+        sys.stdout.flush()
+        kind = ".json" if answer.startswith(("{", "[")) else ".md"
+        try:
+            return click.edit(answer, editor, require_save=False, extension=kind) or ""
+        except (click.ClickException, ValueError) as error:
+            raise SumgateError(f"no edit was made: {error}") from None
     print(*map(plain, answer.split("\n")), sep="\n")
     print("Type the whole new answer in that form, and then a line with only a full stop.")
     return "\n".join(iter(input, "."))
 
 
-def _in_editor(editor: str, answer: str) -> str:
-    with tempfile.TemporaryDirectory(prefix="sumgate-") as folder:
-        file = Path(folder, "answer.json" if answer.startswith(("{", "[")) else "answer.md")
-        file.write_text(answer + "\n", encoding="utf-8")
-        sys.stdout.flush()
-        try:
-            subprocess.run([*shlex.split(editor), file], check=True)
-            return file.read_text(encoding="utf-8")
-        except subprocess.CalledProcessError as error:
-            problem = f"it exited with {error.returncode}"
-        except (OSError, ValueError) as error:
-            problem = str(error)
-    raise SumgateError(f"no edit was made with {editor!r}: {problem}")
-
-
 def _render(chunk: HeldChunk) -> Group:
-    notes = (chunk.reason, f"since {chunk.since[:19]}Z", chunk.run_id and f"run {chunk.run_id}")
-    heading = Text.assemble(
-        (plain(f"{chunk.document_id} #{chunk.chunk_index}  "), "bold"),
-        plain(", ".join(filter(None, notes))),
+    notes = joined(
+        chunk.reason, f"since {chunk.since[:19]}Z", chunk.run_id and f"run {chunk.run_id}"
     )
-    seen = [*chunk.findings, *chunk.warnings]
-    summary = Table.grid(padding=(0, 1))
-    summary.add_column(style="dim", overflow="fold")
-    summary.add_column(overflow="fold")
-    is_text = isinstance(chunk.summary, str)
-    for path, text in for_a_person(as_json(chunk.summary)):
-        own = [each for each in seen if is_text or each.field in (path, None)]
-        # A finding that quotes nothing of its field is about all of it.
-        whole = [(0, len(text))] * any(each.field == path for each in own)
-        summary.add_row(plain(path), with_marks(text, _quoted(text, own) or whole, _MARK, True))
-    beside = Table(box=None, pad_edge=False, expand=True)
-    for title in ("Source", "Summary"):
-        beside.add_column(title, ratio=1, overflow="fold")
-    beside.add_row(with_marks(chunk.source, _in_source(chunk), _MARK, True), summary)
-    return Group("", heading, beside, "", observation_table(seen), "")
-
-
-def _in_source(chunk: HeldChunk) -> list[Span]:
-    """What the findings quote, and the passages that their fields rest on."""
-    faulted = {finding.field for finding in chunk.findings}
-    spans = [(s.start, s.end) for path, s in (chunk.support or {}).items() if path in faulted]
-    return _joined(spans + _quoted(chunk.source, chunk.findings))
-
-
-def _quoted(text: str, seen: Iterable[Observation]) -> list[Span]:
-    quotes = filter(None, (each.evidence and each.evidence.strip(" …") for each in seen))
-    return _joined((at, at + len(quote)) for quote in quotes if (at := text.find(quote)) >= 0)
-
-
-def _joined(spans: Iterable[Span]) -> list[Span]:
-    joined: list[Span] = []
-    for start, end in sorted(spans):
-        if joined and start <= joined[-1][1]:
-            joined[-1] = joined[-1][0], max(end, joined[-1][1])
-        else:
-            joined.append((start, end))
-    return joined
+    heading = Text.assemble(
+        (plain(f"{chunk.document_id} #{chunk.chunk_index}  "), "bold"), plain(notes)
+    )
+    source = marked(chunk.source, chunk.marks_in_source(), COPIED)
+    fields = [(path, marked(text, spans, COPIED)) for path, text, spans in chunk.marked_fields()]
+    summary = table(["", ""], fields, show_header=False)
+    columns = [Column(title, ratio=1, overflow="fold") for title in ("Source", "Summary")]
+    beside = table(columns, [(source, summary)], expand=True)
+    return Group("", heading, beside, "", findings_table([*chunk.findings, *chunk.warnings]), "")

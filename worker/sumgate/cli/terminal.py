@@ -67,7 +67,7 @@ def figures(*headings: str) -> list[Column]:
 
 
 def table(
-    columns: Sequence[str | Column], rows: Iterable[Sequence[object]], **options: Any
+    columns: Sequence[str | Column], rows: Iterable[Iterable[object]], **options: Any
 ) -> Table:
     """Strings are made `plain`, so a cell of several lines has to be a `Text`."""
     built = (Column(plain(c), overflow="fold") if isinstance(c, str) else c for c in columns)
@@ -77,7 +77,7 @@ def table(
     return result
 
 
-def labelled(rows: Iterable[Sequence[object]], style: str = "dim") -> Table:
+def labelled(rows: Iterable[Iterable[object]], style: str = "dim") -> Table:
     """Values, each after its label."""
     return table([fixed(style=style), ""], rows, show_header=False)
 

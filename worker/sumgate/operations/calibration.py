@@ -2,26 +2,27 @@
 
 import math
 from collections import Counter
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cache
 from itertools import groupby
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from sumgate.operations.measures import LOWER_LIMITS, rejects
-
-Label = Literal["good", "bad"] | None
-
-# The limits that a histogram has rows for, and the finer ones that may be suggested.
-_SHARES = ([n / 10 for n in range(1, 11)], [n / 100 for n in range(5, 101)])
-_SCALES: dict[str, tuple[list[float], list[float]]] = {
-    "copy_length_ratio": ([1.0, 1.5, 2.0, 3.0], [n / 10 for n in range(10, 31)]),
-    "loop_repeats": ([*range(2, 9)], [*range(2, 13)]),
-    "headline_width": ([*range(20, 201, 20)], [*range(20, 301)]),
-}
-
-
-def candidates(setting: str) -> list[float]:
-    """The limits that may be suggested."""
-    return _SCALES.get(setting, _SHARES)[1]
+from sumgate.operations.judging import Flip, Outcome, Row
+from sumgate.operations.labels import Label, Labelled
+from sumgate.operations.measures import (
+    LOWER_LIMITS,
+    MEANINGS,
+    NEVER,
+    candidates,
+    histogram_limits,
+    measure,
+    rejects,
+)
+from sumgate.operations.scorecard import Scorecard
+from sumgate.profiles import Profile, Profiles
+from sumgate.settings.all import Settings
+from sumgate.settings.load import load_settings
 
 
 class Errors(NamedTuple):
@@ -59,7 +60,7 @@ class Distribution:
 
     def bins(self) -> list[tuple[float | None, Counter[Label]]]:
         """For each limit, the answers that it rejects and the next does not. None: none does."""
-        rows = {self.limit, *_SCALES.get(self.setting, _SHARES)[0]}
+        rows = {self.limit, *histogram_limits(self.setting)}
         limits = sorted(rows, reverse=self.setting in LOWER_LIMITS)
         counts: list[Counter[Label]] = [Counter() for _ in range(len(limits) + 1)]
         for (value, label, _), count in self._seen.items():
@@ -81,3 +82,81 @@ class Distribution:
         ranges = (list(run) for errors, run in groupby(wrong, wrong.get) if errors == fewest)
         widest = max(ranges, key=len)
         return widest[len(widest) // 2]
+
+    def row(self) -> Row:
+        seen, suggestion = self.labels(), self.suggestion()
+        labelled = seen["good"] or seen["bad"]
+
+        def at(limit: float | None) -> Row:
+            errors = self.errors(limit)._asdict() if labelled and limit is not None else {}
+            return {"limit": limit, **errors}
+
+        return {
+            "setting": self.setting,
+            "answers": seen.total(),
+            "current": at(self.limit),
+            "suggested": None if suggestion is None else at(suggestion),
+            "bins": [
+                at(limit) | {"answers": some.total(), "good": some["good"], "bad": some["bad"]}
+                for limit, some in self.bins()
+            ],
+        }
+
+
+def survey(answers: Iterable[Labelled], rate: float | None) -> tuple[list[Row], list[Row]]:
+    """A row for each measure, and one for the rules' record, in each profile apart.
+
+    With a `rate`, the record has the settings that refuse at most that share of good answers.
+    """
+    spreads: dict[str | None, dict[str, Distribution]] = {}
+    cards: dict[str | None, Scorecard] = {}
+    for answer in answers:
+        profile, stopped = answer.submission.profile, False
+        if profile.name not in spreads:
+            limits = profile.settings
+            spreads[profile.name] = {n: Distribution(n, getattr(limits, n)) for n in MEANINGS}
+        if answer.label:
+            verdict = answer.submission.verdict()
+            cards.setdefault(profile.name, Scorecard(profile, rate)).add(answer, verdict)
+            stopped = answer.label == "bad" and verdict.reason is not None
+        for setting, value, limit in measure(answer.submission.read()):
+            anyway = stopped and (
+                not rejects(setting, value, limit) or _stopped_without(setting, answer)
+            )
+            spreads[profile.name][setting].add(value, answer.label, stopped_anyway=anyway)
+    rows = [
+        ({"profile": name} if name else {}) | distribution.row()
+        for name, distributions in spreads.items()
+        for distribution in distributions.values()
+        if distribution.labels()
+    ]
+    return rows, [card.row() for card in cards.values()]
+
+
+def _stopped_without(setting: str, answer: Labelled) -> bool:
+    rulebook = answer.submission.profile.rulebook
+    lenient = rulebook.settings.model_copy(
+        update={setting: 0 if setting in LOWER_LIMITS else NEVER}
+    )
+    return answer.judged_by(replace(rulebook, settings=lenient)).reason is not None
+
+
+def flips(
+    answers: Iterable[Labelled], settings: Settings, values: dict[str, str]
+) -> Iterator[tuple[Labelled, Flip]]:
+    """The verdicts that would change if the settings had these values."""
+    outside = load_settings(**values).model_copy(update={"profiles": settings.profiles})
+
+    # Only the profiles that the file uses: a path in one shape means nothing in another.
+    @cache
+    def changed(name: str | None) -> Profile:
+        return Profiles(load_settings(profiles={name: values}) if name else outside)[name]
+
+    for answer in answers:
+        submission, chunk = answer.submission, answer.submission.chunk
+        altered = replace(submission, profile=changed(submission.profile.name))
+        before, after = (
+            Outcome(v.action, v.reason) for v in (submission.verdict(), altered.verdict())
+        )
+        if before != after:
+            yield answer, Flip(chunk.document_id, chunk.chunk_index, before, after)

@@ -46,6 +46,24 @@ MEANINGS = {
 }
 
 
+# The limits that a histogram has rows for, and the finer ones that may be suggested.
+_SHARES = ([n / 10 for n in range(1, 11)], [n / 100 for n in range(5, 101)])
+_SCALES: dict[str, tuple[list[float], list[float]]] = {
+    "copy_length_ratio": ([1.0, 1.5, 2.0, 3.0], [n / 10 for n in range(10, 31)]),
+    "loop_repeats": ([*range(2, 9)], [*range(2, 13)]),
+    "headline_width": ([*range(20, 201, 20)], [*range(20, 301)]),
+}
+
+
+def candidates(setting: str) -> list[float]:
+    """The limits that may be suggested."""
+    return _SCALES.get(setting, _SHARES)[1]
+
+
+def histogram_limits(setting: str) -> list[float]:
+    return _SCALES.get(setting, _SHARES)[0]
+
+
 class Measure(NamedTuple):
     setting: str
     value: float

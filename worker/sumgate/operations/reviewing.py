@@ -22,14 +22,17 @@ from sumgate.models.verdict import (
     ShapeKind,
     Support,
     as_answer,
+    as_json,
 )
 from sumgate.models.work import Change
 from sumgate.operations.differences import rules_unlike_the_workers
+from sumgate.operations.evidence import Span, locate, merged
 from sumgate.operations.parked import Selection, selected
 from sumgate.policy.chunks import ChunkChange
 from sumgate.policy.history import timestamp
 from sumgate.profiles import Profile, Profiles
 from sumgate.rules.table import RULES
+from sumgate.shapes.values import for_a_person
 from sumgate.store import lookup
 from sumgate.store.keys import document_name
 from sumgate.store.store import Store
@@ -65,6 +68,22 @@ class HeldChunk(BaseModel):
         last = state.attempts[-1]
         seen = {"since": last.time, "findings": last.findings, "warnings": last.warnings}
         return cls.model_validate(dict(state) | seen)
+
+    def marks_in_source(self) -> list[Span]:
+        """What the findings quote, and the passages that their fields rest on."""
+        faulted = {finding.field for finding in self.findings}
+        spans = [(s.start, s.end) for path, s in (self.support or {}).items() if path in faulted]
+        return merged([*spans, *locate(self.findings, {"": self.source}).get("", ())])
+
+    def marked_fields(self) -> Iterator[tuple[str, str, list[Span]]]:
+        """Each field's path and text, with the places that are doubted."""
+        seen, fields = [*self.findings, *self.warnings], for_a_person(as_json(self.summary))
+        for path, text in fields:
+            own = [it for it in seen if isinstance(self.summary, str) or it.field in (path, None)]
+            spans = merged(locate(own, {path: text}).get(path, ()))
+            # A finding that quotes nothing of its field is about all of it.
+            whole = not spans and any(it.field == path for it in own)
+            yield path, text, [(0, len(text))] if whole else spans
 
 
 def held(

@@ -9,8 +9,7 @@ from operator import or_
 from typing import Any, NamedTuple
 
 from sumgate.models.verdict import Action, Severity, Verdict
-from sumgate.operations.calibration import candidates
-from sumgate.operations.measures import LOWER_LIMITS, MEANINGS, NEVER, rejects
+from sumgate.operations.measures import LOWER_LIMITS, MEANINGS, NEVER, candidates, rejects
 from sumgate.rules.rulebook import Rulebook
 from sumgate.rules.table import READING, RULES
 

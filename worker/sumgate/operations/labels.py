@@ -3,23 +3,25 @@
 import csv
 import io
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BaseModel, BeforeValidator, ValidationError
 
-from sumgate.cli.cases import Line
-from sumgate.cli.terminal import complain
 from sumgate.errors import InvalidChunk, SumgateError
 from sumgate.files.reading import name_of, read_pieces, read_records
 from sumgate.models import lenient
-from sumgate.models.verdict import Observation
+from sumgate.models.verdict import Observation, Verdict
 from sumgate.models.work import Known
-from sumgate.operations.calibration import Label
+from sumgate.operations.judging import Line, Warn
 from sumgate.operations.tuning import UNSUPPORTED
 from sumgate.operations.wording import counted
 from sumgate.policy.admission import Submission
 from sumgate.profiles import Profiles
+from sumgate.rules.rulebook import Rulebook
 from sumgate.settings.all import Settings
+
+Label = Literal["good", "bad"] | None
 
 
 class Labelled(NamedTuple):
@@ -28,6 +30,10 @@ class Labelled(NamedTuple):
     label: Label
     score: float | None = None
     """The verifier's lowest, if it found a claim unsupported."""
+
+    def judged_by(self, rulebook: Rulebook) -> Verdict:
+        profile = replace(self.submission.profile, rulebook=rulebook)
+        return replace(self.submission, profile=profile).verdict()
 
 
 _Id = Annotated[str, BeforeValidator(lenient.identifier)]
@@ -64,27 +70,31 @@ def _label(metadata: dict[str, Any]) -> Label:
     return None
 
 
-def from_file(lines: Iterable[Line], path: str, settings: Settings) -> Iterator[Labelled]:
+def from_file(
+    lines: Iterable[Line], path: str, settings: Settings, warn: Warn
+) -> Iterator[Labelled]:
     rows, used = _read(path, settings), set()
     for number, submission in lines:
         chunk = submission.chunk
         places = [(run, chunk.document_id, chunk.chunk_index) for run in (chunk.run_id, None)]
         if place := next((place for place in places if place in rows), None):
             if place in used:
-                complain(f"line {number}: an earlier line took its label too; add run_id to both")
+                warn(f"line {number}: an earlier line took its label too; add run_id to both")
             used.add(place)
             row = rows[place]
-            yield Labelled(number, submission, row.label, lowest_score(row.findings + row.warnings))
+            yield Labelled(
+                number, submission, row.label, _lowest_score(row.findings + row.warnings)
+            )
         else:
             yield Labelled(number, submission, None)
     if not used:
         raise SumgateError(f"--labels: no line of {name_of(path)} labels any of these chunks")
     if unused := [place for place in rows if place not in used]:
         _, document, index = unused[0]
-        complain(f"{counted(len(unused), 'label')} fit no chunk, such as {document} #{index}")
+        warn(f"{counted(len(unused), 'label')} fit no chunk, such as {document} #{index}")
 
 
-def from_reviews(settings: Settings) -> Iterator[Labelled]:
+def from_reviews(settings: Settings, warn: Warn) -> Iterator[Labelled]:
     # Only here does `calibrate` need Redis.
     from sumgate.operations.fleet import open_store
     from sumgate.operations.reviewing import reviewed
@@ -96,13 +106,13 @@ def from_reviews(settings: Settings) -> Iterator[Labelled]:
         except InvalidChunk as error:
             raise SumgateError(f"--reviews: {each.chunk.document_id}: {error}") from None
         label: Label = "good" if each.good else "bad"
-        yield Labelled(number, submission, label, lowest_score(each.findings))
+        yield Labelled(number, submission, label, _lowest_score(each.findings))
     if not number:
         raise SumgateError("--reviews: Redis has no reviewed chunk; see `sumgate review`")
-    complain("only held answers are reviewed, so these shares are not those of all your answers")
+    warn("only held answers are reviewed, so these shares are not those of all your answers")
 
 
-def lowest_score(seen: Iterable[Observation]) -> float | None:
+def _lowest_score(seen: Iterable[Observation]) -> float | None:
     scores = (each.measured for each in seen if each.rule == UNSUPPORTED)
     return min((score for score in scores if isinstance(score, int | float)), default=None)
 

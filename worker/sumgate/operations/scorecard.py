@@ -1,30 +1,20 @@
 """The part of `calibrate` that needs labels: each rule's record, and settings for a rate."""
 
-import json
-import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 from zlib import crc32
 
-from rich.console import Console
-from rich.table import Table
-
-from sumgate.cli.labels import Labelled
-from sumgate.cli.terminal import plain
 from sumgate.models.verdict import Verdict
 from sumgate.operations import tuning
-from sumgate.operations.intervals import wilson
+from sumgate.operations.judging import Row
+from sumgate.operations.labels import Labelled
 from sumgate.operations.measures import measure
 from sumgate.operations.tuning import UNSUPPORTED, Choice, Example
 from sumgate.profiles import Profile
 from sumgate.rules.rulebook import Rulebook
 from sumgate.rules.table import RULES
-from sumgate.settings.load import variable
 from sumgate.settings.rules import RuleSettings
-
-Row = dict[str, Any]
 
 _BAD_NEEDED = 10
 
@@ -80,7 +70,7 @@ class Scorecard:
         changed = replace(rulebook, settings=RuleSettings(**values | settings))
         # The search goes by measures. What is reported is what the rules themselves then do.
         stopped = Counter(
-            each.label for each in self._kept if _stopping(each, _judged(each, changed), changed)
+            each.label for each in self._kept if _stopping(each, each.judged_by(changed), changed)
         )
         return {
             "false_alarms": rate,
@@ -94,7 +84,7 @@ class Scorecard:
     def _examples(self) -> Iterator[Example]:
         lenient = tuning.without_limits(self._profile.rulebook)
         for each in self._kept:
-            verdict = _judged(each, lenient)
+            verdict = each.judged_by(lenient)
             yield Example(
                 each.label == "good",
                 # Answers to one source are alike, so they are left out together.
@@ -103,11 +93,6 @@ class Scorecard:
                 {setting: value for setting, value, _ in measure(each.submission.read())},
                 each.score,
             )
-
-
-def _judged(answer: Labelled, rulebook: Rulebook) -> Verdict:
-    submission = answer.submission
-    return replace(submission, profile=replace(submission.profile, rulebook=rulebook)).verdict()
 
 
 def _remarks(answer: Labelled, verdict: Verdict) -> set[str]:
@@ -128,62 +113,3 @@ def _settings(choice: Choice, rulebook: Rulebook) -> Row:
     """A new table of severities replaces the old, so it repeats what that has."""
     severity = rulebook.settings.severity | choice.severity
     return choice.limits | ({"severity": severity} if choice.severity else {})
-
-
-def show(out: Console, row: Row) -> None:
-    where = f" in profile {row['profile']}" if "profile" in row else ""
-    out.print(f"Rules{where}, on {row['good']:,} good and {row['bad']:,} bad answers", style="bold")
-    table = Table("Rule", "Severity", box=None, pad_edge=False, header_style="dim")
-    for heading in ("Caught", "Alone", "Refused"):
-        table.add_column(heading, justify="right")
-    for rule in row["rules"]:
-        counts = (f"{rule[key]:,}" for key in ("caught", "alone", "refused"))
-        table.add_row(plain(rule["rule"]), rule["severity"], *counts)
-    out.print(table if row["rules"] else "No rule fired.")
-    out.print("Caught: bad answers. Alone: those that no other rule stops. Refused: good ones.")
-    for line in (f"Now: {_outcome(row, row)}.", *_advice_lines(row)):
-        out.print(line, soft_wrap=True)
-
-
-def _outcome(counts: Row, row: Row) -> str:
-    def part(count: int, whole: int, what: str) -> str:
-        low, high = wilson(count / whole, whole) if whole else (0, 1)
-        return f"{count:,} of {whole:,} {what} ({low:.0%} to {high:.0%})"
-
-    caught = part(counts["caught"], row["bad"], "bad caught")
-    return f"{caught}, {part(counts['refused'], row['good'], 'good refused')}"
-
-
-def _advice_lines(row: Row) -> Iterator[str]:
-    if not (advice := row["advice"]):
-        return
-    aim = f"at most {100 * advice['false_alarms']:g}% false alarms"
-    if needed := advice.get("labels_needed"):
-        yield (
-            f"Too few labels to tell: settings for {aim} need "
-            f"{needed['good']:,} good and {needed['bad']:,} bad answers."
-        )
-        return
-    if not advice["reached"]:
-        yield f"No settings were found for {aim}. The nearest:"
-    elif advice["settings"]:
-        yield f"For {aim}:"
-    else:
-        yield f"For {aim}, keep your settings: no change is borne out by these labels."
-        return
-    yield from _assignments(advice["settings"], row.get("profile"))
-    yield f"Then: {_outcome(advice, row)}."
-    yield f"On answers left out of the choice: {_outcome(advice['unseen'], row)}."
-
-
-def _assignments(settings: Row, profile: str | None) -> Iterator[str]:
-    """For a shell or `.env`, or for a profile's table in sumgate.toml."""
-    if profile:
-        yield f"[profiles.{profile}]"
-    for name, value in settings.items():
-        if not profile:
-            yield f"{variable(name)}={shlex.quote(json.dumps(value))}"
-        elif isinstance(value, dict):
-            yield f"{name} = {{ " + ", ".join(f'"{k}" = "{v}"' for k, v in value.items()) + " }"
-        else:
-            yield f"{name} = {value}"

@@ -1,0 +1,146 @@
+"""A file's chunks as the worker would take them, and their verdicts beside earlier ones."""
+
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from sumgate.errors import InvalidChunk, SumgateError
+from sumgate.files.chunks import read_chunks
+from sumgate.files.reading import name_of, read_records
+from sumgate.models.verdict import Action, Verdict
+from sumgate.models.work import Known
+from sumgate.policy.admission import Submission
+from sumgate.profiles import Profiles
+from sumgate.settings.all import Settings
+
+Row = dict[str, Any]
+Warn = Callable[[str], None]
+INVALID = "invalid"
+"""Stands for the action of a line that cannot be read."""
+
+
+class Line(NamedTuple):
+    number: int
+    submission: Submission
+
+
+class Unreadable(NamedTuple):
+    number: int
+    error: str
+
+
+def read_lines(
+    path: str, sources: str | None, settings: Settings, warn: Warn
+) -> Iterator[Line | Unreadable]:
+    profiles = Profiles(settings)
+    # A document is forgotten with its last chunk, so that memory stays flat.
+    unfinished: dict[tuple[str | None, str], tuple[Known, set[int]]] = {}
+    for message, chunk in read_chunks(path, settings, sources=sources, warn=warn):
+        if isinstance(chunk, InvalidChunk):
+            yield Unreadable(message.line, str(chunk))
+            continue
+        document = (chunk.run_id, chunk.document_id)
+        known, seen = unfinished.get(document, (Known(), set()))
+        try:
+            submission = Submission.of(chunk, known, profiles)
+        except InvalidChunk as error:
+            yield Unreadable(message.line, str(error))
+            continue
+        seen.add(chunk.chunk_index)
+        unfinished[document] = (submission.settles(known), seen)
+        if len(seen) >= chunk.chunk_count:
+            del unfinished[document]
+        yield Line(message.line, submission)
+
+
+def verdict_row(line: Line | Unreadable, judge: Callable[[Submission], Verdict]) -> Row:
+    """A line of `sumgate judge`."""
+    if isinstance(line, Unreadable):
+        return {"action": INVALID, "line": line.number, "error": line.error}
+    row = line.submission.chunk.model_dump(include={"document_id", "chunk_index"})
+    if profile := line.submission.profile.name:
+        row["profile"] = profile
+    return row | judge(line.submission).model_dump(mode="json")
+
+
+class Outcome(NamedTuple):
+    """As much of a verdict as counts in a comparison."""
+
+    action: str
+    reason: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.action} ({self.reason})" if self.reason else str(self.action)
+
+
+class Flip(NamedTuple):
+    document_id: str
+    chunk_index: int
+    before: Outcome
+    after: Outcome
+
+    def __str__(self) -> str:
+        return f"{self.document_id} #{self.chunk_index}  {self.before} → {self.after}"
+
+    @property
+    def kind(self) -> str:
+        if self.before.action == Action.ACCEPT:
+            return "no longer accepted"
+        if self.after.action == Action.ACCEPT:
+            return "newly accepted"
+        return "missing" if self.after.action == "missing" else "rejected otherwise"
+
+
+class Baseline:
+    """An earlier output of `judge`. Lines with the same id and index are paired in order."""
+
+    def __init__(self, path: str, settings: Settings) -> None:
+        self.name = name_of(path)
+        self.changed: list[Flip] = []
+        self.others: Counter[str] = Counter(unchanged=0, new=0)
+        self._unpaired: defaultdict[tuple[str, int], deque[Outcome]] = defaultdict(deque)
+        for message in read_records(path, settings):
+            try:
+                self._add(message.fields(settings))
+            except InvalidChunk as error:
+                where = f"{self.name}, line {message.line}"
+                raise SumgateError(f"--baseline: {where}: {error}") from None
+        if not self._unpaired:
+            raise SumgateError(f"--baseline: {self.name} holds no verdicts")
+
+    def _add(self, row: Row) -> None:
+        document, index, action = map(row.get, ("document_id", "chunk_index", "action"))
+        if isinstance(document, str) and isinstance(index, int) and action in tuple(Action):
+            self._unpaired[document, index].append(Outcome(row["action"], row.get("reason")))
+        elif action != INVALID:
+            raise InvalidChunk(
+                "this is no verdict; make a baseline with `sumgate judge FILE > OLD`"
+            )
+
+    def compare(self, row: Row) -> Row:
+        """The same row, with the old verdict under `was` if it has changed."""
+        if row["action"] == INVALID:
+            return row
+        place = row["document_id"], row["chunk_index"]
+        if not (earlier := self._unpaired.get(place)):
+            self.others["new"] += 1
+            return row
+        before, after = earlier.popleft(), Outcome(row["action"], row["reason"])
+        if before == after:
+            self.others["unchanged"] += 1
+            return row
+        self.changed.append(Flip(*place, before, after))
+        return row | {"was": before._asdict()}
+
+    def flips(self) -> list[Flip]:
+        """Once every row is compared: the verdicts that have changed, then those that are gone."""
+        if not (self.changed or self.others["unchanged"]):
+            raise SumgateError(
+                f"--baseline: {self.name} has none of these chunks; "
+                "they are matched by document_id and chunk_index"
+            )
+        return self.changed + [
+            Flip(*place, before, Outcome("missing"))
+            for place, left in self._unpaired.items()
+            for before in left
+        ]
