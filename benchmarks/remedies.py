@@ -24,8 +24,9 @@ from sumgate.models.state import Draft
 from sumgate.models.verdict import Action, Verdict
 from sumgate.policy.requests import answer_in, generation_request, with_prompt
 from sumgate.profiles import Profiles
+from sumgate.rules import verdicts
 from sumgate.rules.case import Task
-from sumgate.rules.verdicts import judge_answer
+from sumgate.rules.verdicts import Written
 from sumgate.settings.all import Settings
 from sumgate.settings.load import load_settings
 
@@ -84,7 +85,7 @@ def retry(
         reply = model.generate(request)  # an outage ends the run: it is no way's fault
         task = with_prompt(Task(draft.source, "en"), draft, profile)
         text = answer_in(reply, request, draft, profile)
-        verdict = judge_answer(task, text, profile.rulebook, finish_reason=reply.finish_reason)
+        verdict = verdicts.judge(task, Written(text, reply.finish_reason), profile.rulebook)
         facts = {"remedy": request.remedy, "finish_reason": reply.finish_reason}
         history.append(attempt(len(history) + 1, text, verdict, **facts))
         replies.append(reply)

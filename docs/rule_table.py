@@ -1,7 +1,7 @@
 """Prints the table of rules from the rows that `sumgate rules` lists: `make docs`."""
 
 from sumgate.rules.rulebook import Rulebook
-from sumgate.settings.rules import RuleSettings
+from sumgate.rules.settings import RuleSettings
 
 OPENING = """\
 # Table of rules

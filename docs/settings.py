@@ -2,10 +2,10 @@
 
 from pydantic import SecretStr
 
+from sumgate.rules.settings import RuleSettings
 from sumgate.settings.all import Settings
 from sumgate.settings.backends import BackendSettings
 from sumgate.settings.load import variable
-from sumgate.settings.rules import RuleSettings
 from sumgate.settings.worker import IntakeSettings, SinkSettings, WorkerSettings
 
 GROUPS = {

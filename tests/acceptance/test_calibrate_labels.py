@@ -7,7 +7,7 @@ import pytest
 
 from sumgate.operations.tuning import Example, choose, good_needed
 from sumgate.rules.rulebook import Rulebook
-from sumgate.settings.rules import RuleSettings
+from sumgate.rules.settings import RuleSettings
 from support.answers import SENTENCES, SOURCE, answer
 from support.commands import json_lines, sumgate
 

@@ -30,7 +30,7 @@ HOUSE = """
 [profiles.house]
 checks = ["own_rules:no_prices"]
 max_items = 2
-retouched = false
+severity = { retouched = "off" }
 severity = { no_prices = "hold" }
 """
 ANSWERS = {"good": [FIRST], "bad": LINES, "mixed": [FIRST, IN_KOREAN]}

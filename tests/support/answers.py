@@ -8,7 +8,7 @@ from sumgate.policy.requests import generation_request, with_prompt
 from sumgate.profiles import Profiles
 from sumgate.rules.case import Task
 from sumgate.rules.rulebook import Rulebook
-from sumgate.rules.verdicts import judge_answer, judge_translation
+from sumgate.rules.verdicts import Translated, Written, judge
 from sumgate.settings.all import Settings
 
 SENTENCES = [
@@ -32,7 +32,7 @@ def judged(output, source=SOURCE, *, finish_reason=None, own_call=False, target=
     """The verdict, by default without the language audit."""
     task = Task(source, target, shown=["a prompt"] * own_call)
     rulebook = Rulebook(RuleSettings(**settings))
-    return judge_answer(task, output, rulebook, finish_reason=finish_reason)
+    return judge(task, Written(output, finish_reason), rulebook)
 
 
 def request_for(source, settings=None, **draft):
@@ -45,13 +45,13 @@ def judge_reply(source, reply, settings=None, *, purpose="summary"):
     """The verdict on a reply to the worker's own request."""
     profile = Profiles(settings or Settings())[None]
     task = with_prompt(Task(source, "en", purpose=purpose), Draft(purpose=purpose), profile)
-    return judge_answer(task, reply.text, profile.rulebook, finish_reason=reply.finish_reason)
+    return judge(task, Written(reply.text, reply.finish_reason), profile.rulebook)
 
 
 def recheck(source, summary, translations, *, target, purpose="summary", **settings):
     task = Task(source, target, purpose=purpose)
     rulebook = Rulebook(RuleSettings(**settings))
-    return judge_translation(task, summary.model_dump(), translations, rulebook)
+    return judge(task, Translated(summary.model_dump(), translations), rulebook)
 
 
 def rules_of(verdict):

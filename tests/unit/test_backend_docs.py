@@ -2,7 +2,7 @@
 
 from sumgate.backends.factory import build_backends
 from sumgate.models.calls import Failure, Text
-from sumgate.policy import remedies
+from sumgate.rules.table import REMEDIES
 from sumgate.settings.all import Settings
 from support.answers import request_for
 from support.docs import blocks
@@ -26,5 +26,5 @@ def test_the_template_works(tmp_path):
 
 
 def test_every_remedy_and_failure_is_listed():
-    names = [*Failure, *(remedy.name for remedy in remedies.ALL)]
+    names = [*Failure, *(remedy.name for remedy in REMEDIES)]
     assert [name for name in names if f"`{name}`" not in PAGE] == []

@@ -13,7 +13,7 @@ from sumgate.models.state import Draft
 from sumgate.policy.history import record_verdict
 from sumgate.profiles import Profiles
 from sumgate.rules.case import Task
-from sumgate.rules.verdicts import judge_answer
+from sumgate.rules.verdicts import Written, judge
 from sumgate.runtime.model_calls import Work, plan_call
 from sumgate.settings.all import Settings
 from support.answers import POINTS, SOURCE, answer
@@ -38,7 +38,7 @@ def drive(first, *replies, source=SOURCE, instructions=None, language="en", **se
     profile, model = Profiles(Settings(**settings))[None], Model(*replies)
     draft = Draft(source=source, language=language, instructions=instructions)
     if first:
-        verdict = judge_answer(Task(source, language), first, profile.rulebook)
+        verdict = judge(Task(source, language), Written(first), profile.rulebook)
         record_verdict(draft, AttemptKind.SUBMITTED, verdict, profile.rulebook.shape, first, 0)
     backends = Backends(generator=model, translator=ChatTranslator(model, profile.settings))
     while model.replies:

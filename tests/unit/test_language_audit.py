@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from sumgate import judge
 from sumgate.language.audit import audit, prove
 from sumgate.language.detect import language_of
-from sumgate.settings.rules import RuleSettings
+from sumgate.rules.settings import RuleSettings
 
 RULES = RuleSettings()
 SAID = {
@@ -190,7 +190,11 @@ def test_words_are_not_stray_in_the_sources_script_or_with_the_rule_off():
     assert faults(text, "en", SAID["zh-Hans"]) == []
     assert (
         judge(
-            "", text, shape="text", rules=RuleSettings(stray_script=False), language="en"
+            "",
+            text,
+            shape="text",
+            rules=RuleSettings(severity={"stray_script": "off"}),
+            language="en",
         ).findings
         == []
     )

@@ -19,9 +19,9 @@ if TYPE_CHECKING:
     from sumgate.models.verdict import Verdict as Verdict
     from sumgate.rules.case import Candidate as Candidate
     from sumgate.rules.case import Problem as Problem
+    from sumgate.rules.settings import RuleSettings as RuleSettings
     from sumgate.runtime.in_process import agate as agate
     from sumgate.runtime.in_process import gate as gate
-    from sumgate.settings.rules import RuleSettings as RuleSettings
 
 # Loaded on first use, so that judging never imports Redis and `--help` imports nothing.
 _HOMES = {
@@ -35,7 +35,7 @@ _HOMES = {
     "Finding": "models.verdict",
     "Problem": "rules.case",
     "Reason": "models.verdict",
-    "RuleSettings": "settings.rules",
+    "RuleSettings": "rules.settings",
     "SumgateError": "errors",
     "Summary": "models.verdict",
     "Verdict": "models.verdict",

@@ -11,11 +11,12 @@ from sumgate.language.detect import language_of
 from sumgate.language.tags import resolve
 from sumgate.models import lenient
 from sumgate.models.verdict import TitleVerdict, Verdict
-from sumgate.rules.case import Task
-from sumgate.rules.house import UserCheck
+from sumgate.rules import verdicts
+from sumgate.rules.case import Task, Written
+from sumgate.rules.loading import load_rulebook
 from sumgate.rules.rulebook import Rulebook
-from sumgate.rules.verdicts import judge_answer
-from sumgate.settings.rules import RuleSettings
+from sumgate.rules.settings import RuleSettings
+from sumgate.rules.user_checks import UserCheck
 from sumgate.shapes.shape import ShapeName
 
 
@@ -43,13 +44,9 @@ def judge(
     rulebook = rulebook_of(rules, shape, checks, severity)
     if isinstance(output, BaseModel):
         output = rulebook.shape.written(output)
-    return judge_answer(
-        Task(source, resolve(language) if language else language_of(source), metadata or {}),
-        lenient.answer(output) if isinstance(output, dict | list) else output,
-        rulebook,
-        finish_reason=finish_reason,
-        error=error,
-    )
+    task = Task(source, resolve(language) if language else language_of(source), metadata or {})
+    text = lenient.answer(output) if isinstance(output, dict | list) else output
+    return verdicts.judge(task, Written(text, finish_reason, error), rulebook)
 
 
 def judge_title(
@@ -68,7 +65,7 @@ def judge_title(
     """
     task = Task(source, resolve(language) if language else None, purpose="title")
     rulebook = rulebook_of(rules, None, checks, severity)
-    verdict = judge_answer(task, output, rulebook, finish_reason=finish_reason)
+    verdict = verdicts.judge(task, Written(output, finish_reason), rulebook)
     return TitleVerdict(
         action=verdict.action,
         reason=verdict.reason,
@@ -86,8 +83,6 @@ def rulebook_of(
 ) -> Rulebook:
     if rules is None and shape is None and not checks and not severity:
         return _default_rulebook()
-    # Imported late: it brings all of the worker's settings, which the default rules do not need.
-    from sumgate.profiles import load_checks, load_phrases, load_shape
 
     rules = rules or _default_rulebook().settings
     if severity:
@@ -96,12 +91,7 @@ def rulebook_of(
             rules = RuleSettings(**values | {"severity": {**rules.severity, **severity}})
         except ValidationError:
             raise SettingsError("severity: each must be off, warn, hold or regenerate") from None
-    rulebook = Rulebook(
-        rules,
-        load_shape(rules.shape if shape is None else shape),
-        load_checks([*rules.checks, *checks]),
-        load_phrases(rules.phrases),
-    )
+    rulebook = load_rulebook(rules, shape, checks)
     rulebook.verify(checks_elsewhere)
     return rulebook
 

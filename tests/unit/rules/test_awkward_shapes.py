@@ -7,7 +7,7 @@ from pydantic import AliasChoices, AliasPath, BaseModel, ConfigDict, Field, fiel
 from pydantic.alias_generators import to_camel
 
 from sumgate import RuleSettings, gate, judge
-from sumgate.profiles import load_shape
+from sumgate.rules.loading import load_shape
 from sumgate.shapes.joining import joined, requoted
 from support.answers import POINTS, SOURCE, answer, rules_of
 from support.pipeline import in_turn

@@ -11,16 +11,15 @@ HINDI = "पुस्तकालय मार्च में बंद रह�
 
 
 @pytest.mark.parametrize(
-    ("switch", "rule", "output", "source", "finish_reason"),
+    ("rule", "output", "source", "finish_reason"),
     [
-        ("pasted_block", "pasted_block", answer(*SENTENCES[:3]), SOURCE, None),
-        ("cut_off_copy", "cut_off_copy", answer(*SENTENCES[:3], "Cars mu"), LONGER, "length"),
-        ("retouched", "retouched", answer(*RETOUCHED), SOURCE, None),
-        ("more_sentence_ends", "copy_ratio", answer(HINDI.split("। ", 1)[1]), HINDI, None),
-        ("placeholders", "placeholder", answer(headline="[ID]"), SOURCE, None),
-        ("long_loop", "long_loop", answer("the boat is late again today " * 3 + "."), SOURCE, None),
+        ("pasted_block", answer(*SENTENCES[:3]), SOURCE, None),
+        ("cut_off_copy", answer(*SENTENCES[:3], "Cars mu"), LONGER, "length"),
+        ("retouched", answer(*RETOUCHED), SOURCE, None),
+        ("copy_ratio", answer(HINDI.split("। ", 1)[1]), HINDI, None),
+        ("placeholder", answer(headline="[ID]"), SOURCE, None),
+        ("long_loop", answer("the boat is late again today " * 3 + "."), SOURCE, None),
         (
-            "unspaced_loop",
             "unspaced_loop",
             answer("会议决定批准完成批准完成批准完成。"),
             SOURCE,
@@ -28,9 +27,10 @@ HINDI = "पुस्तकालय मार्च में बंद रह�
         ),
     ],
 )
-def test_added_rule_has_its_own_name_and_switch(switch, rule, output, source, finish_reason):
+def test_added_rule_has_its_own_name_and_severity(rule, output, source, finish_reason):
     assert rules_of(judged(output, source, finish_reason=finish_reason))[0] == rule
-    assert judged(output, source, finish_reason=finish_reason, **{switch: False}).action == "accept"
+    off = judged(output, source, finish_reason=finish_reason, severity={rule: "off"})
+    assert off.action == "accept"
 
 
 def test_copy_finding_has_its_measure_and_a_readable_sentence():
@@ -118,7 +118,7 @@ def test_loop_finding_names_the_field_the_phrase_and_the_count():
 def test_characters_that_loop_inside_a_line(run):
     output = answer(f"The roof is fixed{run}")
     assert rules_of(judged(output)) == ["run_loop"]
-    assert judged(output, run_loop=False).action == "accept"
+    assert judged(output, severity={"run_loop": "off"}).action == "accept"
 
 
 @pytest.mark.parametrize(

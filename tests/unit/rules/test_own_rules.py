@@ -6,7 +6,6 @@ from sumgate import Candidate, Problem, RuleSettings, judge, judge_title
 from sumgate.errors import SettingsError
 from sumgate.models.verdict import Summary
 from sumgate.rules.table import READING
-from sumgate.settings.rules import SWITCHES
 from support.answers import recheck
 from support.meeting import (
     FIRST,
@@ -209,10 +208,11 @@ def test_one_rule_turned_off_does_not_hide_another():
 @pytest.mark.parametrize(
     ("rule", "point"), [("new_number", "It is 45 days late."), ("long_loop", f"{TASK} " * 3)]
 )
-def test_an_old_switch_spells_off_and_a_severity_outranks_it(rule, point):
-    value, off = ending_in(point), {SWITCHES[rule]: False}
-    assert judged(value, **off) == judged(value, severity={rule: "off"}) != judged(value)
-    assert judged(value, severity={rule: "hold"}, **off).action == "hold"
+def test_a_severity_switches_a_rule_off_or_up(rule, point):
+    value = ending_in(point)
+    off = judged(value, severity={rule: "off"})
+    assert (off.findings, off.warnings) == ([], []) and off != judged(value)
+    assert judged(value, severity={rule: "hold"}).action == "hold"
 
 
 def test_an_answer_that_cannot_be_read_is_always_rejected():

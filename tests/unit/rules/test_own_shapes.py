@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from sumgate import RuleSettings, judge
 from sumgate.errors import SettingsError
-from sumgate.profiles import load_shape
+from sumgate.rules.loading import load_shape
 from sumgate.shapes.joining import merged
 from support.meeting import (
     FIRST,

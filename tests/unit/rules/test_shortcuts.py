@@ -10,11 +10,12 @@ import regex
 from sumgate import RuleSettings
 from sumgate.language import detect, scripts
 from sumgate.rules.copying import shared_stretches
+from sumgate.rules.loops import find_loop, loops_in
 from sumgate.text.cleaning import is_blank
 from sumgate.text.compacting import compact, compact_lines, compact_sentences
-from sumgate.text.loops import cycles, find_loop, loops_in
 from sumgate.text.numbers import Values, has_plainly, new_numbers, stated
-from sumgate.text.terms import words_of
+from sumgate.text.repeats import cycles
+from sumgate.text.words import words_of
 
 CHARACTERS = [chr(n) for n in range(0x10000) if not 0xD800 <= n <= 0xDFFF]
 SIGNS = regex.compile(r"(?V1)[[^\p{L}\p{M}\p{N}]\p{Variation_Selector}\u20e3]")
@@ -34,7 +35,7 @@ def test_compact_sentences_of_mixed_text():
     for _ in range(1000):
         text = "".join(draw.choices(alphabet, k=draw.randint(0, 120)))
         expected = [plainly_compact(sentence) for sentence in regex.split("[.。]", text)]
-        assert compact_sentences(text, "。") == expected
+        assert compact_sentences(text) == expected
         assert compact_lines(regex.split("[.。]", text)) == expected
 
 

@@ -15,10 +15,11 @@ from sumgate.operations.calibration import Distribution
 from sumgate.operations.measures import measure
 from sumgate.policy.admission import Submission
 from sumgate.profiles import Profiles
+from sumgate.rules import verdicts
 from sumgate.rules.case import Task
 from sumgate.rules.example import EXAMPLE_HEADLINE, EXAMPLE_POINTS
 from sumgate.rules.rulebook import Rulebook
-from sumgate.rules.verdicts import judge_answer, open_case
+from sumgate.rules.verdicts import Written, open_case
 from sumgate.settings.all import Settings
 from support.answers import (
     HEADLINE,
@@ -332,7 +333,7 @@ def test_near_misses_pass_unchanged(point):
 )
 def test_kinds_of_slot(point):
     assert rules_of(judged(answer(*POINTS, point))) == ["placeholder"]
-    assert rules_of(judged(answer(*POINTS, point), placeholders=False)) == []
+    assert rules_of(judged(answer(*POINTS, point), severity={"placeholder": "off"})) == []
 
 
 class Review(BaseModel):
@@ -431,7 +432,7 @@ def test_simplified_chinese_may_sum_up_traditional():
 def test_the_measure_is_what_the_rule_goes_by():
     output = answer(SAMPLES["en"].unrelated, headline="Ferry and bridge")
     rulebook = Rulebook(RuleSettings())
-    case, _ = open_case(Task(SOURCE, None), output, rulebook, finish_reason=None, error=None)
+    case, _ = open_case(Task(SOURCE, None), Written(Written(output)), rulebook)
     (share,) = [each.value for each in measure(case) if each.setting == "unrelated_share"]
     assert rules_of(judged(output, unrelated_share=share)) == []
     assert rules_of(judged(output, unrelated_share=share + 0.01)) == ["unrelated"]
@@ -477,7 +478,7 @@ def test_a_user_adds_phrases_in_a_file(tmp_path):
     assert "refusal" not in rules_of(judge(SOURCE, output))
     assert rules_of(judge(SOURCE, output, rules=RuleSettings(phrases=str(file)))) == ["refusal"]
     rulebook = Profiles(Settings(phrases=str(file)))[None].rulebook
-    assert rules_of(judge_answer(Task(SOURCE, None), output, rulebook)) == ["refusal"]
+    assert rules_of(verdicts.judge(Task(SOURCE, None), Written(output), rulebook)) == ["refusal"]
 
 
 @pytest.mark.parametrize(

@@ -79,7 +79,7 @@ def test_number_written_another_way_is_not_new(in_source, in_summary):
 )
 def test_number_that_the_source_lacks_warns_and_passes(in_source, in_summary):
     assert new_numbers(in_source, in_summary) == [in_summary]
-    assert new_numbers(in_source, in_summary, warn_numbers=False) == []
+    assert new_numbers(in_source, in_summary, severity={"new_number": "off"}) == []
 
 
 def test_a_round_figure_is_loose_only_after_a_word_like_about():
@@ -140,7 +140,7 @@ def test_summary_longer_than_its_source_warns_and_passes():
     [warning] = verdict.warnings
     assert (verdict.action, warning.rule) == ("accept", "longer_than_source")
     assert warning.measured > warning.limit == len(source)
-    assert judged(answer(), source, warn_length=False).warnings == []
+    assert judged(answer(), source, severity={"longer_than_source": "off"}).warnings == []
 
 
 def test_short_note_under_a_headline_does_not_warn():

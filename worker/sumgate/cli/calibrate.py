@@ -23,9 +23,9 @@ from sumgate.operations.judging import Flip, Line, Row, Unreadable, read_lines
 from sumgate.operations.labels import Labelled
 from sumgate.operations.measures import LOWER_LIMITS, MEANINGS, rejects
 from sumgate.operations.wording import counted
+from sumgate.rules.settings import RuleSettings
 from sumgate.settings.all import Settings
 from sumgate.settings.load import load_settings, variable
-from sumgate.settings.rules import RuleSettings
 
 _BAR_COLUMNS = 22
 _COUNTS = {

@@ -28,12 +28,12 @@ from sumgate.operations.measures import (
 from sumgate.operations.wording import joined
 from sumgate.rules.case import Case
 from sumgate.rules.copying import is_short_note
-from sumgate.rules.support import spans
-from sumgate.rules.table import LOOK_AT
+from sumgate.rules.remedies import LOOK_AT
 from sumgate.settings.all import Settings
 from sumgate.settings.load import load_settings
 from sumgate.shapes.values import for_a_person
 from sumgate.text.measuring import nfc
+from sumgate.text.passages import supporting_spans
 
 _MOST_FIELDS = 40
 
@@ -126,7 +126,7 @@ def _support(case: Case, verdict: Verdict, full: bool) -> RenderableType:
     fields = (case.shape.fields(as_json(verdict.summary)) if verdict.summary else case.fields).prose
     if not fields:
         return "The answer has no field that could be read."
-    found, rows = spans(source, fields), []
+    found, rows = supporting_spans(source, fields), []
     for path in fields:
         text = Text("none", "yellow")
         if span := found.get(path):

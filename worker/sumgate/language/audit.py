@@ -8,8 +8,8 @@ from sumgate.language import detect, prose, scripts
 from sumgate.language.field import Fit, Reading, Target, examine, in_han, target_of
 from sumgate.language.names import Source
 from sumgate.language.scripts import HAN, LATIN
+from sumgate.language.settings import LanguageSettings
 from sumgate.models.verdict import EVIDENCE_CHARS, Finding, Reason
-from sumgate.settings.rules import LanguageSettings
 from sumgate.text.measuring import nfc
 
 _LEFT_OVER_WORDS = 5

@@ -10,8 +10,8 @@ from sumgate.language.detect import language_in_script
 from sumgate.language.names import DISTINCT, LONGEST_NAME, Source, has_language
 from sumgate.language.prose import Prose, Word, is_capitalised, joined
 from sumgate.language.scripts import HAN, KANA, LATIN
+from sumgate.language.settings import LanguageSettings
 from sumgate.language.stray import chinese_within, in_stray_script
-from sumgate.settings.rules import LanguageSettings
 
 # Where the detector is not sure of itself, a lead has to be this many times larger.
 _UNRELIABLE = 1.3

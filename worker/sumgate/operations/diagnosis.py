@@ -32,9 +32,9 @@ from sumgate.operations.forecast import forecast
 from sumgate.profiles import Profile, Profiles
 from sumgate.rules.case import Task
 from sumgate.rules.rulebook import Rulebook
-from sumgate.rules.verdicts import judge_translation
+from sumgate.rules.settings import RuleSettings
+from sumgate.rules.verdicts import Translated, judge
 from sumgate.settings.all import Settings
-from sumgate.settings.rules import RuleSettings
 from sumgate.shapes.bullets import BULLETS
 from sumgate.store.fitness import problems
 from sumgate.store.growth import measure
@@ -309,7 +309,7 @@ def _check_translator(
         return _failed(name, failed, "model" if kind == "model" else "translator", settings)
     # By the built-in rules only: a user's own are about summaries, not about this sentence.
     rulebook = Rulebook(RuleSettings(), BULLETS)
-    verdict = judge_translation(Task("", target), [text], {"0": translated}, rulebook)
+    verdict = judge(Task("", target), Translated([text], {"0": translated}), rulebook)
     if verdict.action is Action.ACCEPT:
         return Check(name, Status.OK, f"{pair}: {translated}")
     found = f"{pair} failed the re-check ({verdict.findings[0].rule}): {translated[:200]}"

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from sumgate.models.work import Queue
+from sumgate.rules.settings import RuleSettings
 from sumgate.settings.fingerprints import fingerprints
 from sumgate.settings.load import variable
-from sumgate.settings.rules import RuleSettings
 from sumgate.store.setups import Setup, live_setups
 from sumgate.store.store import Store
 

@@ -6,12 +6,12 @@ import regex
 
 from sumgate.rules.case import Case
 from sumgate.rules.copying import Overlap, copy_measures, shared_stretches, text_to_check
-from sumgate.rules.form import headline_width
+from sumgate.rules.house import headline_width
+from sumgate.rules.loops import find_loop
 from sumgate.rules.relatedness import related_share
-from sumgate.settings.rules import RuleSettings
+from sumgate.rules.settings import RuleSettings
 from sumgate.text.compacting import compact
 from sumgate.text.haystack import searchable
-from sumgate.text.loops import find_loop
 
 Span = tuple[int, int]
 
@@ -86,7 +86,8 @@ def measure(case: Case) -> list[Measure]:
     overlap = Overlap(case.task.source, text_to_check(case), rules)
     if overlap.source_length >= rules.note_min_chars:
         for rule, value, limit in copy_measures(overlap, cut=case.cut):
-            measures.append(Measure(_COPY_SETTINGS[rule], value, limit))
+            if not rules.is_off(rule):
+                measures.append(Measure(_COPY_SETTINGS[rule], value, limit))
     repeats = _most_repeats(list(prose.values()) or [case.rest], rules)
     measures.append(Measure("loop_repeats", repeats, rules.loop_repeats))
     if widths := [headline_width(prose[path]) for path in case.fields.headlines if path in prose]:

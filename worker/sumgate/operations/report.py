@@ -14,7 +14,7 @@ from sumgate.models.records import ChunkStatus, DocumentStatus
 from sumgate.models.verdict import Reason
 from sumgate.operations.comparison import Comparison, compare
 from sumgate.operations.ledger import STANDING, Ledger, Prices, Scope
-from sumgate.rules.table import LOOK_AT
+from sumgate.rules.remedies import LOOK_AT
 
 # Pass rates are given for the first, second and third attempt, and for all later ones together.
 GENERATIONS = 4

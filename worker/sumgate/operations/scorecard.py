@@ -13,8 +13,8 @@ from sumgate.operations.measures import measure
 from sumgate.operations.tuning import UNSUPPORTED, Choice, Example
 from sumgate.profiles import Profile
 from sumgate.rules.rulebook import Rulebook
+from sumgate.rules.settings import RuleSettings
 from sumgate.rules.table import RULES
-from sumgate.settings.rules import RuleSettings
 
 _BAD_NEEDED = 10
 

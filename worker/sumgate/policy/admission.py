@@ -17,7 +17,7 @@ from sumgate.policy.chunks import ChunkChange
 from sumgate.policy.parsing import oversized, parse_chunk
 from sumgate.profiles import Profile, Profiles
 from sumgate.rules.case import Case, Task
-from sumgate.rules.verdicts import judge_answer, open_case
+from sumgate.rules.verdicts import Written, judge, open_case
 from sumgate.settings.all import Settings
 
 # One delivery in a batch, where a neighbour may be to blame, and three alone.
@@ -67,15 +67,13 @@ class Submission:
 
     def verdict(self) -> Verdict:
         chunk, rulebook = self.chunk, self.profile.rulebook
-        return judge_answer(
-            self.task, chunk.output, rulebook, finish_reason=chunk.finish_reason, error=chunk.error
-        )
+        return judge(self.task, Written(chunk.output, chunk.finish_reason, chunk.error), rulebook)
 
     def read(self) -> Case:
         """The answer as the rules first see it."""
         chunk, rulebook = self.chunk, self.profile.rulebook
         return open_case(
-            self.task, chunk.output, rulebook, finish_reason=chunk.finish_reason, error=chunk.error
+            self.task, Written(chunk.output, chunk.finish_reason, chunk.error), rulebook
         )[0]
 
     def settles(self, known: Known) -> Known:

@@ -18,7 +18,7 @@ from sumgate.policy import documents, events, history, requests
 from sumgate.policy.routing import Step, generations, next_step
 from sumgate.profiles import Profile
 from sumgate.rules.case import Task
-from sumgate.rules.verdicts import judge_answer
+from sumgate.rules.verdicts import Written, judge
 from sumgate.settings.all import Settings
 
 _QUEUES = {
@@ -113,7 +113,7 @@ class ChunkChange:
         task = Task(
             state.source, state.language, state.metadata, instructions=state.instructions or ""
         )
-        verdict = judge_answer(task, answer, profile.rulebook)
+        verdict = judge(task, Written(answer), profile.rulebook)
         if verdict.action is Action.REGENERATE:
             raise EditRejected(verdict)
         self._note(review, now)

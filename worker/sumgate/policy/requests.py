@@ -18,10 +18,11 @@ from sumgate.models.records import ANSWERS, AttemptKind, Decision, StoredAttempt
 from sumgate.models.state import Draft
 from sumgate.models.verdict import Reason
 from sumgate.policy import prompts, remedies
-from sumgate.shapes.strict import strict, without_absent
 from sumgate.profiles import Profile
 from sumgate.rules.case import Task
 from sumgate.rules.house import count_in_words, length_in_words, names
+from sumgate.rules.remedies import RESTATE
+from sumgate.rules.table import REMEDIES
 from sumgate.settings.all import Settings
 from sumgate.shapes.shape import Shape
 from sumgate.shapes.strict import strict, without_absent
@@ -101,7 +102,7 @@ def with_prompt(task: Task, draft: Draft, profile: Profile) -> Task:
     template = settings.title_template if draft.purpose == "title" else settings.summary_template
     example = template.text if template else prompts.EXAMPLE_ANSWER
     values = _values([], shape, draft.language, settings)
-    shown = [example, *(Template(remedy.say).substitute(values) for remedy in remedies.ALL)]
+    shown = [example, *(Template(remedy.say).substitute(values) for remedy in REMEDIES)]
     told = [*shape.wording.descriptions, *_limits(shape, settings), *_advice(draft.attempts)]
     return replace(task, shown=shown, told=told, instructions=draft.instructions or "")
 
@@ -184,7 +185,7 @@ def _plan(
     values = _values(judged, shape, language, settings)
     # The worker's prompt states the schema, so it restates it only to a model that has seen that.
     is_new = own_prompt and not any(answer.kind is AttemptKind.GENERATED for answer in judged)
-    spoken = [r for r in latest if r.say and not (is_new and r is remedies.RESTATE)]
+    spoken = [r for r in latest if r.say and not (is_new and r is RESTATE)]
     said = [Template(remedy.say).substitute(values) for remedy in spoken]
     said += _advice(judged) + _notes(attempts)
     number = 1 + max([len(answers), *(answer.generation for answer in answers)])

@@ -1,15 +1,18 @@
 """What a check is given and what it gives back: a built-in one, and a user's."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pydantic import Field
 
-from sumgate.models.verdict import Observation, Purpose
-from sumgate.rules.phrasebook import Glance, Phrasebook, built_in
-from sumgate.settings.rules import RuleSettings
+from sumgate.models.verdict import AnySummary, Observation, Purpose, Support
+from sumgate.rules.phrasebook import Phrasebook
 from sumgate.shapes.shape import Fields, Shape
+from sumgate.text.words import has_unspaced, words_of
+
+if TYPE_CHECKING:
+    from sumgate.rules.settings import RuleSettings
 
 
 @dataclass(frozen=True)
@@ -61,12 +64,38 @@ class Claim:
     text: str
 
 
+class Written(NamedTuple):
+    """A raw answer: submitted, generated, edited or merged, or a title."""
+
+    output: str | None
+    finish_reason: str | None = None
+    error: str | None = None
+
+
+class Translated(NamedTuple):
+    """A summary, as plain JSON, with translations for some of its fields."""
+
+    value: Any
+    translations: Mapping[str, str]
+    support: dict[str, Support] | None = None
+    """That of `value`, some of whose fields may have been translated before."""
+
+
+class Scored(NamedTuple):
+    """A summary that has passed all else, with a verifier's scores for its claims."""
+
+    summary: AnySummary
+    scores: Iterable[tuple[Claim, float]]
+    support: dict[str, Support] | None = None
+
+
 @dataclass(slots=True)
 class Case:
     """An answer on its way through the checks. `value` and `fields` are cleaned half way."""
 
     task: Task
-    rules: RuleSettings
+    rules: "RuleSettings"
+    phrases: Phrasebook
     shape: Shape
     value: Any
     fields: Fields
@@ -82,22 +111,27 @@ class Case:
     """What a verifier has made of its claims."""
     usable: bool = True
     """It could be read, and has its shape."""
-    rejected: bool = False
-    """It will be asked for again, so the rules for a finished answer need not look at it."""
-    phrases: Phrasebook = field(default_factory=built_in)
-    _glance: Glance | None = None
+
+    # One pass over the text, which all rules share. It is made before cleaning.
+    text: str = field(init=False)
+    """All that is `written`, a field a line."""
+    words: list[str] = field(init=False)
+    phrase_lists: set[str] = field(init=False)
+    """The lists of the phrasebook of which the text may have a phrase."""
+
+    def __post_init__(self) -> None:
+        self.read_words()
+
+    def read_words(self) -> None:
+        self.text = "\n".join([text for _, text in self.written()])
+        self.words = words_of(self.text)
+        suspects = self.phrases.suspects(self.words, unspaced=has_unspaced(self.text))
+        self.phrase_lists = {phrase.kind for phrase in suspects}
 
     def written(self) -> list[tuple[str | None, str]]:
         """The prose by its paths; and if the answer cannot be used, all else in it too."""
         rest = [(None, self.rest)] if self.rest and not self.usable else []
         return [*self.fields.prose.items(), *rest]
-
-    def glance(self, *, anew: bool = False) -> Glance:
-        """Taken once, before cleaning."""
-        if anew or self._glance is None:
-            text = "\n".join([text for _, text in self.written()])
-            self._glance = Glance(text, self.phrases)
-        return self._glance
 
 
 class Mend(Observation):

@@ -3,10 +3,15 @@
 import re
 from collections.abc import Iterator
 
-from sumgate.models.verdict import EVIDENCE_CHARS, Observation
+from pydantic import Field
+
+from sumgate.models.settings_group import Count, SettingsGroup
+from sumgate.models.verdict import EVIDENCE_CHARS, Observation, Reason, Severity
 from sumgate.rules.case import Case
-from sumgate.text.cleaning import ends_sentence
+from sumgate.rules.remedies import FILL_IN, MAKE_ROOM
+from sumgate.rules.rule import On, Rule, Stage, check
 from sumgate.text.measuring import nfc
+from sumgate.text.sentences import ends_sentence
 
 # Only Korean endings that join clauses and end no noun: 보고 and 화면 are whole.
 _KOREAN_LINKS = "며 하고 되고 하지만 되지만 있지만 했지만 는데 면서 으면 되면"
@@ -62,6 +67,40 @@ _CLOSED_BY_ONE = re.compile("[^'’‘]*[^ s'’‘]['’](?![a-zà-ÿ])")
 _ANY_QUOTE = re.compile('["“”„«»「『‘]')
 
 
+class Thresholds(SettingsGroup):
+    punctuated_points: Count = Field(
+        2,
+        description="A last point without sentence punctuation is cut when there are at least "
+        "this many others, and all of them have it.",
+    )
+
+
+@check(
+    Stage.ENDING,
+    On.SUMMARY,
+    Rule(
+        "token_limit",
+        Reason.INCOMPLETE,
+        "The token limit stopped the last piece",
+        MAKE_ROOM,
+        severity=Severity.DROP,
+    ),
+    Rule(
+        "open_ending",
+        Reason.INCOMPLETE,
+        'The last piece ends on a comma, "the" or the like',
+        MAKE_ROOM,
+        severity=Severity.DROP,
+    ),
+    Rule(
+        "missing_stop",
+        Reason.INCOMPLETE,
+        "The last piece alone has no full stop",
+        MAKE_ROOM,
+        ("punctuated_points",),
+        severity=Severity.DROP,
+    ),
+)
 def find_cut(case: Case) -> Iterator[Observation]:
     ending = case.shape.ending(case.value, cut=case.cut)
     if ending is None or ends_sentence(ending.text):
@@ -87,6 +126,35 @@ def _is_closed(text: str, *, finished: bool) -> bool:
     return _CLOSED.search(text[-_LONGEST_ADDRESS:]) is not None and not _in_a_quotation(text)
 
 
+def _ends_open(point: str, language: str | None) -> bool:
+    if point.endswith(_OPEN_ENDS):
+        return True
+    if point.endswith("을") and len(point) > 1:
+        # The particle follows a final consonant; the nouns 마을 and 가을 have none there.
+        before = point[-2]
+        return not "가" <= before <= "힣" or (ord(before) - ord("가")) % 28 != 0
+    words = _OPEN_WORDS.get((language or "").partition("-")[0], _ANY_LANGUAGE)
+    return point.rpartition(" ")[2] in words
+
+
+@check(
+    Stage.CLEANED,
+    On.SUMMARIES,
+    Rule("only_headline", Reason.INCOMPLETE, "Cleaning has left no point", FILL_IN),
+    unless_rejected=True,
+)
+def find_nothing_left(case: Case) -> Iterator[Observation]:
+    if case.fields.body == []:
+        yield Observation(rule="only_headline")
+
+
+@check(
+    Stage.CLEANED,
+    On.ANSWERS,
+    Rule(
+        "broken_off", Reason.INCOMPLETE, 'A field stops inside a quotation, or at "the"', MAKE_ROOM
+    ),
+)
 def find_broken_off(case: Case) -> Iterator[Observation]:
     """Under a grammar, a model that writes a quotation mark unescaped has ended its string."""
     fields, language = case.fields, (case.task.language or "").partition("-")[0]
@@ -130,19 +198,3 @@ def _in_a_quotation(text: str) -> bool:
             if opens or (text[at] == "“" and "„" not in text):
                 return text[at] != "»" or bool(text[at + 1 : at + 2].strip(" ,"))
     return False
-
-
-def find_nothing_left(case: Case) -> Iterator[Observation]:
-    if case.fields.body == [] and not case.rejected:
-        yield Observation(rule="only_headline")
-
-
-def _ends_open(point: str, language: str | None) -> bool:
-    if point.endswith(_OPEN_ENDS):
-        return True
-    if point.endswith("을") and len(point) > 1:
-        # The particle follows a final consonant; the nouns 마을 and 가을 have none there.
-        before = point[-2]
-        return not "가" <= before <= "힣" or (ord(before) - ord("가")) % 28 != 0
-    words = _OPEN_WORDS.get((language or "").partition("-")[0], _ANY_LANGUAGE)
-    return point.rpartition(" ")[2] in words

@@ -1,33 +1,176 @@
 """Copy: the answer carries the source. Judged on the raw answer, before any cleaning."""
 
-import re
 from collections.abc import Container, Iterator
 from itertools import groupby
 
-from sumgate.models.verdict import Observation
+from pydantic import Field
+
+from sumgate.models.settings_group import Count, SettingsGroup, Share
+from sumgate.models.verdict import Observation, Reason
 from sumgate.rules.case import Case
-from sumgate.settings.rules import RuleSettings
-from sumgate.text.compacting import compact, compact_sentences
+from sumgate.rules.remedies import COMPRESS
+from sumgate.rules.rule import On, Rule, Stage, check
+from sumgate.text.compacting import between_stops, compact, compact_sentences
 from sumgate.text.haystack import searchable
 from sumgate.text.measuring import LINE_BREAKS, excerpt, length_up_to, nfc
 
-_ENDS = "。\x85\u2028\u2029"
-_MORE_ENDS = _ENDS + "！？।؟"
-_SENTENCE = re.compile(f"[^.!?{LINE_BREAKS}{_MORE_ENDS}]+")
 # An answer covers at most this many times its own length of a source.
 _MOST_COVER = 1.5
+
+
+class Thresholds(SettingsGroup):
+    copy_ratio: Share = Field(
+        0.6, description="An answer that holds this share of the source's sentences is a copy."
+    )
+    copy_sentence_chars: Count = Field(
+        12, description="A source sentence with fewer letters and digits is not counted."
+    )
+    copy_length_ratio: float = Field(
+        0.6,
+        gt=0,
+        description="An answer that holds a one-sentence source is a copy when it is at least "
+        "this long, as a share of that source.",
+    )
+    pasted_block_sentences: Count = Field(
+        3, description="The fewest sentences in a run, for a pasted block or a cut-off copy."
+    )
+    pasted_block_share: Share = Field(
+        0.45, description="A run that makes up this share of the source is a pasted block."
+    )
+    cut_off_copy_share: Share = Field(
+        0.7, description="A cut-off answer is a copy when a run makes up this share of it."
+    )
+    retouched_share: Share = Field(
+        0.8, description="An answer that has this share of the source, in stretches, is a copy."
+    )
+    retouched_stretch_chars: Count = Field(
+        12, description="The shortest stretch of shared text that counts as copied."
+    )
+    retouched_source_chars: Count = Field(
+        240, description="Only a longer source is checked for a retouched copy."
+    )
+    note_min_chars: Count = Field(24, description="A shorter source cannot be copied.")
+    note_max_chars: Count = Field(
+        240, description="A one-line source up to this length may come back whole as the points."
+    )
+    note_max_points: Count = Field(4, description="The most points that such a note may become.")
+
+
+@check(
+    Stage.WRITTEN,
+    On.SUMMARIES,
+    Rule(
+        "copy_ratio",
+        Reason.COPIED_SOURCE,
+        "It has this share of the source's sentences",
+        COMPRESS,
+        ("copy_ratio", "copy_sentence_chars"),
+    ),
+    Rule(
+        "one_sentence",
+        Reason.COPIED_SOURCE,
+        "It has all of a source of one sentence",
+        COMPRESS,
+        ("copy_length_ratio",),
+    ),
+    Rule(
+        "pasted_block",
+        Reason.COPIED_SOURCE,
+        "It has a long run of the source's sentences",
+        COMPRESS,
+        ("pasted_block_sentences", "pasted_block_share"),
+    ),
+    Rule(
+        "cut_off_copy",
+        Reason.COPIED_SOURCE,
+        "It was copying when the token limit stopped it",
+        COMPRESS,
+        ("cut_off_copy_share",),
+    ),
+    Rule(
+        "retouched",
+        Reason.COPIED_SOURCE,
+        "It is the source with a few words changed",
+        COMPRESS,
+        ("retouched_share", "retouched_stretch_chars", "retouched_source_chars"),
+    ),
+)
+def find_copy(case: Case) -> Iterator[Observation]:
+    if not (case.fields.prose or case.rest):
+        return
+    overlap = Overlap(case.task.source, text_to_check(case), case.rules)
+    if overlap.source_length < case.rules.note_min_chars:
+        return
+    evidence = None
+    for rule, measured, limit in copy_measures(overlap, cut=case.cut, exact=False):
+        if measured >= limit:
+            evidence = evidence or excerpt(_first_copied(case.task.source, overlap))
+            yield Observation(
+                rule=rule, measured=round(measured, 3), limit=limit, evidence=evidence
+            )
+
+
+def copy_measures(
+    overlap: "Overlap", *, cut: bool, exact: bool = True
+) -> Iterator[tuple[str, float, float]]:
+    """Rule, measure and limit, for each rule that applies. At its limit, an answer is a copy."""
+    rules = overlap.rules
+    if len(overlap.counted) >= 2:
+        yield "copy_ratio", overlap.ratio(), rules.copy_ratio
+    else:
+        whole = "".join(overlap.sentences)
+        contained = whole and whole in overlap.answer
+        length = len(overlap.answer) / len(whole) if contained else overlap.verbatim
+        yield "one_sentence", length, rules.copy_length_ratio
+    if not overlap.counted:
+        return
+    run = len(overlap.longest_run())
+    yield "pasted_block", run / overlap.counted_chars, rules.pasted_block_share
+    if cut:
+        yield "cut_off_copy", run and min(run / len(overlap.answer), 1), rules.cut_off_copy_share
+    if overlap.source_length > rules.retouched_source_chars:
+        limit = rules.retouched_share
+        yield "retouched", overlap.coverage(0.0 if exact else limit), limit
+
+
+def _first_copied(source: str, overlap: "Overlap") -> str:
+    """As the source has it: a sentence that was copied, else one that begins like the answer's."""
+    shortest = overlap.rules.copy_sentence_chars
+    probe = None if any(overlap.copied) else overlap.rules.retouched_stretch_chars
+    for sentence in between_stops(source):
+        letters = compact(sentence)
+        if len(letters) >= shortest and letters[:probe] in overlap.haystack:
+            return sentence.strip()
+    return source.strip()
+
+
+def text_to_check(case: Case) -> str:
+    """The prose and whatever else the model wrote. A short note's prose is exempt."""
+    return " ".join([*(() if is_short_note(case) else case.fields.prose.values()), case.rest])
+
+
+def is_short_note(case: Case) -> bool:
+    """A note has no room to compress: it may come back whole, under a headline of its own."""
+    source, rules = case.task.source, case.rules
+    longest = rules.note_max_chars
+    if not rules.note_min_chars <= length_up_to(source, longest) <= longest:
+        return False
+    note, (headline, points) = nfc(source), case.fields.headline_and_points()
+    if not (1 <= len(points) <= rules.note_max_points and nfc(" ".join(points)) == note):
+        return False
+    own_headline = 0 < len(nfc(headline.strip())) < len(note) and compact(headline) != compact(note)
+    one_line = not any(mark in note for mark in LINE_BREAKS)
+    return one_line and (own_headline or not case.fields.headlines)
 
 
 class Overlap:
     """What an answer has of a source, both in compact form."""
 
-    def __init__(self, source: str, answer: str, rules: RuleSettings) -> None:
+    def __init__(self, source: str, answer: str, rules: Thresholds) -> None:
         self.rules = rules
         enough = max(rules.note_min_chars, rules.retouched_source_chars)
         self.source_length = length_up_to(source, enough)
-        self.sentences = compact_sentences(
-            source, _MORE_ENDS if rules.more_sentence_ends else _ENDS
-        )
+        self.sentences = compact_sentences(source)
         # Each counts once, or a page header would be thirty sentences; "Yes" does not count.
         shortest = rules.copy_sentence_chars
         self.counted = [s for s in dict.fromkeys(self.sentences) if len(s) >= shortest]
@@ -42,12 +185,6 @@ class Overlap:
             self.copied = [True] * len(self.counted)
         else:
             self.copied = [sentence in haystack for sentence in self.counted]
-
-    def is_slight(self) -> bool:
-        """The usual case, which no rule can reject: a short answer with none of many sentences."""
-        if len(self.counted) < 2 or any(self.copied):
-            return False
-        return _MOST_COVER * len(self.answer) / self.counted_chars < self.rules.retouched_share
 
     def ratio(self) -> float:
         """The share of the counted sentences that the answer contains."""
@@ -104,72 +241,3 @@ def shared_stretches(text: str, other: Container[str], size: int) -> Iterator[tu
         else:
             at += 1
         tried = newest
-
-
-def text_to_check(case: Case) -> str:
-    """The prose and whatever else the model wrote. A short note's prose is exempt."""
-    return " ".join([*(() if is_short_note(case) else case.fields.prose.values()), case.rest])
-
-
-def is_short_note(case: Case) -> bool:
-    """A note has no room to compress: it may come back whole, under a headline of its own."""
-    source, rules = case.task.source, case.rules
-    longest = rules.note_max_chars
-    if not rules.note_min_chars <= length_up_to(source, longest) <= longest:
-        return False
-    note, (headline, points) = nfc(source), case.fields.headline_and_points()
-    if not (1 <= len(points) <= rules.note_max_points and nfc(" ".join(points)) == note):
-        return False
-    own_headline = 0 < len(nfc(headline.strip())) < len(note) and compact(headline) != compact(note)
-    one_line = not any(mark in note for mark in LINE_BREAKS)
-    return one_line and (own_headline or not case.fields.headlines)
-
-
-def find_copy(case: Case) -> Iterator[Observation]:
-    if not (case.fields.prose or case.rest):
-        return
-    overlap = Overlap(case.task.source, text_to_check(case), case.rules)
-    if overlap.source_length < case.rules.note_min_chars or overlap.is_slight():
-        return
-    evidence = None
-    for rule, measured, limit in copy_measures(overlap, cut=case.cut, exact=False):
-        if measured >= limit:
-            evidence = evidence or excerpt(_first_copied(case.task.source, overlap))
-            yield Observation(
-                rule=rule, measured=round(measured, 3), limit=limit, evidence=evidence
-            )
-
-
-def copy_measures(
-    overlap: Overlap, *, cut: bool, exact: bool = True
-) -> Iterator[tuple[str, float, float]]:
-    """Rule, measure and limit, for each rule that applies. At its limit, an answer is a copy."""
-    rules = overlap.rules
-    if len(overlap.counted) >= 2:
-        yield "copy_ratio", overlap.ratio(), rules.copy_ratio
-    else:
-        whole = "".join(overlap.sentences)
-        contained = whole and whole in overlap.answer
-        length = len(overlap.answer) / len(whole) if contained else overlap.verbatim
-        yield "one_sentence", length, rules.copy_length_ratio
-    if not overlap.counted:
-        return
-    run = len(overlap.longest_run())
-    if rules.pasted_block:
-        yield "pasted_block", run / overlap.counted_chars, rules.pasted_block_share
-    if rules.cut_off_copy and cut:
-        yield "cut_off_copy", run and min(run / len(overlap.answer), 1), rules.cut_off_copy_share
-    if rules.retouched and overlap.source_length > rules.retouched_source_chars:
-        limit = rules.retouched_share
-        yield "retouched", overlap.coverage(0.0 if exact else limit), limit
-
-
-def _first_copied(source: str, overlap: Overlap) -> str:
-    """As the source has it: a sentence that was copied, else one that begins like the answer's."""
-    shortest = overlap.rules.copy_sentence_chars
-    probe = None if any(overlap.copied) else overlap.rules.retouched_stretch_chars
-    for sentence in _SENTENCE.finditer(source):
-        letters = compact(sentence[0])
-        if len(letters) >= shortest and letters[:probe] in overlap.haystack:
-            return sentence[0].strip()
-    return source.strip()

@@ -5,10 +5,14 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from sumgate.models.verdict import Observation
+from sumgate.models.verdict import Observation, Reason, Severity
 from sumgate.rules.case import Case, Mend
+from sumgate.rules.remedies import VARIED, Remedy
+from sumgate.rules.rule import MOST_FOUND, On, Rule, Stage, check
 from sumgate.text.measuring import excerpt
 from sumgate.text.reasoning import stray_tags
+
+REDRAW = Remedy("redraw", "", VARIED)
 
 # Each kind of damage, under a character without which it need not be searched for.
 _KINDS = {
@@ -45,42 +49,18 @@ _EDGE_CHARS = 40
 _ENTITY = re.compile(r"&(?:[a-zA-Z]{2,8}|#\d{2,6}|#x[\da-fA-F]{2,5});")
 # A long source is searched for no more pieces than this.
 _MOST_SEARCHES = 100
-_MOST_FOUND = 10
 
 
-def find_garbled(case: Case) -> Iterator[Observation]:
-    prose = case.fields.prose
-    whole = " ".join(prose.values())
-    if not (signs := [sign for sign in _SIGNS if sign in whole]):
-        return
-    paths = case.originals or prose
-    pieces = ((path, piece) for path in paths for piece in _damage(prose[path], signs))
-    known = [case.task.source, *case.originals.values()]
-    found: dict[str, str] = {}
-    for tag in islice(stray_tags(" ".join(prose[path] for path in paths), "\n".join(known)), 1):
-        found = {path: tag for path in paths if tag in prose[path]}
-    for path, piece in islice(pieces, _MOST_SEARCHES):
-        if path not in found and not any(piece.strip() in text for text in known):
-            found[path] = piece
-    for path, piece in islice(found.items(), _MOST_FOUND):
-        at = prose[path].find(piece)
-        around = prose[path][max(at - _EDGE_CHARS // 2, 0) :]
-        yield Observation(rule="garbled", field=path, evidence=excerpt(around))
-
-
-def _damage(text: str, signs: list[str]) -> Iterator[str]:
-    for sign in signs:
-        for found in re.finditer(_KINDS[sign], text, re.VERBOSE) if sign in _KINDS else ():
-            # One question mark is in most sources, but not between these letters.
-            yield text[found.start() - 1 : found.end() + 1] if sign == "?" else found[0]
-    # A field may be about JSON. Then its brackets match.
-    unmatched = text.count("[") != text.count("]") or text.count("{") != text.count("}")
-    unmatched |= text.rstrip().endswith(("[", "{"))
-    for edge in (_JSON_START.match(text), _JSON_END.search(text[-_EDGE_CHARS:])):
-        if edge and (unmatched or not any(bracket in edge[0] for bracket in "[]{}")):
-            yield text[:_EDGE_CHARS] if edge.re is _JSON_START else text[-_EDGE_CHARS:]
-
-
+@check(
+    Stage.WRITTEN,
+    On.TRANSLATIONS,
+    Rule(
+        "html_entity",
+        Reason.TRANSLATION_FAILED,
+        "A translation has `&apos;` for a character",
+        severity=Severity.DROP,
+    ),
+)
 def find_entities(case: Case) -> Iterator[Observation]:
     """Translators that were trained on web pages write `&apos;` for an apostrophe."""
     for path, original in case.originals.items():
@@ -97,3 +77,46 @@ def _unescaped(text: str, kept: set[str]) -> str:
     # Some put a space before a contraction, and some escape the ampersand again.
     text = re.sub(r" (?=&apos;(?:s|t|d|m|re|ve|ll)\b)|(?<=&)amp;(?=#?\w+;)", "", text)
     return _ENTITY.sub(lambda it: it[0] if it[0] in kept else html.unescape(it[0]), text)
+
+
+@check(
+    Stage.WRITTEN,
+    On.ALL,
+    Rule(
+        "garbled",
+        Reason.MODEL_FAILED,
+        "A field has broken characters, control tokens or bits of JSON that the source lacks",
+        REDRAW,
+    ),
+)
+def find_garbled(case: Case) -> Iterator[Observation]:
+    prose = case.fields.prose
+    whole = " ".join(prose.values())
+    if not (signs := [sign for sign in _SIGNS if sign in whole]):
+        return
+    paths = case.originals or prose
+    pieces = ((path, piece) for path in paths for piece in _damage(prose[path], signs))
+    known = [case.task.source, *case.originals.values()]
+    found: dict[str, str] = {}
+    for tag in islice(stray_tags(" ".join(prose[path] for path in paths), "\n".join(known)), 1):
+        found = {path: tag for path in paths if tag in prose[path]}
+    for path, piece in islice(pieces, _MOST_SEARCHES):
+        if path not in found and not any(piece.strip() in text for text in known):
+            found[path] = piece
+    for path, piece in islice(found.items(), MOST_FOUND):
+        at = prose[path].find(piece)
+        around = prose[path][max(at - _EDGE_CHARS // 2, 0) :]
+        yield Observation(rule="garbled", field=path, evidence=excerpt(around))
+
+
+def _damage(text: str, signs: list[str]) -> Iterator[str]:
+    for sign in signs:
+        for found in re.finditer(_KINDS[sign], text, re.VERBOSE) if sign in _KINDS else ():
+            # One question mark is in most sources, but not between these letters.
+            yield text[found.start() - 1 : found.end() + 1] if sign == "?" else found[0]
+    # A field may be about JSON. Then its brackets match.
+    unmatched = text.count("[") != text.count("]") or text.count("{") != text.count("}")
+    unmatched |= text.rstrip().endswith(("[", "{"))
+    for edge in (_JSON_START.match(text), _JSON_END.search(text[-_EDGE_CHARS:])):
+        if edge and (unmatched or not any(bracket in edge[0] for bracket in "[]{}")):
+            yield text[:_EDGE_CHARS] if edge.re is _JSON_START else text[-_EDGE_CHARS:]

@@ -1,27 +1,122 @@
-"""A team's own rules: the common ones that are settings, and any other as a function."""
+"""A team's limits: on widths, lengths and counts, and patterns that must not be published."""
 
+import json
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from copy import deepcopy
+from collections.abc import Iterator
+from functools import partial
 from itertools import accumulate, islice
 from time import thread_time
+from typing import Annotated, Self
 
 import regex
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from sumgate.models.lenient import well_formed
-from sumgate.models.verdict import Observation
-from sumgate.rules.case import Candidate, Case, Problem, Undecided
-from sumgate.settings.rules import EVERY_LIST, TOTAL
+from sumgate.models.settings_group import Count, SettingsGroup
+from sumgate.models.verdict import Observation, Reason
+from sumgate.rules.case import Case, Undecided
+from sumgate.rules.remedies import FOLLOW_RULES, Remedy
+from sumgate.rules.rule import MOST_FOUND, On, Rule, Stage, check
 from sumgate.shapes.values import keys_of, parts, strings
 from sumgate.text.cleaning import tidy_spaces
-from sumgate.text.measuring import excerpt, nfc
+from sumgate.text.measuring import excerpt, nfc, width
 
-UserCheck = Callable[[Candidate], Iterable[Problem] | None]
+SHORTEN = Remedy("shorten", "Keep the heading to 8 words, and under $width characters.")
 
-MOST_FOUND = 10
-_MOST_ADVICE_CHARS = 500
+# What a limit applies to when it is a number alone: each list at the top, and the whole summary.
+EVERY_LIST = "*"
+TOTAL = "total"
 # A badly written pattern can take for ever on some texts. This is for a whole answer.
 _PATTERN_SECONDS = 1
+
+
+def _by_path(default: str, value: object) -> object:
+    try:
+        value = json.loads(value) if isinstance(value, str) else value
+    except ValueError:
+        raise ValueError('must be a number, or a JSON object such as {"points": 3}') from None
+    return value if isinstance(value, dict) else {default: value}
+
+
+def _pattern_list(value: object) -> object:
+    """Commas are common in patterns, so the environment gives one pattern or a JSON array."""
+    if not isinstance(value, str):
+        return value
+    try:
+        return json.loads(value) if regex.match(r'\[\s*(?:"|\]$)', value) else [value]
+    except ValueError as error:
+        raise ValueError(f"is no JSON array ({error}); double each backslash in it") from None
+
+
+def _pattern(pattern: str) -> str:
+    try:
+        if regex.compile(pattern).search(""):
+            raise ValueError(f"{pattern!r} matches the empty text, so it would reject every answer")
+    except regex.error as error:
+        raise ValueError(f"{pattern!r} is no regular expression: {error}") from None
+    return pattern
+
+
+ItemLimits = Annotated[dict[str, Count], BeforeValidator(partial(_by_path, EVERY_LIST))]
+Patterns = Annotated[
+    tuple[Annotated[str, AfterValidator(_pattern)], ...], BeforeValidator(_pattern_list)
+]
+
+
+class Thresholds(SettingsGroup):
+    headline_width: Count = Field(
+        120, description="The widest headline or title, in columns; wide characters count two."
+    )
+    min_items: ItemLimits = Field(
+        default_factory=dict,
+        description="The fewest items of a list: a number, or a JSON object by the lists' paths.",
+    )
+    max_items: ItemLimits = Field(default_factory=dict, description="The most items, likewise.")
+    max_chars: Annotated[dict[str, Count], BeforeValidator(partial(_by_path, TOTAL))] = Field(
+        default_factory=dict,
+        description="The most characters: a number for the whole, or a JSON object by path.",
+    )
+    forbidden: Patterns = Field(
+        (), description="A regular expression that no string may match, or a JSON array of them."
+    )
+
+    @model_validator(mode="after")
+    def _some_count_can_pass(self) -> Self:
+        for path, fewest in self.min_items.items():
+            for other, most in self.max_items.items():
+                if fewest > most and (path == other or EVERY_LIST in (path, other)):
+                    raise ValueError("SUMGATE_MIN_ITEMS is above SUMGATE_MAX_ITEMS")
+        return self
+
+
+def headline_width(headline: str) -> int:
+    """The width of the headline as it would be published."""
+    return width(tidy_spaces(headline))
+
+
+@check(
+    Stage.WRITTEN,
+    On.ALL,
+    Rule(
+        "headline_width",
+        Reason.OVERLONG,
+        "A headline or title takes more columns than this",
+        SHORTEN,
+        ("headline_width",),
+    ),
+)
+def find_wide_headlines(case: Case) -> Iterator[Observation]:
+    limit = case.rules.headline_width
+    for path in case.fields.headlines:
+        headline = case.fields.prose.get(path, "")
+        # No character is wider than two columns.
+        if 2 * len(headline) > limit and (columns := headline_width(headline)) > limit:
+            yield Observation(
+                rule="headline_width",
+                field=path,
+                measured=columns,
+                limit=limit,
+                evidence=excerpt(headline),
+            )
 
 
 def names(pattern: str, path: str) -> bool:
@@ -41,6 +136,24 @@ def length_in_words(limit: int, path: str) -> str:
     return f"Keep {'the whole summary' if path == TOTAL else path} to {limit} characters at most."
 
 
+@check(
+    Stage.CLEANED,
+    On.SUMMARIES,
+    Rule(
+        "min_items",
+        Reason.CUSTOM_RULE,
+        "A list has fewer items than this",
+        FOLLOW_RULES,
+        ("min_items",),
+    ),
+    Rule(
+        "max_items",
+        Reason.CUSTOM_RULE,
+        "A list has more items than this",
+        FOLLOW_RULES,
+        ("max_items",),
+    ),
+)
 def find_wrong_counts(case: Case) -> Iterator[Observation]:
     rules = case.rules
     if not (rules.min_items or rules.max_items):
@@ -65,6 +178,17 @@ def find_wrong_counts(case: Case) -> Iterator[Observation]:
                     )
 
 
+@check(
+    Stage.CLEANED,
+    On.ALL,
+    Rule(
+        "max_chars",
+        Reason.CUSTOM_RULE,
+        "The summary or a field has more characters than this",
+        FOLLOW_RULES,
+        ("max_chars",),
+    ),
+)
 def find_too_long(case: Case) -> Iterator[Observation]:
     if not case.rules.max_chars:
         return
@@ -86,8 +210,19 @@ def find_too_long(case: Case) -> Iterator[Observation]:
                 )
 
 
+@check(
+    Stage.CLEANED,
+    On.ALL,
+    Rule(
+        "forbidden",
+        Reason.CUSTOM_RULE,
+        "A string matches one of these patterns",
+        FOLLOW_RULES,
+        ("forbidden",),
+    ),
+)
 def find_forbidden(case: Case) -> Iterator[Observation]:
-    for pattern in () if case.rules.is_off("forbidden") else case.rules.forbidden:
+    for pattern in case.rules.forbidden:
         try:
             yield from islice(_matches(pattern, case), MOST_FOUND)
         except TimeoutError:
@@ -112,32 +247,3 @@ def _matches(pattern: str, case: Case) -> Iterator[Observation]:
 
 def _texts(case: Case) -> dict[str, str]:
     return case.fields.prose if isinstance(case.value, str) else strings(case.value)
-
-
-def run_user_check(name: str, check: UserCheck, case: Case) -> list[Observation]:
-    task = case.task
-    # Copies, so that a check which changes them changes nothing that is published.
-    value, metadata = deepcopy((case.value, dict(task.metadata)))
-    candidate = Candidate(
-        task.source, dict(case.fields.prose), value, task.language, metadata, task.purpose
-    )
-    try:
-        found = check(candidate)
-        problems = islice([] if found is None else found, MOST_FOUND)
-        return [_observed(name, problem, case) for problem in problems]
-    except (Exception, SystemExit) as error:
-        failure = f"raised {type(error).__name__}"
-        return [Undecided(rule=name, measured=failure, evidence=excerpt(str(error)) or None)]
-
-
-def _observed(name: str, problem: object, case: Case) -> Observation:
-    if not isinstance(problem, Problem):
-        raise TypeError(f"a check returns a list of Problem, not of {type(problem).__name__}")
-    path = None if problem.field is None else excerpt(str(problem.field))
-    advice = problem.advice or f"Keep to this rule: {name.replace('_', ' ')}."
-    return Observation(
-        rule=name,
-        field=path,
-        evidence=excerpt(case.fields.prose.get(path or "", "")) or None,
-        advice=well_formed(advice[:_MOST_ADVICE_CHARS]),
-    )

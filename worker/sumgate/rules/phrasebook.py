@@ -11,7 +11,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from sumgate.text.terms import has_unspaced, words_of
+from sumgate.text.words import has_unspaced, words_of
 
 LOOKED_FOR = ("refusals", "declines", "chatter", "openers", "labels", "instructions", "fillers")
 """The lists that every answer is searched for. The others help to judge what was found."""
@@ -229,17 +229,6 @@ def _complete(index: dict[str, list[Phrase]], keys: Iterable[str], text: str) ->
     """Those filed under these keys of which the text has every part."""
     filed = dict.fromkeys(phrase for key in sorted(keys) for phrase in index[key])
     return [phrase for phrase in filed if phrase.may_be_in(text)]
-
-
-class Glance:
-    """One quick look at a whole answer, which spares the rules a closer one at nearly all."""
-
-    def __init__(self, text: str, phrases: Phrasebook) -> None:
-        self.text = text
-        self.words = words_of(text)
-        suspects = phrases.suspects(self.words, unspaced=has_unspaced(text))
-        self.kinds = {phrase.kind for phrase in suspects}
-        """The lists of which it may have a phrase."""
 
 
 @cache

@@ -1,49 +1,51 @@
 """Whether an answer speaks of the same things as its source."""
 
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Iterator
 from itertools import islice
 
-from sumgate.language import detect, scripts
-from sumgate.models.verdict import Observation
-from sumgate.rules.case import Case
-from sumgate.text.measuring import excerpt
-from sumgate.text.terms import forms_of, has_unspaced, loosely, spaced, terms_of, words_of
+from pydantic import Field
 
-# Fewer say too little. More would say nothing new, and each costs a search of the source.
+from sumgate.language import detect, scripts
+from sumgate.models.settings_group import SettingsGroup, Share
+from sumgate.models.verdict import Observation, Reason
+from sumgate.rules.case import Case
+from sumgate.rules.remedies import DROP_EXAMPLE
+from sumgate.rules.rule import On, Rule, Stage, check
+from sumgate.text.measuring import excerpt
+from sumgate.text.words import MOST_TERMS, SourceTerms, ascii_spaced, forms_of, terms_of, words_of
+
+# Fewer say too little.
 _FEWEST_TERMS = 5
-_MOST_TERMS = 48
 # An answer's first terms clear it alone if they reach the share even without so many of their hits.
 _HITS_BY_CHANCE = 2.5
 _SAMPLE_CHARS = 120
 
 
-class SourceTerms:
-    """Answers `term in source`, where case and endings make no difference, nor do accents."""
-
-    def __init__(self, source: str, common: Container[str], *, accents: bool = False) -> None:
-        self._fold: Callable[[str], str] = str if accents else loosely
-        self._text = " " + self._fold(spaced(source))
-        self._common = common
-        # In Chinese or Korean, a Latin word may follow without a space.
-        self._run_together = has_unspaced(self._text)
-
-    def __contains__(self, term: str) -> bool:
-        forms = forms_of(self._fold(term))
-        return any((it.lstrip() if self._run_together else it) in self._text for it in forms)
-
-    def count(self, words: Sequence[str]) -> tuple[int, int]:
-        """How many of these words' terms the source has, and of how many."""
-        terms = list(islice(terms_of(words, self._common), _MOST_TERMS))
-        return sum(map(self.__contains__, terms)), len(terms)
+class Thresholds(SettingsGroup):
+    unrelated_share: Share = Field(
+        0.25,
+        description="An answer with less than this share of its terms in the source is unrelated. "
+        "One more term is counted as found, which spares short answers.",
+    )
 
 
+@check(
+    Stage.CLEANED,
+    On.SUMMARY,
+    Rule(
+        "unrelated",
+        Reason.EMPTY,
+        "Less than this share of its terms is in the source",
+        DROP_EXAMPLE,
+        ("unrelated_share",),
+    ),
+    unless_rejected=True,
+)
 def find_unrelated(case: Case) -> Iterator[Observation]:
     limit = case.rules.unrelated_share
-    if case.rejected:
-        return
     share = related_share(case, enough=limit)
     if share is not None and share < limit:
-        text = excerpt(case.glance().text.replace("\n", " "))
+        text = excerpt(case.text.replace("\n", " "))
         yield Observation(rule="unrelated", measured=round(share, 3), limit=limit, evidence=text)
 
 
@@ -53,13 +55,13 @@ def related_share(case: Case, enough: float = 2.0) -> float | None:
     It stops measuring once the share is `enough`. Each step is slower than the one before, and can
     only raise the share.
     """
-    source, glance, common = case.task.source, case.glance(), case.phrases.common
-    plain = source.isascii() and glance.text.isascii()
-    if not glance.text.isascii() and _middle_language(source) != _middle_language(glance.text):
+    source, common = case.task.source, case.phrases.common
+    plain = source.isascii() and case.text.isascii()
+    if not case.text.isascii() and _middle_language(source) != _middle_language(case.text):
         return None
 
-    text, hits, total, lead = " " + spaced(source, quickly=True), 0, 0, 0.0
-    for term in islice(terms_of(glance.words, common), _MOST_TERMS):
+    text, hits, total, lead = " " + ascii_spaced(source), 0, 0, 0.0
+    for term in islice(terms_of(case.words, common), MOST_TERMS):
         total += 1
         if " " + term in text if term.isascii() else any(map(text.__contains__, forms_of(term))):
             hits += 1
@@ -69,14 +71,14 @@ def related_share(case: Case, enough: float = 2.0) -> float | None:
     share = _share(hits, total)
     if share is None or share >= enough:
         return share
-    language = _language_of_both(source, glance.text)
+    language = _language_of_both(source, case.text)
     if language is None:
         return None
 
     # A field in another language has only names in common with the source.
-    fields = list(islice(case.fields.prose.values(), _MOST_TERMS))
+    fields = list(islice(case.fields.prose.values(), MOST_TERMS))
     own = [field for field in fields if _is_likely(language, field)]
-    again = [] if plain else [glance.words]
+    again = [] if plain else [case.words]
     again += [words_of(" ".join(own))] if own != fields else []
     # Without their accents, Vietnamese syllables are all alike.
     terms = SourceTerms(source if again else "", common, accents=language == "vi")

@@ -3,21 +3,21 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from difflib import get_close_matches
-from functools import cache, partial
+from functools import cached_property
 from typing import Any
 
 from sumgate.errors import SettingsError
-from sumgate.models.verdict import Purpose, Reason, Severity
-from sumgate.rules.house import UserCheck, names, run_user_check
+from sumgate.models.verdict import Purpose, Severity
+from sumgate.rules.house import EVERY_LIST, TOTAL, names
 from sumgate.rules.phrasebook import Phrasebook, built_in
-from sumgate.rules.table import CHECKS, READING, RULES, Check, On, Rule, Stage
-from sumgate.settings.rules import EVERY_LIST, TOTAL, RuleSettings
+from sumgate.rules.rule import Check, On, Rule, Stage
+from sumgate.rules.settings import RuleSettings
+from sumgate.rules.table import CHECKS, READING, RULES
+from sumgate.rules.user_checks import UserCheck, as_check
 from sumgate.shapes.shape import Shape
 from sumgate.shapes.summary import SUMMARY, TITLE
 
 _ANY_RULE_TAKES = (Severity.OFF, Severity.WARN, Severity.HOLD, Severity.REGENERATE)
-
-Stages = Mapping[Stage, tuple[Check, ...]]
 
 
 @dataclass(frozen=True)
@@ -26,32 +26,32 @@ class Rulebook:
     shape: Shape = SUMMARY
     user_checks: Mapping[str, UserCheck] = field(default_factory=dict)
     phrases: Phrasebook = field(default_factory=built_in)
+    _stages: dict[On, dict[Stage, list[Check]]] = field(
+        default_factory=dict, init=False, compare=False
+    )
 
     def shape_for(self, purpose: Purpose) -> Shape:
         """Only documents of the default shape get a title, and have their points combined."""
         return self.shape if purpose == "summary" else TITLE if purpose == "title" else SUMMARY
 
-    def stages(self, on: On) -> Stages:
-        """The built-in checks for this kind of text. A user's are further rows, for every kind."""
-        stages = _built_in(on)
-        if not self.user_checks:
-            return stages
-        own = (
-            Check(partial(run_user_check, name, check), Stage.CLEANED, On.ALL, (self.rule(name),))
-            for name, check in self.user_checks.items()
-            if self.severity(name) is not Severity.OFF
-        )
-        return {**stages, Stage.CLEANED: (*stages[Stage.CLEANED], *own)}
+    def stages(self, on: On) -> Mapping[Stage, list[Check]]:
+        """The checks for this kind of text, without those whose rules are all off."""
+        if on not in self._stages:
+            stages: dict[Stage, list[Check]] = {stage: [] for stage in Stage}
+            for check in (*CHECKS, *self._own.values()):
+                if on in check.on and not all(self.settings.is_off(it.name) for it in check.rules):
+                    stages[check.stage].append(check)
+            self._stages[on] = stages
+        return self._stages[on]
+
+    @cached_property
+    def _own(self) -> dict[str, Check]:
+        return {name: as_check(name, function) for name, function in self.user_checks.items()}
 
     def rule(self, name: str) -> Rule:
-        if name in RULES:
-            return RULES[name]
-        meaning = (self.user_checks[name].__doc__ or "").strip().partition("\n")[0].rstrip(".")
-        return Rule(name, Reason.CUSTOM_RULE, meaning or "Your check")
+        return RULES.get(name) or self._own[name].rules[0]
 
     def severity(self, name: str) -> Severity:
-        if self.settings.is_off(name):
-            return Severity.OFF
         return self.settings.severity.get(name) or self.rule(name).severity
 
     def listed(self) -> list[dict[str, Any]]:
@@ -107,11 +107,3 @@ class Rulebook:
                 raise SettingsError(
                     f"SUMGATE_{setting.upper()}: the shape has no {noun} {pattern!r}; {hint}"
                 )
-
-
-@cache
-def _built_in(on: On) -> Stages:
-    return {
-        stage: tuple(check for check in CHECKS if check.stage is stage and on in check.on)
-        for stage in Stage
-    }

@@ -28,7 +28,7 @@ from sumgate.policy.chunks import ChunkChange, record_of
 from sumgate.policy.outages import NEEDS_A_PERSON
 from sumgate.policy.parsing import build_chunk
 from sumgate.profiles import Profiles, timed
-from sumgate.rules.house import UserCheck
+from sumgate.rules.user_checks import UserCheck
 from sumgate.runtime.calling import Outcome, attempt
 from sumgate.runtime.model_calls import Work, plan_call
 from sumgate.settings.all import Settings

@@ -27,7 +27,7 @@ from sumgate.policy import history, requests
 from sumgate.policy.routing import counted
 from sumgate.profiles import Profile
 from sumgate.rules.case import Task
-from sumgate.rules.verdicts import judge_answer, judge_translation
+from sumgate.rules.verdicts import Translated, Written, judge
 from sumgate.runtime.verifying import verify
 
 # For the daily ceiling, when a server does not report usage.
@@ -78,7 +78,7 @@ class GenerationCall(Call):
         facts = self.facts(reply.usage, reply.model) | {"finish_reason": reply.finish_reason}
         task = requests.with_prompt(self._task, draft, profile)
         text = requests.answer_in(reply, self._request, draft, profile)
-        verdict = judge_answer(task, text, profile.rulebook, finish_reason=reply.finish_reason)
+        verdict = judge(task, Written(text, reply.finish_reason), profile.rulebook)
         history.record_verdict(
             draft, AttemptKind.GENERATED, verdict, self._shape, text, clock.now(), **facts
         )
@@ -121,7 +121,7 @@ class TranslationCall(Call):
         facts = self.facts(reply.usage, reply.model)
         texts = dict(zip(draft.untranslated, reply.texts, strict=True))
         task = replace(self._task, waived=history.waived(draft))
-        verdict = judge_translation(task, self._value, texts, self._profile.rulebook, draft.support)
+        verdict = judge(task, Translated(self._value, texts, draft.support), self._profile.rulebook)
         answer = json.dumps(texts, ensure_ascii=False)
         history.record_verdict(
             draft, AttemptKind.TRANSLATED, verdict, self._shape, answer, clock.now(), **facts

@@ -10,7 +10,7 @@ from sumgate.profiles import in_profile
 from sumgate.rules.case import Task
 from sumgate.rules.claims import claims_in
 from sumgate.rules.rulebook import Rulebook
-from sumgate.rules.verdicts import judge_claims
+from sumgate.rules.verdicts import Scored, judge
 from sumgate.settings.all import Settings
 
 
@@ -25,7 +25,7 @@ def verify(
     claims = claims_in(summary, rulebook.shape)
     reply = verifier.verify(task.source, [c.text for c in claims]) if claims else Verification([])
     scores = zip(claims, reply.scores, strict=True)
-    return judge_claims(task, summary, scores, rulebook, support), reply
+    return judge(task, Scored(summary, scores, support), rulebook), reply
 
 
 class VerifyingJudge:

@@ -2,8 +2,8 @@
 
 from pydantic import Field
 
+from sumgate.rules.settings import RuleSettings
 from sumgate.settings.backends import BackendSettings
-from sumgate.settings.rules import RuleSettings
 from sumgate.settings.worker import IntakeSettings, SinkSettings, WorkerSettings
 
 

@@ -18,7 +18,7 @@ from pydantic import (
     model_validator,
 )
 
-from sumgate.settings.group import SettingsGroup, json_object
+from sumgate.models.settings_group import SettingsGroup, json_object
 
 
 @dataclass(frozen=True)

@@ -23,8 +23,8 @@ from pydantic_settings import (
 )
 
 from sumgate.errors import SettingsError
+from sumgate.models.settings_group import json_object
 from sumgate.settings.all import PROFILE_SETTINGS, Settings
-from sumgate.settings.group import json_object
 
 PREFIX = "SUMGATE_"
 CONFIG = "SUMGATE_CONFIG"

@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, SecretStr, ValidationInfo, field_validator
 
-from sumgate.settings.group import Names, NestingLimit, SettingsGroup
+from sumgate.models.settings_group import Names, NestingLimit, SettingsGroup
 
 _SCHEMES = ("redis", "rediss", "unix", "sentinel", "redis+socket", "socket")
 

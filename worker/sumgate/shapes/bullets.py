@@ -5,12 +5,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from sumgate.models.verdict import Finding, Reason
-from sumgate.settings.rules import RuleSettings
 from sumgate.shapes.json_answers import JsonShape
 from sumgate.shapes.shape import Answer, Ending, Fields, Wording
 from sumgate.shapes.summary import is_strings, packed, strict_object, string_list, take_keys
 from sumgate.shapes.text import unwrapped, wrong_type
-from sumgate.text.cleaning import MARKERS, clean_points
+from sumgate.text.cleaning import MARKERS, CleaningSettings, clean_points
 from sumgate.text.measuring import excerpt
 from sumgate.text.ordinals import LIST_NUMBER, Origin
 
@@ -51,7 +50,7 @@ class BulletsShape(JsonShape):
     def fields(self, value: Any) -> Fields:
         return Fields({str(number): item for number, item in enumerate(value)}, value)
 
-    def cleaned(self, value: Any, rules: RuleSettings, origin: Origin) -> Any:
+    def cleaned(self, value: Any, rules: CleaningSettings, origin: Origin) -> Any:
         return clean_points(value, None, rules, origin)
 
     def ending(self, value: Any, *, cut: bool) -> Ending | None:

@@ -14,7 +14,6 @@ from jsonschema_rs import ValidationErrorKind
 from pydantic import BaseModel, ValidationError
 
 from sumgate.models.verdict import Finding, Reason
-from sumgate.settings.rules import RuleSettings
 from sumgate.shapes import schema_prompt
 from sumgate.shapes.instances import as_input
 from sumgate.shapes.json_answers import MOST_VIOLATIONS, Doubled, JsonShape, text_in
@@ -28,7 +27,13 @@ from sumgate.shapes.schema_tree import (
 )
 from sumgate.shapes.shape import Answer, Ending, Fields, Wording
 from sumgate.shapes.values import DEFAULT, Role, above, below, parts, strings, without_duplicates
-from sumgate.text.cleaning import is_blank, tidy_lines, tidy_spaces, without_marker
+from sumgate.text.cleaning import (
+    CleaningSettings,
+    is_blank,
+    tidy_lines,
+    tidy_spaces,
+    without_marker,
+)
 from sumgate.text.measuring import excerpt
 from sumgate.text.ordinals import Origin, without_list_numbers
 
@@ -153,7 +158,7 @@ class SchemaShape(JsonShape):
         named |= dict.fromkeys(survey.defaults, DEFAULT)
         return {path: role for path, role in named.items() if path not in survey.in_lists}
 
-    def cleaned(self, value: Any, rules: RuleSettings, origin: Origin) -> Any:
+    def cleaned(self, value: Any, rules: CleaningSettings, origin: Origin) -> Any:
         survey = self._survey(value)
 
         def is_prose(value: Any, path: str) -> bool:

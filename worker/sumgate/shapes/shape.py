@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel
 
 from sumgate.models.verdict import Finding, ShapeKind
-from sumgate.settings.rules import RuleSettings
 from sumgate.shapes.values import with_strings
+from sumgate.text.cleaning import CleaningSettings
 from sumgate.text.ordinals import Origin
 
 ShapeName = str | PathLike[str] | dict[str, Any] | type[BaseModel]
@@ -86,7 +86,7 @@ class Shape(ABC):
     def fields(self, value: Any) -> Fields: ...
 
     @abstractmethod
-    def cleaned(self, value: Any, rules: RuleSettings, origin: Origin) -> Any:
+    def cleaned(self, value: Any, rules: CleaningSettings, origin: Origin) -> Any:
         """Tidied, and without blank or repeated items. It never changes what a text says."""
 
     @abstractmethod

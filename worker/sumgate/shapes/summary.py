@@ -5,10 +5,9 @@ from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
 from sumgate.models.verdict import Finding, Reason
-from sumgate.settings.rules import RuleSettings
 from sumgate.shapes.json_answers import MOST_VIOLATIONS, JsonShape, pairs_of, text_in
 from sumgate.shapes.shape import Answer, Ending, Fields, Wording
-from sumgate.text.cleaning import clean_points, tidy_spaces
+from sumgate.text.cleaning import CleaningSettings, clean_points, tidy_spaces
 from sumgate.text.measuring import excerpt
 from sumgate.text.ordinals import Origin
 
@@ -91,7 +90,7 @@ class SummaryShape(JsonShape):
             prose[f"points.{number}"] = point
         return Fields(prose, value.get("points"), _HEADLINE, required)
 
-    def cleaned(self, value: Any, rules: RuleSettings, origin: Origin) -> Any:
+    def cleaned(self, value: Any, rules: CleaningSettings, origin: Origin) -> Any:
         headline = tidy_spaces(value.get("headline", ""))
         points = clean_points(value.get("points", ()), headline, rules, origin)
         return {"headline": headline, "points": points}
@@ -125,7 +124,7 @@ class TitleShape(SummaryShape):
     def fields(self, value: Any) -> Fields:
         return super().fields(value)._replace(body=None)
 
-    def cleaned(self, value: Any, rules: RuleSettings, origin: Origin) -> Any:
+    def cleaned(self, value: Any, rules: CleaningSettings, origin: Origin) -> Any:
         """A model may find no title, and a document can do without one."""
         return super().cleaned(value, rules, origin) if value else None
 

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from sumgate.models.verdict import Finding, Reason
-from sumgate.settings.rules import RuleSettings
 from sumgate.shapes.json_answers import parse_object, text_in
 from sumgate.shapes.shape import Answer, Ending, Fields, Shape, Wording
-from sumgate.text.cleaning import ends_sentence, sentences, tidy_lines, tidy_spaces, without_marker
+from sumgate.text.cleaning import CleaningSettings, tidy_lines, tidy_spaces, without_marker
 from sumgate.text.measuring import excerpt
 from sumgate.text.ordinals import LIST_NUMBER, Origin
+from sumgate.text.sentences import ends_sentence, sentences
 
 # A fence around the whole answer, which the token limit may have left open.
 _FENCED = re.compile(r"```[\w-]*[ \t]*\r?\n((?:(?!```).)*)(?:```)?", re.DOTALL)
@@ -80,7 +80,7 @@ class TextShape(Shape):
                 at = block.end + 1
         return "".join(kept) + value[at:]
 
-    def cleaned(self, value: Any, rules: RuleSettings, origin: Origin) -> Any:
+    def cleaned(self, value: Any, rules: CleaningSettings, origin: Origin) -> Any:
         value = tidy_lines(value)
         kept, at, seen, previous = [], 0, set(), None
         for block in _blocks(value).values():

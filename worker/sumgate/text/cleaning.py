@@ -6,11 +6,13 @@ from collections.abc import Iterable
 from unicodedata import normalize
 
 import regex
+from pydantic import Field
 
-from sumgate.settings.rules import RuleSettings
+from sumgate.models.settings_group import Count, SettingsGroup
 from sumgate.text.compacting import compact_lines
 from sumgate.text.measuring import nfc
 from sumgate.text.ordinals import Origin, without_list_numbers
+from sumgate.text.sentences import sentences
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\ufeff]")
 # Bullets and list numbers. One with a full stop may be an ordinal, and is left to `ordinals`.
@@ -22,20 +24,6 @@ MARKERS = re.compile(
       | (?: \d{1,2} [、．）] | （\d{1,2}） | [①-⑳] ) \ ? (?=[^\d\ ])
     )+"""
 )
-# A full stop ends a sentence only after a whole word: not after "J.", "Dr.", "U.S." or "3.".
-# In Thai and Lao it marks only abbreviations.
-_SENTENCE_END = regex.compile(
-    r"""(?x)
-    (?: (?<= [\p{Ll}\p{M}]{2} | [\p{Lo})\]"”’»%] | \d{3} | \p{Lu}{2} )
-        (?<! [\p{Thai}\p{Lao}] | \b (?: Mrs | Prof | Gen | Gov | Sen | Rep | Rev | Col
-                  | Sgt | Capt | Inc | Ltd | Corp | Bros | Dept | Ave | Blvd
-                  | Mme | Sra | Dra | vs | etc | approx | bzw | ca | al | Fig | Vol | MM
-                  | Jan | Feb | Aug | Sept? | Oct | Nov | Dec ) ) \.
-      | [!?।؟۔] ) ["”’»)]? \K \ (?=[^\p{Ll}])
-    | [。！？] [」』”）]?+ \K \ ?+ (?=[^。！？」』”）と])"""
-)
-_STOPS = tuple(".!?…。．｡！？।॥؟۔։።။។\u037e")
-_CLOSERS = " \"'”’“»«›)]}）］」』】》〉*_`\u200e\u200f\u200b"
 _NUMBER = re.compile(r"[-−+]?\d+(?:[.,:/]\d+)*")
 # Signs that change what a point says: $5 and €5, ▲5% and ▼5%, C++ and C#, A+ and A-.
 _SIGN = regex.compile(r"[\p{Sc}%<>≤≥≠±▲▼△▽↑↓]|(?<=\p{L})(?:[+#]+|-)(?![\p{L}\d])")
@@ -54,6 +42,10 @@ _PLACEHOLDER = regex.compile(
 # Clears nearly every text at once: it starts with a visible letter, and is longer than any
 # placeholder that does.
 _WORDS = re.compile(r"[^\W_\u115f\u1160\u3164\uffa0].{7,20}?\w")
+
+
+class CleaningSettings(SettingsGroup):
+    point_chars: Count = Field(300, description="A longer point is split at its sentence ends.")
 
 
 def is_invisible(text: str) -> bool:
@@ -88,17 +80,11 @@ def without_marker(line: str) -> str:
     return line[marker.end() :] if marker else line
 
 
-def ends_sentence(text: str) -> bool:
-    return text.rstrip(_CLOSERS).endswith(_STOPS)
-
-
-def sentences(line: str) -> list[str]:
-    """Of a tidy line."""
-    return _SENTENCE_END.split(line)
-
-
 def clean_points(
-    points: Iterable[str], headline: str | None, rules: RuleSettings, origin: Origin | None = None
+    points: Iterable[str],
+    headline: str | None,
+    rules: CleaningSettings,
+    origin: Origin | None = None,
 ) -> list[str]:
     """Tidy and split the points; drop blank ones, duplicates and those equal to the headline.
 
@@ -130,7 +116,7 @@ def distinct(texts: list[str]) -> list[str]:
     return list(firsts.values())
 
 
-def pieces(point: str, rules: RuleSettings) -> list[str]:
+def pieces(point: str, rules: CleaningSettings) -> list[str]:
     """The tidy points that one raw point holds."""
     found = []
     for line in point.splitlines():
@@ -138,7 +124,7 @@ def pieces(point: str, rules: RuleSettings) -> list[str]:
     return found
 
 
-def _split(line: str, rules: RuleSettings) -> list[str]:
+def _split(line: str, rules: CleaningSettings) -> list[str]:
     line = without_marker(line)
     if len(line) > rules.point_chars and len(nfc(line)) > rules.point_chars:
         parts = sentences(line)

@@ -10,7 +10,7 @@ table, and then only those other characters that are not known to stay as they a
 
 import re
 import string
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import partial
 from unicodedata import normalize
 
@@ -22,6 +22,8 @@ _LOWER = bytes(range(256)).lower()
 _ASCII_SIGNS = bytes(n for n in range(128) if not chr(n).isalnum())
 _ASCII_SIGNS_BUT_NEWLINE = _ASCII_SIGNS.replace(b"\n", b"")
 _SENTENCE_ENDS = b".!?\n\r\v\f"
+_OTHER_ENDS = "。！？।؟\x85\u2028\u2029"
+_BETWEEN_STOPS = re.compile(f"[^{_SENTENCE_ENDS.decode()}{_OTHER_ENDS}]+")
 _ASCII_SIGNS_BUT_ENDS = _ASCII_SIGNS.translate(None, _SENTENCE_ENDS)
 _LOWER_AND_ENDS_TO_NEWLINES = bytes.maketrans(
     string.ascii_uppercase.encode() + _SENTENCE_ENDS,
@@ -51,10 +53,15 @@ def compact_lines(lines: Iterable[str]) -> list[str]:
     return _compact_beyond_ascii(text).split("\n")
 
 
-def compact_sentences(text: str, ends: str) -> list[str]:
-    """The compact form of each sentence. `ends` are the signs beyond ASCII that end one."""
+def between_stops(text: str) -> Iterator[str]:
+    """The copy rules' sentences: every stop and line break ends one, also that of "Dr."."""
+    return (found[0] for found in _BETWEEN_STOPS.finditer(text))
+
+
+def compact_sentences(text: str) -> list[str]:
+    """The compact form of each of `between_stops`, and some empty strings."""
     text = translate_ascii(text, _LOWER_AND_ENDS_TO_NEWLINES, _ASCII_SIGNS_BUT_ENDS)
-    return _compact_beyond_ascii(text, ends).split("\n")
+    return _compact_beyond_ascii(text, _OTHER_ENDS).split("\n")
 
 
 def signs_to_spaces(text: str) -> str:

@@ -7,22 +7,14 @@ import heapq
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from unicodedata import normalize
 
 import regex
 
 from sumgate.models.verdict import Support
+from sumgate.text.sentences import sentence_spans
 
-# A full stop after an initial, a title or a list number ends no sentence.
-_END = regex.compile(
-    r"""(?x) [\n\r\u2028\u2029]
-    | [。！？] [」』”）]?
-    | (?: [!?।؟] | \. (?<! \b (?: \p{Lu} | Mrs? | Ms | Dr | Prof | St | vs ) \. | ^ \d\d? \. ) )
-      ["”’»)]? (?= \s ++ [^\p{Ll}] )
-    | \. (?<= [\p{Ll}\p{Hangul}]{2} \. ) (?= \p{Lu}\p{Ll} | \p{Hangul} )""",
-    regex.MULTILINE,
-)
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー"
 _UNSPACED_ALPHABETS = r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _TERM = regex.compile(
@@ -101,10 +93,15 @@ class Passages:
         return math.fsum(shares.get(term, 0) for term in terms)
 
 
+def supporting_spans(source: str, fields: Mapping[str, str]) -> dict[str, Support]:
+    """The span of the source that best supports each field, if any does."""
+    passages = Passages(source)
+    return {path: span for path, text in fields.items() if (span := passages.support(text))}
+
+
 def _sentences(text: str) -> Iterator[tuple[int, int]]:
     """Where each starts and ends. One that is very long is cut, at a space if there is one."""
-    start = 0
-    for end in [*(found.end() for found in _END.finditer(text)), len(text)]:
+    for start, end in sentence_spans(text, scraped=True):
         while start < end:
             stop = end
             if end - start > _LONGEST_SENTENCE:
@@ -134,6 +131,7 @@ def _terms(text: str) -> dict[str, float]:
 
 
 def sentences_of(text: str) -> list[str]:
+    """None is too long for a verifier."""
     return [text[start:end] for start, end in _sentences(text)]
 
 

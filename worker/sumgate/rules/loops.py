@@ -1,16 +1,28 @@
-"""Finds a character or phrase that stands several times back to back in one line."""
+"""Loops: a character or phrase that stands several times back to back in one line.
+
+Counting repeats anywhere in a line would reject 31% of good summaries; back to back, none.
+"""
 
 import re
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from itertools import compress, islice, pairwise
-from operator import eq
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import TYPE_CHECKING, NamedTuple
 
 import regex
+from pydantic import Field
 
-from sumgate.settings.rules import RuleSettings
-from sumgate.text.compacting import signs_to_spaces
-from sumgate.text.measuring import may_be_unspaced, nfc, translate_ascii
+from sumgate.models.settings_group import Count, SettingsGroup
+from sumgate.models.verdict import Observation, Reason
+from sumgate.rules.case import Case
+from sumgate.rules.remedies import RESAMPLE
+from sumgate.rules.rule import MOST_FOUND, On, Rule, Stage, check
+from sumgate.text.measuring import excerpt, may_be_unspaced, nfc
+from sumgate.text.repeats import cycles, repeated_pairs
+from sumgate.text.words import spaced
+
+if TYPE_CHECKING:
+    from sumgate.rules.settings import RuleSettings
 
 # 3,000,000,000 and 10.0.0.0 are one word each. More than eight groups are no number.
 _NUMBER = r"\d(?:[-.,:/'’\u066b\u066c\u00a0\u202f\u2009]\d+| 000(?!\d)){1,7}"
@@ -28,11 +40,21 @@ _RUN_CHARS = 32
 _RUN = regex.compile(rf"(?V1)[\S--{_SCRIPTS}]{{{_RUN_CHARS},}}")
 # The start of a line, as far as its spaces are too close together to leave room for a run.
 _BEFORE_ANY_RUN = re.compile(f"(?:.{{0,{_RUN_CHARS - 1}}}[ \n])*", re.DOTALL)
-_ASCII_SIGNS_TO_SPACES = bytes(
-    n if n > 127 or chr(n).isalnum() or chr(n) == "\n" else 32 for n in range(256)
-)
-# Up to this length, searching a text for each of its pieces is quicker than counting its pairs.
-_SHORT_TEXT = 2000
+
+
+class Thresholds(SettingsGroup):
+    loop_characters: int = Field(
+        4, ge=2, description="A line of nothing but this many of one character is a loop."
+    )
+    loop_repeats: int = Field(
+        3, ge=2, description="A phrase that stands this many times back to back is a loop."
+    )
+    loop_phrase_words: Count = Field(
+        4, description="The longest phrase of the core rule; `long_loop` covers longer ones."
+    )
+    unspaced_loop_chars: Count = Field(
+        6, description="In text without spaces, a loop spans at least this many characters."
+    )
 
 
 class Loop(NamedTuple):
@@ -44,28 +66,84 @@ class Loop(NamedTuple):
     """`start` and `end` are places in the line's NFC form."""
 
 
-_Finder = Callable[[str, RuleSettings], Iterator[Loop]]
+_Finder = Callable[[str, Thresholds], Iterator[Loop]]
 
 
-def find_loop(line: str, rules: RuleSettings) -> Loop | None:
+@check(
+    Stage.WRITTEN,
+    On.ALL,
+    Rule(
+        "character_loop",
+        Reason.REPEATED,
+        "A line is one character over and over",
+        RESAMPLE,
+        ("loop_characters",),
+    ),
+    Rule(
+        "phrase_loop",
+        Reason.REPEATED,
+        "A short phrase stands several times back to back",
+        RESAMPLE,
+        ("loop_repeats", "loop_phrase_words"),
+    ),
+    Rule(
+        "long_loop",
+        Reason.REPEATED,
+        "A longer phrase or a sentence does",
+        RESAMPLE,
+        ("loop_repeats",),
+    ),
+    Rule(
+        "run_loop", Reason.REPEATED, "Characters loop inside one word", RESAMPLE, ("loop_repeats",)
+    ),
+    Rule(
+        "unspaced_loop",
+        Reason.REPEATED,
+        "Characters loop in a script without spaces",
+        RESAMPLE,
+        ("loop_repeats", "unspaced_loop_chars"),
+    ),
+)
+def find_loops(case: Case) -> Iterator[Observation]:
+    """Each rule's first in each field. What repeats across fields is left to cleaning."""
+    texts = case.fields.prose.items() if case.value else [(None, case.rest)]
+    placed = [(path, line) for path, text in texts for line in text.splitlines()]
+    rules = case.rules
+    seen: defaultdict[str, set[str | None]] = defaultdict(set)
+    for at, loop in loops_in([line for _, line in placed], rules):
+        path, paths = placed[at][0], seen[loop.rule]
+        if path not in paths and len(paths) < MOST_FOUND:
+            paths.add(path)
+            of_one = loop.rule == "character_loop"
+            yield Observation(
+                rule=loop.rule,
+                field=path,
+                measured=loop.repeats,
+                limit=rules.loop_characters if of_one else rules.loop_repeats,
+                evidence=excerpt(loop.phrase),
+            )
+
+
+def find_loop(line: str, rules: "RuleSettings") -> Loop | None:
     """The first loop in a line whose rule is on."""
     return next((loop for _, loop in loops_in([line], rules) if not rules.is_off(loop.rule)), None)
 
 
-def loops_in(lines: list[str], rules: RuleSettings) -> Iterator[tuple[int, Loop]]:
+def loops_in(lines: list[str], rules: Thresholds) -> Iterator[tuple[int, Loop]]:
     """Each rule's first loop in each line, with the line's index. The lines hold no newlines.
 
     A loop is one rule's alone: the rules after it see only its first turn.
     """
     text, times = nfc("\n".join(lines)), rules.loop_repeats
     runs, unspaced = _has_room_for_a_run(text), may_be_unspaced(text)
-    for at, rough in enumerate(_rough(text).split("\n") if lines else ()):
+    # The split that keeps numbers whole is far slower, so it is made only if plain words loop.
+    for at, rough in enumerate(spaced(text).split("\n") if lines else ()):
         words = rough.split()
         if len(words) < 2 and (loop := _find_one_character(nfc(lines[at]), rules)):
             yield at, loop
             continue
         finders: list[_Finder] = []
-        if _repeated_pairs(words) >= times - 1 and any(cycles(words, times)):
+        if repeated_pairs(words) >= times - 1 and any(cycles(words, times)):
             finders += _find_phrases, _find_long_phrases
         if runs:
             finders.append(_find_runs)
@@ -88,21 +166,12 @@ def _with_first_turns(line: str, loops: list[Loop]) -> str:
     return "".join(characters)
 
 
-def _rough(text: str) -> str:
-    """In lower case, with a space for every sign, also inside a number such as 1,000,000.
-
-    The exact split into words is far slower, so it is made only of lines whose rough words loop.
-    """
-    text = translate_ascii(text.lower(), _ASCII_SIGNS_TO_SPACES)
-    return text if text.isascii() else signs_to_spaces(text)
-
-
 def _has_room_for_a_run(text: str) -> bool:
     skipped = _BEFORE_ANY_RUN.match(text)
     return not skipped or len(text) - skipped.end() >= _RUN_CHARS
 
 
-def _find_one_character(line: str, rules: RuleSettings) -> Loop | None:
+def _find_one_character(line: str, rules: Thresholds) -> Loop | None:
     """A line of nothing but one character: `!!!!`."""
     bare = line.strip()
     if len(bare) >= rules.loop_characters and not bare.strip(bare[0]):
@@ -110,24 +179,24 @@ def _find_one_character(line: str, rules: RuleSettings) -> Loop | None:
     return None
 
 
-def _find_phrases(line: str, rules: RuleSettings) -> Iterator[Loop]:
+def _find_phrases(line: str, rules: Thresholds) -> Iterator[Loop]:
     """Words that loop: `and then and then and then`."""
     return _loops("phrase_loop", _WORD, line, rules.loop_repeats, longest=rules.loop_phrase_words)
 
 
-def _find_long_phrases(line: str, rules: RuleSettings) -> Iterator[Loop]:
+def _find_long_phrases(line: str, rules: Thresholds) -> Iterator[Loop]:
     """Whatever words still loop once the short phrases are gone."""
     return islice(_loops("long_loop", _WORD, line, rules.loop_repeats), 1)
 
 
-def _find_unspaced(line: str, rules: RuleSettings) -> Iterator[Loop]:
+def _find_unspaced(line: str, rules: Thresholds) -> Iterator[Loop]:
     """Characters that loop in a script without spaces: `会议会议会议`."""
     times, span = rules.loop_repeats, rules.unspaced_loop_chars
     first = islice(_loops("unspaced_loop", _UNSPACED_LETTER_OR_WORD, line, times, span), 1)
     return (loop for loop in first if _UNSPACED.search(loop.phrase))
 
 
-def _find_runs(line: str, rules: RuleSettings) -> Iterator[Loop]:
+def _find_runs(line: str, rules: Thresholds) -> Iterator[Loop]:
     """Characters that loop inside one long word of a spaced script: `hahahaha…`."""
     for run in _RUN.finditer(line) if _has_room_for_a_run(line) else ():
         for first, period, repeats in islice(cycles(run[0], rules.loop_repeats, _RUN_CHARS), 1):
@@ -146,55 +215,3 @@ def _loops(
         start = places[first][0]
         phrase = line[start : places[first + period - 1][1]]
         yield Loop(rule, phrase, repeats, start, places[first + period * repeats - 1][1])
-
-
-def cycles(
-    items: Sequence[Hashable], times: int, span: int = 0, longest: int = 0
-) -> Iterator[tuple[int, int, int]]:
-    """Start, length and count of each phrase that stands at least `times` times in a row.
-
-    Short phrases come first. `span` is the fewest items that all its turns must have together,
-    and `longest`, if given, the most that one turn may have.
-
-    A loop's first turn, of length p, covers a place that is a multiple of p, so only those places
-    are tried: n log n steps in all, where a regular expression with a back-reference takes n².
-    """
-    size = len(items)
-    # Ordinary text seldom repeats itself, which rules out most periods.
-    fewest = max(times - 1, span * (times - 1) // times)
-    if isinstance(items, str) and size <= _SHORT_TEXT:
-        repeated = _repeated_stretch(items, (fewest + 1) // 2)
-    else:
-        repeated = _repeated_pairs(items)
-    if repeated < fewest:
-        return
-    for period in range(1, min(size // times, repeated // (times - 1), longest or size) + 1):
-        reach = period * (times - 1)
-        end = 0
-        alike = map(eq, items[::period], items[reach::period])
-        for at in compress(range(0, size, period), alike):
-            if at < end or items[at] != items[at + period]:
-                continue
-            start = end = at
-            while start and items[start - 1] == items[start - 1 + period]:
-                start -= 1
-            while end + period < size and items[end] == items[end + period]:
-                end += 1
-            count = (end - start) // period + 1
-            if count >= times and period * count >= span:
-                yield start, period, count
-
-
-def _repeated_pairs(items: Sequence[Hashable]) -> int:
-    """The most items that a loop's later turns can have: they bring no new pair of neighbours."""
-    return len(items) - len(set(pairwise(items)))
-
-
-def _repeated_stretch(text: str, piece: int) -> int:
-    """Likewise: each piece of all turns but the last comes again. 0 if no whole piece does."""
-    longest = run = 0
-    for at in range(0, len(text) - piece, piece):
-        run = run + 1 if text.find(text[at : at + piece], at + 1) >= 0 else 0
-        if run > longest:
-            longest = run
-    return longest and longest * piece + 2 * (piece - 1)

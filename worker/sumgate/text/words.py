@@ -2,9 +2,11 @@
 
 import re
 import string
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from itertools import islice
 from unicodedata import normalize
 
+from sumgate.text.compacting import signs_to_spaces
 from sumgate.text.measuring import nfc, translate_ascii
 
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff가-힣"
@@ -20,10 +22,7 @@ _LOWER_AND_SIGNS_TO_SPACES = bytes.maketrans(
     string.ascii_uppercase.encode() + _ASCII_SIGNS,
     string.ascii_lowercase.encode() + b" " * len(_ASCII_SIGNS),
 )
-# The common ones only: ranges are many times quicker than Unicode's categories.
-_OTHER_SIGNS = re.compile(
-    "[\xa0-\xbf،؛؟۔।\u2000-\u200b\u2010-\u2bff\u3000-\u3004\u3008-\u301f・！-／：-＠［-｀｛-･]"
-)
+_KEEPING_NEWLINES = _LOWER_AND_SIGNS_TO_SPACES[:10] + b"\n" + _LOWER_AND_SIGNS_TO_SPACES[11:]
 _RUN = re.compile(
     "(?P<korean>[가-힣]+)|(?P<han>[\u3400-\u9fff]+|[ァ-ヺー]+)|[ぁ-ゟ]+"
     "|(?P<semitic>[\u0590-\u06ff]+)|(?P<thai>[\u0e00-\u109f\u1780-\u17ff]+)"
@@ -32,6 +31,8 @@ _RUN = re.compile(
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
 _SHORTEST_WORD = 4
 _STEM = 6
+MOST_TERMS = 48
+"""Of one text. More would say nothing new, and each costs a search of the source."""
 # Without spaces, or with prefixes, there is no telling where a stem starts: a size and a step.
 _WINDOWS = {"semitic": (3, 1), "thai": (4, 3)}
 
@@ -41,11 +42,16 @@ def has_unspaced(text: str) -> bool:
     return not text.isascii() and bool(text.encode(errors="replace").translate(None, _SPACED_BYTES))
 
 
-def spaced(text: str, *, quickly: bool = False) -> str:
-    """In lower case, with a space for each sign. `quickly` changes only what is ASCII."""
-    if not quickly and not text.isascii():
-        text = _OTHER_SIGNS.sub(" ", nfc(text).lower())
+def ascii_spaced(text: str) -> str:
+    """With ASCII in lower case, and a space for each of its signs. Quick on a whole source."""
     return translate_ascii(text, _LOWER_AND_SIGNS_TO_SPACES)
+
+
+def spaced(text: str) -> str:
+    """In lower case, with a space for each sign. Newlines stay."""
+    if text.isascii():
+        return translate_ascii(text, _KEEPING_NEWLINES)
+    return signs_to_spaces(translate_ascii(nfc(text).lower(), _KEEPING_NEWLINES))
 
 
 def words_of(text: str) -> list[str]:
@@ -100,3 +106,28 @@ def loosely(text: str) -> str:
     if text.isascii():
         return text.lower()
     return nfc(_ACCENTS.sub("", normalize("NFKD", text.casefold())))
+
+
+class SourceTerms:
+    """Answers `term in source`, where case and endings make no difference, nor do accents."""
+
+    def __init__(self, source: str, common: Container[str], *, accents: bool = False) -> None:
+        self._fold: Callable[[str], str] = str if accents else loosely
+        self._text = " " + self._fold(spaced(source).replace("\n", " "))
+        self._common = common
+        # In Chinese or Korean, a Latin word may follow without a space.
+        self._run_together = has_unspaced(self._text)
+
+    def __contains__(self, term: str) -> bool:
+        forms = forms_of(self._fold(term))
+        return any((it.lstrip() if self._run_together else it) in self._text for it in forms)
+
+    def count(self, words: Sequence[str]) -> tuple[int, int]:
+        """How many of these words' terms the source has, and of how many."""
+        terms = list(islice(terms_of(words, self._common), MOST_TERMS))
+        return sum(map(self.__contains__, terms)), len(terms)
+
+
+def term_pattern(term: str) -> re.Pattern[str]:
+    """`Go` is not in `Good`. A Korean particle may follow a term at once."""
+    return re.compile(f"(?<![A-Za-z0-9]){re.escape(term)}(?![A-Za-z0-9])")

@@ -26,6 +26,8 @@ def _split(value: object) -> object:
     return value
 
 
+Share = Annotated[float, Field(gt=0, le=1)]
+Count = Annotated[int, Field(gt=0)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_split)]
 """A list, which the environment writes with commas."""
 

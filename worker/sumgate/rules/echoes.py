@@ -1,0 +1,86 @@
+"""Echoes: small models sometimes answer with a prompt's example, or with its instructions."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from sumgate.models.verdict import Observation, Reason
+from sumgate.rules.case import Case
+from sumgate.rules.evidence import MOST_WEIGHED, Evidence, own_sentences
+from sumgate.rules.example import EXAMPLE_NAME, EXAMPLE_POINTS
+from sumgate.rules.remedies import DROP_EXAMPLE
+from sumgate.rules.rule import MOST_FOUND, On, Rule, Stage, check
+from sumgate.text.compacting import compact
+from sumgate.text.measuring import excerpt
+from sumgate.text.sentences import clauses
+
+# A shorter field could be in a prompt by chance.
+_SHORTEST_ECHO = 12
+# A shorter instruction, such as "Quarterly report", may well be the right headline.
+_SHORTEST_INSTRUCTION = 20
+_EXAMPLE = [EXAMPLE_NAME, *(point.rstrip(".") for point in EXAMPLE_POINTS)]
+
+
+@check(
+    Stage.CLEANED,
+    On.ANSWERS,
+    Rule(
+        "prompt_example", Reason.EMPTY, "A field comes from the worker's own prompt", DROP_EXAMPLE
+    ),
+)
+def find_echoes(case: Case) -> Iterator[Observation]:
+    task = case.task
+    if not task.shown:
+        return
+    prompt, told = [compact(text) for text in task.shown], {compact(text) for text in task.told}
+
+    def is_echo(text: str) -> bool:
+        if task.purpose == "title":
+            # Only a quoted title is an example: a template may well name the documents' subject.
+            return any(f'"{text}"' in part for part in task.shown)
+        if EXAMPLE_NAME in text and EXAMPLE_NAME not in task.source:
+            return True
+        bare = compact(text)
+        prompted = len(bare) >= _SHORTEST_ECHO and (
+            bare in told or any(bare in it for it in prompt)
+        )
+        return prompted and bare not in compact(task.source)
+
+    for path, text in case.fields.prose.items():
+        if is_echo(text):
+            yield Observation(rule="prompt_example", field=path, evidence=excerpt(text))
+
+
+@check(
+    Stage.CLEANED,
+    On.ANSWERS,
+    Rule(
+        "prompt_echo",
+        Reason.EMPTY,
+        "A field repeats a prompt's instructions or example",
+        DROP_EXAMPLE,
+        ("phrases",),
+    ),
+)
+def find_prompt_echo(case: Case) -> Iterator[Observation]:
+    may_be_example = any(map(case.text.__contains__, _EXAMPLE))
+    if may_be_example or case.task.instructions or "instructions" in case.phrase_lists:
+        echoes = dict(islice(_echoes(case, example=may_be_example), MOST_FOUND))
+        for path, text in echoes.items():
+            yield Observation(rule="prompt_echo", field=path, evidence=excerpt(text))
+
+
+def _echoes(case: Case, *, example: bool) -> Iterator[tuple[str | None, str]]:
+    source, task = Evidence(case), case.task
+    for path, sentence, found in islice(own_sentences(case, "instructions"), MOST_WEIGHED):
+        if not (source.has("instructions") or source.is_about(found) or source.says(sentence)):
+            yield path, sentence
+    # On the worker's own calls, the example is `prompt_example`'s to find.
+    if example and not task.shown and EXAMPLE_NAME not in task.source:
+        # A source about another ferry may be summed up in the same words.
+        foreign = [it for it in _EXAMPLE if not source.holds_most(it)]
+        yield from ((p, t) for p, t in case.fields.prose.items() if any(it in t for it in foreign))
+    # Later sentences may dictate words for the answer, such as a closing line.
+    asked = compact(next(clauses(task.instructions), ""))
+    if len(asked) >= _SHORTEST_INSTRUCTION:
+        repeats = [(p, t) for p, t in case.fields.prose.items() if asked in compact(t)]
+        yield from repeats if repeats and not source.says(asked) else ()

@@ -1,0 +1,112 @@
+"""For the rules that go by phrases: which words are the answer's own, and what its source says.
+
+What the source itself says or shows is never evidence against an answer.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+
+from sumgate.language.detect import language_of
+from sumgate.rules.case import Case
+from sumgate.rules.phrasebook import Found
+from sumgate.rules.relatedness import same_language
+from sumgate.text.compacting import compact
+from sumgate.text.sentences import clauses
+from sumgate.text.words import SourceTerms, words_of
+
+# Each is weighed against the whole source. An answer that has more has them from there.
+MOST_WEIGHED = 30
+QUOTATION = re.compile(
+    r"""(?x) "[^"\n]{1,400}" | “[^“”]{1,400}” | „[^„“”]{1,400}[“”] | «[^«»]{1,400}»
+    | 「[^「」]{1,400}」 | 『[^『』]{1,400}』 | `[^`]{1,400}` | ‘[^‘]{1,400}?’(?!\w)
+    | (?<!\w)'(?:[^'\n]|(?<=\w)'(?=\w)){1,400}+'"""
+)
+
+
+class Evidence:
+    """What the source says, and the originals of a translation. It is read only when asked."""
+
+    def __init__(self, case: Case) -> None:
+        self._case = case
+        self._phrases = case.phrases
+        self.text = "\n".join([*case.originals.values(), case.task.source])
+        self._original = "\n".join(case.originals.values()) or case.task.source
+        self._counts: dict[str, tuple[int, int]] = {}
+        self._has: dict[tuple[str, ...], bool] = {}
+
+    @cached_property
+    def _terms(self) -> SourceTerms:
+        return SourceTerms(self.text, self._phrases.common)
+
+    @cached_property
+    def _words(self) -> list[str]:
+        return words_of(self.text)
+
+    @cached_property
+    def _compact(self) -> str:
+        return compact(self.text)
+
+    def says(self, words: str) -> bool:
+        return compact(words) in self._compact
+
+    def has(self, *kinds: str) -> bool:
+        """Whether it has any phrase of these lists."""
+        if kinds not in self._has:
+            self._has[kinds] = self._phrases.may_have(self._words, *kinds) and any(
+                self._phrases.has(words_of(clause), *kinds) for clause in clauses(self.text)
+            )
+        return self._has[kinds]
+
+    def count(self, text: str) -> tuple[int, int]:
+        """How many of the text's terms it has, and of how many."""
+        if text not in self._counts:
+            self._counts[text] = self._terms.count(words_of(text))
+        return self._counts[text]
+
+    def holds_most(self, text: str, *, at_least: int = 1) -> bool:
+        """Whether it has half of the text's terms."""
+        found, total = self.count(text)
+        return found >= at_least and 2 * found >= total
+
+    def is_about(self, found: Found) -> bool:
+        """Whether a sentence only puts into a phrase's words what the source is about."""
+        in_source, total = self.count(found.own)
+        return 2 * in_source > total and self.holds_most(found.topic)
+
+    def is_in_language_of(self, answer: str) -> bool:
+        return same_language(self._original, answer)
+
+    @cached_property
+    def speaks_as_i(self) -> bool:
+        """Outside quotations. In a language without phrases, it may."""
+        language = language_of(self._original)
+        if language and language.partition("-")[0] not in self._phrases.languages:
+            return True
+        return self.is_personal(QUOTATION.sub(" ", self.text))
+
+    def is_personal(self, text: str) -> bool:
+        return self._phrases.has(words_of(text), "first_person")
+
+
+def own_sentences(case: Case, *kinds: str) -> Iterator[tuple[str | None, str, Found]]:
+    """Field, sentence and phrase, for each that the answer does not quote or report."""
+    if case.phrase_lists.isdisjoint(kinds):
+        return
+    phrases = case.phrases
+    for path, text in case.written():
+        # "Agent: I cannot say" and "It replied: No text provided" are quotations too.
+        reported = False
+        for sentence in clauses(_without_quotations(text)):
+            for found in () if reported else phrases.find(words_of(sentence), *kinds):
+                around = found.before + found.after * found.phrase.unspaced
+                if not phrases.has(around.split(), "reporting"):
+                    yield path, sentence, found
+            reported = sentence.endswith((":", "：")) and phrases.has(
+                words_of(sentence), "reporting"
+            )
+
+
+def _without_quotations(text: str) -> str:
+    """JSON that could not be read is all in quotation marks, and is the model's own words."""
+    return text if text.startswith(("{", '["')) else QUOTATION.sub(" ", text)

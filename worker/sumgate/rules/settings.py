@@ -1,0 +1,59 @@
+"""All that decides a verdict: the choice of shape, checks and severities, and each threshold."""
+
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field
+
+from sumgate.language.settings import LanguageSettings
+from sumgate.models.settings_group import Names, json_object
+from sumgate.models.verdict import Severity
+from sumgate.rules import (
+    claims,
+    completeness,
+    copying,
+    house,
+    loops,
+    reading,
+    relatedness,
+    translation,
+)
+from sumgate.text.cleaning import CleaningSettings
+
+
+class RuleSettings(
+    claims.Thresholds,
+    LanguageSettings,
+    translation.Thresholds,
+    relatedness.Thresholds,
+    completeness.Thresholds,
+    CleaningSettings,
+    loops.Thresholds,
+    copying.Thresholds,
+    house.Thresholds,
+    reading.Thresholds,
+):
+    """The shape, the rules and every threshold of the judgment and the language audit."""
+
+    shape: str = Field(
+        "summary",
+        description="`summary`, `text`, `bullets`, a JSON Schema's path ending in `.json`, or a "
+        "pydantic model as `package.module:Model`.",
+    )
+    checks: Names = Field((), description="Your own checks, each as `package.module:function`.")
+    severity: Annotated[dict[str, Severity], BeforeValidator(json_object)] = Field(
+        default_factory=dict,
+        description="For a rule's name: `off`, `warn`, `hold` or `regenerate`, as a JSON object.",
+    )
+    phrases: Names = Field(
+        (), description="TOML files with more phrases of refusals, chatter, slots and prompts."
+    )
+    support: bool = Field(
+        False, description="Give each field of an accepted summary its best span of the source."
+    )
+
+    def is_off(self, rule: str) -> bool:
+        return self.severity.get(rule) is Severity.OFF
+
+    def __hash__(self) -> int:
+        """pydantic's own hash cannot take the tables. Equal settings still have equal hashes."""
+        return hash(tuple(v for v in vars(self).values() if not isinstance(v, dict)))
