@@ -290,7 +290,7 @@ def test_the_verifiers_outage_opens_its_own_breaker_and_costs_no_attempt(fleet):
 
 def test_a_retry_verifies_the_same_answer_and_a_worker_without_a_verifier_holds(pipeline, server):
     server.handler = in_turn(error(503))
-    first = pipeline.start(**server.settings, outage_seconds=0.3)
+    first = pipeline.start(**server.settings, outage_seconds=0.3, lease_seconds=LEASE)
     one, other = (pipeline.finish(chunk()) for _ in range(2))
     assert (one["status"], one["cause"], one["summary"]) == ("failed", "outage", None)
 

@@ -23,16 +23,18 @@ PATIENCE = 180
 LEASE = 4
 
 
-def until(probe, seconds=PATIENCE, pause=0.02):
-    """The first true thing that `probe` returns."""
-    deadline = time.monotonic() + seconds
+def until(probe, seconds=PATIENCE, pause=None):
+    """The first true thing that `probe` returns. Without `pause`, a long wait probes less often."""
+    start = time.monotonic()
     while True:
         before = time.thread_time()
         if found := probe():
             return found
-        assert time.monotonic() < deadline, f"not within {seconds} s"
+        waited = time.monotonic() - start
+        assert waited < seconds, f"not within {seconds} s"
+        rest = pause or min(0.02 + waited / 10, 0.2)
         # A costly probe is made less often, or it would take the CPU from what it waits for.
-        time.sleep(max(pause, 5 * (time.thread_time() - before)))
+        time.sleep(max(rest, 5 * (time.thread_time() - before)))
 
 
 def environment(**settings):

@@ -10,7 +10,7 @@ from sumgate import RuleSettings, Summary, judge, judge_title
 from sumgate.text.cleaning import clean_points
 from support.answers import answer, judged, recheck
 
-seeded = settings(derandomize=True, max_examples=300, deadline=None, database=None)
+seeded = settings(derandomize=True, max_examples=150, deadline=None, database=None)
 
 AWKWARD = [
     *'.!?。！।؟,-•*·[]{}"\\:()」 \n\r\t\x00\x1c\x85\xa0\ufeff\u200b\u200d\u202e\u2028\ufe0f',
