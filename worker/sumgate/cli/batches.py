@@ -12,13 +12,18 @@ from rich.live import Live
 from rich.text import Text
 
 from sumgate.cli.options import Json
-from sumgate.cli.terminal import complain, console, plain, print_json
+from sumgate.cli.terminal import (
+    answer,
+    complain,
+    console,
+    plain,
+)
 from sumgate.errors import StoreUnavailable, SumgateError
 from sumgate.operations import runs
 from sumgate.operations.fleet import open_store, problems
 from sumgate.operations.parked import unknown_run
 from sumgate.operations.runs import POLL_SECONDS, Progress, RunWatch
-from sumgate.operations.wording import counted, span, tally
+from sumgate.operations.wording import counted, joined, span, tally
 from sumgate.store.overview import overview
 from sumgate.store.store import Store
 
@@ -51,18 +56,16 @@ def wait(
     with _progress_line() as tell:
         progress = _follow(open_store(), run, expect, deadline, tell)
     status = TIMED_OUT if progress.state != "finished" else 0 if progress.flawless else FLAWED
-    if as_json:
-        print_json(asdict(progress) | {"exit_status": status})
-    else:
-        verdict = {"unknown": "has not begun", "running": "is still running"}
-        cancelled = ", cancelled" if progress.cancelled else ""
-        print(f"run {plain(run)} {verdict.get(progress.state, 'has ended')}{cancelled}")
-        print(
-            f"chunks        {tally(progress.chunks)}" + (f"; {expect:,} expected" if expect else "")
-        )
-        print(f"documents     {tally(progress.documents)}")
-        print(f"dead letters  {progress.dead_letters:,}")
-        print(f"duplicates    {progress.duplicates:,}")
+    verdict = {"unknown": "has not begun", "running": "is still running", "finished": "has ended"}
+    answer(
+        as_json,
+        asdict(progress) | {"exit_status": status},
+        f"run {run} {joined(verdict[progress.state], progress.cancelled and 'cancelled')}",
+        f"chunks        {tally(progress.chunks)}" + (f"; {expect:,} expected" if expect else ""),
+        f"documents     {tally(progress.documents)}",
+        f"dead letters  {progress.dead_letters:,}",
+        f"duplicates    {progress.duplicates:,}",
+    )
     raise typer.Exit(status)
 
 
@@ -72,17 +75,15 @@ def cancel(run: Run, as_json: Json = False) -> None:
     Answers that pass are still accepted. `sumgate retry --run ID` takes the run up again.
     """
     done = runs.cancel(open_store(), run)
-    if as_json:
-        print_json(done._asdict())
-    else:
-        print(f"run {plain(run)} is cancelled; ended {counted(done.chunks, 'waiting chunk')}")
+    ended = counted(done.chunks, "waiting chunk")
+    answer(as_json, done._asdict(), f"run {run} is cancelled; ended {ended}")
     if done.unread:
         complain("some of its messages are still unread; they will be judged, but cause no call")
 
 
 def _follow(
-    store: "Store", run: str, expect: int | None, deadline: float, tell: Callable[[list[str]], None]
-) -> "Progress":
+    store: Store, run: str, expect: int | None, deadline: float, tell: Callable[[list[str]], None]
+) -> Progress:
     watch, started = RunWatch(store, run, expect), time.monotonic()
     while True:
         late = time.monotonic() >= deadline
@@ -102,7 +103,7 @@ def _follow(
         time.sleep(POLL_SECONDS)
 
 
-def _line(progress: "Progress", seconds: float) -> str:
+def _line(progress: Progress, seconds: float) -> str:
     if not progress.received:
         expected = f"; {progress.expected:,} expected" if progress.expected else ""
         return f"no chunk of the run has been read after {span(seconds)}{expected}"

@@ -85,7 +85,7 @@ def _show(line: Line, *, full: bool) -> None:
 
     def section(title: str, body: RenderableType) -> None:
         out.print(f"\n{title}", style="bold")
-        out.print(Padding(body, (0, 0, 0, 2), expand=False))
+        out.print(Padding.indent(body, 2))
 
     profile = submission.profile.name and f"profile {submission.profile.name}"
     language = f"language {case.task.language or 'unknown'}"

@@ -34,7 +34,7 @@ GROUPS = {
         "worker": ("services", "Run the worker in the foreground."),
         "metrics": ("services", "Serve the whole fleet's figures to Prometheus."),
         "health": ("services", "Exit with 0 if a worker on this host is alive."),
-        "doctor": ("doctor", "Check Redis, the workers and every back end."),
+        "doctor": ("services", "Check Redis, the workers and every back end."),
     },
     "Send work and get results": {
         "submit": ("messages", "Put a file's chunk results on the input."),
@@ -46,16 +46,16 @@ GROUPS = {
     "See what is happening": {
         "status": ("status", "Show the backlog, rate, outcomes, top reasons and workers."),
         "show": ("show", "Show each attempt at a document's chunks, with its answer and findings."),
-        "dead": ("dead", "List, export or purge dead letters."),
-        "groups": ("flow", "List the consumer groups, or remove one that was abandoned."),
+        "dead": ("messages", "List, export or purge dead letters."),
+        "groups": ("status", "List the consumer groups, or remove one that was abandoned."),
     },
     "Step in": {
         "retry": ("retry", "Drive failed and held chunks again, with their attempts anew."),
         "review": ("review", "Go through held chunks: accept, edit, regenerate or reject each."),
         "release": ("retry", "Accept held chunks as they are."),
-        "pause": ("flow", "Stop every worker from taking work from a queue."),
-        "resume": ("flow", "Let a queue go on."),
-        "forget": ("forget", "Erase a document's text from Redis."),
+        "pause": ("status", "Stop every worker from taking work from a queue."),
+        "resume": ("status", "Let a queue go on."),
+        "forget": ("show", "Erase a document's text from Redis."),
     },
 }
 COMMANDS = {name: row for group in GROUPS.values() for name, row in group.items()}

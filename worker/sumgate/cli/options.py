@@ -26,15 +26,25 @@ State = Annotated[
     typer.Option(metavar="FOLDER", help="Keep the work here. The same command then resumes it."),
 ]
 
-E = TypeVar("E", bound=StrEnum)
-
+InProfile = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Go by this profile of sumgate.toml.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, one object a line.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what it would do; change nothing.")]
 Document = Annotated[str, typer.Argument(metavar="DOCUMENT", help="A document's id.")]
 Chunk = Annotated[
     int | None, typer.Argument(metavar="CHUNK", min=0, help="Only the chunk with this index.")
 ]
+OfDocument = Annotated[
+    str | None, typer.Argument(metavar="DOCUMENT", help="Only this document's chunks.")
+]
+Reasons = Annotated[
+    list[str] | None,
+    typer.Option("--reason", metavar="REASON", help="Only for these, such as copiedSource."),
+]
 InRun = Annotated[str | None, typer.Option("--run", metavar="ID", help="Only in this run.")]
+
+E = TypeVar("E", bound=StrEnum)
 
 
 def choose(option: str, given: Iterable[str] | None, among: Iterable[E]) -> list[E]:
@@ -45,8 +55,3 @@ def choose(option: str, given: Iterable[str] | None, among: Iterable[E]) -> list
         if name.lower() not in known:
             raise SumgateError(f'{option}: "{name}" is not one of {", ".join(known.values())}')
     return list(dict.fromkeys(known[name.lower()] for name in names))
-
-
-InProfile = Annotated[
-    str | None, typer.Option(metavar="NAME", help="Go by this profile of sumgate.toml.")
-]

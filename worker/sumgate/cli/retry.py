@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from sumgate.cli.options import Chunk, DryRun, InRun, Json, choose
+from sumgate.cli.options import Chunk, DryRun, InRun, Json, OfDocument, Reasons, choose
 from sumgate.cli.terminal import complain, plain, print_json
 from sumgate.errors import SumgateError
 from sumgate.models.records import Cause, ChunkStatus
@@ -15,15 +15,8 @@ from sumgate.operations import parked
 from sumgate.operations.fleet import open_store
 from sumgate.operations.inspection import as_input
 from sumgate.operations.parked import Selection, Touched
-from sumgate.operations.wording import counted, tally
+from sumgate.operations.wording import counted, joined, tally
 
-OfDocument = Annotated[
-    str | None, typer.Argument(metavar="DOCUMENT", help="Only this document's chunks.")
-]
-Reasons = Annotated[
-    list[str] | None,
-    typer.Option("--reason", metavar="REASON", help="Only for these, such as copiedSource."),
-]
 Causes = Annotated[
     list[str] | None,
     typer.Option("--cause", metavar="CAUSE", help="Only those given up for these, such as outage."),
@@ -103,7 +96,7 @@ def _select(
     statuses: list[str],
     reasons: list[str] | None = None,
     causes: list[str] | None = None,
-) -> "Selection":
+) -> Selection:
     return Selection(
         statuses=frozenset(choose("--status", statuses, (ChunkStatus.FAILED, ChunkStatus.HELD))),
         run_id=run,
@@ -120,9 +113,9 @@ def _insist(*choices: object) -> None:
 
 
 def _report(
-    chunks: Iterable["Touched"],
+    chunks: Iterable[Touched],
     verbs: tuple[str, str],
-    selection: "Selection",
+    selection: Selection,
     *,
     dry_run: bool,
     as_json: bool,
@@ -137,9 +130,9 @@ def _report(
             continue
         reasons[chunk.reason or "none"] += 1
         if dry_run and not as_json:
-            notes = chunk.status, chunk.reason, chunk.cause, chunk.run_id and f"run {chunk.run_id}"
-            notes_text = ", ".join(filter(None, notes))
-            print(plain(f"{chunk.document_id} #{chunk.chunk_index}  {notes_text}"))
+            run = chunk.run_id and f"run {chunk.run_id}"
+            notes = joined(chunk.status, chunk.reason, chunk.cause, run)
+            print(plain(f"{chunk.document_id} #{chunk.chunk_index}  {notes}"))
     if reasons and not as_json:
         done = f"would {verbs[0]}" if dry_run else verbs[1]
         print(f"{done} {counted(reasons.total(), 'chunk')}: {tally(dict(reasons.most_common()))}")
@@ -149,7 +142,7 @@ def _report(
         _none_match(selection, quietly=bool(skipped))
 
 
-def _none_match(selection: "Selection", *, quietly: bool = False) -> None:
+def _none_match(selection: Selection, *, quietly: bool = False) -> None:
     """Finding nothing is a failure only if a document was named, so nightly jobs exit with 0."""
     if not quietly:
         complain(f"no {' or '.join(sorted(selection.statuses))} chunk matches")

@@ -13,8 +13,7 @@ from rich.table import Column
 from rich.text import Text
 
 from sumgate.cli.marks import COPIED, findings_table, marked
-from sumgate.cli.options import Chunk, InRun, choose
-from sumgate.cli.retry import OfDocument, Reasons
+from sumgate.cli.options import Chunk, InRun, OfDocument, Reasons, choose
 from sumgate.cli.terminal import complain, console, plain, print_json, table
 from sumgate.errors import EditRejected, NotHeld, StoreError, SumgateError
 from sumgate.models.records import ChunkStatus, Decision

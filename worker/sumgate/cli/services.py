@@ -1,18 +1,29 @@
-"""`sumgate worker` and `metrics`, which run until stopped, and `health`, which probes a worker."""
+"""`sumgate worker` and `metrics`, which run until stopped; `health` and `doctor`, which probe."""
 
 import os
 import signal
 import socket
+from dataclasses import asdict
 from typing import Annotated
 
 import structlog
 import typer
 from prometheus_client import CollectorRegistry, start_http_server
+from rich.text import Text
 
-from sumgate.cli.terminal import complain
+from sumgate.cli.options import Json
+from sumgate.cli.terminal import (
+    coloured,
+    complain,
+    console,
+    plain,
+    print_json,
+)
 from sumgate.errors import StoreError, SumgateError
+from sumgate.language.tags import resolve
 from sumgate.logs import configure_logging
 from sumgate.models.work import Queue
+from sumgate.operations.diagnosis import examine
 from sumgate.operations.fleet import keeps_dying, redis_trouble, server_troubles
 from sumgate.operations.metrics import FleetCollector
 from sumgate.profiles import Profiles
@@ -98,3 +109,33 @@ def metrics(
         raise SumgateError(f"cannot listen on {host} port {port}: {error}") from None
     log.info("metrics_started", host=host, port=server.server_port)
     signal.sigwait(stops)
+
+
+def doctor(
+    language: Annotated[
+        str | None, typer.Option(help="Try the translator into this, not SUMGATE_LANGUAGE.")
+    ] = None,
+    text: Annotated[
+        str | None, typer.Option(help="A sentence in the language that you translate from.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Check Redis, the workers and every back end.
+
+    Says what to change. It makes a few short calls to each model and one to each translator. The
+    exit status is 1 if a check failed; warnings leave it 0.
+    """
+    settings = load_settings()
+    target = resolve(language) if language else None
+    terminal, failed = console(), False
+    for check in examine(settings, source=text, target=target):
+        failed |= check.status == "fail"
+        if as_json:
+            print_json(asdict(check))
+            continue
+        found = f"{'':{6 - len(check.status)}}{check.check}: {plain(check.found)}"
+        terminal.print(Text.assemble(coloured(check.status), found), soft_wrap=True)
+        if check.fix:
+            terminal.print(f"      -> {plain(check.fix)}", style="bold", soft_wrap=True)
+    if failed:
+        raise typer.Exit(1)

@@ -1,27 +1,35 @@
-"""`sumgate show`: what happened to a document's chunks."""
+"""`sumgate show` and `forget`: what is stored of one document."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
 from itertools import chain, groupby
 from typing import Annotated, Any
 
 import typer
 from rich.console import Group, RenderableType
 from rich.padding import Padding
-from rich.table import Table
 from rich.text import Text
 
-from sumgate.cli.options import Chunk, Document, InRun, Json
-from sumgate.cli.terminal import console, plain, print_json
+from sumgate.cli.options import Chunk, Document, DryRun, InRun, Json
+from sumgate.cli.terminal import (
+    answer,
+    coloured,
+    console,
+    fixed,
+    plain,
+    print_json,
+    table,
+)
+from sumgate.operations.erasure import Forgetting
 from sumgate.operations.fleet import open_store
 from sumgate.operations.inspection import History
-from sumgate.operations.wording import counted
+from sumgate.operations.wording import counted, joined, listed, observed
 from sumgate.policy.provenance import in_words
 from sumgate.shapes.values import for_a_person
 
 CLIPPED_CHARACTERS = 300
 # Of a document's chunks, of its own attempts, and of each list of indexes.
 SHOWN = 20
-_COLOURS = {"accepted": "green", "complete": "green", "failed": "red"}
 
 Row = dict[str, Any]
 
@@ -72,9 +80,7 @@ def _summary(indexes: dict[str, list[int]], most: int | None) -> Iterator[str]:
         if some and standing == "accepted":
             yield f"{len(some):,} {standing}"
         elif some:
-            ranges = list(_ranges(some))
-            more = ", ..." if most and ranges[most:] else ""
-            yield f"{len(some):,} {standing}: {', '.join(ranges[:most])}{more}"
+            yield f"{len(some):,} {standing}: {listed(_ranges(some), most)}"
 
 
 def _ranges(indexes: list[int]) -> Iterator[str]:
@@ -93,12 +99,11 @@ def _render(row: Row, *notes: str, in_full: bool) -> Group:
     for attempt in row["attempts"]:
         if attempt["number"] - 1 == row.get("counted_from") != 0 and not reviewed:
             parts.append(Text("  retried by an operator", "dim"))
-        parts.append(Padding(_attempt(attempt), (0, 0, 0, 2), expand=False))
-        parts.append(_labelled(list(_details(attempt, in_full)), indent=5))
+        parts.append(Padding.indent(_attempt(attempt), 2))
+        parts.append(_labelled(_details(attempt, in_full), indent=5))
         reviewed = bool(attempt.get("review"))
     if summary := row.get("summary"):
-        lines = for_a_person(summary)
-        parts.append(_labelled(lines, indent=2))
+        parts.append(_labelled(for_a_person(summary), indent=2))
     elif row.get("title"):
         parts.append(_labelled([("title", row["title"])], indent=2))
     return Group(*parts, "")
@@ -118,17 +123,13 @@ def _heading(row: Row) -> Text:
             row["cause"],
             row["waits_for"] and f"waits for {row['waits_for']}",
         )
-    status = row["status"] or "open"
-    return Text.assemble(
-        (f"{name}  ", "bold"),
-        (status, _COLOURS.get(status, "yellow")),
-        "  " + plain(", ".join(filter(None, notes))),
-    )
+    status = coloured(row["status"] or "open")
+    return Text.assemble((f"{name}  ", "bold"), status, "  " + plain(joined(*notes)))
 
 
 def _attempt(attempt: Row) -> Text:
     duration, usage = attempt["duration_ms"], attempt["usage"]
-    notes: tuple[Any, ...] = (
+    notes = (
         attempt["purpose"] != "summary" and attempt["purpose"],
         attempt["model"],
         attempt["fallback"] and "fallback",
@@ -141,7 +142,7 @@ def _attempt(attempt: Row) -> Text:
     return Text.assemble(
         f"{attempt['number']}. {attempt['time'][:19]}Z {attempt['kind']} ",
         (attempt["reason"] or "passed", "red" if attempt["reason"] else "green"),
-        ("  " + plain(", ".join(filter(None, notes))), "dim"),
+        ("  " + plain(joined(*notes)), "dim"),
     )
 
 
@@ -151,12 +152,7 @@ def _details(attempt: Row, in_full: bool) -> Iterator[tuple[str, str]]:
         yield "answer", answer[:CLIPPED_CHARACTERS] + "..." if clipped else answer
     for label in ("finding", "warning"):
         for seen in attempt[f"{label}s"]:
-            text = seen["rule"] + (f" in {seen['field']}" if seen["field"] else "")
-            if seen["measured"] is not None:
-                text += f": {seen['measured']}"
-            if seen["limit"] is not None:
-                text += f" (against {seen['limit']})"
-            yield label, text + (f' "{seen["evidence"]}"' if seen["evidence"] else "")
+            yield label, observed(seen) + (f' "{seen["evidence"]}"' if seen["evidence"] else "")
             if seen.get("advice"):
                 yield "advice", seen["advice"]
     if review := attempt.get("review"):
@@ -164,10 +160,53 @@ def _details(attempt: Row, in_full: bool) -> Iterator[tuple[str, str]]:
         yield "review", f"{review['decision']} by {review['by']} at {review['time'][:19]}Z{note}"
 
 
-def _labelled(lines: list[tuple[str, str]], indent: int) -> RenderableType:
-    grid = Table.grid(padding=(0, 1))
-    grid.add_column(style="dim", min_width=8, no_wrap=True)
-    grid.add_column(overflow="fold")
-    for label, text in lines:
-        grid.add_row(plain(label), plain(text))
-    return Padding(grid, (0, 0, 0, indent), expand=False)
+def _labelled(lines: Iterable[tuple[str, str]], indent: int) -> Padding:
+    return Padding.indent(
+        table([fixed(style="dim", min_width=8), ""], lines, show_header=False), indent
+    )
+
+
+OUT_OF_REACH = (
+    "what consumers, sinks, logs and model servers have already received",
+    "Redis's files and backups, and freed parts of its streams until those are trimmed",
+)
+
+
+def forget(
+    document: Document,
+    run: Annotated[
+        str | None, typer.Option("--run", metavar="ID", help="Only in this run, not in all.")
+    ] = None,
+    tell: Annotated[
+        bool, typer.Option("--tell", help="Add a record that tells consumers to erase their copy.")
+    ] = False,
+    dry_run: DryRun = False,
+    as_json: Json = False,
+) -> None:
+    """Erase a document's text from Redis: its state, records, requests, dead letters and input.
+
+    Its events stay, without text. The exit status is 1 if nothing of it was found.
+    """
+    found = Forgetting(open_store(), document, run, dry_run=dry_run, tell=tell).run()
+    counts = {
+        "stored chunk": found.chunks,
+        "unread message": found.unread,
+        "record": found.records,
+        "regeneration request": found.requests,
+        "dead letter": found.dead_letters,
+        "event": found.events,
+    }
+    beyond = list(OUT_OF_REACH)
+    if found.unattributed:
+        messages = counted(found.unattributed, "dead or unread message")
+        beyond.append(f"{messages} without a readable document id; see `sumgate dead`")
+    erased = joined(*(counted(count, noun) for noun, count in counts.items() if count))
+    verb = "would erase" if dry_run else "erased"
+    answer(
+        as_json,
+        asdict(found) | {"dry_run": dry_run, "out_of_reach": beyond},
+        f"{document}: {f'{verb} the text of {erased}' if erased else 'not found'}",
+        "Out of reach:",
+        *(f"- {place}" for place in beyond),
+    )
+    raise typer.Exit(0 if any(counts.values()) else 1)

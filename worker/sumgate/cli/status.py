@@ -1,28 +1,36 @@
-"""`sumgate status`: how the workers are doing, and what holds them up."""
+"""`sumgate status`, `pause`, `resume` and `groups`: how work flows, and what holds it up."""
 
 import sys
-import time
-from collections import deque
-from collections.abc import Iterator
 from typing import Annotated, Any
 
 import typer
 from rich.console import Group, RenderableType
 from rich.live import Live
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
-from sumgate.cli.options import Json
-from sumgate.cli.terminal import console, plain, print_json
-from sumgate.errors import StoreUnavailable
-from sumgate.operations.fleet import describe, open_store
-from sumgate.operations.wording import size, span, tally
-from sumgate.store.overview import overview
-from sumgate.store.store import Store
-
-PAUSE_SECONDS = 1
-# The rate is taken over this many looks, since a slow stream has seconds in which nothing ends.
-RATE_LOOKS = 15
+from sumgate.cli.options import Json, choose
+from sumgate.cli.terminal import (
+    answer,
+    coloured,
+    console,
+    figures,
+    fixed,
+    labelled,
+    plain,
+    print_json,
+    table,
+)
+from sumgate.models.work import Queue
+from sumgate.operations.fleet import (
+    consumer_groups,
+    open_store,
+    remove_consumer_group,
+    status_now,
+    statuses,
+)
+from sumgate.operations.wording import listed, size, span, tally
+from sumgate.store.overview import pause_queue, resume_queue
 
 TOP_REASONS = 5
 _HOSTS_NAMED = 5
@@ -33,7 +41,8 @@ def status(
     as_json: Json = False,
 ) -> None:
     """Show the backlog, rate, outcomes, top reasons and workers, and each server's breaker."""
-    reports, screen = _reports(open_store(), watch), console()
+    store, screen = open_store(), console()
+    reports = statuses(store) if watch else [status_now(store)]
     if watch and screen.is_terminal and not as_json:
         with Live(console=screen, auto_refresh=False) as live:
             for report in reports:
@@ -45,22 +54,6 @@ def status(
             sys.stdout.buffer.flush()
         else:
             screen.print(_render(report), end="\n" if watch else "")
-
-
-def _reports(store: "Store", watch: bool) -> Iterator[dict[str, Any]]:
-    looks = deque([overview(store)], RATE_LOOKS)
-    while True:
-        time.sleep(PAUSE_SECONDS)
-        try:
-            looks.append(overview(store))
-        except StoreUnavailable as error:
-            if not watch:
-                raise
-            yield {"namespace": store.settings.namespace, "problems": [str(error)]}
-        else:
-            yield describe(looks[0], looks[-1], store.settings)
-        if not watch:
-            return
 
 
 def _render(report: dict[str, Any]) -> Group:
@@ -84,24 +77,18 @@ def _headline(report: dict[str, Any]) -> Text:
 
 
 def _queues(queues: dict[str, dict[str, Any]]) -> Table:
-    table = Table("Queue", box=None, pad_edge=False)
-    for heading in ("Backlog", "Oldest", "Workers", ""):
-        table.add_column(heading, justify="right")
+    rows = []
     for name, queue in queues.items():
-        table.add_row(
-            name,
-            f"{queue['backlog']:,}",
-            span(queue["oldest_seconds"]) if queue["backlog"] else "-",
-            str(queue["workers"]),
-            Text("paused" if queue["paused"] else "", "yellow"),
-        )
-    return table
+        oldest = span(queue["oldest_seconds"]) if queue["backlog"] else "-"
+        paused = coloured("paused" if queue["paused"] else "")
+        rows.append((name, queue["backlog"], oldest, queue["workers"], paused))
+    return table([fixed("Queue"), *figures("Backlog", "Oldest", "Workers", "")], rows)
 
 
 def _figures(report: dict[str, Any]) -> Table:
     rate, reasons = report["rate"], report["reasons"]
     hosts = sorted({worker["host"] for worker in report["workers"]})
-    where = ", ".join(hosts[:_HOSTS_NAMED]) + (", ..." if hosts[_HOSTS_NAMED:] else "")
+    where = listed(hosts, _HOSTS_NAMED)
     waits = (
         f"{name} {span(view['oldest_seconds'])} (backlog {view['backlog']:,})"
         for name, view in report["priorities"].items()
@@ -128,12 +115,7 @@ def _figures(report: dict[str, Any]) -> Table:
         "Redis": _memory(report["redis"]),
         "Workers": f"on {where} (Celery pools: {len(report['workers'])})" if hosts else "none",
     }
-    grid = Table.grid(padding=(0, 2))
-    grid.add_column(style="bold", no_wrap=True)
-    grid.add_column(overflow="fold")
-    for label, text in rows.items():
-        grid.add_row(label, plain(text))
-    return grid
+    return labelled(rows.items(), "bold")
 
 
 def _memory(view: dict[str, Any]) -> str:
@@ -163,3 +145,71 @@ def _breaker(view: dict[str, Any]) -> str:
         f"{view['where']}: breaker {view['state']} for {span(view['down_seconds'])}"
         f" ({view['failure']}), next probe in {span(view['next_probe_seconds'])}"
     )
+
+
+Queues = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="QUEUE...", help="judge, regenerate, translate, verify or finalize; by default all."
+    ),
+]
+
+
+def pause(queues: Queues = None, as_json: Json = False) -> None:
+    """Stop every worker from taking work from a queue. Calls in flight finish; nothing is lost."""
+    chosen, store = _chosen(queues), open_store()
+    for queue in chosen:
+        changed = pause_queue(store, queue)
+        said = "paused" if changed else "was paused already"
+        answer(as_json, {"queue": queue, "paused": True, "changed": changed}, f"{queue}: {said}")
+
+
+def resume(queues: Queues = None, as_json: Json = False) -> None:
+    """Let a queue go on. A server that is paused, or has asked for a long wait, is tried now."""
+    chosen, store = _chosen(queues), open_store()
+    for queue in chosen:
+        changed, servers = resume_queue(store, queue)
+        notes = ["resumed"] if changed else []
+        notes += [f"the {name} is tried again now" for name in servers]
+        row = {"queue": queue, "paused": False, "changed": changed, "probing": servers}
+        answer(as_json, row, f"{queue}: {'; '.join(notes) or 'was not paused'}")
+
+
+def _chosen(names: list[str] | None) -> list[Queue]:
+    return choose("QUEUE", names, Queue) or list(Queue)
+
+
+def groups(
+    remove: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Remove this group and its place.")
+    ] = None,
+    stream: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Only on out, dead, regenerate or events.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """List the consumer groups, or remove one that was abandoned.
+
+    Nothing that a group has not read is trimmed, and one that is too far behind holds up intake.
+    Intake resumes by itself once that group is removed. With no group, results that nobody has
+    read are kept in the same way, under the name `unread`; removing that gives them up.
+    """
+    if remove is not None:
+        group = remove_consumer_group(open_store(), remove, stream)
+        said = f'removed group "{remove}" of {group.stream}; it had {group.unread:,} unread'
+        answer(as_json, group._asdict() | {"removed": True}, said)
+        return
+    rows = []
+    for group in consumer_groups(open_store(), stream):
+        if as_json:
+            print_json(group._asdict())
+        behind = span(group.behind_seconds) if group.unread or group.unacknowledged else "-"
+        note = Text("holds up intake" if group.holds_up_intake else "", "bold red")
+        rows.append((group.stream, group.name, group.unread, group.unacknowledged, behind, note))
+    if not as_json:
+        columns: list[str | Column] = [
+            "Stream",
+            "Group",
+            *figures("Unread", "Unacked", "Behind", ""),
+        ]
+        console().print(table(columns, rows) if rows else "No consumer groups.")

@@ -7,7 +7,6 @@ from typing import Annotated
 import typer
 
 from sumgate.cli.options import InProfile, LocalModel, Log, State
-from sumgate.cli.outcomes import missing_chunks
 from sumgate.cli.terminal import complain, plain, print_json
 from sumgate.cli.watch import Watch, opened_log, stopped_by_signals
 from sumgate.client import Result
@@ -17,6 +16,7 @@ from sumgate.language.tags import resolve
 from sumgate.local.run import run_pipeline
 from sumgate.local.setup import Setup
 from sumgate.models.records import DocumentRecord
+from sumgate.operations.outcomes import missing_chunks
 from sumgate.policy.provenance import in_words
 from sumgate.profiles import Profiles
 
@@ -65,7 +65,7 @@ def summarize(
         documents = [read_document(path, chunk_bytes) for path in dict.fromkeys(files)]
         printer = _Printer([document.name for document in documents], as_json=as_json)
 
-        def deliver(results: list["Result"]) -> None:
+        def deliver(results: list[Result]) -> None:
             if records := [r.record for r in results if r.record.type == "document"]:
                 with watch.aside():
                     printer.add(records)
@@ -97,7 +97,7 @@ class _Printer:
         self._as_json = as_json
         self._ready: dict[str, DocumentRecord] = {}
 
-    def add(self, records: list["DocumentRecord"]) -> None:
+    def add(self, records: list[DocumentRecord]) -> None:
         self._ready |= {record.document_id: record for record in records}
         while self._waiting and self._waiting[-1] in self._ready:
             self._print(self._ready.pop(self._waiting.pop()))
@@ -107,7 +107,7 @@ class _Printer:
         self._waiting = [name for name in self._waiting if name in self._ready]
         self.add([])
 
-    def _print(self, record: "DocumentRecord") -> None:
+    def _print(self, record: DocumentRecord) -> None:
         self.complete += not record.missing
         if self._as_json:
             print_json(record.model_dump(mode="json"))

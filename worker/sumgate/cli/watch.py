@@ -14,11 +14,11 @@ from typing import IO, Any, NoReturn
 
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TimeElapsedColumn
 
-from sumgate.cli.outcomes import Tally
 from sumgate.cli.terminal import console, plain
 from sumgate.client import Result
 from sumgate.errors import SumgateError
 from sumgate.local.processes import ChildEnded
+from sumgate.operations.outcomes import Tally
 from sumgate.operations.wording import counted
 from sumgate.settings.all import Settings
 
@@ -41,7 +41,6 @@ class Watch:
         self.messages = self.dead_letters = 0
         self._log = log
         self._deliver = deliver
-        self._input_ended = False
         self._last_line = time.monotonic()
         self._troubles: set[str] = set()
         self._restarts = 0

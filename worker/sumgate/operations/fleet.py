@@ -1,24 +1,31 @@
-"""The figures of `sumgate status`, and the problems that hold up the workers."""
+"""How the workers are doing, and what holds them up."""
 
-from collections import Counter
+import time
+from collections import Counter, deque
 from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
+from sumgate.errors import StoreUnavailable, SumgateError
 from sumgate.models.records import AttemptKind, ChunkStatus, DocumentStatus
 from sumgate.operations.wording import size
 from sumgate.policy.outages import LONG_WAIT_SECONDS
 from sumgate.settings.load import load_settings
 from sumgate.settings.worker import WorkerSettings
 from sumgate.store.counting import SEPARATOR, Count
-from sumgate.store.overview import BreakerState, BreakerView, Overdue, Overview
-from sumgate.store.results import UNREAD
+from sumgate.store.groups import Group, list_groups, remove_group
+from sumgate.store.overview import BreakerState, BreakerView, Overdue, Overview, overview
+from sumgate.store.results import UNREAD, give_up, readers_without_group
 from sumgate.store.server import NEARLY_FULL, Condition
 from sumgate.store.setups import follow_clock
 from sumgate.store.store import Store, WorkerInfo
+from sumgate.store.streams import Streams
 
 # A server whose every slot has been taken for this long, with no answer, is named as a problem.
 SILENT_SECONDS = 15
+PAUSE_SECONDS = 1
+# The rate is taken over this many looks, since a slow stream has seconds in which nothing ends.
+RATE_LOOKS = 15
 
 
 def open_store() -> Store:
@@ -27,6 +34,26 @@ def open_store() -> Store:
     store.check_format()
     follow_clock(store.database)
     return store
+
+
+def statuses(store: Store) -> Iterator[dict[str, Any]]:
+    """A status every second. While Redis is away, that is all it has to say."""
+    looks = deque([overview(store)], RATE_LOOKS)
+    while True:
+        time.sleep(PAUSE_SECONDS)
+        try:
+            looks.append(overview(store))
+        except StoreUnavailable as error:
+            yield {"namespace": store.settings.namespace, "problems": [str(error)]}
+        else:
+            yield describe(looks[0], looks[-1], store.settings)
+
+
+def status_now(store: Store) -> dict[str, Any]:
+    """Takes a second, to measure the rate."""
+    earlier = overview(store)
+    time.sleep(PAUSE_SECONDS)
+    return describe(earlier, overview(store), store.settings)
 
 
 def describe(earlier: Overview, now: Overview, settings: WorkerSettings) -> dict[str, Any]:
@@ -135,6 +162,41 @@ def redis_trouble(redis: Condition) -> str | None:
 
 def keeps_dying(pool: WorkerInfo) -> str:
     return f"the {pool.name} pool on {pool.host} keeps dying; see pool_restarted in its log"
+
+
+def consumer_groups(store: Store, stream: str | None = None) -> list[Group]:
+    """Results that are overdue while there is no group stand first, under the name `unread`."""
+    groups, readers = _groups(store, stream)
+    return [readers, *groups] if readers and readers.unread else groups
+
+
+def remove_consumer_group(store: Store, name: str, stream: str | None = None) -> Group:
+    groups, readers = _groups(store, stream)
+    named = [group for group in groups if group.name == name]
+    # It can be removed before anything is overdue, but never in place of a group of its name.
+    if readers and readers.name == name and (readers.unread or not named):
+        named.insert(0, readers)
+    if not named:
+        raise SumgateError(f'there is no group "{name}"; `sumgate groups` lists them')
+    if len(named) > 1:
+        places = " and ".join(group.stream for group in named)
+        raise SumgateError(f'group "{name}" is on {places}; choose with --stream')
+    if named[0] is readers:
+        give_up(store.database)
+    else:
+        remove_group(store.database, named[0])
+    return named[0]
+
+
+def _groups(store: Store, stream: str | None) -> tuple[list[Group], Group | None]:
+    """The consumer groups, and the output's readers that have none."""
+    streams = Streams(store.database)
+    among = streams.published if stream is None else streams.published_as(stream)
+    if not among:
+        raise SumgateError("--stream: choose among out, dead, regenerate, events")
+    has_output = any(each.name == store.keys.output for each in among)
+    readers = readers_without_group(store.database) if has_output else None
+    return [group for each in among for group in list_groups(each)], readers
 
 
 def _why_no_calls(name: str, breaker: BreakerView) -> str:

@@ -64,7 +64,7 @@ class History:
         return _chunk(found[0].state)
 
 
-def _document(store: "Store", document: "StoredDocument") -> dict[str, Any]:
+def _document(store: Store, document: StoredDocument) -> dict[str, Any]:
     row = {"type": "document", **document._asdict(), "title": None, "attempts": []}
     if closing := closing_state(store.database, document.name):
         attempts = [*closing.attempts, *(closing.draft.attempts if closing.draft else [])]
@@ -78,7 +78,7 @@ def _document(store: "Store", document: "StoredDocument") -> dict[str, Any]:
     return row
 
 
-def _chunk(state: "ChunkState") -> dict[str, Any]:
+def _chunk(state: ChunkState) -> dict[str, Any]:
     waits = "producer" if state.awaited else queue_of(state).value
     unset = {name for name in ("profile", "shape", "support") if getattr(state, name) is None}
     row = {"type": "chunk", **state.model_dump(exclude=_BOOKKEEPING | unset)}

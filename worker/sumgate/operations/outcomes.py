@@ -12,7 +12,7 @@ from sumgate.models.records import (
     DocumentRecord,
 )
 from sumgate.models.verdict import Reason
-from sumgate.operations.wording import counted
+from sumgate.operations.wording import counted, listed
 from sumgate.settings.all import Settings
 
 
@@ -125,6 +125,4 @@ class Tally:
 
 
 def missing_chunks(record: DocumentRecord) -> str:
-    indexes = ", ".join(f"#{index}" for index in record.missing[:8])
-    more = f" and {len(record.missing) - 8:,} more" if len(record.missing) > 8 else ""
-    return f"without {indexes}{more}"
+    return "without " + listed((f"#{index}" for index in record.missing), 8)
