@@ -183,7 +183,7 @@ def _without_text(fields: Mapping[str, Any]) -> dict[str, Any]:
     for name, value in fields.items():
         if name in ("attempts", "findings", "warnings"):
             bare[name] = [_without_text(inner) for inner in value]
-        elif name == "review":
+        elif name == "review" and value:
             bare[name] = _without_text(value)
         elif name not in ("source", "answer", "evidence", "advice", "note"):
             bare[name] = value
