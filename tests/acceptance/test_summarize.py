@@ -85,7 +85,7 @@ def test_a_chunk_that_fails_is_named_and_the_rest_is_printed(tmp_path, server):
     [
         (b" \n", "holds no text"),
         (b"%PDF-1.7\n", "is not text"),
-        ("Notice\n안내문입니다".encode("euc-kr"), "line 2: not UTF-8"),
+        ("안내문\n".encode() + b"caf\xe9", "line 2: not UTF-8"),
     ],
 )
 def test_a_bad_file_gets_one_clear_line_before_any_call(tmp_path, server, content, words):

@@ -91,7 +91,7 @@ def test_a_file_is_cut_in_the_same_places_however_it_was_saved(saved, tmp_path):
     [
         (b"Notice\nText\0", "line 2 has a NUL byte"),
         (b"%PDF-1.7\n", "line 1 has a PDF header"),
-        ("Notice\n안내문".encode("euc-kr"), "line 2: not UTF-8"),
+        ("안내문\n".encode() + b"caf\xe9", "line 2: not UTF-8"),
         pytest.param(b"Ann: yes\n" * 20_000 + b"caf\xe9", "line 20001: not UTF-8", id="far down"),
     ],
 )

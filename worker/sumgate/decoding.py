@@ -4,13 +4,12 @@ import json
 import os
 from pathlib import Path
 
-# What editors, shells and spreadsheets write: Unicode, and the code pages of Windows.
-_ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp874", "cp932", "cp949", "gb18030", "big5hkscs", *(f"cp{n}" for n in range(1250, 1259))),
-)
+# Those that Windows saves text in, by the country that it is set up for.
+_CODE_PAGES = ("cp874", "cp932", "cp949", "gb18030", "big5", *(f"cp{n}" for n in range(1250, 1259)))
 # How far the likeliest reading must be ahead of any that gives other text.
-_LEAD = 1.1
+_LEAD = 1.3
+# From this confidence on, the words outside ASCII need no support from the text around them.
+_CONFIDENT = 0.3
 
 UNREADABLE = "not UTF-8, and its encoding cannot be told for sure; save it as UTF-8"
 
@@ -34,24 +33,32 @@ def decode(data: bytes) -> str:
 
 
 def encoding_of(data: bytes) -> str:
-    """A code page if chardet is sure. Otherwise Unicode, so that a byte in doubt is an error."""
-    import chardet  # It takes 60 ms to load, and most workers read no file.
-
-    found = chardet.detect_all(data, include_encodings=_ENCODINGS, compat_names=False)
-    best = found[0]["confidence"]
-    likely = [each["encoding"] or "utf-8" for each in found if each["confidence"] * _LEAD >= best]
-    readings = {data.decode(name, "replace") for name in likely}
-    sure = best > chardet.MINIMUM_THRESHOLD and len(readings) == 1
-    if likely[0].startswith("utf") or not sure or _is_damaged_utf8(data):
-        return json.detect_encoding(data)
-    return likely[0]
+    """A code page only if it is certain. Else Unicode, so that a byte in doubt is an error."""
+    unicode = json.detect_encoding(data)
+    if unicode != "utf-8" or _is_mostly_utf8(data):
+        return unicode
+    return _code_page(data) or unicode
 
 
-def _is_damaged_utf8(data: bytes) -> bool:
-    """One bad byte makes chardet take UTF-8 for a code page, and every accent would be garbled."""
+def _is_mostly_utf8(data: bytes) -> bool:
+    """For one bad byte chardet would take UTF-8 for a code page, and garble every accent."""
     good = data.decode(errors="ignore")
     characters = len(good) - len(good.encode("ascii", "ignore"))
-    return characters > 0 and 2 * characters >= len(data) - len(good.encode())
+    return 2 * characters >= len(data) - len(good.encode())
+
+
+def _code_page(data: bytes) -> str | None:
+    """By the whole text alone, English with one Polish name would be read as Western European."""
+    import chardet  # It takes 0.2 s to load, and few files need it.
+
+    words = b" ".join(dict.fromkeys(word for word in data.split() if not word.isascii()))
+    found = chardet.detect_all(words, ignore_threshold=True, include_encodings=_CODE_PAGES)
+    best = found[0]
+    likely = [each for each in found if each["confidence"] * _LEAD >= best["confidence"]]
+    if best["confidence"] < _CONFIDENT:
+        likely.append(chardet.detect(data, include_encodings=_CODE_PAGES))
+    readings = {words.decode(each["encoding"] or "ascii", "replace") for each in likely}
+    return best["encoding"] if len(readings) == 1 else None
 
 
 def shown(data: bytes) -> str:

@@ -353,3 +353,22 @@ def test_an_unusable_name_or_model_is_refused(shape, problem):
     with pytest.raises(SettingsError) as raised:
         judged(shape, NOTES)
     assert str(raised.value).startswith(f"SUMGATE_SHAPE: {problem}")
+
+
+@pytest.mark.parametrize("fence", ["```", "````", "~~~"])
+def test_any_markdown_fence_is_one_around_an_answer_and_around_code(fence):
+    source = "The ferry stops running in November. Engineers found cracks in both of its shafts."
+    said = "Cracked shafts will keep the ferry in dock."
+    wrapped = judge(source, f"{fence}text\n{said}\n{fence}", shape="text")
+    assert [finding.rule for finding in wrapped.findings] == ["fence"]
+
+    code = f"{said}\n\n{fence}\nLe bac restera à quai pendant tout le mois de novembre.\n{fence}"
+    assert judge(source, code, shape="text").action == "accept"
+
+
+@pytest.mark.parametrize("middle", ['"Boats wait." "Crews', '"Boats wait."], "points": ["Crews'])
+def test_an_answer_that_was_broken_before_its_cut_is_not_mended(middle):
+    answer = '{"headline": "Ferry halted", "points": ["The ferry stays in dock.", ' + middle
+    rules = RuleSettings(repair=True)
+    verdict = judge("The ferry stops in November.", answer, finish_reason="length", rules=rules)
+    assert (verdict.action, verdict.findings[0].rule) == ("regenerate", "cut_off_json")

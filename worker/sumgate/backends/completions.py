@@ -1,9 +1,7 @@
 """Reads a chat completion, evening out the differences between OpenAI-compatible servers."""
 
-import json
 import re
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
@@ -13,6 +11,7 @@ from sumgate.backends.http import Response
 from sumgate.models.calls import CallFailed, ChatReply, ChatRequest, Failure
 from sumgate.models.chunk import MAX_TOKENS, Usage
 from sumgate.models.lenient import Finish, finish_of, well_formed
+from sumgate.shapes.json_answers import objects_in
 from sumgate.text.reasoning import without_reasoning
 
 _SPENT = re.compile(r"(output limit was|max completion tokens) reached")
@@ -20,7 +19,6 @@ _SPENT = re.compile(r"(output limit was|max completion tokens) reached")
 _INVALID = re.compile(
     r"json_validate_failed|output_parse_failed|Failed to (generate|validate) JSON"
 )
-_MOST_BRACES = 200
 
 
 class _Message(BaseModel):
@@ -126,11 +124,4 @@ def _answer_among(thoughts: str, *, cut: bool) -> str:
     text = without_reasoning(thoughts).strip().removesuffix("```").rstrip()
     if cut:
         return text if text.startswith("{") else ""
-    start = len(text)
-    for _ in range(_MOST_BRACES):
-        if (start := text.rfind("{", 0, start)) < 0:
-            break
-        with suppress(ValueError, RecursionError):
-            if json.JSONDecoder().raw_decode(text, start)[1] == len(text):
-                return text[start:]
-    return ""
+    return next((text[it.start :] for it in objects_in(text) if it.end == len(text)), "")

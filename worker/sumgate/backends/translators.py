@@ -3,7 +3,6 @@
 Each text gets exactly one translation, which is blank if there is none.
 """
 
-import json
 from collections.abc import Callable, Sequence
 
 from sumgate.models.calls import (
@@ -17,6 +16,7 @@ from sumgate.models.calls import (
 from sumgate.models.lenient import well_formed
 from sumgate.policy.requests import translation_request
 from sumgate.settings.all import Settings
+from sumgate.shapes.json_answers import first_object
 from sumgate.text.reasoning import without_reasoning
 
 
@@ -93,12 +93,5 @@ class ChatTranslator:
         request = translation_request(texts, target, attempt, self._settings)
         reply = self._generator.generate(request)
         answer = without_reasoning(reply.text or "", "\n".join(each.text for each in texts))
-        return Translation(aligned(_listed(answer), len(texts)), reply.model, reply.usage)
-
-
-def _listed(answer: str) -> object:
-    try:
-        # An unguided model may put a fence or a remark around the object.
-        return json.JSONDecoder().raw_decode(answer, answer.index("{"))[0].get("translations")
-    except (ValueError, RecursionError):
-        return None
+        listed = first_object(answer).get("translations")
+        return Translation(aligned(listed, len(texts)), reply.model, reply.usage)

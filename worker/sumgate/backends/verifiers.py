@@ -1,6 +1,5 @@
 """Verification by a chat model, and the choice of a local model for `nli`."""
 
-import json
 import threading
 from collections.abc import Callable, Sequence
 from functools import cache, partial
@@ -15,6 +14,7 @@ from sumgate.policy.prompts import verification_messages
 from sumgate.rules.claims import quoted_in
 from sumgate.settings.all import Settings
 from sumgate.settings.backends import ENGLISH_NLI, MULTILINGUAL_NLI
+from sumgate.shapes.json_answers import first_object
 from sumgate.shapes.summary import strict_object
 from sumgate.text.passages import count_terms
 from sumgate.text.reasoning import without_reasoning
@@ -72,10 +72,8 @@ def _enough_words(claim: str) -> float:
 
 def _rulings_in(answer: str) -> list[_Ruling]:
     try:
-        # An unguided model may put a fence or a remark around the object.
-        value = json.JSONDecoder().raw_decode(answer, answer.index("{"))[0]
-        return _Rulings.model_validate(value).claims
-    except (ValueError, RecursionError):
+        return _Rulings.model_validate(first_object(answer)).claims
+    except ValueError:
         return []
 
 

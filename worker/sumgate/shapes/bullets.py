@@ -5,8 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from sumgate.models.verdict import Finding, Reason
-from sumgate.shapes.json_answers import JsonShape
-from sumgate.shapes.shape import Answer, Ending, Fields, Wording
+from sumgate.shapes.shape import Answer, Ending, Fields, JsonShape, Wording
 from sumgate.shapes.summary import is_strings, packed, strict_object, string_list, take_keys
 from sumgate.shapes.text import unwrapped, wrong_type
 from sumgate.text.cleaning import MARKERS, CleaningSettings, clean_points

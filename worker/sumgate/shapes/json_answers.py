@@ -1,33 +1,33 @@
-"""Reads an answer that should be one JSON object, and gets at one that is wrapped or cut off."""
+"""Finds JSON objects in what a model wrote: alone, among other text, or cut off."""
 
 import json
 import re
-from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 from itertools import accumulate
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
-from sumgate.models.lenient import well_formed
-from sumgate.models.verdict import Finding, Reason
-from sumgate.shapes.shape import Answer, Shape
-from sumgate.text.measuring import excerpt
+from pydantic_core import from_json
 
-MOST_VIOLATIONS = 5
-
-# The closing quote is optional, so that no string is read twice.
-_STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"?'
-_TOKEN = re.compile(_STRING + r"|[][{},]", re.DOTALL)
+# A bracket or a string. The closing quote is optional, so that no string is read twice.
+_TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*(?P<closing>")?|[][{}]', re.DOTALL)
 _OBJECT_START = re.compile(r'\{\s*["}]')
-_MOST_STARTS = 8
-_HALF_ESCAPE = re.compile(r"\\(?:u[0-9a-fA-F]{0,3})?\Z")
-_ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|[nrt])")
+# Each false start may be read to the end of the text.
+_MOST_FALSE_STARTS = 32
 # An escaped backslash, a surrogate pair, or (in the group) half of a pair.
 _SURROGATES = re.compile(
     r"\\(?:\\|u[dD](?:[89abAB]\w\w\\u[dD][c-fC-F]\w\w|([89a-fA-F][0-9a-fA-F]{2})))"
 )
 _LONGEST_INTEGER = 100
 
-Pairs = Iterable[tuple[str, Any]]
+
+class Found(NamedTuple):
+    value: dict[str, Any]
+    start: int
+    end: int
+    whole: bool = True
+    """False if the token limit cut it, and `value` is what came before the cut."""
+    item_dropped: bool = False
+    """The cut was in an item that has been left out, so all of `value` is as it was meant."""
 
 
 class Doubled(dict[str, Any]):
@@ -38,7 +38,7 @@ class Doubled(dict[str, Any]):
         self.pairs = pairs
 
 
-def pairs_of(value: dict[str, Any]) -> Pairs:
+def pairs_of(value: dict[str, Any]) -> Iterable[tuple[str, Any]]:
     return value.pairs if isinstance(value, Doubled) else value.items()
 
 
@@ -58,92 +58,81 @@ _DECODER = json.JSONDecoder(
 )
 
 
-class JsonShape(Shape):
-    nested = False
-    """Its objects and lists may hold further ones."""
-
-    @abstractmethod
-    def take(self, value: dict[str, Any]) -> Answer:
-        """Hold an object against the shape's keys and types."""
-
-    def can_end_early(self, value: dict[str, Any]) -> bool:
-        """Whether an object that had to be closed by force may stand for a whole answer."""
-        return True
-
-    def read(self, text: str, *, cut: bool, repair: bool) -> Answer:
-        if "\\" in text:
-            text = _SURROGATES.sub(lambda found: "\\ufffd" if found[1] else found[0], text)
-        if (value := parse_object(text)) is not None:
-            answer = self.take(value)
-            answer.cut = cut
-            return answer
-
-        finding = not_json(text, cut=cut)
-        # Read even when repair is off, so that one retry can mend all that is wrong.
-        found = list(self._objects_in(text, cut=cut))
-        if not found:
-            return Answer([finding], rest=_unescaped(text), cut=cut)
-        answer, around = max(found, key=lambda candidate: len(candidate[0].value))
-        if cut:
-            answer.findings = [f for f in answer.findings if f.rule != "missing_key"]
-        # The first finding is the reason, and a wrapper that repair took off is none.
-        unwrapped = repair and text[0] != "{"
-        answer.findings.insert(len(answer.findings) if unwrapped else 0, finding)
-        answer.usable &= repair
-        answer.rest += " " + _unescaped(around)
-        return answer
-
-    def _objects_in(self, text: str, *, cut: bool) -> Iterator[tuple[Answer, str]]:
-        """The first few objects in a text, each with all that stands around it."""
-        at = 0
-        for _ in range(_MOST_STARTS):
-            if not (found := _OBJECT_START.search(text, at)):
+def objects_in(text: str, *, cut: bool = False) -> Iterator[Found]:
+    """The outermost objects, in order. With `cut`, the last may lack its end."""
+    at = false_starts = 0
+    while false_starts < _MOST_FALSE_STARTS and (opening := _OBJECT_START.search(text, at)):
+        start = opening.start()
+        try:
+            value, at = _DECODER.raw_decode(text, start)
+        except (ValueError, RecursionError):
+            if cut and (found := _before_the_cut(text, start)):
+                yield found
                 return
-            start = found.start()
-            try:
-                value, at = _DECODER.raw_decode(text, start)
-            except (ValueError, RecursionError):
-                answer = self._closed(text[start:]) if cut else None
-                at = start + 1 if answer is None else len(text)
-            else:
-                answer = self.take(value)
-                answer.cut = cut
-            if answer is not None:
-                yield answer, f"{text[:start]} {text[at:]}"
+            at, false_starts = start + 1, false_starts + 1
+        else:
+            yield Found(value, start, at)
 
-    def _closed(self, text: str) -> Answer | None:
-        for whole, inside in _closings(text, nested=self.nested):
-            if (value := parse_object(whole)) is not None:
-                answer = self.take(value)
-                answer.usable &= self.can_end_early(value)
-                answer.cut = inside
-                return answer
-        return None
+
+def first_object(text: str) -> dict[str, Any]:
+    """Empty if there is none. An unguided model may put a fence or a remark around it."""
+    return next((found.value for found in objects_in(text)), {})
 
 
 def parse_object(text: str) -> dict[str, Any] | None:
-    """`text` has been trimmed."""
+    """None unless the text, which has been trimmed, is one object and nothing else."""
+    found = next(objects_in(text), None) if text.startswith("{") else None
+    return found.value if found and (found.start, found.end) == (0, len(text)) else None
+
+
+def _before_the_cut(text: str, start: int) -> Found | None:
+    """A string or number that is cut outside any list is beyond repair: it cannot be left out."""
     try:
-        value, end = _DECODER.raw_decode(text)
-    except (ValueError, RecursionError):
+        value = from_json(text[start:], allow_partial="trailing-strings", allow_inf_nan=False)
+    except ValueError:
         return None
-    return value if isinstance(value, dict) and end == len(text) else None
+    unclosed, strings, in_string = _scan(text[start:])
+    # Unlike a string, a number does not show whether it is whole.
+    in_number = not in_string and text[-1].isdigit()
+    around, in_list, inside = unclosed.partition("[")
+    # The parser passes in silence over a doubled key, and over all that follows a stray word.
+    # Only the key of an item that goes anyway may be missing.
+    lost = strings - _scan(json.dumps(value))[1]
+    if not unclosed or lost > bool(inside) or (not in_list and (in_string or in_number)):
+        return None
+    if not (inside or in_number):
+        return Found(value, start, len(text), whole=False)
+    items = value
+    for _ in around:
+        items = next(reversed(items.values()), None) if isinstance(items, dict) else None
+    if not isinstance(items, list):
+        return None
+    del items[-1:]
+    return Found(value, start, len(text), whole=False, item_dropped=True)
+
+
+def _scan(text: str) -> tuple[str, int, bool]:
+    """The brackets that are still open, the number of strings, and whether it ends inside one."""
+    unclosed: list[str] = []
+    strings, in_string = 0, False
+    for token in _TOKEN.finditer(text):
+        if token[0] in "[{":
+            unclosed.append(token[0])
+        elif token[0] in "]}":
+            del unclosed[-1:]
+        else:
+            strings, in_string = strings + 1, not token["closing"]
+    return "".join(unclosed), strings, in_string
 
 
 def depth_of(text: str) -> int:
     steps = {"[": 1, "{": 1, "]": -1, "}": -1}
-    return max(accumulate(steps.get(token, 0) for token in _TOKEN.findall(text)), default=0)
+    return max(accumulate(steps.get(token[0], 0) for token in _TOKEN.finditer(text)), default=0)
 
 
-def not_json(text: str, *, cut: bool) -> Finding:
-    """Says in what way a text is not one JSON object."""
-    if text.startswith("{"):
-        rule = "cut_off_json" if cut else "broken_json"
-    elif "```" in text:
-        rule = "fence"
-    else:
-        rule = "preamble" if "{" in text and not text.startswith("[") else "no_object"
-    return Finding(reason=Reason.NOT_JSON, rule=rule, evidence=excerpt(text))
+def without_half_pairs(text: str) -> str:
+    """An escape for half of a surrogate pair becomes U+FFFD's: it could not be written as UTF-8."""
+    return _SURROGATES.sub(lambda found: "\\ufffd" if found[1] else found[0], text)
 
 
 def text_in(values: list[Any]) -> str:
@@ -158,40 +147,3 @@ def text_in(values: list[Any]) -> str:
         elif isinstance(value, dict):
             pending += reversed([inner for _, inner in pairs_of(value)])
     return " ".join(found)
-
-
-def _closings(text: str, *, nested: bool) -> Iterator[tuple[str, bool]]:
-    """Ways to close an object that the token limit cut, and whether each keeps what was cut.
-
-    A string or number that is cut outside any list is beyond repair, since it cannot be left out.
-    """
-    closers: list[str] = []
-    item_start = token_end = 0
-    for token in _TOKEN.finditer(text):
-        token_end = token.end()
-        if token[0] in ("[", "{"):
-            closers.append("]" if token[0] == "[" else "}")
-        elif token[0] in ("]", "}") and closers:
-            closers.pop()
-        if token[0] in ("[", ",") and closers[-1:] == ["]"] and closers.count("]") == 1:
-            item_start = token.end()
-    if not nested and closers not in (["}"], ["}", "]"]):
-        return
-    # Unlike a string, a number does not show whether it is whole.
-    in_number = nested and text[-1].isdigit() and token_end < len(text)
-    if "]" in closers[:-1] or (in_number and "]" in closers):
-        # Cut inside a number, an object or a list that is an item: go back to the item before.
-        outer = "".join(reversed(closers[: closers.index("]") + 1]))
-        yield text[:item_start].removesuffix(",") + outer, False
-        return
-    closing = "".join(reversed(closers))
-    if "]" in closers:
-        yield f'{text}"{closing}', True
-        yield f'{_HALF_ESCAPE.sub("", text)}"{closing}', True
-    if not in_number:
-        yield text.rstrip().removesuffix(",") + closing, True
-
-
-def _unescaped(text: str) -> str:
-    """Broken JSON as the text that it stands for, near enough for the copy check."""
-    return well_formed(_ESCAPE.sub(lambda it: chr(int(it[1], 16)) if it[1] else "\n", text))

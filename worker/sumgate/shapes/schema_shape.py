@@ -16,7 +16,7 @@ from pydantic import BaseModel, ValidationError
 from sumgate.models.verdict import Finding, Reason
 from sumgate.shapes import schema_prompt
 from sumgate.shapes.instances import as_input
-from sumgate.shapes.json_answers import MOST_VIOLATIONS, Doubled, JsonShape, text_in
+from sumgate.shapes.json_answers import Doubled, text_in
 from sumgate.shapes.schema_tree import (
     Schema,
     SchemaTree,
@@ -25,7 +25,7 @@ from sumgate.shapes.schema_tree import (
     for_item,
     for_key,
 )
-from sumgate.shapes.shape import Answer, Ending, Fields, Wording
+from sumgate.shapes.shape import MOST_VIOLATIONS, Answer, Ending, Fields, JsonShape, Wording
 from sumgate.shapes.values import DEFAULT, Role, above, below, parts, strings, without_duplicates
 from sumgate.text.cleaning import (
     CleaningSettings,
@@ -59,7 +59,6 @@ class SchemaShape(JsonShape):
     """Raises `UnusableSchema`. With a `model`, an answer must also pass its validators."""
 
     kind = "object"
-    nested = True
 
     def __init__(self, schema: Schema, model: type[BaseModel] | None = None) -> None:
         # pydantic has its own idea of formats, such as a time without a zone.

@@ -1,20 +1,37 @@
-"""What every shape can do, and what it hands to the rules."""
+"""What every shape can do, and what it hands to the rules.
 
+To add a shape `name`, write `name.py` in this folder, with an instance of its class called `NAME`.
+`bullets.py` is a short example.
+"""
+
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from importlib import import_module
+from itertools import islice
 from os import PathLike
+from pathlib import Path
+from pkgutil import iter_modules
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
-from sumgate.models.verdict import Finding, ShapeKind
+from sumgate.models.lenient import well_formed
+from sumgate.models.verdict import Finding, Reason, ShapeKind
+from sumgate.shapes.json_answers import Found, objects_in, without_half_pairs
 from sumgate.shapes.values import with_strings
 from sumgate.text.cleaning import CleaningSettings
+from sumgate.text.measuring import excerpt
 from sumgate.text.ordinals import Origin
 
 ShapeName = str | PathLike[str] | dict[str, Any] | type[BaseModel]
 """How a user may give a shape."""
+
+MOST_VIOLATIONS = 5
+_MOST_OBJECTS = 8
+_FILES = [module.name for module in iter_modules([str(Path(__file__).parent)])]
+_ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|[nrt])")
 
 
 @dataclass(slots=True)
@@ -73,7 +90,7 @@ class Wording(NamedTuple):
 
 class Shape(ABC):
     kind: ShapeKind | None = None
-    """What records call it. The default shape has no name there."""
+    """What records call its value: a string, a list or an object. The default has no name."""
     wording: Wording
     paths: Mapping[str, str]
     """The JSON type of each part that an answer can have, with `*` for any index or key."""
@@ -121,5 +138,71 @@ class Shape(ABC):
         return []
 
     def roles(self, value: Any) -> dict[str, str]:
-        """What `values.merged` has to know of the prose and the tuples that stand in no list."""
+        """What `joining` has to know of the prose and the tuples that stand in no list."""
         return {}
+
+
+class JsonShape(Shape):
+    """A shape whose answer is one JSON object."""
+
+    @abstractmethod
+    def take(self, value: dict[str, Any]) -> Answer:
+        """Hold an object against the shape's keys and types."""
+
+    def can_end_early(self, value: dict[str, Any]) -> bool:
+        """Whether an object that had to be closed by force may stand for a whole answer."""
+        return True
+
+    def read(self, text: str, *, cut: bool, repair: bool) -> Answer:
+        text = without_half_pairs(text)
+        # A wrapped or cut object is read even when repair is off, so that one retry can mend all.
+        objects = islice(objects_in(text, cut=cut), _MOST_OBJECTS)
+        answers = [(self._answer(found, cut=cut), found) for found in objects]
+        if not answers:
+            return Answer([_not_json(text, cut=cut)], rest=_unescaped(text), cut=cut)
+        answer, found = max(answers, key=lambda pair: len(pair[0].value))
+        if found.whole and (found.start, found.end) == (0, len(text)):
+            return answer
+
+        if cut:
+            answer.findings = [f for f in answer.findings if f.rule != "missing_key"]
+        # The first finding is the reason, and a wrapper that repair took off is none.
+        unwrapped = repair and text[0] != "{"
+        answer.findings.insert(len(answer.findings) if unwrapped else 0, _not_json(text, cut=cut))
+        answer.usable &= repair
+        answer.rest += _unescaped(f" {text[: found.start]} {text[found.end :]}")
+        return answer
+
+    def _answer(self, found: Found, *, cut: bool) -> Answer:
+        answer = self.take(found.value)
+        answer.usable &= found.whole or self.can_end_early(found.value)
+        answer.cut = cut and not found.item_dropped
+        return answer
+
+
+def built_in(name: str) -> Shape | None:
+    """The shape that the file of this name defines."""
+    if name not in _FILES:
+        return None
+    shape = getattr(import_module(f"sumgate.shapes.{name}"), name.upper(), None)
+    return shape if isinstance(shape, Shape) else None
+
+
+def built_in_names() -> list[str]:
+    return list(filter(built_in, _FILES))
+
+
+def _not_json(text: str, *, cut: bool) -> Finding:
+    """Says in what way a text is not one JSON object."""
+    if text.startswith("{"):
+        rule = "cut_off_json" if cut else "broken_json"
+    elif "```" in text:
+        rule = "fence"
+    else:
+        rule = "preamble" if "{" in text and not text.startswith("[") else "no_object"
+    return Finding(reason=Reason.NOT_JSON, rule=rule, evidence=excerpt(text))
+
+
+def _unescaped(text: str) -> str:
+    """Broken JSON as the text that it stands for, near enough for the copy check."""
+    return well_formed(_ESCAPE.sub(lambda it: chr(int(it[1], 16)) if it[1] else "\n", text))

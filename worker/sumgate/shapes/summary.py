@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
 from sumgate.models.verdict import Finding, Reason
-from sumgate.shapes.json_answers import MOST_VIOLATIONS, JsonShape, pairs_of, text_in
-from sumgate.shapes.shape import Answer, Ending, Fields, Wording
+from sumgate.shapes.json_answers import pairs_of, text_in
+from sumgate.shapes.shape import MOST_VIOLATIONS, Answer, Ending, Fields, JsonShape, Wording
 from sumgate.text.cleaning import CleaningSettings, clean_points, tidy_spaces
 from sumgate.text.measuring import excerpt
 from sumgate.text.ordinals import Origin

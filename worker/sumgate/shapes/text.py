@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from functools import cache
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sumgate.models.verdict import Finding, Reason
 from sumgate.shapes.json_answers import parse_object, text_in
@@ -12,9 +13,12 @@ from sumgate.text.measuring import excerpt
 from sumgate.text.ordinals import LIST_NUMBER, Origin
 from sumgate.text.sentences import ends_sentence, sentences
 
-# A fence around the whole answer, which the token limit may have left open.
-_FENCED = re.compile(r"```[\w-]*[ \t]*\r?\n((?:(?!```).)*)(?:```)?", re.DOTALL)
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+
+_OPENING_FENCE = re.compile(r"(?:```+|~~~+)[\w-]*\s*")
 _JSON_START = re.compile(r'\{\s*"|\[\s*["{]')
+# Models write marks that Markdown lacks, and its parser does not say where in a line a text starts.
 _LINE = re.compile(r"(?m)^(?P<mark>[ \t>]*(?:(?:#{1,6}|[-*+•]|\d{1,3}[.)])[ \t]+)?)(?P<text>.*)")
 # A horizontal rule, or the line under a table's head.
 _RULE = re.compile(r"[-*_=|: \r]*")
@@ -30,12 +34,24 @@ class Block(NamedTuple):
     end: int
 
 
+class Code(NamedTuple):
+    """A fenced block of code."""
+
+    lines: range
+    """Counted from 0, with its fences."""
+    content: str
+    closed: bool
+
+
 def unwrapped(text: str) -> tuple[str, list[Finding]]:
-    """The answer without a fence around it, and a finding if it had one."""
-    if fenced := _FENCED.fullmatch(text):
-        finding = Finding(reason=Reason.NOT_JSON, rule="fence", evidence=excerpt(text))
-        return fenced[1].strip(), [finding]
-    return text, []
+    """The answer without a fence around it, which the limit may have left open, and a finding."""
+    first, *others = lines = text.split("\n")
+    code = _code_in(text) if others and _OPENING_FENCE.fullmatch(first) else []
+    if not code or len(code[0].lines) < len(lines):
+        return text, []
+    finding = Finding(reason=Reason.NOT_JSON, rule="fence", evidence=excerpt(text))
+    # Models also close the fence at the end of their last line.
+    return code[0].content.strip().removesuffix("```").rstrip(), [finding]
 
 
 def wrong_type(text: str, advice: str) -> Finding:
@@ -55,7 +71,8 @@ class TextShape(Shape):
             findings = [wrong_type(text, "Do not write JSON."), *wrappers]
             return Answer(findings, rest=text_in([parse_object(text) or text]), cut=cut)
         # Code blocks are no prose, but a copy of the source must not hide in one.
-        code = " ".join(text.split("```")[1::2])
+        lines = text.split("\n")
+        code = "\n".join(lines[number] for block in _code_in(text) for number in block.lines)
         return Answer(wrappers, repair or not wrappers, text, code, cut)
 
     def fields(self, value: Any) -> Fields:
@@ -95,8 +112,8 @@ class TextShape(Shape):
     def ending(self, value: Any, *, cut: bool) -> Ending | None:
         blocks = _blocks(value)
         path, last = next(reversed(blocks.items()), ("", None))
-        if cut and last and value.count("```") % 2:
-            return Ending(path, value[value.rindex("```") :])
+        if cut and last and (code := _code_in(value)) and not code[-1].closed:
+            return Ending(path, value.split("\n", code[-1].lines.start)[-1])
         if last is None or last.end < len(value) or value.endswith("|"):
             return None
         *others, text = sentences(value[last.start :].replace("\n", " "))
@@ -143,12 +160,30 @@ def _blocks(text: str) -> dict[str, Block]:
 
 
 def _prose_lines(text: str) -> Iterator[re.Match[str]]:
-    in_code = False
-    for line in _LINE.finditer(text):
-        if line["text"].startswith("```"):
-            in_code ^= line["text"].count("```") % 2 == 1
-        elif not in_code and not _RULE.fullmatch(line["text"]):
+    in_code = {number for block in _code_in(text) for number in block.lines}
+    for number, line in enumerate(_LINE.finditer(text)):
+        if number not in in_code and not _RULE.fullmatch(line["text"]):
             yield line
+
+
+def _code_in(text: str) -> list[Code]:
+    if "```" not in text and "~~~" not in text:
+        return []
+    found, count = [], text.count("\n") + 1
+    # Lines are counted by their line feeds here, and the parser would count a lone CR too.
+    for token in _parser().parse(text.replace("\r", " ") + "\n"):
+        if token.type == "fence" and token.map:
+            lines = range(token.map[0], min(token.map[1], count))
+            closed = lines.stop < count or len(lines) == token.content.count("\n") + 2
+            found.append(Code(lines, token.content, closed))
+    return found
+
+
+@cache
+def _parser() -> "MarkdownIt":
+    from markdown_it import MarkdownIt  # Few answers have code, and it is slow to load.
+
+    return MarkdownIt("zero").enable(["fence", "list", "blockquote"]).disable("inline")
 
 
 TEXT = TextShape()
