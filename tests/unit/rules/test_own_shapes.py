@@ -323,7 +323,7 @@ def test_the_prompt_gives_a_unions_constants_as_a_choice():
         ([], "at #: "),
         (True, "at #: "),
         ('"a string"', "at #: "),
-        ("{,}", "not JSON in UTF-8: Expecting property name enclosed in double quotes: line 1"),
+        ("{,}", "not JSON: Expecting property name enclosed in double quotes: line 1"),
     ],
 )
 def test_an_unusable_schema_is_refused_with_its_place(tmp_path, schema, problem):

@@ -486,7 +486,7 @@ def test_a_user_adds_phrases_in_a_file(tmp_path):
     [
         (None, "cannot read"),
         (b"refusals = [", "end of document"),
-        (b"\xff", "utf-8"),
+        (b"a = 1\n\xc3\xa9\xff", "line 2: not UTF-8"),
         (b'refusal = ["no"]', "there is no list 'refusal'"),
         (b'chatter = "hello"', "chatter must be a list of strings"),
         (b'chatter = ["fine", "(a|b"]', "chatter, phrase 2: .* stray"),

@@ -2,7 +2,7 @@
 
 import inspect
 import json
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 from os import fspath
 from pathlib import Path
@@ -11,18 +11,14 @@ from typing import Any
 from pydantic import BaseModel, PydanticInvalidForJsonSchema, PydanticUserError, TypeAdapter
 
 from sumgate import plugins
+from sumgate.decoding import decode
 from sumgate.errors import SettingsError
 from sumgate.rules.phrasebook import Phrasebook, built_in, parse_phrases
 from sumgate.rules.rulebook import Rulebook
 from sumgate.rules.settings import RuleSettings
 from sumgate.rules.table import RULES
 from sumgate.rules.user_checks import UserCheck
-from sumgate.shapes.bullets import BULLETS
-from sumgate.shapes.shape import Shape, ShapeName
-from sumgate.shapes.summary import SUMMARY
-from sumgate.shapes.text import TEXT
-
-SHAPES: Mapping[str, Shape] = {"summary": SUMMARY, "text": TEXT, "bullets": BULLETS}
+from sumgate.shapes.shape import Shape, ShapeName, shape_named, shape_names
 
 
 def load_rulebook(
@@ -82,7 +78,7 @@ def _phrasebook(files: tuple[tuple[str, bytes], ...]) -> Phrasebook:
     parsed = list(built_in().files)
     for path, data in files:
         try:
-            parsed.append(parse_phrases(data.decode("utf-8-sig")))
+            parsed.append(parse_phrases(decode(data)))
         except ValueError as error:
             raise SettingsError(f"SUMGATE_PHRASES: {path}: {error}") from None
     return Phrasebook(parsed)
@@ -90,12 +86,12 @@ def _phrasebook(files: tuple[tuple[str, bytes], ...]) -> Phrasebook:
 
 def load_shape(given: ShapeName) -> Shape:
     if isinstance(given, dict):
-        return _schema_shape("the schema", json.dumps(given))
+        return _schema_shape("the schema", json.dumps(given).encode())
     if isinstance(given, type):
         return _schema_shape(given.__name__, given)
     name = fspath(given)
-    if name in SHAPES:
-        return SHAPES[name]
+    if shape := shape_named(name):
+        return shape
     if name.lower().endswith(".json"):
         try:
             return _schema_shape(name, Path(name).expanduser().read_bytes())
@@ -103,7 +99,7 @@ def load_shape(given: ShapeName) -> Shape:
             raise SettingsError(f"SUMGATE_SHAPE: cannot read {name}: {error.strerror}") from None
     if ":" not in name:
         raise SettingsError(
-            f"SUMGATE_SHAPE: {name!r} is not {', '.join(SHAPES)}, a path ending in .json,"
+            f"SUMGATE_SHAPE: {name!r} is not {', '.join(shape_names())}, a path ending in .json,"
             " or package.module:Model"
         )
     model = plugins.find("SUMGATE_SHAPE", name)
@@ -111,7 +107,7 @@ def load_shape(given: ShapeName) -> Shape:
 
 
 @lru_cache(maxsize=64)
-def _schema_shape(name: str, source: str | bytes | type) -> Shape:
+def _schema_shape(name: str, source: bytes | type) -> Shape:
     """`source` is a schema's JSON, or a pydantic model."""
     # Imported late: the validator takes 0.1 s to load, and the built-in shapes do not need it.
     from sumgate.shapes.schema_shape import SchemaShape
@@ -121,11 +117,11 @@ def _schema_shape(name: str, source: str | bytes | type) -> Shape:
     try:
         if isinstance(source, type):
             return SchemaShape(source.model_json_schema(), source)
-        return SchemaShape(json.loads(source))
+        return SchemaShape(json.loads(decode(source)))
     except (ValueError, TypeError, RuntimeError, NameError) as error:
         problem = str(error).partition("\n")[0]
-        if isinstance(error, json.JSONDecodeError | UnicodeError):
-            problem = f"not JSON in UTF-8: {problem}"
+        if isinstance(error, json.JSONDecodeError):
+            problem = f"not JSON: {problem}"
         elif isinstance(error, PydanticInvalidForJsonSchema):
             problem = f"at {_field_without_schema(source)}: {problem}"
         raise SettingsError(f"SUMGATE_SHAPE: {name}: {problem}") from None

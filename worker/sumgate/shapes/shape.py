@@ -180,7 +180,7 @@ class JsonShape(Shape):
         return answer
 
 
-def built_in(name: str) -> Shape | None:
+def shape_named(name: str) -> Shape | None:
     """The shape that the file of this name defines."""
     if name not in _FILES:
         return None
@@ -188,8 +188,8 @@ def built_in(name: str) -> Shape | None:
     return shape if isinstance(shape, Shape) else None
 
 
-def built_in_names() -> list[str]:
-    return list(filter(built_in, _FILES))
+def shape_names() -> list[str]:
+    return list(filter(shape_named, _FILES))
 
 
 def _not_json(text: str, *, cut: bool) -> Finding:
