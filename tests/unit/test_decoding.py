@@ -6,6 +6,7 @@ from sumgate.decoding import NotText, decode, shown
 from sumgate.files.chunks import read_messages
 from sumgate.files.reading import read_pieces
 from sumgate.files.splitting import read_document
+from sumgate.settings.load import load_settings
 from sumgate.settings.worker import IntakeSettings
 
 KOREAN = "회의는 금요일로 연기되었습니다.\n김 과장이 보고서를 작성하고, 결과를 공유합니다."
@@ -59,3 +60,12 @@ def test_a_long_file_is_read_wherever_its_sample_ends(start, tmp_path):
 
 def test_a_bad_byte_is_shown_by_its_number():
     assert shown("배 ".encode() + b"\xe9") == "배 \\xe9"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_settings_files_may_come_from_windows(encoding, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / ".env").write_text("SUMGATE_LANGUAGE=한국어\r\n", encoding)
+    (tmp_path / "sumgate.toml").write_text('shape = "text"\r\n', encoding)
+    settings = load_settings()
+    assert (settings.language, settings.shape) == ("ko", "text")

@@ -61,6 +61,11 @@ def _code_page(data: bytes) -> str | None:
     return best["encoding"] if len(readings) == 1 else None
 
 
+def reply_text(data: bytes | bytearray) -> str:
+    """A server's reply. A bad byte becomes U+FFFD, which leaves JSON whole for the rules to see."""
+    return data.decode("utf-8-sig", errors="replace")
+
+
 def shown(data: bytes) -> str:
     """Bytes from another program, for a person to read. One that is not UTF-8 shows as `\\xe9`."""
     return data.decode(errors="backslashreplace")

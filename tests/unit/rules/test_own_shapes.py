@@ -342,7 +342,7 @@ class NoJson(BaseModel):
 @pytest.mark.parametrize(
     ("shape", "problem"),
     [
-        ("bullet", "'bullet' is not summary, text, bullets, a path ending in .json, or"),
+        ("bullet", "'bullet' is not bullets, summary, text, a path ending in .json, or"),
         ("absent.json", "cannot read absent.json: No such file"),
         ("absent:Notes", "cannot load 'absent:Notes': ModuleNotFoundError"),
         ("support.own_rules:no_prices", "support.own_rules:no_prices is not a subclass of"),

@@ -22,6 +22,7 @@ import aiohttp
 from pydantic import SecretStr
 from yarl import URL
 
+from sumgate.decoding import reply_text
 from sumgate.models.calls import CallFailed, Failure
 from sumgate.models.lenient import well_formed
 
@@ -137,7 +138,7 @@ async def _read(response: aiohttp.ClientResponse) -> str:
         body += piece
         if len(body) > MAX_REPLY_BYTES:
             raise CallFailed(Failure.SERVER_ERROR, f"a reply of over {MAX_REPLY_BYTES} bytes")
-    return body.decode("utf-8-sig", errors="replace")
+    return reply_text(body)
 
 
 def _spellings(secret: str) -> set[str]:

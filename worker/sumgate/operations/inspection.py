@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import starmap
 from typing import Any, NamedTuple
 
+from sumgate.decoding import shown
 from sumgate.errors import SumgateError
 from sumgate.models.records import ANSWERS, ChunkStatus
 from sumgate.models.state import ChunkState
@@ -137,7 +138,7 @@ class DeadLetter(NamedTuple):
         """Every field as text. A value that is not UTF-8 is given as `<name>_base64`."""
         content = {}
         for field, value in self.fields.items():
-            name = field.decode(errors="backslashreplace")
+            name = shown(field)
             try:
                 content[name] = value.decode()
             except UnicodeDecodeError:

@@ -4,7 +4,6 @@ import json
 import re
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
 from string import Template
 from typing import Annotated, Any, Self
 from urllib.parse import urlsplit
@@ -18,6 +17,7 @@ from pydantic import (
     model_validator,
 )
 
+from sumgate.decoding import NotText, read_file
 from sumgate.models.settings_group import SettingsGroup, json_object
 
 
@@ -34,9 +34,9 @@ def read_prompt(path: object, required: str | None, *optional: str) -> PromptFil
     if path is None or isinstance(path, PromptFile):
         return path
     try:
-        text = Path(str(path)).expanduser().read_text(encoding="utf-8-sig")
-    except (OSError, UnicodeError) as error:
-        raise ValueError(f"cannot read it as UTF-8 text: {error}") from None
+        text = read_file(str(path))
+    except (OSError, NotText) as error:
+        raise ValueError(f"cannot read it: {error}") from None
     template = Template(text)
     if not template.is_valid():
         raise ValueError(f"{path} has a $ that starts no placeholder; write $$ for a dollar sign")

@@ -22,6 +22,7 @@ from pydantic_settings import (
     TomlConfigSettingsSource,
 )
 
+from sumgate.decoding import decode, encoding_of
 from sumgate.errors import SettingsError
 from sumgate.models.settings_group import json_object
 from sumgate.settings.all import PROFILE_SETTINGS, Settings
@@ -77,7 +78,8 @@ def _read(arguments: Table) -> tuple[Table, dict[str, Table]]:
 def _variables() -> dict[str, str]:
     """All of ours, by their settings' names. An empty one also unsets its line in `.env`."""
     try:
-        dotenv = DotEnvSettingsSource(BaseSettings, ".env", "utf-8-sig", case_sensitive=True)
+        encoding = encoding_of(Path(".env").read_bytes()) if Path(".env").is_file() else None
+        dotenv = DotEnvSettingsSource(BaseSettings, ".env", encoding, case_sensitive=True)
     except (OSError, UnicodeError) as error:
         raise SettingsError(f"cannot read .env as UTF-8: {error}") from None
     found = {**dotenv.env_vars, **EnvSettingsSource(BaseSettings, case_sensitive=True).env_vars}
@@ -97,8 +99,8 @@ def _is_from_kubernetes(name: str, value: str) -> bool:
 
 class _TomlSource(TomlConfigSettingsSource):
     def _read_file(self, file_path: Path | Traversable) -> Table:
-        """The library's own reader refuses the byte order mark that Windows editors write."""
-        return tomllib.loads(file_path.read_text(encoding="utf-8-sig"))
+        """The library's own reader refuses a file as Windows editors save it."""
+        return tomllib.loads(decode(file_path.read_bytes()))
 
 
 def _toml(named: str | None) -> Table:
