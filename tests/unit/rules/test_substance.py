@@ -432,7 +432,7 @@ def test_simplified_chinese_may_sum_up_traditional():
 def test_the_measure_is_what_the_rule_goes_by():
     output = answer(SAMPLES["en"].unrelated, headline="Ferry and bridge")
     rulebook = Rulebook(RuleSettings())
-    case, _ = open_case(Task(SOURCE, None), Written(Written(output)), rulebook)
+    case, _ = open_case(Task(SOURCE, None), Written(output), rulebook)
     (share,) = [each.value for each in measure(case) if each.setting == "unrelated_share"]
     assert rules_of(judged(output, unrelated_share=share)) == []
     assert rules_of(judged(output, unrelated_share=share + 0.01)) == ["unrelated"]
