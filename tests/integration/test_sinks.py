@@ -165,8 +165,8 @@ def test_an_event_is_not_glued_to_a_line_that_a_crash_cut(tmp_path):
         ({"sinks": "syslog"}, "'syslog' is not stdout, file, otlp"),
         ({"sinks": "file", "sink_file": "no/such/folder"}, "SUMGATE_SINK_FILE.*No such file"),
         ({"sinks": "no_such_module:make"}, "cannot load 'no_such_module:make'"),
-        ({"sinks": "builtins:id"}, r"method emit\(events\)"),
-        ({"sinks": "support.plugged_sinks:Asynchronous"}, r"plain method emit\(events\)"),
+        ({"sinks": "builtins:id"}, r"method emit\(\)"),
+        ({"sinks": "support.plugged_sinks:Asynchronous"}, r"plain method emit\(\)"),
     ],
 )
 def test_a_sink_that_cannot_work_is_refused_at_start(settings, said):

@@ -65,7 +65,7 @@ async def awaiting(steps: Steps[T], threads: futures.Executor | None = None) -> 
     context.run(_caller.set, caller)
     advance = partial(context.run, _advance, steps)
     while True:
-        running: futures.Future[Any] = threads.submit(advance) if threads else _in_thread(advance)
+        running: futures.Future[Any] = threads.submit(advance) if threads else in_thread(advance)
         try:
             step: Pause | T = await asyncio.wrap_future(running)
             if not isinstance(step, Pause):
@@ -129,7 +129,7 @@ def _advance(steps: Steps[T]) -> Pause | T:
         return end.value  # type: ignore[no-any-return]
 
 
-def _in_thread(function: Callable[[], T]) -> futures.Future[T]:
+def in_thread(function: Callable[[], T]) -> futures.Future[T]:
     """Not on the loop's pool: that is small, and a coroutine that the step awaits may need it."""
     future: futures.Future[T] = futures.Future()
     future.set_running_or_notify_cancel()

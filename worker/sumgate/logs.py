@@ -6,18 +6,17 @@ import sys
 import threading
 import traceback
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 import structlog
 from pydantic import SecretStr
-from structlog.typing import EventDict
+from structlog.typing import EventDict, Processor
 
-from sumgate.jsontext import dumps, printable
-from sumgate.log_writer import LineHandler, reserve_closed_outputs
+from sumgate.log_writer import LineHandler, json_lines, reserve_closed_outputs
 from sumgate.settings.all import Settings
 
-_render = structlog.processors.JSONRenderer(lambda event, **_: printable(dumps(event)).decode())
 # These speak only of connections and processes. Any other library may quote what it was given, and
 # Celery's other loggers quote a task's exception and what it printed.
 _NEVER_SEE_TEXT = re.compile(r"(sumgate|kombu|celery\.(apps|worker\.consumer))(\.|$)")
@@ -26,35 +25,16 @@ _WARNING_PLACE = re.compile(r".*?:\d+: \w+")
 
 def configure_logging(settings: Settings) -> None:
     reserve_closed_outputs()
-    secrets = sorted(set(_secrets(dict(settings))), key=len, reverse=True)
-
-    def tidy(_logger: object, _method: str, event: EventDict) -> EventDict:
-        """Gives libraries' records our fields, and masks the settings' secrets."""
-        if record := event.get("_record"):
-            if not event.get("_from_structlog"):
-                message = event["event"] if settings.log_text else _without_text(record)
-                event.update(event="library_log", logger=record.name, message=message)
-            if failure := event.pop("exc_info", None):
-                event.update(_exception(failure, with_text=settings.log_text))
-        if "said" in event and not settings.log_text:
-            event["said"] = None
-        for field in ("message", "error", "said"):
-            for secret in secrets if isinstance(event.get(field), str) else ():
-                event[field] = event[field].replace(secret, "***")
-        return event
-
+    processors: list[Processor] = [
+        partial(_with_our_fields, with_text=settings.log_text),
+        partial(_masked, secrets=sorted(set(_secrets(dict(settings))), key=len, reverse=True)),
+        structlog.stdlib.ProcessorFormatter.remove_processors_meta,
+        structlog.processors.TimeStamper(fmt="iso"),
+        structlog.processors.add_log_level,
+        lambda _logger, _method, event: json_lines([event]).decode(),
+    ]
     handler = LineHandler()
-    handler.setFormatter(
-        structlog.stdlib.ProcessorFormatter(
-            processors=[
-                tidy,
-                structlog.stdlib.ProcessorFormatter.remove_processors_meta,
-                structlog.processors.TimeStamper(fmt="iso"),
-                structlog.processors.add_log_level,
-                _render,
-            ]
-        )
-    )
+    handler.setFormatter(structlog.stdlib.ProcessorFormatter(processors=processors))
     # Libraries at INFO would write a line for every wake-up and every request.
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.getLogger("sumgate").setLevel(logging.INFO)
@@ -65,6 +45,27 @@ def configure_logging(settings: Settings) -> None:
         logger_factory=structlog.stdlib.LoggerFactory(),
         wrapper_class=structlog.stdlib.BoundLogger,
     )
+
+
+def _with_our_fields(_logger: object, _method: str, event: EventDict, with_text: bool) -> EventDict:
+    """Also for libraries' records. What may quote users' text is kept only `with_text`."""
+    if not event["_from_structlog"]:
+        record = event["_record"]
+        message = event["event"] if with_text else _without_text(record)
+        event.update(event="library_log", logger=record.name, message=message)
+    if failure := event.pop("exc_info", None):
+        event.update(_exception(failure, with_text=with_text))
+    if "said" in event and not with_text:
+        event["said"] = None
+    return event
+
+
+def _masked(_logger: object, _method: str, event: EventDict, secrets: list[str]) -> EventDict:
+    for field in ("message", "error", "said"):
+        if isinstance(event.get(field), str):
+            for secret in secrets:
+                event[field] = event[field].replace(secret, "***")
+    return event
 
 
 def _log_crash(crash: threading.ExceptHookArgs) -> None:

@@ -8,6 +8,7 @@ from concurrent.futures import Future, wait
 from contextlib import contextmanager
 from contextvars import copy_context
 from functools import partial
+from inspect import iscoroutinefunction
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, TypeVar
@@ -27,11 +28,18 @@ def find(setting: str, path: str) -> Any:
         return resolve_name(path)
 
 
-def build(setting: str, path: str, settings: object) -> Any:
-    """Call the factory at `path` with the settings."""
+def build(setting: str, path: str, settings: object, method: str) -> Any:
+    """Call the factory at `path` with the settings. What it returns must have `method`."""
     factory = find(setting, path)
     with _blamed_on(setting, path):
-        return factory(settings)
+        built = factory(settings)
+    found = getattr(built, method, None)
+    # Nobody would await a coroutine, and a sink's events would count as shipped.
+    if not callable(found) or iscoroutinefunction(found):
+        raise SettingsError(
+            f"{setting}: {path!r} must return an object with a plain method {method}()"
+        )
+    return built
 
 
 @contextmanager

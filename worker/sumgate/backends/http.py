@@ -8,7 +8,6 @@ import asyncio
 import atexit
 import json
 import os
-import threading
 import time
 from base64 import b64encode
 from collections.abc import Iterable, Mapping
@@ -22,6 +21,7 @@ import aiohttp
 from pydantic import SecretStr
 from yarl import URL
 
+from sumgate.bridge import background_loop, result_of
 from sumgate.decoding import reply_text
 from sumgate.models.calls import CallFailed, Failure
 from sumgate.models.lenient import well_formed
@@ -29,7 +29,6 @@ from sumgate.models.lenient import well_formed
 MAX_REPLY_BYTES = 4 * 2**20
 MAX_DETAIL = 400
 CONNECT_SECONDS = 10
-_starting = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -93,24 +92,16 @@ class Endpoint:
         return well_formed(text[:MAX_DETAIL])
 
     def _request(self, method: str, url: URL, data: bytes | None, deadline: float) -> Response:
-        with _starting:
-            loop, session = _client(os.getpid())
-        exchange = self._exchange(session, method, url, data, deadline)
-        return asyncio.run_coroutine_threadsafe(exchange, loop).result()
+        return result_of(self._exchange(method, url, data, deadline), background_loop("http"))
 
     async def _exchange(
-        self,
-        session: aiohttp.ClientSession,
-        method: str,
-        url: URL,
-        data: bytes | None,
-        deadline: float,
+        self, method: str, url: URL, data: bytes | None, deadline: float
     ) -> Response:
         try:
             async with (
                 asyncio.timeout(deadline - time.monotonic()),
                 # A redirect would carry the key and the source to another address.
-                session.request(
+                _session(os.getpid()).request(
                     method,
                     url,
                     data=data,
@@ -157,23 +148,18 @@ def _proxy_for(url: URL) -> str | None:
 
 
 @cache
-def _client(_pid: int) -> tuple[asyncio.AbstractEventLoop, aiohttp.ClientSession]:
-    """Keyed by process, because threads and connections do not survive a fork."""
-
-    async def open_session() -> aiohttp.ClientSession:
-        return aiohttp.ClientSession(
-            # Many servers drop a connection that has idled for 5 s; leave before they do.
-            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=4),
-            cookie_jar=aiohttp.DummyCookieJar(),
-            timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS),
-        )
+def _session(pid: int) -> aiohttp.ClientSession:
+    """Called on the loop. Keyed by process, because connections do not survive a fork."""
+    session = aiohttp.ClientSession(
+        # Many servers drop a connection that has idled for 5 s; leave before they do.
+        connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=4),
+        cookie_jar=aiohttp.DummyCookieJar(),
+        timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS),
+    )
 
     def close() -> None:
-        if os.getpid() == _pid:
-            asyncio.run_coroutine_threadsafe(session.close(), loop).result()
+        if os.getpid() == pid:
+            result_of(session.close(), background_loop("http"))
 
-    loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name="sumgate-http", daemon=True).start()
-    session = asyncio.run_coroutine_threadsafe(open_session(), loop).result()
     atexit.register(close)
-    return loop, session
+    return session

@@ -3,10 +3,9 @@
 import gc
 import os
 import re
-import threading
-from concurrent.futures import Future
 from pathlib import Path
 
+from sumgate.bridge import in_thread
 from sumgate.errors import SumgateError
 
 HUB_NAME = re.compile(r"\w[\w.-]*/(?P<model>\w[\w.-]*)(@(?P<revision>\w[\w./-]*))?", re.ASCII)
@@ -27,22 +26,13 @@ def download(given: str) -> Path:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     from huggingface_hub import snapshot_download
 
-    outcome: Future[str] = Future()
-
-    def fetch() -> None:
-        try:
-            folder = snapshot_download(
-                name,
-                revision=revision or None,
-                allow_patterns=list(_PATTERNS),
-                ignore_patterns="*/*",
-            )
-            outcome.set_result(folder)
-        except Exception as error:
-            outcome.set_exception(error)
+    def fetch() -> str:
+        return snapshot_download(
+            name, revision=revision or None, allow_patterns=list(_PATTERNS), ignore_patterns="*/*"
+        )
 
     # In a thread, because the library finishes the file in hand before it lets Ctrl-C through.
-    threading.Thread(target=fetch, daemon=True).start()
+    outcome = in_thread(fetch)
     failure = outcome.exception()
     gc.collect()  # the library's progress bars end their lines only when they are collected
     if failure:

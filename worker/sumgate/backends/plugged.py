@@ -7,7 +7,6 @@ from typing import Any, TypeVar, cast
 
 from sumgate import plugins
 from sumgate.backends.translators import aligned
-from sumgate.errors import SettingsError
 from sumgate.models.calls import (
     CallFailed,
     ChatReply,
@@ -24,7 +23,7 @@ T = TypeVar("T")
 
 class PluggedGenerator:
     def __init__(self, setting: str, path: str, settings: Settings) -> None:
-        self._generate = _method("generate", setting, path, settings)
+        self._generate = plugins.build(setting, path, settings, "generate").generate
 
     def generate(self, request: ChatRequest) -> ChatReply:
         return _call(ChatReply, self._generate, request)
@@ -32,7 +31,7 @@ class PluggedGenerator:
 
 class PluggedTranslator:
     def __init__(self, setting: str, path: str, settings: Settings) -> None:
-        self._translate = _method("translate", setting, path, settings)
+        self._translate = plugins.build(setting, path, settings, "translate").translate
 
     def translate(self, texts: Sequence[Text], target: str, attempt: int) -> Translation:
         translation = _call(Translation, self._translate, texts, target, attempt)
@@ -41,7 +40,7 @@ class PluggedTranslator:
 
 class PluggedVerifier:
     def __init__(self, setting: str, path: str, settings: Settings) -> None:
-        self._verify = _method("verify", setting, path, settings)
+        self._verify = plugins.build(setting, path, settings, "verify").verify
 
     def verify(self, source: str, claims: Sequence[str]) -> Verification:
         found = _call(object, self._verify, source, list(claims))
@@ -52,15 +51,6 @@ class PluggedVerifier:
                 return replace(result, scores=scores)
         detail = "the plug-in did not return one score from 0 to 1 for each claim"
         raise CallFailed(Failure.MISCONFIGURED, detail)
-
-
-def _method(name: str, setting: str, path: str, settings: Settings) -> Callable[..., object]:
-    method: Callable[..., object] | None = getattr(
-        plugins.build(setting, path, settings), name, None
-    )
-    if not callable(method):
-        raise SettingsError(f"{setting}: what {path!r} returned has no method {name}()")
-    return method
 
 
 def _call(expected: type[T], method: Callable[..., object], *arguments: object) -> T:

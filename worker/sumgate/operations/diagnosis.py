@@ -60,7 +60,10 @@ _GREET = "Say hello, in JSON."
 _COUNT = 'Write the numbers from 1 to 40 in words, as JSON: {"words": [string]}'
 _LONG_SCHEMA = {
     "type": "object",
-    "properties": {"words": {"type": "array", "items": {"type": "string"}, "minItems": 40}},
+    # Both bounds, as in a summary's schema: a server may refuse either.
+    "properties": {
+        "words": {"type": "array", "items": {"type": "string"}, "minItems": 40, "maxItems": 200}
+    },
     "required": ["words"],
     "additionalProperties": False,
 }

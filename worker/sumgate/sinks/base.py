@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any, Protocol
 
 from sumgate.errors import SumgateError
-from sumgate.jsontext import dumps, printable
 
 
 class Sink(Protocol):
@@ -24,7 +23,3 @@ class EventsRefused(SinkError):
     def __init__(self, message: str, count: int) -> None:
         super().__init__(message)
         self.count = count
-
-
-def json_lines(events: Sequence[dict[str, Any]]) -> bytes:
-    return b"".join(printable(dumps(event)) + b"\n" for event in events)

@@ -3,15 +3,14 @@
 import fcntl
 import os
 from collections.abc import Sequence
-from inspect import iscoroutinefunction
 from pathlib import Path
 from typing import Any
 
 from sumgate import plugins
 from sumgate.errors import SettingsError, needs_extra
-from sumgate.log_writer import write_lines
+from sumgate.log_writer import json_lines, write_lines
 from sumgate.settings.all import Settings
-from sumgate.sinks.base import Sink, SinkError, json_lines
+from sumgate.sinks.base import Sink, SinkError
 
 
 def build_sinks(settings: Settings) -> dict[str, Sink]:
@@ -30,21 +29,11 @@ def _build(name: str, settings: Settings) -> Sink:
             raise SettingsError(needs_extra("SUMGATE_SINKS: otlp", "otlp")) from None
         return OtlpSink()
     if ":" in name:
-        return _plugged(name, settings)
+        plugged: Sink = plugins.build("SUMGATE_SINKS", name, settings, "emit")
+        return plugged
     raise SettingsError(
         f"SUMGATE_SINKS: {name!r} is not stdout, file, otlp or package.module:factory"
     )
-
-
-def _plugged(name: str, settings: Settings) -> Sink:
-    sink: Sink = plugins.build("SUMGATE_SINKS", name, settings)
-    emit = getattr(sink, "emit", None)
-    # A coroutine would never be awaited, and its events would count as shipped.
-    if not callable(emit) or iscoroutinefunction(emit):
-        raise SettingsError(
-            f"SUMGATE_SINKS: {name!r} must return an object with a plain method emit(events)"
-        )
-    return sink
 
 
 class StdoutSink:
