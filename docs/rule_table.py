@@ -9,7 +9,7 @@ OPENING = """\
 <!-- Made by `make docs` from worker/sumgate/rules/table.py. -->
 
 Every built-in rule, in the order in which it is checked, with its default
-[severity](checks.md#severities) and [thresholds](settings.md#rules-and-the-language-audit). A rule
+[severity](checks.md#severities) and [thresholds](settings.md). A rule
 that is `always` cannot be changed. One whose threshold has no value is idle until you set it.
 `sumgate rules` lists them as you have set them, and [Rules](rules.md) explains them.
 

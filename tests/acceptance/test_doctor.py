@@ -41,10 +41,16 @@ def test_a_sound_set_up_passes_every_check(tmp_path):
 
 
 def test_risks_are_warnings_that_say_what_to_change(pipeline):
-    done = pipeline.command("doctor", model_url=None, model=None, langauge="de")
+    done = pipeline.command("doctor", model_url=None, model=None)
     assert done.returncode == 0
-    for advice in ("appendonly yes", "sumgate worker", "SUMGATE_MODEL_URL", "SUMGATE_LANGUAGE?"):
+    for advice in ("appendonly yes", "sumgate worker", "SUMGATE_MODEL_URL"):
         assert advice in done.stdout
+
+
+def test_a_misspelt_setting_is_named(pipeline):
+    done = pipeline.command("doctor", langauge="de")
+    assert done.returncode == 2
+    assert "SUMGATE_LANGAUGE; did you mean SUMGATE_LANGUAGE?" in done.stderr
 
 
 def test_queues_that_no_worker_takes_are_named(pipeline):

@@ -79,7 +79,7 @@ def test_what_a_worker_learns_is_logged_kept_and_shown(pipeline):
     [
         (providers.USAGE_LIMIT, '(quota_spent): it says "You have reached your specified'),
         (UNSEEN, '(misconfigured): it says "E4711: nein."'),
-        (error(402), "(quota_spent);"),
+        (error(402, message="Pay first."), '(quota_spent): it says "Pay first."'),
     ],
 )
 def test_the_accounts_fault_pauses_calls_and_loses_no_chunk(fleet, reply, cause):
@@ -164,7 +164,8 @@ def test_cached_and_reasoning_tokens_are_recorded_and_reported(fleet):
     fleet.model.handler = in_turn(chat(GOOD, usage=USAGE | details))
     record = fleet.finish(chunk(COPY, usage=USAGE))
     producers, own = (attempt["usage"] for attempt in record["attempts"])
-    assert (producers, own) == (USAGE, USAGE | {"cached_tokens": 64, "reasoning_tokens": 7})
+    assert producers == USAGE | {"cached_tokens": 0, "reasoning_tokens": 0}
+    assert own == USAGE | {"cached_tokens": 64, "reasoning_tokens": 7}
     fleet.events("chunk_finished", 1, record["document_id"])
     report = json.loads(fleet.command("report", "--json", fleet.workers[0].log).stdout)
     assert (report["cached_tokens"], report["reasoning_tokens"]) == (64, 7)

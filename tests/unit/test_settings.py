@@ -57,7 +57,9 @@ def test_a_wrong_url_is_named_but_not_repeated(monkeypatch, url):
     ("name", "hint"),
     [
         ("SUMGATE_MAX_ATEMPTS", "did you mean SUMGATE_MAX_ATTEMPTS"),
-        ("SUMGATE_REDIS_PORT", "see docs/settings.md"),
+        ("SUMGATE_RETOUCHED", "to switch the rule retouched off, .* in SUMGATE_SEVERITY"),
+        ("SUMGATE_WARN_NUMBERS", ""),
+        ("SUMGATE_REDIS_PORT", ""),
     ],
 )
 def test_an_unknown_variable_stops_the_start_by_name(tmp_path, monkeypatch, place, name, hint):
@@ -86,9 +88,12 @@ def test_variables_that_are_not_ours_are_left_alone(monkeypatch):
     assert not load_settings().model_fields_set
 
 
-def test_a_file_that_windows_saved_is_read(tmp_path):
-    (tmp_path / "sumgate.toml").write_bytes(b"\xef\xbb\xbfmax_attempts = 4\r\n")
-    assert load_settings().max_attempts == 4
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_files_that_windows_saved_are_read(tmp_path, encoding):
+    (tmp_path / "sumgate.toml").write_text("max_attempts = 4\r\n", encoding)
+    (tmp_path / ".env").write_text("SUMGATE_KEEP_TERMS=Müller,AG\r\n", encoding)
+    settings = load_settings()
+    assert (settings.max_attempts, settings.keep_terms) == (4, ("Müller", "AG"))
 
 
 def test_a_file_that_is_named_must_be_there(monkeypatch):

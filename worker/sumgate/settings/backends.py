@@ -36,7 +36,7 @@ def read_prompt(path: object, required: str | None, *optional: str) -> PromptFil
     try:
         text = read_file(str(path))
     except (OSError, NotText) as error:
-        raise ValueError(f"cannot read it: {error}") from None
+        raise ValueError(f"cannot read {path}: {error}") from None
     template = Template(text)
     if not template.is_valid():
         raise ValueError(f"{path} has a $ that starts no placeholder; write $$ for a dollar sign")
@@ -148,9 +148,9 @@ class BackendSettings(SettingsGroup):
         None, description="A second model, for a refusal, an overflow or the same answer twice."
     )
     fallback_model_url: Url | None = Field(
-        None, description="Its own server, which gets none of the first one's key and extras."
+        None, description="The fallback model's own server. It gets no key or extra of the first."
     )
-    fallback_model_api_key: Key | None = Field(None, description="Its own key.")
+    fallback_model_api_key: Key | None = Field(None, description="The fallback model's own key.")
 
     translator: TranslatorName = Field(
         "model", description="`model`, `libretranslate`, `ctranslate2` or `package.module:factory`."
@@ -179,9 +179,9 @@ class BackendSettings(SettingsGroup):
         " passage in another language. A folder, or a Hugging Face `NAME@REVISION`.",
     )
     verifier_url: Url | None = Field(
-        None, description="Its own chat server, which gets none of the first one's key and extras."
+        None, description="The verifier's own chat server. It gets no key or extra of the first."
     )
-    verifier_api_key: Key | None = Field(None, description="Its own key.")
+    verifier_api_key: Key | None = Field(None, description="The verifier's own key.")
     verify_share: float = Field(
         1, ge=0, le=1, description="The share of chunks to verify, besides all with a warning."
     )

@@ -7,7 +7,7 @@ A key never follows a profile to another server. A profile's severities add to t
 
 import re
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from difflib import get_close_matches
 from importlib.resources.abc import Traversable
 from pathlib import Path
@@ -25,6 +25,7 @@ from pydantic_settings import (
 from sumgate.decoding import decode, encoding_of
 from sumgate.errors import SettingsError
 from sumgate.models.settings_group import json_object
+from sumgate.rules.table import RULES
 from sumgate.settings.all import PROFILE_SETTINGS, Settings
 
 PREFIX = "SUMGATE_"
@@ -77,17 +78,23 @@ def _read(arguments: Table) -> tuple[Table, dict[str, Table]]:
 
 def _variables() -> dict[str, str]:
     """All of ours, by their settings' names. An empty one also unsets its line in `.env`."""
-    try:
-        encoding = encoding_of(Path(".env").read_bytes()) if Path(".env").is_file() else None
-        dotenv = DotEnvSettingsSource(BaseSettings, ".env", encoding, case_sensitive=True)
-    except (OSError, UnicodeError) as error:
-        raise SettingsError(f"cannot read .env as UTF-8: {error}") from None
-    found = {**dotenv.env_vars, **EnvSettingsSource(BaseSettings, case_sensitive=True).env_vars}
+    found = {**_dotenv(), **EnvSettingsSource(BaseSettings, case_sensitive=True).env_vars}
     return {
         name.removeprefix(PREFIX).lower(): value
         for name, value in found.items()
         if name.startswith(PREFIX) and value and not _is_from_kubernetes(name, value)
     }
+
+
+def _dotenv() -> Mapping[str, str | None]:
+    path = Path(".env")
+    if not path.is_file():
+        return {}
+    try:
+        encoding = encoding_of(path.read_bytes())
+        return DotEnvSettingsSource(BaseSettings, path, encoding, case_sensitive=True).env_vars
+    except (OSError, UnicodeError) as error:
+        raise SettingsError(f"cannot read .env as UTF-8: {error}") from None
 
 
 def _is_from_kubernetes(name: str, value: str) -> bool:
@@ -99,7 +106,7 @@ def _is_from_kubernetes(name: str, value: str) -> bool:
 
 class _TomlSource(TomlConfigSettingsSource):
     def _read_file(self, file_path: Path | Traversable) -> Table:
-        """The library's own reader refuses a file as Windows editors save it."""
+        """The library's own reader takes only plain UTF-8, which Windows often does not write."""
         return tomllib.loads(decode(file_path.read_bytes()))
 
 
@@ -165,17 +172,24 @@ def _severities(values: Table) -> Table:
 
 
 def _refuse_unknown(values: Table, spelt: Callable[[str], str]) -> None:
-    known = Settings.model_fields
-    problems = []
-    for name in sorted(values.keys() - known.keys()):
-        hint = "see docs/settings.md"
-        if close := get_close_matches(name, known, 1, 0.85):
-            hint = f"did you mean {spelt(close[0])}?"
-        elif isinstance(values[name], dict):
-            hint = "in TOML, settings stand in no table but [profiles.NAME]"
-        problems.append(f"there is no setting {spelt(name)}; {hint}")
+    problems = [
+        f"there is no setting {spelt(name)}; {_hint(name, value, spelt)}"
+        for name, value in values.items()
+        if name not in Settings.model_fields
+    ]
     if problems:
         raise SettingsError("; ".join(problems))
+
+
+def _hint(name: str, value: object, spelt: Callable[[str], str]) -> str:
+    match get_close_matches(name, {*Settings.model_fields, *RULES}, 1, 0.8):
+        case [setting] if setting in Settings.model_fields:
+            return f"did you mean {spelt(setting)}?"
+        case _ if isinstance(value, dict):
+            return "in TOML, settings stand in no table but [profiles.NAME]"
+        case [rule]:
+            return f"to switch the rule {rule} off, give it `off` in {spelt('severity')}"
+    return "see docs/settings.md"
 
 
 def _validated(values: Table, spelt: Callable[[str], str]) -> Settings:
