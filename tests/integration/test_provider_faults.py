@@ -79,7 +79,7 @@ def test_what_a_worker_learns_is_logged_kept_and_shown(pipeline):
     [
         (providers.USAGE_LIMIT, '(quota_spent): it says "You have reached your specified'),
         (UNSEEN, '(misconfigured): it says "E4711: nein."'),
-        (error(402, message="Pay first."), '(quota_spent): it says "Pay first."'),
+        (error(402), "(quota_spent);"),
     ],
 )
 def test_the_accounts_fault_pauses_calls_and_loses_no_chunk(fleet, reply, cause):

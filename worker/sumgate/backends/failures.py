@@ -55,6 +55,8 @@ _BY_STATUS = {
     529: Failure.UNREACHABLE,
 }
 _BY_CLASS = {3: Failure.MISCONFIGURED, 4: Failure.BAD_REQUEST}
+# The keys under which an error has its words.
+_WORDS_IN = ("code", "type", "param", "loc", "message", "msg")
 _MONEY = re.compile(r"usage limit|quota|credit|billing|balance|spend|payment", re.IGNORECASE)
 # As OpenAI and Groq state a rate limit.
 _FIGURES = re.compile(r"Limit:? (\d{1,15}),(?: Used:? \d+,)? Requested:? ~?(\d{1,15})")
@@ -110,13 +112,15 @@ def complaint(response: Response) -> str:
         str(problem[key])
         for problem in (error if isinstance(error, list) else [error])
         if isinstance(problem, dict)
-        for key in ("code", "type", "param", "loc", "message", "msg")
+        for key in _WORDS_IN
         if problem.get(key)
     ]
     details = error.get("details") if isinstance(error, dict) else None
     if isinstance(details, dict) and details.get("error_code"):  # Anthropic's
         said.append(str(details["error_code"]))
-    return ": ".join(said) or response.text
+    says_nothing = isinstance(error, dict) and error and not any(error.values())
+    # A body in a form that we do not know is given whole.
+    return ": ".join(said) if said or says_nothing else response.text
 
 
 def error_in(response: Response) -> object:
