@@ -10,16 +10,14 @@ import kombu
 
 from sumgate.errors import SumgateError
 from sumgate.models.work import Queue
-from sumgate_tasks import broker, environment, lifecycle
-from sumgate_tasks.internals import App
+from sumgate_tasks import lifecycle
+from sumgate_tasks.internals import App, new_app
 from sumgate_tasks.process import settings, work_on
 
 
 def _build() -> App:
-    environment.take_options_from_the_command_line_only()
-    app = App("sumgate", amqp=broker.Messaging, **environment.OWN_PARTS)
+    app = new_app()
     app.conf.update(
-        **broker.configuration(),
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,
         task_publish_retry=False,

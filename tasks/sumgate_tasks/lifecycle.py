@@ -27,7 +27,7 @@ from sumgate.runtime.judging import spare_the_collector
 from sumgate.runtime.routes import routes_of
 from sumgate.runtime.supervisor import UNFIT
 from sumgate.sinks.builtin import build_sinks
-from sumgate.store.store import WorkerInfo
+from sumgate.store.overview import WorkerInfo
 from sumgate_tasks.process import profiles, settings, this_process
 
 log = structlog.get_logger("sumgate.worker")
@@ -115,7 +115,7 @@ class Watcher(bootsteps.StartStopStep):
         # Before any work, so that no other worker meets our jobs without knowing of us.
         with survived("introducing"):
             introduction.publish()
-            self._store.announce(self._info, upkeep.HEARTBEAT_SECONDS)
+            self._store.fleet.announce(self._info, upkeep.HEARTBEAT_SECONDS)
         repeat("introducing", introduction.publish, stopping, peers.PAUSE_SECONDS)
         repeat("dispatch", self._dispatch, stopping)
         if Queue.JUDGE in self._queues:
@@ -180,5 +180,5 @@ class Watcher(bootsteps.StartStopStep):
             for thread in self._shipping:
                 thread.join(max(deadline - time.monotonic(), 0))
             with suppress(StoreError):
-                self._store.announce(self._info, 0)
+                self._store.fleet.announce(self._info, 0)
             log.info("worker_stopped", name=self._info.name, handed_back=handed_back)

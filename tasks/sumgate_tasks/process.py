@@ -12,7 +12,6 @@ from sumgate.runtime.job_runner import JobRunner
 from sumgate.runtime.judging import Judge
 from sumgate.runtime.leases import Leases
 from sumgate.settings.load import load_settings
-from sumgate.store.setups import follow_clock
 from sumgate.store.store import Store
 
 # A task takes no new work after this, so that its slot can go to another queue.
@@ -33,7 +32,7 @@ class Process:
     def __init__(self) -> None:
         self.stopping = threading.Event()
         self.impatient = threading.Event()
-        self.store = Store(settings(), as_worker=True)
+        self.store = Store(settings())
         self.judge = Judge(self.store, profiles())
         self.leases = Leases(self.store)
         self._jobs: JobRunner | None = None
@@ -60,7 +59,7 @@ def work_on(queue: Queue) -> None:
         return time.monotonic() < until and not process.stopping.is_set()
 
     with survived(queue):
-        follow_clock(process.store.database)
+        process.store.server.follow_clock()
         if queue is Queue.JUDGE:
             process.judge.work(go_on)
         else:

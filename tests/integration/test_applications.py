@@ -22,7 +22,7 @@ from sumgate.errors import (
     WaitTimeout,
 )
 from sumgate.models.events import MessageMisspelt
-from sumgate.store.keys import document_name
+from sumgate.store import document_name
 from support.docs import blocks, python
 from support.machine import ROOT
 from support.operating import keys_holding, rows

@@ -7,8 +7,8 @@ import pytest
 
 from sumgate import Client
 from sumgate.errors import DeadLettered
-from sumgate.store.keys import document_name
-from sumgate.store.packing import pack
+from sumgate.store import document_name
+from sumgate.store.encoding import pack
 from support.events import committed_events
 from support.operating import keys_holding, refusal, rows, unpacked
 from support.servers import PATIENCE, until

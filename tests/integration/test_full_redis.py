@@ -8,11 +8,6 @@ import redis
 
 from sumgate import Client
 from sumgate.errors import StoreFull
-from sumgate.operations.forecast import forecast
-from sumgate.settings.all import Settings
-from sumgate.store.growth import Growth, measure
-from sumgate.store.server import Condition
-from sumgate.store.store import Store
 from support.monitoring import metric
 from support.operating import refusal, rows, text
 from support.pipeline import Pipeline
@@ -93,36 +88,8 @@ def test_there_are_warnings_before_it_is_full(small):
     assert metric(small, "redis_outage", cause="full") == 0
 
 
-def test_doctor_measures_what_a_chunk_keeps_and_says_when_it_will_be_full(small):
-    small.start("--queues=judge")
-    small.finish(chunk())
-    until(lambda: small.redis.hexists(small.key("meta"), "pace_from"))
-    count = 3000
-    small.send(*(chunk() for _ in range(count)))
-    until(lambda: small.redis.xlen(small.key("out")) == 2 * (count + 1))
-    small.workers[0].kill()
-    each = measure(Store(Settings(**small.settings)).database).bytes_a_chunk
-
+def test_doctor_says_how_much_of_its_memory_redis_uses(small):
     small.redis.config_set("maxmemory", 100 * MB)
     [memory] = (row for row in rows(small, "doctor") if row["check"] == "memory")
-    assert memory["status"] == "warn"
-    assert "will be full in about" in memory["found"]
-    assert re.search(r"SUMGATE_RETENTION_SECONDS to \d+", memory["fix"])
-    before = used(small)
-    small.redis.execute_command("FLUSHDB", "SYNC")
-    assert each == pytest.approx((before - used(small)) / count, rel=0.3)
-
-
-@pytest.mark.parametrize(
-    ("megabytes", "kept_hours", "said"),
-    [
-        (100, 0, "needs 1.1 GB, so Redis will be full in about 9 hours"),
-        # The same memory, but old work is about to expire as fast as new work comes.
-        (100, 10, "needs 1,000.0 MB"),
-    ],
-)
-def test_the_forecast_knows_that_old_work_expires(megabytes, kept_hours, said):
-    now = Condition(None, megabytes * MB, 1024 * MB, 0)
-    outlook = forecast(now, Growth(100 / 3600, MB, kept_hours * 3600), 10 * 3600)
-    assert outlook.found.endswith(said)
-    assert (outlook.fix is None) == bool(kept_hours)
+    assert memory["status"] == "ok"
+    assert re.fullmatch(r"[\d.]+ MB of 100.0 MB \(maxmemory\)", memory["found"])

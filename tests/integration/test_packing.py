@@ -5,9 +5,8 @@ import random
 import pytest
 
 from sumgate.settings.all import Settings
-from sumgate.store.keys import document_name
-from sumgate.store.lookup import fetch
-from sumgate.store.packing import is_packed
+from sumgate.store import document_name
+from sumgate.store.encoding import unpack
 from sumgate.store.store import Store
 from support.texts import COPY, GOOD, NO_LANGUAGE, chunk
 
@@ -18,7 +17,7 @@ def noise(size):
 
 def stored(pipeline, message):
     store = Store(Settings(**pipeline.settings))
-    [[found]] = fetch(store.database, [f"{document_name(None, message['document_id'])}:0"])
+    [[found]] = store.documents.fetch([f"{document_name(None, message['document_id'])}:0"])
     return found.state
 
 
@@ -28,7 +27,7 @@ def test_a_finished_chunk_is_one_small_block_that_expires_unless_held(running, a
     key = running.key(f"doc:{document_name(None, name)}")
     assert running.redis.object("encoding", key) in (b"listpack", b"ziplist")
     assert (running.redis.ttl(key) > 0) == (answer is not NO_LANGUAGE)
-    assert all(is_packed(entry[b"lines"]) for entry in running.entries("events"))
+    assert all(unpack(entry[b"lines"]) != entry[b"lines"] for entry in running.entries("events"))
 
 
 def test_a_state_of_any_length_comes_back_whole(running):
@@ -40,9 +39,10 @@ def test_a_state_of_any_length_comes_back_whole(running):
         assert stored(running, message).metadata == message["metadata"]
 
 
-def test_a_command_writes_the_state_whole_and_leaves_no_piece(running):
+def test_a_command_writes_what_a_worker_would(running):
     message = chunk(NO_LANGUAGE)
     name = running.finish(message)["document_id"]
     assert running.command("release", name).returncode == 0
     assert stored(running, message).status == "accepted"
-    assert not running.redis.hexists(running.key(f"doc:{document_name(None, name)}"), 1)
+    key = running.key(f"doc:{document_name(None, name)}")
+    assert running.redis.object("encoding", key) in (b"listpack", b"ziplist")

@@ -22,7 +22,7 @@ from support.texts import COPY, NO_LANGUAGE, chunk
 
 
 def reach(**settings):
-    return Store(load_settings(**settings)).workers()
+    return Store(load_settings(**settings)).fleet.workers()
 
 
 @pytest.fixture(scope="module")

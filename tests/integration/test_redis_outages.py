@@ -137,7 +137,7 @@ def test_a_worker_waits_while_redis_loads(fragile):
     fragile.server.start("--appendonly", "no", *slowly, wait=False)
     until(lambda: any("LOADING" in line["error"] for line in worker.lines("redis_unavailable")))
     with pytest.raises(StoreUnavailable) as refused:
-        Store(Settings(**fragile.settings)).workers()
+        Store(Settings(**fragile.settings)).fleet.workers()
     assert refused.value.cause is RedisOutage.LOADING
     fragile.server.kill()
     fragile.server.start()

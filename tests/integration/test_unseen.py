@@ -4,7 +4,7 @@ import pytest
 
 from sumgate import Client
 from sumgate.errors import NotHeld
-from sumgate.store.keys import document_name
+from sumgate.store import document_name
 from support.commands import json_lines
 from support.monitoring import exporter_of
 from support.operating import keys_holding, rows, text, unpacked

@@ -13,7 +13,6 @@ from stored.record_state import FINDS_THE_VERIFIER, NEWER
 from sumgate import Client
 from sumgate.settings.all import Settings
 from sumgate.store.store import Store
-from sumgate.store.upgrade import upgrade
 from support.commands import sumgate
 from support.meeting import NOTES, PROFILES, SECOND, answer_in_shape, message, said, set_up
 from support.operating import rows
@@ -133,7 +132,7 @@ def test_its_holds_no_longer_expire_and_its_revisions_are_not_used_again(stored)
         if stored.redis.ttl(key) > 0:
             stored.redis.expire(key, 2)
     # A worker does this first, but may take longer than that to start.
-    list(upgrade(Store(Settings(**stored.settings))))
+    list(Store(Settings(**stored.settings)).upgrade())
 
     with Client(stored.server.url, namespace="sumgate") as client:
         until(lambda: client.get("accepted", "old") is None)

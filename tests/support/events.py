@@ -4,7 +4,7 @@ import json
 import uuid
 from datetime import UTC, datetime, timedelta
 
-from sumgate.store.packing import unpack
+from sumgate.store.encoding import unpack
 
 START = datetime(2026, 3, 14, 9, tzinfo=UTC)
 

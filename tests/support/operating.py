@@ -3,7 +3,7 @@
 import json
 from itertools import count, takewhile
 
-from sumgate.store.packing import unpack
+from sumgate.store.encoding import unpack
 from support.commands import json_lines
 from support.servers import PATIENCE, start_sumgate
 

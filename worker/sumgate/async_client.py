@@ -6,13 +6,13 @@ A pause takes no thread and no connection, so any number of tasks may wait at on
 import asyncio
 import inspect
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial, wraps
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
-from sumgate.client import Asked, Client, DeadLetter, Result
+from sumgate.bridge import awaiting
+from sumgate.client import Asked, Client, D, DeadLetter, Result
 from sumgate.operations.reviewing import HeldChunk
-from sumgate.waiting import Pause, Steps, advance
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -33,7 +33,7 @@ def _awaitable(
         threads = self._readers if slow else self._threads
         call = partial(inner, self._client, *args, **kwargs)
         if inspect.isgeneratorfunction(inner):
-            return await _carry_out(call(), threads)  # type: ignore[no-any-return]
+            return await awaiting(call(), threads)  # type: ignore[no-any-return]
         return await asyncio.wrap_future(threads.submit(call))
 
     return awaited
@@ -78,20 +78,20 @@ class AsyncClient:
     reject = _awaitable(Client.reject)
 
     def consume(self, group: str, *, idle: float | None = None) -> AsyncIterator[Result]:
-        return self._each(self._client._results(group, idle))
+        return self._follow(Result, group, idle)
 
     def requests(
         self, group: str = "producers", *, idle: float | None = None
     ) -> AsyncIterator[Asked]:
-        return self._each(self._client._requests(group, idle))
+        return self._follow(Asked, group, idle)
 
     def held(
         self, document_id: str | int | None = None, run_id: str | int | None = None
     ) -> AsyncIterator[HeldChunk]:
-        return self._each([chunk] for chunk in self._client.held(document_id, run_id))
+        return self._each(self._client.held(document_id, run_id))
 
     def dead_letters(self) -> AsyncIterator[DeadLetter]:
-        return self._each([letter] for letter in self._client.dead_letters())
+        return self._each(self._client.dead_letters())
 
     async def close(self) -> None:
         await asyncio.to_thread(self._client.close)
@@ -102,30 +102,12 @@ class AsyncClient:
     async def __aexit__(self, *_: object) -> None:
         await self.close()
 
-    async def _each(self, pages: Iterator[list[T]]) -> AsyncIterator[T]:
-        """A page comes at least every second, so a cancelled reader soon gives its thread back."""
-        turn = partial(next, pages, None)
-        while (page := await asyncio.wrap_future(self._readers.submit(turn))) is not None:
-            for item in page:
-                yield item
+    async def _follow(self, kind: type[D], group: str, idle: float | None) -> AsyncIterator[D]:
+        while page := await awaiting(self._client._next_page(kind, group, idle), self._readers):
+            for delivery in page:
+                yield delivery
 
-
-async def _carry_out(steps: Steps[T], threads: Executor) -> T:
-    while True:
-        running = threads.submit(advance, steps)
-        try:
-            step = await asyncio.wrap_future(running)
-            if not isinstance(step, Pause):
-                return step
-            await _pause(step)
-        except asyncio.CancelledError:
-            # A step that has begun can't be stopped, so tidy up after it.
-            running.add_done_callback(lambda _: steps.close())
-            raise
-
-
-async def _pause(pause: Pause) -> None:
-    if pause.until:
-        await asyncio.wait([asyncio.wrap_future(pause.until)], timeout=pause.seconds)
-    else:
-        await asyncio.sleep(pause.seconds or 0)
+    async def _each(self, items: Iterator[T]) -> AsyncIterator[T]:
+        turn = partial(next, items, None)
+        while (item := await asyncio.wrap_future(self._readers.submit(turn))) is not None:
+            yield item

@@ -3,9 +3,10 @@
 A new method needs one line in `AsyncClient` too. If it has to wait, write it as `Steps`.
 """
 
+import math
 import socket
 import time
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, NamedTuple, Self, TypeVar
@@ -14,6 +15,7 @@ from uuid import UUID, uuid4
 from pydantic import TypeAdapter
 
 from sumgate import jsontext
+from sumgate.bridge import Pause, Steps, blocking
 from sumgate.errors import (
     BacklogFull,
     InvalidChunk,
@@ -39,14 +41,10 @@ from sumgate.operations.erasure import Forgetting, Forgotten
 from sumgate.operations.reviewing import HeldChunk, Place, Reviews, held
 from sumgate.policy.parsing import parse_chunk
 from sumgate.settings.load import load_settings
-from sumgate.store.endings import endings
-from sumgate.store.groups import read_after, read_group
-from sumgate.store.keys import document_name
-from sumgate.store.results import mark_passed, mark_returned
-from sumgate.store.sending import send, send_answer
+from sumgate.store import document_name
 from sumgate.store.store import Store
-from sumgate.store.streams import START, Stream
-from sumgate.waiting import Lookout, Pause, Steps, advance, blocking, record_at
+from sumgate.store.streams import START, StreamEntry
+from sumgate.waiting import Waits, record_at
 
 PAGE = 100
 # Twice what sentinels take, by default, to give up on a master.
@@ -115,9 +113,7 @@ class Client:
         given |= {"redis_master": redis_master, "min_replicas": min_replicas}
         self._settings = load_settings(**{k: v for k, v in given.items() if v is not None})
         self._store = Store(self._settings)
-        self._database = self._store.database
-        self._keys = self._database.keys
-        self._lookout = Lookout(self._database)
+        self._waits = Waits(self._store.results)
         self._reviews = Reviews(self._store)
         self._wait = wait
 
@@ -176,12 +172,12 @@ class Client:
         name = document_name(*_ids(run_id, document_id))
 
         def look() -> DocumentRecord | None:
-            [ending] = endings(self._database, [name])
-            return record_at(self._database, name, ending)
+            [ending] = self._store.results.endings([name])
+            return record_at(self._store.results, name, ending)
 
         record = yield from self._through_failover(look)
         if record:
-            mark_returned(self._database, name, record.revision)
+            self._store.results.mark_returned(name, record.revision)
         return record
 
     @blocking
@@ -193,7 +189,7 @@ class Client:
         Raises `DeadLettered`, `WaitTimeout` or `DocumentForgotten`.
         """
         started = time.monotonic()
-        with self._lookout.watching(*_ids(run_id, document_id)) as awaited:
+        with self._waits.watching(*_ids(run_id, document_id)) as awaited:
             # Even the shortest wait finds a record that is already there.
             yield Pause(None if timeout is None else max(timeout, _FIRST_LOOK), awaited.looked)
             left = None if timeout is None else max(started + timeout - time.monotonic(), 0)
@@ -205,20 +201,20 @@ class Client:
                 f"the document has no record after {timeout:g} s; check its id and run_id,"
                 " and see `sumgate status`"
             )
-        mark_returned(self._database, awaited.name, awaited.record.revision)
+        self._store.results.mark_returned(awaited.name, awaited.record.revision)
         return awaited.record
 
     def forget(self, document_id: str | int, run_id: str | int | None = None) -> Forgotten:
         """Erase a document from every run, or from one, and tell consumers to do the same."""
         run, document = _ids(run_id, document_id)
-        self._store.check_format()
+        self._store.server.check_format()
         return Forgetting(self._store, document, run, dry_run=False, tell=True).run()
 
     @blocking
     def read(self, after: str = "0", *, block: float = 0) -> Steps[list[Result]]:
         """The next results after an id, without a group. Waits up to `block` seconds for one."""
         results = yield from self._next_results(after, block)
-        mark_passed(self._database, [result.id for result in results])
+        self._store.results.mark_passed([result.id for result in results])
         return results
 
     def consume(self, group: str, *, idle: float | None = None) -> Iterator[Result]:
@@ -226,12 +222,12 @@ class Client:
 
         `ack` each once it is safe. One that is not goes to a consumer again after the lease.
         """
-        for page in self._results(group, idle):
+        while page := blocking(self._next_page)(Result, group, idle):
             yield from page
 
     def requests(self, group: str = "producers", *, idle: float | None = None) -> Iterator[Asked]:
         """Regeneration requests for a producer that owns its model. Read them like `consume`."""
-        for page in self._requests(group, idle):
+        while page := blocking(self._next_page)(Asked, group, idle):
             yield from page
 
     @blocking
@@ -243,7 +239,7 @@ class Client:
         """
         message, document = self._checked(asked.request.model_dump(include=_ECHOED) | fields)
         yield from self._through_failover(
-            partial(send_answer, self._store, message, document, asked.id)
+            partial(self._store.intake.send_answer, message, document, asked.id)
         )
         yield from self._acknowledge(asked)
 
@@ -317,12 +313,12 @@ class Client:
         return self._reviews.decide(place, Decision.REJECT, by, note)
 
     def dead_letters(self) -> Iterator[DeadLetter]:
-        for name, fields in self._database.scan(self._keys.dead, page=10):
+        for name, fields in self._store.dead.walk():
             yield DeadLetter(name, fields[b"data"], fields[b"error"].decode())
 
     def close(self) -> None:
-        self._lookout.close()
-        self._database.close()
+        self._waits.close()
+        self._store.close()
 
     def __enter__(self) -> Self:
         return self
@@ -331,17 +327,29 @@ class Client:
         self.close()
 
     def _next_results(self, after: str, block: float) -> Steps[list[Result]]:
-        stream, deadline = self._keys.output, time.monotonic() + block
+        stream = self._store.results
         if after == "$":
-            last_id = Stream(self._database, stream).last_id
-            after = (yield from self._through_failover(last_id)) or START
+            after = (yield from self._through_failover(stream.last_id)) or START
+        found = yield from self._until_any(partial(stream.read_after, after, PAGE), block)
+        return [Result(stream.name, name, fields[b"data"]) for name, fields in found]
+
+    def _next_page(self, kind: type[D], group: str, idle: float | None) -> Steps[list[D]]:
+        # Requests come one at a time, or a slow producer's would outstay their lease.
+        stream, count = (self._store.requests, 1) if kind is Asked else (self._store.results, PAGE)
+        read = partial(stream.read_group, group, socket.gethostname(), count)
+        found = yield from self._until_any(read, math.inf if idle is None else idle)
+        return [kind(stream.name, name, fields[b"data"], group) for name, fields in found]
+
+    def _until_any(
+        self, read: Callable[[float], list[StreamEntry]], seconds: float
+    ) -> Steps[list[StreamEntry]]:
+        """Reads for a second at a time, so that a task which was cancelled soon ends."""
+        deadline = time.monotonic() + seconds
         while True:
             wait = min(deadline - time.monotonic(), 1)
-            look = partial(read_after, self._database, stream, after, PAGE, wait)
-            found = yield from self._through_failover(look)
-            if found or time.monotonic() >= deadline:
-                return [Result(stream, name, fields[b"data"]) for name, fields in found]
-            # A task that was cancelled ends here.
+            found = yield from self._through_failover(partial(read, wait))
+            if found or wait <= 0:
+                return found
             yield Pause(0)
 
     def _pass_on(
@@ -350,7 +358,7 @@ class Client:
         """As `read`, but they count as read only once `take` has returned. Returns the last id."""
         results = blocking(self._next_results)(after, block)
         take(results)
-        mark_passed(self._database, [result.id for result in results])
+        self._store.results.mark_passed([result.id for result in results])
         return results[-1].id if results else None
 
     def _checked(self, chunk: ChunkResult | Mapping[str, Any]) -> tuple[bytes, str]:
@@ -368,8 +376,10 @@ class Client:
 
     def _acknowledge(self, delivery: Result | Asked) -> Steps[None]:
         if delivery.group is not None:
-            command = ("XACK", delivery.stream, delivery.group, delivery.id)
-            yield from self._through_failover(partial(self._database.call, *command))
+            [stream] = self._store.published(delivery.stream)
+            yield from self._through_failover(
+                partial(stream.acknowledge, delivery.group, delivery.id)
+            )
 
     def _through_failover(self, call: Callable[[], T]) -> Steps[T]:
         """`call` must be safe to repeat. A message that is sent twice is a duplicate."""
@@ -380,7 +390,7 @@ class Client:
                 return call()
             except StoreUnavailable as error:
                 lasting = error.cause in (RedisOutage.FULL, RedisOutage.UNREACHABLE)
-                if lasting or not self._database.address.fails_over or time.monotonic() > deadline:
+                if lasting or not self._store.server.fails_over or time.monotonic() > deadline:
                     raise
             yield Pause(0.25)
 
@@ -388,7 +398,7 @@ class Client:
         sent: list[str] = []
         stalled = time.monotonic()
         while True:
-            rest = partial(send, self._store, messages[len(sent) :], document)
+            rest = partial(self._store.intake.send, messages[len(sent) :], document)
             ids = yield from self._through_failover(rest)
             sent += ids
             if len(sent) == len(messages):
@@ -400,37 +410,6 @@ class Client:
                     " (SUMGATE_MAX_BACKLOG); see `sumgate status`"
                 )
             yield Pause(0.1)
-
-    def _results(self, group: str, idle: float | None) -> Iterator[list[Result]]:
-        return self._follow(Result, self._keys.output, group, idle, PAGE)
-
-    def _requests(self, group: str, idle: float | None) -> Iterator[list[Asked]]:
-        # One at a time for a slow consumer, or the rest would outstay their lease.
-        return self._follow(Asked, self._keys.requests, group, idle, 1)
-
-    def _follow(
-        self, kind: type[D], stream: str, group: str, idle: float | None, page: int
-    ) -> Iterator[list[D]]:
-        """Gives a page at least every second, if only an empty one."""
-        lease, last = self._settings.lease_seconds, time.monotonic()
-        read = partial(read_group, self._database, stream, group, socket.gethostname(), page, lease)
-        ensure = partial(self._database.ensure_group, stream, group)
-        yield from _with_empty_pages(self._through_failover(ensure))
-        while True:
-            wait = 1 if idle is None else min(max(last + idle - time.monotonic(), 0), 1)
-            found = yield from _with_empty_pages(self._through_failover(partial(read, wait)))
-            if not found and not wait:
-                return
-            yield [kind(stream, name, fields[b"data"], group) for name, fields in found]
-            last = time.monotonic() if found else last
-
-
-def _with_empty_pages(steps: Steps[T]) -> Generator[list[Any], None, T]:
-    """Carries out steps inside a reader, which can be cancelled only between its pages."""
-    while isinstance(step := advance(steps), Pause):
-        time.sleep(step.seconds or 0)
-        yield []
-    return step
 
 
 def _ids(run_id: str | int | None, document_id: str | int) -> tuple[str | None, str]:

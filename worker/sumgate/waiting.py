@@ -1,22 +1,16 @@
-"""Waiting that is written once, and that either a thread or an event loop can carry out."""
+"""Waiting for documents' records. One thread looks for all that a client waits for."""
 
 import threading
 import time
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Iterator
 from concurrent import futures
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import wraps
-from typing import NamedTuple, ParamSpec, TypeVar
 
 from sumgate.errors import DeadLettered, DocumentForgotten, StoreUnavailable, SumgateError
 from sumgate.models.records import DocumentRecord
-from sumgate.store.database import Database
-from sumgate.store.endings import Ending, endings, standing_record
-from sumgate.store.keys import document_name
-
-P = ParamSpec("P")
-T = TypeVar("T")
+from sumgate.store import document_name
+from sumgate.store.results import Ending, Results
 
 POLL_SECONDS = 0.02
 # However many documents are awaited, Redis spends at most about a tenth of its time on them.
@@ -24,44 +18,9 @@ _REST_PER_LOOK = 9
 _MAX_REST_SECONDS = 1
 
 
-class Pause(NamedTuple):
-    """For so many seconds (None: for ever), or until something is done."""
-
-    seconds: float | None
-    until: futures.Future[None] | None = None
-
-
-Steps = Generator[Pause, None, T]
-"""A method that never sleeps: it yields a `Pause`, and each client pauses in its own way."""
-
-
-def blocking(steps: Callable[P, Steps[T]]) -> Callable[P, T]:
-    """Makes an ordinary method of steps. `AsyncClient` finds them again in `__wrapped__`."""
-
-    @wraps(steps)
-    def method(*args: P.args, **kwargs: P.kwargs) -> T:
-        with closing(steps(*args, **kwargs)) as running:
-            while isinstance(step := advance(running), Pause):
-                if step.until:
-                    futures.wait([step.until], step.seconds)
-                else:
-                    time.sleep(step.seconds or 0)
-            return step
-
-    return method
-
-
-def advance(steps: Steps[T]) -> Pause | T:
-    """The next pause, or else the result."""
-    try:
-        return next(steps)
-    except StopIteration as end:
-        return end.value  # type: ignore[no-any-return]
-
-
-def record_at(database: Database, name: str, ending: Ending) -> DocumentRecord | None:
+def record_at(results: Results, name: str, ending: Ending) -> DocumentRecord | None:
     """Raises `DeadLettered`."""
-    record = standing_record(database, name) if ending.closed else None
+    record = results.record(name) if ending.closed else None
     if ending.dead:
         raise DeadLettered(*ending.dead, record)
     return record
@@ -80,11 +39,11 @@ class Awaited:
     error: Exception | None = None
 
 
-class Lookout:
-    """One thread, on one connection, looks after all of a client's waits. It ends with the last."""
+class Waits:
+    """The thread takes one connection, and ends with the last wait."""
 
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, results: Results) -> None:
+        self._results = results
         self._lock = threading.Lock()
         self._awaited: set[Awaited] = set()
         self._thread: threading.Thread | None = None
@@ -137,12 +96,12 @@ class Lookout:
         if self._closing:
             raise SumgateError("the client was closed during the wait")
         started = time.monotonic()
-        found = list(endings(self._database, (awaited.name for awaited in batch)))
+        found = list(self._results.endings(awaited.name for awaited in batch))
         seconds = time.monotonic() - started
         for awaited, ending in zip(batch, found, strict=True):
             awaited.first, awaited.error = awaited.first or ending, None
             try:
-                awaited.record = record_at(self._database, awaited.name, ending)
+                awaited.record = record_at(self._results, awaited.name, ending)
             except DeadLettered as error:
                 awaited.error = error
             if ending.forgotten not in (None, awaited.first.forgotten):

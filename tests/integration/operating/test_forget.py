@@ -106,13 +106,13 @@ def test_two_operators_can_forget_documents_whose_events_share_an_entry(pipeline
     assert len(pipeline.entries("events")) == 1
     settings = load_settings(**pipeline.settings)
     slow, rivals = Store(settings), [Forgetting(Store(settings), "second", None, dry_run=False)]
-    script = slow.database.script
+    script = slow._database.script
 
     def overtaken(name, **arguments):
         if "replacement" in arguments and rivals:
             rivals.pop().run()
         return script(name, **arguments)
 
-    slow.database.script = overtaken
+    slow._database.script = overtaken
     assert Forgetting(slow, "first", None, dry_run=False).run().events == 2
     assert (rivals, keys_holding(pipeline, SECRET)) == ([], set())

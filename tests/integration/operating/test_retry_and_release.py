@@ -9,7 +9,7 @@ from sumgate.models.records import ChunkStatus
 from sumgate.operations.parked import change_all
 from sumgate.policy.chunks import ChunkChange
 from sumgate.settings.load import load_settings
-from sumgate.store.keys import document_name
+from sumgate.store import document_name
 from sumgate.store.store import Store
 from support.commands import json_lines
 from support.operating import HOSTILE, is_inert, refusal, rows, text

@@ -24,7 +24,6 @@ from sumgate.operations.fleet import open_store, problems
 from sumgate.operations.parked import unknown_run
 from sumgate.operations.runs import POLL_SECONDS, Progress, RunWatch
 from sumgate.operations.wording import counted, joined, span, tally
-from sumgate.store.overview import overview
 from sumgate.store.store import Store
 
 FLAWED, TIMED_OUT = 1, 3
@@ -94,7 +93,7 @@ def _follow(
             if progress.state == "finished" or late:
                 return progress
             line = _line(progress, time.monotonic() - started)
-            tell([line, *problems(overview(store), store.settings)])
+            tell([line, *problems(store.fleet.overview(), store.settings)])
         except StoreUnavailable as error:
             # A batch outlives a restart of Redis, so its wait should.
             if late:

@@ -30,7 +30,6 @@ from sumgate.profiles import Profiles
 from sumgate.runtime import starting, supervisor
 from sumgate.settings.load import load_settings
 from sumgate.sinks.builtin import build_sinks
-from sumgate.store.overview import overview
 from sumgate.store.store import Store
 
 log = structlog.get_logger(__name__)
@@ -71,7 +70,7 @@ def health() -> None:
     """Exit with 0 if a worker on this host is alive and in touch with Redis, else with 1."""
     store, host = Store(load_settings()), socket.gethostname()
     try:
-        fleet = overview(store)
+        fleet = store.fleet.overview()
     except StoreError as error:
         complain(str(error))
         raise typer.Exit(1) from None

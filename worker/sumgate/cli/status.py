@@ -30,7 +30,6 @@ from sumgate.operations.fleet import (
     statuses,
 )
 from sumgate.operations.wording import listed, size, span, tally
-from sumgate.store.overview import pause_queue, resume_queue
 
 TOP_REASONS = 5
 _HOSTS_NAMED = 5
@@ -159,7 +158,7 @@ def pause(queues: Queues = None, as_json: Json = False) -> None:
     """Stop every worker from taking work from a queue. Calls in flight finish; nothing is lost."""
     chosen, store = _chosen(queues), open_store()
     for queue in chosen:
-        changed = pause_queue(store, queue)
+        changed = store.fleet.pause(queue)
         said = "paused" if changed else "was paused already"
         answer(as_json, {"queue": queue, "paused": True, "changed": changed}, f"{queue}: {said}")
 
@@ -168,7 +167,7 @@ def resume(queues: Queues = None, as_json: Json = False) -> None:
     """Let a queue go on. A server that is paused, or has asked for a long wait, is tried now."""
     chosen, store = _chosen(queues), open_store()
     for queue in chosen:
-        changed, servers = resume_queue(store, queue)
+        changed, servers = store.fleet.resume(queue)
         notes = ["resumed"] if changed else []
         notes += [f"the {name} is tried again now" for name in servers]
         row = {"queue": queue, "paused": False, "changed": changed, "probing": servers}

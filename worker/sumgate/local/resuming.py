@@ -14,11 +14,10 @@ from sumgate.local.state_folder import StateFolder
 from sumgate.models.records import Cause, ChunkStatus
 from sumgate.models.work import JOB_QUEUES
 from sumgate.operations.parked import Selection, retry
-from sumgate.store import lookup
-from sumgate.store.keys import document_name
-from sumgate.store.overview import resume_queue
-from sumgate.store.store import Pending, Store
-from sumgate.store.streams import START, Streams
+from sumgate.store import document_name, job_name
+from sumgate.store.fleet import Pending
+from sumgate.store.store import Store
+from sumgate.store.streams import START
 
 # Causes that lie in the servers or the settings, which the user may have mended since.
 _TRIED_AGAIN = frozenset({Cause.OUTAGE, Cause.NO_MODEL, Cause.NO_TRANSLATOR, Cause.UNKNOWN_PROFILE})
@@ -33,20 +32,20 @@ class Resumption:
     """
 
     def __init__(self, store: Store) -> None:
-        self._streams = Streams(store.database)
-        self._earlier_until = _order(self._streams.output.last_id() or START)
+        self._dead = store.dead
+        self._earlier_until = _order(store.results.last_id() or START)
         self._unsettled: dict[tuple[str | None, str], Result] = {}
         self._ready = False
 
     @classmethod
     def of(cls, store: Store, warn: Callable[[str], None]) -> "Resumption | None":
         """None for a state that holds nothing yet. Call it before a worker starts."""
-        if not store.database.call("DBSIZE"):
+        if store.server.is_empty():
             return None
-        store.check_format()
+        store.server.check_format()
         resumption = cls(store)
         for queue in JOB_QUEUES:
-            resume_queue(store, queue)
+            store.fleet.resume(queue)
         failed = Selection(frozenset({ChunkStatus.FAILED}), causes=_TRIED_AGAIN)
         again = sum(1 for _ in retry(store, failed, dry_run=False)[1])
         warn("resuming" + (f"; failed chunks to try again: {again:,}" if again else ""))
@@ -55,8 +54,7 @@ class Resumption:
     def is_ready(self, pending: Pending) -> bool:
         """For the input: once the earlier one's is judged, and its dead letters are cleared."""
         if not (self._ready or pending.input):
-            dead = self._streams.dead
-            dead.erase(name for name, _ in dead.walk(ids_only=True))
+            self._dead.erase(name for name, _ in self._dead.walk(ids_only=True))
             self._ready = True
         return self._ready
 
@@ -116,7 +114,7 @@ class KeptInput:
 @contextmanager
 def kept_input(state: StateFolder, store: Store) -> Iterator[KeptInput]:
     with (state.path / "input.digests").open("a+b", buffering=0) as file:
-        yield KeptInput(file, lambda job: any(lookup.fetch(store.database, [job])))
+        yield KeptInput(file, lambda job: any(store.documents.fetch([job])))
 
 
 def _job_of(message: Message) -> str | None:
@@ -125,6 +123,6 @@ def _job_of(message: Message) -> str | None:
         fields = json.loads(message.text)
         run_id = None if fields.get("run_id") is None else str(fields["run_id"])
         document = document_name(run_id, str(fields["document_id"]))
-        return f"{document}:{int(fields.get('chunk_index') or 0)}"
+        return job_name(document, int(fields.get("chunk_index") or 0))
     except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError):
         return None

@@ -101,7 +101,7 @@ class _Run:
 
     def step(self) -> bool:
         """Sends what there is room for and passes results on. False when all has ended."""
-        pending = self._store.pending()
+        pending = self._store.fleet.pending()
         if self._resumption and not self._resumption.is_ready(pending):
             self._read(block=_POLL_SECONDS)
             return True
@@ -111,7 +111,7 @@ class _Run:
                 self._read()
                 return False
             # The input is over, so the chunks that documents still wait for will not come.
-            self._store.expire_timeouts()
+            self._store.jobs.end_waits()
         sent = self._send(WINDOW - in_work)
         self._read(block=0 if sent else _POLL_SECONDS)
         return True

@@ -7,12 +7,9 @@ from pydantic import BaseModel, Field
 from sumgate.models.records import Attempt, Cause, ChunkStatus, ChunkSupport, StoredAttempt
 from sumgate.models.verdict import AnySummary, Purpose, Reason, ShapeKind, Support
 
-# Format 2 packs what is finished, and adds shapes, profiles, users' rules, verifying, priorities
-# and reviews, which a worker of format 1 would misread or ignore. Format 3 keeps what nobody has
-# seen, which an older worker would remove. A worker raises a namespace to the newest format when
-# it starts. Of operators' commands, only a review does.
+# Raise it when an older worker would misread or remove what is stored. A worker's start, and any
+# commit, raise the namespace to it, which stops older workers. store/encoding.py reads the older.
 FORMAT = 3
-PLAIN_FORMAT = 1
 
 
 class Health(BaseModel):

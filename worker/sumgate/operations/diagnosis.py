@@ -28,7 +28,7 @@ from sumgate.models.verdict import Action
 from sumgate.models.work import Queue
 from sumgate.operations.differences import differences
 from sumgate.operations.fleet import keeps_dying
-from sumgate.operations.forecast import forecast
+from sumgate.operations.wording import size
 from sumgate.profiles import Profile, Profiles
 from sumgate.rules.case import Task
 from sumgate.rules.rulebook import Rulebook
@@ -36,9 +36,7 @@ from sumgate.rules.settings import RuleSettings
 from sumgate.rules.verdicts import Translated, judge
 from sumgate.settings.all import Settings
 from sumgate.shapes.bullets import BULLETS
-from sumgate.store.fitness import problems
-from sumgate.store.growth import measure
-from sumgate.store.server import condition
+from sumgate.store.server import NEARLY_FULL, Condition
 from sumgate.store.store import Store
 
 ENGLISH = "The library will close for 14 days in the summer, because the roof must be repaired."
@@ -110,28 +108,37 @@ def examine(settings: Settings, *, source: str | None, target: str | None) -> It
 
 def _check_redis(settings: Settings) -> Iterator[Check]:
     with closing(Store(settings)) as store:
-        redis = condition(store.database)
+        redis = store.server.condition()
         if redis.refusal:
             yield Check("redis", Status.FAIL, *_found_and_fix(str(redis.refusal)))
         if redis.stops_workers:
             return
-        found = problems(store.database, settings)
-        store.check_format()
+        found = store.server.problems()
+        store.server.check_format()
         for problem in found:
             status = Status.FAIL if problem.fatal else Status.WARN
             yield Check("redis", status, problem.found, problem.fix)
         if not (found or redis.refusal):
             yield Check("redis", Status.OK, "version, persistence and eviction are right")
         if redis.used:
-            outlook = forecast(redis, measure(store.database), settings.retention_seconds)
-            yield Check("memory", Status.WARN if outlook.fix else Status.OK, *outlook)
+            yield _check_memory(redis)
         yield from _check_workers(store, settings)
+
+
+def _check_memory(redis: Condition) -> Check:
+    limit = redis.limit or redis.machine
+    whose = "maxmemory" if redis.limit else "the machine's memory, with no maxmemory"
+    found = f"{size(redis.used)} of {size(limit)} ({whose})" if limit else size(redis.used)
+    if redis.share < NEARLY_FULL and not 0 < NEARLY_FULL * limit <= redis.used:
+        return Check("memory", Status.OK, found)
+    fix = "give Redis more memory, or lower SUMGATE_RETENTION_SECONDS"
+    return Check("memory", Status.WARN, found, fix)
 
 
 def _check_workers(store: Store, settings: Settings) -> Iterator[Check]:
     for name, found, fix in differences(store):
         yield Check(name, Status.WARN, found, fix)
-    workers, failing = store.workers(), store.workers(failing=True)
+    workers, failing = store.fleet.workers(), store.fleet.workers(failing=True)
     served = {queue for worker in workers for queue in worker.queues}
     served |= set() if settings.has_verifier else {Queue.VERIFY}
     if failing:

@@ -8,7 +8,7 @@ from sumgate.models.work import Queue
 from sumgate.rules.settings import RuleSettings
 from sumgate.settings.fingerprints import fingerprints
 from sumgate.settings.load import variable
-from sumgate.store.setups import Setup, live_setups
+from sumgate.store.fleet import Setup
 from sumgate.store.store import Store
 
 MAX_SKEW_SECONDS = 5
@@ -25,7 +25,7 @@ class Difference(NamedTuple):
 
 
 def differences(store: Store) -> Iterator[Difference]:
-    live = live_setups(store)
+    live = store.fleet.setups()
     setups = {worker.name: setup for worker, setup in live if setup}
     if silent := [worker.name for worker, setup in live if not setup]:
         found = f"the settings of {_some(silent)} are unknown, as with sumgate 0.1.0"
@@ -56,7 +56,7 @@ def rules_unlike_the_workers(store: Store, profile: str | None) -> list[str]:
     marks = sorted(f"{profile}.{name}" if profile else name for name in names)
     unlike = (
         [_spelt(mark) for mark in marks if setup.fingerprints.get(mark, ours[mark]) != ours[mark]]
-        for _, setup in live_setups(store)
+        for _, setup in store.fleet.setups()
         if setup and setup.fingerprints.keys() & marks
     )
     return min(unlike, key=len, default=[])

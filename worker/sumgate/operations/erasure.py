@@ -7,12 +7,10 @@ from typing import Any
 from sumgate import jsontext
 from sumgate.models.records import DocumentRecord, DocumentStatus
 from sumgate.policy.attribution import Named, named_in
-from sumgate.store.endings import announce, next_revision, note_forgotten
-from sumgate.store.keys import document_name
-from sumgate.store.lookup import read_document, remove_document, runs_with
-from sumgate.store.run_state import FORGOTTEN_UNREAD, mark_run
+from sumgate.store import document_name
+from sumgate.store.runs import FORGOTTEN_UNREAD
 from sumgate.store.store import Store
-from sumgate.store.streams import Inbox, Stream, Streams
+from sumgate.store.streams import Stream
 
 
 @dataclass
@@ -58,37 +56,37 @@ class Forgetting:
 
     def run(self) -> Forgotten:
         """Goes in the order in which workers move text, so none slips to a place already done."""
-        streams, found = Streams(self._store.database), self._found
+        store, found = self._store, self._found
         self._bar_answers()
-        self._erase_unread(streams.inputs)
+        self._erase_unread(store.intake.streams)
         self._erase_state()
-        found.records = self._erase_records(streams.output)
-        found.requests = self._erase_from(streams.requests)
+        found.records = self._erase_records(store.results)
+        found.requests = self._erase_from(store.requests)
         found.events = self._store.events.rewrite(self._clean, dry_run=self._dry_run)
-        found.dead_letters = self._erase_from(streams.dead)
+        found.dead_letters = self._erase_from(store.dead)
         if not self._dry_run:
             self._make_known()
-            self._store.database.replicate(self._store.settings.min_replicas)
+            self._store.server.replicate()
         return found
 
     def _runs(self) -> list[str | None]:
         if self._run_id is not None:
             return [self._run_id]
-        return [None, *sorted(runs_with(self._store.database, self._document_id))]
+        return [None, *sorted(self._store.runs.having(self._document_id))]
 
     def _bar_answers(self) -> None:
         """Comes first, so that no producer's answer lands in the input once that is clean."""
         for run_id in () if self._dry_run else self._runs():
-            note_forgotten(self._store, document_name(run_id, self._document_id))
+            self._store.documents.note_forgotten(document_name(run_id, self._document_id))
 
     def _make_known(self) -> None:
         for run_id, revision in self._revisions.items():
             name = document_name(run_id, self._document_id)
-            note_forgotten(self._store, name)
+            self._store.documents.note_forgotten(name)
             if self._tell:
                 # A document that has expired here had a first revision at least.
-                last = next_revision(self._store, name, above=max(revision, 1))
-                announce(self._store.database, _notice(run_id, self._document_id, last))
+                last = self._store.documents.next_revision(name, above=max(revision, 1))
+                self._store.results.announce(_notice(run_id, self._document_id, last))
 
     def _saw(self, run_id: str | None, revision: int = 0) -> None:
         self._revisions[run_id] = max(revision, self._revisions.get(run_id, 0))
@@ -128,7 +126,7 @@ class Forgetting:
         return sum(1 for _ in ids) if self._dry_run else stream.erase(ids)
 
     def _erase_unread(self, inputs: list[Stream]) -> None:
-        inbox = Inbox(self._store.database)
+        inbox = self._store.intake.inbox()
         for message in inbox:
             named = named_in({b"data": message})
             if self._is_ours(named) and (self._dry_run or inbox.erase(message)):
@@ -144,15 +142,15 @@ class Forgetting:
         self._found.unread += 1
         for run_id in () if self._dry_run else named.runs:
             self._saw(run_id)
-            mark_run(self._store, run_id, FORGOTTEN_UNREAD)
+            self._store.runs.mark(run_id, FORGOTTEN_UNREAD)
 
     def _erase_state(self) -> None:
         for run_id in self._runs():
-            if document := read_document(self._store.database, run_id, self._document_id):
+            if document := self._store.documents.read(run_id, self._document_id):
                 self._saw(run_id, document.revision)
                 self._found.runs.append(run_id)
                 self._found.chunks += (
-                    document.arrived if self._dry_run else remove_document(self._store, document)
+                    document.arrived if self._dry_run else self._store.documents.remove(document)
                 )
 
     def _clean(self, event: dict[str, Any]) -> dict[str, Any]:

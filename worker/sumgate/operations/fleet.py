@@ -13,13 +13,11 @@ from sumgate.policy.outages import LONG_WAIT_SECONDS
 from sumgate.settings.load import load_settings
 from sumgate.settings.worker import WorkerSettings
 from sumgate.store.counting import SEPARATOR, Count
-from sumgate.store.groups import Group, list_groups, remove_group
-from sumgate.store.overview import BreakerState, BreakerView, Overdue, Overview, overview
-from sumgate.store.results import UNREAD, give_up, readers_without_group
+from sumgate.store.overview import BreakerState, BreakerView, Overdue, Overview, WorkerInfo
+from sumgate.store.results import UNREAD
 from sumgate.store.server import NEARLY_FULL, Condition
-from sumgate.store.setups import follow_clock
-from sumgate.store.store import Store, WorkerInfo
-from sumgate.store.streams import Streams
+from sumgate.store.store import Store
+from sumgate.store.streams import Group
 
 # A server whose every slot has been taken for this long, with no answer, is named as a problem.
 SILENT_SECONDS = 15
@@ -31,18 +29,18 @@ RATE_LOOKS = 15
 def open_store() -> Store:
     """The store that the settings name. Raises if a newer sumgate has written to it."""
     store = Store(load_settings())
-    store.check_format()
-    follow_clock(store.database)
+    store.server.check_format()
+    store.server.follow_clock()
     return store
 
 
 def statuses(store: Store) -> Iterator[dict[str, Any]]:
     """A status every second. While Redis is away, that is all it has to say."""
-    looks = deque([overview(store)], RATE_LOOKS)
+    looks = deque([store.fleet.overview()], RATE_LOOKS)
     while True:
         time.sleep(PAUSE_SECONDS)
         try:
-            looks.append(overview(store))
+            looks.append(store.fleet.overview())
         except StoreUnavailable as error:
             yield {"namespace": store.settings.namespace, "problems": [str(error)]}
         else:
@@ -51,9 +49,9 @@ def statuses(store: Store) -> Iterator[dict[str, Any]]:
 
 def status_now(store: Store) -> dict[str, Any]:
     """Takes a second, to measure the rate."""
-    earlier = overview(store)
+    earlier = store.fleet.overview()
     time.sleep(PAUSE_SECONDS)
-    return describe(earlier, overview(store), store.settings)
+    return describe(earlier, store.fleet.overview(), store.settings)
 
 
 def describe(earlier: Overview, now: Overview, settings: WorkerSettings) -> dict[str, Any]:
@@ -182,21 +180,19 @@ def remove_consumer_group(store: Store, name: str, stream: str | None = None) ->
         places = " and ".join(group.stream for group in named)
         raise SumgateError(f'group "{name}" is on {places}; choose with --stream')
     if named[0] is readers:
-        give_up(store.database)
+        store.results.give_up()
     else:
-        remove_group(store.database, named[0])
+        store.published(named[0].stream)[0].remove_group(named[0].name)
     return named[0]
 
 
 def _groups(store: Store, stream: str | None) -> tuple[list[Group], Group | None]:
     """The consumer groups, and the output's readers that have none."""
-    streams = Streams(store.database)
-    among = streams.published if stream is None else streams.published_as(stream)
+    among = store.published(stream)
     if not among:
         raise SumgateError("--stream: choose among out, dead, regenerate, events")
-    has_output = any(each.name == store.keys.output for each in among)
-    readers = readers_without_group(store.database) if has_output else None
-    return [group for each in among for group in list_groups(each)], readers
+    readers = store.results.readers_without_group() if store.results in among else None
+    return [group for each in among for group in each.groups()], readers
 
 
 def _why_no_calls(name: str, breaker: BreakerView) -> str:

@@ -16,10 +16,10 @@ from sumgate.policy.attribution import named_in
 from sumgate.policy.documents import record_of_single
 from sumgate.policy.history import timestamp
 from sumgate.policy.routing import queue_of
-from sumgate.store.database import StreamEntry
-from sumgate.store.lookup import StoredDocument, closing_state, fetch, refuse, standings
+from sumgate.store import job_name
+from sumgate.store.documents import StoredDocument, refuse
 from sumgate.store.store import Store
-from sumgate.store.streams import Stream, Streams
+from sumgate.store.streams import Stream, StreamEntry
 
 # Fields of a chunk's state that only the workers need.
 _BOOKKEEPING = {"purpose", "numbered_from", "untranslated", "outage", "fingerprint"}
@@ -41,7 +41,7 @@ class History:
     def indexes(self) -> dict[str, list[int]]:
         """Of its chunks, by how they stand."""
         found: dict[str, list[int]] = {standing: [] for standing in _BY_ATTENTION}
-        for index, standing in enumerate(standings(self._store.database, self._document)):
+        for index, standing in enumerate(self._store.documents.standings(self._document)):
             found[standing].append(index)
         return found
 
@@ -55,11 +55,11 @@ class History:
 
     def chunks(self, indexes: Iterable[int]) -> Iterator[dict[str, Any]]:
         name = self._document.name
-        for page in fetch(self._store.database, (f"{name}:{index}" for index in indexes)):
+        for page in self._store.documents.fetch(job_name(name, index) for index in indexes):
             yield from (_chunk(chunk.state) for chunk in page)
 
     def chunk(self, index: int) -> dict[str, Any]:
-        [found] = fetch(self._store.database, jobs_of(self._document, index), damaged=refuse)
+        [found] = self._store.documents.fetch(jobs_of(self._document, index), damaged=refuse)
         if not found:
             raise SumgateError(f"chunk {index} of this document has not come, or is a dead letter")
         return _chunk(found[0].state)
@@ -67,12 +67,12 @@ class History:
 
 def _document(store: Store, document: StoredDocument) -> dict[str, Any]:
     row = {"type": "document", **document._asdict(), "title": None, "attempts": []}
-    if closing := closing_state(store.database, document.name):
+    if closing := store.documents.closing_state(document.name):
         attempts = [*closing.attempts, *(closing.draft.attempts if closing.draft else [])]
         row |= {"title": closing.title, "attempts": [each.model_dump() for each in attempts]}
         row |= closing.model_dump(include=_COUNTS, exclude_defaults=True)
     elif document.chunk_count == 1 and document.status:
-        for page in fetch(store.database, jobs_of(document, 0)):
+        for page in store.documents.fetch(jobs_of(document, 0)):
             for chunk in page:
                 record = record_of_single(chunk.state)
                 row |= record.model_dump(include=_COUNTS)
@@ -148,13 +148,13 @@ class DeadLetter(NamedTuple):
 
 def dead_letters(store: Store, ids: list[str] | None) -> Iterator[DeadLetter]:
     """Those with these ids, or else all. Raises if one of the ids is unknown."""
-    dead = Streams(store.database).dead
+    dead = store.dead
     return starmap(DeadLetter, _named_entries(dead, ids) if ids else dead.walk())
 
 
 def purge_dead_letters(store: Store, ids: list[str] | None) -> int:
     """Deletes those with these ids, or else all. Deletes none if one of the ids is unknown."""
-    dead = Streams(store.database).dead
+    dead = store.dead
     found = _named_entries(dead, ids) if ids else dead.walk(ids_only=True)
     return dead.erase(name for name, _ in found)
 

@@ -19,7 +19,7 @@ from sumgate.models.work import Queue
 from sumgate.rules.table import RULES
 from sumgate.runtime.background import log_unavailable
 from sumgate.store.counting import SECONDS_BUCKETS, SEPARATOR, Count, by_profile
-from sumgate.store.overview import BreakerState, Overview, overview
+from sumgate.store.overview import BreakerState, Overview
 from sumgate.store.store import Store
 
 Labels = tuple[str, ...]
@@ -96,7 +96,7 @@ class FleetCollector(Collector):
 
     def collect(self) -> Iterator[Metric]:
         try:
-            view = overview(self._store)
+            view = self._store.fleet.overview()
             lags = {sink: lag or 0 for sink, lag in self._store.events.lags(view.time).items()}
         except StoreError as error:
             log_unavailable(error)

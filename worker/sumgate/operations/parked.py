@@ -12,10 +12,9 @@ from sumgate.models.state import ChunkState
 from sumgate.models.verdict import Reason
 from sumgate.models.work import Change
 from sumgate.policy.chunks import ChunkChange
-from sumgate.store import lookup
-from sumgate.store.damage import Damaged
-from sumgate.store.lookup import StoredChunk, StoredDocument
-from sumgate.store.run_state import CANCELLED, lift_cancellation, run_counts
+from sumgate.store.documents import StoredChunk, StoredDocument, pass_over
+from sumgate.store.encoding import Damaged
+from sumgate.store.runs import CANCELLED
 from sumgate.store.store import Store
 
 _RUNS_NAMED = 5
@@ -66,16 +65,16 @@ def unknown_run(run_id: str) -> SumgateError:
 
 def find_document(store: Store, document_id: str, run_id: str | None) -> StoredDocument:
     """With no `run_id`, it looks outside all runs first, and then for the one run that has it."""
-    document = lookup.read_document(store.database, run_id, document_id)
+    document = store.documents.read(run_id, document_id)
     if document is None and run_id is None:
-        runs = sorted(lookup.runs_with(store.database, document_id))
+        runs = sorted(store.runs.having(document_id))
         if len(runs) > 1:
             names = ", ".join(runs[:_RUNS_NAMED]) + (", ..." if runs[_RUNS_NAMED:] else "")
             raise SumgateError(
                 f'document "{document_id}" is in {len(runs)} runs ({names}); choose with --run'
             )
         if runs:
-            document = lookup.read_document(store.database, runs[0], document_id)
+            document = store.documents.read(runs[0], document_id)
     if document is None:
         place = "" if run_id is None else f' in run "{run_id}"'
         raise SumgateError(
@@ -93,7 +92,7 @@ def jobs_of(document: StoredDocument, chunk_index: int | None) -> Iterator[str]:
 
 
 def selected(store: Store, selection: Selection) -> Iterator[ChunkState]:
-    for page in lookup.fetch(store.database, _jobs(store, selection), selection.run_id):
+    for page in store.documents.fetch(_jobs(store, selection), selection.run_id):
         yield from (chunk.state for chunk in page if selection.admits(chunk.state))
 
 
@@ -104,9 +103,9 @@ def retry(store: Store, selection: Selection, *, dry_run: bool) -> tuple[bool, I
     cause `rejected` may overrule a reviewer.
     """
     jobs, run_id = _jobs(store, selection), selection.run_id
-    lifted = run_id is not None and CANCELLED in run_counts(store, run_id)
+    lifted = run_id is not None and CANCELLED in store.runs.counts(run_id)
     if run_id is not None and lifted and not dry_run:
-        lift_cancellation(store, run_id)
+        store.runs.lift_cancellation(run_id)
     started = clock.now()
 
     def wanted(state: ChunkState) -> bool:
@@ -142,11 +141,11 @@ def change_all(
     """
 
     def damaged(job: str, damage: Damaged) -> None:
-        lookup.pass_over(job, damage)
+        pass_over(job, damage)
         if step:
-            store.jobs.bury(job, damage)
+            store.documents.bury(job, damage)
 
-    fetch = partial(lookup.fetch, store.database, run_id=run_id, damaged=damaged)
+    fetch = partial(store.documents.fetch, run_id=run_id, damaged=damaged)
     pending = [fetch(jobs)]
     while pending:
         page = next(pending[-1], None)
@@ -173,8 +172,8 @@ def _jobs(store: Store, selection: Selection) -> Iterator[str]:
     if selection.document_id is not None:
         document = find_document(store, selection.document_id, selection.run_id)
         return jobs_of(document, selection.chunk_index)
-    if selection.run_id is not None and not run_counts(store, selection.run_id):
+    if selection.run_id is not None and not store.runs.counts(selection.run_id):
         raise unknown_run(selection.run_id)
     if selection.statuses == {ChunkStatus.HELD}:
-        return lookup.held_jobs(store.database)
-    return lookup.parked_jobs(store.database)
+        return store.documents.held()
+    return store.documents.parked()

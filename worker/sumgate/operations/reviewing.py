@@ -33,8 +33,8 @@ from sumgate.policy.history import timestamp
 from sumgate.profiles import Profile, Profiles
 from sumgate.rules.table import RULES
 from sumgate.shapes.values import for_a_person
-from sumgate.store import lookup
-from sumgate.store.keys import document_name
+from sumgate.store import document_name, job_name
+from sumgate.store.documents import StoredChunk, refuse
 from sumgate.store.store import Store
 
 MAX_NAME_CHARS = 256
@@ -135,10 +135,10 @@ class Reviews:
             place, lambda opened, state: opened.edit(review, text, self._rules(state), clock.now())
         )
 
-    def find(self, place: Place) -> lookup.StoredChunk:
+    def find(self, place: Place) -> StoredChunk:
         """Raises `NotHeld`."""
-        job = f"{document_name(place.run_id, place.document_id)}:{place.chunk_index}"
-        [found] = lookup.fetch(self._store.database, [job], damaged=lookup.refuse)
+        job = job_name(document_name(place.run_id, place.document_id), place.chunk_index)
+        [found] = self._store.documents.fetch([job], damaged=refuse)
         if not found:
             raise NotHeld("no such chunk is stored: check its ids and its run; it may have expired")
         state = found[0].state
@@ -160,7 +160,7 @@ class Reviews:
             )
         if self._store.commit([change]):
             raise NotHeld("the chunk has just been changed by someone else")
-        self._store.database.replicate(self._store.settings.min_replicas)
+        self._store.server.replicate()
         return state.status
 
     @cached_property
@@ -209,10 +209,10 @@ class Reviewed:
 
 def reviewed(store: Store, run_id: str | None = None) -> Iterator[Reviewed]:
     """Every review of every chunk that is still stored, in no order."""
-    jobs = set(lookup.members(store.database, store.keys.reviewed))
+    jobs = store.documents.reviewed()
     asked = {"run_id", "document_id", "chunk_index", "chunk_count", "source", "language"}
     asked |= {"profile", "instructions", "metadata"}
-    for page in lookup.fetch(store.database, jobs, run_id):
+    for page in store.documents.fetch(jobs, run_id):
         for _, state, _, _ in page:
             fields = {name: getattr(state, name) for name in asked}
             for attempt in state.attempts:

@@ -11,17 +11,9 @@ from sumgate.models.work import Claim, Queue
 from sumgate.operations.parked import change_all, unknown_run
 from sumgate.policy import documents
 from sumgate.policy.attribution import named_in
-from sumgate.store.overview import overview
-from sumgate.store.run_state import (
-    CANCELLED,
-    FORGOTTEN_UNREAD,
-    mark_run,
-    run_counts,
-    seize_documents,
-    waiting_jobs,
-)
+from sumgate.store.runs import CANCELLED, FORGOTTEN_UNREAD
 from sumgate.store.store import Store
-from sumgate.store.streams import START, Inbox, Stream, Streams
+from sumgate.store.streams import START, Stream
 
 POLL_SECONDS = 0.25
 FORGOTTEN = "forgotten"
@@ -60,20 +52,19 @@ class RunWatch:
 
     def __init__(self, store: Store, run_id: str, expected: int | None = None) -> None:
         self._store = store
-        self._streams = Streams(store.database)
         self._run_id = run_id
         self._expected = expected
-        self._input_passed = dict.fromkeys(self._streams.inputs, START)
+        self._input_passed = dict.fromkeys(self._store.intake.streams, START)
         self._dead_passed = START
         self._unread: tuple[Stream, str] | None = None
         self._dead = 0
 
     def look(self) -> Progress:
-        counts = run_counts(self._store, self._run_id)
+        counts = self._store.runs.counts(self._run_id)
         # Messages move from inbox to input to counts. Read in that order, none is missed.
         busy = bool(counts.get("open_documents")) or self.has_unread()
         self._count_dead()
-        counts = run_counts(self._store, self._run_id)
+        counts = self._store.runs.counts(self._run_id)
         chunks = {name: counts.get(name, 0) for name in (*map(str, ChunkStatus), FORGOTTEN)}
         chunks["open"] = counts.get("chunks", 0) - sum(chunks.values())
         chunks[FORGOTTEN] += counts.get(FORGOTTEN_UNREAD, 0)
@@ -103,9 +94,9 @@ class RunWatch:
         """Whether a message of this run still waits to be judged."""
         if self._unread and self._unread[0].get(self._unread[1]):
             return True
-        if any(self._run_id in named_in({b"data": m}).runs for m in Inbox(self._store.database)):
+        if any(self._run_id in named_in({b"data": m}).runs for m in self._store.intake.inbox()):
             return True
-        for stream in self._streams.inputs:
+        for stream in self._store.intake.streams:
             for name, fields in stream.walk(self._input_passed[stream]):
                 self._input_passed[stream] = name
                 if self._run_id in named_in(fields).runs:
@@ -115,7 +106,7 @@ class RunWatch:
 
     def _count_dead(self) -> None:
         """The stored count of dead letters lacks those that could not be parsed as a chunk."""
-        for name, fields in self._streams.dead.walk(self._dead_passed):
+        for name, fields in self._store.dead.walk(self._dead_passed):
             self._dead_passed = name
             self._dead += self._run_id in named_in(fields).runs
 
@@ -134,29 +125,29 @@ def cancel(store: Store, run_id: str) -> Cancelled:
     Workers would end these jobs too, but not while their queue is paused or rate-limited.
     """
     watch = RunWatch(store, run_id)
-    if not (watch.has_unread() or run_counts(store, run_id)):
+    if not (watch.has_unread() or store.runs.counts(run_id)):
         raise unknown_run(run_id)
-    mark_run(store, run_id, CANCELLED)
+    store.runs.mark(run_id, CANCELLED)
     if watch.has_unread():
         _let_judges_catch_up(store)
 
     ended = change_all(
         store,
-        waiting_jobs(store),
+        store.runs.waiting_jobs(),
         run_id,
         lambda state: state.status is None,
         lambda opened, now: opened.fail(Cause.CANCELLED, now),
     )
     chunks = sum(1 for _ in ended)
-    closed = sum(_publish(store, claim) for claim in seize_documents(store, run_id))
+    closed = sum(_publish(store, claim) for claim in store.runs.seize_documents(run_id))
     return Cancelled(run_id, chunks, closed, watch.has_unread())
 
 
 def _let_judges_catch_up(store: Store) -> None:
     """Waits until all that is in the input now has been judged, unless nobody is judging."""
-    ends = {stream: stream.last_id() for stream in Streams(store.database).inputs}
+    ends = {stream: stream.last_id() for stream in store.intake.streams}
     while any(last and stream.has_any_up_to(last) for stream, last in ends.items()):
-        fleet = overview(store)
+        fleet = store.fleet.overview()
         if not fleet.serving(Queue.JUDGE) or fleet.held_up or fleet.queues[Queue.JUDGE].paused:
             return
         time.sleep(POLL_SECONDS)

@@ -3,7 +3,6 @@
 import gc
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import TypeVar
@@ -18,10 +17,7 @@ from sumgate.models.work import Change, Entry, Known
 from sumgate.policy import admission, events
 from sumgate.policy.attribution import place_in
 from sumgate.profiles import Profiles
-from sumgate.store.damage import Damaged
-from sumgate.store.endings import outline, was_forgotten
-from sumgate.store.keys import document_name
-from sumgate.store.lookup import fetch
+from sumgate.store import document_name, job_name
 from sumgate.store.store import Store
 
 log = structlog.get_logger(__name__)
@@ -74,8 +70,8 @@ class Judge:
             if isinstance(chunk, ChunkResult)
         }
         distinct = list(dict.fromkeys(places.values()))
-        jobs = [f"{document}:{index}" for document, index in distinct]
-        chunks = dict(zip(distinct, self._peek(jobs), strict=True))
+        jobs = [job_name(document, index) for document, index in distinct]
+        chunks = dict(zip(distinct, self._store.documents.known(jobs), strict=True))
         # Later messages of the batch must see what earlier ones will have stored.
         documents: dict[str, Known] = {}
         changes: list[Change] = []
@@ -105,13 +101,6 @@ class Judge:
             changes.append(change)
         return changes
 
-    def _peek(self, jobs: Sequence[str]) -> list[Known]:
-        """A damaged chunk becomes a dead letter, and a message for it is then a new chunk."""
-        with suppress(Damaged):
-            return self._store.intake.peek(jobs)
-        list(fetch(self._store.database, jobs, damaged=self._store.jobs.bury))
-        return self._store.intake.peek(jobs)
-
     def _admit(self, entry: Entry, chunk: ChunkResult, known: Known) -> Change:
         now = clock.now()
         admit = partial(admission.admit, chunk, entry, known, self._profiles, now)
@@ -123,7 +112,7 @@ class Judge:
             # Events name the profile, and this one may be any text.
             chunk = chunk.model_copy(update={"profile": None})
         name = document_name(chunk.run_id, chunk.document_id)
-        if chunk.generation > 1 and was_forgotten(self._store.database, name):
+        if chunk.generation > 1 and self._store.documents.was_forgotten(name):
             # A dead letter would bring the erased text back.
             return admission.duplicate(chunk, entry, now)
         return admission.dead_letter(entry, str(change), now, chunk)
@@ -131,7 +120,7 @@ class Judge:
     def _place_of_unreadable(self, entry: Entry) -> tuple[str, int] | None:
         # A message that has crashed its judges is not parsed again.
         loaded = entry.data if entry.deliveries <= admission.MAX_DELIVERIES else None
-        fields = {b"data": loaded} if loaded else outline(self._store.database, entry)
+        fields = {b"data": loaded} if loaded else self._store.intake.outline(entry)
         place = place_in(fields)
         return place and (document_name(place.run_id, place.document_id), place.chunk_index)
 

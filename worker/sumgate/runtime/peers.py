@@ -9,8 +9,9 @@ from sumgate.models.work import Queue
 from sumgate.profiles import Profiles
 from sumgate.runtime.routes import Routes, routes_of
 from sumgate.settings.fingerprints import fingerprint, fingerprints
-from sumgate.store.setups import Setup, follow_clock, publish
-from sumgate.store.store import Store, WorkerInfo
+from sumgate.store.fleet import Setup
+from sumgate.store.overview import WorkerInfo
+from sumgate.store.store import Store
 
 PAUSE_SECONDS = 1.0
 # A judge that has got a verifier may be up this long before a worker that verifies follows it.
@@ -21,7 +22,7 @@ class Introduction:
     """Tells `doctor` and the other workers how this one is set up."""
 
     def __init__(self, store: Store, worker: WorkerInfo, profiles: Profiles) -> None:
-        self._store, self._database, self._worker = store, store.database, worker
+        self._store, self._worker = store, worker
         self._started = time.monotonic()
         self._routes = routes_of(store.settings)
         self._marks = fingerprints(store.settings, [Queue(name) for name in worker.queues])
@@ -32,9 +33,9 @@ class Introduction:
             self._marks[f"{profile.name}.shape" if profile.name else "shape"] = fingerprint(shape)
 
     def publish(self) -> None:
-        follow_clock(self._database)
-        self._store.jobs.offer(self._offered())
-        publish(self._database, self._worker, Setup(self._marks, clock.ahead(), stdout_failure()))
+        self._store.server.follow_clock()
+        self._store.fleet.offer(self._offered())
+        self._store.fleet.publish(self._worker, Setup(self._marks, clock.ahead(), stdout_failure()))
 
     def _offered(self) -> Routes:
         rolling_out = time.monotonic() - self._started < ROLLOUT_SECONDS

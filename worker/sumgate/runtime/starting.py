@@ -6,7 +6,6 @@ import structlog
 
 from sumgate.errors import StoreError, StoreUnavailable
 from sumgate.runtime.background import RETRY_SECONDS, is_news
-from sumgate.store.fitness import problems
 from sumgate.store.store import Store
 
 log = structlog.get_logger(__name__)
@@ -17,7 +16,7 @@ def wait_for_redis(store: Store) -> None:
     while True:
         try:
             _require_fitness(store)
-            store.check_format()
+            store.server.adopt()
             return
         except StoreUnavailable as error:
             if is_news("waiting for Redis"):
@@ -26,12 +25,10 @@ def wait_for_redis(store: Store) -> None:
 
 
 def warn_about_setup(store: Store) -> None:
-    for problem in problems(store.database, store.settings):
+    for problem in store.server.problems():
         log.warning("redis_unsafe", message=str(problem))
 
 
 def _require_fitness(store: Store) -> None:
-    if fatal := [str(each) for each in problems(store.database, store.settings) if each.fatal]:
-        raise StoreError(
-            f"Redis at {store.database.address.shown} is unfit: {'. And '.join(fatal)}"
-        )
+    if fatal := [str(each) for each in store.server.problems() if each.fatal]:
+        raise StoreError(f"Redis at {store.server.shown} is unfit: {'. And '.join(fatal)}")

@@ -21,7 +21,8 @@ from sumgate.runtime import upkeep
 from sumgate.runtime.background import repeat
 from sumgate.runtime.routes import routes_of
 from sumgate.settings.all import Settings
-from sumgate.store.store import Store, WorkerInfo
+from sumgate.store.overview import WorkerInfo
+from sumgate.store.store import Store
 
 log = structlog.get_logger(__name__)
 
@@ -110,7 +111,7 @@ def supervise(queues: Collection[Queue], processes: int, settings: Settings) -> 
 def _report(store: Store, pools: Collection[Pool]) -> None:
     for pool in pools:
         if pool.is_failing:
-            store.announce(pool.info, upkeep.HEARTBEAT_SECONDS, failing=True)
+            store.fleet.announce(pool.info, upkeep.HEARTBEAT_SECONDS, failing=True)
 
 
 def _pools(queues: Collection[Queue], processes: int, settings: Settings) -> list[tuple[str, ...]]:

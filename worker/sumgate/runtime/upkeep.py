@@ -10,11 +10,11 @@ import structlog
 from sumgate.errors import RedisOutage
 from sumgate.runtime.background import is_news, survived
 from sumgate.sinks.base import EventsRefused, Sink, SinkError
-from sumgate.store import growth, server
-from sumgate.store.intake import check_inputs
-from sumgate.store.results import UNREAD, trim_results
-from sumgate.store.store import Store, WorkerInfo
-from sumgate.store.upgrade import upgrade
+from sumgate.store import server
+from sumgate.store.overview import WorkerInfo
+from sumgate.store.results import UNREAD
+from sumgate.store.store import Store
+from sumgate.store.streams import Stream
 
 log = structlog.get_logger(__name__)
 
@@ -30,19 +30,17 @@ _unlogged: Counter[str] = Counter()
 
 def keep_up(store: Store, worker: WorkerInfo) -> None:
     """One round of chores. Each is safe for several workers to do at once."""
-    store.announce(worker, HEARTBEAT_SECONDS)
-    for _ in upgrade(store):
-        store.announce(worker, HEARTBEAT_SECONDS)
+    store.fleet.announce(worker, HEARTBEAT_SECONDS)
+    store.server.adopt()
+    for _ in store.upgrade():
+        store.fleet.announce(worker, HEARTBEAT_SECONDS)
     with survived("trimming"):
-        redis = server.condition(store.database)
+        redis = store.server.condition()
         _warn_of_memory(redis)
-        early = redis.share >= server.TRIM_EARLY
-        _warn_of_pause(store.keys.output, trim_results(store, early=early))
-        for stream in (store.keys.requests, store.keys.events):
-            _trim(store, stream, early=early)
-    growth.mark_pace(store.database)
-    store.expire_timeouts(due_only=True)
-    check_inputs(store.database)
+        for stream in (store.results, store.requests, store.events):
+            _trim(stream, early=redis.share >= server.TRIM_EARLY)
+    store.jobs.end_waits(due_only=True)
+    store.intake.check()
 
 
 def _warn_of_memory(redis: server.Condition) -> None:
@@ -54,12 +52,12 @@ def _warn_of_memory(redis: server.Condition) -> None:
         log.warning("redis_nearly_full", message="see `sumgate doctor`", **sizes)
 
 
-def _trim(store: Store, stream: str, *, early: bool) -> None:
-    group, lost = store.trim(stream, early=early)
-    _unlogged[stream] += lost
-    if _unlogged[stream] and is_news(f"lost from {stream}"):
-        log.warning("events_dropped", count=_unlogged.pop(stream))
-    _warn_of_pause(stream, group)
+def _trim(stream: Stream, *, early: bool) -> None:
+    group, lost = stream.trim(early=early)
+    _unlogged[stream.name] += lost
+    if _unlogged[stream.name] and is_news(f"lost from {stream.name}"):
+        log.warning("events_dropped", count=_unlogged.pop(stream.name))
+    _warn_of_pause(stream.name, group)
 
 
 def _warn_of_pause(stream: str, group: str | None) -> None:

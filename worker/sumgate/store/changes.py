@@ -1,46 +1,71 @@
-"""Changes and states as Redis gets and gives them."""
+"""Committing the policy's changes, in the form that lua/include/change.lua takes."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import uuid4
 
-from sumgate import jsontext
-from sumgate.models.records import Cause, ChunkStatus, Decision, DocumentRecord
+from sumgate import clock, jsontext
+from sumgate.models.records import ChunkStatus, DocumentRecord
 from sumgate.models.state import ChunkState, DocumentState
 from sumgate.models.work import Change
-from sumgate.settings.worker import WorkerSettings
-from sumgate.store.counting import MAX_MODEL_LABELS, OTHER_MODELS, increments
-from sumgate.store.damage import decoding
-from sumgate.store.database import milliseconds
-from sumgate.store.keys import DOCUMENT_SLOT, document_name, run_name
-from sumgate.store.packing import pack
+from sumgate.policy import events
+from sumgate.store.counting import MAX_MODEL_LABELS, OTHER_MODELS, Count, increments
+from sumgate.store.database import Database, milliseconds
+from sumgate.store.encoding import Damaged, pack, pack_events, salvage
+from sumgate.store.keys import DOCUMENT_SLOT, Keys, document_name, run_name
 
 _RUN_COUNTS = {"message_duplicate": "duplicates", "message_dead": "dead_letters"}
 
 
-def commit_arguments(
-    changes: Sequence[Change], settings: WorkerSettings, *, claimed: bool = False
-) -> dict[str, Any]:
-    """What lua/include/change.lua needs. Sending them twice commits once.
+class Committed(NamedTuple):
+    # The places of the changes that someone else came before. They have to be decided again.
+    overtaken: list[int]
+    # "opened" or "closed", if a call has moved its server's breaker.
+    breaker: str | None
 
-    Only a worker's changes, which come of a claim or an entry, are packed. That raises the stored
-    format, and an operator's command must not stop a fleet of an older one.
-    """
-    version = uuid4().hex
-    packs = claimed or any(change.entry for change in changes)
-    encoded = [_encode(change, f"{version}-{n}", packs) for n, change in enumerate(changes)]
+
+def commit(database: Database, changes: Sequence[Change], **arguments: object) -> Committed:
+    """It is safe to repeat. lua/commit.lua lists the further `arguments`."""
+    stamp, settings = uuid4().hex, database.settings
+    encoded = [_encode(change, f"{stamp}-{n}") for n, change in enumerate(changes)]
     lines = [line for change in encoded for line in change["events"]]
-    return {
-        "version": version[:16],
-        "changes": encoded,
-        "packed": packs and pack(b"\n".join(lines)),
-        "event_count": len(lines),
-        "retention": milliseconds(settings.retention_seconds),
-        "document_timeout": milliseconds(settings.document_timeout_seconds),
-        "producer_timeout": milliseconds(settings.producer_timeout_seconds),
-        "max_models": MAX_MODEL_LABELS,
-        "other_models": OTHER_MODELS,
-    }
+    overtaken, breaker = database.script(
+        "commit",
+        changes=encoded,
+        version=stamp[:16],
+        packed=pack_events(lines),
+        event_count=len(lines),
+        document_timeout=milliseconds(settings.document_timeout_seconds),
+        producer_timeout=milliseconds(settings.producer_timeout_seconds),
+        max_models=MAX_MODEL_LABELS,
+        other_models=OTHER_MODELS,
+        **arguments,
+    )
+    return Committed(overtaken, breaker and breaker.decode())
+
+
+def count_in_run(database: Database, run_id: str, field: str) -> None:
+    """Adds one to a count of the run. One that was not known expires like any other."""
+    change = _encode(Change(), "") | {"run": run_name(run_id), "run_counts": {field: 1}}
+    database.script("commit", changes=[change])
+
+
+def dead_letter(keys: Keys, name: str, damage: Damaged, **about: object) -> list[list[object]]:
+    """The commands that make a dead letter of what does not decode. The first adds the letter.
+
+    Its `data` is as much as can be read, and no byte is dropped. `about` goes into the event.
+    """
+    text = salvage(damage.stored)
+    letter: list[object] = ["XADD", keys.dead, "*", "data", text, "error", str(damage)]
+    if text != damage.stored:
+        letter += ["stored", damage.stored]
+    event = events.message_dead(None, name, str(damage), clock.now())
+    lines = pack(jsontext.dumps(event | about | {"event_id": uuid4().hex}))
+    return [
+        letter,
+        ["XADD", keys.events, "*", "count", 1, "lines", lines],
+        ["HINCRBY", keys.counts, Count.DEAD_LETTERS, 1],
+    ]
 
 
 def new_fence() -> str:
@@ -48,25 +73,7 @@ def new_fence() -> str:
     return uuid4().hex[:16]
 
 
-def chunk_state(stored: bytes) -> ChunkState:
-    """Raises `Damaged`."""
-    with decoding("the chunk's stored state", stored) as text:
-        state = ChunkState.model_validate(jsontext.loads(text))
-    # Format 2 stored a reviewer's reject as a cancellation.
-    if state.cause is Cause.CANCELLED and state.attempts:
-        review = state.attempts[-1].review
-        if review and review.decision is Decision.REJECT:
-            state.cause = Cause.REJECTED
-    return state
-
-
-def document_state(stored: bytes) -> DocumentState:
-    """Raises `Damaged`."""
-    with decoding("the document's stored state", stored) as text:
-        return DocumentState.model_validate(jsontext.loads(text))
-
-
-def _encode(change: Change, stamp: str, packs: bool) -> dict[str, Any]:
+def _encode(change: Change, stamp: str) -> dict[str, Any]:
     """Lua never looks inside the JSON: it would round big numbers and confuse [] with {}."""
     for n, event in enumerate(change.events):
         event["event_id"] = f"{stamp}-{n}"
@@ -89,17 +96,14 @@ def _encode(change: Change, stamp: str, packs: bool) -> dict[str, Any]:
         fields |= _state(change, change.state)
         # The record of one chunk can be made again from that chunk.
         if "closed" in fields and change.state.chunk_count > 1:
-            fields["record"] = fields["records"][-1]
-        # Unfinished work is soon read again, and its size stands for its tokens at the gate.
-        if packs and change.records:
-            fields |= {name: pack(fields[name]) for name in ("state", "record") if name in fields}
-            fields["in_pieces"] = change.state.chunk_count == 1
+            fields["record"] = pack(fields["records"][-1])
     return fields
 
 
 def _state(change: Change, state: ChunkState | DocumentState) -> dict[str, Any]:
+    text = jsontext.dumps(state.model_dump(exclude_defaults=True))
     fields: dict[str, Any] = {
-        "state": jsontext.dumps(state.model_dump(exclude_defaults=True)),
+        "state": pack(text),
         "slot": DOCUMENT_SLOT,
         "version": change.version,
         "count": state.chunk_count,
@@ -108,7 +112,11 @@ def _state(change: Change, state: ChunkState | DocumentState) -> dict[str, Any]:
     if change.document:
         fields |= {"assumed": change.document.assumed, "profile": change.document.profile}
     if change.queue:
-        fields |= {"queue": change.queue.value, "delay": milliseconds(change.delay)}
+        fields |= {
+            "queue": change.queue.value,
+            "delay": milliseconds(change.delay),
+            "size": len(text),
+        }
     if change.request:
         fields["request"] = jsontext.dumps(change.request.model_dump())
     if change.records and isinstance(last := change.records[-1], DocumentRecord):

@@ -7,25 +7,30 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from functools import partial
 from importlib.resources import files
-from typing import Any
+from itertools import islice
+from typing import Any, TypeVar
 
 import msgpack
 import redis
 
-from sumgate.errors import RedisOutage, StoreError, StoreFull, StoreUnavailable
+from sumgate.errors import RedisOutage, StoreFull, StoreUnavailable
 from sumgate.models.chunk import Priority
-from sumgate.models.state import FORMAT, PLAIN_FORMAT
+from sumgate.models.state import FORMAT
 from sumgate.models.work import JOB_QUEUES
-from sumgate.store.address import Address
-from sumgate.store.keys import DOCUMENT_SLOT, JUDGES, Keys
-from sumgate.store.refusals import explain
+from sumgate.settings.all import Settings
+from sumgate.store.connection import Address, explain
+from sumgate.store.keys import DOCUMENT_SLOT, JUDGES, NAME_LENGTH, Keys
+
+T = TypeVar("T")
 
 REPLICA_WAIT_SECONDS = 5
+# Whatever can be long is gone through in pages, so that no command holds Redis up.
+PAGE_ENTRIES = 200
+PAGE_BYTES = 2**20
+_SCANNED_KEYS = 2000
 _INCLUDE = re.compile(r"^-- include (\S+)$", re.MULTILINE)
 # A script's second argument, which include/base.lua acts on.
 _EVEN_IF_FULL = b"even if full"
-
-StreamEntry = tuple[str, dict[bytes, bytes]]
 
 
 class Database:
@@ -35,13 +40,11 @@ class Database:
     frees it. Only `offer` and `call_if_room` take no for an answer.
     """
 
-    def __init__(
-        self, address: Address, namespace: str, written_format: int = PLAIN_FORMAT
-    ) -> None:
-        self.written_format = written_format
-        self.keys = Keys.under(namespace)
-        self.address = address
-        self._redis = redis.Redis.from_pool(address.pool())
+    def __init__(self, settings: Settings, *, broker: bool = False) -> None:
+        self.settings = settings
+        self.keys = Keys.under(settings.namespace)
+        self.address = Address(settings, broker=broker)
+        self._redis = redis.Redis.from_pool(self.address.pool())
         self._redis.response_callbacks.clear()
         self._scripts: dict[str, Callable[..., Any]] = {}
 
@@ -77,8 +80,9 @@ class Database:
             with self._explained():
                 return script(args=[packed, _EVEN_IF_FULL])
 
-    def offer(self, name: str, *, replicas: int, even_if_full: bool, **arguments: object) -> Any:
-        """As `script`, for a producer's messages. It returns once `replicas` have them too."""
+    def offer(self, name: str, *, even_if_full: bool, **arguments: object) -> Any:
+        """As `script`, for a producer's messages. It returns once the replicas have them too."""
+        replicas = self.settings.min_replicas
         args = [_packed(arguments)] + [_EVEN_IF_FULL] * even_if_full
         if not replicas:
             with self._explained():
@@ -89,9 +93,9 @@ class Database:
         self._require(replicas, copies, "what was sent last is not safe yet, so send it again")
         return reply
 
-    def replicate(self, replicas: int) -> None:
-        """Returns once `replicas` have all that was written so far, so no failover undoes it."""
-        if not replicas:
+    def replicate(self) -> None:
+        """Returns once the replicas have all that was written so far, so no failover undoes it."""
+        if not (replicas := self.settings.min_replicas):
             return
         # A replica that has this write has all earlier ones too.
         write = [["HINCRBY", self.keys.meta, "replicated", "1"]]
@@ -100,29 +104,32 @@ class Database:
         )
         self._require(replicas, copies, "it is done, but a failover could still undo it")
 
-    def read(self, *command: object) -> list[StreamEntry]:
-        """XREAD or XREADGROUP on one stream."""
-        reply = self.call(*command)
-        return entries(reply[0][1]) if reply else []
+    def now(self) -> int:
+        """Redis's clock, in milliseconds."""
+        seconds, microseconds = map(int, self.call("TIME"))
+        return seconds * 1000 + microseconds // 1000
 
-    def scan(self, stream: str, page: int = 100) -> Iterator[StreamEntry]:
-        """All of a stream, oldest first."""
-        start = "-"
-        while found := entries(self.call("XRANGE", stream, start, "+", "COUNT", page)):
-            yield from found
-            start = "(" + found[-1][0]
+    def members(self, sorted_set: str) -> Iterator[str]:
+        """Gives every one that stays in the set at least once, even if its score changes."""
+        for found in self._scan(("ZSCAN", sorted_set), ("COUNT", PAGE_ENTRIES)):
+            yield from map(bytes.decode, found[::2])
 
-    def ensure_group(self, stream: str, group: str) -> None:
-        """A new group starts at the beginning of the stream."""
-        try:
-            self.call("XGROUP", "CREATE", stream, group, "0", "MKSTREAM")
-        except StoreError as error:
-            if "BUSYGROUP" not in str(error):
-                raise
+    def names_under(self, prefix: str) -> Iterator[str]:
+        """Of documents or runs. Nothing lists them, so it goes through Redis's keys."""
+        # A namespace such as "a:run" has keys that begin like the runs of namespace "a".
+        pattern = prefix + "[0-9a-f]" * NAME_LENGTH
+        for found in self._scan(("SCAN",), ("MATCH", pattern, "COUNT", _SCANNED_KEYS)):
+            yield from (key.decode().removeprefix(prefix) for key in found)
 
     def close(self) -> None:
         self._redis.close()
         self.address.close()
+
+    def _scan(self, command: Sequence[str], options: Sequence[object]) -> Iterator[list[bytes]]:
+        cursor = None
+        while cursor != b"0":
+            cursor, found = self.call(*command, cursor or 0, *options)
+            yield found
 
     def _in_a_script(self, commands: Sequence[Sequence[Any]]) -> list[Any]:
         encode = self._redis.get_encoder().encode
@@ -175,7 +182,7 @@ class Database:
         constants = (
             f"local key = {{{names}}}\n"
             f"local FORMAT, JUDGES, DOCUMENT = {FORMAT}, '{JUDGES}', '{DOCUMENT_SLOT}'\n"
-            f"local IS_WORKER = {json.dumps(self.written_format == FORMAT)}\n"
+            f"local OWN_RETENTION = {milliseconds(self.settings.retention_seconds)}\n"
             f"local QUEUES, PRIORITIES = {_lua_list(JOB_QUEUES)}, {_lua_list(Priority)}\n"
         )
         return constants + text("include/base") + text(name)
@@ -204,9 +211,10 @@ def _lua_list(names: Iterable[str]) -> str:
     return "{" + ", ".join(f"'{name}'" for name in names) + "}"
 
 
-def entries(reply: Iterable[Any]) -> list[StreamEntry]:
-    """Redis 6.2 gives nil for an entry that was deleted while it was pending."""
-    return [(entry[0].decode(), pairs(entry[1])) for entry in reply if entry and entry[1]]
+def pages(items: Iterable[T]) -> Iterator[list[T]]:
+    left = iter(items)
+    while page := list(islice(left, PAGE_ENTRIES)):
+        yield page
 
 
 def pairs(flat: Sequence[Any]) -> dict[bytes, Any]:

@@ -1,40 +1,46 @@
-"""The judges' side of Redis."""
+"""The input: producers send to it, and judges take from it. It has a lane for each priority."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 from sumgate.errors import StoreError, StoreFull
 from sumgate.models.chunk import Priority
-from sumgate.models.work import Entry, Known, Queue
-from sumgate.settings.all import Settings
-from sumgate.store.changes import chunk_state
+from sumgate.models.work import Entry, Queue, seconds_of
 from sumgate.store.database import Database, milliseconds
 from sumgate.store.keys import JUDGES, lane, lanes
+from sumgate.store.streams import Stream
 
 BATCH_ENTRIES = 200
 BATCH_BYTES = 2**20
 # A judge that has emptied the input listens this long, which spares a wake-up for each message.
 LINGER_SECONDS = 0.1
-
-
-def check_inbox(database: Database) -> None:
-    inbox = database.keys.inbox
-    if (kind := database.call("TYPE", inbox).decode()) not in ("list", "none"):
-        raise StoreError(f"{inbox} is a {kind}, not a list; rename it, and send with RPUSH")
-
-
-def check_inputs(database: Database) -> None:
-    """Judges pass over a key of another type, so that it stops no other priority."""
-    for stream in lanes(database.keys.input):
-        if (kind := database.call("TYPE", stream).decode()) not in ("stream", "none"):
-            raise StoreError(f"{stream} is a {kind}, not a stream; rename it, and send with XADD")
+# Few, since they may be large.
+_INBOX_PAGE = 16
 
 
 class Intake:
-    def __init__(self, database: Database, settings: Settings) -> None:
+    def __init__(self, database: Database) -> None:
         self._database = database
-        self._settings = settings
+        self._settings = database.settings
         self._keys = database.keys
+        self.streams = [Stream(database, name) for name in lanes(self._keys.input)]
+
+    def send(self, messages: Sequence[bytes], document: str | None = None) -> list[str]:
+        """Sends as many as the backlog has room for, and returns their ids.
+
+        `document` is the name of the one that they all belong to, if that is known.
+        """
+        limit = self._settings.max_backlog
+        return self._submit(messages=messages, even_if_full=False, limit=limit, document=document)
+
+    def send_answer(self, message: bytes, document: str, request_id: str) -> None:
+        """Sends nothing if the document has been erased since the request.
+
+        An answer finishes work that Redis already has, so a full Redis takes it.
+        """
+        asked = milliseconds(seconds_of(request_id))
+        self._submit(messages=[message], even_if_full=True, document=document, asked=asked)
 
     def take(self) -> list[Entry]:
         """The next batch, all of one lane. Empty if none comes in a moment, or intake is paused."""
@@ -73,30 +79,22 @@ class Intake:
         """Let the next judge be woken at once."""
         self._database.call("DEL", self._keys.wake + Queue.JUDGE)
 
-    def peek(self, jobs: Sequence[str]) -> list[Known]:
-        found = []
-        for base, *fields in self._database.script("peek", jobs=jobs):
-            if not fields:
-                found.append(Known(last_revision=base))
-                continue
-            count, language, assumed, profile, state, version = fields
-            found.append(
-                Known(
-                    int(count),
-                    language and language.decode(),
-                    bool(assumed),
-                    profile and profile.decode(),
-                    chunk_state(state or b"") if version else None,
-                    version and version.decode(),
-                    base,
-                )
-            )
-        return found
+    def outline(self, entry: Entry) -> dict[bytes, bytes]:
+        """Enough of an entry to find its ids in, however large it is."""
+        return Stream(self._database, lane(self._keys.input, entry.priority)).outline(entry.id)
+
+    def check(self) -> None:
+        """Judges pass over a key of another type, so that it stops no other priority."""
+        for stream in self.streams:
+            _require(self._database, stream.name, "stream", "XADD")
+
+    def inbox(self) -> "Inbox":
+        return Inbox(self._database)
 
     def drain_inbox(self, wait: float) -> None:
         """Wait for the list to have messages, and move them to their streams."""
-        check_inbox(self._database)
         inbox = self._keys.inbox
+        _require(self._database, inbox, "list", "RPUSH")
         try:
             # From its head to its head: a blocking read that consumes nothing.
             if self._database.call_if_room("BLMOVE", inbox, inbox, "LEFT", "LEFT", wait) is None:
@@ -105,3 +103,34 @@ class Intake:
             time.sleep(wait)
         while self._database.script("move_inbox", max_entries=500, max_bytes=BATCH_BYTES):
             pass
+
+    def _submit(self, **arguments: Any) -> list[str]:
+        return [name.decode() for name in self._database.offer("submit", **arguments)]
+
+
+class Inbox:
+    """One pass over the inbox, newest first. If more arrive meanwhile, a message may repeat."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._name = database.keys.inbox
+        self._passed = 0
+
+    def __iter__(self) -> Iterator[bytes]:
+        _require(self._database, self._name, "list", "RPUSH")
+        # From its tail, where workers that take from its head can't make it skip one.
+        while page := self._database.call(
+            "LRANGE", self._name, -self._passed - _INBOX_PAGE, -self._passed - 1
+        ):
+            self._passed += len(page)
+            yield from reversed(page)
+
+    def erase(self, message: bytes) -> bool:
+        """Removes a message that this pass has given. False if a worker took it first."""
+        self._passed -= 1
+        return bool(self._database.call("LREM", self._name, -1, message))
+
+
+def _require(database: Database, key: str, kind: str, command: str) -> None:
+    if (found := database.call("TYPE", key).decode()) not in (kind, "none"):
+        raise StoreError(f"{key} is a {found}, not a {kind}; rename it, and send with {command}")

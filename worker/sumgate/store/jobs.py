@@ -1,6 +1,5 @@
-"""Regenerate, translate and finalize jobs: finding, leasing and committing them."""
+"""Jobs, which make a call or close a document: finding, leasing and committing them."""
 
-import json
 import random
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
@@ -12,22 +11,17 @@ from sumgate.models.chunk import Priority
 from sumgate.models.state import ChunkState, Health
 from sumgate.models.work import CallReport, Change, Claim, Queue, Route, Server
 from sumgate.policy.outages import NEEDS_A_PERSON
-from sumgate.settings.worker import WorkerSettings
-from sumgate.store.changes import chunk_state, commit_arguments, document_state, new_fence
-from sumgate.store.damage import Damaged, bury_state
+from sumgate.store.changes import commit, new_fence
 from sumgate.store.database import Database, milliseconds
-from sumgate.store.keys import DOCUMENT_SLOT, lane, lanes
+from sumgate.store.documents import Documents
+from sumgate.store.encoding import Damaged, chunk_state, document_state
+from sumgate.store.keys import DOCUMENT_SLOT, job_name, lane
 
 T = TypeVar("T")
 
 # After a wake-up, nobody sends another for that queue for this long. A lost one heals then.
 WAKE_TOKEN_SECONDS = 0.05
 PAGE = 100
-# For how long a worker's word holds that it consumes a route, and that it calls a server.
-SERVED_SECONDS = 4
-LISTED_SECONDS = 10
-# Servers are upgraded, and names move to other models, so what was learnt is found out anew.
-LESSON_SECONDS = 86_400
 
 
 class Survey(NamedTuple):
@@ -37,9 +31,10 @@ class Survey(NamedTuple):
 
 
 class Jobs:
-    def __init__(self, database: Database, settings: WorkerSettings) -> None:
+    def __init__(self, database: Database, documents: Documents) -> None:
         self._database = database
-        self._settings = settings
+        self._documents = documents
+        self._settings = settings = database.settings
         self._terms: dict[str, Any] = {
             "lease": milliseconds(settings.lease_seconds),
             "outage": milliseconds(settings.outage_seconds),
@@ -48,21 +43,6 @@ class Jobs:
             "max_tokens": settings.max_tokens_per_day,
             "max_tokens_per_minute": settings.max_tokens_per_minute,
         }
-
-    def offer(self, routes: Mapping[Route, Server | None]) -> None:
-        """Tells the other workers, and `status`, which jobs this one takes and whom it calls."""
-        keys, commands = self._database.keys, list[tuple[object, ...]]()
-        callers: dict[Server, set[Queue]] = {}
-        for route, server in routes.items():
-            commands.append(("SET", f"{keys.able}{route}", 1, "PX", self._terms["lease"]))
-            if server:
-                commands.append(("SET", f"{keys.served}{route}", server.id, "EX", SERVED_SECONDS))
-                callers.setdefault(server, set()).add(route.queue)
-        self._database.call_all(commands)
-        for server, queues in callers.items():
-            facts = {"queues": sorted(queues), "slots": self._settings.max_concurrent_calls}
-            listed, ttl = json.dumps(server._asdict() | facts), milliseconds(LISTED_SECONDS)
-            self._database.script("heartbeat", list=keys.servers, worker=listed, ttl=ttl)
 
     def survey(
         self, queues: Collection[Queue], routes: Mapping[Route, Server | None], free: int
@@ -127,12 +107,9 @@ class Jobs:
             found = self._database.call("HMGET", document, *(f"s:{index}" for index in page))
             for index, stored in zip(page, found, strict=True):
                 if stored is not None and (
-                    state := self._decoded(chunk_state, f"{name}:{index}", stored)
+                    state := self._decoded(chunk_state, job_name(name, index), stored)
                 ):
                     yield state
-
-    def bury(self, job: str, damage: Damaged) -> None:
-        bury_state(self._database, self._settings, job, damage)
 
     def renew(self, claims: Iterable[Claim]) -> None:
         self._lease(claims, self._terms["lease"])
@@ -155,33 +132,22 @@ class Jobs:
         self, claim: Claim, change: Change, report: CallReport | None
     ) -> tuple[bool, str | None]:
         """Whether the fence held, and "opened" or "closed" if the call moved the breaker."""
-        arguments = commit_arguments([change], self._settings, claimed=True)
-        held, moved = self._database.script(
-            "commit_job",
-            change=arguments.pop("changes")[0],
-            fence=claim.fence,
-            server=claim.server and claim.server.id,
-            report=report and self._report(report),
-            **arguments,
-        )
-        return bool(held), moved and moved.decode()
+        server = claim.server and claim.server.id
+        call = {"fence": claim.fence, "server": server, "report": report and self._report(report)}
+        overtaken, breaker = commit(self._database, [change], **call)
+        return not overtaken, breaker
 
-    def lessons(self, identity: str) -> frozenset[str]:
-        parts = self._database.call("SMEMBERS", self._database.keys.lessons + identity)
-        return frozenset(part.decode() for part in parts)
-
-    def add_lessons(self, identity: str, parts: Iterable[str]) -> bool:
-        """False if another worker had found them all."""
-        key = self._database.keys.lessons + identity
-        commands = [("SADD", key, *parts), ("EXPIRE", key, LESSON_SECONDS)]
-        return bool(self._database.call_all(commands, atomic=True)[0])
+    def end_waits(self, *, due_only: bool = False) -> None:
+        """Ends waits for producers: those that have lasted too long, or all of them now."""
+        while self._database.script("expire", all=not due_only, limit=500):
+            pass
 
     def _decoded(self, decode: Callable[[bytes], T], job: str, stored: bytes) -> T | None:
         """None if it is damaged, and now a dead letter."""
         try:
             return decode(stored)
         except Damaged as damage:
-            self.bury(job, damage)
+            self._documents.bury(job, damage)
             return None
 
     def _lease(self, claims: Iterable[Claim], lease: int) -> None:
@@ -209,13 +175,6 @@ class Jobs:
             "retry_after": milliseconds(min(report.retry_after, self._settings.outage_seconds)),
             "backoff": milliseconds(self._settings.backoff_seconds * random.uniform(0.5, 1)),
         }
-
-
-def job_lanes(database: Database, queue: Queue) -> list[str]:
-    """The sorted sets that have the queue's jobs."""
-    others = map(bytes.decode, database.call("SMEMBERS", database.keys.lanes))
-    names = (*lanes(queue), *(name for name in others if name.startswith(queue)))
-    return [database.keys.due + name for name in names]
 
 
 def _for_lua(routes: Mapping[Route, Server | None]) -> dict[str, dict[str, object]]:

@@ -8,6 +8,7 @@ from sumgate.models.chunk import Priority
 JUDGES = "judges"
 SINK_GROUP_PREFIX = "sink:"
 DOCUMENT_SLOT = "doc"
+NAME_LENGTH = 32
 
 
 @dataclass(frozen=True)
@@ -21,15 +22,16 @@ class Keys:
     dead: str = "dead"
     requests: str = "regenerate"
 
-    # A stream of commits' events: `count`, and `lines` of JSON, packed if a worker wrote them.
+    # A stream of commits' events: `count`, and packed `lines` of JSON.
     events: str = "events"
     # A hash for each document. Its own fields are count, language, assumed (no message has
     # stated that language), profile, priority (unless normal), run, arrived, open, timed_out,
     # status, revision, record if it has several chunks, held (one of them is, so it does not
     # expire), base (new chunks' revisions start above it) and highest (of its chunks' revisions).
     # For each slot (a chunk's index, or "doc") it has
-    # s:<slot> the state, v:<slot> the version, and n:<slot> the claims since the last commit.
-    # A finished state and the record are packed; lua/include/state.lua tells of fields 1, 2, ...
+    # s:<slot> the packed state, v:<slot> the version, n:<slot> the claims since the last commit,
+    # and z:<slot> the state's unpacked size while it has a job. lua/include/state.lua tells of
+    # the fields 1, 2, ...
     document: str = "doc:"
     # A hash, for the retention, for a document with a past: dead:<chunk index> is a dead letter's
     # id, forgotten says when it was erased, highest what revision it had reached, and sent and
@@ -78,8 +80,6 @@ class Keys:
     # for each call in flight "<tokens set aside> <bytes of its job> <queue> <server>".
     spent: str = "spent"
     reserved: str = "reserved"
-    # A set for each model on each server: the parts of a request that it refuses.
-    lessons: str = "lessons:"
 
     # A stream that says "look at the queues", and for each queue a token that says
     # "someone has been woken".
@@ -90,7 +90,7 @@ class Keys:
     # A hash: the stored format; mark, the moment up to which the input must be judged before a
     # wait for a producer ends; and replaced, how many entries `forget` has rewritten.
     # upgraded says that upgrade.py is done, and sweep:reviewed where that set's sweep stands.
-    # For results: retention, the workers'; aged, the last id looked at; passed, the place up to
+    # retention is the workers'. For results: aged, the last id looked at; passed, the place up to
     # which all count as read; and the flags given_up and stream_has_reader.
     meta: str = "meta"
     # Queues that an operator paused, and streams whose slowest group holds up intake.
@@ -100,17 +100,13 @@ class Keys:
     counts: str = "counts"
     models: str = "models"
     workers: str = "workers"
+    failing: str = "workers:failing"
     # For each worker, JSON that expires: fingerprints of its settings, and its clock's error.
     setup: str = "setup:"
 
     @classmethod
     def under(cls, namespace: str) -> "Keys":
         return cls(**{field.name: f"{namespace}:{field.default}" for field in fields(cls)})
-
-    @property
-    def published(self) -> tuple[str, ...]:
-        """The streams that consumer groups read."""
-        return self.output, self.dead, self.requests, self.events
 
 
 def lane(name: str, priority: Priority) -> str:
@@ -128,9 +124,14 @@ def document_name(run_id: str | None, document_id: str) -> str:
     return _digest(run + document_id)
 
 
+def job_name(document: str, chunk_index: int) -> str:
+    """What a chunk is called in Redis, from its document's name."""
+    return f"{document}:{chunk_index}"
+
+
 def run_name(run_id: str) -> str:
     return _digest(run_id)
 
 
 def _digest(text: str) -> str:
-    return sha256(text.encode(errors="surrogatepass")).hexdigest()[:32]
+    return sha256(text.encode(errors="surrogatepass")).hexdigest()[:NAME_LENGTH]

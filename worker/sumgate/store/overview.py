@@ -1,4 +1,4 @@
-"""The state of all workers' queues and circuit breakers: reading it, pausing and resuming."""
+"""One look at all workers' queues and circuit breakers, as `status` and the metrics show it."""
 
 import json
 from collections.abc import Iterable
@@ -9,10 +9,15 @@ from typing import Any, NamedTuple
 from sumgate.models.calls import Failure
 from sumgate.models.chunk import Priority
 from sumgate.models.work import Queue, Route
-from sumgate.policy.outages import LONG_WAIT_SECONDS, NEEDS_A_PERSON
+from sumgate.policy.outages import NEEDS_A_PERSON
 from sumgate.store.database import pairs
-from sumgate.store.server import Condition, condition
-from sumgate.store.store import Store, WorkerInfo
+from sumgate.store.server import Condition
+
+
+class WorkerInfo(NamedTuple):
+    name: str
+    host: str
+    queues: list[str]
 
 
 class BreakerState(StrEnum):
@@ -99,12 +104,10 @@ class Overview:
         return sum(queue in worker.queues for worker in self.workers)
 
 
-def overview(store: Store) -> Overview:
-    """The figures are one atomic read, whose cost does not grow with the backlog."""
-    now, lanes, servers, tokens, counts, paused, held_up, workers, *aside = store.database.script(
-        "overview"
-    )
-    dead, timeouts, parked, held, overdue = aside
+def read_overview(figures: list[Any], failing: list[WorkerInfo], redis: Condition) -> Overview:
+    """From the reply of lua/overview.lua."""
+    now, lanes, timeouts, servers, tokens, counts, paused, held_up, workers, *aside = figures
+    dead, parked, held, overdue = aside
     routes = [Route.parse(name.decode()) for name, *_ in lanes]
 
     def waiting_in(part: Queue | Priority) -> Waiting:
@@ -125,7 +128,7 @@ def overview(store: Store) -> Overview:
         found = [(size, since or now) for *_, size, since in chosen]
         return Waiting(sum(size for size, _ in found), max(_seconds(at, now) for _, at in found))
 
-    view = Overview(
+    return Overview(
         time=now / 1000,
         counts={field.decode(): int(count) for field, count in pairs(counts).items()},
         queues={queue: QueueView(*waiting_in(queue), queue.encode() in paused) for queue in Queue},
@@ -141,16 +144,9 @@ def overview(store: Store) -> Overview:
         # Consumers choose their groups' names, which need not be UTF-8.
         held_up={s.decode(): name.decode(errors="replace") for s, name in pairs(held_up).items()},
         workers=sorted(WorkerInfo(*json.loads(worker)) for worker in workers),
-        failing=store.workers(failing=True),
-        redis=condition(store.database),
+        failing=failing,
+        redis=redis,
     )
-    # Verifying is optional, and shows only where it is set up or has been used.
-    in_use = store.settings.has_verifier or any(
-        Queue.VERIFY in breaker.queues for breaker in view.breakers.values()
-    )
-    if not (in_use or view.queues[Queue.VERIFY].backlog):
-        del view.queues[Queue.VERIFY]
-    return view
 
 
 def _breakers(servers: list[list[Any]], now: int) -> dict[str, BreakerView]:
@@ -184,21 +180,3 @@ def _breaker(facts: dict[str, Any], fields: dict[bytes, Any], calls: int, now: i
 
 def _seconds(start: bytes | int, end: bytes | int) -> float:
     return max(float(end) - float(start), 0) / 1000
-
-
-def pause_queue(store: Store, queue: Queue) -> bool:
-    """False if it was paused already."""
-    return bool(store.database.call("HSETNX", store.keys.paused, queue.value, 1))
-
-
-def resume_queue(store: Store, queue: Queue) -> tuple[bool, list[str]]:
-    """Returns whether it was paused, and the names of the servers that are now tried again."""
-    # A breaker that is merely open may be honouring a Retry-After. Only a long one is cut short.
-    stuck = {
-        name: breaker.id
-        for name, breaker in overview(store).breakers.items()
-        if queue in breaker.queues
-        and (breaker.state is BreakerState.PAUSED or breaker.next_probe_seconds > LONG_WAIT_SECONDS)
-    }
-    was_paused = store.database.script("resume", queue=queue, servers=list(stuck.values()))
-    return bool(was_paused), list(stuck)

@@ -1,11 +1,17 @@
-"""How a Redis server is doing now, and which format it holds."""
+"""The Redis server itself: how it is set up, how it is doing, its clock and its stored format."""
 
+import time
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
+from sumgate import clock
 from sumgate.errors import RedisOutage, StoreError, StoreUnavailable
-from sumgate.models.state import FORMAT, PLAIN_FORMAT
-from sumgate.store.database import Database
+from sumgate.models.state import FORMAT
+from sumgate.settings.worker import WorkerSettings
+from sumgate.store.database import Database, milliseconds
 
+OLDEST_VERSION = (6, 2)
 # Shares of maxmemory. From the first there are warnings; from the second, acknowledged results go.
 NEARLY_FULL = 0.8
 TRIM_EARLY = 0.9
@@ -35,47 +41,146 @@ class Condition:
         return self.used / self.limit if self.limit else 0
 
 
-def condition(database: Database) -> Condition:
-    """Raises if Redis does not even answer reads."""
-    refusal = None
-    try:
-        # A write that changes nothing, since there is no such key.
-        database.call_if_room("SET", database.keys.wake, 1, "XX")
-    except StoreUnavailable as error:
-        if error.cause is RedisOutage.UNREACHABLE:
+class Problem(NamedTuple):
+    """No worker starts on one that is `fatal`."""
+
+    found: str
+    fix: str
+    fatal: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.found}; {self.fix}"
+
+
+class RedisServer:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._keys = database.keys
+        self.shown = database.address.shown
+        self.fails_over = database.address.fails_over
+
+    def condition(self) -> Condition:
+        """Raises if Redis does not even answer reads."""
+        refusal = None
+        try:
+            # A write that changes nothing, since there is no such key.
+            self._database.call_if_room("SET", self._keys.wake, 1, "XX")
+        except StoreUnavailable as error:
+            if error.cause is RedisOutage.UNREACHABLE:
+                raise
+            # A replica that has lost its master says so only to a read.
+            self._database.call("EXISTS", self._keys.meta)
+            refusal = error
+        except StoreError:
+            pass  # A user who may only read learns nothing from it.
+        memory = self._info("memory") or {}
+        names = ("used_memory", "mem_not_counted_for_evict", "maxmemory", "total_system_memory")
+        used, spared, limit, machine = (int(memory.get(name, 0)) for name in names)
+        return Condition(refusal, used - spared, limit, machine)
+
+    def problems(self) -> list[Problem]:
+        """Ways in which it could lose what it has confirmed.
+
+        Raises `StoreError` for a cluster, and `StoreUnavailable` while Redis cannot be judged.
+        """
+        # A cluster refuses keys of several slots. And a Redis that is still reading its append-only
+        # file refuses any, while its INFO says that it has no such file.
+        self._database.call("EXISTS", self._keys.meta, self._keys.input, self._keys.output)
+        if (facts := self._info("default")) is None:
+            unchecked = "INFO is denied, so persistence and eviction are unchecked"
+            return [Problem(unchecked, "grant +info")]
+        settings = self._database.settings
+        found = [*_persistence(facts, settings.min_replicas), *_eviction(facts)]
+        found = [_waived(each, settings) if each.fatal else each for each in found]
+        version = facts.get("redis_version", "")
+        if version and tuple(int(n) for n in version.split(".")[:2]) < OLDEST_VERSION:
+            found.append(Problem(f"version {version} is too old", "use 6.2 or newer", fatal=True))
+        return found
+
+    def check_format(self) -> int:
+        """Returns the stored one, and refuses a newer one than ours."""
+        stored = int(self._database.call("HGET", self._keys.meta, "format") or 0)
+        if stored > FORMAT:
+            raise StoreError(
+                f"Redis at {self.shown} holds state in format {stored}, which is newer than"
+                f" this sumgate's format {FORMAT}; upgrade sumgate"
+            )
+        return stored
+
+    def adopt(self) -> None:
+        """For a worker: stops workers of an older format, and makes its retention everyone's."""
+        if self.check_format() < FORMAT:
+            self._database.call("HSET", self._keys.meta, "format", FORMAT)
+        retention = milliseconds(self._database.settings.retention_seconds)
+        self._database.call("HSET", self._keys.meta, "retention", retention)
+
+    def follow_clock(self) -> None:
+        asked = time.time()
+        seconds, microseconds = map(int, self._database.call("TIME"))
+        clock.follow(seconds + microseconds / 1e6, asked, time.time())
+
+    def replicate(self) -> None:
+        """Returns once no failover can undo what was written so far."""
+        self._database.replicate()
+
+    def is_empty(self) -> bool:
+        return not self._database.call("DBSIZE")
+
+    def _info(self, section: str) -> dict[str, str] | None:
+        """None if INFO is not allowed. CONFIG is never asked, since managed services deny it."""
+        try:
+            lines = self._database.call("INFO", section).decode(errors="replace").splitlines()
+        except StoreUnavailable:
             raise
-        # A replica that has lost its master says so only to a read.
-        database.call("EXISTS", database.keys.meta)
-        refusal = error
-    except StoreError:
-        pass  # A user who may only read learns nothing from it.
-    memory = info(database, "memory") or {}
-    used, spared, limit, machine = (
-        int(memory.get(name, 0))
-        for name in ("used_memory", "mem_not_counted_for_evict", "maxmemory", "total_system_memory")
-    )
-    return Condition(refusal, used - spared, limit, machine)
+        except StoreError:
+            self._database.call("EXISTS", self._keys.meta)
+            return None
+        return dict(line.split(":", 1) for line in lines if ":" in line)
 
 
-def check_format(database: Database) -> None:
-    """Refuses a newer format, and keeps older workers off what this connection is to write."""
-    stored = int(database.call("HGET", database.keys.meta, "format") or PLAIN_FORMAT)
-    if stored > FORMAT:
-        raise StoreError(
-            f"Redis at {database.address.shown} holds state in format {stored}, which is newer than"
-            f" this sumgate's format {FORMAT}; upgrade sumgate"
+def _persistence(facts: dict[str, str], wanted: int) -> Iterator[Problem]:
+    replicas = int(facts.get("connected_slaves", wanted))
+    if replicas < wanted:
+        # Nothing is at risk, since the client confirms nothing meanwhile.
+        yield Problem(
+            f"it has {replicas} of the {wanted} replicas that SUMGATE_MIN_REPLICAS asks for,"
+            " so nothing can be submitted",
+            "start a replica",
         )
-    if stored < database.written_format:
-        database.call("HSET", database.keys.meta, "format", database.written_format)
+    elif replicas or facts.get("aof_enabled") != "0" or facts.get("role") == "slave":
+        return
+    # A master keeps this backlog until an hour after its last replica has left.
+    elif facts.get("repl_backlog_active") == "1":
+        yield Problem(
+            "its replica is away and it has no append-only file, so a restart now loses work",
+            f"bring the replica back, or {_setting('appendonly yes')}",
+        )
+    else:
+        found = "it has neither an append-only file nor a replica, so a restart loses work"
+        yield Problem(found, _setting("appendonly yes"), fatal=True)
 
 
-def info(database: Database, section: str = "default") -> dict[str, str] | None:
-    """None if INFO is not allowed."""
-    try:
-        lines = database.call("INFO", section).decode(errors="replace").splitlines()
-    except StoreUnavailable:
-        raise
-    except StoreError:
-        database.call("EXISTS", database.keys.meta)
-        return None
-    return dict(line.split(":", 1) for line in lines if ":" in line)
+def _eviction(facts: dict[str, str]) -> Iterator[Problem]:
+    policy = facts.get("maxmemory_policy", "noeviction")
+    if policy == "noeviction" or facts.get("maxmemory") == "0":
+        return
+    fix = _setting("maxmemory-policy noeviction")
+    # These delete only keys with an expiry, and unfinished work has none.
+    if policy.startswith("volatile"):
+        yield Problem(f"when it is full, {policy} forgets finished documents early", fix)
+    else:
+        yield Problem(f"when it is full, {policy} deletes unfinished work", fix, fatal=True)
+
+
+def _waived(loss: Problem, settings: WorkerSettings) -> Problem:
+    if settings.volatile_redis:
+        return loss._replace(fatal=False)
+    return loss._replace(fix=f"{loss.fix} (for throwaway use, set SUMGATE_VOLATILE_REDIS=true)")
+
+
+def _setting(line: str) -> str:
+    # In this order: a Redis that is restarted with appendonly newly on ignores its snapshot.
+    return (
+        f"run `redis-cli CONFIG SET {line}` and put `{line}` in redis.conf,"
+        " or choose that in your provider's settings"
+    )

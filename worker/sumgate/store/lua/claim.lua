@@ -3,7 +3,7 @@
 -- Returns nil, or {job, route, priority, state, language, profile, revision, claims, cancelled,
 --   down, successes, stumbles, stumbles in a row}.
 -- include guard
--- include schedule
+-- include lanes
 -- include state
 -- include gate
 

@@ -2,7 +2,7 @@
 -- args: all (true: every wait is over), limit
 -- Returns 1 if there is more to do.
 -- include guard
--- include schedule
+-- include lanes
 -- include revision
 
 -- A wait is over only when all that was sent before its deadline has been read. So a moment is

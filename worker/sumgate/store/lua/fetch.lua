@@ -1,17 +1,20 @@
--- Reads the chunks that some jobs name, for an operator, until their size is enough for one go.
+-- Reads what is stored about some chunks, until their size is enough for one go.
 -- args: jobs, max_bytes, run (optional: only its chunks)
--- Returns {how many jobs were looked at, {{job, state, version, language, cancelled}, ...}}.
+-- Returns a row for each job that it came to: {1 if its run is cancelled, base revision, count,
+--   language, assumed, profile, state, version}, or only the first two if its document is unknown.
 -- include state
-local found, bytes = {}, 0
+-- include revision
+local rows, bytes = {}, 0
 for i, job in ipairs(args.jobs) do
-  local document, slot = locate(job)
-  local version, language, run = unpack(call('HMGET', document, 'v:' .. slot, 'language', 'run'))
-  if version and slot ~= DOCUMENT and (not args.run or run == args.run) then
-    local state = read_state(document, slot) or ''
-    local cancelled = run and call('HEXISTS', key.run .. run, 'cancelled') or 0
-    found[#found + 1] = {job, state, version, language, cancelled}
-    bytes = bytes + #state
-    if bytes >= args.max_bytes then return {i, found} end
-  end
+  local document, slot, name = locate(job)
+  local count, base, language, assumed, profile, run, version = unpack(
+    call('HMGET', document, 'count', 'base', 'language', 'assumed', 'profile', 'run', 'v:' .. slot))
+  base = base_of(name, count, base)
+  if slot == DOCUMENT or (args.run and run ~= args.run) then version = false end
+  local state = version and read_state(document, slot) or ''
+  local cancelled = version and run and call('HEXISTS', key.run .. run, 'cancelled') or 0
+  rows[i] = count and {cancelled, base, count, language, assumed, profile, state, version} or {0, base}
+  bytes = bytes + #state
+  if bytes >= args.max_bytes then break end
 end
-return {#args.jobs, found}
+return rows

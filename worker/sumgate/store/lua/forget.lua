@@ -1,8 +1,8 @@
 -- Removes a document. Its versions go with it, which fences out every call in flight.
 -- A long document's jobs take several calls; until then, workers skip them.
--- args: document, first and limit (the chunks whose jobs to remove), retention
+-- args: document, first and limit (the chunks whose jobs to remove)
 -- Returns {its chunk count, how many had come}, both 0 after the first call.
--- include schedule
+-- include lanes
 -- include document
 local document = key.document .. args.document
 local count, arrived, open, status, run
@@ -16,7 +16,6 @@ if args.first == 0 then
   count, arrived, open, status, run =
     unpack(call('HMGET', document, 'count', 'arrived', 'open', 'status', 'run'))
   if not count then return {0, 0} end
-  -- A full Redis allows this write, and then the rest.
   keep_for_review(document, false)
   remove_document(args.document)
   remove_job(DOCUMENT)

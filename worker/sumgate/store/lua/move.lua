@@ -1,7 +1,7 @@
 -- Gives back a claimed job whose call is for another server, to wait in that one's lane.
 -- args: queue, job, fence, and optionally server (the one that it leaves) and role
 -- include guard
--- include schedule
+-- include lanes
 -- include breaker
 if args.server then settle(args.server, args.fence) end
 local document, slot = locate(args.job)

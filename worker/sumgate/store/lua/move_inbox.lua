@@ -1,7 +1,7 @@
 -- Moves messages from the list to their streams, where a crash can't lose them.
 -- args: max_entries, max_bytes
 -- Returns how many were moved.
--- include stated
+-- include input
 local moved, bytes = 0, 0
 while moved < args.max_entries and bytes < args.max_bytes do
   local message = call('LINDEX', key.inbox, 0)

@@ -1,6 +1,6 @@
 -- One look at the fleet. It writes nothing, so a full Redis still answers it.
--- Returns {now, {{route, priority, backlog, waiting since}, ...}, {{server, breaker, calls}, ...}, tokens today,
---   counts, paused, held up, workers, dead letters, timeouts, parked, {held, since},
+-- Returns {now, {{route, priority, backlog, waiting since}, ...}, timeouts, {{server, breaker, calls}, ...},
+--   tokens today, counts, paused, held up, workers, dead letters, parked, {held, since},
 --   {overdue results, overdue held chunks, 1 if a dead letter is overdue}}.
 -- include lanes
 -- include tokens
@@ -29,10 +29,10 @@ local overdue = {
 }
 
 return {
-  now, queues, servers, tokens_today(),
+  now, queues, call('ZCARD', key.timeouts), servers, tokens_today(),
   call('HGETALL', key.counts), call('HKEYS', key.paused), call('HGETALL', key.held_up),
   call('ZRANGEBYSCORE', key.workers, '(' .. now, '+inf'),
-  call('XLEN', key.dead), call('ZCARD', key.timeouts), call('ZCARD', key.parked),
+  call('XLEN', key.dead), call('ZCARD', key.parked),
   {call('ZCARD', key.held), call('ZRANGE', key.held, 0, 0, 'WITHSCORES')[2] or now},
   overdue,
 }

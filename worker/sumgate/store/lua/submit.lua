@@ -1,9 +1,9 @@
 -- Adds messages to their lanes of the input for as long as the backlog has room.
--- args: messages, retention, and optionally limit, document (which they all belong to) and asked
+-- args: messages, and optionally limit, document (which they all belong to) and asked
 -- (for an answer: when its request was made)
 -- Returns the ids of those that were added.
 -- include lanes
--- include stated
+-- include input
 -- include revision
 -- include results
 local notes = args.document and key.notes .. args.document
@@ -46,6 +46,6 @@ local function has_past()
 end
 if ids[1] and notes and not args.asked and has_past() then
   call('HSET', notes, 'sent', ids[#ids], 'sent_to', stream)
-  expire_in(notes, args.retention)
+  expire_in(notes, retention())
 end
 return ids

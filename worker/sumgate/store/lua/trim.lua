@@ -1,5 +1,5 @@
 -- Trims one stream a step, and holds up intake while a consumer group is too far behind.
--- args: stream, retention, max_unread, early (memory is short), sink_prefix, dropped (the count's
+-- args: stream, max_unread, early (memory is short), sink_prefix, dropped (the count's
 --   field, less the sink)
 -- Returns {1 if there is more to do, the group that holds up intake, events that sinks have lost}.
 local stream = args.stream
@@ -36,7 +36,7 @@ end
 -- The output's last group has just been removed. What was not read is trim_results.lua's to keep.
 if stream == key.output and not floor then return {0, false, 0} end
 
-local cut = math.max(now - args.retention, 0) .. '-0'
+local cut = math.max(now - retention(), 0) .. '-0'
 if floor and before(floor, cut) then
   cut = floor
 elseif floor and (args.early or call('XLEN', stream) > args.max_unread) then

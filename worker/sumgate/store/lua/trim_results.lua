@@ -1,14 +1,10 @@
 -- Removes old results that have been read since they were listed as overdue, and holds up intake
 -- while too many are not. If the output has a group, trim.lua does all that.
--- args: retention, max_unread, limit, readers (what stands for a group's name)
+-- args: max_unread, limit, readers (what stands for a group's name)
 -- Returns nil if it has a group, else {1 if there is more to do, 1 if intake is held up,
 --   the id up to which results have been aged, the last id that is old}.
 -- include results
-local old = math.max(now - args.retention, 0)
--- A full Redis allows this write, and then the rest.
-call('PERSIST', key.meta)
--- What is overdue goes by the workers' retention, whoever asks.
-call('HSET', key.meta, 'retention', args.retention)
+local old = math.max(now - retention(), 0)
 
 local kind = call('TYPE', key.output).ok
 if kind ~= 'stream' and kind ~= 'none' then return nil end

@@ -1,5 +1,5 @@
 -- Brings what an older format has stored up to date. Safe to replay.
--- args: retention, chunks ({job, version, revision, and held_since if it is held}), documents
+-- args: chunks ({job, version, revision, and held_since if it is held}), documents
 -- include guard
 -- include document
 local function note_expiry(document)

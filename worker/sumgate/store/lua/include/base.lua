@@ -8,10 +8,12 @@ local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
 -- Redis 6.2 has no `allow-oom` flag.
 if ARGV[2] then call('PERSIST', key.meta) end
 
--- Clients and commands need not have the workers' settings, and must not cut short or prolong what
--- those keep.
-if args.retention and not IS_WORKER then
-  args.retention = tonumber(call('HGET', key.meta, 'retention')) or args.retention
+-- The workers' retention, in milliseconds. Clients and commands need not have their settings, and
+-- must not cut short or prolong what they keep.
+local known_retention
+local function retention()
+  known_retention = known_retention or tonumber(call('HGET', key.meta, 'retention')) or OWN_RETENTION
+  return known_retention
 end
 
 local function to_table(flat)
@@ -20,10 +22,10 @@ local function to_table(flat)
   return result
 end
 
--- A job's document hash and slot.
+-- A job's document hash, its slot, and its document's name.
 local function locate(job)
   local name, slot = string.match(job, '^(%x+):(.+)$')
-  return key.document .. name, slot
+  return key.document .. name, slot, name
 end
 
 -- A priority's own part of the input, or of a queue, as keys.py names it.

@@ -1,13 +1,15 @@
--- Writes changes as changes.py encodes them. Needs `schedule`, `document` and `state`.
+-- Writes changes as changes.py encodes them.
 -- Call `apply` for each change that `holds`, then `flush` once.
+-- include document
+-- include state
 local lines, event_count, counts, labels = {}, 0, {}, {}
 
 local function holds(change)
   if not change.state then return true end
-  local version, count, language, assumed, profile = unpack(call('HMGET',
-    key.document .. change.document, 'v:' .. change.slot, 'count', 'language', 'assumed', 'profile'))
+  local version, count, base, language, assumed, profile = unpack(call('HMGET',
+    key.document .. change.document, 'v:' .. change.slot, 'count', 'base', 'language', 'assumed', 'profile'))
   if version ~= (change.version or false) then return false end
-  if change.base and change.base < base_of(change.document) then return false end
+  if change.base and change.base < base_of(change.document, count, base) then return false end
   if not change.entry or not count then return true end
   -- Another judge may have stored one of the document's other chunks meanwhile.
   local overrules = assumed and not change.assumed
@@ -72,7 +74,7 @@ local function save(change)
     call('XADD', key.requests, '*', 'data', change.request)
     call('ZADD', key.timeouts, now + args.producer_timeout, job)
   end
-  if change.parked then call('ZADD', key.parked, now + args.retention, job) end
+  if change.parked then call('ZADD', key.parked, now + retention(), job) end
   if change.held then call('ZADD', key.held, now, job) end
   if change.reviewed then call('ZADD', key.reviewed, 'NX', now, job) end
   if change.opened then follow_chunk(document, change) end

@@ -1,4 +1,5 @@
--- A document's own fields follow its chunks. Needs `schedule`.
+-- A document's own fields follow its chunks.
+-- include lanes
 -- include revision
 
 -- A run's counts are kept while it has an open or a held document, and then for the retention.
@@ -7,7 +8,7 @@ local function count_open_documents(run, step)
   if open > 0 or (tonumber(call('HGET', run, 'held_documents')) or 0) > 0 then
     call('PERSIST', run)
   else
-    call('PEXPIRE', run, args.retention)
+    call('PEXPIRE', run, retention())
   end
 end
 
@@ -51,7 +52,7 @@ local function follow_chunk(document, change)
 
   -- A finalize job in flight has read the chunks as they were: fence it out.
   local job = change.document .. ':' .. DOCUMENT
-  call('HDEL', document, 's:' .. DOCUMENT, 'v:' .. DOCUMENT, 'n:' .. DOCUMENT)
+  call('HDEL', document, 's:' .. DOCUMENT, 'v:' .. DOCUMENT, 'n:' .. DOCUMENT, 'z:' .. DOCUMENT)
   unschedule(job)
   if change.new then
     -- Until there is a record, an arrival starts the wait again. After it, it revises at once.
@@ -72,10 +73,10 @@ local function close_document(document, change)
   call('HSET', document, 'status', change.closed, 'revision', change.revision)
   if change.record then call('HSET', document, 'record', change.record) end
   -- A record that format 1 had begun does not list its held chunks.
-  local held = change.has_held
-    or call('HEXISTS', document, 'held') == 1 and any_held(change.document, change.count)
-  keep_for_review(document, held)
-  if not held then expire_in(document, args.retention) end
+  local was_held = call('HEXISTS', document, 'held') == 1
+  local held = change.has_held or was_held and any_held(change.document, change.count)
+  if held ~= was_held then keep_for_review(document, held) end
+  if not held then expire_in(document, retention()) end
   if change.run then
     call('HINCRBY', key.run .. change.run, 'documents_' .. change.closed, 1)
     count_open_documents(key.run .. change.run, -1)

@@ -1,3 +1,15 @@
+-- The lanes of the input, and the judges' group on each.
+
+-- The priority that a message states. The judge says what is wrong with one that can't be read.
+local function stated_priority(message)
+  if not string.find(message, '"priority"', 1, true) then return 'normal' end
+  local read, fields = pcall(cjson.decode, message)
+  for _, priority in ipairs(PRIORITIES) do
+    if read and type(fields) == 'table' and fields.priority == priority then return priority end
+  end
+  return 'normal'
+end
+
 -- The last entry that judges were given. Makes their group if Redis has lost it.
 local function input_cursor(stream)
   if call('EXISTS', stream) == 1 then

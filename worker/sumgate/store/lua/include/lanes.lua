@@ -17,3 +17,36 @@ local function job_lanes()
   end
   return known_lanes
 end
+
+local scheduled = false
+
+-- Where a job waits: by its document's priority and profile, and by a role if it has been moved.
+local function lane_of(queue, job, role)
+  local priority, profile = unpack(call('HMGET', (locate(job)), 'priority', 'profile'))
+  local route = queue .. (profile and '@' .. profile or '') .. (role and '/' .. role or '')
+  return lane(route, priority or 'normal'), route
+end
+
+local function schedule(queue, job, delay, role)
+  local name, route = lane_of(queue, job, role)
+  if route ~= queue and call('SADD', key.lanes, name) == 1 then known_lanes = nil end
+  call('ZADD', key.due .. name, now + delay, job)
+  call('ZADD', key.waiting .. name, 'NX', now, job)
+  if not scheduled then ring() end
+  scheduled = true
+end
+
+local function is_scheduled(job)
+  for _, each in ipairs(job_lanes()) do
+    if call('ZSCORE', key.due .. each.name, job) then return true end
+  end
+end
+
+-- A job that stays in its lane through an outage keeps the time that it began to wait.
+local function unschedule(job, stays_in)
+  for _, each in ipairs(job_lanes()) do
+    if call('ZREM', key.due .. each.name, job) == 1 and each.name ~= stays_in then
+      call('ZREM', key.waiting .. each.name, job)
+    end
+  end
+end

@@ -10,20 +10,6 @@ local function has_group(stream)
   return call('TYPE', stream).ok == 'stream' and call('XINFO', 'GROUPS', stream)[1] ~= nil
 end
 
-local function last_result()
-  local last = call('XREVRANGE', key.output, '+', '-', 'COUNT', 1)[1]
-  return last and place(last[1]) or 0
-end
-
--- All results up to this place count as read.
-local function pass_up_to(upto)
-  local passed = tonumber(call('HGET', key.meta, 'passed')) or 0
-  if upto <= passed then return end
-  call('HSET', key.meta, 'passed', upto)
-  -- The overdue ones are looked at anew.
-  call('HDEL', key.meta, 'aged')
-end
-
 -- The ids of a document's overdue results, newest first.
 local function overdue_of(name, most)
   local ids = call('ZRANGE', key.overdue_by_document, '(' .. name .. '!', '(' .. name .. ' ',

@@ -29,9 +29,9 @@ local function highest_expired()
   return expired
 end
 
--- What the revisions of a document's next new chunk must stay above.
-local function base_of(name)
-  local count, base = unpack(call('HMGET', key.document .. name, 'count', 'base'))
+-- What the revisions of a document's next new chunk must stay above. `count` and `base` are the
+-- fields of its hash.
+local function base_of(name, count, base)
   if count then return tonumber(base) or 0 end
   return math.max(highest_expired(), highest_in(key.notes .. name))
 end
@@ -41,5 +41,5 @@ local function remove_document(name)
   local highest, notes = highest_in(key.document .. name), key.notes .. name
   call('UNLINK', key.document .. name)
   raise_highest(notes, highest)
-  expire_in(notes, args.retention)
+  expire_in(notes, retention())
 end

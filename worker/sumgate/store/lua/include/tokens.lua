@@ -15,7 +15,7 @@ end
 -- As many as the queue's last call there used, and more if this job is larger. Also returns its bytes.
 local function estimate(server, queue, job)
   local document, slot = locate(job)
-  local size = call('HSTRLEN', document, 's:' .. slot)
+  local size = tonumber(call('HGET', document, 'z:' .. slot)) or call('HSTRLEN', document, 's:' .. slot)
   local used, last_size = unpack(call('HMGET', key.breaker .. server, 'used:' .. queue, 'size:' .. queue))
   local more = math.max(size - (tonumber(last_size) or 0), 0)
   return (tonumber(used) or FIRST_GUESS) + math.ceil(more / BYTES_A_TOKEN), size

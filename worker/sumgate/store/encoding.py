@@ -1,7 +1,17 @@
-"""JSON that rests in Redis for a whole retention, deflated: finished states, and events."""
+"""How states and events rest in Redis: as JSON, deflated with a fixed dictionary.
+
+What older formats wrote is read here too, and nowhere else.
+"""
 
 import zlib
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, cast
+
+from sumgate import jsontext
+from sumgate.errors import SumgateError
+from sumgate.models.records import Cause, Decision, DocumentRecord
+from sumgate.models.state import ChunkState, DocumentState
 
 # What a state, a record and events usually say, so that even one alone packs well. The commonest
 # comes last. It is part of stored format 2: no byte of it may change.
@@ -27,6 +37,16 @@ _USUAL = (
     b'"summary":{"headline":"","points":["."]},"run_id":null,"document_id":"","chunk_index":0,'
     b'"chunk_count":1,"fingerprint":"","metadata":{"","arrived":1,"status":"accepted","revision":1}'
 )
+# Sinks and `forget` count on these.
+_IN_EVERY_EVENT = {"event", "event_id", "timestamp", "level", "run_id", "document_id"}
+
+
+class Damaged(SumgateError):
+    """Its message quotes nothing of `stored`, which may hold users' text."""
+
+    def __init__(self, what: str, stored: bytes, fault: Exception) -> None:
+        super().__init__(f"{what} does not decode ({type(fault).__name__})")
+        self.stored = stored
 
 
 def pack(text: bytes) -> bytes:
@@ -34,14 +54,14 @@ def pack(text: bytes) -> bytes:
     return packer.compress(text) + packer.flush()
 
 
-def is_packed(stored: bytes) -> bool:
-    """The first byte of zlib's header begins no JSON."""
-    return stored.startswith(b"x")
+def pack_events(lines: Iterable[bytes]) -> bytes:
+    return pack(b"\n".join(lines))
 
 
 def unpack(stored: bytes) -> bytes:
-    """What was never packed comes back as it is. Raises `ValueError`."""
-    if not is_packed(stored):
+    """Raises `ValueError`."""
+    # Formats 1 and 2 left JSON plain, and none begins as zlib's header does.
+    if not stored.startswith(b"x"):
         return stored
     unpacker = zlib.decompressobj(zdict=_USUAL)
     try:
@@ -61,3 +81,45 @@ def salvage(stored: bytes) -> bytes:
         for at in range(len(stored)):
             text += unpacker.decompress(stored[at : at + 1])
     return bytes(text) or stored
+
+
+def chunk_state(stored: bytes) -> ChunkState:
+    """Raises `Damaged`."""
+    with _decoding("the chunk's stored state", stored) as text:
+        state = ChunkState.model_validate(jsontext.loads(text))
+    # Format 2 stored a reviewer's reject as a cancellation.
+    if state.cause is Cause.CANCELLED and state.attempts:
+        review = state.attempts[-1].review
+        if review and review.decision is Decision.REJECT:
+            state.cause = Cause.REJECTED
+    return state
+
+
+def document_state(stored: bytes) -> DocumentState:
+    """Raises `Damaged`."""
+    with _decoding("the document's stored state", stored) as text:
+        return DocumentState.model_validate(jsontext.loads(text))
+
+
+def document_record(stored: bytes) -> DocumentRecord:
+    """Raises `Damaged`."""
+    with _decoding("the record", stored) as text:
+        return DocumentRecord.model_validate(jsontext.loads(text))
+
+
+def events_in(stored: bytes) -> list[dict[str, Any]]:
+    """Raises `Damaged`."""
+    with _decoding("an entry of the events", stored) as lines:
+        events = cast("list[Any]", jsontext.loads(b"[" + lines.replace(b"\n", b",") + b"]"))
+        if not all(isinstance(event, dict) and event.keys() >= _IN_EVERY_EVENT for event in events):
+            raise ValueError
+        return events
+
+
+@contextmanager
+def _decoding(what: str, stored: bytes) -> Iterator[bytes]:
+    """Gives the JSON. Raises `Damaged` if there is none, or if the block can't read it."""
+    try:
+        yield unpack(stored)
+    except (ValueError, RecursionError) as fault:
+        raise Damaged(what, stored, fault) from None

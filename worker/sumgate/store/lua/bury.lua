@@ -1,15 +1,14 @@
 -- Moves a state that does not decode to the dead letters. A chunk is then as if it had not come,
 -- so it can be sent again. A document's own state is made anew from its chunks. Safe to replay.
--- args: job, stored (the state as it was read), retention, and those of include/letter.lua
+-- args: job, stored (the state as it was read), letter (the command that adds it), and the
+--   further commands
 -- Returns 1 if it was still there.
 -- include guard
--- include schedule
+-- include lanes
 -- include document
 -- include state
 -- include standing
--- include letter
-local document, slot = locate(args.job)
-local name = string.sub(document, #key.document + 1)
+local document, slot, name = locate(args.job)
 local version, count, arrived, open, status, timed_out, run = unpack(
   call('HMGET', document, 'v:' .. slot, 'count', 'arrived', 'open', 'status', 'timed_out', 'run'))
 if not version or (read_state(document, slot) or '') ~= args.stored then return 0 end
@@ -17,7 +16,11 @@ if not version or (read_state(document, slot) or '') ~= args.stored then return 
 -- With these two, `forget` finds the letter even if no id can be read in it.
 run = run and key.run .. run
 local run_id = run and call('HGET', run, 'id')
-local letter = post('job', args.job, unpack(run_id and {'run_id', run_id} or {}))
+for _, word in ipairs({'job', args.job, run_id and 'run_id' or nil, run_id or nil}) do
+  table.insert(args.letter, word)
+end
+local letter = call(unpack(args.letter))
+for _, command in ipairs(args.commands) do call(unpack(command)) end
 remove_state(document, slot)
 if slot == DOCUMENT then return 1 end
 
@@ -25,7 +28,7 @@ local was = standings(name, tonumber(slot), tonumber(slot))[1]
 call('HDEL', document, 'v:' .. slot, 'n:' .. slot)
 unlist(args.job)
 call('HSET', key.notes .. name, 'dead:' .. slot, letter)
-expire_in(key.notes .. name, args.retention)
+expire_in(key.notes .. name, retention())
 if run then
   call('HINCRBY', run, 'chunks', -1)
   call('HINCRBY', run, 'dead_letters', 1)
@@ -45,7 +48,7 @@ end
 call('HSET', document, 'base', highest_in(document))
 if status and was == 'held' and not any_held(name, count) then
   keep_for_review(document, false)
-  expire_in(document, args.retention)
+  expire_in(document, retention())
 end
 open = open - (was == 'open' and 1 or 0)
 call('HSET', document, 'arrived', arrived - 1, 'open', open)

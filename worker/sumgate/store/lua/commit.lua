@@ -1,11 +1,11 @@
--- Commits a judge's batch, or an operator's changes. Safe to replay.
--- args: changes, input (the stream that has their entries), and those of include/change.lua
--- Returns the places (from 0) of the changes that did not hold and have to be decided again.
+-- Commits a judge's batch, a claimed job or an operator's changes. Safe to replay.
+-- args: changes, and those of include/change.lua; for a batch, input (the stream that has their
+--   entries); for a job with a place at a server, server, fence and report (of its call, if any)
+-- Returns {the places (from 0) of the changes that did not hold, 'opened' or 'closed' if the
+--   server's breaker moved}.
 -- include guard
--- include schedule
--- include document
--- include state
 -- include change
+-- include breaker
 
 -- The bytes are copied here, because a judge may not have been able to load them.
 local function bury(change)
@@ -27,19 +27,27 @@ local function bury(change)
   local id = call('XADD', key.dead, '*', unpack(fields))
   if change.about then
     call('HSET', key.notes .. change.about, 'dead:' .. change.index, id)
-    expire_in(key.notes .. change.about, args.retention)
+    expire_in(key.notes .. change.about, retention())
   end
 end
 
-local function pending(id)
-  local reply = redis.pcall('XPENDING', args.input, JUDGES, id, id, 1)
-  return reply[1] ~= nil
+-- The batch's entries that nobody has settled yet. They lie together in the input, and in order.
+local function unsettled()
+  local first, last, found = args.changes[1], args.changes[#args.changes], {}
+  if not (first and first.entry) then return found end
+  for _, entry in ipairs(redis.pcall('XPENDING', args.input, JUDGES, first.entry, last.entry, 1e6)) do
+    found[entry[1]] = true
+  end
+  return found
 end
 
-local again, doubted, settled = {}, {}, {}
+local moved = args.server and settle(args.server, args.fence, args.report)
+if moved == 'closed' then ring() end
+
+local pending, again, doubted, settled = unsettled(), {}, {}, {}
 for i, change in ipairs(args.changes) do
   local document = change.document or ''
-  if change.entry and not pending(change.entry) then
+  if change.entry and not pending[change.entry] then
     -- Someone else has settled it, perhaps otherwise than the rest of this batch assumes.
     doubted[document] = true
   elseif (change.document and doubted[document]) or not holds(change) then
@@ -60,4 +68,4 @@ if #settled > 0 then
   call('XACK', args.input, JUDGES, unpack(settled))
   call('XDEL', args.input, unpack(settled))
 end
-return again
+return {again, moved or false}

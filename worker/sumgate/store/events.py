@@ -1,0 +1,102 @@
+"""The stream of committed events. Each sink reads it through a consumer group of its own."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from sumgate import jsontext
+from sumgate.store.changes import dead_letter
+from sumgate.store.counting import SEPARATOR, Count
+from sumgate.store.encoding import Damaged, events_in, pack_events
+from sumgate.store.keys import SINK_GROUP_PREFIX
+from sumgate.store.streams import START, Stream, StreamEntry, entries
+
+# All workers read under one name, so that those that end leave no stale consumers in Redis.
+CONSUMER = "shipper"
+# An entry is one commit's events, which can be several hundred.
+PAGE = 10
+
+
+class Parcel(NamedTuple):
+    """Events that a worker has leased for one sink, and the ids of their stream entries."""
+
+    ids: list[str]
+    events: list[dict[str, Any]]
+
+
+class Events(Stream):
+    def take(self, sink: str, wait: float) -> Parcel:
+        return self._parcel(self.read_group(SINK_GROUP_PREFIX + sink, CONSUMER, PAGE, wait))
+
+    def renew(self, sink: str, parcel: Parcel) -> Parcel:
+        """Extends the lease. Returns the events that nobody has shipped or trimmed meanwhile."""
+        claim = ("XCLAIM", self.name, SINK_GROUP_PREFIX + sink, CONSUMER, 0, *parcel.ids)
+        return self._parcel(entries(self._database.call(*claim)))
+
+    def done(self, sink: str, parcel: Parcel) -> None:
+        self.acknowledge(SINK_GROUP_PREFIX + sink, *parcel.ids)
+
+    def count_dropped(self, sink: str, count: int) -> None:
+        field = Count.EVENTS_DROPPED + SEPARATOR + sink
+        self._database.call("HINCRBY", self._keys.counts, field, count)
+
+    def lags(self, now: float) -> dict[str, float | None]:
+        """For each sink, the age of the oldest event that it has not shipped, if there is one."""
+        return {
+            info[b"name"].decode().removeprefix(SINK_GROUP_PREFIX): self._seconds_behind(info, now)
+            for info in self._group_infos()
+            if info[b"name"].startswith(SINK_GROUP_PREFIX.encode())
+        }
+
+    def retained(self) -> Iterator[dict[str, Any] | None]:
+        """Every event that Redis still has, oldest first, and None for each damaged entry."""
+        for entry in self.walk():
+            events = self._events_of(entry, bury=False)
+            yield from [None] if events is None else events
+
+    def rewrite(self, edit: Callable[[dict[str, Any]], dict[str, Any]], *, dry_run: bool) -> int:
+        """Replaces each event by what `edit` returns for it. Returns how many changed."""
+        total = 0
+        for entry in self._walk_with_replacements():
+            events = self._events_of(entry, bury=not dry_run) or []
+            edited = [edit(event) for event in events]
+            changed = sum(old != new for old, new in zip(events, edited, strict=True))
+            if changed and (dry_run or self._move_to_end(entry[0], edited)):
+                total += changed
+        return total
+
+    def _move_to_end(self, entry_id: str, events: list[dict[str, Any]]) -> bool:
+        """Redis can't edit an entry in its place."""
+        lines = pack_events(map(jsontext.dumps, events))
+        add = ("XADD", self.name, "*", "count", len(events), "lines", lines)
+        return self._replace(entry_id, [add, ("HINCRBY", self._keys.meta, "replaced", 1)])
+
+    def _walk_with_replacements(self) -> Iterator[StreamEntry]:
+        """Another rewrite moves entries past the end of our walk, so we go on until none has."""
+        after, before = START, object()
+        while (replaced := self._database.call("HGET", self._keys.meta, "replaced")) != before:
+            before = replaced
+            for entry in self.walk(after):
+                after = entry[0]
+                yield entry
+
+    def _parcel(self, found: list[StreamEntry]) -> Parcel:
+        parcel = Parcel([], [])
+        for entry in found:
+            if (events := self._events_of(entry)) is not None:
+                parcel.ids.append(entry[0])
+                parcel.events.extend(events)
+        return parcel
+
+    def _events_of(self, entry: StreamEntry, *, bury: bool = True) -> list[dict[str, Any]] | None:
+        """None if it is damaged."""
+        entry_id, fields = entry
+        try:
+            return events_in(fields.get(b"lines", b""))
+        except Damaged as damage:
+            if bury:
+                commands = dead_letter(self._keys, entry_id, damage)
+                # By this `forget` knows that the letter may hold text of documents that it does
+                # not name.
+                commands[0] += ["events", entry_id]
+                self._replace(entry_id, commands)
+            return None
