@@ -68,4 +68,4 @@ def test_settings_files_may_come_from_windows(encoding, tmp_path, monkeypatch):
     (tmp_path / ".env").write_text("SUMGATE_LANGUAGE=한국어\r\n", encoding)
     (tmp_path / "sumgate.toml").write_text('shape = "text"\r\n', encoding)
     settings = load_settings()
-    assert (settings.language, settings.shape) == ("ko", "text")
+    assert (settings.language, settings.shape) == ("한국어", "text")

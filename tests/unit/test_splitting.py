@@ -7,7 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sumgate.errors import InvalidChunk, SumgateError
-from sumgate.files.splitting import MAX_DOCUMENT_CHARS, read_document, split_document, split_text
+from sumgate.files.splitting import MAX_DOCUMENT_CHARS, read_document, split_text
+from sumgate.text.chunking import split_document
 
 KOREAN = [
     "도서관은 예전보다 늦게까지 주말마다 문을 연다",
@@ -74,6 +75,7 @@ SAVED = {
     "decomposed": lambda text: unicodedata.normalize("NFD", text).encode(),
     "spaces at line ends": lambda text: text.replace("\n", " \n").encode(),
     "no-break spaces": lambda text: text.replace(" ", "\xa0").encode(),
+    "terminal colours": lambda text: f"\x1b[32m{text}\x1b[0m".encode(),
     "PowerShell": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
 }
 
@@ -83,7 +85,7 @@ def test_a_file_is_cut_in_the_same_places_however_it_was_saved(saved, tmp_path):
     text = "\n\n".join([paragraph("A"), paragraph("B"), " ".join(KOREAN * 3)])
     (tmp_path / "f.txt").write_bytes(SAVED[saved](text))
     chunks = read_document(str(tmp_path / "f.txt"), 300).chunks
-    assert [c.replace("\xa0", " ") for c in chunks] == split_document(text, 300, markdown=False)
+    assert chunks == split_document(text, 300, markdown=False)
 
 
 @pytest.mark.parametrize(

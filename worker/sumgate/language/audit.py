@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Container, Mapping
-from itertools import groupby, pairwise
 
-from sumgate.language import detect, prose, scripts
+from sumgate.language import detect, scripts
 from sumgate.language.field import Fit, Reading, Target, examine, in_han, target_of
 from sumgate.language.names import Source
 from sumgate.language.scripts import HAN, LATIN
@@ -12,7 +11,6 @@ from sumgate.language.settings import LanguageSettings
 from sumgate.models.verdict import EVIDENCE_CHARS, Finding, Reason
 from sumgate.text.measuring import nfc
 
-_LEFT_OVER_WORDS = 5
 _SURELY_READ_CHARS = detect.READ_BYTES // 4
 # Four words in a row that are no names, figures or code.
 _SENTENCE = re.compile(r" [^\sA-Z\d_=/(]{1,25}" * 4 + "(?: |$)")
@@ -71,7 +69,7 @@ def audit(
     for name, text in fields.items():
         if name not in wrong:
             stray = readings[name].stray if name in readings else None
-            if fault := _later_mismatch(text, wanted, context, rules) or stray:
+            if fault := later_mismatch(text, wanted, context, rules) or stray:
                 wrong[name] = fault
     return untold + [
         Finding(
@@ -87,7 +85,7 @@ def audit(
     ]
 
 
-def _later_mismatch(
+def later_mismatch(
     text: str, target: Target, source: Source, rules: LanguageSettings
 ) -> Reading | None:
     """The detector reads only the start of a long field, so the rest is examined in stretches."""
@@ -101,64 +99,6 @@ def _later_mismatch(
             if reading.fit is Fit.MISMATCH:
                 return reading._replace(evidence=stretch)
     return None
-
-
-def stray_words(text: str, target: str, source: str, rules: LanguageSettings) -> str | None:
-    """Those of a text that is not in another language altogether."""
-    stray = examine(text, target_of(target), Source(source), rules).stray
-    return stray.evidence if stray else None
-
-
-def prove(text: str, original: str, target: str, source: str, rules: LanguageSettings) -> bool:
-    """Whether `text`, a translation of `original`, is in the target language."""
-    wanted, context = target_of(target), Source(source)
-    after = examine(text, wanted, context, rules)
-    if after.fit in (Fit.MISMATCH, Fit.UNKNOWN) or _later_mismatch(text, wanted, context, rules):
-        return False
-    if after.fit is Fit.MATCH:
-        left = _left_over(text, original)
-        if _is_untranslated(left, text, wanted):
-            return False
-        enough = sum(not prose.is_capitalised(word) for word in left) >= _LEFT_OVER_WORDS
-        return (
-            not enough
-            or examine(prose.joined(left), wanted, context, rules).fit is not Fit.MISMATCH
-        )
-    before = examine(original, wanted, context, rules)
-    if before.fit is Fit.NO_LANGUAGE and not before.stray:
-        return True
-    # A few words cannot be told by themselves. They pass if they are in the target's script, are
-    # not the original's, and do not lean to its language.
-    words = {word.text.casefold() for word in prose.read(text).written_in(*wanted.scripts)}
-    old = {word.text.casefold() for word in prose.read(original).words}
-    if before.stray:
-        return bool(words)
-    return bool(words - old) and (after.language is None or after.language != before.language)
-
-
-def _left_over(text: str, original: str) -> list[prose.Word]:
-    """The longest stretch of the original's words that a half-done translation still has."""
-    pairs = set(pairwise(word.text for word in prose.read(original).words))
-    shared = groupby(
-        pairwise(word for word in prose.read(text).words if not word.aside),
-        key=lambda pair: (pair[0].text, pair[1].text) in pairs,
-    )
-    longest = max((list(run) for kept, run in shared if kept), key=len, default=[])
-    return [first for first, _ in longest[:1]] + [second for _, second in longest]
-
-
-def _is_untranslated(left: list[prose.Word], text: str, target: Target) -> bool:
-    """In another script than the target's, a few words are enough, unless they are a term."""
-    foreign = [word for word in left if word.script not in target.scripts]
-    ordinary = [word.text for word in foreign if not prose.is_capitalised(word)]
-    if len(ordinary) < 2 or any(word.script != LATIN for word in foreign):
-        return len(ordinary) >= 2
-    grammar = any(word in prose.GRAMMAR for word in ordinary)
-    # A Korean or Japanese sentence ends in its verb, and not in a term.
-    if target.code in ("ko", "ja") and re.search(f"{re.escape(ordinary[-1])}[.!?。]", text[-40:]):
-        return True
-    last = text.rstrip(" .!?。").endswith(ordinary[-1])
-    return grammar and len(ordinary) >= (3 if last else 4)
 
 
 def _goes_with(whole: Reading, reading: Reading, *, is_headline: bool) -> bool:

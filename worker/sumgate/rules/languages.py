@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from sumgate.language.audit import audit, prove, stray_words
+from sumgate.language.audit import audit
+from sumgate.language.translations import prove, stray_words
 from sumgate.models.verdict import Observation, Reason, Severity
 from sumgate.rules.case import Case
 from sumgate.rules.remedies import Remedy

@@ -110,13 +110,14 @@ def load_shape(given: ShapeName) -> Shape:
 def _schema_shape(name: str, source: bytes | type) -> Shape:
     """`source` is a schema's JSON, or a pydantic model."""
     # Imported late: the validator takes 0.1 s to load, and the built-in shapes do not need it.
+    from sumgate.shapes.model_shape import ModelShape
     from sumgate.shapes.schema_shape import SchemaShape
 
     if isinstance(source, type) and not issubclass(source, BaseModel):
         raise SettingsError(f"SUMGATE_SHAPE: {name} is not a subclass of pydantic's BaseModel")
     try:
         if isinstance(source, type):
-            return SchemaShape(source.model_json_schema(), source)
+            return ModelShape(source)
         return SchemaShape(json.loads(decode(source)))
     except (ValueError, TypeError, RuntimeError, NameError) as error:
         problem = str(error).partition("\n")[0]

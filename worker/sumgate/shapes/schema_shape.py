@@ -1,22 +1,15 @@
-"""The shape of a user's JSON Schema or pydantic model."""
+"""The shape of a user's JSON Schema."""
 
 import json
-import math
-from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import dataclass, field
-from functools import reduce
 from itertools import islice
 from typing import Any
 
-from jsonschema_rs import ValidationError as SchemaError
-from jsonschema_rs import ValidationErrorKind
-from pydantic import BaseModel, ValidationError
-
-from sumgate.models.verdict import Finding, Reason
+from sumgate.models.verdict import Finding
 from sumgate.shapes import schema_prompt
-from sumgate.shapes.instances import as_input
-from sumgate.shapes.json_answers import Doubled, text_in
+from sumgate.shapes.json_answers import text_in
+from sumgate.shapes.schema_faults import extra_key, not_plain_json, refused_by
 from sumgate.shapes.schema_tree import (
     Schema,
     SchemaTree,
@@ -34,12 +27,10 @@ from sumgate.text.cleaning import (
     tidy_spaces,
     without_marker,
 )
-from sumgate.text.measuring import excerpt
 from sumgate.text.ordinals import Origin, without_list_numbers
 
 _PROSE = (Role.PROSE, Role.HEADLINE)
 _NO_PROSE = frozenset({"enum", "const", "format", "pattern"})
-_MOST_ADVICE_CHARS = 300
 _MOST_ERRORS = 1000
 
 
@@ -56,14 +47,14 @@ class _Survey:
 
 
 class SchemaShape(JsonShape):
-    """Raises `UnusableSchema`. With a `model`, an answer must also pass its validators."""
+    """Raises `UnusableSchema`."""
 
     kind = "object"
+    fills_defaults = False
+    """A key that an answer lacks gets its default, which says nothing of the source."""
 
-    def __init__(self, schema: Schema, model: type[BaseModel] | None = None) -> None:
-        # pydantic has its own idea of formats, such as a time without a zone.
-        self._tree = tree = SchemaTree(schema, formats=model is None)
-        self._model = model
+    def __init__(self, schema: Schema, *, formats: bool = True) -> None:
+        self._tree = tree = SchemaTree(schema, formats=formats)
         root, *places = schema_prompt.places(tree)
         if "object" not in root.types:
             raise UnusableSchema("#", 'an answer is a JSON object, so "type" must be "object"')
@@ -95,44 +86,13 @@ class SchemaShape(JsonShape):
         return all(key in value for key in self._keys)
 
     def violations(self, value: Any) -> list[Finding]:
-        findings = list(islice(self._refused_by_schema(value), _MOST_ERRORS))
-        findings = findings + self._survey(value).faults or self._refused_by_model(value)
+        findings = list(islice(refused_by(self._tree, value), _MOST_ERRORS))
+        findings = findings + self._survey(value).faults or self._further_faults(value)
         return list({(f.rule, f.field): f for f in findings}.values())[:MOST_VIOLATIONS]
 
-    def written(self, instance: BaseModel) -> str:
-        if not self._model:
-            return super().written(instance)
-        return json.dumps(as_input(instance), ensure_ascii=False)
-
-    def with_defaults(self, value: Any) -> Any:
-        if not self._model:
-            return value
-        try:
-            instance = self._instance(self._model, value)
-            full, given = as_input(instance), as_input(instance, exclude_unset=True)
-        except Exception:
-            return value  # A user's serializer may raise anything, and the answer is still valid.
-        return self._filled(value, full, given, [self._tree.root])
-
-    def _filled(self, value: Any, full: Any, given: Any, start: list[Any]) -> Any:
-        """Only defaults are taken over. What a validator converts has not been judged."""
-        if not isinstance(value, dict | list) or len({type(value), type(full), type(given)}) > 1:
-            return value
-        schemas = self._tree.applying(start, value)
-        if isinstance(value, list):
-            if not len(value) == len(full) == len(given):
-                return value
-            items = enumerate(zip(value, full, given, strict=True))
-            return [self._filled(*three, for_item(schemas, at)) for at, three in items]
-        filled = dict(value)
-        for key, inner in full.items():
-            own = for_key(schemas, key) or []
-            if key in value:
-                filled[key] = self._filled(value[key], inner, given.get(key), own)
-            # pydantic lets a default break the field's own type, as in `owner: str = None`.
-            elif key not in given and any(self._tree.meets(each, inner) for each in own):
-                filled[key] = inner
-        return filled
+    def _further_faults(self, value: Any) -> list[Finding]:
+        """Of a value that meets the schema."""
+        return []
 
     def fields(self, value: Any) -> Fields:
         survey, texts = self._survey(value), strings(value)
@@ -224,7 +184,7 @@ class SchemaShape(JsonShape):
         def visit(value: Any, path: str, start: list[Any], role: Role | None, listed: bool) -> None:
             schemas = self._tree.applying(start, value)
             role = next((Role(s["x-sumgate"]) for s in schemas if "x-sumgate" in s), role)
-            if self._model and any(s.get("default", ...) == value for s in schemas):
+            if self.fills_defaults and any(s.get("default", ...) == value for s in schemas):
                 survey.defaults.add(path)
                 role = Role.SKIP
             survey.in_lists.update([path] if listed else ())
@@ -238,47 +198,15 @@ class SchemaShape(JsonShape):
             elif isinstance(value, dict):
                 for key, inner in value.items():
                     if (own := for_key(schemas, key)) is None:
-                        survey.faults.append(_extra(below(path, key)))
+                        survey.faults.append(extra_key(below(path, key)))
                         continue
                     if not listed and any(key in s.get("required", []) for s in schemas):
                         survey.required.append(below(path, key))
                     visit(inner, below(path, key), own, role, listed)
-            survey.faults += _not_plain_json(value, path)
+            survey.faults += not_plain_json(value, path)
 
         visit(value, "", [self._tree.root], None, False)
         return survey
-
-    def _refused_by_schema(self, value: Any) -> Iterator[Finding]:
-        for keys, error in self._tree.errors(value):
-            path = reduce(below, keys, "")
-            if error:
-                yield from _found(error, path)
-            else:
-                yield _fault("invalid_value", path, "it has none of the forms that are allowed")
-
-    @staticmethod
-    def _instance(model: type[BaseModel], value: Any) -> BaseModel:
-        # By name too, which is how the schema shows a field whose alias is a path.
-        return model.model_validate_json(json.dumps(value), by_name=True)
-
-    def _refused_by_model(self, value: Any) -> list[Finding]:
-        try:
-            if self._model:
-                self._instance(self._model, value)
-        except ValidationError as error:
-            known = dict(parts(value))
-            return [
-                _fault(
-                    "invalid_value",
-                    _path_in(known, each["loc"]),
-                    each["msg"].removeprefix("Value error, "),
-                )
-                for each in error.errors()
-            ]
-        except Exception as error:
-            # pydantic passes on whatever a validator raises that is no ValueError.
-            return [_fault("invalid_value", "", f"a validator raised {type(error).__name__}")]
-        return []
 
 
 def _may_be_text(place: schema_prompt.Place) -> bool:
@@ -286,56 +214,3 @@ def _may_be_text(place: schema_prompt.Place) -> bool:
     free = [s for s in place.schemas if s.get("type") != "null" and s.keys() & _NO_PROSE]
     may_be_string = "string" in place.types or not place.types
     return may_be_string and (bool(marks - {Role.SKIP}) or not (marks or free))
-
-
-def _found(error: SchemaError, around: str) -> Iterator[Finding]:
-    path, kind = reduce(below, error.instance_path, around), error.kind
-    if isinstance(kind, ValidationErrorKind.AnyOf | ValidationErrorKind.OneOfNotValid):
-        # Of "an item or null", what is wrong with the item says more than "it is neither".
-        near = [
-            errors
-            for errors in kind.context
-            if not any(
-                e.kind.name == "type" and e.instance_path == error.instance_path for e in errors
-            )
-        ]
-        for inner in min(near or kind.context, key=len):
-            yield from _found(inner, around)
-    elif isinstance(kind, ValidationErrorKind.Required):
-        yield _fault("missing_key", below(path, kind.property), "it is missing")
-    elif isinstance(
-        kind, ValidationErrorKind.AdditionalProperties | ValidationErrorKind.UnevaluatedProperties
-    ):
-        yield from (_extra(below(path, key)) for key in kind.unexpected)
-    else:
-        yield _fault("wrong_type" if kind.name == "type" else "invalid_value", path, error.message)
-
-
-def _not_plain_json(value: Any, path: str) -> Iterator[Finding]:
-    """What a parser lets through, but could not be published as the model wrote it."""
-    if isinstance(value, Doubled):
-        keys = [key for key, _ in value.pairs]
-        doubled = next(
-            key for key, first in zip(keys, [*value, None], strict=False) if key != first
-        )
-        yield _fault("doubled_key", below(path, doubled), "it stands twice")
-    elif isinstance(value, float) and not math.isfinite(value):
-        yield _fault("invalid_value", path, "the number is too large")
-
-
-def _path_in(known: dict[str, Any], location: tuple[str | int, ...]) -> str:
-    """pydantic's locations also name the members of unions, which are no part of the answer."""
-    path = ""
-    for key in location:
-        path = below(path, key) if below(path, key) in known else path
-    return path
-
-
-def _extra(path: str) -> Finding:
-    return _fault("extra_key", path, "it is no key of the schema")
-
-
-def _fault(rule: str, path: str, problem: str) -> Finding:
-    path = excerpt(path)
-    advice = f"Mend {path or 'the object'}: {problem[:_MOST_ADVICE_CHARS].rstrip('.')}."
-    return Finding(reason=Reason.WRONG_KEYS, rule=rule, field=path or None, advice=advice)
