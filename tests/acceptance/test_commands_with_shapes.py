@@ -30,8 +30,7 @@ HOUSE = """
 [profiles.house]
 checks = ["own_rules:no_prices"]
 max_items = 2
-severity = { retouched = "off" }
-severity = { no_prices = "hold" }
+severity = { retouched = "off", no_prices = "hold" }
 """
 ANSWERS = {"good": [FIRST], "bad": LINES, "mixed": [FIRST, IN_KOREAN]}
 any_shape = pytest.mark.parametrize("shape", SHAPES)

@@ -21,7 +21,7 @@ from sumgate.operations.calibration import flips, survey
 from sumgate.operations.intervals import wilson
 from sumgate.operations.judging import Flip, Line, Row, Unreadable, read_lines
 from sumgate.operations.labels import Labelled
-from sumgate.operations.measures import LOWER_LIMITS, MEANINGS, rejects
+from sumgate.operations.measures import SCALES
 from sumgate.operations.wording import counted
 from sumgate.rules.settings import RuleSettings
 from sumgate.settings.all import Settings
@@ -167,7 +167,8 @@ def _where(row: Row) -> str:
 
 def _measures(rows: list[Row], *, suggest: bool) -> Iterator[RenderableType]:
     for row in rows:
-        yield Text.assemble((row["setting"], "bold"), f"{_where(row)}: {MEANINGS[row['setting']]}")
+        meaning = SCALES[row["setting"]].meaning
+        yield Text.assemble((row["setting"], "bold"), f"{_where(row)}: {meaning}")
         yield _histogram(row)
         if row["suggested"] and suggest:
             yield _suggestion(row)
@@ -185,9 +186,8 @@ def _histogram(row: Row) -> Table:
     counts = list(_COUNTS) if "misses" in row["current"] else ["answers"]
     bins, rows = row["bins"], list[Iterable[object]]()
     most = max(entry["answers"] for entry in bins)
-    passes, fails = ("<", "≥") if rejects(row["setting"], 1, 1) else ("≤", ">")
-    if row["setting"] in LOWER_LIMITS:
-        passes, fails = "≥", "<"
+    fails = SCALES[row["setting"]].rejecting
+    passes = {"≥": "<", ">": "≤", "<": "≥"}[fails]
     for entry in bins:
         limit = entry["limit"]
         if limit == row["current"]["limit"]:

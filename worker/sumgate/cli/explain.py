@@ -15,16 +15,9 @@ from sumgate.cli.terminal import coloured, complain, console, labelled, plain, t
 from sumgate.errors import SumgateError
 from sumgate.files.reading import name_of
 from sumgate.models.verdict import Observation, Reason, Verdict, as_json
-from sumgate.operations.evidence import locate, merged
+from sumgate.operations.evidence import locate, loop_spans, merged, shared_spans
 from sumgate.operations.judging import Line, Unreadable, read_lines
-from sumgate.operations.measures import (
-    MEANINGS,
-    Measure,
-    loop_spans,
-    measure,
-    rejects,
-    shared_spans,
-)
+from sumgate.operations.measures import SCALES, Measure, measure
 from sumgate.operations.wording import joined
 from sumgate.rules.case import Case
 from sumgate.rules.copying import is_short_note
@@ -178,7 +171,7 @@ def _some(rows: Sequence[tuple[str, Text | str]], full: bool) -> Table:
 
 def _measures(measures: Sequence[Measure]) -> Table:
     rows = []
-    for setting, value, limit in measures:
-        mark = Text("✗", "red") if rejects(setting, value, limit) else ""
-        rows.append((setting, f"{round(value, 3):g}", f"{limit:g}", mark, MEANINGS[setting]))
+    for it in measures:
+        mark, meaning = Text("✗" if it.rejects else "", "red"), SCALES[it.setting].meaning
+        rows.append((it.setting, f"{round(it.value, 3):g}", f"{it.limit:g}", mark, meaning))
     return table(["Setting", "Value", "Limit", "", "Measures"], rows)

@@ -31,7 +31,7 @@ from sumgate.errors import SumgateError
 from sumgate.operations import report_words as words
 from sumgate.operations.comparison import Comparison, Side
 from sumgate.operations.event_logs import events_in
-from sumgate.operations.ledger import COMPARABLE, Prices, Scope
+from sumgate.operations.ledger import FIELDS, Prices, Scope
 from sumgate.operations.report import Grouping, Report, build_report
 from sumgate.operations.wording import percent, tally
 from sumgate.settings.load import load_settings
@@ -105,7 +105,7 @@ def report(
 def _comparable(key: str) -> str:
     """Any other name is a metadata key, as it is for --by."""
     key = "run" if key == "run_id" else key.encode(errors="backslashreplace").decode()
-    return key if key in COMPARABLE or key.startswith("metadata.") else f"metadata.{key}"
+    return key if key in FIELDS or key.startswith("metadata.") else f"metadata.{key}"
 
 
 def _time(option: str, text: str | None) -> datetime | None:

@@ -10,15 +10,7 @@ from typing import NamedTuple
 
 from sumgate.operations.judging import Flip, Outcome, Row
 from sumgate.operations.labels import Label, Labelled
-from sumgate.operations.measures import (
-    LOWER_LIMITS,
-    MEANINGS,
-    NEVER,
-    candidates,
-    histogram_limits,
-    measure,
-    rejects,
-)
+from sumgate.operations.measures import SCALES, Scale, measure, without_limits
 from sumgate.operations.scorecard import Scorecard
 from sumgate.profiles import Profile, Profiles
 from sumgate.settings.all import Settings
@@ -40,6 +32,10 @@ class Distribution:
     limit: float
     _seen: Counter[tuple[float, Label, bool]] = field(default_factory=Counter)
 
+    @property
+    def scale(self) -> Scale:
+        return SCALES[self.setting]
+
     def add(self, value: float, label: Label, *, stopped_anyway: bool) -> None:
         self._seen[math.floor(value * 1000 + 1e-9) / 1000, label, stopped_anyway] += 1
 
@@ -52,7 +48,7 @@ class Distribution:
     def errors(self, limit: float) -> Errors:
         false_rejections = misses = 0
         for (value, label, stopped_anyway), count in self._seen.items():
-            if rejects(self.setting, value, limit):
+            if self.scale.rejects(value, limit):
                 false_rejections += count * (label == "good")
             elif not stopped_anyway:
                 misses += count * (label == "bad")
@@ -60,11 +56,11 @@ class Distribution:
 
     def bins(self) -> list[tuple[float | None, Counter[Label]]]:
         """For each limit, the answers that it rejects and the next does not. None: none does."""
-        rows = {self.limit, *histogram_limits(self.setting)}
-        limits = sorted(rows, reverse=self.setting in LOWER_LIMITS)
+        rows = {self.limit, *self.scale.rows}
+        limits = sorted(rows, reverse=self.scale.rejecting == "<")
         counts: list[Counter[Label]] = [Counter() for _ in range(len(limits) + 1)]
         for (value, label, _), count in self._seen.items():
-            counts[sum(rejects(self.setting, value, limit) for limit in limits)][label] += count
+            counts[sum(self.scale.rejects(value, limit) for limit in limits)][label] += count
         return list(zip([None, *limits], counts, strict=True))
 
     def suggestion(self) -> float | None:
@@ -75,7 +71,7 @@ class Distribution:
         labels = self.labels()
         if not labels["good"] or not labels["bad"]:
             return None
-        wrong = {limit: sum(self.errors(limit)) for limit in candidates(self.setting)}
+        wrong = {limit: sum(self.errors(limit)) for limit in self.scale.steps}
         fewest = min(wrong.values())
         if sum(self.errors(self.limit)) <= fewest:
             return self.limit
@@ -114,16 +110,17 @@ def survey(answers: Iterable[Labelled], rate: float | None) -> tuple[list[Row], 
         profile, stopped = answer.submission.profile, False
         if profile.name not in spreads:
             limits = profile.settings
-            spreads[profile.name] = {n: Distribution(n, getattr(limits, n)) for n in MEANINGS}
+            spreads[profile.name] = {n: Distribution(n, getattr(limits, n)) for n in SCALES}
         if answer.label:
             verdict = answer.submission.verdict()
             cards.setdefault(profile.name, Scorecard(profile, rate)).add(answer, verdict)
             stopped = answer.label == "bad" and verdict.reason is not None
-        for setting, value, limit in measure(answer.submission.read()):
-            anyway = stopped and (
-                not rejects(setting, value, limit) or _stopped_without(setting, answer)
-            )
-            spreads[profile.name][setting].add(value, answer.label, stopped_anyway=anyway)
+        for each in measure(answer.submission.read()):
+            anyway = stopped
+            if stopped and each.rejects:
+                lenient = without_limits(profile.rulebook, [each.setting])
+                anyway = answer.judged_by(lenient).reason is not None
+            spreads[profile.name][each.setting].add(each.value, answer.label, stopped_anyway=anyway)
     rows = [
         ({"profile": name} if name else {}) | distribution.row()
         for name, distributions in spreads.items()
@@ -131,14 +128,6 @@ def survey(answers: Iterable[Labelled], rate: float | None) -> tuple[list[Row], 
         if distribution.labels()
     ]
     return rows, [card.row() for card in cards.values()]
-
-
-def _stopped_without(setting: str, answer: Labelled) -> bool:
-    rulebook = answer.submission.profile.rulebook
-    lenient = rulebook.settings.model_copy(
-        update={setting: 0 if setting in LOWER_LIMITS else NEVER}
-    )
-    return answer.judged_by(replace(rulebook, settings=lenient)).reason is not None
 
 
 def flips(

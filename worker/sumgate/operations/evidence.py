@@ -4,7 +4,14 @@ import re
 from collections.abc import Iterable, Mapping
 from itertools import product
 
+import regex
+
 from sumgate.models.verdict import Observation
+from sumgate.rules.copying import shared_stretches
+from sumgate.rules.loops import find_loop
+from sumgate.rules.settings import RuleSettings
+from sumgate.text.compacting import compact
+from sumgate.text.haystack import searchable
 from sumgate.text.measuring import nfc
 
 Span = tuple[int, int]
@@ -39,3 +46,30 @@ def locate(
                 found.setdefault(path, {}).update(dict.fromkeys(places, seen.rule))
                 break
     return found
+
+
+def shared_spans(text: str, other: str, rules: RuleSettings) -> list[Span]:
+    """The stretches of `text` that `other` has too, however they are spaced or cased there."""
+    letters, places = [], []
+    for character in regex.finditer(r"\X", text):
+        for letter in compact(character[0]):
+            letters.append(letter)
+            places.append(character.span())
+    spans: list[Span] = []
+    last = -1
+    size = rules.retouched_stretch_chars
+    for start, end in shared_stretches("".join(letters), searchable(compact(other)), size):
+        first = spans.pop()[0] if start == last else places[start][0]
+        spans.append((first, places[end - 1][1]))
+        last = end
+    return spans
+
+
+def loop_spans(text: str, rules: RuleSettings) -> list[Span]:
+    """The first loop on each line of a text in NFC."""
+    spans, at = [], 0
+    for line in text.splitlines(keepends=True):
+        if loop := find_loop(line.rstrip(), rules):
+            spans.append((at + loop.start, at + loop.end))
+        at += len(line)
+    return spans

@@ -9,6 +9,7 @@ import sqlite3
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import islice
 from typing import Any
 
 from pydantic import AwareDatetime, BaseModel, Field, ValidationError
@@ -37,10 +38,9 @@ CREATE TABLE chunks (
     accepted, first_passed, warnings, unsupported, length, calls, tokens, money,
     PRIMARY KEY (ending, key)
 ) WITHOUT ROWID;
--- generation is 0 unless it is an answer for a chunk. tokens and money are null if not known.
+-- generation is 0 unless it is an answer for a chunk. A column is added for each key.
 CREATE TABLE attempts (
-    time, generation, translated, reason, rule, charged_to, tokens, money, warnings,
-    model, language, profile
+    time, generation, translated, reason, rule, charged_to, tokens, money, warnings
 );
 """
 
@@ -70,6 +70,9 @@ class _Event(BaseModel):
         ge=datetime(2000, 1, 1, tzinfo=UTC), lt=datetime(9000, 1, 1, tzinfo=UTC)
     )
     run_id: str | None = None
+    language: str | None = None
+    profile: str | None = None
+    metadata: dict[Any, Any] = {}
 
 
 class _Ending(_Event):
@@ -98,18 +101,17 @@ class _Step(BaseModel):
     action: Action | None = None
 
 
-class _Labelled(_Event):
-    language: str | None = None
-    profile: str | None = None
-    metadata: dict[Any, Any] = {}
-
-
-class _Attempt(_Step, _Labelled):
+class _Attempt(_Step, _Event):
     pass
 
 
-class _Chunk(_Ending, _Labelled):
+class _Chunk(_Ending):
     attempts: list[_Step] = []
+
+    @property
+    def model(self) -> str | None:
+        """That of its first answer, whichever had to make up for that."""
+        return next((step.model for step in self.attempts if step.kind in ANSWERS), None)
 
 
 _MODELS: dict[str, type[_Event]] = {
@@ -151,13 +153,14 @@ class Scope:
     by: Sequence[str] = ()
     """Metadata keys."""
     compare: Sequence[str] = ()
-    """Each is one of `COMPARABLE`, or `metadata.KEY`."""
+    """Each is one of `FIELDS`, or `metadata.KEY`."""
     runs: Sequence[str] = ()
     since: datetime | None = None
     until: datetime | None = None
 
 
-COMPARABLE = ("model", "profile", "run", "language")
+FIELDS = {"model": "model", "language": "language", "profile": "profile", "run": "run_id"}
+"""What can be compared besides metadata, and its name in an event."""
 
 
 class Ledger:
@@ -166,14 +169,14 @@ class Ledger:
         self.repeated = self.damaged = self.of_other_runs = self.of_other_times = 0
         self.cached_tokens = self.reasoning_tokens = 0
         self.metadata_keys: set[str] = set()
-        self.keys_found: set[str] = set()
-        self.has_profiles = False
+        self.keys_found = {"model", "language"}
         # Histories take long to read, and only a comparison needs them.
         self._models = _MODELS | ({"chunk_finished": _Chunk} if scope.compare else {})
         # An empty name is a file that SQLite deletes as soon as it has opened it.
         self.database = sqlite3.connect("")
         self.database.executescript(_TABLES)
-        self.columns = {key: f"value{n}" for n, key in enumerate(scope.by)}
+        keys = ["model", "language", "profile", *(f"metadata.{key}" for key in scope.by)]
+        self.columns = {key: f"value{n}" for n, key in enumerate(keys)}
         for column in self.columns.values():
             self.database.execute(f"ALTER TABLE attempts ADD {column}")
 
@@ -207,7 +210,7 @@ class Ledger:
             if isinstance(event, _Chunk):
                 figures = (ascii(event.document_id), *self._figures(event))
                 for key in scope.compare:
-                    self._insert("chunks", number, key, _side(event, key), *figures)
+                    self._insert("chunks", number, key, _value(event, key), *figures)
         elif isinstance(event, _Attempt) and not outage:
             self._insert("attempts", time, *self._row(event))
             for warning in event.warnings:
@@ -239,7 +242,13 @@ class Ledger:
         )
 
     def _row(self, attempt: _Attempt) -> tuple[object, ...]:
-        self.has_profiles |= attempt.profile is not None
+        self.keys_found.update(
+            f"metadata.{key}" for key in self.scope.by if key in attempt.metadata
+        )
+        if attempt.profile is not None:
+            self.keys_found.add("profile")
+        if len(self.metadata_keys) < _KEYS_REMEMBERED:
+            self.metadata_keys.update(map(_label, islice(attempt.metadata, _KEYS_REMEMBERED)))
         if attempt.usage:
             self.cached_tokens += attempt.usage.cached_tokens
             self.reasoning_tokens += attempt.usage.reasoning_tokens
@@ -253,10 +262,7 @@ class Ledger:
             _charged_to(attempt),
             *self._spent(attempt),
             len(attempt.warnings),
-            _label(attempt.model),
-            _label(attempt.language),
-            _label(attempt.profile),
-            *self._values(attempt),
+            *(_value(attempt, key) for key in self.columns),
         )
 
     def _spent(self, attempt: _Step) -> tuple[int | None, float | None]:
@@ -266,22 +272,13 @@ class Ledger:
         # A call that failed and reported nothing was not billed.
         return (0, 0) if attempt.reason is Reason.MODEL_FAILED else (None, None)
 
-    def _values(self, attempt: _Attempt) -> list[str]:
-        for key in attempt.metadata:
-            if len(self.metadata_keys) < _KEYS_REMEMBERED:
-                self.metadata_keys.add(_label(key))
-        self.keys_found.update(key for key in self.columns if key in attempt.metadata)
-        own = attempt.purpose == "summary"
-        return [_label(attempt.metadata.get(key)) if own else TITLES for key in self.columns]
 
-
-def _side(chunk: _Chunk, key: str) -> str:
-    """A chunk belongs to the model of its first answer, whichever had to make up for that."""
-    if key not in COMPARABLE:
-        return _label(chunk.metadata.get(key.removeprefix("metadata.")))
-    model = next((step.model for step in chunk.attempts if step.kind in ANSWERS), None)
-    values = (model, chunk.profile, chunk.run_id, chunk.language)
-    return _label(values[COMPARABLE.index(key)])
+def _value(event: _Attempt | _Chunk, key: str) -> str:
+    if key in FIELDS:
+        return _label(getattr(event, FIELDS[key]))
+    if isinstance(event, _Attempt) and event.purpose != "summary":
+        return TITLES
+    return _label(event.metadata.get(key.removeprefix("metadata.")))
 
 
 def _total(amounts: Sequence[float | None]) -> float | None:

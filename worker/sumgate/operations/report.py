@@ -128,9 +128,7 @@ def _report(ledger: Ledger) -> Report:
     period, periods = _over_time(ledger, start, end)
     unit, reasons = _rank_reasons(ledger)
     [unknown] = ask("SELECT count(*) FROM attempts WHERE tokens IS NULL").fetchone()
-    columns = [("model", "model"), ("language", "language")]
-    columns += [("profile", "profile")] if ledger.has_profiles else []
-    columns += [(f"metadata.{k}", c) for k, c in ledger.columns.items() if k in ledger.keys_found]
+    columns = [(key, c) for key, c in ledger.columns.items() if key in ledger.keys_found]
     warnings = "SELECT rule, count(*) FROM warnings GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT ?"
     rates = ask(
         "SELECT min(generation, ?), count(*), sum(reason IS NULL) FROM attempts"
@@ -192,19 +190,20 @@ def _notes_on_cost(ledger: Ledger, unit: str, unknown: int) -> Iterator[str]:
             f"{unknown:,} of {attempts:,} attempts came without usage. "
             f"Tokens and money leave them out; the ranking {ranking}."
         )
-    unpriced = "SELECT DISTINCT model FROM attempts WHERE tokens AND money IS NULL LIMIT 5"
+    column = ledger.columns["model"]
+    unpriced = f"SELECT DISTINCT {column} FROM attempts WHERE tokens AND money IS NULL LIMIT 5"
     if ledger.prices.by_model and (models := [model for (model,) in ask(unpriced)]):
         yield f"Money leaves out models that have no price: {', '.join(models)}."
 
 
 def _notes_on_input(ledger: Ledger, names: dict[str, int]) -> Iterator[str]:
     present = ", ".join(sorted(ledger.metadata_keys))
-    for key in (key for key in ledger.columns if key not in ledger.keys_found):
+    for key in (key for key in ledger.scope.by if f"metadata.{key}" not in ledger.keys_found):
         yield (
             f"No event has the metadata key {key}. Events hold only the keys that the "
             f"worker's SUMGATE_LOG_METADATA lists; these have {present or 'none'}."
         )
-    if present and not ledger.columns and not ledger.scope.compare:
+    if present and not ledger.scope.by and not ledger.scope.compare:
         yield f"--by KEY compares the values of a metadata key: {present}."
     if "attempt_recorded" not in names:
         yield "Pass rates and costs come from attempt_recorded events, and there is none."

@@ -52,8 +52,7 @@ def span(report: Report) -> str:
 
 def period(report: Report) -> str:
     size, unit = next(pair for pair in _UNITS if report.period_seconds % pair[0] == 0)
-    count = report.period_seconds // size
-    return unit if count == 1 else f"{count} {unit}s"
+    return counted(report.period_seconds // size, unit).removeprefix("1 ")
 
 
 def clock(report: Report, start: str) -> str:

@@ -1,20 +1,19 @@
-"""The part of `calibrate` that needs labels: each rule's record, and settings for a rate."""
+"""What each rule does to labelled answers, and the settings for a rate of false alarms."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from zlib import crc32
 
-from sumgate.models.verdict import Verdict
+from sumgate.models.verdict import Action, Verdict
 from sumgate.operations import tuning
 from sumgate.operations.judging import Row
 from sumgate.operations.labels import Labelled
-from sumgate.operations.measures import measure
-from sumgate.operations.tuning import UNSUPPORTED, Choice, Example
+from sumgate.operations.measures import measure, without_limits
+from sumgate.operations.tuning import STOPPING, UNSUPPORTED, Choice, Example
 from sumgate.profiles import Profile
 from sumgate.rules.rulebook import Rulebook
 from sumgate.rules.settings import RuleSettings
-from sumgate.rules.table import RULES
 
 _BAD_NEEDED = 10
 
@@ -82,14 +81,15 @@ class Scorecard:
         }
 
     def _examples(self) -> Iterator[Example]:
-        lenient = tuning.without_limits(self._profile.rulebook)
+        rulebook = self._profile.rulebook
+        lenient = without_limits(rulebook, tuning.stopping_limits(rulebook))
         for each in self._kept:
             verdict = each.judged_by(lenient)
             yield Example(
                 each.label == "good",
                 # Answers to one source are alike, so they are left out together.
                 crc32(each.submission.chunk.source.encode(errors="replace")) % tuning.FOLDS,
-                frozenset(tuning.stopped_by(verdict, lenient) | _remarks(each, verdict)),
+                frozenset(_rejecting(verdict, lenient) | _remarks(each, verdict)),
                 {setting: value for setting, value, _ in measure(each.submission.read())},
                 each.score,
             )
@@ -101,12 +101,21 @@ def _remarks(answer: Labelled, verdict: Verdict) -> set[str]:
 
 
 def _stopping(answer: Labelled, verdict: Verdict, rulebook: Rulebook) -> set[str]:
-    rules = tuning.stopped_by(verdict, rulebook)
-    if answer.score is not None:
-        limit = tuning.verifier_limit(rulebook)
-        if answer.score < getattr(rulebook.settings, limit) if limit else UNSUPPORTED not in RULES:
-            rules.add(UNSUPPORTED)
+    """The rules that stop the answer, the verifier's by its recorded score included."""
+    rules = _rejecting(verdict, rulebook)
+    doubted = answer.score is not None and answer.score < rulebook.settings.verify_threshold
+    if doubted and rulebook.severity(UNSUPPORTED) in STOPPING:
+        rules.add(UNSUPPORTED)
     return rules
+
+
+def _rejecting(verdict: Verdict, rulebook: Rulebook) -> set[str]:
+    # A translated answer is kept, so it is neither caught nor refused.
+    if verdict.action not in (Action.REGENERATE, Action.HOLD):
+        return set()
+    # Findings also tell of what was mended, which stops an answer only if nothing is left.
+    rules = {f.rule for f in verdict.findings if rulebook.severity(f.rule) in STOPPING}
+    return rules or {f.rule for f in verdict.findings if f.reason is verdict.reason}
 
 
 def _settings(choice: Choice, rulebook: Rulebook) -> Row:

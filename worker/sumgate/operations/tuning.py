@@ -1,15 +1,13 @@
-"""What each rule does to answers that a person has labelled, and the settings that suit them."""
+"""The search for the settings that suit answers which a person has labelled."""
 
 import math
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
 from functools import reduce
 from operator import or_
 from typing import Any, NamedTuple
 
-from sumgate.models.verdict import Action, Severity, Verdict
-from sumgate.operations.measures import LOWER_LIMITS, MEANINGS, NEVER, candidates, rejects
+from sumgate.models.verdict import Severity
+from sumgate.operations.measures import SCALES
 from sumgate.rules.rulebook import Rulebook
 from sumgate.rules.table import READING, RULES
 
@@ -20,7 +18,7 @@ FOLDS = 5
 # A stricter setting must catch this many more, or it would be fitted to single answers.
 LEAST_GAIN = 3
 
-_STOPPING = (Severity.REGENERATE, Severity.HOLD)
+STOPPING = (Severity.REGENERATE, Severity.HOLD)
 
 
 class Example(NamedTuple):
@@ -39,36 +37,11 @@ class Tally(NamedTuple):
     refused: int
 
 
-@dataclass(frozen=True)
-class Choice:
+class Choice(NamedTuple):
     limits: dict[str, float]
     severity: dict[str, Severity]
     unseen: Tally
     """Each fold's answers, under the settings that the other folds would have led to."""
-
-
-def stops(verdict: Verdict) -> bool:
-    """A translated answer is kept, so it is neither caught nor refused."""
-    return verdict.action in (Action.REGENERATE, Action.HOLD)
-
-
-def stopped_by(verdict: Verdict, rulebook: Rulebook) -> set[str]:
-    """Findings also tell of what was mended, which stops an answer only if nothing is left."""
-    if not stops(verdict):
-        return set()
-    rules = {f.rule for f in verdict.findings if rulebook.severity(f.rule) in _STOPPING}
-    return rules or {f.rule for f in verdict.findings if f.reason is verdict.reason}
-
-
-def without_limits(rulebook: Rulebook) -> Rulebook:
-    limits = {name: 0 if name in LOWER_LIMITS else NEVER for name in _limits(rulebook)}
-    return replace(rulebook, settings=rulebook.settings.model_copy(update=limits))
-
-
-def verifier_limit(rulebook: Rulebook) -> str | None:
-    """The name of the verifier's threshold, if what lies under it is stopped."""
-    rule = RULES.get(UNSUPPORTED)
-    return rule.thresholds[0] if rule and rulebook.severity(rule.name) in _STOPPING else None
 
 
 def good_needed(rate: float) -> int:
@@ -109,29 +82,30 @@ def _bits(members: Iterator[bool]) -> int:
     return sum(1 << place for place, member in enumerate(members) if member)
 
 
-def _limits(rulebook: Rulebook) -> list[str]:
+def stopping_limits(rulebook: Rulebook) -> list[str]:
     """The thresholds that can stop an answer."""
-    stopping = [rule for rule in RULES.values() if rulebook.severity(rule.name) in _STOPPING]
-    return [name for name in MEANINGS if any(name in rule.thresholds for rule in stopping)]
+    stopping = [rule for rule in RULES.values() if rulebook.severity(rule.name) in STOPPING]
+    return [name for name in SCALES if any(name in rule.thresholds for rule in stopping)]
 
 
 def _knobs(examples: Sequence[Example], rulebook: Rulebook) -> tuple[int, _Knobs]:
     """The examples that are stopped whatever the settings, and what can be set."""
     knobs: _Knobs = {}
-    for name in _limits(rulebook):
+    for name in stopping_limits(rulebook):
         knobs["limit", name] = {
             limit: _bits(
-                name in each.values and rejects(name, each.values[name], limit) for each in examples
+                name in each.values and SCALES[name].rejects(each.values[name], limit)
+                for each in examples
             )
-            for limit in _nearest_first(getattr(rulebook.settings, name), candidates(name))
+            for limit in _nearest_first(getattr(rulebook.settings, name), SCALES[name].steps)
         }
-    rules = Counter(rule for each in examples for rule in each.rules)
-    if rules[UNSUPPORTED] and (setting := verifier_limit(rulebook)):
-        del rules[UNSUPPORTED]
-        now = getattr(rulebook.settings, setting)
+    rules = {rule for each in examples for rule in each.rules}
+    if UNSUPPORTED in rules and rulebook.severity(UNSUPPORTED) in STOPPING:
+        rules.remove(UNSUPPORTED)
+        now = rulebook.settings.verify_threshold
         # Scores above the threshold were not recorded, so it can only be lowered.
         lower = [n / 100 for n in range(1, 100) if n / 100 < now]
-        knobs["limit", setting] = {
+        knobs["limit", "verify_threshold"] = {
             limit: _bits(each.score is not None and each.score < limit for each in examples)
             for limit in _nearest_first(now, lower)
         }
@@ -142,7 +116,7 @@ def _knobs(examples: Sequence[Example], rulebook: Rulebook) -> tuple[int, _Knobs
         severity = rulebook.severity(rule) if known else None
         if severity is Severity.WARN:
             knobs["severity", rule] = {severity: 0, Severity.HOLD: fired}
-        elif severity in _STOPPING and RULES.get(rule) not in READING:
+        elif severity in STOPPING and RULES.get(rule) not in READING:
             knobs["severity", rule] = {severity: fired, Severity.WARN: 0}
         elif severity is not Severity.OFF:
             fixed |= fired
