@@ -5,7 +5,7 @@ import math
 import re
 import shutil
 import subprocess
-from contextlib import suppress
+from contextlib import closing, suppress
 from urllib.parse import urlencode
 from urllib.request import urlopen
 
@@ -14,7 +14,9 @@ import yaml
 
 from sumgate.local.cache import find_or_fetch
 from sumgate.local.processes import running
-from sumgate.operations.metrics import METRICS
+from sumgate.operations.metrics import FleetCollector
+from sumgate.settings.all import Settings
+from sumgate.store.store import Store
 from support.machine import ROOT, system_program
 from support.mixed_run import mixed_run
 from support.monitoring import exporter_of
@@ -57,9 +59,12 @@ def test_no_alert_about_quality_is_critical():
     assert {labels["severity"] for labels in quality} == {"info", "warning"}
 
 
-def test_every_metric_is_documented():
+def test_every_metric_is_documented(pipeline):
     documented = re.findall(r"^\| `sumgate_(\w+)", (ROOT / "docs/monitoring.md").read_text(), re.M)
-    assert sorted(documented) == sorted(METRICS)
+    with closing(Store(Settings(**pipeline.settings))) as store:
+        families = list(FleetCollector(store).collect())
+    served = [each.name + ("_total" if each.type == "counter" else "") for each in families]
+    assert sorted(f"sumgate_{name}" for name in documented) == sorted(served)
 
 
 @pytest.mark.downloads

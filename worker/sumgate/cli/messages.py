@@ -117,9 +117,6 @@ def dead(
     `export` prints each message on one line, to be mended and given to `sumgate submit`. With
     --json it keeps every byte, and the error.
     """
-    for name in ids or ():
-        if not re.fullmatch(r"[0-9]{1,19}-[0-9]{1,19}", name):
-            raise SumgateError(f'ID: "{name}" is not a dead letter\'s id, such as 1767225600000-0')
     if task is Task.PURGE and bool(ids) == everything:
         raise SumgateError("purge takes either the ids of dead letters or --all")
     store = open_store()

@@ -24,7 +24,7 @@ from sumgate.language.tags import resolve
 from sumgate.logs import configure_logging
 from sumgate.models.work import Queue
 from sumgate.operations.diagnosis import examine
-from sumgate.operations.fleet import keeps_dying, redis_trouble, server_troubles
+from sumgate.operations.fleet import health_of
 from sumgate.operations.metrics import FleetCollector
 from sumgate.profiles import Profiles
 from sumgate.runtime import starting, supervisor
@@ -68,24 +68,16 @@ def worker(
 
 def health() -> None:
     """Exit with 0 if a worker on this host is alive and in touch with Redis, else with 1."""
-    store, host = Store(load_settings()), socket.gethostname()
+    store = Store(load_settings())
     try:
-        fleet = store.fleet.overview()
+        queues, troubles = health_of(store, socket.gethostname())
     except StoreError as error:
-        complain(str(error))
-        raise typer.Exit(1) from None
-    here = [pool for pool in fleet.workers if pool.host == host]
-    failing = [pool for pool in fleet.failing if pool.host == host]
-    # A full Redis or a server's trouble is named, but fails no worker: a restart would not help.
-    troubles = [redis_trouble(fleet.redis), *map(keeps_dying, failing), *server_troubles(fleet)]
-    for problem in filter(None, troubles):
-        complain(problem)
-    if fleet.redis.stops_workers or failing:
+        queues, troubles = [], [str(error)]
+    for trouble in troubles:
+        complain(trouble)
+    if not queues:
         raise typer.Exit(1)
-    if not here:
-        complain("no worker on this host has been heard of lately")
-        raise typer.Exit(1)
-    print("healthy:", ", ".join(sorted({queue for w in here for queue in w.queues})))
+    print("healthy:", ", ".join(queues))
 
 
 def metrics(

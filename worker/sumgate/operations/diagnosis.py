@@ -1,10 +1,8 @@
-"""The checks of `sumgate doctor`: it tries Redis, the workers, the models and the translators."""
+"""The checks of `sumgate doctor`: it tries the models, the translators and the verifier."""
 
 import json
 from collections.abc import Iterator
-from contextlib import closing
-from dataclasses import dataclass, replace
-from enum import StrEnum
+from dataclasses import replace
 from itertools import chain
 
 from sumgate.backends.chat import ChatGenerator
@@ -25,10 +23,7 @@ from sumgate.models.calls import (
 )
 from sumgate.models.lenient import Finish, finish_of
 from sumgate.models.verdict import Action
-from sumgate.models.work import Queue
-from sumgate.operations.differences import differences
-from sumgate.operations.fleet import keeps_dying
-from sumgate.operations.wording import size
+from sumgate.operations.fleet_checks import Check, Status, check_redis
 from sumgate.profiles import Profile, Profiles
 from sumgate.rules.case import Task
 from sumgate.rules.rulebook import Rulebook
@@ -36,8 +31,6 @@ from sumgate.rules.settings import RuleSettings
 from sumgate.rules.verdicts import Translated, judge
 from sumgate.settings.all import Settings
 from sumgate.shapes.bullets import BULLETS
-from sumgate.store.server import NEARLY_FULL, Condition
-from sumgate.store.store import Store
 
 ENGLISH = "The library will close for 14 days in the summer, because the roof must be repaired."
 KOREAN = "도서관은 지붕을 수리해야 해서 여름에 14일 동안 문을 닫습니다."
@@ -78,85 +71,16 @@ _FIXES = {
 }
 
 
-class Status(StrEnum):
-    OK = "ok"
-    WARN = "warn"
-    FAIL = "fail"
-
-
-@dataclass(frozen=True)
-class Check:
-    """One line of the doctor's report."""
-
-    check: str
-    status: Status
-    found: str
-    fix: str | None = None
-
-
 def examine(settings: Settings, *, source: str | None, target: str | None) -> Iterator[Check]:
     """Runs every check, also after one has failed. The translator is tried on `source`."""
     try:
-        yield from _check_redis(settings)
+        yield from check_redis(settings)
     except SumgateError as error:
         yield Check("redis", Status.FAIL, str(error))
     try:
         yield from _check_profiles(settings, source, target)
     except SumgateError as error:
         yield Check("settings", Status.FAIL, str(error))
-
-
-def _check_redis(settings: Settings) -> Iterator[Check]:
-    with closing(Store(settings)) as store:
-        redis = store.server.condition()
-        if redis.refusal:
-            yield Check("redis", Status.FAIL, *_found_and_fix(str(redis.refusal)))
-        if redis.stops_workers:
-            return
-        found = store.server.problems()
-        store.server.check_format()
-        for problem in found:
-            status = Status.FAIL if problem.fatal else Status.WARN
-            yield Check("redis", status, problem.found, problem.fix)
-        if not (found or redis.refusal):
-            yield Check("redis", Status.OK, "version, persistence and eviction are right")
-        if redis.used:
-            yield _check_memory(redis)
-        yield from _check_workers(store, settings)
-
-
-def _check_memory(redis: Condition) -> Check:
-    limit = redis.limit or redis.machine
-    whose = "maxmemory" if redis.limit else "the machine's memory, with no maxmemory"
-    found = f"{size(redis.used)} of {size(limit)} ({whose})" if limit else size(redis.used)
-    if redis.share < NEARLY_FULL and not 0 < NEARLY_FULL * limit <= redis.used:
-        return Check("memory", Status.OK, found)
-    fix = "give Redis more memory, or lower SUMGATE_RETENTION_SECONDS"
-    return Check("memory", Status.WARN, found, fix)
-
-
-def _check_workers(store: Store, settings: Settings) -> Iterator[Check]:
-    for name, found, fix in differences(store):
-        yield Check(name, Status.WARN, found, fix)
-    workers, failing = store.fleet.workers(), store.fleet.workers(failing=True)
-    served = {queue for worker in workers for queue in worker.queues}
-    served |= set() if settings.has_verifier else {Queue.VERIFY}
-    if failing:
-        for pool in failing:
-            yield Check("workers", Status.FAIL, *_found_and_fix(keeps_dying(pool)))
-    elif not workers:
-        found = f"none is alive in the namespace {settings.namespace}"
-        yield Check("workers", Status.WARN, found, "start one with `sumgate worker`")
-    elif unserved := ",".join(queue for queue in Queue if queue not in served):
-        fix = f"start `sumgate worker --queues {unserved}`"
-        yield Check("workers", Status.WARN, f"no worker takes {unserved}", fix)
-    else:
-        yield Check("workers", Status.OK, f"{len(workers)} alive, and every queue is taken")
-
-
-def _found_and_fix(problem: str) -> tuple[str, str | None]:
-    found, _, fix = problem.partition("; ")
-    return found, fix or None
 
 
 def _check_profiles(settings: Settings, source: str | None, target: str | None) -> Iterator[Check]:

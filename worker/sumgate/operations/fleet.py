@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter, deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from typing import Any
 
@@ -59,10 +59,10 @@ def describe(earlier: Overview, now: Overview, settings: WorkerSettings) -> dict
     seconds = max(now.time - earlier.time, 0.001)
 
     def rate(count: Count) -> float:
-        added = _totals(now, count).total() - _totals(earlier, count).total()
+        added = totals(now.counts, count).total() - totals(earlier.counts, count).total()
         return round(max(added, 0) / seconds, 1)
 
-    chunks, documents = _totals(now, Count.CHUNKS), _totals(now, Count.DOCUMENTS)
+    chunks, documents = totals(now.counts, Count.CHUNKS), totals(now.counts, Count.DOCUMENTS)
     return {
         "namespace": settings.namespace,
         "problems": [*problems(now, settings), *_overdue(now.overdue)],
@@ -80,8 +80,8 @@ def describe(earlier: Overview, now: Overview, settings: WorkerSettings) -> dict
             "documents": rate(Count.DOCUMENTS),
             "over_seconds": round(seconds, 1),
         },
-        "chunks": {status.value: chunks[status] for status in ChunkStatus},
-        "documents": {status.value: documents[status] for status in DocumentStatus},
+        "chunks": {status.value: chunks[(status,)] for status in ChunkStatus},
+        "documents": {status.value: documents[(status,)] for status in DocumentStatus},
         "reasons": dict(_rejections(now).most_common()),
         "duplicates": now.counts.get(Count.DUPLICATES, 0),
         "dead_letters": now.dead_letters,
@@ -102,8 +102,7 @@ def describe(earlier: Overview, now: Overview, settings: WorkerSettings) -> dict
 
 def problems(fleet: Overview, settings: WorkerSettings) -> Iterator[str]:
     """A sentence for each thing that stops work, with what to do about it."""
-    if trouble := redis_trouble(fleet.redis):
-        yield trouble
+    yield from _redis_troubles(fleet.redis)
     yield from map(keeps_dying, fleet.failing)
     # A Redis that takes no writes takes no heartbeats, so it says nothing of the workers.
     if not (fleet.workers or fleet.failing or fleet.redis.stops_workers):
@@ -118,12 +117,26 @@ def problems(fleet: Overview, settings: WorkerSettings) -> Iterator[str]:
             yield "more than SUMGATE_MAX_UNREAD results are overdue, which holds up intake"
         else:
             yield f'group "{group}" of {stream} is behind and holds up intake; see `sumgate groups`'
-    yield from server_troubles(fleet)
+    yield from _server_troubles(fleet)
     if 0 < settings.max_tokens_per_day <= fleet.tokens_today:
         yield "SUMGATE_MAX_TOKENS_PER_DAY is spent; calls to the model wait for 00:00 UTC"
 
 
-def server_troubles(fleet: Overview) -> Iterator[str]:
+def health_of(store: Store, host: str) -> tuple[list[str], list[str]]:
+    """The queues that a host's workers serve, or none if they are not healthy; and the troubles."""
+    fleet = store.fleet.overview()
+    queues = sorted({queue for pool in fleet.workers if pool.host == host for queue in pool.queues})
+    failing = [keeps_dying(pool) for pool in fleet.failing if pool.host == host]
+    # A full Redis or a server's trouble is named, but fails no worker: a restart would not help.
+    troubles = [*_redis_troubles(fleet.redis), *failing, *_server_troubles(fleet)]
+    if fleet.redis.stops_workers or failing:
+        return [], troubles
+    if not queues:
+        troubles.append("no worker on this host has been heard of lately")
+    return queues, troubles
+
+
+def _server_troubles(fleet: Overview) -> Iterator[str]:
     for name, breaker in fleet.breakers.items():
         if breaker.state is not BreakerState.CLOSED:
             yield _why_no_calls(name, breaker)
@@ -146,16 +159,15 @@ def _overdue(overdue: Overdue) -> Iterator[str]:
         yield "dead letters are overdue; see `sumgate dead`, and then purge them"
 
 
-def redis_trouble(redis: Condition) -> str | None:
+def _redis_troubles(redis: Condition) -> Iterator[str]:
     """Why Redis takes no new work, or soon will not."""
     if redis.refusal:
-        return str(redis.refusal)
-    if redis.share < NEARLY_FULL:
-        return None
-    return (
-        f"Redis is nearly full, with {size(redis.used)} of {size(redis.limit)}, and will then"
-        " refuse new work; raise maxmemory, or lower SUMGATE_RETENTION_SECONDS"
-    )
+        yield str(redis.refusal)
+    elif redis.share >= NEARLY_FULL:
+        yield (
+            f"Redis is nearly full, with {size(redis.used)} of {size(redis.limit)}, and will then"
+            " refuse new work; raise maxmemory, or lower SUMGATE_RETENTION_SECONDS"
+        )
 
 
 def keeps_dying(pool: WorkerInfo) -> str:
@@ -210,19 +222,17 @@ def _why_no_calls(name: str, breaker: BreakerView) -> str:
     return f"the {name} is down ({breaker.failure}); work waits, and resumes by itself"
 
 
-def _totals(fleet: Overview, count: Count) -> Counter[str]:
-    """One count's totals, keyed by their labels, such as the chunks by status."""
-    prefix = count + SEPARATOR
-    return Counter(
-        {f.removeprefix(prefix): n for f, n in fleet.counts.items() if f.startswith(prefix)}
-    )
+def totals(counts: Mapping[str, int], count: Count, labels: int = 1) -> Counter[tuple[str, ...]]:
+    """One count's totals by the values of its labels, such as the chunks by status."""
+    # A model's or a sink's name comes last, and may hold the separator.
+    fields = ((field.split(SEPARATOR, labels), total) for field, total in counts.items())
+    return Counter({tuple(values): total for (name, *values), total in fields if name == count})
 
 
 def _rejections(fleet: Overview) -> Counter[str]:
     """Attempts by the reason for their rejection. Outages say nothing about the summaries."""
     reasons: Counter[str] = Counter()
-    for labels, count in _totals(fleet, Count.ATTEMPTS).items():
-        kind, _, reason = labels.partition(SEPARATOR)
+    for (kind, reason), count in totals(fleet.counts, Count.ATTEMPTS, 2).items():
         if kind != AttemptKind.OUTAGE and reason != "none":
             reasons[reason] += count
     return reasons

@@ -1,6 +1,7 @@
 """What is stored, as the rows that `sumgate show`, `export` and `dead` print."""
 
 import base64
+import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import starmap
@@ -161,6 +162,8 @@ def purge_dead_letters(store: Store, ids: list[str] | None) -> int:
 
 def _named_entries(dead: Stream, ids: list[str]) -> Iterator[StreamEntry]:
     for name in ids:
+        if not re.fullmatch(r"[0-9]{1,19}-[0-9]{1,19}", name):
+            raise SumgateError(f'ID: "{name}" is not a dead letter\'s id, such as 1767225600000-0')
         if not dead.get(name):
             raise SumgateError(f"there is no dead letter {name}")
     return filter(None, map(dead.get, ids))

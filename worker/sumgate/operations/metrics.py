@@ -1,8 +1,8 @@
 """The Prometheus metrics. Redis holds all their figures, so restarting the exporter loses none."""
 
-from collections.abc import Iterator, Mapping
-from functools import partial
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import accumulate, product
+from typing import Any
 
 from prometheus_client.core import (
     CounterMetricFamily,
@@ -16,78 +16,19 @@ from sumgate.errors import RedisOutage, StoreError, StoreUnavailable
 from sumgate.models.records import AttemptKind, ChunkStatus, DocumentStatus
 from sumgate.models.verdict import Reason, Severity
 from sumgate.models.work import Queue
+from sumgate.operations.fleet import totals
 from sumgate.rules.table import RULES
 from sumgate.runtime.background import log_unavailable
-from sumgate.store.counting import SECONDS_BUCKETS, SEPARATOR, Count, by_profile
+from sumgate.store.counting import SECONDS_BUCKETS, Count, by_profile
 from sumgate.store.overview import BreakerState, Overview
 from sumgate.store.store import Store
 
+Counts = Mapping[str, int]
 Labels = tuple[str, ...]
-Series = Mapping[Labels, float]
 
 _WARNING_RULES = [rule.name for rule in RULES.values() if rule.severity is Severity.WARN]
 # `redis_up` says that it is unreachable.
 _REFUSALS = [cause for cause in RedisOutage if cause is not RedisOutage.UNREACHABLE]
-
-# Every metric, less its prefix `sumgate_`: its labels and its meaning.
-METRICS: dict[str, tuple[tuple[str, ...], str]] = {
-    # Quality.
-    "chunks_total": (("status", "profile"), "Chunk records published."),
-    "documents_total": (("status", "profile"), "Document records published."),
-    "attempts_total": (
-        ("kind", "reason", "profile"),
-        "Entries of histories. A pass has the reason none.",
-    ),
-    "first_attempts_total": (
-        ("result", "model", "profile"),
-        "Chunks' first answers, by pass or reject.",
-    ),
-    "warnings_total": (("rule", "profile"), "Warnings on answers and translations."),
-    "tokens_total": (
-        ("type", "model", "profile"),
-        "Prompt and completion tokens, producers' included.",
-    ),
-    "cached_tokens_total": (
-        ("model", "profile"),
-        "Prompt tokens that a provider read from its cache.",
-    ),
-    "reasoning_tokens_total": (("model", "profile"), "Tokens that went on reasoning."),
-    "chunks_parked": ((), "Failed and held chunks that can still be retried."),
-    "chunks_held": ((), "Chunks that wait for a review."),
-    "held_oldest_seconds": ((), "How long the oldest of them has waited."),
-    # Infrastructure.
-    "redis_up": ((), "1 if Redis answered this scrape. At 0 there are no figures."),
-    "redis_outage": (("cause",), "1 for the reason why Redis takes no new work."),
-    "redis_memory_bytes": ((), "The memory that counts against Redis's maxmemory."),
-    "redis_memory_limit_bytes": ((), "Redis's maxmemory; 0 if it has none."),
-    "workers": ((), "Live worker pools."),
-    "workers_failing": ((), "Worker pools that keep dying."),
-    "queue_workers": (("queue",), "Live worker pools that consume the queue."),
-    "backlog": (("queue",), "Messages or jobs that wait, back off or are in work."),
-    "backlog_oldest_seconds": (("queue",), "The age of the oldest of them."),
-    "priority_backlog": (("priority",), "The backlog of all queues, by priority."),
-    "priority_oldest_seconds": (("priority",), "The longest wait in a queue, by priority."),
-    "profile_backlog": (("profile",), "Jobs that wait, back off or are in work, by profile."),
-    "profile_oldest_seconds": (("profile",), "The longest wait of a job, by profile."),
-    "queue_paused": (("queue",), "1 if an operator paused the queue."),
-    "intake_held_up": ((), "1 if so much is unread that intake has stopped."),
-    "time_to_result_seconds": (("profile",), "From a chunk's arrival in Redis to its record."),
-    "model_latency_seconds": (
-        ("kind", "profile"),
-        "Calls to the model, the translator and the verifier.",
-    ),
-    "breaker_state": (("server", "state"), "1 for the state that the circuit breaker is in."),
-    "calls_in_flight": (("server",), "Calls being made now, by all workers."),
-    "tokens_today": ((), "The worker's own tokens this UTC day, as the daily ceiling counts."),
-    "documents_waiting": ((), "Waits for a producer: for a missing chunk or a new answer."),
-    "duplicates_total": ((), "Messages ignored as duplicates."),
-    "dead_letters_total": ((), "Messages that could not be taken."),
-    "dead_letters_kept": ((), "Dead letters that Redis still has."),
-    "sink_lag_seconds": (("sink",), "The age of the oldest event that the sink has not shipped."),
-    "events_dropped_total": (("sink",), "Events that the sink refused, or did not take in time."),
-    "results_overdue": ((), "Results that are past the retention and unread."),
-    "dead_letters_overdue": ((), "1 if a dead letter is past the retention."),
-}
 
 
 class FleetCollector(Collector):
@@ -95,134 +36,153 @@ class FleetCollector(Collector):
         self._store = store
 
     def collect(self) -> Iterator[Metric]:
+        up = "1 if Redis answered this scrape. At 0 there are no figures."
         try:
             view = self._store.fleet.overview()
             lags = {sink: lag or 0 for sink, lag in self._store.events.lags(view.time).items()}
         except StoreError as error:
             log_unavailable(error)
             # Nothing else: Prometheus would take a zero for a counter's reset.
-            yield _family("redis_up", {(): 0})
+            yield _metric("redis_up", up, 0)
             if isinstance(error, StoreUnavailable) and error.cause in _REFUSALS:
-                yield _family("redis_outage", _outage(error.cause))
+                yield _outage(error.cause)
             return
-        shares = by_profile(view.counts)
-        for name, series in (_gauges(view, lags) | _counters(view.counts, lags)).items():
-            yield _family(name, series)
-        of_profiles = {profile: _quality(counts) for profile, counts in shares.items()}
-        for name in of_profiles[""]:
-            series = {
-                (*labels, profile): value
-                for profile, counters in of_profiles.items()
-                for labels, value in counters[name].items()
-            }
-            yield _family(name, series)
-        yield _histogram("time_to_result_seconds", shares, Count.TIME_TO_RESULT, [()])
-        calls: list[Labels] = [(AttemptKind.GENERATED,), (AttemptKind.TRANSLATED,)]
-        if Queue.VERIFY in view.queues:
-            calls.append((AttemptKind.VERIFIED,))
-        yield _histogram("model_latency_seconds", shares, Count.CALL_TIME, calls)
+        yield _metric("redis_up", up, 1)
+        yield from _quality(view)
+        yield from _backlog(view)
+        yield from _infrastructure(view, lags)
+        yield from _times(view)
 
 
-def _outage(now: RedisOutage | None) -> Series:
-    return {(cause,): cause is now for cause in _REFUSALS}
+def _quality(view: Overview) -> Iterator[Metric]:
+    profiles = by_profile(view.counts).items()
 
+    def counter(count: Count, name: str, meaning: str, **labels: Iterable[str]) -> Metric:
+        series = {
+            (*values, profile): total
+            for profile, counts in profiles
+            for values, total in _series(counts, count, labels).items()
+        }
+        return _metric(name, meaning, series, *labels, "profile")
 
-def _gauges(view: Overview, lags: Mapping[str, float]) -> dict[str, Series]:
-    queues, breakers = view.queues.items(), view.breakers.items()
-    priorities, profiles = view.priorities.items(), view.profiles.items()
-    return {
-        "redis_up": {(): 1},
-        "redis_outage": _outage(view.redis.cause),
-        "redis_memory_bytes": {(): view.redis.used},
-        "redis_memory_limit_bytes": {(): view.redis.limit},
-        "workers": {(): len(view.workers)},
-        "workers_failing": {(): len(view.failing)},
-        "queue_workers": {(queue,): view.serving(queue) for queue in view.queues},
-        "backlog": {(name,): queue.backlog for name, queue in queues},
-        "backlog_oldest_seconds": {(name,): queue.oldest_seconds for name, queue in queues},
-        "priority_backlog": {(name,): work.total for name, work in priorities},
-        "priority_oldest_seconds": {(name,): work.oldest_seconds for name, work in priorities},
-        "profile_backlog": {(name,): work.total for name, work in profiles},
-        "profile_oldest_seconds": {(name,): work.oldest_seconds for name, work in profiles},
-        "queue_paused": {(name,): queue.paused for name, queue in queues},
-        "intake_held_up": {(): bool(view.held_up)},
-        "breaker_state": {
-            (name, state): breaker.state is state
-            for name, breaker in breakers
-            for state in BreakerState
-        },
-        "calls_in_flight": {(name,): breaker.calls for name, breaker in breakers},
-        "tokens_today": {(): view.tokens_today},
-        "dead_letters_kept": {(): view.dead_letters},
-        "dead_letters_overdue": {(): view.overdue.dead_letters},
-        "results_overdue": {(): view.overdue.results},
-        "chunks_parked": {(): view.parked},
-        "chunks_held": {(): view.held.total},
-        "held_oldest_seconds": {(): view.held.oldest_seconds},
-        "documents_waiting": {(): view.documents_waiting},
-        "sink_lag_seconds": {(sink,): lag for sink, lag in lags.items()},
+    yield counter(Count.CHUNKS, "chunks_total", "Chunk records published.", status=ChunkStatus)
+    yield counter(
+        Count.DOCUMENTS, "documents_total", "Document records published.", status=DocumentStatus
+    )
+    meaning = "Entries of histories. A pass has the reason none."
+    yield counter(
+        Count.ATTEMPTS, "attempts_total", meaning, kind=AttemptKind, reason=["none", *Reason]
+    )
+    firsts = {
+        (result, model, profile): total[result, model]
+        for profile, counts in profiles
+        for total in [totals(counts, Count.FIRST_ATTEMPTS, 2)]
+        for _, model in total
+        for result in ("pass", "reject")
     }
+    meaning = "Chunks' first answers, by pass or reject."
+    yield _metric("first_attempts_total", meaning, firsts, "result", "model", "profile")
+    meaning = "Warnings on answers and translations."
+    yield counter(Count.WARNINGS, "warnings_total", meaning, rule=_WARNING_RULES)
+    meaning = "Prompt and completion tokens, producers' included."
+    yield counter(Count.TOKENS, "tokens_total", meaning, type=(), model=())
+    meaning = "Prompt tokens that a provider read from its cache."
+    yield counter(Count.CACHED_TOKENS, "cached_tokens_total", meaning, model=())
+    meaning = "Tokens that went on reasoning."
+    yield counter(Count.REASONING_TOKENS, "reasoning_tokens_total", meaning, model=())
+    yield _metric("chunks_parked", "Failed and held chunks that can still be retried.", view.parked)
+    yield _metric("chunks_held", "Chunks that wait for a review.", view.held.total)
+    yield _metric("held_oldest_seconds", "The longest wait for a review.", view.held.oldest_seconds)
 
 
-def _series(counts: Mapping[str, int], name: Count, *known: list[str]) -> Series:
-    """`known` lists each label's values. They start at 0, or `increase()` would miss the 1."""
-    found = dict.fromkeys(product(*known), 0)
-    for field, count in counts.items():
-        # A model's or a sink's name comes last, and may hold the separator.
-        head, *labels = field.split(SEPARATOR, len(known))
-        if head == name:
-            found[tuple(labels)] = count
-    return found
+def _backlog(view: Overview) -> Iterator[Metric]:
+    queues = {queue: (it.backlog, it.oldest_seconds) for queue, it in view.queues.items()}
+    for label, count, age, waiting in (
+        ("queue", "backlog", "backlog_oldest_seconds", queues),
+        ("priority", "priority_backlog", "priority_oldest_seconds", view.priorities),
+        ("profile", "profile_backlog", "profile_oldest_seconds", view.profiles),
+    ):
+        meaning = f"Work that waits, backs off or is being done, by {label}."
+        yield _metric(count, meaning, {(key,): it[0] for key, it in waiting.items()}, label)
+        meaning = f"The longest wait, by {label}."
+        yield _metric(age, meaning, {(key,): it[1] for key, it in waiting.items()}, label)
+    paused = {(queue,): it.paused for queue, it in view.queues.items()}
+    yield _metric("queue_paused", "1 if an operator paused the queue.", paused, "queue")
+    yield _metric("intake_held_up", "1 if so much is unread that intake stops.", bool(view.held_up))
+    meaning = "Waits for a producer: for a missing chunk or a new answer."
+    yield _metric("documents_waiting", meaning, view.documents_waiting)
+    yield _metric("results_overdue", "Unread results past the retention.", view.overdue.results)
 
 
-def _quality(counts: Mapping[str, int]) -> dict[str, Series]:
-    """The counters that each profile has for itself."""
-    series = partial(_series, counts)
-    models = [model for _, model in series(Count.FIRST_ATTEMPTS, [], [])]
-    return {
-        "chunks_total": series(Count.CHUNKS, list(ChunkStatus)),
-        "documents_total": series(Count.DOCUMENTS, list(DocumentStatus)),
-        "attempts_total": series(Count.ATTEMPTS, list(AttemptKind), ["none", *Reason]),
-        "first_attempts_total": series(Count.FIRST_ATTEMPTS, ["pass", "reject"], models),
-        "warnings_total": series(Count.WARNINGS, _WARNING_RULES),
-        "tokens_total": series(Count.TOKENS, [], []),
-        "cached_tokens_total": series(Count.CACHED_TOKENS, []),
-        "reasoning_tokens_total": series(Count.REASONING_TOKENS, []),
-    }
+def _infrastructure(view: Overview, lags: Mapping[str, float]) -> Iterator[Metric]:
+    redis, breakers, counts = view.redis, view.breakers.items(), view.counts
+    yield _outage(redis.cause)
+    yield _metric("redis_memory_bytes", "The memory that counts against maxmemory.", redis.used)
+    yield _metric("redis_memory_limit_bytes", "Redis's maxmemory; 0 if it has none.", redis.limit)
+    yield _metric("workers", "Live worker pools.", len(view.workers))
+    yield _metric("workers_failing", "Worker pools that keep dying.", len(view.failing))
+    serving = {(queue,): view.serving(queue) for queue in view.queues}
+    yield _metric("queue_workers", "Live worker pools that consume the queue.", serving, "queue")
+    states = {(name, state): it.state is state for name, it in breakers for state in BreakerState}
+    yield _metric("breaker_state", "1 for the circuit breaker's state.", states, "server", "state")
+    calls = {(name,): it.calls for name, it in breakers}
+    yield _metric("calls_in_flight", "Calls being made now, by all workers.", calls, "server")
+    meaning = "The worker's own tokens this UTC day, as the daily ceiling counts."
+    yield _metric("tokens_today", meaning, view.tokens_today)
+    duplicates, dead = counts.get(Count.DUPLICATES, 0), counts.get(Count.DEAD_LETTERS, 0)
+    yield _metric("duplicates_total", "Messages ignored as duplicates.", duplicates)
+    yield _metric("dead_letters_total", "Messages that could not be taken.", dead)
+    yield _metric("dead_letters_kept", "Dead letters that Redis still has.", view.dead_letters)
+    meaning = "1 if a dead letter is past the retention."
+    yield _metric("dead_letters_overdue", meaning, view.overdue.dead_letters)
+    meaning = "The age of the oldest event that the sink has not shipped."
+    yield _metric("sink_lag_seconds", meaning, {(sink,): s for sink, s in lags.items()}, "sink")
+    dropped = _series(counts, Count.EVENTS_DROPPED, {"sink": lags})
+    meaning = "Events that the sink refused, or did not take in time."
+    yield _metric("events_dropped_total", meaning, dropped, "sink")
 
 
-def _counters(counts: Mapping[str, int], sinks: Mapping[str, float]) -> dict[str, Series]:
-    series = partial(_series, counts)
-    return {
-        "duplicates_total": series(Count.DUPLICATES),
-        "dead_letters_total": series(Count.DEAD_LETTERS),
-        "events_dropped_total": series(Count.EVENTS_DROPPED, list(sinks)),
-    }
+def _outage(now: RedisOutage | None) -> Metric:
+    series = {(cause,): cause is now for cause in _REFUSALS}
+    return _metric("redis_outage", "1 for the reason why Redis takes no new work.", series, "cause")
 
 
-def _family(name: str, series: Series) -> Metric:
-    labels, meaning = METRICS[name]
+def _times(view: Overview) -> Iterator[Metric]:
+    meaning = "From a chunk's arrival in Redis to its record."
+    yield _histogram(view, Count.TIME_TO_RESULT, "time_to_result_seconds", meaning)
+    kinds = [AttemptKind.GENERATED, AttemptKind.TRANSLATED]
+    if Queue.VERIFY in view.queues:
+        kinds.append(AttemptKind.VERIFIED)
+    meaning = "Calls to the model, the translator and the verifier."
+    yield _histogram(view, Count.CALL_TIME, "model_latency_seconds", meaning, kind=kinds)
+
+
+def _series(counts: Counts, count: Count, known: Mapping[str, Iterable[str]]) -> dict[Labels, int]:
+    """Each label's `known` values start at 0, or `increase()` would miss the first 1."""
+    return dict.fromkeys(product(*known.values()), 0) | totals(counts, count, len(known))
+
+
+def _metric(name: str, meaning: str, value: float | Mapping[Any, float], *labels: str) -> Metric:
+    """With labels, there is a value for each tuple of theirs."""
     kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
     family = kind(f"sumgate_{name}", meaning, labels=labels)
-    for values, value in sorted(series.items()):
-        family.add_metric(_label_values(values), float(value))
+    for values, number in sorted(value.items()) if isinstance(value, Mapping) else [((), value)]:
+        family.add_metric(_label_values(values), float(number))
     return family
 
 
 def _histogram(
-    name: str, shares: Mapping[str, Mapping[str, int]], count: Count, series: list[Labels]
+    view: Overview, count: Count, name: str, meaning: str, **labels: Iterable[str]
 ) -> Metric:
-    labels, meaning = METRICS[name]
-    family = HistogramMetricFamily(f"sumgate_{name}", meaning, labels=labels)
+    family = HistogramMetricFamily(f"sumgate_{name}", meaning, labels=[*labels, "profile"])
     bounds = [*map(str, SECONDS_BUCKETS), "+Inf"]
-    for (profile, counts), values in product(shares.items(), series):
-        prefix = SEPARATOR.join((count, *values, ""))
-        below = accumulate(counts.get(prefix + bound, 0) for bound in bounds)
-        family.add_metric(
-            _label_values((*values, profile)),
-            list(zip(bounds, below, strict=True)),
-            counts.get(prefix + "sum_us", 0) / 1e6,
-        )
+    for profile, counts in by_profile(view.counts).items():
+        found = totals(counts, count, len(labels) + 1)
+        for values in product(*labels.values()):
+            below = accumulate(found[*values, bound] for bound in bounds)
+            buckets = list(zip(bounds, below, strict=True))
+            seconds = found[*values, "sum_us"] / 1e6
+            family.add_metric(_label_values((*values, profile)), buckets, seconds)
     return family
 
 

@@ -11,6 +11,7 @@ from sumgate.models.records import Cause, ChunkStatus
 from sumgate.models.state import ChunkState
 from sumgate.models.verdict import Reason
 from sumgate.models.work import Change
+from sumgate.operations.wording import listed
 from sumgate.policy.chunks import ChunkChange
 from sumgate.store.documents import StoredChunk, StoredDocument, pass_over
 from sumgate.store.encoding import Damaged
@@ -69,7 +70,7 @@ def find_document(store: Store, document_id: str, run_id: str | None) -> StoredD
     if document is None and run_id is None:
         runs = sorted(store.runs.having(document_id))
         if len(runs) > 1:
-            names = ", ".join(runs[:_RUNS_NAMED]) + (", ..." if runs[_RUNS_NAMED:] else "")
+            names = listed(runs, _RUNS_NAMED)
             raise SumgateError(
                 f'document "{document_id}" is in {len(runs)} runs ({names}); choose with --run'
             )

@@ -25,8 +25,8 @@ from sumgate.models.verdict import (
     as_json,
 )
 from sumgate.models.work import Change
-from sumgate.operations.differences import rules_unlike_the_workers
 from sumgate.operations.evidence import Span, locate, merged
+from sumgate.operations.fleet_checks import rules_unlike_the_workers
 from sumgate.operations.parked import Selection, selected
 from sumgate.policy.chunks import ChunkChange
 from sumgate.policy.history import timestamp
