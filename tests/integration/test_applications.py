@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from fastapi.testclient import TestClient
 
-from sumgate import AsyncClient, ChunkResult, Client, DocumentRecord
+from sumgate import AsyncClient, ChunkResult, Client, ForgottenRecord
 from sumgate.async_client import THREADS
 from sumgate.errors import (
     BacklogFull,
@@ -200,28 +200,37 @@ def test_the_warning_points_at_the_callers_line(pipeline, name, meant):
     assert [warning.filename for warning in warned] == [__file__] * 2
 
 
-def test_forget_tells_consumers_in_a_form_that_older_ones_can_read(running, client):
+def test_forget_tells_consumers(running, client):
     name = sent(client, run_id="nightly")
     client.wait(name, "nightly", timeout=PATIENCE)
     assert client.forget(name).records == 2
     assert client.get(name, "nightly") is None
     assert client.forget(name, "long ago").records == client.forget(name, "nightly").records == 0
-    told = running.records("document", name)
+    told = running.records("forgotten", name)
     assert [record["run_id"] for record in told] == [None, "nightly", "long ago", "nightly"]
-    for record in told:
-        assert record.pop("forgotten") is True
-        older = DocumentRecord.model_validate(record)
-        assert (older.status, older.title, older.points) == ("failed", None, [])
+    assert running.records("document", name) == []
     assert [record["revision"] for record in told] == [2, 2, 2, 3]
-    assert client.read()[-1].record.forgotten
+    notice = ForgottenRecord(run_id="nightly", document_id=name, revision=3)
+    assert client.read()[-1].record == notice
+
+
+def test_a_notice_that_format_2_stored_is_read_as_one(pipeline):
+    stored = (
+        '{"type":"document","run_id":null,"document_id":"a","revision":2,"language":null,'
+        '"status":"failed","title":null,"points":[],"missing":[],"attempts":[],"forgotten":true}'
+    )
+    pipeline.redis.xadd(pipeline.key("out"), {"data": stored})
+    with opened(Client, pipeline) as client:
+        [result] = client.read()
+    assert result.record == ForgottenRecord(run_id=None, document_id="a", revision=2)
 
 
 def test_the_command_tells_only_if_asked(running):
-    for options, count in ([], 0), (["--tell", "--dry-run"], 1), (["--tell"], 1):
+    for options, count in ([], 0), (["--tell", "--dry-run"], 0), (["--tell"], 1):
         name = running.finish(chunk())["document_id"]
         rows(running, "forget", name, *options)
-        told = [record.get("forgotten") for record in running.records("document", name)]
-        assert told == [True if options == ["--tell"] else None] * count
+        assert len(running.records("forgotten", name)) == count
+        assert len(running.records("document", name)) == ("--dry-run" in options)
 
 
 def test_a_wait_ends_when_its_document_is_forgotten_or_its_client_closed(pipeline):

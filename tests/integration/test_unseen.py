@@ -173,7 +173,8 @@ def test_a_revision_never_stands_for_two_contents(brief, remove, count):
     first = hold(SOURCE)
     [seen] = rows(brief, "review", name)
     remove(brief, name)
-    used = [record["revision"] for record in (first, *brief.records("document", name))]
+    records = (first, *brief.records("document", name), *brief.records("forgotten", name))
+    used = [record["revision"] for record in records]
     assert hold(OTHER_SOURCE)["revision"] > max(used)
 
     with client_of(brief) as client:

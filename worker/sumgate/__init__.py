@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from sumgate.models.chunk import ChunkResult as ChunkResult
     from sumgate.models.records import ChunkRecord as ChunkRecord
     from sumgate.models.records import DocumentRecord as DocumentRecord
+    from sumgate.models.records import ForgottenRecord as ForgottenRecord
     from sumgate.models.verdict import Action as Action
     from sumgate.models.verdict import Finding as Finding
     from sumgate.models.verdict import Reason as Reason
@@ -33,6 +34,7 @@ _HOMES = {
     "Client": "client",
     "DocumentRecord": "models.records",
     "Finding": "models.verdict",
+    "ForgottenRecord": "models.records",
     "Problem": "rules.case",
     "Reason": "models.verdict",
     "RuleSettings": "rules.settings",

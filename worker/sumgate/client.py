@@ -12,8 +12,6 @@ from functools import cached_property, partial
 from typing import Any, NamedTuple, Self, TypeVar
 from uuid import UUID, uuid4
 
-from pydantic import TypeAdapter
-
 from sumgate import jsontext
 from sumgate.bridge import Pause, Steps, blocking
 from sumgate.errors import (
@@ -29,7 +27,6 @@ from sumgate.models import lenient
 from sumgate.models.chunk import ChunkResult
 from sumgate.models.misspelling import warn_of
 from sumgate.models.records import (
-    ChunkRecord,
     ChunkStatus,
     Decision,
     DocumentRecord,
@@ -42,6 +39,7 @@ from sumgate.operations.reviewing import HeldChunk, Place, Reviews, held
 from sumgate.policy.parsing import parse_chunk
 from sumgate.settings.load import load_settings
 from sumgate.store import document_name
+from sumgate.store.encoding import output_record
 from sumgate.store.store import Store
 from sumgate.store.streams import START, StreamEntry
 from sumgate.waiting import Waits, record_at
@@ -54,7 +52,6 @@ _ECHOED = {"run_id", "document_id", "chunk_index", "chunk_count", "generation", 
 _ECHOED |= {"priority"}
 _PER_CHUNK = {"source", "output", "error", "chunk_index", "chunk_count", "generation"}
 _FIRST_LOOK = 2
-_RECORD: TypeAdapter[ChunkRecord | DocumentRecord] = TypeAdapter(Record)
 
 
 @dataclass(frozen=True)
@@ -69,8 +66,8 @@ class Result(_Delivery):
     """An entry of the output stream. `data` is its JSON."""
 
     @cached_property
-    def record(self) -> ChunkRecord | DocumentRecord:
-        return _RECORD.validate_python(jsontext.loads(self.data))
+    def record(self) -> Record:
+        return output_record(self.data)
 
 
 class Asked(_Delivery):

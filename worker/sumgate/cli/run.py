@@ -72,7 +72,7 @@ def _run(file: str, setup: Setup, sources: str | None, log: str | None, *, as_ta
 
     def deliver(results: list[Result]) -> None:
         if as_table:
-            page.extend(result.record for result in results)
+            page.extend(r.record for r in results if r.record.type != "forgotten")
             if len(page) >= _PAGE_RECORDS:
                 with watch.aside():
                     _print_page(page)

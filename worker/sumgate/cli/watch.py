@@ -90,7 +90,8 @@ class Watch:
     def results(self, results: list[Result]) -> None:
         self._restarts = 0
         for result in results:
-            self.tally.add(result.record)
+            if result.record.type != "forgotten":
+                self.tally.add(result.record)
         self._deliver(results)
 
     def dead_letter(self, line: int | None, error: str) -> None:

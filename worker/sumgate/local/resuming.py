@@ -66,6 +66,8 @@ class Resumption:
 
     def _is_final(self, result: Result) -> bool:
         record = result.record
+        if record.type == "forgotten":
+            return False
         if record.type == "chunk":
             return record.cause not in _TRIED_AGAIN or _order(result.id) > self._earlier_until
         # A chunk that is tried again, or that comes only now, would revise it.

@@ -164,13 +164,19 @@ class DocumentRecord(BaseModel):
     missing: list[int] = Field(description="Chunks that were not accepted or never came.")
     held: list[int] | None = Field(None, description="Those of `missing` that wait for a review.")
     attempts: list[Attempt] = Field(description="Those for the title and for combining.")
-    forgotten: bool | None = Field(
-        None,
-        description="True: erase your copy of this document and its chunks; with no `run_id`, in every run.",
-    )
 
 
-Record = Annotated[ChunkRecord | DocumentRecord, Field(discriminator="type")]
+class ForgottenRecord(BaseModel):
+    """Erase your copy of this document and its chunks; with no `run_id`, in every run."""
+
+    type: Literal["forgotten"] = "forgotten"
+    run_id: str | None
+    document_id: str
+    revision: int = Field(description="Above all that the document had.")
+    forgotten: Literal[True] = Field(True, description="Also in the notices of stored format 2.")
+
+
+Record = Annotated[ChunkRecord | DocumentRecord | ForgottenRecord, Field(discriminator="type")]
 
 
 class RegenerationRequest(BaseModel):

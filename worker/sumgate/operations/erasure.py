@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from sumgate import jsontext
-from sumgate.models.records import DocumentRecord, DocumentStatus
+from sumgate.models.records import ForgottenRecord
 from sumgate.policy.attribution import Named, named_in
 from sumgate.store import document_name
 from sumgate.store.runs import FORGOTTEN_UNREAD
@@ -86,7 +86,10 @@ class Forgetting:
             if self._tell:
                 # A document that has expired here had a first revision at least.
                 last = self._store.documents.next_revision(name, above=max(revision, 1))
-                self._store.results.announce(_notice(run_id, self._document_id, last))
+                notice = ForgottenRecord(
+                    run_id=run_id, document_id=self._document_id, revision=last
+                )
+                self._store.results.announce(notice)
 
     def _saw(self, run_id: str | None, revision: int = 0) -> None:
         self._revisions[run_id] = max(revision, self._revisions.get(run_id, 0))
@@ -157,22 +160,6 @@ class Forgetting:
         """Events stay, without their text, so that sinks and reports lose no figures."""
         ours = event["document_id"] == self._document_id and self._run_id in (None, event["run_id"])
         return _without_text(event) if ours else event
-
-
-def _notice(run_id: str | None, document_id: str, revision: int) -> DocumentRecord:
-    """A consumer that knows nothing of `forgotten` reads it as a later, empty revision."""
-    return DocumentRecord(
-        run_id=run_id,
-        document_id=document_id,
-        revision=revision,
-        language=None,
-        status=DocumentStatus.FAILED,
-        title=None,
-        points=[],
-        missing=[],
-        attempts=[],
-        forgotten=True,
-    )
 
 
 def _without_text(fields: Mapping[str, Any]) -> dict[str, Any]:

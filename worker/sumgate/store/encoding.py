@@ -8,9 +8,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, cast
 
+from pydantic import TypeAdapter
+
 from sumgate import jsontext
 from sumgate.errors import SumgateError
-from sumgate.models.records import Cause, Decision, DocumentRecord
+from sumgate.models.records import Cause, Decision, DocumentRecord, Record
 from sumgate.models.state import ChunkState, DocumentState
 
 # What a state, a record and events usually say, so that even one alone packs well. The commonest
@@ -37,6 +39,7 @@ _USUAL = (
     b'"summary":{"headline":"","points":["."]},"run_id":null,"document_id":"","chunk_index":0,'
     b'"chunk_count":1,"fingerprint":"","metadata":{"","arrived":1,"status":"accepted","revision":1}'
 )
+_RECORD: TypeAdapter[Record] = TypeAdapter(Record)
 # Sinks and `forget` count on these.
 _IN_EVERY_EVENT = {"event", "event_id", "timestamp", "level", "run_id", "document_id"}
 
@@ -105,6 +108,15 @@ def document_record(stored: bytes) -> DocumentRecord:
     """Raises `Damaged`."""
     with _decoding("the record", stored) as text:
         return DocumentRecord.model_validate(jsontext.loads(text))
+
+
+def output_record(data: bytes) -> Record:
+    """From an entry of the output, which is plain JSON since any program may read it."""
+    fields = jsontext.loads(data)
+    # Format 2 wrote a notice of forgetting as an empty document record.
+    if isinstance(fields, dict) and fields.get("forgotten"):
+        fields["type"] = "forgotten"
+    return _RECORD.validate_python(fields)
 
 
 def events_in(stored: bytes) -> list[dict[str, Any]]:

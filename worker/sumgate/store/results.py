@@ -12,12 +12,12 @@ from typing import Any, NamedTuple
 
 from sumgate import jsontext
 from sumgate.errors import StoreError
-from sumgate.models.records import DocumentRecord
+from sumgate.models.records import DocumentRecord, ForgottenRecord
 from sumgate.models.work import seconds_of
 from sumgate.policy.documents import record_of_single
 from sumgate.store.database import PAGE_ENTRIES, Database, pages
 from sumgate.store.documents import Documents
-from sumgate.store.encoding import Damaged, document_record
+from sumgate.store.encoding import Damaged, document_record, output_record
 from sumgate.store.keys import document_name, job_name
 from sumgate.store.streams import Group, Stream, Trimmed
 
@@ -62,7 +62,7 @@ class Results(Stream):
                     return record
         return self._last_in_output(name)
 
-    def announce(self, notice: DocumentRecord) -> None:
+    def announce(self, notice: ForgottenRecord) -> None:
         self._database.call("XADD", self.name, "*", "data", jsontext.dumps(notice.model_dump()))
 
     def mark_passed(self, ids: Sequence[str]) -> None:
@@ -143,8 +143,8 @@ class Results(Stream):
 def _document_record(fields: dict[bytes, bytes]) -> DocumentRecord | None:
     if not fields[b"data"].startswith(b'{"type":"document"'):
         return None
-    record = DocumentRecord.model_validate(jsontext.loads(fields[b"data"]))
-    return None if record.forgotten else record
+    record = output_record(fields[b"data"])
+    return record if isinstance(record, DocumentRecord) else None
 
 
 def _place(entry_id: str) -> int:
