@@ -51,7 +51,7 @@ def _with_our_fields(_logger: object, _method: str, event: EventDict, with_text:
     """Also for libraries' records. What may quote users' text is kept only `with_text`."""
     if not event["_from_structlog"]:
         record = event["_record"]
-        message = event["event"] if with_text else _without_text(record)
+        message = event["event"] if with_text else _without_text(record, event["event"])
         event.update(event="library_log", logger=record.name, message=message)
     if failure := event.pop("exc_info", None):
         event.update(_exception(failure, with_text=with_text))
@@ -74,11 +74,11 @@ def _log_crash(crash: threading.ExceptHookArgs) -> None:
         logging.getLogger("sumgate").error("a thread crashed", exc_info=crash.exc_value)
 
 
-def _without_text(record: logging.LogRecord) -> str:
+def _without_text(record: logging.LogRecord, message: str) -> str:
     """A library's message if it is safe, and else where it was written."""
     if _NEVER_SEE_TEXT.match(record.name):
-        return record.getMessage()
-    warned = record.name == "py.warnings" and _WARNING_PLACE.match(record.getMessage())
+        return message
+    warned = record.name == "py.warnings" and _WARNING_PLACE.match(message)
     place = warned[0] if warned else f"{record.pathname}:{record.lineno}"
     return f"from {place}; SUMGATE_LOG_TEXT=true shows its words"
 
