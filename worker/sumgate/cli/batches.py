@@ -12,12 +12,7 @@ from rich.live import Live
 from rich.text import Text
 
 from sumgate.cli.options import Json
-from sumgate.cli.terminal import (
-    answer,
-    complain,
-    console,
-    plain,
-)
+from sumgate.cli.terminal import answer, complain, console, plain
 from sumgate.errors import StoreUnavailable, SumgateError
 from sumgate.operations import runs
 from sumgate.operations.fleet import open_store, problems

@@ -11,13 +11,7 @@ from typing import Annotated
 import typer
 
 from sumgate.cli.options import File, Json, Sources
-from sumgate.cli.terminal import (
-    answer,
-    complain,
-    plain,
-    print_json,
-    print_records,
-)
+from sumgate.cli.terminal import answer, complain, plain, print_json, print_records
 from sumgate.client import Client, Result
 from sumgate.decoding import shown
 from sumgate.errors import InvalidChunk, SumgateError

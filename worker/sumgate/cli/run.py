@@ -11,15 +11,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from sumgate.cli.options import File, LocalModel, Log, Sources, State
-from sumgate.cli.terminal import (
-    complain,
-    console,
-    figures,
-    fixed,
-    plain,
-    print_records,
-    table,
-)
+from sumgate.cli.terminal import complain, console, figures, fixed, plain, print_records, table
 from sumgate.cli.watch import Watch, opened_log, stopped_by_signals
 from sumgate.client import Result
 from sumgate.files.chunks import read_chunks

@@ -12,13 +12,7 @@ from prometheus_client import CollectorRegistry, start_http_server
 from rich.text import Text
 
 from sumgate.cli.options import Json
-from sumgate.cli.terminal import (
-    coloured,
-    complain,
-    console,
-    plain,
-    print_json,
-)
+from sumgate.cli.terminal import coloured, complain, console, plain, print_json
 from sumgate.errors import StoreError, SumgateError
 from sumgate.language.tags import resolve
 from sumgate.logs import configure_logging

@@ -11,15 +11,7 @@ from rich.padding import Padding
 from rich.text import Text
 
 from sumgate.cli.options import Chunk, Document, DryRun, InRun, Json
-from sumgate.cli.terminal import (
-    answer,
-    coloured,
-    console,
-    fixed,
-    plain,
-    print_json,
-    table,
-)
+from sumgate.cli.terminal import answer, coloured, console, fixed, plain, print_json, table
 from sumgate.operations.erasure import Forgetting
 from sumgate.operations.fleet import open_store
 from sumgate.operations.inspection import History
