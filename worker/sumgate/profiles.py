@@ -1,21 +1,16 @@
 """From settings to what they name: a shape, checks and a language, for each profile."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import wraps
-from itertools import islice
 
-from sumgate import plugins
 from sumgate.errors import InvalidChunk, SettingsError
 from sumgate.language import tags
-from sumgate.rules.case import Candidate, Problem
 from sumgate.rules.loading import load_rulebook
-from sumgate.rules.rule import MOST_FOUND
 from sumgate.rules.rulebook import Rulebook
-from sumgate.rules.user_checks import UserCheck
 from sumgate.settings.all import Settings
+from sumgate.timed_checks import timed
 
 
 @dataclass(frozen=True)
@@ -89,18 +84,3 @@ def _load_profile(name: str | None, settings: Settings) -> Profile:
     rulebook = load_rulebook(settings)
     rulebook = replace(rulebook, user_checks=timed(rulebook.user_checks, settings))
     return Profile(name, settings, rulebook, language)
-
-
-def timed(checks: Mapping[str, UserCheck], settings: Settings) -> dict[str, UserCheck]:
-    """Together they stay well inside the time after which a judge's process is killed."""
-    seconds = settings.judge_timeout_seconds / 2 / (len(checks) or 1)
-    return {rule: _timed(check, seconds) for rule, check in checks.items()}
-
-
-def _timed(check: UserCheck, seconds: float) -> UserCheck:
-    def problems(candidate: Candidate) -> list[Problem]:
-        # A generator does its work only while it is read.
-        found = check(candidate)
-        return list(islice([] if found is None else found, MOST_FOUND))
-
-    return wraps(check)(lambda candidate: plugins.within(seconds, problems, candidate))

@@ -27,13 +27,14 @@ from sumgate.policy import admission
 from sumgate.policy.chunks import ChunkChange, record_of
 from sumgate.policy.outages import NEEDS_A_PERSON
 from sumgate.policy.parsing import build_chunk
-from sumgate.profiles import Profiles, timed
+from sumgate.profiles import Profiles
 from sumgate.rules.user_checks import UserCheck
 from sumgate.runtime.calling import Outcome, attempt
 from sumgate.runtime.model_calls import Work, plan_call
 from sumgate.settings.all import Settings
 from sumgate.settings.load import load_profile, load_settings
 from sumgate.shapes.shape import ShapeName
+from sumgate.timed_checks import timed
 
 Generate = Callable[[ChatRequest], object]
 
