@@ -34,10 +34,7 @@ _NAMED_BY = {
 
 @dataclass(frozen=True)
 class Dialect:
-    """`without` names the parts that a model refuses.
-
-    Those about a user's schema end in `@` and its digest: they say nothing about other schemas.
-    """
+    """`without` names the parts that a model refuses, with `@digest` for one schema's."""
 
     without: frozenset[str] = frozenset()
 
@@ -77,7 +74,10 @@ class Dialect:
     def named_in(self, complaint: str, request: ChatRequest) -> str | None:
         """The first spare part that a server's words seem to be about."""
         letters = _letters(complaint)
-        for part in [MAX_TOKENS] * (MAX_TOKENS not in self.without) + self.spare(request):
+        parts = self.spare(request)
+        if MAX_TOKENS not in self.without:
+            parts.insert(0, MAX_TOKENS)
+        for part in parts:
             name = part.partition("@")[0]
             if re.search(_NAMED_BY.get(name) or _letters(name), letters):
                 return part
@@ -95,6 +95,7 @@ class Dialect:
 
 
 def _scoped(part: str, request: ChatRequest) -> str:
+    """What is learnt about a user's schema says nothing about other schemas."""
     if not request.custom:
         return part
     return f"{part}@{sha256(json.dumps(request.schema, sort_keys=True).encode()).hexdigest()[:16]}"

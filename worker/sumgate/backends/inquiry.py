@@ -108,10 +108,8 @@ class Inquiry:
         try:
             self._send(self._trivial, dialect)
         except CallFailed as failed:
-            same = (failed.failure, failed.status) == (
-                self._rejected.failure,
-                self._rejected.status,
-            )
+            first = self._rejected
+            same = failed.failure is first.failure and failed.status == first.status
             if not (same or is_rejection(failed)):
                 raise
             return failed

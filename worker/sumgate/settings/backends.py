@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from string import Template
@@ -223,37 +224,32 @@ class BackendSettings(SettingsGroup):
 
     @model_validator(mode="after")
     def _nothing_is_half_configured(self) -> Self:
-        needs = [
-            ("model_url", self.model_url, "model", self.model),
-            ("model", self.model and self.generator == "model", "model_url", self.model_url),
-            ("fallback_model", self.fallback_model, "model_url", self._has_chat_model),
-            (
-                "fallback_model",
-                self.fallback_model,
-                "fallback_model_url",
-                self.fallback_model_url or self.model_url,
-            ),
-            ("fallback_model_url", self.fallback_model_url, "fallback_model", self.fallback_model),
-            ("fallback_translator", self.fallback_translator, "translator", self.has_translator),
-            (
-                "fallback_translator",
-                self.fallback_translator == "model",
-                "model_url",
-                self._has_chat_model,
-            ),
-        ]
-        if self.verifier == "model":
-            needs += [
-                ("verifier", not self.verifier_url, "model_url", self.model_url),
-                ("verifier_url", self.verifier_url, "verifier_model", self.verifier_model),
-            ]
-        for name in ("translator", "fallback_translator"):
-            kind = getattr(self, name)
-            needs += [
-                (name, kind == "libretranslate", "translator_url", self.translator_url),
-                (name, kind == "ctranslate2", "translator_folder", self.translator_folder),
-            ]
-        for name, is_set, other, other_is_set in needs:
-            if is_set and not other_is_set:
-                raise ValueError(f"SUMGATE_{name.upper()} needs SUMGATE_{other.upper()} too")
+        for name, other in self._lacking():
+            raise ValueError(f"SUMGATE_{name.upper()} needs SUMGATE_{other.upper()} too")
         return self
+
+    def _lacking(self) -> Iterator[tuple[str, str]]:
+        """Each setting that is of no use without another, and that other."""
+        if self.model_url and not self.model:
+            yield "model_url", "model"
+        if self.model and self.generator == "model" and not self.model_url:
+            yield "model", "model_url"
+        if self.fallback_model and not self._has_chat_model:
+            yield "fallback_model", "model_url"
+        if self.fallback_model and not (self.fallback_model_url or self.model_url):
+            yield "fallback_model", "fallback_model_url"
+        if self.fallback_model_url and not self.fallback_model:
+            yield "fallback_model_url", "fallback_model"
+        if self.fallback_translator and not self.has_translator:
+            yield "fallback_translator", "translator"
+        if self.fallback_translator == "model" and not self._has_chat_model:
+            yield "fallback_translator", "model_url"
+        if self.verifier == "model" and not (self.verifier_url or self.model_url):
+            yield "verifier", "model_url"
+        if self.verifier == "model" and self.verifier_url and not self.verifier_model:
+            yield "verifier_url", "verifier_model"
+        for name in ("translator", "fallback_translator"):
+            if getattr(self, name) == "libretranslate" and not self.translator_url:
+                yield name, "translator_url"
+            if getattr(self, name) == "ctranslate2" and not self.translator_folder:
+                yield name, "translator_folder"

@@ -52,8 +52,10 @@ def _users(name: str, settings: Settings) -> Collection[Queue]:
     """The queues whose work a setting changes. One that is not listed is taken to change all."""
     translators = (settings.translator, settings.fallback_translator)
     model_users = [Queue.REGENERATE, Queue.FINALIZE]
-    model_users += [Queue.TRANSLATE] * ("model" in translators)
-    model_users += [Queue.VERIFY] * (settings.verifier == "model" and not settings.verifier_url)
+    if "model" in translators:
+        model_users.append(Queue.TRANSLATE)
+    if settings.verifier == "model" and not settings.verifier_url:
+        model_users.append(Queue.VERIFY)
     table: list[tuple[tuple[str, ...], Collection[Queue]]] = [
         (_NOT_SHARED, ()),
         (_FOR_JUDGING, [Queue.JUDGE]),
