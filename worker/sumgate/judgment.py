@@ -83,7 +83,6 @@ def rulebook_of(
 ) -> Rulebook:
     if rules is None and shape is None and not checks and not severity:
         return _default_rulebook()
-
     rules = rules or _default_rulebook().settings
     if severity:
         values = {name: getattr(rules, name) for name in RuleSettings.model_fields}

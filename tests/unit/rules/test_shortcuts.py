@@ -13,9 +13,8 @@ from sumgate.rules.copying import shared_stretches
 from sumgate.rules.loops import find_loop, loops_in
 from sumgate.text.cleaning import is_blank
 from sumgate.text.compacting import compact, compact_lines, compact_sentences
-from sumgate.text.numbers import Values, has_plainly, new_numbers, stated
+from sumgate.text.numbers import Values, new_numbers, stated
 from sumgate.text.repeats import cycles
-from sumgate.text.words import words_of
 
 CHARACTERS = [chr(n) for n in range(0x10000) if not 0xD800 <= n <= 0xDFFF]
 SIGNS = regex.compile(r"(?V1)[[^\p{L}\p{M}\p{N}]\p{Variation_Selector}\u20e3]")
@@ -96,29 +95,6 @@ def test_new_numbers_are_those_that_a_full_reading_finds():
             if not values.has(number)
         }
         assert set(new_numbers(source, fields)) == expected
-
-
-def test_a_text_that_the_source_has_plainly_has_no_new_number():
-    draw, passed = random.Random(6), 0
-    numbers = [
-        "7",
-        "17",
-        "7 days",
-        "7%",
-        "7m",
-        "1,200",
-        "7 million",
-        "two",
-        "two days",
-        "six",
-        "3만",
-    ]
-    for _ in range(2000):
-        source, text = (" of the ".join(draw.choices(numbers, k=k)) for k in (5, 2))
-        if has_plainly(source, text, words_of(text)):
-            passed += 1
-            assert not new_numbers(source, {"a": text}), (source, text)
-    assert passed > 50
 
 
 def test_lines_loop_together_as_they_do_alone():

@@ -19,9 +19,8 @@ from sumgate.backends.translators import LanguageMissing, by_language
 from sumgate.errors import SettingsError
 from sumgate.language.tags import language_in
 from sumgate.models.calls import CallFailed, Failure, Text, Translation
+from sumgate.text.sentences import sentences
 
-# These models were trained on single sentences, and drop all but one of several.
-_SENTENCE_END = re.compile(r"(?<=[a-z가-힣]{3}[.!?])\s+(?=[^\sa-z\d])|(?<=[。！？।])\s*")
 _MAX_TOKENS = 512
 _SETTING = "SUMGATE_TRANSLATOR_FOLDER"
 
@@ -69,7 +68,8 @@ class LocalTranslator:
 
         def ask(group: list[str], language: str | None) -> list[str]:
             cue = self._tokens.family(language, target, self._tokens.cues)
-            split = [[part for part in _SENTENCE_END.split(text) if part] for text in group]
+            # These models were trained on single sentences, and drop all but one of several.
+            split = [sentences(text) for text in group]
             job = self._runner.submit(
                 self._run, [s for parts in split for s in parts], cue, attempt
             )

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pydantic import Field
@@ -9,7 +10,7 @@ from pydantic import Field
 from sumgate.models.verdict import AnySummary, Observation, Purpose, Support
 from sumgate.rules.phrasebook import Phrasebook
 from sumgate.shapes.shape import Fields, Shape
-from sumgate.text.words import has_unspaced, words_of
+from sumgate.text.words import Line, has_unspaced, lines_of
 
 if TYPE_CHECKING:
     from sumgate.rules.settings import RuleSettings
@@ -114,7 +115,8 @@ class Case:
 
     # One pass over the text, which all rules share. It is made before cleaning.
     text: str = field(init=False)
-    """All that is `written`, a field a line."""
+    """All that is `written`, as one text."""
+    lines: list[Line] = field(init=False)
     words: list[str] = field(init=False)
     phrase_lists: set[str] = field(init=False)
     """The lists of the phrasebook of which the text may have a phrase."""
@@ -123,8 +125,9 @@ class Case:
         self.read_words()
 
     def read_words(self) -> None:
-        self.text = "\n".join([text for _, text in self.written()])
-        self.words = words_of(self.text)
+        self.lines = lines_of(self.written())
+        self.text = "\n".join([text for _, text, _ in self.lines])
+        self.words = list(chain.from_iterable([words for _, _, words in self.lines]))
         suspects = self.phrases.suspects(self.words, unspaced=has_unspaced(self.text))
         self.phrase_lists = {phrase.kind for phrase in suspects}
 

@@ -15,7 +15,7 @@ from sumgate.rules.remedies import COMPRESS, FOLLOW_RULES, Remedy
 from sumgate.rules.rule import MOST_FOUND, On, Rule, Stage, check
 from sumgate.shapes.shape import Shape
 from sumgate.text.measuring import excerpt, length_up_to, nfc
-from sumgate.text.numbers import has_plainly, new_numbers
+from sumgate.text.numbers import new_numbers
 from sumgate.text.passages import Passages, count_terms, sentences_of
 from sumgate.text.proper_names import new_names
 
@@ -51,8 +51,6 @@ class Thresholds(SettingsGroup):
     ),
 )
 def find_new_numbers(case: Case) -> Iterator[Observation]:
-    if has_plainly(case.task.source, "\n".join(case.fields.prose.values()), case.words):
-        return
     for path, number in islice(new_numbers(case.task.source, case.fields.prose), MOST_FOUND):
         yield Observation(rule="new_number", field=path, evidence=excerpt(number))
 

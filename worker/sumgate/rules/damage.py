@@ -91,8 +91,7 @@ def _unescaped(text: str, kept: set[str]) -> str:
 )
 def find_garbled(case: Case) -> Iterator[Observation]:
     prose = case.fields.prose
-    whole = " ".join(prose.values())
-    if not (signs := [sign for sign in _SIGNS if sign in whole]):
+    if not (signs := list(filter(case.text.__contains__, _SIGNS))):
         return
     paths = case.originals or prose
     pieces = ((path, piece) for path in paths for piece in _damage(prose[path], signs))

@@ -18,8 +18,8 @@ from sumgate.rules.case import Case
 from sumgate.rules.remedies import RESAMPLE
 from sumgate.rules.rule import MOST_FOUND, On, Rule, Stage, check
 from sumgate.text.measuring import excerpt, may_be_unspaced, nfc
-from sumgate.text.repeats import cycles, repeated_pairs
-from sumgate.text.words import spaced
+from sumgate.text.repeats import cycles, may_cycle
+from sumgate.text.words import Line, lines_of
 
 if TYPE_CHECKING:
     from sumgate.rules.settings import RuleSettings
@@ -106,12 +106,11 @@ _Finder = Callable[[str, Thresholds], Iterator[Loop]]
 )
 def find_loops(case: Case) -> Iterator[Observation]:
     """Each rule's first in each field. What repeats across fields is left to cleaning."""
-    texts = case.fields.prose.items() if case.value else [(None, case.rest)]
-    placed = [(path, line) for path, text in texts for line in text.splitlines()]
+    lines = [line for line in case.lines if line[0] is not None or not case.value]
     rules = case.rules
     seen: defaultdict[str, set[str | None]] = defaultdict(set)
-    for at, loop in loops_in([line for _, line in placed], rules):
-        path, paths = placed[at][0], seen[loop.rule]
+    for path, loop in loops_in(lines, rules):
+        paths = seen[loop.rule]
         if path not in paths and len(paths) < MOST_FOUND:
             paths.add(path)
             of_one = loop.rule == "character_loop"
@@ -126,34 +125,34 @@ def find_loops(case: Case) -> Iterator[Observation]:
 
 def find_loop(line: str, rules: "RuleSettings") -> Loop | None:
     """The first loop in a line whose rule is on."""
-    return next((loop for _, loop in loops_in([line], rules) if not rules.is_off(loop.rule)), None)
+    loops = loops_in(lines_of([(None, line)]), rules)
+    return next((loop for _, loop in loops if not rules.is_off(loop.rule)), None)
 
 
-def loops_in(lines: list[str], rules: Thresholds) -> Iterator[tuple[int, Loop]]:
-    """Each rule's first loop in each line, with the line's index. The lines hold no newlines.
+def loops_in(lines: list[Line], rules: Thresholds) -> Iterator[tuple[str | None, Loop]]:
+    """Each rule's first loop in each line, with the path of the line's field.
 
     A loop is one rule's alone: the rules after it see only its first turn.
     """
-    text, times = nfc("\n".join(lines)), rules.loop_repeats
+    text = "\n".join([line for _, line, _ in lines])
+    times, span = rules.loop_repeats, rules.unspaced_loop_chars
     runs, unspaced = _has_room_for_a_run(text), may_be_unspaced(text)
-    # The split that keeps numbers whole is far slower, so it is made only if plain words loop.
-    for at, rough in enumerate(spaced(text).split("\n") if lines else ()):
-        words = rough.split()
-        if len(words) < 2 and (loop := _find_one_character(nfc(lines[at]), rules)):
-            yield at, loop
+    for path, line, words in lines:
+        if len(words) < 2 and (loop := _find_one_character(nfc(line), rules)):
+            yield path, loop
             continue
         finders: list[_Finder] = []
-        if repeated_pairs(words) >= times - 1 and any(cycles(words, times)):
+        # The split that keeps numbers whole is far slower, so it is made only if plain words loop.
+        if may_cycle(words, times) and any(cycles(words, times)):
             finders += _find_phrases, _find_long_phrases
         if runs:
             finders.append(_find_runs)
-        span = rules.unspaced_loop_chars
-        if unspaced and may_be_unspaced(rough) and any(cycles("".join(words), times, span)):
+        if unspaced and may_be_unspaced(line) and any(cycles("".join(words), times, span)):
             finders.append(_find_unspaced)
-        line = nfc(lines[at]) if finders else ""
+        line = nfc(line) if finders else line
         for find in finders:
             if loops := list(find(line, rules)):
-                yield at, loops[0]
+                yield path, loops[0]
                 line = _with_first_turns(line, loops)
 
 

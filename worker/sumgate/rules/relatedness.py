@@ -57,9 +57,6 @@ def related_share(case: Case, enough: float = 2.0) -> float | None:
     """
     source, common = case.task.source, case.phrases.common
     plain = source.isascii() and case.text.isascii()
-    if not case.text.isascii() and _middle_language(source) != _middle_language(case.text):
-        return None
-
     text, hits, total, lead = " " + ascii_spaced(source), 0, 0, 0.0
     for term in islice(terms_of(case.words, common), MOST_TERMS):
         total += 1
@@ -68,6 +65,8 @@ def related_share(case: Case, enough: float = 2.0) -> float | None:
             lead = max(lead, (hits - _HITS_BY_CHANCE) / total)
             if lead >= enough:
                 return lead
+    if not case.text.isascii() and _middle_language(source) != _middle_language(case.text):
+        return None
     share = _share(hits, total)
     if share is None or share >= enough:
         return share

@@ -6,7 +6,7 @@ rule has a severity and a setting, and stands in `sumgate rules` and, by `make d
 """
 
 from collections.abc import Callable, Iterable
-from enum import Enum, Flag, auto
+from enum import IntEnum, IntFlag, auto
 from typing import NamedTuple
 
 from sumgate.models.verdict import Observation, Reason, Severity
@@ -30,15 +30,20 @@ class Rule(NamedTuple):
     """What the next request says of each finding. `{}` stands for its evidence."""
 
 
-class Stage(Enum):
-    WRITTEN = "on whatever could be read, as the model wrote it: cleaning could hide a fault"
-    ENDING = "once that is cleaned; a last piece that was cut off goes here"
-    CLEANED = "on what would be published, if the answer has its shape"
-    PASSED = "only if nothing has rejected it"
-    VERIFIED = "on the final text, once a verifier has scored its claims"
+class Stage(IntEnum):
+    WRITTEN = auto()
+    """On whatever could be read, as the model wrote it: cleaning could hide a fault."""
+    ENDING = auto()
+    """Once that is cleaned. A last piece that was cut off goes here."""
+    CLEANED = auto()
+    """On what would be published, if the answer has its shape."""
+    PASSED = auto()
+    """Only if nothing has rejected it."""
+    VERIFIED = auto()
+    """On the final text, once a verifier has scored its claims."""
 
 
-class On(Flag):
+class On(IntFlag):
     """What is judged: a summary or a title, as the model answered or as it was translated."""
 
     SUMMARY = auto()

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from difflib import get_close_matches
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from sumgate.errors import SettingsError
@@ -19,6 +19,8 @@ from sumgate.shapes.summary import SUMMARY, TITLE
 
 _ANY_RULE_TAKES = (Severity.OFF, Severity.WARN, Severity.HOLD, Severity.REGENERATE)
 
+Stages = Mapping[Stage, tuple[Check, ...]]
+
 
 @dataclass(frozen=True)
 class Rulebook:
@@ -26,23 +28,22 @@ class Rulebook:
     shape: Shape = SUMMARY
     user_checks: Mapping[str, UserCheck] = field(default_factory=dict)
     phrases: Phrasebook = field(default_factory=built_in)
-    _stages: dict[On, dict[Stage, list[Check]]] = field(
-        default_factory=dict, init=False, compare=False
-    )
 
     def shape_for(self, purpose: Purpose) -> Shape:
         """Only documents of the default shape get a title, and have their points combined."""
         return self.shape if purpose == "summary" else TITLE if purpose == "title" else SUMMARY
 
-    def stages(self, on: On) -> Mapping[Stage, list[Check]]:
+    def stages(self, on: On) -> Stages:
         """The checks for this kind of text, without those whose rules are all off."""
-        if on not in self._stages:
-            stages: dict[Stage, list[Check]] = {stage: [] for stage in Stage}
-            for check in (*CHECKS, *self._own.values()):
-                if on in check.on and not all(self.settings.is_off(it.name) for it in check.rules):
-                    stages[check.stage].append(check)
-            self._stages[on] = stages
-        return self._stages[on]
+        stages = _built_in(on, self._off)
+        if not self.user_checks:
+            return stages
+        own = (check for name, check in self._own.items() if name not in self._off)
+        return {**stages, Stage.CLEANED: (*stages[Stage.CLEANED], *own)}
+
+    @cached_property
+    def _off(self) -> frozenset[str]:
+        return frozenset(filter(self.settings.is_off, self.settings.severity))
 
     @cached_property
     def _own(self) -> dict[str, Check]:
@@ -107,3 +108,9 @@ class Rulebook:
                 raise SettingsError(
                     f"SUMGATE_{setting.upper()}: the shape has no {noun} {pattern!r}; {hint}"
                 )
+
+
+@lru_cache(maxsize=64)
+def _built_in(on: On, off: frozenset[str]) -> Stages:
+    wanted = [it for it in CHECKS if on in it.on and any(rule.name not in off for rule in it.rules)]
+    return {stage: tuple(it for it in wanted if it.stage is stage) for stage in Stage}

@@ -132,6 +132,7 @@ NUMBER_WORDS = frozenset(COUNTS | SCALES)
 FIGURE = r"\d{1,30}(?:[.,'’٫٬]\d{1,30}| \d{3}(?!\d)){0,8}"
 # Matching the stretch before a figure too is quicker than searching for the figure alone.
 _NEXT_FIGURE = re.compile(rf"\D*({FIGURE})?")
+_NEXT_ASCII_FIGURE = re.compile(rf"[^0-9]*({FIGURE})?")
 # These syllables are far more often particles or parts of words, unless a scale, "month" or "year"
 # stands beside them.
 _KOREAN_DIGITS = "일이삼사오육칠팔구"
@@ -189,7 +190,8 @@ def expressions(text: str, letters: str, words: Set[str]) -> Iterator[list[Term]
 
 
 def _terms(text: str, letters: str, words: Set[str]) -> list[Term]:
-    terms = {found.start(1): found[1] for found in _NEXT_FIGURE.finditer(text) if found[1]}
+    figures = _NEXT_ASCII_FIGURE if text.isascii() else _NEXT_FIGURE
+    terms = {found.start(1): found[1] for found in figures.finditer(text) if found[1]}
     if may_be_unspaced(text):
         terms |= {found.start(): found[0] for found in _JOINED.finditer(text)}
     padded = f" {letters} "

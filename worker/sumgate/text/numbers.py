@@ -8,11 +8,9 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from sumgate.text import units
-from sumgate.text.measuring import may_be_unspaced
 from sumgate.text.number_words import (
     ALL_SCALES,
     FEW_ENGLISH,
-    FIGURE,
     IMPLIED,
     JOINED_DIGITS,
     LARGE_ENGLISH,
@@ -39,9 +37,6 @@ _BUDDHIST_ERA = 543
 _MOST_SEARCHES = 50
 _CHECKED_WORDS = LARGE_ENGLISH.union(SMALL_ENGLISH, FEW_ENGLISH, ORDINALS)
 _ALWAYS_READ = LARGE_ENGLISH.union(SMALL_ENGLISH, ORDINALS, SCALES)
-_NUMBER_LIKE = _ALWAYS_READ.union(FEW_ENGLISH, VAGUE_AMOUNTS)
-# With its unit, or with the letters that cling to it: 7 minutes, 4.2bn.
-_NEXT_FIGURE_AS_WRITTEN = re.compile(rf"\D*+({FIGURE}(?:{units.UNIT_WORDS}|[^\W\d]*+))?")
 _MEASURE = re.compile(r"[ -](?:(?:year|month|week|day|hour|minute)s?|per ?cent|times)\b")
 _HEDGE = re.compile(
     r"(?:about|around|over|than|nearly|almost|roughly|some|approximately|environ|casi|rund|etwa"
@@ -65,20 +60,6 @@ class Number(NamedTuple):
     """Its last place as a share of its value: 1/12 for 1.2 million. 0 if it is exact."""
     scaled: bool
     """Whether it has a scale word, such as "million"."""
-
-
-def has_plainly(source: str, text: str, words: Iterable[str]) -> bool:
-    """The usual case: a text has only bare figures, if any, and the source writes them just so.
-
-    `words` are the text's, in lower case.
-    """
-    number_words = _NUMBER_LIKE.intersection(words)
-    if number_words - FEW_ENGLISH or may_be_unspaced(text):
-        return False
-    if number_words and _MEASURE.search(text.lower()):
-        return False
-    figures = set(_NEXT_FIGURE_AS_WRITTEN.findall(fold(text)))
-    return len(figures) <= _MOST_SEARCHES and all(_stands_in(source, it) for it in figures if it)
 
 
 def new_numbers(source: str, fields: Mapping[str, str]) -> Iterable[tuple[str, str]]:

@@ -22,10 +22,14 @@ _SENTENCE_GOES_ON = re.compile(r"""["'”’,.;:)]|`(?!``)| [a-z]""")
 _CHANNELS = re.compile(r"<\|(?:channel|message|start|constrain)\|>")
 _FINAL = re.compile(r"(?:<\|channel\|>|^)(?:final|commentary).{0,80}?<\|message\|>|assistantfinal")
 _END = re.compile(r"<\|(?:end|return|call)\|>\s*\Z")
+# All of these forms have one of these.
+_SIGNS = ("<", "◁", "THINK]", "analysis")
 
 
 def without_reasoning(text: str, source: str = "") -> str:
     """The text itself if it has none. Of reasoning that never ends, nothing is left."""
+    if not any(map(text.__contains__, _SIGNS)):
+        return text
     answer = _outside_tags(_final_channel(text, source), source)
     # In JSON, a tag is inside a string: that is a fault of its field.
     return text if answer == text or _is_json(text) else answer.strip()

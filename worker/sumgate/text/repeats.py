@@ -25,7 +25,7 @@ def cycles(
     if isinstance(items, str) and size <= _SHORT_TEXT:
         repeated = _repeated_stretch(items, (fewest + 1) // 2)
     else:
-        repeated = repeated_pairs(items)
+        repeated = _repeated_pairs(items)
     if repeated < fewest:
         return
     for period in range(1, min(size // times, repeated // (times - 1), longest or size) + 1):
@@ -45,7 +45,12 @@ def cycles(
                 yield start, period, count
 
 
-def repeated_pairs(items: Sequence[Hashable]) -> int:
+def may_cycle(items: Sequence[Hashable], times: int) -> bool:
+    """False for nearly every sentence, and far quicker than to start `cycles`."""
+    return len(items) - len(set(items)) >= times - 1 and _repeated_pairs(items) >= times - 1
+
+
+def _repeated_pairs(items: Sequence[Hashable]) -> int:
     """The most items that a loop's later turns can have: they bring no new pair of neighbours."""
     return len(items) - len(set(pairwise(items)))
 

@@ -36,6 +36,9 @@ MOST_TERMS = 48
 # Without spaces, or with prefixes, there is no telling where a stem starts: a size and a step.
 _WINDOWS = {"semitic": (3, 1), "thai": (4, 3)}
 
+Line = tuple[str | None, str, list[str]]
+"""The path of its field, its text, and its words."""
+
 
 def has_unspaced(text: str) -> bool:
     """Kana, Han or Hangul. Korean has spaces, but each writer puts them differently."""
@@ -57,6 +60,13 @@ def spaced(text: str) -> str:
 def words_of(text: str) -> list[str]:
     """In lower case. Every sign parts them, an apostrophe too."""
     return spaced(text).split()
+
+
+def lines_of(texts: Iterable[tuple[str | None, str]]) -> list[Line]:
+    """Each line of these named texts. All are split into words at once, which is quicker."""
+    lines = [(name, line) for name, text in texts for line in text.splitlines()]
+    plain = spaced("\n".join([line for _, line in lines])).split("\n")
+    return [(name, line, it.split()) for (name, line), it in zip(lines, plain, strict=False)]
 
 
 def terms_of(words: Iterable[str], common: Container[str]) -> Iterator[str]:
