@@ -15,6 +15,7 @@ from sumgate.text.cleaning import is_blank
 from sumgate.text.compacting import compact, compact_lines, compact_sentences
 from sumgate.text.numbers import Values, new_numbers, stated
 from sumgate.text.repeats import cycles
+from sumgate.text.words import lines_of
 
 CHARACTERS = [chr(n) for n in range(0x10000) if not 0xD800 <= n <= 0xDFFF]
 SIGNS = regex.compile(r"(?V1)[[^\p{L}\p{M}\p{N}]\p{Variation_Selector}\u20e3]")
@@ -103,7 +104,7 @@ def test_lines_loop_together_as_they_do_alone():
     for _ in range(300):
         lines = ["".join(draw.choices(parts, k=draw.randint(0, 8))) for _ in range(4)]
         alone = {at: loop for at, line in enumerate(lines) if (loop := find_loop(line, rules))}
-        assert dict(reversed(list(loops_in(lines, rules)))) == alone
+        assert dict(reversed(list(loops_in(lines_of(enumerate(lines)), rules)))) == alone
 
 
 def test_the_quick_pattern_for_words_finds_those_of_the_full_one():

@@ -130,7 +130,7 @@ def _romans(text: str) -> set[float]:
     """Henry VIII, or le XIXe siècle."""
     values: set[float] = set()
     # Each such numeral has one of these, and looking for them is far quicker.
-    likely = any(pair in text for pair in ("II", "IV", "IX", "VI", "XI", "XV", "XX"))
+    likely = "V" in text or "X" in text or "II" in text
     for numeral in _ROMAN.findall(text) if likely else ():
         digits = [_ROMAN_DIGITS[letter] for letter in numeral]
         pairs = zip(digits, [*digits[1:], 0], strict=True)

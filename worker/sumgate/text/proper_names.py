@@ -83,9 +83,11 @@ def new_names(
 def _new_words(
     source: str, fields: Mapping[str, str], text: str, language: str | None, words: Collection[str]
 ) -> Iterator[tuple[str, str]]:
-    known = source if len(words) <= _MOST_SEARCHES else set(_WORD.findall(source))
-    missing = [word for word in words if word not in known and _may_be_a_name(word)]
-    missing = [word for word in missing[:_MOST_MISSING] if not _has_plainly(source, word)]
+    if len(words) > _MOST_SEARCHES:
+        known = set(_WORD.findall(source))
+        words = [word for word in words if word not in known][:_MOST_SEARCHES]
+    unseen = (word for word in words if _may_be_a_name(word) and not _has_plainly(source, word))
+    missing = list(islice(unseen, _MOST_MISSING))
     # Names are translated too: Deutschland is Germany. So only one language can be compared.
     if not missing or not _shares(text, source, _FOREIGN_SHARE):
         return
@@ -108,7 +110,7 @@ def _newly_joined(
     """One person's first name before another's surname: the source has both, but far apart."""
     for first, last in islice(pairs, _MOST_MISSING):
         name = f"{first} {last}"
-        if name.istitle() and name not in source and _are_apart(source, first, last):
+        if name.istitle() and _are_apart(source, first, last) and name not in source:
             for path, word, line in islice(_places(fields, [last]), _MOST_MISSING):
                 if name in line and _stands_out(word, line, language):
                     if _Source(source).is_in_language_of(line, text):
@@ -119,7 +121,7 @@ def _newly_joined(
 def _are_apart(source: str, first: str, last: str) -> bool:
     """Whether the source never has the two close together, and has another name before `last`."""
     for word in (first, last):
-        if not _may_be_a_name(word) or f" {word}" not in source or f" {word.lower()}" in source:
+        if not _may_be_a_name(word) or f" {word.lower()}" in source or f" {word}" not in source:
             return False
     at, taken = -1, False
     for _ in range(_MOST_SEARCHES):
@@ -139,9 +141,9 @@ def _may_be_a_name(word: str) -> bool:
 
 
 def _has_plainly(source: str, word: str) -> bool:
-    """With another ending, in lower case, or with stops, as in U.S."""
+    """As it is, with another ending, in lower case, or with stops, as in U.S."""
     if word.isupper():
-        return ".".join(word) in source
+        return word in source or ".".join(word) in source
     stem = _stem(word)
     return f" {stem.lower()}" in source or stem in source
 
