@@ -73,10 +73,17 @@ def test_documents_spread_over_two_servers(pipeline, fragile):
         assert {record["status"] for record in server.records("document")} == {"complete"}
 
 
+THRESHOLDS = {name for rule in RULES.values() for name in rule.thresholds}
+
+
 @pytest.mark.parametrize(
     ("script", "page", "names"),
     [
-        ("settings.py", "settings.md", list(map(variable, Settings.model_fields))),
+        (
+            "settings.py",
+            "settings.md",
+            list(map(variable, Settings.model_fields.keys() - THRESHOLDS)),
+        ),
         ("rule_table.py", "rule-table.md", list(RULES)),
     ],
     ids=["settings", "rules"],

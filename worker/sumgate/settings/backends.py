@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 from string import Template
 from typing import Annotated, Any, Self
 from urllib.parse import urlsplit
@@ -224,11 +225,11 @@ class BackendSettings(SettingsGroup):
 
     @model_validator(mode="after")
     def _nothing_is_half_configured(self) -> Self:
-        for name, other in self._lacking():
+        for name, other in chain(self._lacking_for_models(), self._lacking_for_translators()):
             raise ValueError(f"SUMGATE_{name.upper()} needs SUMGATE_{other.upper()} too")
         return self
 
-    def _lacking(self) -> Iterator[tuple[str, str]]:
+    def _lacking_for_models(self) -> Iterator[tuple[str, str]]:
         """Each setting that is of no use without another, and that other."""
         if self.model_url and not self.model:
             yield "model_url", "model"
@@ -240,14 +241,16 @@ class BackendSettings(SettingsGroup):
             yield "fallback_model", "fallback_model_url"
         if self.fallback_model_url and not self.fallback_model:
             yield "fallback_model_url", "fallback_model"
-        if self.fallback_translator and not self.has_translator:
-            yield "fallback_translator", "translator"
-        if self.fallback_translator == "model" and not self._has_chat_model:
-            yield "fallback_translator", "model_url"
         if self.verifier == "model" and not (self.verifier_url or self.model_url):
             yield "verifier", "model_url"
         if self.verifier == "model" and self.verifier_url and not self.verifier_model:
             yield "verifier_url", "verifier_model"
+
+    def _lacking_for_translators(self) -> Iterator[tuple[str, str]]:
+        if self.fallback_translator and not self.has_translator:
+            yield "fallback_translator", "translator"
+        if self.fallback_translator == "model" and not self._has_chat_model:
+            yield "fallback_translator", "model_url"
         for name in ("translator", "fallback_translator"):
             if getattr(self, name) == "libretranslate" and not self.translator_url:
                 yield name, "translator_url"
