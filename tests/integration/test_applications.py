@@ -236,7 +236,7 @@ def test_the_command_tells_only_if_asked(running):
 def test_a_wait_ends_when_its_document_is_forgotten_or_its_client_closed(pipeline):
     with ThreadPoolExecutor() as threads, opened(Client, pipeline) as client:
         waits = [threads.submit(client.wait, name, timeout=None) for name in ("gone", "left")]
-        until(lambda: sum(bool(each.first) for each in set(client._lookout._awaited)) == 2)
+        until(lambda: sum(bool(each.first) for each in set(client._waits._awaited)) == 2)
         client.forget("gone")
         assert isinstance(waits[0].exception(PATIENCE), DocumentForgotten)
     with pytest.raises(SumgateError, match="closed"):
@@ -316,7 +316,7 @@ def test_tasks_that_wait_hold_up_no_others_and_can_be_cancelled(pipeline):
             assert await client.get("absent") is None
             assert all(task.cancel() for task in stuck)
             await asyncio.wait(stuck)
-            until(lambda: not client._client._lookout._awaited)
+            until(lambda: not client._client._waits._awaited)
             client._readers.shutdown()
         async with opened(AsyncClient, pipeline, max_backlog=1, wait=0) as client:
             with pytest.raises(BacklogFull):

@@ -95,5 +95,5 @@ def test_a_quick_group_does_not_cost_a_slow_sink_its_events(pipeline):
         redis.xadd(events, {"count": 1, "lines": "{}"})
     redis.xgroup_create(events, "sink:slow", "0")
     redis.xgroup_create(events, "quick", "$")
-    assert Store(Settings(**pipeline.settings, max_unread=2)).trim(events) == (None, 0)
+    assert Store(Settings(**pipeline.settings, max_unread=2)).events.trim() == (None, 0)
     assert redis.xlen(events) == 5
