@@ -12,6 +12,7 @@ from support.servers import until
 from support.texts import COPY, GOOD, KOREAN, NO_LANGUAGE, chunk
 
 TITLE = "Repairs at the library"
+LATER = "작업반이 기둥마다 녹이 슬었는지 살핀다."
 
 
 def point(number):
@@ -122,6 +123,33 @@ def test_a_document_has_the_target_of_the_first_source_that_can_be_told(running)
         ("en", "held"),
     ]
     assert record["language"] == "en"
+
+
+def stated_late(**fields):
+    """An English chunk whose target is guessed, and then one that asks for Korean."""
+    first, second = document(GOOD, KOREAN | {"points": [LATER]}, language=None, **fields)
+    return [first, second | {"language": "ko"}]
+
+
+def test_a_language_that_a_later_chunk_states_is_that_of_the_whole_document(running):
+    korean = {
+        GOOD["headline"]: KOREAN["headline"],
+        **dict(zip(GOOD["points"], KOREAN["points"], strict=True)),
+    }
+    title = chat({"title": KOREAN["headline"]})
+    running.model.handler = lambda r: title if r.kind == "title" else translated(r, korean.get)
+    record = finish(running, stated_late())
+    assert (record["status"], record["language"]) == ("complete", "ko")
+    assert (record["title"], record["points"]) == (KOREAN["headline"], [*KOREAN["points"], LATER])
+    assert story(record) == [("translated", None), ("generated", None)]
+
+
+def test_a_chunk_that_cannot_be_brought_into_the_documents_language_is_missing(running):
+    title = chat({"title": KOREAN["headline"]})
+    running.model.handler = lambda r: title if r.kind == "title" else translated(r, str)
+    record = finish(running, stated_late())
+    assert (record["status"], record["missing"], record["points"]) == ("partial", [0], [LATER])
+    assert story(record)[:2] == [("translated", "translationFailed")] * 2
 
 
 def test_after_the_timeout_a_record_names_what_is_missing_and_a_late_chunk_revises_it(pipeline):

@@ -8,13 +8,12 @@ from sumgate import Problem
 from sumgate.backends.factory import Backends
 from sumgate.backends.translators import ChatTranslator
 from sumgate.models.calls import ChatReply
-from sumgate.models.records import AttemptKind
-from sumgate.models.state import Draft
+from sumgate.models.state import ChunkState, Health
+from sumgate.policy.admission import submitted
 from sumgate.policy.history import record_verdict
 from sumgate.profiles import Profiles
-from sumgate.rules.case import Task
-from sumgate.rules.verdicts import Written, judge
-from sumgate.runtime.model_calls import Work, plan_call
+from sumgate.rules.verdicts import Written
+from sumgate.runtime.calls import plan_call
 from sumgate.settings.all import Settings
 from support.answers import POINTS, SOURCE, answer
 
@@ -36,13 +35,17 @@ class Model:
 def drive(first, *replies, source=SOURCE, instructions=None, language="en", **settings):
     """The draft after a producer's answer and these replies, and what the model was asked."""
     profile, model = Profiles(Settings(**settings))[None], Model(*replies)
-    draft = Draft(source=source, language=language, instructions=instructions)
+    draft = ChunkState(
+        **{"run_id": None, "document_id": "d", "chunk_index": 0, "chunk_count": 1},
+        **{"source": source, "language": language, "instructions": instructions},
+        fingerprint="",
+        arrived=0,
+    )
     if first:
-        verdict = judge(Task(source, language), Written(first), profile.rulebook)
-        record_verdict(draft, AttemptKind.SUBMITTED, verdict, profile.rulebook.shape, first, 0)
+        record_verdict(draft, submitted(draft, Written(first), profile), 0)
     backends = Backends(generator=model, translator=ChatTranslator(model, profile.settings))
     while model.replies:
-        plan_call(Work(draft, {}, profile, backends)).make()
+        record_verdict(draft, plan_call(draft, profile, backends).make(Health()), 0)
     return draft, model.requests
 
 

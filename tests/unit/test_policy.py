@@ -5,11 +5,13 @@ import random
 import pytest
 
 from sumgate.models.calls import CallFailed, Failure
-from sumgate.models.records import AttemptKind
+from sumgate.models.records import AttemptKind, Cause, ChunkStatus
 from sumgate.models.state import Draft, Health
-from sumgate.models.verdict import Action, Reason, Verdict
+from sumgate.models.verdict import Action, Verdict, usual_action
+from sumgate.models.work import Queue
 from sumgate.policy import history, outages
-from sumgate.policy.routing import ROUTES, Step, next_step
+from sumgate.policy.news import Failed, Judged
+from sumgate.policy.transitions import ROUTES, next_step
 from sumgate.settings.all import Settings
 from sumgate.shapes.summary import SUMMARY
 
@@ -19,13 +21,13 @@ SETTINGS = Settings()
 def after(*steps):
     draft = Draft()
     for kind, reason in steps:
-        verdict = Verdict(action=Action(ROUTES[reason]), reason=reason)
-        history.record_verdict(draft, AttemptKind(kind), verdict, SUMMARY, None, 0)
+        verdict = Verdict(action=usual_action(reason), reason=reason)
+        history.record_verdict(draft, Judged(AttemptKind(kind), verdict, SUMMARY), 0)
     return draft
 
 
-def test_each_reason_has_a_route():
-    assert ROUTES.keys() == {None, *Reason}
+def test_each_action_has_a_route():
+    assert ROUTES.keys() == set(Action)
 
 
 COPY, OUTAGE = ("generated", "copiedSource"), ("outage", "modelFailed")
@@ -35,15 +37,15 @@ WRONG, AGAIN = ("generated", "wrongLanguage"), ("translated", "translationFailed
 @pytest.mark.parametrize(
     ("steps", "step"),
     [
-        ([], Step.REGENERATE),
-        ([COPY, COPY], Step.REGENERATE),
-        ([COPY, COPY, COPY], Step.FAIL),
-        ([COPY, OUTAGE, COPY, OUTAGE], Step.REGENERATE),
-        ([COPY, COPY, ("generated", None)], Step.ACCEPT),
-        ([COPY, COPY, WRONG], Step.TRANSLATE),
-        ([WRONG, OUTAGE, AGAIN, OUTAGE], Step.TRANSLATE),
-        ([WRONG, AGAIN, AGAIN], Step.FAIL),
-        ([("submitted", "languageIndeterminate")], Step.HOLD),
+        ([], Queue.REGENERATE),
+        ([COPY, COPY], Queue.REGENERATE),
+        ([COPY, COPY, COPY], Cause.ATTEMPTS_SPENT),
+        ([COPY, OUTAGE, COPY, OUTAGE], Queue.REGENERATE),
+        ([COPY, COPY, ("generated", None)], ChunkStatus.ACCEPTED),
+        ([COPY, COPY, WRONG], Queue.TRANSLATE),
+        ([WRONG, OUTAGE, AGAIN, OUTAGE], Queue.TRANSLATE),
+        ([WRONG, AGAIN, AGAIN], Cause.ATTEMPTS_SPENT),
+        ([("submitted", "languageIndeterminate")], ChunkStatus.HELD),
     ],
 )
 def test_only_answers_and_translations_count_toward_their_caps(steps, step):
@@ -51,13 +53,15 @@ def test_only_answers_and_translations_count_toward_their_caps(steps, step):
 
 
 def test_the_wait_doubles_to_a_limit_with_jitter_and_honours_retry_after():
-    draft, waits = Draft(), []
-    for _ in range(8):
-        outages.record_failure(draft, CallFailed(Failure.UNREACHABLE), Health(), 0)
-        waits.append([outages.backoff(draft, 0, chance, 0, SETTINGS) for chance in (0, 1)])
+    def wait(draft, chance=0, now=0, retry_after=None):
+        error = CallFailed(Failure.UNREACHABLE, retry_after=retry_after)
+        return outages.settle(draft, Failed(error, Health(), chance=chance), SETTINGS, now)[1]
+
+    lucky, unlucky = Draft(), Draft()
+    waits = [[wait(lucky, 0), wait(unlucky, 1)] for _ in range(8)]
     assert waits == [[longest / 2, longest] for longest in (1, 2, 4, 8, 16, 32, 32, 32)]
-    assert outages.backoff(draft, 900, 0, 0, SETTINGS) == 900
-    assert outages.backoff(draft, 10**9, 0, 400, SETTINGS) == SETTINGS.outage_seconds - 400
+    assert wait(lucky, retry_after=500) == 500
+    assert wait(lucky, now=SETTINGS.outage_seconds - 400, retry_after=500) == 400
 
 
 def blamed(own_rate, others_rate, chance):
@@ -66,7 +70,8 @@ def blamed(own_rate, others_rate, chance):
     while chance.random() < own_rate:
         first = draft.outage is None
         health = Health(successes=successes, stumbles=stumbles)
-        if not outages.record_failure(draft, CallFailed(Failure.SERVER_ERROR), health, 0):
+        outages.settle(draft, Failed(CallFailed(Failure.SERVER_ERROR), health), SETTINGS, 0)
+        if draft.outage is None:
             return True
         failed = sum(chance.random() < others_rate for _ in range(20))
         successes, stumbles = successes + 20 - failed, stumbles + failed + first
@@ -85,9 +90,10 @@ def limited(times, health_at, *, retry_after=None, within_limit=False):
     draft, failed = Draft(), CallFailed(Failure.RATE_LIMITED, retry_after=retry_after)
     failed.within_limit = within_limit
     for number, now in enumerate(times):
-        health = health_at(number)
-        alone = outages.wants_comparison(draft, failed, health, now, SETTINGS)
-        if not outages.record_failure(draft, failed, health, now, alone=alone):
+        news = Failed(failed, health_at(number))
+        news.alone = outages.wants_comparison(draft, news, now, SETTINGS)
+        outages.settle(draft, news, SETTINGS, now)
+        if draft.outage is None:
             return number + 1
     return None
 

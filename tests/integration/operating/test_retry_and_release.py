@@ -7,7 +7,7 @@ import pytest
 
 from sumgate.models.records import ChunkStatus
 from sumgate.operations.parked import change_all
-from sumgate.policy.chunks import ChunkChange
+from sumgate.policy.news import Release
 from sumgate.settings.load import load_settings
 from sumgate.store import document_name
 from sumgate.store.store import Store
@@ -85,7 +85,7 @@ def test_a_chunk_that_another_operator_changed_first_is_decided_again(running):
         return state.status is ChunkStatus.HELD
 
     def too_slow(opened, _):
-        assert list(change_all(store, jobs, None, is_held, ChunkChange.release))
+        assert list(change_all(store, jobs, None, is_held, Release()))
         return opened.retry(time.time())
 
     assert list(change_all(store, jobs, None, is_held, too_slow)) == []

@@ -12,8 +12,8 @@ from sumgate.errors import SettingsError
 from sumgate.models.chunk import ChunkResult
 from sumgate.models.records import StoredAttempt
 from sumgate.operations.calibration import Distribution
+from sumgate.operations.judging import Submission
 from sumgate.operations.measures import measure
-from sumgate.policy.admission import Submission
 from sumgate.profiles import Profiles
 from sumgate.rules import verdicts
 from sumgate.rules.case import Task

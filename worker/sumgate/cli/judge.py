@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 from typing import Annotated
 
@@ -13,10 +13,9 @@ from rich.text import Text
 from sumgate.cli.options import File, Sources
 from sumgate.cli.terminal import coloured, complain, console, fixed, plain, print_json, table
 from sumgate.errors import SumgateError
-from sumgate.models.verdict import Action, Verdict
+from sumgate.models.verdict import Action
 from sumgate.operations.judging import INVALID, Baseline, Row, read_lines, verdict_row
 from sumgate.operations.wording import counted, tally
-from sumgate.policy.admission import Submission
 from sumgate.settings.load import load_settings
 from sumgate.shapes.values import strings
 
@@ -59,17 +58,17 @@ def judge(
         raise SumgateError("--baseline: only one file can come from standard input")
     settings = load_settings()
     old = None if baseline is None else Baseline(baseline, settings)
-    verdict_of: Callable[[Submission], Verdict] = Submission.verdict
+    verifying = None
     if verify:
         # Imported late, so that plain judging starts without the back ends.
         from sumgate.runtime.verifying import VerifyingJudge
 
-        verdict_of = VerifyingJudge(settings).verdict
+        verifying = VerifyingJudge(settings).verdict
     counts: Counter[str] = Counter()
 
     def rows() -> Iterator[Row]:
         for line in read_lines(file, sources, settings, complain):
-            row = verdict_row(line, verdict_of)
+            row = verdict_row(line, verifying)
             counts[row["action"]] += 1
             yield old.compare(row) if old else row
 

@@ -10,7 +10,7 @@ from sumgate.models.verdict import Reason
 
 class _Event(BaseModel):
     event: str
-    event_id: str = Field(description="Delivery is at least once: a repeat has the same id.")
+    event_id: str = Field("", description="Delivery is at least once: a repeat has the same id.")
     timestamp: str = Field(description="RFC 3339, UTC.")
     level: Literal["info", "warning", "error"] = Field(
         "info", description="A rejected summary is `info`; only infrastructure is louder."

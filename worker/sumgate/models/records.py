@@ -85,9 +85,7 @@ class Attempt(BaseModel):
     generation: int = Field(description="Which of the model's answers it is about.")
     kind: AttemptKind
     reason: Reason | None = Field(None, description="Null when it passed.")
-    action: Action | None = Field(
-        None, description="What followed, if a severity made that unusual for the reason."
-    )
+    action: Action | None = Field(None, description="What it called for. Null for an outage.")
     findings: list[Finding] = []
     warnings: list[Observation] = []
     time: str = Field(description="When it was made: RFC 3339, UTC.")
@@ -152,8 +150,8 @@ class DocumentRecord(BaseModel):
     summary: Any = Field(None, description="The chunks' summaries as one, if there is a `shape`.")
     support: dict[str, list[ChunkSupport]] | None = Field(
         None,
-        description="With SUMGATE_SUPPORT, the spans for `title`, `points.0` and so on, or for the paths of "
-        "`summary`. A text that was joined from several chunks has one for each.",
+        description="With SUMGATE_SUPPORT, the spans for `title`, `points.0` and so on, or for "
+        "the paths of `summary`. A text that was joined from several chunks has one for each.",
     )
     warned: dict[str, int] | None = Field(
         None, description="How often each rule warned of something in the accepted answers."
@@ -163,7 +161,7 @@ class DocumentRecord(BaseModel):
     )
     missing: list[int] = Field(description="Chunks that were not accepted or never came.")
     held: list[int] | None = Field(None, description="Those of `missing` that wait for a review.")
-    attempts: list[Attempt] = Field(description="Those for the title and for combining.")
+    attempts: list[Attempt] = Field(description="Its own: to translate, combine and title.")
 
 
 class ForgottenRecord(BaseModel):

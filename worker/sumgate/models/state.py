@@ -64,7 +64,7 @@ class Draft(BaseModel):
     # can be closed without its schema, which may have changed or be unknown to an operator.
     roles: dict[str, str] = {}
     # How events show the paths that its findings name.
-    masks: dict[str, str] = Field(default_factory=dict, exclude_if=lambda masks: not masks)
+    masks: dict[str, str] = {}
     support: dict[str, Support] | None = None
     untranslated: list[str] = Field(default_factory=list)
     # It has passed all else, and waits for the verifier.
@@ -98,6 +98,11 @@ class ChunkState(Draft):
     # The summaries that reviewers decided about, as answers, by their attempts' numbers.
     reviewed: dict[str, str] = {}
 
+    @property
+    def draft(self) -> Draft:
+        """What a call is made for. A chunk is its own, where a document has one after another."""
+        return self
+
 
 class DocumentState(BaseModel):
     """A document of several chunks, from the end of its last chunk to its record."""
@@ -110,6 +115,10 @@ class DocumentState(BaseModel):
     instructions: str | None = None
     # The first chunk's, for users' checks of the title and of combined points.
     metadata: dict[Any, Any] = {}
+    # The last that was published.
+    revision: int = 0
+    # The accepted chunks, only until all are in its language and have been joined.
+    chunks: list[ChunkState] = []
     missing: list[int] = []
     held: list[int] = []
     title: str | None = None

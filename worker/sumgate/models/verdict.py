@@ -45,6 +45,18 @@ class Severity(StrEnum):
     DROP = "drop"
 
 
+LANGUAGE_FAULTS = (Reason.WRONG_LANGUAGE, Reason.TRANSLATION_FAILED)
+
+
+def usual_action(reason: Reason | None) -> Action:
+    """What follows under the default severities. Formats 1 and 2 stored only any other action."""
+    if reason is None:
+        return Action.ACCEPT
+    if reason == Reason.LANGUAGE_INDETERMINATE:
+        return Action.HOLD
+    return Action.TRANSLATE if reason in LANGUAGE_FAULTS else Action.REGENERATE
+
+
 Purpose = Literal["summary", "title", "combine"]
 ShapeKind = Literal["text", "bullets", "object"]
 

@@ -33,6 +33,15 @@ class Role(StrEnum):
     VERIFIER = "verifier"
 
 
+# The calls that each queue's jobs can need. A job waits for the first, unless it is moved.
+ROLES = {
+    Queue.FINALIZE: (Role.MODEL, Role.FALLBACK_MODEL, Role.TRANSLATOR, Role.FALLBACK_TRANSLATOR),
+    Queue.VERIFY: (Role.VERIFIER,),
+    Queue.TRANSLATE: (Role.TRANSLATOR, Role.FALLBACK_TRANSLATOR),
+    Queue.REGENERATE: (Role.MODEL, Role.FALLBACK_MODEL),
+}
+
+
 class Server(NamedTuple):
     """A URL, model and key. It has one breaker and one count of calls, whoever names it."""
 
@@ -155,6 +164,8 @@ class Change:
     queue: Queue | None = None
     delay: float = 0
     request: RegenerationRequest | None = None
+    # Of the call that this follows.
+    report: CallReport | None = None
     records: list[ChunkRecord | DocumentRecord] = field(default_factory=list)
     events: list[dict[str, Any]] = field(default_factory=list)
 

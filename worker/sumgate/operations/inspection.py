@@ -14,9 +14,9 @@ from sumgate.models.state import ChunkState
 from sumgate.models.work import seconds_of
 from sumgate.operations.parked import find_document, jobs_of
 from sumgate.policy.attribution import named_in
-from sumgate.policy.documents import record_of_single
 from sumgate.policy.history import timestamp
-from sumgate.policy.routing import queue_of
+from sumgate.policy.publishing import record_of_single
+from sumgate.policy.transitions import job_of
 from sumgate.store import job_name
 from sumgate.store.documents import StoredDocument, refuse
 from sumgate.store.store import Store
@@ -81,7 +81,7 @@ def _document(store: Store, document: StoredDocument) -> dict[str, Any]:
 
 
 def _chunk(state: ChunkState) -> dict[str, Any]:
-    waits = "producer" if state.awaited else queue_of(state).value
+    waits = "producer" if state.awaited else job_of(state).value
     unset = {name for name in ("profile", "shape", "support") if getattr(state, name) is None}
     row = {"type": "chunk", **state.model_dump(exclude=_BOOKKEEPING | unset)}
     if state.status in (None, ChunkStatus.FAILED):

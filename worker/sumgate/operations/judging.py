@@ -2,21 +2,55 @@
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
 
 from sumgate.errors import InvalidChunk, SumgateError
 from sumgate.files.chunks import read_chunks
 from sumgate.files.reading import name_of, read_records
+from sumgate.language import tags
+from sumgate.models.chunk import ChunkResult
 from sumgate.models.verdict import Action, Verdict
 from sumgate.models.work import Known
-from sumgate.policy.admission import Submission
-from sumgate.profiles import Profiles
+from sumgate.policy.admission import settle, written_in
+from sumgate.profiles import Profile, Profiles
+from sumgate.rules.case import Case, Task
+from sumgate.rules.verdicts import judge, open_case
 from sumgate.settings.all import Settings
 
 Row = dict[str, Any]
 Warn = Callable[[str], None]
 INVALID = "invalid"
 """Stands for the action of a line that cannot be read."""
+
+
+@dataclass(frozen=True, slots=True)
+class Submission:
+    """A line's answer, with the profile and the target that it is held to."""
+
+    chunk: ChunkResult
+    profile: Profile
+    language: str | None
+
+    @classmethod
+    def of(cls, chunk: ChunkResult, document: Known, profiles: Profiles) -> Self:
+        """A line that states another language than its `document` has is held to its own."""
+        target = document.language
+        if chunk.language and not (target and tags.same(chunk.language, target)):
+            target = chunk.language
+        return cls(chunk, profiles[document.profile], target)
+
+    @property
+    def task(self) -> Task:
+        chunk, asked = self.chunk, self.chunk.instructions or ""
+        return Task(chunk.source, self.language, chunk.metadata, instructions=asked)
+
+    def verdict(self) -> Verdict:
+        return judge(self.task, written_in(self.chunk), self.profile.rulebook)
+
+    def read(self) -> Case:
+        """The answer as the rules first see it."""
+        return open_case(self.task, written_in(self.chunk), self.profile.rulebook)[0]
 
 
 class Line(NamedTuple):
@@ -42,25 +76,30 @@ def read_lines(
         document = (chunk.run_id, chunk.document_id)
         known, seen = unfinished.get(document, (Known(), set()))
         try:
-            submission = Submission.of(chunk, known, profiles)
+            known = settle(chunk, known, profiles)
         except InvalidChunk as error:
             yield Unreadable(message.line, str(error))
             continue
         seen.add(chunk.chunk_index)
-        unfinished[document] = (submission.settles(known), seen)
+        unfinished[document] = (known, seen)
         if len(seen) >= chunk.chunk_count:
             del unfinished[document]
-        yield Line(message.line, submission)
+        yield Line(message.line, Submission.of(chunk, known, profiles))
 
 
-def verdict_row(line: Line | Unreadable, judge: Callable[[Submission], Verdict]) -> Row:
+def verdict_row(
+    line: Line | Unreadable, verifying: Callable[[Task, Verdict, Profile], Verdict] | None
+) -> Row:
     """A line of `sumgate judge`."""
     if isinstance(line, Unreadable):
         return {"action": INVALID, "line": line.number, "error": line.error}
     row = line.submission.chunk.model_dump(include={"document_id", "chunk_index"})
     if profile := line.submission.profile.name:
         row["profile"] = profile
-    return row | judge(line.submission).model_dump(mode="json")
+    verdict = line.submission.verdict()
+    if verifying:
+        verdict = verifying(line.submission.task, verdict, line.submission.profile)
+    return row | verdict.model_dump(mode="json")
 
 
 class Outcome(NamedTuple):

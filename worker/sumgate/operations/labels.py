@@ -13,10 +13,10 @@ from sumgate.files.reading import name_of, read_pieces, read_records
 from sumgate.models import lenient
 from sumgate.models.verdict import Observation, Verdict
 from sumgate.models.work import Known
-from sumgate.operations.judging import Line, Warn
+from sumgate.operations.judging import Line, Submission, Warn
 from sumgate.operations.tuning import UNSUPPORTED
 from sumgate.operations.wording import counted
-from sumgate.policy.admission import Submission
+from sumgate.policy.admission import settle
 from sumgate.profiles import Profiles
 from sumgate.rules.rulebook import Rulebook
 from sumgate.settings.all import Settings
@@ -102,7 +102,7 @@ def from_reviews(settings: Settings, warn: Warn) -> Iterator[Labelled]:
     profiles, number = Profiles(settings), 0
     for number, each in enumerate(reviewed(open_store()), 1):
         try:
-            submission = Submission.of(each.chunk, Known(), profiles)
+            submission = Submission.of(each.chunk, settle(each.chunk, Known(), profiles), profiles)
         except InvalidChunk as error:
             raise SumgateError(f"--reviews: {each.chunk.document_id}: {error}") from None
         label: Label = "good" if each.good else "bad"

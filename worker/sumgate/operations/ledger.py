@@ -17,9 +17,8 @@ from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 from sumgate.errors import SumgateError
 from sumgate.models.chunk import Usage
 from sumgate.models.records import ANSWERS, AttemptKind, ChunkStatus, DocumentStatus
-from sumgate.models.verdict import Action, Reason
+from sumgate.models.verdict import Action, Reason, usual_action
 from sumgate.operations.tuning import UNSUPPORTED
-from sumgate.policy.routing import ROUTES, Step
 
 NO_VALUE = "(none)"
 TITLES = "(titles)"
@@ -291,7 +290,7 @@ def _charged_to(attempt: _Attempt) -> str | None:
         failed = attempt.reason is Reason.TRANSLATION_FAILED
         return (Reason.TRANSLATION_FAILED if failed else Reason.WRONG_LANGUAGE).value
     # An answer that is translated or held is not thrown away.
-    thrown_away = Step(attempt.action or ROUTES[attempt.reason]) is Step.REGENERATE
+    thrown_away = (attempt.action or usual_action(attempt.reason)) == Action.REGENERATE
     return str(attempt.reason) if thrown_away else None
 
 

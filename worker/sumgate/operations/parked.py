@@ -10,9 +10,9 @@ from sumgate.errors import SumgateError
 from sumgate.models.records import Cause, ChunkStatus
 from sumgate.models.state import ChunkState
 from sumgate.models.verdict import Reason
-from sumgate.models.work import Change
 from sumgate.operations.wording import listed
-from sumgate.policy.chunks import ChunkChange
+from sumgate.policy.news import News, Release, Retry
+from sumgate.policy.transitions import advance
 from sumgate.store.documents import StoredChunk, StoredDocument, pass_over
 from sumgate.store.encoding import Damaged
 from sumgate.store.runs import CANCELLED
@@ -20,8 +20,6 @@ from sumgate.store.store import Store
 
 _RUNS_NAMED = 5
 _EXPIRY = "finished work is kept for SUMGATE_RETENTION_SECONDS"
-
-Step = Callable[[ChunkChange, float], Change]
 
 
 @dataclass(frozen=True)
@@ -118,13 +116,13 @@ def retry(store: Store, selection: Selection, *, dry_run: bool) -> tuple[bool, I
     def barred(chunk: StoredChunk) -> bool:
         return chunk.cancelled and not (lifted and dry_run)
 
-    step = None if dry_run else ChunkChange.retry
-    return lifted, change_all(store, jobs, run_id, wanted, step, barred)
+    news = None if dry_run else Retry()
+    return lifted, change_all(store, jobs, run_id, wanted, news, barred)
 
 
 def release(store: Store, selection: Selection, *, dry_run: bool) -> Iterator[Touched]:
-    step = None if dry_run else ChunkChange.release
-    return change_all(store, _jobs(store, selection), selection.run_id, selection.admits, step)
+    news = None if dry_run else Release()
+    return change_all(store, _jobs(store, selection), selection.run_id, selection.admits, news)
 
 
 def change_all(
@@ -132,10 +130,10 @@ def change_all(
     jobs: Iterable[str],
     run_id: str | None,
     wanted: Callable[[ChunkState], bool],
-    step: Step | None,
+    news: News | None,
     barred: Callable[[StoredChunk], bool] = lambda _: False,
 ) -> Iterator[Touched]:
-    """Applies `step` to each `wanted` chunk that is not `barred`; with no step it only lists them.
+    """Tells `news` to each `wanted` chunk that is not `barred`; with none it only lists them.
 
     A chunk that someone else changed first is read and decided again. A damaged one becomes a
     dead letter.
@@ -143,7 +141,7 @@ def change_all(
 
     def damaged(job: str, damage: Damaged) -> None:
         pass_over(job, damage)
-        if step:
+        if news:
             store.documents.bury(job, damage)
 
     fetch = partial(store.documents.fetch, run_id=run_id, damaged=damaged)
@@ -157,15 +155,15 @@ def change_all(
         yield from (Touched.of(c.state)._replace(skipped=True) for c in page if barred(c))
         page = [chunk for chunk in page if not barred(chunk)]
         before = [Touched.of(chunk.state) for chunk in page]
-        overtaken = _commit(store, page, step) if step and page else []
+        overtaken = _commit(store, page, news) if news and page else []
         yield from (touched for place, touched in enumerate(before) if place not in overtaken)
         pending.append(fetch([page[at].job for at in overtaken]))
 
 
-def _commit(store: Store, chunks: list[StoredChunk], step: Step) -> list[int]:
+def _commit(store: Store, chunks: list[StoredChunk], news: News) -> list[int]:
     now = clock.now()
     return store.commit(
-        [step(ChunkChange(chunk.state, chunk.version, store.settings), now) for chunk in chunks]
+        [advance(chunk.state, news, store.settings, now, chunk.version) for chunk in chunks]
     )
 
 

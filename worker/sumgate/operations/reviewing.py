@@ -1,6 +1,6 @@
 """A person's decisions about held chunks, and reading them back as labels."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,13 +8,14 @@ from typing import Any
 from pydantic import BaseModel
 
 from sumgate import clock
-from sumgate.errors import NotHeld, SettingsError, SumgateError
+from sumgate.errors import EditRejected, NotHeld, SettingsError, SumgateError
 from sumgate.models.calls import NO_VERIFIER, Failure
 from sumgate.models.chunk import ChunkResult
 from sumgate.models.lenient import well_formed
 from sumgate.models.records import ChunkStatus, Decision, Review
 from sumgate.models.state import ChunkState
 from sumgate.models.verdict import (
+    Action,
     AnySummary,
     Finding,
     Observation,
@@ -24,14 +25,16 @@ from sumgate.models.verdict import (
     as_answer,
     as_json,
 )
-from sumgate.models.work import Change
 from sumgate.operations.evidence import Span, locate, merged
 from sumgate.operations.fleet_checks import rules_unlike_the_workers
 from sumgate.operations.parked import Selection, selected
-from sumgate.policy.chunks import ChunkChange
+from sumgate.policy.admission import submitted
 from sumgate.policy.history import timestamp
+from sumgate.policy.news import Decided
+from sumgate.policy.transitions import advance
 from sumgate.profiles import Profile, Profiles
 from sumgate.rules.table import RULES
+from sumgate.rules.verdicts import Written
 from sumgate.shapes.values import for_a_person
 from sumgate.store import document_name, job_name
 from sumgate.store.documents import StoredChunk, refuse
@@ -118,8 +121,8 @@ class Reviews:
         self, place: Place, decision: Decision, by: str, note: str | None = None
     ) -> ChunkStatus | None:
         """Any decision but an edit."""
-        review = _review(decision, by, note)
-        return self._commit(place, lambda opened, _: opened.review(review, clock.now()))
+        news = Decided(_review(decision, by, note))
+        return self._commit(self.find(place), news)
 
     def edit(
         self, place: Place, answer: AnySummary, by: str, note: str | None = None
@@ -131,9 +134,11 @@ class Reviews:
             text = well_formed(as_answer(value))
         except (TypeError, ValueError, RecursionError) as error:
             raise SumgateError(f"answer: it cannot be written as JSON: {error}") from None
-        return self._commit(
-            place, lambda opened, state: opened.edit(review, text, self._rules(state), clock.now())
-        )
+        found = self.find(place)
+        edit = submitted(found.state, Written(text), self._rules(found.state))
+        if edit.verdict.action is Action.REGENERATE:
+            raise EditRejected(edit.verdict)
+        return self._commit(found, Decided(review, edit))
 
     def find(self, place: Place) -> StoredChunk:
         """Raises `NotHeld`."""
@@ -148,11 +153,9 @@ class Reviews:
             raise NotHeld(f"the chunk has changed: it is now held as revision {state.revision}")
         return found[0]
 
-    def _commit(
-        self, place: Place, step: Callable[[ChunkChange, ChunkState], Change]
-    ) -> ChunkStatus | None:
-        _, state, version, cancelled = self.find(place)
-        change = step(ChunkChange(state, version, self._store.settings), state)
+    def _commit(self, found: StoredChunk, news: Decided) -> ChunkStatus | None:
+        _, state, version, cancelled = found
+        change = advance(state, news, self._store.settings, clock.now(), version)
         if change.queue and cancelled:
             raise SumgateError(
                 "this needs a call, but the chunk's run is cancelled;"

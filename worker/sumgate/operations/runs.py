@@ -6,11 +6,12 @@ from typing import Literal, NamedTuple
 
 from sumgate import clock
 from sumgate.models.records import Cause, ChunkStatus, DocumentStatus
-from sumgate.models.state import DocumentState
 from sumgate.models.work import Claim, Queue
 from sumgate.operations.parked import change_all, unknown_run
 from sumgate.policy import documents
 from sumgate.policy.attribution import named_in
+from sumgate.policy.news import Stopped
+from sumgate.policy.transitions import advance
 from sumgate.store.runs import CANCELLED, FORGOTTEN_UNREAD
 from sumgate.store.store import Store
 from sumgate.store.streams import START, Stream
@@ -136,7 +137,7 @@ def cancel(store: Store, run_id: str) -> Cancelled:
         store.runs.waiting_jobs(),
         run_id,
         lambda state: state.status is None,
-        lambda opened, now: opened.fail(Cause.CANCELLED, now),
+        Stopped(Cause.CANCELLED),
     )
     chunks = sum(1 for _ in ended)
     closed = sum(_publish(store, claim) for claim in store.runs.seize_documents(run_id))
@@ -155,10 +156,8 @@ def _let_judges_catch_up(store: Store) -> None:
 
 def _publish(store: Store, claim: Claim) -> bool:
     """False if a worker, a late chunk or `forget` came first."""
-    state = claim.state
-    if not isinstance(state, DocumentState):
-        state = documents.gather(store.jobs.chunks(claim.job), claim.language, store.settings)
+    state = documents.of_claim(claim, store.jobs.chunks(claim.job), store.settings)
     if state is None:
         return False
-    change = documents.DocumentChange(state, claim, store.settings).publish(clock.now())
+    change = advance(state, Stopped(Cause.CANCELLED), store.settings, clock.now(), claim.fence)
     return not store.commit([change])

@@ -1,17 +1,22 @@
-"""Closing a document: gather its points, combine them if they are too many, find a title.
+"""Closing a document of several chunks, a draft at a time.
 
-A document of any other shape needs no model: its chunks' summaries are merged.
+1. Chunks that were accepted before the document had its target are translated into it.
+2. The chunks are joined in code. Any shape but the default one is then done.
+3. Points that are too many are combined, a range at a time.
+4. A title is written.
 """
 
 from collections import Counter
 from collections.abc import Iterable
 
-from sumgate.models.records import Attempt, ChunkStatus, DocumentRecord, DocumentStatus
+from sumgate.language import tags
+from sumgate.language.audit import audit
+from sumgate.models.records import Attempt, ChunkStatus
 from sumgate.models.state import ChunkState, DocumentState, Draft
-from sumgate.models.verdict import AnySummary
-from sumgate.models.work import Change, Claim, Queue
-from sumgate.policy import events, provenance
-from sumgate.policy.routing import Step, next_step
+from sumgate.models.verdict import Severity, as_json
+from sumgate.models.work import Claim
+from sumgate.policy import history, provenance
+from sumgate.rules.rulebook import Rulebook
 from sumgate.settings.all import Settings
 from sumgate.shapes.joining import joined, requoted
 from sumgate.shapes.values import Role, strings
@@ -20,52 +25,31 @@ from sumgate.text.cleaning import clean_points
 # A range of points must fit a small model's context as an ordinary chunk does.
 RANGE_CHARACTERS = 3000
 MIN_RANGE_POINTS = 4
-# A record is worth more than its title: it does not wait out an outage.
 MAX_FAILED_CALLS = 3
 
 
-def record_of_single(chunk: ChunkState) -> DocumentRecord:
-    """One chunk's headline is its document's title."""
-    summary = chunk.summary if chunk.status is ChunkStatus.ACCEPTED else None
-    warned, mended = (None, None) if summary is None else provenance.counts(chunk)
-    return DocumentRecord(
-        run_id=chunk.run_id,
-        document_id=chunk.document_id,
-        revision=chunk.revision,
-        language=chunk.language,
-        status=DocumentStatus.FAILED if summary is None else DocumentStatus.COMPLETE,
-        title=None if summary is None else _headline(chunk),
-        points=summary.points if summary and not chunk.shape else [],
-        profile=chunk.profile,
-        shape=chunk.shape,
-        summary=summary if chunk.shape else None,
-        support=None if summary is None else provenance.of_single(chunk) or None,
-        warned=warned or None,
-        mended=mended or None,
-        missing=[0] if summary is None else [],
-        held=[0] if chunk.status is ChunkStatus.HELD else None,
-        attempts=[],
-    )
-
-
-def _roles(chunk: ChunkState) -> dict[str, str]:
-    return requoted(chunk.roles, chunk.summary)
-
-
-def _headline(chunk: ChunkState) -> str | None:
-    if not chunk.shape:
-        return str(chunk.summary.headline)
-    marked = (path for path, role in _roles(chunk).items() if role == Role.HEADLINE)
-    return next((strings(chunk.summary)[path] for path in marked), None)
+def of_claim(
+    claim: Claim, chunks: Iterable[ChunkState], settings: Settings, rulebook: Rulebook | None = None
+) -> DocumentState | None:
+    """The state of a claimed document. `chunks` is read only if it has just become due."""
+    state = claim.state or gather(chunks, claim.language, settings, rulebook)
+    if not isinstance(state, DocumentState):
+        return None
+    state.revision = claim.revision
+    return state
 
 
 def gather(
-    chunks: Iterable[ChunkState], language: str | None, settings: Settings
+    chunks: Iterable[ChunkState],
+    language: str | None,
+    settings: Settings,
+    rulebook: Rulebook | None = None,
 ) -> DocumentState | None:
-    """`chunks` are those that came, in order. None if there are none."""
+    """`chunks` are those that came, in order. None if there are none.
+
+    A chunk that had another target needs the `rulebook` of its shape, or it counts as missing.
+    """
     state = None
-    accepted: dict[int, AnySummary] = {}
-    shaped: list[tuple[AnySummary, dict[str, str]]] = []
     for chunk in chunks:
         state = state or _opened(chunk, language, settings.of(chunk.profile))
         state.instructions = state.instructions or chunk.instructions
@@ -73,31 +57,63 @@ def gather(
             state.held.append(chunk.chunk_index)
         if chunk.status is not ChunkStatus.ACCEPTED or chunk.summary is None:
             continue
-        if not accepted:
-            state.shape, state.title = chunk.shape, chunk.shape and _headline(chunk)
+        if not state.chunks:
+            state.shape = chunk.shape
         # If the shape was changed half way, the chunks in another one count as missing.
-        if chunk.shape == state.shape:
-            accepted[chunk.chunk_index] = chunk.summary
-            shaped += [(chunk.summary, _roles(chunk))] if chunk.shape else []
-            provenance.note(state.support, chunk)
+        if chunk.shape != state.shape:
+            continue
+        if language and not (chunk.language and tags.same(chunk.language, language)):
+            if rulebook is None or rulebook.shape.kind != chunk.shape:
+                continue
+            chunk.untranslated = _foreign_fields(chunk, language, rulebook)
+        if not chunk.untranslated:
             _count(state, chunk)
-    if state is None:
-        return None
-    state.missing = [index for index in range(state.chunk_count) if index not in accepted]
-    if state.shape:
-        state.summary = joined(shaped) if accepted else None
-    else:
-        settings = settings.of(state.profile)
-        points = (point for summary in accepted.values() for point in summary.points)
-        state.points = clean_points(points, None, settings)
-        state.draft = _next_draft(state, settings)
+            chunk.attempts = []
+        # All chunks are in memory at once, and are stored again while one is translated.
+        chunk.source, chunk.metadata = "", {}
+        state.chunks.append(chunk)
+    if state:
+        state.draft = _translation_or_join(state, settings.of(state.profile))
     return state
 
 
-def _count(state: DocumentState, used: Draft) -> None:
-    warned, mended = provenance.counts(used)
-    state.warned = dict(Counter(state.warned) + warned)
-    state.mended = dict(Counter(state.mended) + mended)
+def go_on(state: DocumentState, settings: Settings, *, accepted: bool) -> None:
+    """Takes what the draft has achieved, if anything, and begins the next if there is one."""
+    draft = _retire(state)
+    match draft.purpose:
+        case "summary":
+            _take_translation(state, draft, accepted=accepted)
+            state.draft = _translation_or_join(state, settings)
+        case "combine":
+            if _combine(state, draft.summary.points if accepted else None):
+                provenance.note_combined(state.support, draft)
+                _count(state, draft)
+            state.draft = _combining_or_title(state, settings)
+        case "title" if accepted and draft.summary:
+            state.title = draft.summary.headline
+            _count(state, draft)
+
+
+def give_up(state: DocumentState, settings: Settings) -> None:
+    """Ends with what there is. A chunk that is still in another language is missing."""
+    if _retire(state).purpose == "summary":
+        state.chunks = [chunk for chunk in state.chunks if not chunk.untranslated]
+        _join(state, settings)
+
+
+def has_waited_enough(state: DocumentState) -> bool:
+    """A record is worth more than its title, so only a translation waits out an outage."""
+    draft = state.draft
+    if draft is None or draft.outage is None or draft.purpose == "summary":
+        return False
+    return draft.attempts[-1].count >= MAX_FAILED_CALLS
+
+
+def headline(chunk: ChunkState) -> str | None:
+    if not chunk.shape:
+        return str(chunk.summary.headline)
+    marked = (path for path, role in _roles(chunk).items() if role == Role.HEADLINE)
+    return next((strings(chunk.summary)[path] for path in marked), None)
 
 
 def _opened(first: ChunkState, language: str | None, settings: Settings) -> DocumentState:
@@ -112,100 +128,26 @@ def _opened(first: ChunkState, language: str | None, settings: Settings) -> Docu
     )
 
 
-class DocumentChange:
-    """Opened on a claimed document; after its draft's history has grown, closed by one method."""
-
-    def __init__(self, state: DocumentState, claim: Claim, settings: Settings) -> None:
-        self._state = state
-        self._claim = claim
-        self._settings = settings.of(state.profile)
-        self._announced = len(state.draft.attempts) if state.draft else 0
-        self._change = Change(state.run_id, state.document_id, state, claim.fence)
-
-    def route(self, now: float, delay: float = 0) -> Change:
-        draft = self._state.draft
-        if draft is None or (draft.outage and draft.attempts[-1].count >= MAX_FAILED_CALLS):
-            return self.publish(now)
-        if next_step(draft, self._settings) not in (Step.REGENERATE, Step.TRANSLATE):
-            return self.next_draft(now)
-        self._announce()
-        self._change.queue, self._change.delay = Queue.FINALIZE, delay
-        return self._change
-
-    def next_draft(self, now: float) -> Change:
-        """Take what the draft has achieved, if anything, and go on."""
-        state, draft = self._state, self._retire()
-        if draft is None:
-            return self.publish(now)
-        summary = draft.summary if next_step(draft, self._settings) is Step.ACCEPT else None
-        if draft.purpose == "title":
-            state.title = summary.headline if summary else None
-            if summary:
-                _count(state, draft)
-            return self.publish(now)
-        if _combine(state, summary.points if summary else None):
-            provenance.note_combined(state.support, draft)
-            _count(state, draft)
-        state.draft = _next_draft(state, self._settings)
-        return self.route(now)
-
-    def publish(self, now: float) -> Change:
-        """End with what there is."""
-        state = self._state
-        self._retire()
-        points = clean_points(state.points, state.title, self._settings)
-        if state.points and not points:
-            # The only point is worth more than a title that repeats it.
-            state.title, points = None, state.points
-        support = provenance.by_path(
-            state.support, state.summary if state.shape else {"points": points}
-        )
-        record = DocumentRecord(
-            run_id=state.run_id,
-            document_id=state.document_id,
-            revision=self._claim.revision + 1,
-            language=state.language,
-            status=_status(state),
-            title=state.title,
-            points=points,
-            profile=state.profile,
-            shape=state.shape,
-            summary=state.summary,
-            support=support or None,
-            warned=state.warned or None,
-            mended=state.mended or None,
-            missing=state.missing,
-            held=state.held or None,
-            attempts=state.attempts,
-        )
-        state.points, state.summary, state.metadata, state.support = [], None, {}, {}
-        self._change.records.append(record)
-        finished = events.document_finished(record, state.chunk_count, now, self._settings)
-        self._change.events.append(finished)
-        return self._change
-
-    def _announce(self) -> None:
-        attempts = self._state.draft.attempts if self._state.draft else []
-        self._change.events += [
-            events.attempt_recorded(self._state, attempt, self._settings)
-            for attempt in attempts[self._announced :]
-        ]
-
-    def _retire(self) -> Draft | None:
-        self._announce()
-        draft, self._state.draft, self._announced = self._state.draft, None, 0
-        if draft:
-            self._state.attempts += [Attempt(**dict(attempt)) for attempt in draft.attempts]
-        return draft
+def _foreign_fields(chunk: ChunkState, target: str, rulebook: Rulebook) -> list[str]:
+    fields = rulebook.shape.fields(as_json(chunk.summary))
+    found = audit(fields.prose, target, chunk.source, rulebook.settings, fields.headlines)
+    passing = (Severity.OFF, Severity.WARN)
+    return history.in_another_language(
+        [finding for finding in found if rulebook.severity(finding.rule) not in passing]
+    )
 
 
-def _status(state: DocumentState) -> DocumentStatus:
-    if len(state.missing) == state.chunk_count:
-        return DocumentStatus.FAILED
-    return DocumentStatus.PARTIAL if state.missing else DocumentStatus.COMPLETE
+def _translation_or_join(state: DocumentState, settings: Settings) -> Draft | None:
+    if not (chunk := _to_translate(state)):
+        _join(state, settings)
+        return _combining_or_title(state, settings)
+    draft = Draft(language=state.language, numbered_from=len(state.attempts))
+    history.copy_answer(chunk, draft)
+    draft.untranslated, draft.instructions = chunk.untranslated, state.instructions
+    return draft
 
 
-def _next_draft(state: DocumentState, settings: Settings) -> Draft | None:
+def _combining_or_title(state: DocumentState, settings: Settings) -> Draft | None:
     if not state.points:
         return None
     draft = Draft(purpose="title", language=state.language, numbered_from=len(state.attempts))
@@ -216,6 +158,55 @@ def _next_draft(state: DocumentState, settings: Settings) -> Draft | None:
     # Cleaned points hold no line breaks.
     draft.source = "\n".join(points)
     return draft
+
+
+def _retire(state: DocumentState) -> Draft:
+    draft, state.draft = state.draft, None
+    assert draft
+    state.attempts += [Attempt(**dict(attempt)) for attempt in draft.attempts]
+    return draft
+
+
+def _to_translate(state: DocumentState) -> ChunkState | None:
+    return next((chunk for chunk in state.chunks if chunk.untranslated), None)
+
+
+def _take_translation(state: DocumentState, draft: Draft, *, accepted: bool) -> None:
+    chunk = _to_translate(state)
+    assert chunk
+    if not accepted:
+        state.chunks.remove(chunk)
+        return
+    _count(state, chunk)
+    _count(state, draft)
+    # Without a source, the translation has no spans of its own to find.
+    draft.support = chunk.support and draft.support
+    history.copy_answer(draft, chunk)
+    chunk.untranslated, chunk.attempts = [], []
+
+
+def _join(state: DocumentState, settings: Settings) -> None:
+    chunks, state.chunks = state.chunks, []
+    present = {chunk.chunk_index for chunk in chunks}
+    state.missing = [index for index in range(state.chunk_count) if index not in present]
+    for chunk in chunks:
+        provenance.note(state.support, chunk)
+    if not state.shape:
+        points = (point for chunk in chunks for point in chunk.summary.points)
+        state.points = clean_points(points, None, settings)
+    elif chunks:
+        state.title = headline(chunks[0])
+        state.summary = joined([(chunk.summary, _roles(chunk)) for chunk in chunks])
+
+
+def _roles(chunk: ChunkState) -> dict[str, str]:
+    return requoted(chunk.roles, chunk.summary)
+
+
+def _count(state: DocumentState, used: Draft) -> None:
+    warned, mended = provenance.counts(used)
+    state.warned = dict(Counter(state.warned) + warned)
+    state.mended = dict(Counter(state.mended) + mended)
 
 
 def _still_combining(state: DocumentState, settings: Settings) -> bool:

@@ -1,129 +1,136 @@
-"""Builds the events of `sumgate.models.events`. Text stays out unless a setting asks.
+"""Fills the events of `sumgate.models.events` from states. Text stays out unless a setting asks.
 
-They are plain dictionaries because every chunk makes at least three. The store adds their ids.
+They leave here as dictionaries, to which the store adds their ids.
 """
 
 from collections.abc import Mapping
 from typing import Any
 
+from sumgate.models import events
 from sumgate.models.chunk import ChunkResult
-from sumgate.models.records import Attempt, AttemptKind, DocumentRecord
+from sumgate.models.records import AttemptKind, DocumentRecord, StoredAttempt
 from sumgate.models.state import ChunkState, DocumentState
 from sumgate.policy import masking
 from sumgate.policy.history import timestamp
-from sumgate.settings.worker import SinkSettings
+from sumgate.settings.all import Settings
 
 Event = dict[str, Any]
 
 
 def attempt_recorded(
-    owner: ChunkState | DocumentState, attempt: Attempt, settings: SinkSettings
+    owner: ChunkState | DocumentState, attempt: StoredAttempt, settings: Settings
 ) -> Event:
-    level = "warning" if attempt.kind is AttemptKind.OUTAGE else "info"
-    event = _event("attempt_recorded", attempt.time, owner, level) | _place(owner, settings)
-    event |= _attempt(attempt, owner.masks if isinstance(owner, ChunkState) else {}, settings)
-    if settings.log_text:
-        event["answer"] = getattr(attempt, "answer", None)
+    event = events.AttemptRecorded(
+        **_about(owner, attempt.time),
+        **_place(owner, settings),
+        **vars(attempt),
+        level="warning" if attempt.kind is AttemptKind.OUTAGE else "info",
+    ).model_dump()
+    _conceal(event, owner.masks if isinstance(owner, ChunkState) else {}, settings)
     return event
 
 
-def chunk_finished(state: ChunkState, now: float, settings: SinkSettings) -> Event:
-    event = _event("chunk_finished", timestamp(now), state) | _place(state, settings)
-    event |= {
-        "revision": state.revision,
-        "status": state.status,
-        "reason": state.reason,
-        "cause": state.cause,
-        "duration_ms": round(max(now - state.arrived, 0) * 1000, 1),
-        "attempts": [_attempt(attempt, state.masks, settings) for attempt in state.attempts],
-    }
-    if settings.log_text:
-        event["source"] = state.source
+def chunk_finished(state: ChunkState, now: float, settings: Settings) -> Event:
+    event = events.ChunkFinished(
+        **_about(state, timestamp(now)),
+        **_place(state, settings),
+        revision=state.revision,
+        status=state.status,
+        reason=state.reason,
+        cause=state.cause,
+        duration_ms=round(max(now - state.arrived, 0) * 1000, 1),
+        attempts=list(state.attempts),
+        source=state.source,
+    ).model_dump()
+    for attempt in event["attempts"]:
+        _conceal(attempt, state.masks, settings)
+    if not settings.log_text:
+        del event["source"]
     return event
 
 
-def chunk_reviewed(state: ChunkState, attempt: Attempt, settings: SinkSettings) -> Event:
+def chunk_reviewed(state: ChunkState, attempt: StoredAttempt, settings: Settings) -> Event:
     review = attempt.review
     assert review
-    event = _event("chunk_reviewed", review.time, state) | _place(state, settings)
-    event |= {"number": attempt.number, "reason": attempt.reason}
-    return event | review.model_dump(exclude={"time"} if settings.log_text else {"time", "note"})
+    return events.ChunkReviewed(
+        **_about(state, review.time),
+        **_place(state, settings),
+        number=attempt.number,
+        reason=attempt.reason,
+        decision=review.decision,
+        by=review.by,
+        note=review.note,
+    ).model_dump(exclude=None if settings.log_text else {"note"})
 
 
 def document_finished(
-    record: DocumentRecord, chunk_count: int, now: float, settings: SinkSettings
+    record: DocumentRecord, chunk_count: int, now: float, settings: Settings
 ) -> Event:
-    return _event("document_finished", timestamp(now), record) | {
-        "language": record.language,
-        "revision": record.revision,
-        "status": record.status,
-        "chunk_count": chunk_count,
-        "missing": record.missing,
-        **({"held": record.held} if record.held else {}),
-        "attempts": [_attempt(attempt, {}, settings) for attempt in record.attempts],
-    }
+    event = events.DocumentFinished(
+        **_about(record, timestamp(now)),
+        language=record.language,
+        revision=record.revision,
+        status=record.status,
+        chunk_count=chunk_count,
+        missing=record.missing,
+        held=record.held,
+        attempts=record.attempts,
+    ).model_dump()
+    for attempt in event["attempts"]:
+        _conceal(attempt, {}, settings)
+    return event
 
 
 def message_duplicate(chunk: ChunkResult, message_id: str, now: float) -> Event:
-    return _event("message_duplicate", timestamp(now), chunk) | {
-        "chunk_index": chunk.chunk_index,
-        "generation": chunk.generation,
-        "message_id": message_id,
-    }
+    return events.MessageDuplicate(
+        **_about(chunk, timestamp(now)),
+        message_id=message_id,
+        chunk_index=chunk.chunk_index,
+        generation=chunk.generation,
+    ).model_dump()
 
 
 def message_dead(chunk: ChunkResult | None, message_id: str, error: str, now: float) -> Event:
-    return _event("message_dead", timestamp(now), chunk, "warning") | {
-        "chunk_index": chunk and chunk.chunk_index,
-        "message_id": message_id,
-        "error": error,
-    }
+    return events.MessageDead(
+        **(_about(chunk, timestamp(now)) if chunk else {"timestamp": timestamp(now)}),
+        level="warning",
+        message_id=message_id,
+        chunk_index=chunk.chunk_index if chunk else None,
+        error=error,
+    ).model_dump()
 
 
 def message_misspelt(chunk: ChunkResult, message_id: str, now: float) -> Event:
-    return _event("message_misspelt", timestamp(now), chunk, "warning") | {
-        "chunk_index": chunk.chunk_index,
-        "message_id": message_id,
-        "fields": chunk.misspelt,
-    }
+    return events.MessageMisspelt(
+        **_about(chunk, timestamp(now)),
+        level="warning",
+        message_id=message_id,
+        chunk_index=chunk.chunk_index,
+        fields=chunk.misspelt,
+    ).model_dump()
 
 
-def _event(
-    name: str,
-    time: str,
-    about: ChunkResult | ChunkState | DocumentState | DocumentRecord | None,
-    level: str = "info",
-) -> Event:
-    profile = {"profile": about.profile} if about and about.profile else {}
-    return {
-        "event": name,
-        "event_id": None,
-        "timestamp": time,
-        "level": level,
-        "run_id": about and about.run_id,
-        "document_id": about and about.document_id,
-        **profile,
-    }
+def _about(it: ChunkResult | ChunkState | DocumentState | DocumentRecord, time: str) -> Event:
+    ids = {"run_id": it.run_id, "document_id": it.document_id}
+    return {"timestamp": time, "profile": it.profile, **ids}
 
 
-def _place(owner: ChunkState | DocumentState, settings: SinkSettings) -> Event:
+def _place(owner: ChunkState | DocumentState, settings: Settings) -> Event:
     if isinstance(owner, DocumentState):
         return {"chunk_index": None, "language": owner.language, "metadata": {}}
     allowed = {key: owner.metadata[key] for key in settings.log_metadata if key in owner.metadata}
     return {"chunk_index": owner.chunk_index, "language": owner.language, "metadata": allowed}
 
 
-def _attempt(attempt: Attempt, masks: Mapping[str, str], settings: SinkSettings) -> Event:
-    fields = attempt.model_dump()
-    fields.pop("answer", None)
-    fields.pop("finish_reason", None)
-    for observation in (*fields["findings"], *fields["warnings"]):
+def _conceal(attempt: Event, masks: Mapping[str, str], settings: Settings) -> None:
+    """Takes users' text out of an attempt."""
+    for observation in (*attempt["findings"], *attempt["warnings"]):
         # With `log_text` too, so that `forget` need not tell one kind of path from another.
         if observation["field"]:
             observation["field"] = masking.shown(observation["field"], masks)
         if not settings.log_text:
-            del observation["evidence"]
-            observation.pop("advice", None)
+            del observation["evidence"], observation["advice"]
     if not settings.log_text:
-        (fields["review"] or {}).pop("note", None)
-    return fields
+        attempt.pop("answer", None)
+        if attempt["review"]:
+            del attempt["review"]["note"]

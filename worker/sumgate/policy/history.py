@@ -1,4 +1,4 @@
-"""Adding to a draft's history."""
+"""A draft's history: reading it, and adding to it."""
 
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -7,15 +7,12 @@ from typing import Any
 from sumgate.models.calls import CallFailed
 from sumgate.models.records import ANSWERS, AttemptKind, StoredAttempt
 from sumgate.models.state import BestAnswer, Draft
-from sumgate.models.verdict import Action, Finding, Reason, Verdict
+from sumgate.models.verdict import LANGUAGE_FAULTS, Action, Finding, Reason, usual_action
 from sumgate.policy import masking
-from sumgate.policy.routing import ROUTES, generations
-from sumgate.shapes.shape import Shape
+from sumgate.policy.news import Facts, Judged
 
 # Enough to see what went wrong; a looping answer can run to megabytes.
 KEPT_ANSWER_CHARACTERS = 20_000
-_OF_AN_ANSWER = ("shape", "summary", "roles", "support")
-_LANGUAGE_FAULTS = (Reason.WRONG_LANGUAGE, Reason.TRANSLATION_FAILED)
 
 
 # A chunk's attempt and its events share one moment.
@@ -24,39 +21,18 @@ def timestamp(now: float) -> str:
     return datetime.fromtimestamp(now, UTC).isoformat(timespec="milliseconds")[:-6] + "Z"
 
 
-def record_verdict(
-    draft: Draft,
-    kind: AttemptKind,
-    verdict: Verdict,
-    shape: Shape,
-    answer: str | None,
-    now: float,
-    **facts: Any,
-) -> None:
-    """`facts` are further fields of the attempt, such as its model and usage."""
-    _append(
-        draft,
-        kind,
-        now,
-        reason=verdict.reason,
-        action=None if ROUTES[verdict.reason].value == verdict.action.value else verdict.action,
-        findings=verdict.findings,
-        warnings=verdict.warnings,
-        answer=answer and answer[:KEPT_ANSWER_CHARACTERS],
-        **facts,
-    )
-    draft.outage = None
-    draft.masks |= masking.masks(shape, (*verdict.findings, *verdict.warnings))
-    draft.shape, draft.summary = verdict.shape, verdict.summary
-    draft.support = verdict.support
-    draft.roles = shape.roles(verdict.summary) if verdict.summary else {}
-    draft.untranslated, draft.unverified = [], False
-    if verdict.action is Action.TRANSLATE:
-        draft.untranslated = in_another_language(verdict.findings)
+def counted(draft: Draft, *kinds: AttemptKind) -> list[StoredAttempt]:
+    """The attempts of these kinds that count toward the caps."""
+    return [a for a in draft.attempts[draft.counted_from :] if a.kind in kinds]
+
+
+def generations(draft: Draft) -> int:
+    """How many answers the model has given, over all of an operator's retries."""
+    return sum(attempt.kind in ANSWERS for attempt in draft.attempts)
 
 
 def in_another_language(findings: list[Finding]) -> list[str]:
-    named = (f.field for f in findings if f.reason in _LANGUAGE_FAULTS and f.field)
+    named = (f.field for f in findings if f.reason in LANGUAGE_FAULTS and f.field)
     return list(dict.fromkeys(named))
 
 
@@ -69,44 +45,86 @@ def waived(draft: Draft) -> set[tuple[str, str | None]]:
     for attempt in reversed(draft.attempts):
         if attempt.action is Action.HOLD:
             found |= {
-                (f.rule, f.field) for f in attempt.findings if f.reason not in _LANGUAGE_FAULTS
+                (f.rule, f.field) for f in attempt.findings if f.reason not in LANGUAGE_FAULTS
             }
         if attempt.kind in ANSWERS:
             break
     return found
 
 
-def record_verification(
-    draft: Draft, verdict: Verdict, shape: Shape, now: float, **facts: Any
-) -> None:
-    """An answer that is to be made again is kept, if it is the best so far."""
-    kept = {name: getattr(draft, name) for name in _OF_AN_ANSWER}
-    record_verdict(draft, AttemptKind.VERIFIED, verdict, shape, None, now, **facts)
-    last = draft.attempts[-1]
-    if verdict.action is Action.REGENERATE and (
-        draft.best is None or _doubt(last) <= _doubt(_verification_of_best(draft))
-    ):
-        draft.best = BestAnswer(**kept, verified_in=last.number)
+def copy_answer(origin: Draft | BestAnswer, to: Draft | BestAnswer) -> None:
+    to.shape, to.summary = origin.shape, origin.summary
+    to.roles, to.support = origin.roles, origin.support
 
 
-def record_unverifiable(draft: Draft, finding: Finding, now: float, **facts: Any) -> None:
-    """The summary is sound as far as anyone knows, so it is neither lost nor published."""
-    held = {"reason": finding.reason, "action": Action.HOLD, "findings": [finding]}
-    _append(draft, AttemptKind.VERIFIED, now, **held, **facts)
+def record_verdict(draft: Draft, judged: Judged, now: float) -> None:
+    verdict, shape = judged.verdict, judged.shape
+    attempt = _append(
+        draft,
+        judged.kind,
+        now,
+        reason=verdict.reason,
+        action=verdict.action,
+        findings=verdict.findings,
+        warnings=verdict.warnings,
+        answer=judged.answer and judged.answer[:KEPT_ANSWER_CHARACTERS],
+        **judged.facts,
+    )
+    if judged.kind is AttemptKind.VERIFIED and verdict.action is Action.REGENERATE:
+        _keep_if_best(draft, attempt)
+    draft.masks |= masking.masks(shape, (*verdict.findings, *verdict.warnings))
+    draft.shape, draft.summary, draft.support = verdict.shape, verdict.summary, verdict.support
+    draft.roles = shape.roles(verdict.summary) if verdict.summary else {}
+    draft.untranslated, draft.unverified, draft.outage = [], False, None
+    if verdict.action is Action.TRANSLATE:
+        draft.untranslated = in_another_language(verdict.findings)
+
+
+def record_refusal(draft: Draft, failed: CallFailed, now: float, facts: Facts) -> None:
+    """A failed call that is this draft's own fault. It uses an attempt."""
+    finding = _finding(draft, failed)
+    kind = AttemptKind.TRANSLATED if draft.untranslated else AttemptKind.GENERATED
+    action = usual_action(finding.reason)
+    if draft.unverified:
+        # The summary is sound as far as anyone knows, so it is neither lost nor published.
+        kind, action = AttemptKind.VERIFIED, Action.HOLD
+    _append(draft, kind, now, reason=finding.reason, action=action, findings=[finding], **facts)
     draft.outage, draft.unverified = None, False
+
+
+def record_outage(
+    draft: Draft, failed: CallFailed, now: float, facts: Facts, calls: int = 1
+) -> None:
+    """A failed call that is the server's fault. A run of them is one entry."""
+    finding = _finding(draft, failed)
+    if not (draft.outage and draft.attempts[-1].kind is AttemptKind.OUTAGE):
+        seen = {"reason": finding.reason, "findings": [finding], "count": calls}
+        _append(draft, AttemptKind.OUTAGE, now, **seen, **facts)
+        return
+    entry = draft.attempts[-1]
+    entry.count += calls
+    entry.duration_ms = round((now - draft.outage.since) * 1000, 1)
+    if calls:
+        # One finding for each kind of failure, the latest last.
+        entry.findings = [*(f for f in entry.findings if f.rule != finding.rule), finding]
 
 
 def return_to_best(draft: Draft, now: float) -> None:
     """The history ends with its findings, so that a reviewer sees those of the text in hand."""
     assert draft.best
     verified = _verification_of_best(draft)
-    for name in _OF_AN_ANSWER:
-        setattr(draft, name, getattr(draft.best, name))
+    copy_answer(draft.best, draft)
     draft.untranslated = []
     if verified is draft.attempts[-1]:
         return
     held = {"reason": verified.reason, "action": Action.HOLD, "findings": verified.findings}
     _append(draft, AttemptKind.VERIFIED, now, **held).generation = verified.generation
+
+
+def _keep_if_best(draft: Draft, verified: StoredAttempt) -> None:
+    if draft.best is None or _doubt(verified) <= _doubt(_verification_of_best(draft)):
+        draft.best = BestAnswer(verified_in=verified.number)
+        copy_answer(draft, draft.best)
 
 
 def _verification_of_best(draft: Draft) -> StoredAttempt:
@@ -117,41 +135,6 @@ def _verification_of_best(draft: Draft) -> StoredAttempt:
 def _doubt(verified: StoredAttempt) -> tuple[int, float]:
     """Fewer unsupported claims are better, and then a higher score of the worst."""
     return len(verified.findings), -min(float(f.measured or 0) for f in verified.findings)
-
-
-def record_refusal(draft: Draft, failed: CallFailed, now: float, **facts: Any) -> None:
-    """A failed call that is this draft's own fault. It uses an attempt."""
-    if draft.unverified:
-        record_unverifiable(draft, _finding(draft, failed), now, **facts)
-        return
-    kind = AttemptKind.TRANSLATED if draft.untranslated else AttemptKind.GENERATED
-    finding = _finding(draft, failed)
-    _append(draft, kind, now, reason=finding.reason, findings=[finding], **facts)
-    draft.outage = None
-
-
-def record_outage(
-    draft: Draft, failed: CallFailed, now: float, calls: int = 1, **facts: Any
-) -> StoredAttempt:
-    """A failed call that is the server's fault. A run of them is one entry."""
-    finding = _finding(draft, failed)
-    if not (draft.outage and draft.attempts[-1].kind is AttemptKind.OUTAGE):
-        return _append(
-            draft,
-            AttemptKind.OUTAGE,
-            now,
-            reason=finding.reason,
-            findings=[finding],
-            count=calls,
-            **facts,
-        )
-    entry = draft.attempts[-1]
-    entry.count += calls
-    entry.duration_ms = round((now - draft.outage.since) * 1000, 1)
-    if calls:
-        # One finding for each kind of failure, the latest last.
-        entry.findings = [*(f for f in entry.findings if f.rule != finding.rule), finding]
-    return entry
 
 
 def _finding(draft: Draft, failed: CallFailed) -> Finding:
@@ -167,7 +150,7 @@ def _append(draft: Draft, kind: AttemptKind, now: float, **fields: Any) -> Store
     attempt = StoredAttempt(
         number=draft.numbered_from + len(draft.attempts) + 1,
         # A translation or a verification, or a wait for one, is still about the last answer.
-        generation=generations(draft) + (not draft.is_written),
+        generation=max(generations(draft) + (not draft.is_written), 1),
         kind=kind,
         time=timestamp(now),
         purpose=draft.purpose,

@@ -1,12 +1,12 @@
 """Whose fault a failed call is, and how long to wait after it."""
 
-from typing import Any
-
 from sumgate.models.calls import CallFailed, Failure
 from sumgate.models.records import AttemptKind
 from sumgate.models.state import Draft, Health, Outage
+from sumgate.models.work import CallReport
 from sumgate.policy import history
-from sumgate.settings.worker import WorkerSettings
+from sumgate.policy.news import Failed
+from sumgate.settings.all import Settings
 
 OWN = (Failure.CONTEXT_OVERFLOW, Failure.REFUSAL, Failure.BAD_REQUEST)
 # Either side may be to blame for these. A gateway gives the statuses for one text too.
@@ -28,43 +28,47 @@ RATE_LIMIT_PATIENCE = 120
 FEW_CHUNKS = 4
 
 
-def record_failure(
-    draft: Draft,
-    failed: CallFailed,
-    health: Health,
-    now: float,
-    *,
-    alone: bool = False,
-    **facts: Any,
-) -> bool:
-    """Add the failure to the history. True if it is the server's, and the draft should wait.
+def settle(draft: Draft, news: Failed, settings: Settings, now: float) -> tuple[CallReport, float]:
+    """Enters a failed call in the history. Returns what the breaker learns, and the back-off."""
+    failed, alone = news.error, news.alone
+    stumble = draft.outage is None
+    # One bad chunk must not open the breaker for everyone, again and again.
+    telling = not _is_strike(draft, failed, news.health)
+    if not _record_failure(draft, news, now):
+        # A refusal shows that the server is up. An error for this draft alone shows nothing.
+        return CallReport(news.tokens, telling=alone or failed.failure in OWN), 0
+    failure, said = failed.failure, failed.detail if failed.quotable else None
+    if failure in NEEDS_A_PERSON and alone:
+        failure = Failure.SERVER_ERROR  # the key is good, so nothing pauses
+    for_all, for_draft = _waits(failed, alone=alone, gated=telling)
+    report = CallReport(news.tokens, failure, for_all, stumble, telling, said)
+    return report, _backoff(draft, for_draft, news.chance, now, settings)
 
-    `alone` says that a trivial request passed just after this one failed.
-    """
-    limited_alone = alone and failed.failure is Failure.RATE_LIMITED and not failed.within_limit
-    if failed.failure in OWN or (limited_alone and _never_fits(draft, failed, health)):
-        history.record_refusal(draft, failed, now, **facts)
-        return False
-    outage = draft.outage
-    if outage and is_strike(draft, failed, health):
+
+def _record_failure(draft: Draft, news: Failed, now: float) -> bool:
+    """True if it is the server's, and the draft should wait."""
+    failed, health, outage = news.error, news.health, draft.outage
+    limited = failed.failure is Failure.RATE_LIMITED and not failed.within_limit
+    limited_alone = limited and news.alone
+    own = failed.failure in OWN or (limited_alone and _never_fits(draft, failed, health))
+    if outage and not own and _is_strike(draft, failed, health):
         outage.strikes += 1
-        if _singled_out(outage, health):
-            history.record_refusal(draft, failed, now, **facts)
-            return False
-    history.record_outage(draft, failed, now, **facts)
-    draft.outage = outage or Outage(since=now, at_first=health, at_last=health)
-    draft.outage.at_last = health
-    draft.outage.probed = False
-    draft.outage.limited_alone = draft.outage.limited_alone + 1 if limited_alone else 0
+        own = _singled_out(outage, health)
+    if own:
+        history.record_refusal(draft, failed, now, news.facts)
+        return False
+    history.record_outage(draft, failed, now, news.facts)
+    draft.outage = outage = outage or Outage(since=now, at_first=health, at_last=health)
+    outage.at_last, outage.probed = health, news.probe
+    outage.limited_alone = outage.limited_alone + 1 if limited_alone else 0
     return True
 
 
-def wants_comparison(
-    draft: Draft, failed: CallFailed, health: Health, now: float, settings: WorkerSettings
-) -> bool:
+def wants_comparison(draft: Draft, news: Failed, now: float, settings: Settings) -> bool:
     """Whether to send a trivial request at once, lest one text hold up all others, or for ever."""
+    failed, health = news.error, news.health
     if failed.failure is Failure.UNAUTHORIZED and failed.status == 403:
-        return not is_strike(draft, failed, health)
+        return not _is_strike(draft, failed, health)
     if failed.failure is not Failure.RATE_LIMITED:
         return False
     if _asks_long_wait(failed):
@@ -78,7 +82,7 @@ def wants_comparison(
     )
 
 
-def waits(failed: CallFailed, *, alone: bool, gated: bool) -> tuple[float, float]:
+def _waits(failed: CallFailed, *, alone: bool, gated: bool) -> tuple[float, float]:
     """How long the fleet, and how long the draft itself, must wait because the server said so."""
     asked = failed.retry_after or 0
     if not _asks_long_wait(failed):
@@ -89,7 +93,7 @@ def waits(failed: CallFailed, *, alone: bool, gated: bool) -> tuple[float, float
     return asked, 0 if gated else asked
 
 
-def is_strike(draft: Draft, failed: CallFailed, health: Health) -> bool:
+def _is_strike(draft: Draft, failed: CallFailed, health: Health) -> bool:
     """It failed again, although the server has answered someone else since."""
     return (
         draft.outage is not None
@@ -110,12 +114,12 @@ def wants_probe(draft: Draft, health: Health) -> bool:
     )
 
 
-def overdue(draft: Draft, now: float, settings: WorkerSettings) -> bool:
+def overdue(draft: Draft, now: float, settings: Settings) -> bool:
     return draft.outage is not None and now - draft.outage.since >= settings.outage_seconds
 
 
-def backoff(
-    draft: Draft, retry_after: float, chance: float, now: float, settings: WorkerSettings
+def _backoff(
+    draft: Draft, retry_after: float, chance: float, now: float, settings: Settings
 ) -> float:
     """Seconds until the next call. `chance` is uniform in 0 to 1."""
     outage, entry = draft.outage, draft.attempts[-1]

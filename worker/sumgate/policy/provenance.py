@@ -6,14 +6,13 @@ from typing import Any
 
 from sumgate.models.records import ANSWERS, AttemptKind, ChunkSupport
 from sumgate.models.state import ChunkState, Draft
-from sumgate.models.verdict import Action, Reason, Severity, as_json
+from sumgate.models.verdict import LANGUAGE_FAULTS, Action, Reason, Severity, as_json
 from sumgate.rules.table import READING, RULES
 from sumgate.shapes.text import TEXT
 from sumgate.shapes.values import strings
 
 Spans = dict[str, list[ChunkSupport]]
 
-_SET_RIGHT_BY_TRANSLATING = (Reason.WRONG_LANGUAGE, Reason.TRANSLATION_FAILED)
 _MENDING = {name for name, it in RULES.items() if it in READING or it.severity is Severity.DROP}
 # An owner's name may stand in every chunk, and would have the spans of all each time.
 _MOST_SPANS_OF_A_TEXT = 3
@@ -38,7 +37,7 @@ def counts(draft: Draft) -> tuple[Counter[str], Counter[str]]:
             (mended if partly and rule in _MENDING else warned)[rule] += 1
         for finding in attempt.findings:
             held = attempt.action is Action.HOLD and finding.reason is attempt.reason
-            if attempt is not judged[-1] and finding.reason in _SET_RIGHT_BY_TRANSLATING:
+            if attempt is not judged[-1] and finding.reason in LANGUAGE_FAULTS:
                 continue
             if attempt.reason is None or (finding.rule in _MENDING and not held):
                 mended[finding.rule] += 1

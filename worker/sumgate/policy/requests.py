@@ -14,8 +14,15 @@ from string import Template
 from sumgate.language import tags
 from sumgate.language.detect import language_of
 from sumgate.models.calls import ChatReply, ChatRequest, Text, is_failure
-from sumgate.models.records import ANSWERS, AttemptKind, Decision, StoredAttempt
-from sumgate.models.state import Draft
+from sumgate.models.chunk import Priority
+from sumgate.models.records import (
+    ANSWERS,
+    AttemptKind,
+    Decision,
+    RegenerationRequest,
+    StoredAttempt,
+)
+from sumgate.models.state import ChunkState, Draft
 from sumgate.models.verdict import Reason
 from sumgate.policy import prompts, remedies
 from sumgate.profiles import Profile
@@ -117,6 +124,30 @@ def for_producer(draft: Draft, profile: Profile) -> tuple[str, dict[str, float |
         opening = f"Answer with {shape.wording.form}."
     instruction = " ".join(filter(None, [opening, *_limits(shape, settings), plan.say]))
     return instruction, plan.sampling | {"max_tokens": plan.max_tokens}
+
+
+def regeneration_request(
+    state: ChunkState, profile: Profile, priority: Priority
+) -> RegenerationRequest:
+    last = state.attempts[-1] if state.attempts else None
+    instruction, parameters = for_producer(state, profile)
+    return RegenerationRequest(
+        run_id=state.run_id,
+        document_id=state.document_id,
+        chunk_index=state.chunk_index,
+        chunk_count=state.chunk_count,
+        generation=state.requested,
+        language=state.language,
+        profile=state.profile,
+        priority=None if priority is Priority.NORMAL else priority,
+        source=state.source,
+        instructions=state.instructions,
+        metadata=state.metadata,
+        reason=last.reason if last else None,
+        findings=last.findings if last else [],
+        instruction=instruction,
+        parameters=parameters,
+    )
 
 
 def translation_request(

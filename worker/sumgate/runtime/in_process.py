@@ -1,36 +1,36 @@
 """`gate` and `agate`: the worker's policy and calls for one chunk, in the caller's process."""
 
 import asyncio
-import contextvars
 import inspect
-import threading
 import time
-from collections import defaultdict
-from collections.abc import Awaitable, Callable, Iterable, Mapping
-from concurrent.futures import CancelledError, Future
-from contextlib import closing
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from types import EllipsisType
 from typing import Any
 
 from pydantic import BaseModel
 
-from sumgate.backends.factory import SharedBackends, with_generator
+from sumgate import bridge
+from sumgate.backends.factory import Backends, SharedBackends, with_generator
 from sumgate.backends.own_function import FunctionGenerator
 from sumgate.errors import SettingsError
 from sumgate.judgment import rulebook_of
 from sumgate.models.calls import ChatRequest
+from sumgate.models.chunk import ChunkResult
 from sumgate.models.records import Cause, ChunkRecord
 from sumgate.models.state import ChunkState, Health
-from sumgate.models.work import Entry, Known, Role
+from sumgate.models.work import Change, Entry, Known, Role
 from sumgate.policy import admission
-from sumgate.policy.chunks import ChunkChange, record_of
+from sumgate.policy.news import Stopped
 from sumgate.policy.outages import NEEDS_A_PERSON
 from sumgate.policy.parsing import build_chunk
+from sumgate.policy.publishing import record_of
+from sumgate.policy.transitions import advance
 from sumgate.profiles import Profiles
 from sumgate.rules.user_checks import UserCheck
-from sumgate.runtime.calling import Outcome, attempt
-from sumgate.runtime.model_calls import Work, plan_call
+from sumgate.runtime.calls import plan_call
 from sumgate.settings.all import Settings
 from sumgate.settings.load import load_profile, load_settings
 from sumgate.shapes.shape import ShapeName
@@ -42,10 +42,9 @@ Generate = Callable[[ChatRequest], object]
 OUTAGE_SECONDS = 30
 
 _BACKENDS = SharedBackends()
-# Set for the thread that does an `agate`'s work.
-_AWAITER: contextvars.ContextVar["_Awaiter | None"] = contextvars.ContextVar("awaiter")
 
 
+@bridge.blocking
 def gate(
     source: str,
     *,
@@ -61,7 +60,7 @@ def gate(
     metadata: Mapping[Any, Any] | None = None,
     outage_seconds: float = OUTAGE_SECONDS,
     **settings: object,
-) -> ChunkRecord:
+) -> bridge.Steps[ChunkRecord]:
     """Summarise `source`, or mend `output`, until it is accepted, held or failed.
 
     `generate` takes a `ChatRequest` and returns text or a reply; without it the configured model
@@ -86,32 +85,13 @@ def gate(
             "there is no model to ask: pass generate=, or set SUMGATE_MODEL_URL and SUMGATE_MODEL"
         )
 
-    with closing(_AWAITER.get(None) or _Awaiter()) as awaiter:
-        backends = _BACKENDS.of(own)
-        if generate:
-            function = FunctionGenerator(lambda request: awaiter.call(generate, request))
-            backends = with_generator(backends, function, own)
-            # To the policy it is a plug-in, whose model has no name.
-            own = own.model_copy(update={"generator": "caller:generate", "model": None})
-            profiles = Profiles(own, profiles[None].rulebook)
-        entry = Entry(f"{time.time_ns() // 10**6}-0", None, None, 1)
-        change = admission.admit(chunk, entry, Known(), profiles, time.time())
-        state, servers = change.state, defaultdict[Role, Health](Health)
-        assert isinstance(state, ChunkState)
-        while change.queue:
-            awaiter.sleep(change.delay)
-            opened = ChunkChange(state, None, own)
-            call = plan_call(Work(state, state.metadata, profiles[None], backends))
-            if isinstance(call, Cause):
-                outcome = Outcome(cause=call)
-            else:
-                health = servers[call.role]
-                outcome = attempt(state, call, health, own)
-                if outcome.report and outcome.report.telling and not outcome.report.failure:
-                    servers[call.role] = Health(successes=health.successes + 1)
-            cause = outcome.cause or _hopeless(outcome, state, own)
-            now = time.time()
-            change = opened.fail(cause, now) if cause else opened.route(now, outcome.delay)
+    backends = _BACKENDS.of(own)
+    if generate:
+        backends = with_generator(backends, FunctionGenerator(partial(_reply, generate)), own)
+        # To the policy it is a plug-in, whose model has no name.
+        own = own.model_copy(update={"generator": "caller:generate", "model": None})
+        profiles = Profiles(own, profiles[None].rulebook)
+    state = yield from _until_ended(chunk, profiles, backends)
     state.profile = profile
     return record_of(state)
 
@@ -121,24 +101,33 @@ async def agate(source: str, **options: Any) -> ChunkRecord:
 
     An async `generate` runs on the caller's loop. All else runs in a thread, and never blocks it.
     """
-    awaiter = _Awaiter(asyncio.get_running_loop())
-    record: Future[ChunkRecord] = Future()
-    record.set_running_or_notify_cancel()
+    steps: bridge.Steps[ChunkRecord] = inspect.unwrap(gate)(source, **options)
+    return await bridge.awaiting(steps)
 
-    def work() -> None:
-        _AWAITER.set(awaiter)
-        try:
-            record.set_result(gate(source, **options))
-        except BaseException as error:
-            # asyncio's futures refuse a StopIteration, and would wait for ever.
-            stop = isinstance(error, StopIteration)
-            record.set_exception(RuntimeError("generate raised StopIteration") if stop else error)
 
-    # Not the loop's pool: it is small, and `generate` may need it while this thread waits.
-    context = contextvars.copy_context()
-    threading.Thread(target=context.run, args=[work], name="sumgate-gate", daemon=True).start()
-    with closing(awaiter):
-        return await asyncio.wrap_future(record)
+def _until_ended(
+    chunk: ChunkResult, profiles: Profiles, backends: Backends
+) -> bridge.Steps[ChunkState]:
+    """What judges and job runners do, with the state and the servers' totals in variables."""
+    profile, successes = profiles[None], Counter[Role]()
+    settings = profile.settings
+    entry = Entry(f"{time.time_ns() // 10**6}-0", None, None, 1)
+    change = admission.admit(chunk, entry, Known(), profiles, time.time())
+    state = change.state
+    assert isinstance(state, ChunkState)
+    while change.queue:
+        yield bridge.Pause(max(change.delay, 0))
+        call = plan_call(state, profile, backends)
+        if isinstance(call, Stopped):
+            change = advance(state, call, settings, time.time())
+            continue
+        news = call.make(Health(successes=successes[call.role]))
+        change = advance(state, news, settings, time.time())
+        if change.report and change.report.telling and not change.report.failure:
+            successes[call.role] += 1
+        if _is_hopeless(change, state, settings):
+            change = advance(state, Stopped(Cause.OUTAGE), settings, time.time())
+    return state
 
 
 def _profiles(
@@ -164,56 +153,25 @@ def _profiles(
     return own, Profiles(own, rulebook)
 
 
-def _hopeless(outcome: Outcome, state: ChunkState, settings: Settings) -> Cause | None:
+def _is_hopeless(change: Change, state: ChunkState, settings: Settings) -> bool:
     """A worker would pause for an operator, or for longer than this caller can wait."""
-    report, outage = outcome.report, state.outage
+    report, outage = change.report, state.outage
     if not (report and report.failure and outage):
-        return None
+        return False
     left = outage.since + settings.outage_seconds - time.time()
-    return Cause.OUTAGE if report.failure in NEEDS_A_PERSON or report.retry_after > left else None
+    return report.failure in NEEDS_A_PERSON or report.retry_after > left
 
 
-class _Awaiter:
-    """Lets blocking code wait: for time to pass, and for what an async `generate` returns."""
-
-    def __init__(self, loop: asyncio.AbstractEventLoop | None = None) -> None:
-        self._loop = loop
-        self._runner = asyncio.Runner()  # starts its loop only if it is used
-        self._closed = threading.Event()
-        self._pending: Future[object] = Future()
-
-    def sleep(self, seconds: float) -> None:
-        if self._closed.wait(max(seconds, 0)):
-            raise CancelledError
-
-    def call(self, generate: Generate, request: ChatRequest) -> object:
-        # In a context without this awaiter, so that `generate` may itself call `gate`.
-        token = _AWAITER.set(None)
-        try:
-            reply = generate(request)
-            return self._result(reply) if inspect.isawaitable(reply) else reply
-        finally:
-            _AWAITER.reset(token)
-
-    def _result(self, reply: Awaitable[object]) -> object:
-        async def awaited() -> object:
-            return await reply
-
-        if self._loop:
-            self._pending = asyncio.run_coroutine_threadsafe(awaited(), self._loop)
-            if self._closed.is_set():
-                self._pending.cancel()
-            return self._pending.result()
-        try:
-            asyncio.get_running_loop()
-        except RuntimeError:
-            pass
-        else:
-            getattr(reply, "close", lambda: None)()
-            raise TypeError("generate is async and a loop is running: use `await sumgate.agate`")
-        return self._runner.run(awaited())
-
-    def close(self) -> None:
-        self._closed.set()
-        self._pending.cancel()
-        self._runner.close()
+def _reply(generate: Generate, request: ChatRequest) -> object:
+    reply = generate(request)
+    if not inspect.isawaitable(reply):
+        return reply
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        # It may need this very loop, which `gate` blocks.
+        getattr(reply, "close", lambda: None)()
+        raise TypeError("generate is async and a loop is running: use `await sumgate.agate`")
+    return bridge.result_of(reply)

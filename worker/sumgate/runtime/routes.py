@@ -5,16 +5,8 @@ from urllib.parse import urlsplit
 
 from pydantic import SecretStr
 
-from sumgate.models.work import Queue, Role, Route, Server
+from sumgate.models.work import ROLES, Queue, Role, Route, Server
 from sumgate.settings.all import Settings
-
-# The calls that each queue's jobs can need. A job waits for the first, unless it is moved.
-ROLES = {
-    Queue.FINALIZE: (Role.MODEL, Role.FALLBACK_MODEL, Role.TRANSLATOR, Role.FALLBACK_TRANSLATOR),
-    Queue.VERIFY: (Role.VERIFIER,),
-    Queue.TRANSLATE: (Role.TRANSLATOR, Role.FALLBACK_TRANSLATOR),
-    Queue.REGENERATE: (Role.MODEL, Role.FALLBACK_MODEL),
-}
 
 Routes = dict[Route, Server | None]
 """The jobs that a worker has a back end for. A producer that regenerates is no server."""

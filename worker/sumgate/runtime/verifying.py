@@ -4,9 +4,8 @@ from sumgate.backends.factory import build_verifier
 from sumgate.errors import SettingsError, SumgateError
 from sumgate.models.calls import CallFailed, Verification, Verifier
 from sumgate.models.verdict import Action, AnySummary, Finding, Reason, Support, Verdict
-from sumgate.policy.admission import Submission
 from sumgate.policy.outages import OWN
-from sumgate.profiles import in_profile
+from sumgate.profiles import Profile, in_profile
 from sumgate.rules.case import Task
 from sumgate.rules.claims import claims_in
 from sumgate.rules.rulebook import Rulebook
@@ -39,13 +38,13 @@ class VerifyingJudge:
             with in_profile(name):
                 self._verifiers[name] = build_verifier(settings.of(name))
 
-    def verdict(self, submission: Submission) -> Verdict:
-        first, verifier = submission.verdict(), self._verifiers[submission.profile.name]
+    def verdict(self, task: Task, first: Verdict, profile: Profile) -> Verdict:
+        """`first` is that on the answer as it was written."""
+        verifier = self._verifiers[profile.name]
         if first.action is not Action.ACCEPT or verifier is None:
             return first
-        task, rulebook = submission.task, submission.profile.rulebook
         try:
-            second, _ = verify(task, first.summary, first.support, rulebook, verifier)
+            second, _ = verify(task, first.summary, first.support, profile.rulebook, verifier)
         except CallFailed as failed:
             if failed.failure not in OWN:
                 problem = f"the verifier gave no answer: {failed}; `sumgate doctor` checks it"

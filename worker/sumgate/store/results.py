@@ -14,7 +14,7 @@ from sumgate import jsontext
 from sumgate.errors import StoreError
 from sumgate.models.records import DocumentRecord, ForgottenRecord
 from sumgate.models.work import seconds_of
-from sumgate.policy.documents import record_of_single
+from sumgate.policy.publishing import record_of_single
 from sumgate.store.database import PAGE_ENTRIES, Database, pages
 from sumgate.store.documents import Documents
 from sumgate.store.encoding import Damaged, document_record, output_record

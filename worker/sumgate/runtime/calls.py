@@ -1,0 +1,209 @@
+"""The calls that a draft can need. Each asks a back end, judges the reply and brings back news.
+
+They need no Redis and change no state, so a worker and `gate` make them alike.
+"""
+
+import json
+import random
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+
+from sumgate import clock
+from sumgate.backends.factory import Backends
+from sumgate.language.detect import language_of
+from sumgate.models.calls import NO_VERIFIER, CallFailed, Text, is_failure
+from sumgate.models.chunk import Usage
+from sumgate.models.records import AttemptKind, Cause
+from sumgate.models.state import ChunkState, DocumentState, Health
+from sumgate.models.verdict import Action, Finding, Reason, Verdict, as_json
+from sumgate.models.work import Queue, Role
+from sumgate.policy import history, outages, requests
+from sumgate.policy.news import Facts, Failed, Judged, Probed, Stopped
+from sumgate.policy.transitions import job_of
+from sumgate.profiles import Profile
+from sumgate.rules.case import Task
+from sumgate.rules.verdicts import Translated, Written, judge
+from sumgate.runtime.verifying import verify
+
+# For the daily ceiling, when a server does not report usage.
+CHARACTERS_A_TOKEN = 3
+
+
+class _Impossible(Exception):
+    """There is nobody to call."""
+
+    def __init__(self, cause: Cause) -> None:
+        self.cause = cause
+
+
+class Call(ABC):
+    """Planned first and made later, since a worker needs a place at the server of its `role`."""
+
+    role: Role
+
+    def __init__(self, state: ChunkState | DocumentState, profile: Profile) -> None:
+        assert state.draft
+        draft = self._draft = state.draft
+        self._profile = profile
+        self._shape = profile.rulebook.shape_for(draft.purpose)
+        self._task = Task(draft.source, draft.language, state.metadata, draft.purpose)
+        self._started = time.monotonic()
+
+    def make(self, health: Health) -> Judged | Failed | Probed:
+        """`health` is what is known of the server's other calls."""
+        probing = outages.wants_probe(self._draft, health)
+        try:
+            return Probed(_tokens(self._probe())) if probing else self._ask()
+        except CallFailed as error:
+            if probing and error.failure in outages.OWN:
+                return Probed()
+            facts, tokens = self._facts(error.usage), _tokens(error.usage)
+            failed = Failed(error, health, facts, tokens, probing, chance=random.random())
+        if outages.wants_comparison(self._draft, failed, clock.now(), self._profile.settings):
+            with suppress(CallFailed):
+                failed.tokens += _tokens(self._probe())
+                failed.alone = True
+        return failed
+
+    @abstractmethod
+    def _ask(self) -> Judged:
+        """Raises `CallFailed`."""
+
+    @abstractmethod
+    def _probe(self) -> Usage | None:
+        """Asks the same server for something trivial, and new to any cache in front of it."""
+
+    def _facts(self, usage: Usage | None, model: str | None = None) -> Facts:
+        duration = round((time.monotonic() - self._started) * 1000, 1)
+        fallback = self.role in (Role.FALLBACK_MODEL, Role.FALLBACK_TRANSLATOR)
+        return Facts(duration_ms=duration, fallback=fallback, usage=usage, model=model)
+
+
+class _Generation(Call):
+    def __init__(self, state: ChunkState | DocumentState, profile: Profile, to: Backends) -> None:
+        super().__init__(state, profile)
+        if to.generator is None:
+            raise _Impossible(Cause.NO_MODEL)
+        request = requests.generation_request(self._draft, profile)
+        generator = to.fallback_generator if request and request.fallback else to.generator
+        if request is None or generator is None:
+            raise _Impossible(Cause.REFUSED)
+        self.role = Role.FALLBACK_MODEL if request.fallback else Role.MODEL
+        self._generator, self._request = generator, request
+
+    def _ask(self) -> Judged:
+        draft, profile = self._draft, self._profile
+        reply = self._generator.generate(self._request)
+        facts = self._facts(reply.usage, reply.model)
+        facts["finish_reason"] = reply.finish_reason
+        text = requests.answer_in(reply, self._request, draft, profile)
+        task = requests.with_prompt(self._task, draft, profile)
+        verdict = judge(task, Written(text, reply.finish_reason), profile.rulebook)
+        texts = [reply.text or "", *(message["content"] for message in self._request.messages)]
+        tokens = _tokens(reply.usage) if reply.usage else sum(map(len, texts)) // CHARACTERS_A_TOKEN
+        return Judged(AttemptKind.GENERATED, verdict, self._shape, text, facts, tokens)
+
+    def _probe(self) -> Usage | None:
+        question = {"role": "user", "content": f"Write {time.time_ns()} as JSON."}
+        request = replace(self._request, messages=[question], max_tokens=16)
+        return self._generator.generate(request).usage
+
+    def _facts(self, usage: Usage | None, model: str | None = None) -> Facts:
+        settings = self._profile.settings
+        configured = settings.fallback_model if self._request.fallback else settings.model
+        facts = super()._facts(usage, model or configured)
+        facts["remedy"] = self._request.remedy
+        return facts
+
+
+class _Translation(Call):
+    def __init__(self, state: ChunkState | DocumentState, profile: Profile, to: Backends) -> None:
+        super().__init__(state, profile)
+        draft = self._draft
+        tried = history.counted(draft, AttemptKind.TRANSLATED)
+        second = to.fallback_translator if tried else None
+        if (translator := second or to.translator) is None:
+            raise _Impossible(Cause.NO_TRANSLATOR)
+        same = (attempt for attempt in tried if attempt.fallback == bool(second))
+        if any(is_failure(finding) for attempt in same for finding in attempt.findings):
+            raise _Impossible(Cause.REFUSED)
+        assert draft.language
+        self.role = Role.FALLBACK_TRANSLATOR if second else Role.TRANSLATOR
+        self._translator, self._target = translator, draft.language
+        prose = self._shape.fields(as_json(draft.summary)).prose
+        advice = {each.field: each.advice for last in tried[-1:] for each in last.findings}
+        self._texts = [
+            Text(prose[path], language_of(prose[path]), draft.instructions, advice.get(path))
+            for path in draft.untranslated
+        ]
+
+    def _ask(self) -> Judged:
+        draft = self._draft
+        number = 1 + sum(attempt.kind is AttemptKind.TRANSLATED for attempt in draft.attempts)
+        reply = self._translator.translate(self._texts, self._target, number)
+        facts, tokens = self._facts(reply.usage, reply.model), _tokens(reply.usage)
+        texts = dict(zip(draft.untranslated, reply.texts, strict=True))
+        task = replace(self._task, waived=history.waived(draft))
+        translated = Translated(as_json(draft.summary), texts, draft.support)
+        verdict = judge(task, translated, self._profile.rulebook)
+        answer = json.dumps(texts, ensure_ascii=False)
+        return Judged(AttemptKind.TRANSLATED, verdict, self._shape, answer, facts, tokens)
+
+    def _probe(self) -> Usage | None:
+        number = Text(str(time.time_ns()), self._texts[0].language)
+        return self._translator.translate([number], self._target, 1).usage
+
+
+class _Verification(Call):
+    role = Role.VERIFIER
+
+    def __init__(self, state: ChunkState | DocumentState, profile: Profile, to: Backends) -> None:
+        super().__init__(state, profile)
+        self._verifier = to.verifier
+
+    def _ask(self) -> Judged:
+        draft, rulebook = self._draft, self._profile.rulebook
+        if self._verifier is None:
+            # Another worker's settings asked for it.
+            unverified = Verdict(
+                action=Action.HOLD,
+                reason=Reason.MODEL_FAILED,
+                findings=[Finding(reason=Reason.MODEL_FAILED, rule=NO_VERIFIER)],
+                shape=draft.shape,
+                summary=draft.summary,
+                support=draft.support,
+            )
+            return Judged(AttemptKind.VERIFIED, unverified, self._shape)
+        verdict, reply = verify(self._task, draft.summary, draft.support, rulebook, self._verifier)
+        facts, tokens = self._facts(reply.usage, reply.model), _tokens(reply.usage)
+        return Judged(AttemptKind.VERIFIED, verdict, self._shape, None, facts, tokens)
+
+    def _probe(self) -> Usage | None:
+        assert self._verifier
+        sentence = f"The number is {time.time_ns()}."
+        return self._verifier.verify(f"{sentence} That is all.", [sentence]).usage
+
+
+_CALLS: dict[Queue, Callable[[ChunkState | DocumentState, Profile, Backends], Call]] = {
+    Queue.REGENERATE: _Generation,
+    Queue.TRANSLATE: _Translation,
+    Queue.VERIFY: _Verification,
+}
+
+
+def plan_call(
+    state: ChunkState | DocumentState, profile: Profile, backends: Backends
+) -> Call | Stopped:
+    """The call that the state's draft needs, or why there can be none."""
+    assert state.draft
+    try:
+        return _CALLS[job_of(state.draft)](state, profile, backends)
+    except _Impossible as impossible:
+        return Stopped(impossible.cause)
+
+
+def _tokens(usage: Usage | None) -> int:
+    return usage.total_tokens if usage else 0
