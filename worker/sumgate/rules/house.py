@@ -70,7 +70,10 @@ class Thresholds(SettingsGroup):
         default_factory=dict,
         description="The fewest items of a list: a number, or a JSON object by the lists' paths.",
     )
-    max_items: ItemLimits = Field(default_factory=dict, description="The most items, likewise.")
+    max_items: ItemLimits = Field(
+        default_factory=dict,
+        description="The most items of a list: a number, or a JSON object by the lists' paths.",
+    )
     max_chars: Annotated[dict[str, Count], BeforeValidator(partial(_by_path, TOTAL))] = Field(
         default_factory=dict,
         description="The most characters: a number for the whole, or a JSON object by path.",

@@ -178,7 +178,7 @@ def _refuse_unknown(values: Table, spelt: Callable[[str], str]) -> None:
         if name not in Settings.model_fields
     ]
     if problems:
-        raise SettingsError("; ".join(problems))
+        raise SettingsError(". And ".join(problems))
 
 
 def _hint(name: str, value: object, spelt: Callable[[str], str]) -> str:
