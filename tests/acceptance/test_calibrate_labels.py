@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from sumgate.operations.tuning import Example, choose, good_needed
+from sumgate.operations.tuning.search import Example, choose, good_needed
 from sumgate.rules.rulebook import Rulebook
 from sumgate.rules.settings import RuleSettings
 from support.answers import SENTENCES, SOURCE, answer

@@ -6,9 +6,9 @@ import pytest
 
 from sumgate.operations import intervals
 from sumgate.operations.intervals import Estimate, Ratio
-from sumgate.operations.ledger import Prices, Scope
-from sumgate.operations.report import build_report
-from sumgate.operations.report_words import conclusion
+from sumgate.operations.report.costs import build_report
+from sumgate.operations.report.ledger import Prices, Scope
+from sumgate.operations.report.words import conclusion
 from support.events import attempt, finished
 
 NEW_NAME = {"rule": "new_name"}

@@ -6,10 +6,10 @@ import json
 import pytest
 
 from sumgate.errors import SumgateError
-from sumgate.operations.event_logs import events_in
-from sumgate.operations.ledger import Prices, Scope
-from sumgate.operations.report import MAX_LABELS, MAX_PERIODS, build_report
-from sumgate.operations.report_words import tokens_of
+from sumgate.operations.report.costs import MAX_LABELS, MAX_PERIODS, build_report
+from sumgate.operations.report.ledger import Prices, Scope
+from sumgate.operations.report.logs import events_in
+from sumgate.operations.report.words import tokens_of
 from sumgate.operations.wording import money, percent
 from support.events import attempt, ending, event, lines
 

@@ -11,9 +11,9 @@ from sumgate import RuleSettings, judge, judge_title
 from sumgate.errors import SettingsError
 from sumgate.models.chunk import ChunkResult
 from sumgate.models.records import StoredAttempt
-from sumgate.operations.calibration import Distribution
 from sumgate.operations.judging import Submission
-from sumgate.operations.measures import measure
+from sumgate.operations.tuning.calibration import Distribution
+from sumgate.operations.tuning.measures import measure
 from sumgate.profiles import Profiles
 from sumgate.rules import verdicts
 from sumgate.rules.case import Task

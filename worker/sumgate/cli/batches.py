@@ -12,7 +12,7 @@ from rich.live import Live
 from rich.text import Text
 
 from sumgate.cli.options import Json
-from sumgate.cli.terminal import answer, complain, console, plain
+from sumgate.cli.terminal import complain, console, plain, say
 from sumgate.errors import StoreUnavailable, SumgateError
 from sumgate.operations import runs
 from sumgate.operations.fleet import open_store, problems
@@ -51,7 +51,7 @@ def wait(
         progress = _follow(open_store(), run, expect, deadline, tell)
     status = TIMED_OUT if progress.state != "finished" else 0 if progress.flawless else FLAWED
     verdict = {"unknown": "has not begun", "running": "is still running", "finished": "has ended"}
-    answer(
+    say(
         as_json,
         asdict(progress) | {"exit_status": status},
         f"run {run} {joined(verdict[progress.state], progress.cancelled and 'cancelled')}",
@@ -70,7 +70,7 @@ def cancel(run: Run, as_json: Json = False) -> None:
     """
     done = runs.cancel(open_store(), run)
     ended = counted(done.chunks, "waiting chunk")
-    answer(as_json, done._asdict(), f"run {run} is cancelled; ended {ended}")
+    say(as_json, done._asdict(), f"run {run} is cancelled; ended {ended}")
     if done.unread:
         complain("some of its messages are still unread; they will be judged, but cause no call")
 

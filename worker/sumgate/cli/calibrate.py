@@ -16,12 +16,11 @@ from sumgate.cli.options import Json, Sources
 from sumgate.cli.terminal import complain, console, figures, fixed, plain, print_json, table
 from sumgate.errors import SettingsError, SumgateError
 from sumgate.files.reading import name_of
-from sumgate.operations import labels
-from sumgate.operations.calibration import flips, survey
 from sumgate.operations.intervals import wilson
-from sumgate.operations.judging import Flip, Line, Row, Unreadable, read_lines
-from sumgate.operations.labels import Labelled
-from sumgate.operations.measures import SCALES
+from sumgate.operations.judging import Flip, Row, Submission, Unreadable, read_lines
+from sumgate.operations.tuning import labels
+from sumgate.operations.tuning.calibration import flips, survey
+from sumgate.operations.tuning.measures import SCALES
 from sumgate.operations.wording import counted
 from sumgate.rules.settings import RuleSettings
 from sumgate.settings.all import Settings
@@ -99,7 +98,7 @@ def calibrate(
 
 def _readable(
     file: str, sources: str | None, settings: Settings, skipped: list[int]
-) -> Iterator[Line]:
+) -> Iterator[Submission]:
     empty = True
     for line in read_lines(file, sources, settings, complain):
         if isinstance(line, Unreadable):
@@ -125,7 +124,7 @@ def _parse(changes: list[str]) -> dict[str, str]:
     return values
 
 
-def _print_flips(found: Iterable[tuple[Labelled, Flip]], *, as_json: bool) -> None:
+def _print_flips(found: Iterable[tuple[Submission, Flip]], *, as_json: bool) -> None:
     totals: Counter[str] = Counter()
     for answer, flip in found:
         label = f", labelled {answer.label}" if answer.label else ""
@@ -142,7 +141,7 @@ def _print_flips(found: Iterable[tuple[Labelled, Flip]], *, as_json: bool) -> No
 
 
 def _print_survey(
-    answers: Iterable[Labelled], rate: float | None, *, as_json: bool, asked: bool
+    answers: Iterable[Submission], rate: float | None, *, as_json: bool, asked: bool
 ) -> None:
     """Unless the rules' record was `asked` for, JSON leaves it out: each line then has one form."""
     measures, cards = survey(answers, rate)

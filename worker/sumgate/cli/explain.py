@@ -16,8 +16,8 @@ from sumgate.errors import SumgateError
 from sumgate.files.reading import name_of
 from sumgate.models.verdict import Observation, Reason, Verdict, as_json
 from sumgate.operations.evidence import locate, loop_spans, merged, shared_spans
-from sumgate.operations.judging import Line, Unreadable, read_lines
-from sumgate.operations.measures import SCALES, Measure, measure
+from sumgate.operations.judging import Submission, Unreadable, read_lines
+from sumgate.operations.tuning.measures import SCALES, Measure, measure
 from sumgate.operations.wording import joined
 from sumgate.rules.case import Case
 from sumgate.rules.copying import is_short_note
@@ -54,9 +54,9 @@ def explain(
                 raise SumgateError(f"line {line}: {each.error}")
             complain(f"line {each.number} skipped: {each.error}")
             continue
-        sent = each.submission.chunk
+        sent = each.chunk
         if document in (None, sent.document_id) and chunk in (None, sent.chunk_index):
-            if each.submission.verdict().reason is not None:
+            if each.verdict().reason is not None:
                 first = each
                 break
             first = first or each
@@ -70,8 +70,7 @@ def explain(
     _show(first, full=full)
 
 
-def _show(line: Line, *, full: bool) -> None:
-    submission = line.submission
+def _show(submission: Submission, *, full: bool) -> None:
     chunk, verdict, case = submission.chunk, submission.verdict(), submission.read()
     settings = submission.profile.settings
     out = console()
@@ -82,7 +81,7 @@ def _show(line: Line, *, full: bool) -> None:
 
     profile = submission.profile.name and f"profile {submission.profile.name}"
     language = f"language {case.task.language or 'unknown'}"
-    place = joined(f"chunk {chunk.chunk_index}", f"line {line.number}", language, profile)
+    place = joined(f"chunk {chunk.chunk_index}", f"line {submission.number}", language, profile)
     out.print(plain(f"{chunk.document_id} ({place})"))
     out.print(
         coloured(verdict.action) + (f": {verdict.reason}" if verdict.reason else ""), style="bold"

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from sumgate.cli.options import File, Json, Sources
-from sumgate.cli.terminal import answer, complain, plain, print_json, print_records
+from sumgate.cli.terminal import complain, plain, print_json, print_records, say
 from sumgate.client import Client, Result
 from sumgate.decoding import shown
 from sumgate.errors import InvalidChunk, SumgateError
@@ -116,7 +116,7 @@ def dead(
     store = open_store()
     if task is Task.PURGE:
         purged = purge_dead_letters(store, ids)
-        answer(as_json, {"purged": purged}, f"purged {counted(purged, 'dead letter')}")
+        say(as_json, {"purged": purged}, f"purged {counted(purged, 'dead letter')}")
     elif as_json:
         for letter in dead_letters(store, ids):
             print_json(letter.row() | (letter.content() if task is Task.EXPORT else {}))

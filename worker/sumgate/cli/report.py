@@ -28,11 +28,11 @@ from sumgate.cli.terminal import (
     table,
 )
 from sumgate.errors import SumgateError
-from sumgate.operations import report_words as words
-from sumgate.operations.comparison import Comparison, Side
-from sumgate.operations.event_logs import events_in
-from sumgate.operations.ledger import FIELDS, Prices, Scope
-from sumgate.operations.report import Grouping, Report, build_report
+from sumgate.operations.report import words
+from sumgate.operations.report.comparison import Comparison, Side
+from sumgate.operations.report.costs import Grouping, Report, build_report
+from sumgate.operations.report.ledger import FIELDS, Prices, Scope
+from sumgate.operations.report.logs import events_in
 from sumgate.operations.wording import percent, tally
 from sumgate.settings.load import load_settings
 from sumgate.store.store import Store

@@ -11,7 +11,7 @@ from rich.padding import Padding
 from rich.text import Text
 
 from sumgate.cli.options import Chunk, Document, DryRun, InRun, Json
-from sumgate.cli.terminal import answer, coloured, console, fixed, plain, print_json, table
+from sumgate.cli.terminal import coloured, console, fixed, plain, print_json, say, table
 from sumgate.operations.erasure import Forgetting
 from sumgate.operations.fleet import open_store
 from sumgate.operations.inspection import History
@@ -194,7 +194,7 @@ def forget(
         beyond.append(f"{messages} without a readable document id; see `sumgate dead`")
     erased = joined(*(counted(count, noun) for noun, count in counts.items() if count))
     verb = "would erase" if dry_run else "erased"
-    answer(
+    say(
         as_json,
         asdict(found) | {"dry_run": dry_run, "out_of_reach": beyond},
         f"{document}: {f'{verb} the text of {erased}' if erased else 'not found'}",

@@ -11,7 +11,6 @@ from rich.text import Text
 
 from sumgate.cli.options import Json, choose
 from sumgate.cli.terminal import (
-    answer,
     coloured,
     console,
     figures,
@@ -160,7 +159,7 @@ def pause(queues: Queues = None, as_json: Json = False) -> None:
     for queue in chosen:
         changed = store.fleet.pause(queue)
         said = "paused" if changed else "was paused already"
-        answer(as_json, {"queue": queue, "paused": True, "changed": changed}, f"{queue}: {said}")
+        say(as_json, {"queue": queue, "paused": True, "changed": changed}, f"{queue}: {said}")
 
 
 def resume(queues: Queues = None, as_json: Json = False) -> None:
@@ -171,7 +170,7 @@ def resume(queues: Queues = None, as_json: Json = False) -> None:
         notes = ["resumed"] if changed else []
         notes += [f"the {name} is tried again now" for name in servers]
         row = {"queue": queue, "paused": False, "changed": changed, "probing": servers}
-        answer(as_json, row, f"{queue}: {'; '.join(notes) or 'was not paused'}")
+        say(as_json, row, f"{queue}: {'; '.join(notes) or 'was not paused'}")
 
 
 def _chosen(names: list[str] | None) -> list[Queue]:
@@ -196,7 +195,7 @@ def groups(
     if remove is not None:
         group = remove_consumer_group(open_store(), remove, stream)
         said = f'removed group "{remove}" of {group.stream}; it had {group.unread:,} unread'
-        answer(as_json, group._asdict() | {"removed": True}, said)
+        say(as_json, group._asdict() | {"removed": True}, said)
         return
     rows = []
     for group in consumer_groups(open_store(), stream):

@@ -44,7 +44,7 @@ def print_records(records: Iterable[bytes]) -> None:
     sys.stdout.buffer.flush()
 
 
-def answer(as_json: bool, value: object, *lines: str) -> None:
+def say(as_json: bool, value: object, *lines: str) -> None:
     """Prints what a command did, either as JSON or in words."""
     if as_json:
         print_json(value)

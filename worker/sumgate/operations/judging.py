@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from sumgate.errors import InvalidChunk, SumgateError
 from sumgate.files.chunks import read_chunks
@@ -15,10 +15,12 @@ from sumgate.models.work import Known
 from sumgate.policy.admission import settle, written_in
 from sumgate.profiles import Profile, Profiles
 from sumgate.rules.case import Case, Task
+from sumgate.rules.rulebook import Rulebook
 from sumgate.rules.verdicts import judge, open_case
 from sumgate.settings.all import Settings
 
 Row = dict[str, Any]
+Label = Literal["good", "bad"] | None
 Warn = Callable[[str], None]
 INVALID = "invalid"
 """Stands for the action of a line that cannot be read."""
@@ -31,31 +33,32 @@ class Submission:
     chunk: ChunkResult
     profile: Profile
     language: str | None
+    number: int = 0
+    """Of the line."""
+    label: Label = None
+    """A person's verdict, for `calibrate`."""
+    score: float | None = None
+    """The verifier's lowest, if it found a claim unsupported."""
 
     @classmethod
-    def of(cls, chunk: ChunkResult, document: Known, profiles: Profiles) -> Self:
+    def of(cls, chunk: ChunkResult, document: Known, profiles: Profiles, number: int) -> Self:
         """A line that states another language than its `document` has is held to its own."""
         target = document.language
         if chunk.language and not (target and tags.same(chunk.language, target)):
             target = chunk.language
-        return cls(chunk, profiles[document.profile], target)
+        return cls(chunk, profiles[document.profile], target, number)
 
     @property
     def task(self) -> Task:
         chunk, asked = self.chunk, self.chunk.instructions or ""
         return Task(chunk.source, self.language, chunk.metadata, instructions=asked)
 
-    def verdict(self) -> Verdict:
-        return judge(self.task, written_in(self.chunk), self.profile.rulebook)
+    def verdict(self, rulebook: Rulebook | None = None) -> Verdict:
+        return judge(self.task, written_in(self.chunk), rulebook or self.profile.rulebook)
 
     def read(self) -> Case:
         """The answer as the rules first see it."""
         return open_case(self.task, written_in(self.chunk), self.profile.rulebook)[0]
-
-
-class Line(NamedTuple):
-    number: int
-    submission: Submission
 
 
 class Unreadable(NamedTuple):
@@ -65,7 +68,7 @@ class Unreadable(NamedTuple):
 
 def read_lines(
     path: str, sources: str | None, settings: Settings, warn: Warn
-) -> Iterator[Line | Unreadable]:
+) -> Iterator[Submission | Unreadable]:
     profiles = Profiles(settings)
     # A document is forgotten with its last chunk, so that memory stays flat.
     unfinished: dict[tuple[str | None, str], tuple[Known, set[int]]] = {}
@@ -84,21 +87,21 @@ def read_lines(
         unfinished[document] = (known, seen)
         if len(seen) >= chunk.chunk_count:
             del unfinished[document]
-        yield Line(message.line, Submission.of(chunk, known, profiles))
+        yield Submission.of(chunk, known, profiles, message.line)
 
 
 def verdict_row(
-    line: Line | Unreadable, verifying: Callable[[Task, Verdict, Profile], Verdict] | None
+    line: Submission | Unreadable, verifying: Callable[[Task, Verdict, Profile], Verdict] | None
 ) -> Row:
     """A line of `sumgate judge`."""
     if isinstance(line, Unreadable):
         return {"action": INVALID, "line": line.number, "error": line.error}
-    row = line.submission.chunk.model_dump(include={"document_id", "chunk_index"})
-    if profile := line.submission.profile.name:
+    row = line.chunk.model_dump(include={"document_id", "chunk_index"})
+    if profile := line.profile.name:
         row["profile"] = profile
-    verdict = line.submission.verdict()
+    verdict = line.verdict()
     if verifying:
-        verdict = verifying(line.submission.task, verdict, line.submission.profile)
+        verdict = verifying(line.task, verdict, line.profile)
     return row | verdict.model_dump(mode="json")
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 from sumgate import clock
@@ -145,19 +146,14 @@ def change_all(
             store.documents.bury(job, damage)
 
     fetch = partial(store.documents.fetch, run_id=run_id, damaged=damaged)
-    pending = [fetch(jobs)]
-    while pending:
-        page = next(pending[-1], None)
-        if page is None:
-            pending.pop()
-            continue
-        page = [chunk for chunk in page if wanted(chunk.state)]
-        yield from (Touched.of(c.state)._replace(skipped=True) for c in page if barred(c))
-        page = [chunk for chunk in page if not barred(chunk)]
-        before = [Touched.of(chunk.state) for chunk in page]
-        overtaken = _commit(store, page, news) if news and page else []
-        yield from (touched for place, touched in enumerate(before) if place not in overtaken)
-        pending.append(fetch([page[at].job for at in overtaken]))
+    for page in fetch(jobs):
+        while chunks := [chunk for chunk in page if wanted(chunk.state)]:
+            yield from (Touched.of(c.state)._replace(skipped=True) for c in chunks if barred(c))
+            chunks = [chunk for chunk in chunks if not barred(chunk)]
+            before = [Touched.of(chunk.state) for chunk in chunks]
+            overtaken = _commit(store, chunks, news) if news and chunks else []
+            yield from (touched for at, touched in enumerate(before) if at not in overtaken)
+            page = list(chain.from_iterable(fetch([chunks[at].job for at in overtaken])))
 
 
 def _commit(store: Store, chunks: list[StoredChunk], news: News) -> list[int]:

@@ -6,11 +6,10 @@ from dataclasses import replace
 from zlib import crc32
 
 from sumgate.models.verdict import Action, Verdict
-from sumgate.operations import tuning
-from sumgate.operations.judging import Row
-from sumgate.operations.labels import Labelled
-from sumgate.operations.measures import measure, without_limits
-from sumgate.operations.tuning import STOPPING, UNSUPPORTED, Choice, Example
+from sumgate.operations.judging import Row, Submission
+from sumgate.operations.tuning import search
+from sumgate.operations.tuning.measures import measure, without_limits
+from sumgate.operations.tuning.search import STOPPING, UNSUPPORTED, Choice, Example
 from sumgate.profiles import Profile
 from sumgate.rules.rulebook import Rulebook
 from sumgate.rules.settings import RuleSettings
@@ -26,9 +25,9 @@ class Scorecard:
         self._labels: Counter[str] = Counter()
         self._stopped: Counter[str] = Counter()
         self._rules: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        self._kept: list[Labelled] = []
+        self._kept: list[Submission] = []
 
-    def add(self, answer: Labelled, verdict: Verdict) -> None:
+    def add(self, answer: Submission, verdict: Verdict) -> None:
         assert answer.label
         rulebook = self._profile.rulebook
         stopping = _stopping(answer, verdict, rulebook)
@@ -59,21 +58,21 @@ class Scorecard:
         }
 
     def _advice(self, rate: float) -> Row:
-        needed = {"good": tuning.good_needed(rate), "bad": _BAD_NEEDED}
+        needed = {"good": search.good_needed(rate), "bad": _BAD_NEEDED}
         if any(self._labels[label] < count for label, count in needed.items()):
             return {"false_alarms": rate, "labels_needed": needed}
         rulebook = self._profile.rulebook
-        choice = tuning.choose(list(self._examples()), rulebook, rate)
+        choice = search.choose(list(self._examples()), rulebook, rate)
         settings = _settings(choice, rulebook)
         values = {name: getattr(rulebook.settings, name) for name in RuleSettings.model_fields}
         changed = replace(rulebook, settings=RuleSettings(**values | settings))
         # The search goes by measures. What is reported is what the rules themselves then do.
         stopped = Counter(
-            each.label for each in self._kept if _stopping(each, each.judged_by(changed), changed)
+            each.label for each in self._kept if _stopping(each, each.verdict(changed), changed)
         )
         return {
             "false_alarms": rate,
-            "reached": stopped["good"] <= tuning.allowed(rate, self._labels["good"]),
+            "reached": stopped["good"] <= search.allowed(rate, self._labels["good"]),
             "settings": settings,
             "caught": stopped["bad"],
             "refused": stopped["good"],
@@ -82,25 +81,25 @@ class Scorecard:
 
     def _examples(self) -> Iterator[Example]:
         rulebook = self._profile.rulebook
-        lenient = without_limits(rulebook, tuning.stopping_limits(rulebook))
+        lenient = without_limits(rulebook, search.stopping_limits(rulebook))
         for each in self._kept:
-            verdict = each.judged_by(lenient)
+            verdict = each.verdict(lenient)
             yield Example(
                 each.label == "good",
                 # Answers to one source are alike, so they are left out together.
-                crc32(each.submission.chunk.source.encode(errors="replace")) % tuning.FOLDS,
+                crc32(each.chunk.source.encode(errors="replace")) % search.FOLDS,
                 frozenset(_rejecting(verdict, lenient) | _remarks(each, verdict)),
-                {setting: value for setting, value, _ in measure(each.submission.read())},
+                {setting: value for setting, value, _ in measure(each.read())},
                 each.score,
             )
 
 
-def _remarks(answer: Labelled, verdict: Verdict) -> set[str]:
+def _remarks(answer: Submission, verdict: Verdict) -> set[str]:
     recorded = set() if answer.score is None else {UNSUPPORTED}
     return {warning.rule for warning in verdict.warnings} | recorded
 
 
-def _stopping(answer: Labelled, verdict: Verdict, rulebook: Rulebook) -> set[str]:
+def _stopping(answer: Submission, verdict: Verdict, rulebook: Rulebook) -> set[str]:
     """The rules that stop the answer, the verifier's by its recorded score included."""
     rules = _rejecting(verdict, rulebook)
     doubted = answer.score is not None and answer.score < rulebook.settings.verify_threshold

@@ -4,37 +4,21 @@ import csv
 import io
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ValidationError
 
 from sumgate.errors import InvalidChunk, SumgateError
 from sumgate.files.reading import name_of, read_pieces, read_records
 from sumgate.models import lenient
-from sumgate.models.verdict import Observation, Verdict
+from sumgate.models.verdict import Observation
 from sumgate.models.work import Known
-from sumgate.operations.judging import Line, Submission, Warn
-from sumgate.operations.tuning import UNSUPPORTED
+from sumgate.operations.judging import Label, Submission, Warn
+from sumgate.operations.tuning.search import UNSUPPORTED
 from sumgate.operations.wording import counted
 from sumgate.policy.admission import settle
 from sumgate.profiles import Profiles
-from sumgate.rules.rulebook import Rulebook
 from sumgate.settings.all import Settings
-
-Label = Literal["good", "bad"] | None
-
-
-class Labelled(NamedTuple):
-    number: int
-    submission: Submission
-    label: Label
-    score: float | None = None
-    """The verifier's lowest, if it found a claim unsupported."""
-
-    def judged_by(self, rulebook: Rulebook) -> Verdict:
-        profile = replace(self.submission.profile, rulebook=rulebook)
-        return replace(self.submission, profile=profile).verdict()
-
 
 _Id = Annotated[str, BeforeValidator(lenient.identifier)]
 
@@ -53,9 +37,8 @@ class _Row(BaseModel):
 _Place = tuple[str | None, str, int]
 
 
-def from_metadata(lines: Iterable[Line]) -> Iterator[Labelled]:
-    for number, submission in lines:
-        yield Labelled(number, submission, _label(submission.chunk.metadata))
+def from_metadata(lines: Iterable[Submission]) -> Iterator[Submission]:
+    return (replace(line, label=_label(line.chunk.metadata)) for line in lines)
 
 
 def _label(metadata: dict[str, Any]) -> Label:
@@ -71,22 +54,21 @@ def _label(metadata: dict[str, Any]) -> Label:
 
 
 def from_file(
-    lines: Iterable[Line], path: str, settings: Settings, warn: Warn
-) -> Iterator[Labelled]:
+    lines: Iterable[Submission], path: str, settings: Settings, warn: Warn
+) -> Iterator[Submission]:
     rows, used = _read(path, settings), set()
-    for number, submission in lines:
-        chunk = submission.chunk
+    for line in lines:
+        chunk = line.chunk
         places = [(run, chunk.document_id, chunk.chunk_index) for run in (chunk.run_id, None)]
         if place := next((place for place in places if place in rows), None):
             if place in used:
-                warn(f"line {number}: an earlier line took its label too; add run_id to both")
+                warn(f"line {line.number}: an earlier line took its label too; add run_id to both")
             used.add(place)
             row = rows[place]
-            yield Labelled(
-                number, submission, row.label, _lowest_score(row.findings + row.warnings)
-            )
+            score = _lowest_score(row.findings + row.warnings)
+            yield replace(line, label=row.label, score=score)
         else:
-            yield Labelled(number, submission, None)
+            yield line
     if not used:
         raise SumgateError(f"--labels: no line of {name_of(path)} labels any of these chunks")
     if unused := [place for place in rows if place not in used]:
@@ -94,7 +76,7 @@ def from_file(
         warn(f"{counted(len(unused), 'label')} fit no chunk, such as {document} #{index}")
 
 
-def from_reviews(settings: Settings, warn: Warn) -> Iterator[Labelled]:
+def from_reviews(settings: Settings, warn: Warn) -> Iterator[Submission]:
     # Only here does `calibrate` need Redis.
     from sumgate.operations.fleet import open_store
     from sumgate.operations.reviewing import reviewed
@@ -102,11 +84,12 @@ def from_reviews(settings: Settings, warn: Warn) -> Iterator[Labelled]:
     profiles, number = Profiles(settings), 0
     for number, each in enumerate(reviewed(open_store()), 1):
         try:
-            submission = Submission.of(each.chunk, settle(each.chunk, Known(), profiles), profiles)
+            known = settle(each.chunk, Known(), profiles)
         except InvalidChunk as error:
             raise SumgateError(f"--reviews: {each.chunk.document_id}: {error}") from None
         label: Label = "good" if each.good else "bad"
-        yield Labelled(number, submission, label, _lowest_score(each.findings))
+        answer = Submission.of(each.chunk, known, profiles, number)
+        yield replace(answer, label=label, score=_lowest_score(each.findings))
     if not number:
         raise SumgateError("--reviews: Redis has no reviewed chunk; see `sumgate review`")
     warn("only held answers are reviewed, so these shares are not those of all your answers")

@@ -2,8 +2,8 @@
 
 from math import floor, log10
 
-from sumgate.operations.comparison import MIN_DOCUMENTS, Figure, Interval, Side, Standing
-from sumgate.operations.report import PassRate, ReasonCost, Report, Spend
+from sumgate.operations.report.comparison import MIN_DOCUMENTS, Figure, Interval, Side, Standing
+from sumgate.operations.report.costs import PassRate, ReasonCost, Report, Spend
 from sumgate.operations.wording import counted, money, tally
 
 _ORDINALS = ("First attempt", "Second attempt", "Third attempt", "Later attempts")

@@ -18,7 +18,7 @@ from sumgate.errors import SumgateError
 from sumgate.models.chunk import Usage
 from sumgate.models.records import ANSWERS, AttemptKind, ChunkStatus, DocumentStatus
 from sumgate.models.verdict import Action, Reason, usual_action
-from sumgate.operations.tuning import UNSUPPORTED
+from sumgate.operations.tuning.search import UNSUPPORTED
 
 NO_VALUE = "(none)"
 TITLES = "(titles)"

@@ -7,7 +7,7 @@ from operator import or_
 from typing import Any, NamedTuple
 
 from sumgate.models.verdict import Severity
-from sumgate.operations.measures import SCALES
+from sumgate.operations.tuning.measures import SCALES
 from sumgate.rules.rulebook import Rulebook
 from sumgate.rules.table import READING, RULES
 

@@ -12,8 +12,8 @@ from pydantic import BaseModel
 from sumgate.errors import SumgateError
 from sumgate.models.records import ChunkStatus, DocumentStatus
 from sumgate.models.verdict import Reason
-from sumgate.operations.comparison import Comparison, compare
-from sumgate.operations.ledger import STANDING, Ledger, Prices, Scope
+from sumgate.operations.report.comparison import Comparison, compare
+from sumgate.operations.report.ledger import STANDING, Ledger, Prices, Scope
 from sumgate.rules.remedies import LOOK_AT
 
 # Pass rates are given for the first, second and third attempt, and for all later ones together.

@@ -13,7 +13,7 @@ from pydantic import BaseModel
 
 from sumgate.operations import intervals
 from sumgate.operations.intervals import Estimate, Ratio
-from sumgate.operations.ledger import NO_VALUE, STANDING, Ledger
+from sumgate.operations.report.ledger import NO_VALUE, STANDING, Ledger
 
 MAX_SIDES = 6
 # With fewer, the scatter between documents is itself too uncertain.

@@ -3,15 +3,14 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cache
 from itertools import groupby
 from typing import NamedTuple
 
-from sumgate.operations.judging import Flip, Outcome, Row
-from sumgate.operations.labels import Label, Labelled
-from sumgate.operations.measures import SCALES, Scale, measure, without_limits
-from sumgate.operations.scorecard import Scorecard
+from sumgate.operations.judging import Flip, Label, Outcome, Row, Submission
+from sumgate.operations.tuning.measures import SCALES, Scale, measure, without_limits
+from sumgate.operations.tuning.scorecard import Scorecard
 from sumgate.profiles import Profile, Profiles
 from sumgate.settings.all import Settings
 from sumgate.settings.load import load_settings
@@ -99,7 +98,7 @@ class Distribution:
         }
 
 
-def survey(answers: Iterable[Labelled], rate: float | None) -> tuple[list[Row], list[Row]]:
+def survey(answers: Iterable[Submission], rate: float | None) -> tuple[list[Row], list[Row]]:
     """A row for each measure, and one for the rules' record, in each profile apart.
 
     With a `rate`, the record has the settings that refuse at most that share of good answers.
@@ -107,19 +106,19 @@ def survey(answers: Iterable[Labelled], rate: float | None) -> tuple[list[Row], 
     spreads: dict[str | None, dict[str, Distribution]] = {}
     cards: dict[str | None, Scorecard] = {}
     for answer in answers:
-        profile, stopped = answer.submission.profile, False
+        profile, stopped = answer.profile, False
         if profile.name not in spreads:
             limits = profile.settings
             spreads[profile.name] = {n: Distribution(n, getattr(limits, n)) for n in SCALES}
         if answer.label:
-            verdict = answer.submission.verdict()
+            verdict = answer.verdict()
             cards.setdefault(profile.name, Scorecard(profile, rate)).add(answer, verdict)
             stopped = answer.label == "bad" and verdict.reason is not None
-        for each in measure(answer.submission.read()):
+        for each in measure(answer.read()):
             anyway = stopped
             if stopped and each.rejects:
                 lenient = without_limits(profile.rulebook, [each.setting])
-                anyway = answer.judged_by(lenient).reason is not None
+                anyway = answer.verdict(lenient).reason is not None
             spreads[profile.name][each.setting].add(each.value, answer.label, stopped_anyway=anyway)
     rows = [
         ({"profile": name} if name else {}) | distribution.row()
@@ -131,8 +130,8 @@ def survey(answers: Iterable[Labelled], rate: float | None) -> tuple[list[Row], 
 
 
 def flips(
-    answers: Iterable[Labelled], settings: Settings, values: dict[str, str]
-) -> Iterator[tuple[Labelled, Flip]]:
+    answers: Iterable[Submission], settings: Settings, values: dict[str, str]
+) -> Iterator[tuple[Submission, Flip]]:
     """The verdicts that would change if the settings had these values."""
     outside = load_settings(**values).model_copy(update={"profiles": settings.profiles})
 
@@ -142,10 +141,7 @@ def flips(
         return Profiles(load_settings(profiles={name: values}) if name else outside)[name]
 
     for answer in answers:
-        submission, chunk = answer.submission, answer.submission.chunk
-        altered = replace(submission, profile=changed(submission.profile.name))
-        before, after = (
-            Outcome(v.action, v.reason) for v in (submission.verdict(), altered.verdict())
-        )
+        verdicts = answer.verdict(), answer.verdict(changed(answer.profile.name).rulebook)
+        before, after = (Outcome(verdict.action, verdict.reason) for verdict in verdicts)
         if before != after:
-            yield answer, Flip(chunk.document_id, chunk.chunk_index, before, after)
+            yield answer, Flip(answer.chunk.document_id, answer.chunk.chunk_index, before, after)

@@ -1,0 +1,1 @@
+"""The report: `logs` finds events, `ledger` keeps them, `costs` and `comparison` count them."""

@@ -1,0 +1,1 @@
+"""What each threshold measures, how that is spread over answers, and which settings suit them."""
