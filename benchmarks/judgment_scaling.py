@@ -125,6 +125,14 @@ def items(key: str, end: str = "]}") -> Text:
 LISTS: dict[str, tuple[Text, dict[str, Any]]] = {
     "list: bullets": (lambda size: "- " + "\n- ".join(lots(size, 22)), {"shape": "bullets"}),
     "list: paragraphs": (lambda size: "\n\n".join(lots(size, 22)), {"shape": "text"}),
+    "list: after code": (
+        lambda size: "```\nx\n```\n- " + "\n- ".join(lots(size, 22)),
+        {"shape": "text"},
+    ),
+    "list: cut, false starts": (
+        lambda size: '{"a": ' * 30 + '{"b": [' + '"x", ' * (size // 6) + '"y" "z" "',
+        {"finish_reason": "length"},
+    ),
     "list: objects": (items("task"), {"shape": ITEMS}),
     "list: house rules": (items("task"), {"shape": ITEMS, "rules": HOUSE}),
     "list: wrong keys": (items("tusk"), {"shape": ITEMS}),

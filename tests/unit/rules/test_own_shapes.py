@@ -56,6 +56,7 @@ def test_a_good_answer_is_accepted_as_it_is(shape):
         "warnings": [],
         "shape": KINDS[shape],
         "summary": said(shape),
+        "support": None,
     }
 
 

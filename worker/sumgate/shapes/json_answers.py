@@ -11,8 +11,9 @@ from pydantic_core import from_json
 # A bracket or a string. The closing quote is optional, so that no string is read twice.
 _TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*(?P<closing>")?|[][{}]', re.DOTALL)
 _OBJECT_START = re.compile(r'\{\s*["}]')
-# Each false start may be read to the end of the text.
+# Each false start may be read to the end of the text, and slowly if it is tried as a cut object.
 _MOST_FALSE_STARTS = 32
+_MOST_CUT_STARTS = 8
 # An escaped backslash, a surrogate pair, or (in the group) half of a pair.
 _SURROGATES = re.compile(
     r"\\(?:\\|u[dD](?:[89abAB]\w\w\\u[dD][c-fC-F]\w\w|([89a-fA-F][0-9a-fA-F]{2})))"
@@ -66,7 +67,7 @@ def objects_in(text: str, *, cut: bool = False) -> Iterator[Found]:
         try:
             value, at = _DECODER.raw_decode(text, start)
         except (ValueError, RecursionError):
-            if cut and (found := _before_the_cut(text, start)):
+            if cut and false_starts < _MOST_CUT_STARTS and (found := _before_the_cut(text, start)):
                 yield found
                 return
             at, false_starts = start + 1, false_starts + 1

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from functools import cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sumgate.models.verdict import Finding, Reason
@@ -166,6 +166,7 @@ def _prose_lines(text: str) -> Iterator[re.Match[str]]:
             yield line
 
 
+@lru_cache(maxsize=1)  # One judgment asks several times.
 def _code_in(text: str) -> list[Code]:
     if "```" not in text and "~~~" not in text:
         return []

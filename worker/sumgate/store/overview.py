@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any, NamedTuple
 
+from sumgate.decoding import shown
 from sumgate.models.calls import Failure
 from sumgate.models.chunk import Priority
 from sumgate.models.work import Queue, Route
@@ -142,7 +143,7 @@ def read_overview(figures: list[Any], failing: list[WorkerInfo], redis: Conditio
         held=Waiting(held[0], _seconds(held[1], now)),
         overdue=Overdue(overdue[0], overdue[1], bool(overdue[2])),
         # Consumers choose their groups' names, which need not be UTF-8.
-        held_up={s.decode(): name.decode(errors="replace") for s, name in pairs(held_up).items()},
+        held_up={s.decode(): shown(name) for s, name in pairs(held_up).items()},
         workers=sorted(WorkerInfo(*json.loads(worker)) for worker in workers),
         failing=failing,
         redis=redis,

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from sumgate import clock
+from sumgate.decoding import shown
 from sumgate.errors import RedisOutage, StoreError, StoreUnavailable
 from sumgate.models.state import FORMAT
 from sumgate.settings.worker import WorkerSettings
@@ -129,7 +130,7 @@ class RedisServer:
     def _info(self, section: str) -> dict[str, str] | None:
         """None if INFO is not allowed. CONFIG is never asked, since managed services deny it."""
         try:
-            lines = self._database.call("INFO", section).decode(errors="replace").splitlines()
+            lines = shown(self._database.call("INFO", section)).splitlines()
         except StoreUnavailable:
             raise
         except StoreError:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from sumgate.decoding import shown
 from sumgate.errors import StoreError
 from sumgate.models.work import seconds_of
 from sumgate.store.counting import SEPARATOR, Count
@@ -81,7 +82,7 @@ class Stream:
                 dropped=Count.EVENTS_DROPPED + SEPARATOR,
             )
             dropped += count
-        return Trimmed(group and group.decode(errors="replace"), dropped)
+        return Trimmed(group and shown(group), dropped)
 
     def read_after(self, after: str, count: int, wait: float) -> list[StreamEntry]:
         """Waits up to `wait` seconds, which must be less than the socket's time-out."""
