@@ -132,18 +132,19 @@ def test_metadata_comes_back_as_sent(running, answer):
 SABOTAGE = """
 import os, time
 from sumgate.policy import admission
-judge = admission.judge_answer
+judge = admission.judge
 
-def sabotaged(task, output, *rest, **options):
+def sabotaged(task, written, rulebook):
+    output = written.output
     if output == "crash":
         os.kill(os.getpid(), 9)
     if output == "hang":
         time.sleep(1000)
     if output == "raise":
         raise ValueError(task.source)
-    return judge(task, output, *rest, **options)
+    return judge(task, written, rulebook)
 
-admission.judge_answer = sabotaged
+admission.judge = sabotaged
 
 def harmless(candidate):
     return []
