@@ -9,7 +9,7 @@ import sys
 import kombu
 
 from sumgate.errors import SumgateError
-from sumgate.models.work import Queue
+from sumgate.models.work import JOB_QUEUES, Queue
 from sumgate_tasks import lifecycle
 from sumgate_tasks.internals import App, new_app
 from sumgate_tasks.process import settings, work_on
@@ -48,21 +48,11 @@ def judge() -> None:
     work_on(Queue.JUDGE)
 
 
-@app.task(name="sumgate.regenerate")
-def regenerate() -> None:
-    work_on(Queue.REGENERATE)
+def _add_job_task(queue: Queue) -> None:
+    @app.task(name=f"sumgate.{queue}")
+    def job() -> None:
+        work_on(queue)
 
 
-@app.task(name="sumgate.translate")
-def translate() -> None:
-    work_on(Queue.TRANSLATE)
-
-
-@app.task(name="sumgate.verify")
-def verify() -> None:
-    work_on(Queue.VERIFY)
-
-
-@app.task(name="sumgate.finalize")
-def finalize() -> None:
-    work_on(Queue.FINALIZE)
+for _queue in JOB_QUEUES:
+    _add_job_task(_queue)

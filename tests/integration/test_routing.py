@@ -17,7 +17,10 @@ def test_a_good_answer_is_accepted_without_a_call(running):
     assert (record["run_id"], record["revision"], record["language"]) == ("nightly", 1, "en")
     [attempt] = record["attempts"]
     assert (attempt["number"], attempt["generation"], attempt["kind"]) == (1, 1, "submitted")
-    assert (attempt["model"], attempt["usage"]) == ("theirs", usage)
+    assert (attempt["model"], attempt["usage"]) == (
+        "theirs",
+        usage | {"cached_tokens": 0, "reasoning_tokens": 0},
+    )
     [document] = running.wait("document", 1, sent["document_id"])
     assert (document["status"], document["missing"]) == ("complete", [])
     assert (document["title"], document["points"]) == (GOOD["headline"], GOOD["points"])

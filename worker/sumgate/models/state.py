@@ -62,9 +62,9 @@ class Draft(BaseModel):
     summary: AnySummary = None
     # Which of an object's strings are prose and which a headline. With this at hand, a document
     # can be closed without its schema, which may have changed or be unknown to an operator.
-    roles: dict[str, str] = {}
+    roles: dict[str, str] = Field(default_factory=dict)
     # How events show the paths that its findings name.
-    masks: dict[str, str] = {}
+    masks: dict[str, str] = Field(default_factory=dict)
     support: dict[str, Support] | None = None
     untranslated: list[str] = Field(default_factory=list)
     # It has passed all else, and waits for the verifier.
@@ -86,7 +86,7 @@ class ChunkState(Draft):
     # Stands in for the source, which an accepted chunk no longer keeps.
     fingerprint: str
     profile: str | None = None
-    metadata: dict[Any, Any] = {}
+    metadata: dict[Any, Any] = Field(default_factory=dict)
     arrived: float
     # The highest generation that a producer may send, and whether it is still wanted.
     requested: int = 1
@@ -96,7 +96,7 @@ class ChunkState(Draft):
     cause: Cause | None = None
     revision: int = 0
     # The summaries that reviewers decided about, as answers, by their attempts' numbers.
-    reviewed: dict[str, str] = {}
+    reviewed: dict[str, str] = Field(default_factory=dict)
 
     @property
     def draft(self) -> Draft:

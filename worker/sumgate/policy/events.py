@@ -111,8 +111,12 @@ def message_misspelt(chunk: ChunkResult, message_id: str, now: float) -> Event:
 
 
 def _about(it: ChunkResult | ChunkState | DocumentState | DocumentRecord, time: str) -> Event:
-    ids = {"run_id": it.run_id, "document_id": it.document_id}
-    return {"timestamp": time, "profile": it.profile, **ids}
+    return {
+        "timestamp": time,
+        "run_id": it.run_id,
+        "document_id": it.document_id,
+        "profile": it.profile,
+    }
 
 
 def _place(owner: ChunkState | DocumentState, settings: Settings) -> Event:

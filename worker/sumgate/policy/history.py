@@ -72,7 +72,7 @@ def record_verdict(draft: Draft, judged: Judged, now: float) -> None:
     )
     if judged.kind is AttemptKind.VERIFIED and verdict.action is Action.REGENERATE:
         _keep_if_best(draft, attempt)
-    draft.masks |= masking.masks(shape, (*verdict.findings, *verdict.warnings))
+    draft.masks.update(masking.masks(shape, (*verdict.findings, *verdict.warnings)))
     draft.shape, draft.summary, draft.support = verdict.shape, verdict.summary, verdict.support
     draft.roles = shape.roles(verdict.summary) if verdict.summary else {}
     draft.untranslated, draft.unverified, draft.outage = [], False, None
