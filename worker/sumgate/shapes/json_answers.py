@@ -82,8 +82,11 @@ def first_object(text: str) -> dict[str, Any]:
 
 def parse_object(text: str) -> dict[str, Any] | None:
     """None unless the text, which has been trimmed, is one object and nothing else."""
-    found = next(objects_in(text), None) if text.startswith("{") else None
-    return found.value if found and (found.start, found.end) == (0, len(text)) else None
+    try:
+        value, end = _DECODER.raw_decode(text)
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) and end == len(text) else None
 
 
 def _before_the_cut(text: str, start: int) -> Found | None:
@@ -133,6 +136,8 @@ def depth_of(text: str) -> int:
 
 def without_half_pairs(text: str) -> str:
     """An escape for half of a surrogate pair becomes U+FFFD's: it could not be written as UTF-8."""
+    if "\\" not in text:
+        return text
     return _SURROGATES.sub(lambda found: "\\ufffd" if found[1] else found[0], text)
 
 

@@ -19,7 +19,7 @@ from pydantic import BaseModel
 
 from sumgate.models.lenient import well_formed
 from sumgate.models.verdict import Finding, Reason, ShapeKind
-from sumgate.shapes.json_answers import Found, objects_in, without_half_pairs
+from sumgate.shapes.json_answers import Found, objects_in, parse_object, without_half_pairs
 from sumgate.shapes.values import with_strings
 from sumgate.text.cleaning import CleaningSettings
 from sumgate.text.measuring import excerpt
@@ -155,15 +155,17 @@ class JsonShape(Shape):
 
     def read(self, text: str, *, cut: bool, repair: bool) -> Answer:
         text = without_half_pairs(text)
+        if (value := parse_object(text)) is not None:
+            answer = self.take(value)
+            answer.cut = cut
+            return answer
+
         # A wrapped or cut object is read even when repair is off, so that one retry can mend all.
         objects = islice(objects_in(text, cut=cut), _MOST_OBJECTS)
         answers = [(self._answer(found, cut=cut), found) for found in objects]
         if not answers:
             return Answer([_not_json(text, cut=cut)], rest=_unescaped(text), cut=cut)
         answer, found = max(answers, key=lambda pair: len(pair[0].value))
-        if found.whole and (found.start, found.end) == (0, len(text)):
-            return answer
-
         if cut:
             answer.findings = [f for f in answer.findings if f.rule != "missing_key"]
         # The first finding is the reason, and a wrapper that repair took off is none.
