@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pydantic import Field
@@ -125,9 +124,10 @@ class Case:
         self.read_words()
 
     def read_words(self) -> None:
-        self.lines = lines_of(self.written())
+        self.lines, self.words = lines_of(self.written()), []
         self.text = "\n".join([text for _, text, _ in self.lines])
-        self.words = list(chain.from_iterable([words for _, _, words in self.lines]))
+        for _, _, words in self.lines:
+            self.words += words
         suspects = self.phrases.suspects(self.words, unspaced=has_unspaced(self.text))
         self.phrase_lists = {phrase.kind for phrase in suspects}
 

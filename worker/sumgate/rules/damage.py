@@ -40,6 +40,7 @@ _KINDS = {
 # Bits of JSON leave one of these.
 _JSON_SIGNS = ("[", "]", "{", "}", "```", '",', "”,", '":', "”:")
 _SIGNS = (*_KINDS, *_JSON_SIGNS, "◁")
+_ANY_SIGN = re.compile("|".join(map(re.escape, _SIGNS)))
 _JSON_START = re.compile(
     r"""(?x) \s* (?: [\]}] | [{\[]+ \s* ["“] | ["”]? [:,] \s* [\["“] | ```
                    | ["“]? \w+ ["”] : \ ? [\["“] )"""
@@ -91,8 +92,9 @@ def _unescaped(text: str, kept: set[str]) -> str:
 )
 def find_garbled(case: Case) -> Iterator[Observation]:
     prose = case.fields.prose
-    if not (signs := list(filter(case.text.__contains__, _SIGNS))):
+    if not _ANY_SIGN.search(case.text):
         return
+    signs = [sign for sign in _SIGNS if sign in case.text]
     paths = case.originals or prose
     pieces = ((path, piece) for path in paths for piece in _damage(prose[path], signs))
     known = [case.task.source, *case.originals.values()]

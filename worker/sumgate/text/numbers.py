@@ -37,6 +37,8 @@ _BUDDHIST_ERA = 543
 _MOST_SEARCHES = 50
 _CHECKED_WORDS = LARGE_ENGLISH.union(SMALL_ENGLISH, FEW_ENGLISH, ORDINALS)
 _ALWAYS_READ = LARGE_ENGLISH.union(SMALL_ENGLISH, ORDINALS, SCALES)
+_DIGITS = {word: f"{VALUES[word]:.0f}" for word in ("one", *FEW_ENGLISH, *SMALL_ENGLISH)}
+_OTHER_SPELLING = _DIGITS | {digits: word for word, digits in _DIGITS.items()}
 _MEASURE = re.compile(r"[ -](?:(?:year|month|week|day|hour|minute)s?|per ?cent|times)\b")
 _HEDGE = re.compile(
     r"(?:about|around|over|than|nearly|almost|roughly|some|approximately|environ|casi|rund|etwa"
@@ -116,9 +118,14 @@ class _Source:
                 near = units.near_unit(self._folded, unit)
         if near is not None and Values(near).has(number):
             return None
-        if not is_rank and not self._values.has(number):
+        if not is_rank and not (self._spells_otherwise(number) or self._values.has(number)):
             return number.text
         return None if near is None else _with_unit(text, run)
+
+    def _spells_otherwise(self, number: Number) -> bool:
+        """A word for a digit, or a digit for a word, is found without reading all numbers."""
+        other = _OTHER_SPELLING.get(number.text)
+        return other is not None and f" {other} " in self._folded
 
     def lacks_as_many(self, amount: str) -> bool:
         if not self._in_english or amount[:-1] in self._folded:

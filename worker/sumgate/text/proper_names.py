@@ -28,6 +28,7 @@ _LINK = r"(?:[ -](?:of|for|and|the|on|de|du|des|la|del|&)){0,2}[ -]"
 _SMALL = "a-zß-ÿđά-ώа-џա-ֆ"
 _PHRASE = re.compile(rf"\b[^\W\d_{_SMALL}]\w*(?:{_LINK}[^\W\d_{_SMALL}]\w*){{0,7}}")
 _NOT_IN_TITLES = re.compile(rf" (?!(?:{name_forms.SMALL_IN_TITLES})\b)[{_SMALL}][^\W\d_]{{2}}")
+_ADDRESS = re.compile("|".join(sorted(name_forms.ADDRESSES)))
 # For German where another language was asked for, or none.
 _GERMAN = re.compile(
     r" (?:und|ist|wird|für|nicht|eine[mnrs]?|auf|mit|dem|im|zu[mr]?|wegen|sich|nach|in der)\b"
@@ -71,7 +72,9 @@ def new_names(
     if language and language.startswith(_WITHOUT_CAPITALS):
         return
     text = nfc(text)
-    runs = dict.fromkeys(_RUN_OF_NAMES.findall(text))
+    # In a heading in title case, a capital marks no name.
+    lines = [it for it in text.split("\n") if _NOT_IN_TITLES.search(it) or _ADDRESS.search(it)]
+    runs = dict.fromkeys(_RUN_OF_NAMES.findall("\n".join(lines)))
     few = len(runs) <= _MOST_SEARCHES
     if unseen := [run.split() for run in runs if not (few and run in source)]:
         words = dict.fromkeys(word for run in unseen for word in run)
