@@ -2,13 +2,14 @@
 
 from sumgate.rules.rulebook import Rulebook
 from sumgate.rules.settings import RuleSettings
+from sumgate.rules.table import RULES
 
 OPENING = """\
 # Table of rules
 
-<!-- Made by `make docs` from worker/sumgate/rules/table.py. -->
+<!-- Made by `make docs` from the rules' files in worker/sumgate/rules/. -->
 
-Every built-in rule, in the order in which it is checked, with its default
+Every built-in rule, family by family, with its default
 [severity](checks.md#severities) and [thresholds](settings.md). A rule
 that is `always` cannot be changed. One whose threshold has no value is idle until you set it.
 `sumgate rules` lists them as you have set them, and [Rules](rules.md) explains them.
@@ -27,3 +28,6 @@ if __name__ == "__main__":
         thresholds = ", ".join(threshold(*each) for each in row["thresholds"].items())
         cells = f"`{row['rule']}`", row["severity"], f"`{row['reason']}`", row["meaning"]
         print("|", " | ".join([*cells, thresholds]), "|")
+    print("\n## Thresholds\n\n| Setting | |\n|---|---|")
+    for name in dict.fromkeys(name for rule in RULES.values() for name in rule.thresholds):
+        print(f"| `{name}` | {RuleSettings.model_fields[name].description} |")

@@ -133,5 +133,10 @@ _FINISHES = {
 @lru_cache(maxsize=256)
 def finish_of(finish_reason: str | None) -> Finish | None:
     """The meaning of a `finish_reason`, a server's or a producer's, in any spelling."""
-    letters = re.sub("[^a-z]", "", (finish_reason or "")[:256].lower())
+    return _finish_of((finish_reason or "")[:256])
+
+
+@lru_cache(maxsize=64)
+def _finish_of(spelling: str) -> Finish | None:
+    letters = re.sub("[^a-z]", "", spelling.lower())
     return next((kind for kind, words in _FINISHES.items() if re.search(words, letters)), None)

@@ -64,14 +64,14 @@ class Thresholds(SettingsGroup):
         Reason.COPIED_SOURCE,
         "It has this share of the source's sentences",
         COMPRESS,
-        ("copy_ratio", "copy_sentence_chars"),
+        ("copy_ratio", "copy_sentence_chars", "note_min_chars"),
     ),
     Rule(
         "one_sentence",
         Reason.COPIED_SOURCE,
         "It has all of a source of one sentence",
         COMPRESS,
-        ("copy_length_ratio",),
+        ("copy_length_ratio", "note_max_chars", "note_max_points"),
     ),
     Rule(
         "pasted_block",
