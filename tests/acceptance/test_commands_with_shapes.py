@@ -132,7 +132,7 @@ def test_calibrate_tries_a_house_rule_in_every_profile(folder):
 def test_calibrate_takes_a_path_that_only_the_files_profile_has(folder):
     arguments = ("calibrate", "-", "--set", 'max_chars={"tldr": 20}')
     out = printed(folder, *arguments, stdin=json.dumps(message("model", NOTES)))
-    assert "accept → customRule" in out
+    assert "accept → regenerate (customRule)" in out
 
 
 def test_run_prints_each_summary_and_report_compares_the_profiles(folder, model):

@@ -1,13 +1,12 @@
 """Failed and held chunks: `show`, `retry`, `release` and `export`."""
 
 import json
-import time
 
 import pytest
 
 from sumgate.models.records import ChunkStatus
 from sumgate.operations.parked import change_all
-from sumgate.policy.news import Release
+from sumgate.policy.news import Release, Retry
 from sumgate.settings.load import load_settings
 from sumgate.store import document_name
 from sumgate.store.store import Store
@@ -84,11 +83,11 @@ def test_a_chunk_that_another_operator_changed_first_is_decided_again(running):
     def is_held(state):
         return state.status is ChunkStatus.HELD
 
-    def too_slow(opened, _):
-        assert list(change_all(store, jobs, None, is_held, Release()))
-        return opened.retry(time.time())
+    def overtaken_once_read(state):
+        list(change_all(store, jobs, None, is_held, Release()))
+        return is_held(state)
 
-    assert list(change_all(store, jobs, None, is_held, too_slow)) == []
+    assert list(change_all(store, jobs, None, overtaken_once_read, Retry())) == []
     assert [record["status"] for record in running.records("chunk", name)] == ["held", "accepted"]
 
 

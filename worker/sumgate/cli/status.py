@@ -18,6 +18,7 @@ from sumgate.cli.terminal import (
     labelled,
     plain,
     print_json,
+    say,
     table,
 )
 from sumgate.models.work import Queue
