@@ -53,7 +53,8 @@ class Damaged(SumgateError):
 
 
 def pack(text: bytes) -> bytes:
-    packer = zlib.compressobj(zdict=_USUAL)
+    # The default level takes two fifths longer over a state, and saves three bytes.
+    packer = zlib.compressobj(level=3, zdict=_USUAL)
     return packer.compress(text) + packer.flush()
 
 

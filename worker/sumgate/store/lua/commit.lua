@@ -46,11 +46,11 @@ if moved == 'closed' then ring() end
 
 local pending, again, doubted, settled = unsettled(), {}, {}, {}
 for i, change in ipairs(args.changes) do
-  local document = change.document or ''
+  local document, stored = change.document or '', stored_before(change)
   if change.entry and not pending[change.entry] then
     -- Someone else has settled it, perhaps otherwise than the rest of this batch assumes.
     doubted[document] = true
-  elseif (change.document and doubted[document]) or not holds(change) then
+  elseif (change.document and doubted[document]) or not holds(change, stored) then
     doubted[document] = true
     again[#again + 1] = i - 1
   else
@@ -59,7 +59,7 @@ for i, change in ipairs(args.changes) do
     elseif change.about then
       call('HDEL', key.notes .. change.about, 'dead:' .. change.index)
     end
-    apply(change)
+    apply(change, stored)
     settled[#settled + 1] = change.entry
   end
 end

@@ -1,31 +1,41 @@
 -- Writes changes as changes.py encodes them.
--- Call `apply` for each change that `holds`, then `flush` once.
+-- For each: read what is `stored_before` it, and `apply` it if it `holds`. Then `flush` once.
 -- include document
 -- include state
 local lines, event_count, counts, labels = {}, 0, {}, {}
 
-local function holds(change)
-  if not change.state then return true end
-  local version, count, base, language, assumed, profile = unpack(call('HMGET',
-    key.document .. change.document, 'v:' .. change.slot, 'count', 'base', 'language', 'assumed', 'profile'))
-  if version ~= (change.version or false) then return false end
-  if change.base and change.base < base_of(change.document, count, base) then return false end
-  if not change.entry or not count then return true end
+-- Its slot's version and its document's own fields, in one read.
+local function stored_before(change)
+  if not change.state then return nil end
+  local row = call('HMGET', key.document .. change.document, 'v:' .. change.slot, 'count', 'base',
+    'language', 'assumed', 'profile', 'priority', 'arrived', 'open', 'status', 'timed_out', 'held')
+  return {
+    version = row[1], count = row[2], base = row[3], language = row[4], assumed = row[5],
+    profile = row[6], priority = row[7], arrived = row[8], open = row[9], status = row[10],
+    timed_out = row[11], held = row[12],
+  }
+end
+
+local function holds(change, stored)
+  if not stored then return true end
+  if stored.version ~= (change.version or false) then return false end
+  if change.base and change.base < base_of(change.document, stored.count, stored.base) then return false end
+  if not change.entry or not stored.count then return true end
   -- Another judge may have stored one of the document's other chunks meanwhile.
-  local overrules = assumed and not change.assumed
-  return tonumber(count) == change.count and profile == (change.profile or false)
-    and (not language or language == change.language or overrules)
+  local overrules = stored.assumed and not change.assumed
+  return tonumber(stored.count) == change.count and stored.profile == (change.profile or false)
+    and (not stored.language or stored.language == change.language or overrules)
 end
 
 -- The first language that a message states is the document's. Until then one is assumed.
-local function settle_document(document, change)
+local function settle_document(document, change, stored)
   if change.profile then call('HSET', document, 'profile', change.profile) end
   if not change.language then return end
   if not change.assumed then
     call('HSET', document, 'language', change.language)
-    call('HDEL', document, 'assumed')
-  elseif call('HSETNX', document, 'language', change.language) == 1 then
-    call('HSET', document, 'assumed', 1)
+    if stored.assumed then call('HDEL', document, 'assumed') end
+  elseif not stored.language then
+    call('HSET', document, 'language', change.language, 'assumed', 1)
   end
 end
 
@@ -33,12 +43,11 @@ local RANKS = {}
 for rank, priority in ipairs(PRIORITIES) do RANKS[priority] = rank end
 
 -- A document is done only when all its chunks are, so it has the highest of their priorities.
-local function settle_priority(document, priority)
-  local arrived, stored = unpack(call('HMGET', document, 'arrived', 'priority'))
-  if arrived and RANKS[stored or 'normal'] <= RANKS[priority] then return end
+local function settle_priority(document, priority, stored)
+  if stored.arrived and RANKS[stored.priority or 'normal'] <= RANKS[priority] then return end
   if priority ~= 'normal' then
     call('HSET', document, 'priority', priority)
-  elseif stored then
+  elseif stored.priority then
     call('HDEL', document, 'priority')
   end
 end
@@ -52,17 +61,17 @@ local function model_label(model)
   return labels[model]
 end
 
-local function save(change)
+local function save(change, stored)
   local document, slot = key.document .. change.document, change.slot
   local job = change.document .. ':' .. slot
   write_state(document, change, args.version)
   if (change.base or 0) > 0 then call('HSETNX', document, 'base', change.base) end
   if change.chunk_revision then raise_highest(document, change.chunk_revision) end
-  if change.entry then settle_document(document, change) end
+  if change.entry then settle_document(document, change, stored) end
   -- Also for a new chunk: an expired one of its name stays listed for a while.
   call('ZREM', key.parked, job)
   if change.new then
-    settle_priority(document, change.priority)
+    settle_priority(document, change.priority, stored)
   else
     call('HDEL', document, 'n:' .. slot)
     call('ZREM', key.timeouts, job)
@@ -77,17 +86,17 @@ local function save(change)
   if change.parked then call('ZADD', key.parked, now + retention(), job) end
   if change.held then call('ZADD', key.held, now, job) end
   if change.reviewed then call('ZADD', key.reviewed, 'NX', now, job) end
-  if change.opened then follow_chunk(document, change) end
-  if change.closed then close_document(document, change) end
+  if change.opened then follow_chunk(document, change, stored) end
+  if change.closed then close_document(document, change, stored) end
 end
 
-local function apply(change)
+local function apply(change, stored)
   if change.run_counts then
     local run = key.run .. change.run
     for field, step in pairs(change.run_counts) do call('HINCRBY', run, field, step) end
     if not change.state then count_open_documents(run, 0) end
   end
-  if change.state then save(change) end
+  if change.state then save(change, stored) end
   for _, record in ipairs(change.records) do call('XADD', key.output, '*', 'data', record) end
   for _, line in ipairs(change.events) do
     event_count = event_count + 1

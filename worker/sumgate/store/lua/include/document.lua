@@ -29,9 +29,9 @@ local function any_held(name, count)
   return false
 end
 
-local function follow_chunk(document, change)
-  local arrived, open, status, timed_out =
-    unpack(call('HMGET', document, 'arrived', 'open', 'status', 'timed_out'))
+-- `stored` has the document's fields from before the change.
+local function follow_chunk(document, change, stored)
+  local arrived, open, status, timed_out = stored.arrived, stored.open, stored.status, stored.timed_out
   local run = change.run and key.run .. change.run
   if not arrived and run then
     call('HSET', document, 'run', change.run)
@@ -69,13 +69,12 @@ local function follow_chunk(document, change)
   if open == 0 and (arrived == change.count or timed_out) then schedule('finalize', job, 0) end
 end
 
-local function close_document(document, change)
+local function close_document(document, change, stored)
   call('HSET', document, 'status', change.closed, 'revision', change.revision)
   if change.record then call('HSET', document, 'record', change.record) end
   -- A record that format 1 had begun does not list its held chunks.
-  local was_held = call('HEXISTS', document, 'held') == 1
-  local held = change.has_held or was_held and any_held(change.document, change.count)
-  if held ~= was_held then keep_for_review(document, held) end
+  local held = change.has_held or stored.held and any_held(change.document, change.count)
+  if held or stored.held then keep_for_review(document, held) end
   if not held then expire_in(document, retention()) end
   if change.run then
     call('HINCRBY', key.run .. change.run, 'documents_' .. change.closed, 1)
