@@ -247,4 +247,6 @@ def test_the_manual_grants_every_command_that_the_source_names():
     )
     named = re.findall(r"""(?:call\w*\(|[\[ ]\()\s*["']([A-Z]{3,})["']""", source)
     granted = set(re.findall(r"\+(\w+)", grant))
-    assert {name.lower() for name in named} - granted <= {"block", "count", "idle", "match"}
+    options = {"block", "count", "idle", "match", "streams", "withscores"}
+    # Only `run --state` asks for DBSIZE, of a Redis of its own.
+    assert {name.lower() for name in named} - granted <= {*options, "dbsize"}
