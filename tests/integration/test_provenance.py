@@ -52,10 +52,10 @@ def cited(document):
     }
 
 
-def test_plain_records_stay_plain(worker):
+def test_a_clean_answer_has_no_spans_or_counts(worker):
     document, chunks = finish(worker, [RUST], [TICKETS])
     for record in (document, *chunks):
-        assert not {"support", "warned", "mended"} & record.keys()
+        assert not any(map(record.get, ("support", "warned", "mended")))
 
 
 @pytest.mark.parametrize("count", [1, 2])
@@ -73,7 +73,7 @@ def test_a_document_counts_what_was_warned_of_and_dropped(worker, count):
 def test_an_answer_that_was_replaced_does_not_count(worker):
     document, [record] = finish(worker, [*SENTENCES, CUT])
     assert story(record) == [("submitted", "copiedSource"), ("generated", None)]
-    assert not {"warned", "mended"} & document.keys()
+    assert (document["warned"], document["mended"]) == (None, None)
 
 
 def test_a_finding_that_an_operator_let_through_counts_as_a_warning(worker):
