@@ -354,14 +354,15 @@ def first_verdicts(records):
     return [(a["reason"], a["findings"], a["warnings"]) for a in firsts]
 
 
-def test_a_message_without_a_profile_gets_records_without_the_new_keys(team):
+def test_a_message_without_a_profile_gets_records_that_name_none(team):
     team.model.handler = answer_well
     record = team.finish(chunk(COPY))
     [document] = team.wait("document", 1, record["document_id"])
     [event] = team.events("chunk_finished", 1, record["document_id"])
 
-    parts = [record, event, *record["attempts"], *record["attempts"][0]["findings"], document]
-    assert not {"profile", "shape", "action", "advice"} & {key for part in parts for key in part}
+    assert [part["profile"] for part in (record, event, document)] == [None] * 3
+    assert (record["shape"], document["shape"]) == (None, None)
+    assert [attempt["action"] for attempt in record["attempts"]] == ["regenerate", "accept"]
     assert (record["summary"], document["summary"]) == (GOOD, None)
 
 
