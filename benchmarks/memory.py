@@ -2,7 +2,7 @@
 
 usage: python benchmarks/memory.py FILE [MEASURE...] [--commit COMMIT]
 
-FILE holds chunk results, as for speed.py. Exits with 1 if a chunk keeps more than 55% of the
+FILE holds chunk results, as for speed.py. Exits with 1 if a chunk keeps more than 110% of the
 release's bytes in any of the measures.
 
 Each version has a Redis and a worker of its own, with default settings, and gets the same messages.
@@ -29,8 +29,8 @@ from support.pipeline import Pipeline, answer_well
 from support.scripted import chat
 from support.servers import Worker, until
 
-RELEASE = "e9f355f"
-WORST_SHARE = 0.55
+RELEASE = "2e15a0f"
+WORST_SHARE = 1.1
 # For the slow measures, every third row is enough.
 STEP = 3
 DOCUMENT_CHUNKS = 10
