@@ -4,11 +4,11 @@ import json
 from typing import Annotated, Any
 
 import typer
-from rich.table import Table
+from rich.table import Column
 from rich.text import Text
 
 from sumgate.cli.options import InProfile
-from sumgate.cli.terminal import console, plain, print_json
+from sumgate.cli.terminal import console, fixed, plain, print_json, table
 from sumgate.profiles import Profiles
 from sumgate.settings.load import load_settings
 
@@ -28,14 +28,16 @@ def rules(
         for row in rows:
             print_json(row)
         return
-    table = Table(box=None, pad_edge=False)
-    table.add_column("Rule", no_wrap=True)
-    table.add_column("Severity", no_wrap=True)
-    table.add_column("Meaning, reason and thresholds", overflow="fold")
+    cells = []
     for row in rows:
         severity = Text(row["severity"], _COLOURS.get(row["severity"], "yellow"))
-        table.add_row(plain(row["rule"]), severity, _meaning(row))
-    console().print(table)
+        cells.append((row["rule"], severity, _meaning(row)))
+    columns: list[str | Column] = [
+        fixed("Rule"),
+        fixed("Severity"),
+        "Meaning, reason and thresholds",
+    ]
+    console().print(table(columns, cells))
 
 
 def _meaning(row: dict[str, Any]) -> Text:
