@@ -133,7 +133,7 @@ class Client:
     ) -> Steps[str]:
         """Split a text for the worker to summarise. Returns its id, a new one if you give none.
 
-        Each chunk gets the `fields`: `run_id`, `language`, `instructions`, `metadata`, ...
+        Each chunk gets the `fields`: `run_id`, `language`, `instructions`, `context`, ...
         """
         if taken := sorted(_PER_CHUNK & fields.keys()):
             raise InvalidChunk(f"{taken[0]}: belongs to one chunk, not to a document; use `submit`")

@@ -14,6 +14,8 @@ from sumgate.models.misspelling import near_misses, warn_of
 MAX_CHUNKS = 100_000
 MAX_GENERATION = 1_000_000
 MAX_TOKENS = 10**10
+# It is in every request for every chunk of its document.
+MAX_CONTEXT_CHARS = 20_000
 
 _Id = Annotated[
     str,
@@ -22,6 +24,7 @@ _Id = Annotated[
 ]
 _Text = Annotated[str, BeforeValidator(lenient.text)]
 _Label = Annotated[str, Field(max_length=256), BeforeValidator(lenient.text)]
+_Context = Annotated[str, Field(max_length=MAX_CONTEXT_CHARS), BeforeValidator(lenient.text)]
 _Whole = BeforeValidator(lenient.number)
 _Tokens = Annotated[int, Field(ge=0, le=MAX_TOKENS), _Whole]
 _Answer = Annotated[
@@ -123,6 +126,11 @@ class ChunkResult(BaseModel):
     )
     instructions: _Text | None = Field(
         None, description="The producer's wishes for the summary, kept in every regeneration."
+    )
+    context: _Context | None = Field(
+        None,
+        description="What the summary may rely on but need not cover, such as the day and who is "
+        "present. Left out, it is the first that the document was given.",
     )
     finish_reason: _Label | None = Field(
         None, description="Why the model stopped, as OpenAI's chat API reports it."

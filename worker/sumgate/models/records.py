@@ -192,6 +192,7 @@ class RegenerationRequest(BaseModel):
     )
     source: str
     instructions: str | None = Field(description="The producer's own, as first sent.")
+    context: str | None = Field(None, description="The chunk's, or else its document's.")
     metadata: dict[Any, Any]
     reason: Reason | None = Field(description="Null when there has been no answer yet.")
     findings: list[Finding]

@@ -53,6 +53,7 @@ class Draft(BaseModel):
     source: str = ""
     language: str | None = None
     instructions: str | None = None
+    context: str | None = None
     attempts: list[StoredAttempt] = Field(default_factory=list)
     # A document's drafts share one history, so their numbers go on from each other.
     numbered_from: int = 0
@@ -113,6 +114,7 @@ class DocumentState(BaseModel):
     language: str | None
     profile: str | None = None
     instructions: str | None = None
+    context: str | None = None
     # The first chunk's, for users' checks of the title and of combined points.
     metadata: dict[Any, Any] = {}
     # The last that was published.

@@ -104,6 +104,8 @@ class Known:
     version: str | None = None
     # For a new chunk: the highest revision that something else has had under its name.
     last_revision: int = 0
+    # The first that a message gave, for the chunks that give none.
+    context: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -156,7 +158,7 @@ class Change:
     # For a chunk: whether it is new, and else the status that it had.
     new: bool = False
     was: ChunkStatus | None = None
-    # For a message: its document's language and profile, once this is committed.
+    # For a message: its document's language, profile and context, once this is committed.
     document: Known | None = None
     # For a new chunk. Its document's jobs have the highest of its chunks' priorities.
     priority: Priority = Priority.NORMAL

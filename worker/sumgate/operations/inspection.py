@@ -93,7 +93,7 @@ def as_input(state: ChunkState) -> dict[str, Any]:
     """A chunk as input for `judge`, with its last answer, or else its last failed call."""
     fields = state.model_dump(
         include={"run_id", "document_id", "chunk_index", "chunk_count"}
-        | {"source", "language", "instructions", "metadata"}
+        | {"source", "language", "instructions", "context", "metadata"}
     ) | ({"profile": state.profile} if state.profile else {})
     answers = [attempt for attempt in state.attempts if attempt.kind in ANSWERS]
     if not answers:

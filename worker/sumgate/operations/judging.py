@@ -46,12 +46,16 @@ class Submission:
         target = document.language
         if chunk.language and not (target and tags.same(chunk.language, target)):
             target = chunk.language
+        if document.context and not chunk.context:
+            chunk = chunk.model_copy(update={"context": document.context})
         return cls(chunk, profiles[document.profile], target, number)
 
     @property
     def task(self) -> Task:
-        chunk, asked = self.chunk, self.chunk.instructions or ""
-        return Task(chunk.source, self.language, chunk.metadata, instructions=asked)
+        chunk, asked, context = self.chunk, self.chunk.instructions or "", self.chunk.context or ""
+        return Task(
+            chunk.source, self.language, chunk.metadata, instructions=asked, context=context
+        )
 
     def verdict(self, rulebook: Rulebook | None = None) -> Verdict:
         return judge(self.task, written_in(self.chunk), rulebook or self.profile.rulebook)

@@ -214,7 +214,7 @@ def reviewed(store: Store, run_id: str | None = None) -> Iterator[Reviewed]:
     """Every review of every chunk that is still stored, in no order."""
     jobs = store.documents.reviewed()
     asked = {"run_id", "document_id", "chunk_index", "chunk_count", "source", "language"}
-    asked |= {"profile", "instructions", "metadata"}
+    asked |= {"profile", "instructions", "context", "metadata"}
     for page in store.documents.fetch(jobs, run_id):
         for _, state, _, _ in page:
             fields = {name: getattr(state, name) for name in asked}

@@ -36,7 +36,7 @@ def read(entry: Entry, settings: Settings) -> ChunkResult:
 
 
 def settle(chunk: ChunkResult, known: Known, profiles: Profiles) -> Known:
-    """The document's profile and target, with this chunk. Raises `InvalidChunk`.
+    """The document's profile, target and context, with this chunk. Raises `InvalidChunk`.
 
     `known` is what its earlier chunks have settled. The first language that a message states
     beats the default one and a guess.
@@ -45,10 +45,11 @@ def settle(chunk: ChunkResult, known: Known, profiles: Profiles) -> Known:
     if known.chunk_count is not None and profile.name != known.profile:
         has = f"the profile {known.profile}" if known.profile else "no profile"
         raise _conflict(f"profile: {profile.name}, but the document has {has}")
+    context = known.context or chunk.context or None
     if known.language and not known.assumed:
-        return Known(chunk.chunk_count, known.language, False, profile.name)
+        return Known(chunk.chunk_count, known.language, False, profile.name, context=context)
     language = chunk.language or known.language or profile.language or language_of(chunk.source)
-    return Known(chunk.chunk_count, language, chunk.language is None, profile.name)
+    return Known(chunk.chunk_count, language, chunk.language is None, profile.name, context=context)
 
 
 def admit(chunk: ChunkResult, entry: Entry, known: Known, profiles: Profiles, now: float) -> Change:
@@ -84,7 +85,8 @@ def written_in(chunk: ChunkResult) -> Written:
 
 def submitted(state: ChunkState, written: Written, profile: Profile) -> Judged:
     """A producer's or a reviewer's answer. It is held to what the chunk's first message asked."""
-    task = Task(state.source, state.language, state.metadata, instructions=state.instructions or "")
+    asked, context = state.instructions or "", state.context or ""
+    task = Task(state.source, state.language, state.metadata, instructions=asked, context=context)
     verdict = judge(task, written, profile.rulebook)
     return Judged(AttemptKind.SUBMITTED, verdict, profile.rulebook.shape, written.output)
 
@@ -130,6 +132,7 @@ def _first_state(chunk: ChunkResult, fingerprint: str, entry: Entry, known: Know
         source=chunk.source,
         fingerprint=fingerprint,
         instructions=chunk.instructions,
+        context=chunk.context or known.context,
         metadata=chunk.metadata,
         arrived=entry.arrived,
         revision=known.last_revision,

@@ -53,6 +53,7 @@ def gather(
     for chunk in chunks:
         state = state or _opened(chunk, language, settings.of(chunk.profile))
         state.instructions = state.instructions or chunk.instructions
+        state.context = state.context or chunk.context
         if chunk.status is ChunkStatus.HELD:
             state.held.append(chunk.chunk_index)
         if chunk.status is not ChunkStatus.ACCEPTED or chunk.summary is None:
@@ -70,7 +71,7 @@ def gather(
             _count(state, chunk)
             chunk.attempts = []
         # All chunks are in memory at once, and are stored again while one is translated.
-        chunk.source, chunk.metadata = "", {}
+        chunk.source, chunk.context, chunk.metadata = "", None, {}
         state.chunks.append(chunk)
     if state:
         state.draft = _translation_or_join(state, settings.of(state.profile))
@@ -151,7 +152,7 @@ def _combining_or_title(state: DocumentState, settings: Settings) -> Draft | Non
     if not state.points:
         return None
     draft = Draft(purpose="title", language=state.language, numbered_from=len(state.attempts))
-    points = state.points
+    points, draft.context = state.points, state.context
     if _still_combining(state, settings):
         draft.purpose, draft.instructions = "combine", state.instructions
         points = points[state.position : _range_end(state)]

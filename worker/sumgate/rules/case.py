@@ -52,6 +52,8 @@ class Task:
     """Likewise a user's descriptions and advice, which may name words for the answer to use."""
     instructions: str = ""
     """The message's own."""
+    context: str = ""
+    """What the answer may rely on beside the source, but need not cover."""
     waived: Collection[tuple[str, str | None]] = ()
     """Rules, with their fields, for which a person has already seen and accepted this answer."""
 

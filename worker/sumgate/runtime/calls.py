@@ -50,6 +50,7 @@ class Call(ABC):
         self._profile = profile
         self._shape = profile.rulebook.shape_for(draft.purpose)
         self._task = Task(draft.source, draft.language, state.metadata, draft.purpose)
+        self._task.context = draft.context or ""
         self._started = time.monotonic()
 
     def make(self, health: Health) -> Judged | Failed | Probed:

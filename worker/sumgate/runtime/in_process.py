@@ -53,6 +53,7 @@ def gate(
     finish_reason: str | None = None,
     language: str | None = None,
     instructions: str | None = None,
+    context: str | None = None,
     shape: ShapeName | None = None,
     checks: Iterable[UserCheck | str] = (),
     severity: Mapping[str, str] | None = None,
@@ -73,7 +74,7 @@ def gate(
         profile, shape, checks, severity, settings | {"outage_seconds": outage_seconds}
     )
     fields: dict[str, Any] = {"document_id": "gate", "source": source, "language": language}
-    fields |= {"instructions": instructions, "finish_reason": finish_reason}
+    fields |= {"instructions": instructions, "context": context, "finish_reason": finish_reason}
     if isinstance(output, BaseModel):
         fields["output"] = profiles[None].rulebook.shape.written(output)
     elif output is not ...:

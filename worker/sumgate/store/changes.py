@@ -111,6 +111,7 @@ def _state(change: Change, state: ChunkState | DocumentState) -> dict[str, Any]:
     }
     if change.document:
         fields |= {"assumed": change.document.assumed, "profile": change.document.profile}
+        fields["context"] = change.document.context
     if change.queue:
         fields |= {
             "queue": change.queue.value,

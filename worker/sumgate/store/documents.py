@@ -204,7 +204,7 @@ def _known(_cancelled: int, base: int, *fields: Any) -> Known:
     """From a row of lua/fetch.lua. Raises `Damaged`."""
     if not fields:
         return Known(last_revision=base)
-    count, language, assumed, profile, state, version = fields
+    count, language, assumed, profile, context, state, version = fields
     return Known(
         int(count),
         language and language.decode(),
@@ -213,4 +213,5 @@ def _known(_cancelled: int, base: int, *fields: Any) -> Known:
         chunk_state(state) if version else None,
         version and version.decode(),
         base,
+        context and context.decode(),
     )

@@ -25,9 +25,9 @@ class Keys:
     # A stream of commits' events: `count`, and packed `lines` of JSON.
     events: str = "events"
     # A hash for each document. Its own fields are count, language, assumed (no message has
-    # stated that language), profile, priority (unless normal), run, arrived, open, timed_out,
-    # status, revision, record if it has several chunks, held (one of them is, so it does not
-    # expire), base (new chunks' revisions start above it) and highest (of its chunks' revisions).
+    # stated that language), profile, context, priority (unless normal), run, arrived, open,
+    # timed_out, status, revision, record if it has several chunks, held (one of them is, so it does
+    # not expire), base (new chunks' revisions start above it) and highest (of their revisions).
     # For each slot (a chunk's index, or "doc") it has
     # s:<slot> the packed state, v:<slot> the version, n:<slot> the claims since the last commit,
     # and z:<slot> the state's unpacked size while it has a job. lua/include/state.lua tells of

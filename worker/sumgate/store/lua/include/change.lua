@@ -8,11 +8,12 @@ local lines, event_count, counts, labels = {}, 0, {}, {}
 local function stored_before(change)
   if not change.state then return nil end
   local row = call('HMGET', key.document .. change.document, 'v:' .. change.slot, 'count', 'base',
-    'language', 'assumed', 'profile', 'priority', 'arrived', 'open', 'status', 'timed_out', 'held')
+    'language', 'assumed', 'profile', 'priority', 'arrived', 'open', 'status', 'timed_out', 'held',
+    'context')
   return {
     version = row[1], count = row[2], base = row[3], language = row[4], assumed = row[5],
     profile = row[6], priority = row[7], arrived = row[8], open = row[9], status = row[10],
-    timed_out = row[11], held = row[12],
+    timed_out = row[11], held = row[12], context = row[13],
   }
 end
 
@@ -24,12 +25,14 @@ local function holds(change, stored)
   -- Another judge may have stored one of the document's other chunks meanwhile.
   local overrules = stored.assumed and not change.assumed
   return tonumber(stored.count) == change.count and stored.profile == (change.profile or false)
+    and (not stored.context or stored.context == change.context)
     and (not stored.language or stored.language == change.language or overrules)
 end
 
 -- The first language that a message states is the document's. Until then one is assumed.
 local function settle_document(document, change, stored)
   if change.profile then call('HSET', document, 'profile', change.profile) end
+  if change.context and change.count > 1 then call('HSETNX', document, 'context', change.context) end
   if not change.language then return end
   if not change.assumed then
     call('HSET', document, 'language', change.language)
