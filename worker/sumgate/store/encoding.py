@@ -16,8 +16,8 @@ from sumgate.models.records import Cause, Decision, DocumentRecord, Record
 from sumgate.models.state import ChunkState, DocumentState
 
 # What a state, a record and events usually say, so that even one alone packs well. The commonest
-# comes last. It is part of stored format 2: no byte of it may change.
-_USUAL = (
+# comes last. Each is part of a stored format: no byte of them may change.
+_USUAL_IN_2 = (
     b'"missing":[],"held":[],"title":"","warned":{"new_number":1,"new_name":1},"mended":{'
     b'"notJSON","copiedSource","wrongLanguage","incomplete","repeated","modelFailed","translated",'
     b'"status":"failed","cause":"attempts_spent","finish_reason":"length","source":"",'
@@ -39,6 +39,26 @@ _USUAL = (
     b'"summary":{"headline":"","points":["."]},"run_id":null,"document_id":"","chunk_index":0,'
     b'"chunk_count":1,"fingerprint":"","metadata":{"","arrived":1,"status":"accepted","revision":1}'
 )
+_USUAL = _USUAL_IN_2 + (
+    b'{"event":"attempt_recorded","event_id":"-0-0","timestamp":"20Z","level":"info","run_id":null,'
+    b'"document_id":"","profile":null,"chunk_index":0,"language":"en","metadata":{},"number":1,'
+    b'"generation":1,"kind":"submitted","reason":"notJSON","action":"regenerate","findings":[{'
+    b'"rule":"","field":null,"measured":null,"limit":null,"reason":""}],"warnings":[],"time":"20Z",'
+    b'"duration_ms":null,"model":null,"usage":null,"count":1,"remedy":null,"fallback":false,'
+    b'"purpose":"summary","review":null},{"number":2,"generation":2,"kind":"generated",'
+    b'"reason":null,"action":"accept","findings":[],"warnings":[],"time":"20Z","duration_ms":1,'
+    b'"model":"","usage":{"prompt_tokens":1,"completion_tokens":1,"total_tokens":1,'
+    b'"cached_tokens":0,"reasoning_tokens":0},"count":1,"remedy":"","fallback":false,'
+    b'"purpose":"summary","review":null}\n{"event":"chunk_finished","event_id":"","profile":null,'
+    b'"chunk_index":0,"language":"en","metadata":{},"revision":1,"status":"accepted","reason":null,'
+    b'"cause":null,"duration_ms":1,"attempts":[{"number":1,"generation":1,"kind":"submitted",'
+    b'"reason":null,"action":"accept","findings":[],"warnings":[],"time":"20Z","review":null}]}\n'
+    b'{"event":"document_finished","event_id":"","profile":null,"language":"en","revision":1,'
+    b'"status":"complete","chunk_count":1,"missing":[],"held":null,"attempts":[]}'
+    b'{"number":2,"generation":2,"kind":"generated","action":"accept","time":"20Z","duration_ms":'
+    b'{"language":"en","attempts":[{"number":1,"generation":1,"kind":"submitted","action":"accept",'
+    b'"time":"20Z","answer":"{\\"headline\\": \\"'
+)
 _RECORD: TypeAdapter[Record] = TypeAdapter(Record)
 # Sinks and `forget` count on these.
 _IN_EVERY_EVENT = {"event", "event_id", "timestamp", "level", "run_id", "document_id"}
@@ -53,8 +73,7 @@ class Damaged(SumgateError):
 
 
 def pack(text: bytes) -> bytes:
-    # The default level takes two fifths longer over a state, and saves three bytes.
-    packer = zlib.compressobj(level=3, zdict=_USUAL)
+    packer = zlib.compressobj(zdict=_USUAL)
     return packer.compress(text) + packer.flush()
 
 
@@ -67,7 +86,7 @@ def unpack(stored: bytes) -> bytes:
     # Formats 1 and 2 left JSON plain, and none begins as zlib's header does.
     if not stored.startswith(b"x"):
         return stored
-    unpacker = zlib.decompressobj(zdict=_USUAL)
+    unpacker = zlib.decompressobj(zdict=_dictionary_of(stored))
     try:
         text = unpacker.decompress(stored)
     except zlib.error as error:
@@ -79,7 +98,7 @@ def unpack(stored: bytes) -> bytes:
 
 def salvage(stored: bytes) -> bytes:
     """As much as can be unpacked of damaged bytes, or else themselves."""
-    unpacker, text = zlib.decompressobj(zdict=_USUAL), bytearray()
+    unpacker, text = zlib.decompressobj(zdict=_dictionary_of(stored)), bytearray()
     with suppress(zlib.error):
         # A call that fails gives nothing of what it had read before.
         for at in range(len(stored)):
@@ -127,6 +146,11 @@ def events_in(stored: bytes) -> list[dict[str, Any]]:
         if not all(isinstance(event, dict) and event.keys() >= _IN_EVERY_EVENT for event in events):
             raise ValueError
         return events
+
+
+def _dictionary_of(stored: bytes) -> bytes:
+    """zlib's header names it by its checksum."""
+    return _USUAL_IN_2 if stored[2:6] == zlib.adler32(_USUAL_IN_2).to_bytes(4) else _USUAL
 
 
 @contextmanager
