@@ -32,11 +32,13 @@ def judge(
     checks: Iterable[UserCheck | str] = (),
     severity: Mapping[str, str] | None = None,
     metadata: Mapping[Any, Any] | None = None,
+    context: str | None = None,
 ) -> Verdict:
     """Judge a model's raw answer, or the object parsed from it.
 
     With no `language`, it should be in the source's. `shape` may also be a pydantic model or a
-    JSON Schema as a dict. `checks` and `severity` add to those of `rules`.
+    JSON Schema as a dict. `checks` and `severity` add to those of `rules`. `context` is what the
+    answer may rely on beside the source, such as the day and who was present.
 
     Raises `InvalidChunk` for a language that cannot be audited and `SettingsError` for a shape,
     check or severity that cannot be used, and never for an answer.
@@ -44,7 +46,8 @@ def judge(
     rulebook = rulebook_of(rules, shape, checks, severity)
     if isinstance(output, BaseModel):
         output = rulebook.shape.written(output)
-    task = Task(source, resolve(language) if language else language_of(source), metadata or {})
+    language = resolve(language) if language else language_of(source)
+    task = Task(source, language, metadata or {}, context=context or "")
     text = lenient.answer(output) if isinstance(output, dict | list) else output
     return verdicts.judge(task, Written(text, finish_reason, error), rulebook)
 

@@ -61,8 +61,24 @@ Purpose = Literal["summary", "title", "combine"]
 ShapeKind = Literal["text", "bullets", "object"]
 
 
+class Support(BaseModel):
+    """The span of the source that best supports a field: `source[start:end]`, in code points."""
+
+    start: int
+    end: int
+    score: float = Field(description="The share of the field's terms that the span has, by weight.")
+
+
+class Place(BaseModel):
+    """Where a claim stands in a cleaned summary: `[start:end]` of a field, or a whole object."""
+
+    path: str
+    start: int | None = None
+    end: int | None = None
+
+
 class Observation(BaseModel):
-    """Something that a rule saw. Only `evidence` and `advice` may hold users' text."""
+    """Something that a rule saw. Only `evidence`, `advice` and paths may hold users' text."""
 
     rule: str
     field: str | None = None
@@ -70,6 +86,8 @@ class Observation(BaseModel):
     limit: int | float | str | None = None
     evidence: str | None = None
     advice: str | None = Field(None, description="What the next request tells the model about it.")
+    claim: Place | None = Field(None, description="The claim that a rule on claims doubts.")
+    passage: Support | None = Field(None, description="The part of the source nearest to it.")
 
 
 class Finding(Observation):
@@ -104,14 +122,6 @@ SHAPE = "The kind of `summary`, unless it is a headline and points."
 def as_json(summary: AnySummary) -> Any:
     """A summary of any shape as plain JSON values."""
     return summary.model_dump() if isinstance(summary, Summary) else summary
-
-
-class Support(BaseModel):
-    """The span of the source that best supports a field: `source[start:end]`, in code points."""
-
-    start: int
-    end: int
-    score: float = Field(description="The share of the field's terms that the span has, by weight.")
 
 
 SUPPORT = "With SUMGATE_SUPPORT, the span of the source for each field that has one, by its path."

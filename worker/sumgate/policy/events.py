@@ -132,6 +132,7 @@ def _conceal(attempt: Event, masks: Mapping[str, str], settings: Settings) -> No
         # With `log_text` too, so that `forget` need not tell one kind of path from another.
         if observation["field"]:
             observation["field"] = masking.shown(observation["field"], masks)
+        del observation["claim"], observation["passage"]
         if not settings.log_text:
             del observation["evidence"], observation["advice"]
     if not settings.log_text:

@@ -31,6 +31,8 @@ from sumgate.text.ordinals import Origin, without_list_numbers
 
 _PROSE = (Role.PROSE, Role.HEADLINE)
 _NO_PROSE = frozenset({"enum", "const", "format", "pattern"})
+_STATED_FORMATS = ("date", "date-time", "time", "email", "uri")
+_SCALE = frozenset({"enum", "const", "maximum", "exclusiveMaximum"})
 _MOST_ERRORS = 1000
 
 
@@ -39,6 +41,7 @@ class _Survey:
     """What the schema says of one answer's parts, by their paths."""
 
     roles: dict[str, Role] = field(default_factory=dict)
+    data: dict[str, str] = field(default_factory=dict)
     required: list[str] = field(default_factory=list)
     in_lists: set[str] = field(default_factory=set)
     tuples: set[str] = field(default_factory=set)
@@ -107,6 +110,7 @@ class SchemaShape(JsonShape):
             headlines=list(having(Role.HEADLINE)),
             required=[path for path in survey.required if path in prose],
             quotations=quotations,
+            data=survey.data,
         )
 
     def roles(self, value: Any) -> dict[str, str]:
@@ -188,6 +192,8 @@ class SchemaShape(JsonShape):
                 survey.defaults.add(path)
                 role = Role.SKIP
             survey.in_lists.update([path] if listed else ())
+            if role is None and _is_data(value, schemas):
+                survey.data[path] = str(value)
             if isinstance(value, str):
                 constrained = any(schema.keys() & _NO_PROSE for schema in schemas)
                 survey.roles[path] = role or (Role.SKIP if constrained else Role.PROSE)
@@ -207,6 +213,13 @@ class SchemaShape(JsonShape):
 
         visit(value, "", [self._tree.root], None, False)
         return survey
+
+
+def _is_data(value: Any, schemas: list[Any]) -> bool:
+    """A choice, or a number on a scale, is the model's own judgment: a priority, a score."""
+    if isinstance(value, str):
+        return any(schema.get("format") in _STATED_FORMATS for schema in schemas)
+    return type(value) in (int, float) and not any(schema.keys() & _SCALE for schema in schemas)
 
 
 def _may_be_text(place: schema_prompt.Place) -> bool:

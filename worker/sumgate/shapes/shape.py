@@ -59,6 +59,8 @@ class Fields(NamedTuple):
     required: Sequence[str] = ()
     """The prose that must not be blank."""
     quotations: Mapping[str, str] = {}
+    data: Mapping[str, str] | None = None
+    """In a user's schema, what is stated without being prose: numbers, dates and links."""
 
     def headline_and_points(self) -> tuple[str, list[str]]:
         """The headlines as one text, and all other prose."""
