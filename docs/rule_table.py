@@ -10,7 +10,7 @@ OPENING = """\
 <!-- Made by `make docs` from the rules' files in worker/sumgate/rules/. -->
 
 Every built-in rule, family by family, with its default
-[severity](checks.md#severities) and [thresholds](settings.md). A rule
+[severity](customizing.md#severities) and [thresholds](settings.md). A rule
 that is `always` cannot be changed. One whose threshold has no value is idle until you set it.
 `sumgate rules` lists them as you have set them, and [Rules](rules.md) explains them.
 

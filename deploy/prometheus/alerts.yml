@@ -1,4 +1,4 @@
-# docs/runbook.md has each alert's likely cause and the command to run.
+# docs/operating.md has each alert's likely cause and the command to run.
 # A rejected summary is a normal event: no alert of the area `quality` is critical, and no alert
 # of the area `infrastructure` looks at rejections.
 groups:

@@ -30,24 +30,26 @@ def test_the_readme_prints_what_it_says():
     assert python(code) == code.rpartition("# ")[2]
 
 
-@pytest.mark.parametrize("page", ["rules.md", "shapes.md", "checks.md"])
+@pytest.mark.parametrize("page", ["rules.md", "customizing.md"])
 def test_an_example_bears_out_its_own_assertions(page):
-    [code] = blocks(f"docs/{page}", "python")
-    assert "\nassert " in code
-    python(code)
+    examples = blocks(f"docs/{page}", "python")
+    assert examples
+    for code in examples:
+        assert "\nassert " in code
+        python(code)
 
 
 def test_producing_and_consuming(tmp_path):
-    send, consume = blocks("docs/producing.md", "python")
+    _gate, _wait, send, consume = blocks("docs/producing.md", "python")
     with RedisServer(tmp_path) as server, Pipeline(server, tmp_path, namespace="sumgate") as gate:
         cli = shlex.quote(str(redis_binary().with_name("redis-cli")))
-        add, by_priority, read = (
+        add, read = (
             script.replace("redis-cli", f"{cli} -p {server.port}")
             for script in blocks("docs/producing.md", "sh")
         )
         gate.start()
         python(send, gate.environment())
-        assert shell(add + by_priority, gate.environment()).returncode == 0
+        assert shell(add, gate.environment()).returncode == 0
         gate.wait("document", 5)
         assert "memo-1 complete Earlier canteen hours" in python(consume, gate.environment())
         printed = shell(read, gate.environment()).stdout.splitlines()

@@ -67,12 +67,28 @@ def place(pipeline):
     [
         ("README.md", ['"reason":"notJSON"', '"kind":"generated"']),
         ("docs/deploying.md", ["submitted 7", '"document_id":"report-7"']),
-        ("docs/files.md", ['"action":"accept"', "submitted 1"]),
         ("docs/models.md", ["English to Korean", "German to Korean"]),
-        ("docs/monitoring.md", ["copiedSource", "metadata.prompt_version"]),
-        ("docs/operating.md", ["released 1 chunk", "purged 1", "1,200 accepted", "erased the"]),
-        ("docs/running.md", ["accepted at once"]),
-        ("docs/tuning.md", ["pasted_block", "Suggestion: keep 0.6", "1 verdict would flip"]),
+        (
+            "docs/operating.md",
+            [
+                "released 1 chunk",
+                "purged 1",
+                "1,200 accepted",
+                "erased the",
+                "metadata.prompt_version",
+            ],
+        ),
+        (
+            "docs/running.md",
+            [
+                "accepted at once",
+                '"action":"accept"',
+                "submitted 1",
+                "pasted_block",
+                "Suggestion: keep 0.6",
+                "1 verdict would flip",
+            ],
+        ),
     ],
 )
 def test_a_pages_commands_succeed_in_order(place, page, printed):

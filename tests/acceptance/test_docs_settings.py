@@ -1,10 +1,11 @@
-"""The settings that docs/checks.md and docs/profiles.md show do what those pages say."""
+"""The settings that docs/customizing.md shows do what that page says."""
 
 import json
 
 from support.docs import blocks, shell
 from support.scripted import chat
 
+PAGE = "docs/customizing.md"
 SOURCE = (
     "The harbour board met on Tuesday to discuss a confidential report on fares. It decided that "
     "the ferry will cost more from May, because fuel has become dearer. Holders of a Harbour Pass "
@@ -20,7 +21,8 @@ def printed(pipeline, script):
 
 
 def test_house_rules_and_severities(pipeline):
-    (pipeline.folder / "sumgate.toml").write_text("".join(blocks("docs/checks.md", "toml")))
+    house_rules, severities, _profile = blocks(PAGE, "toml")
+    (pipeline.folder / "sumgate.toml").write_text(house_rules + severities)
     long = (
         "Since running the boats has grown more expensive, the board has agreed that passengers "
         "without a pass are to pay higher fares."
@@ -41,7 +43,7 @@ def test_house_rules_and_severities(pipeline):
     ]
     assert verdicts == [verdict for _, verdict in cases]
 
-    [listing] = blocks("docs/checks.md", "sh")
+    [listing] = blocks(PAGE, "sh")
     rules = {row["rule"]: row for row in printed(pipeline, listing)}
     assert rules["retouched"]["severity"] == "off"
     assert rules["keep_terms"]["thresholds"] == {"keep_terms": ["Harbour Pass"]}
@@ -49,8 +51,8 @@ def test_house_rules_and_severities(pipeline):
 
 def test_a_profile(pipeline):
     for name, language in ("sumgate.toml", "toml"), ("tickets.txt", "text"):
-        (pipeline.folder / name).write_text(*blocks("docs/profiles.md", language))
-    ticket = json.loads(*blocks("docs/profiles.md", "json"))
+        (pipeline.folder / name).write_text(blocks(PAGE, language)[-1])
+    ticket = json.loads(*blocks(PAGE, "json"))
     bullets = [line.removeprefix("- ") for line in ticket["output"].splitlines()]
     too_many = ticket | {"run_id": "long", "output": [*bullets, "The page never loads."]}
     pipeline.model.handler = lambda request: chat({"bullets": bullets})

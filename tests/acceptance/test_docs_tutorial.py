@@ -31,7 +31,8 @@ def test_the_tutorial_leads_to_the_result_that_it_shows(pipeline):
     }.items():
         (pipeline.folder / name).write_text(text, encoding="utf-8")
     pipeline.settings |= {"model_url": None, "model": None}
-    pipeline.model.handler = lambda request: chat({"text": "Buy a new printer."})
+    mended = json.loads(meeting)["output"] | {"decisions": ["Buy a new printer."]}
+    pipeline.model.handler = lambda request: chat(mended)
 
     def run(script):
         done = shell(script, pipeline.environment(), pipeline.folder)
@@ -47,4 +48,4 @@ def test_the_tutorial_leads_to_the_result_that_it_shows(pipeline):
 
     [request] = pipeline.model.requests
     assert "Do not mention any price." in request.text
-    assert "Buy a new printer for $900." in request.text
+    assert "Who agreed to do it." in request.text

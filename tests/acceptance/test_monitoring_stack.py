@@ -50,7 +50,7 @@ def test_the_metrics_follow_prometheus_conventions(pipeline):
 
 def test_every_alert_is_tested_and_in_the_runbook():
     alerts = {rule["alert"] for rule in RULES}
-    for path in PROMETHEUS / "alerts.test.yml", ROOT / "docs/runbook.md":
+    for path in PROMETHEUS / "alerts.test.yml", ROOT / "docs/operating.md":
         assert set(re.findall(r"Sumgate[A-Z]\w+", path.read_text())) == alerts
 
 

@@ -345,7 +345,7 @@ def test_an_async_producer_and_consumer(pipeline):
 
 
 def test_the_manuals_example(running):
-    code = blocks("docs/applications.md", "python")[0]
+    code = blocks("docs/producing.md", "python")[1]
     assert python(code, running.environment()).strip() == f"complete {GOOD['headline']}"
 
 

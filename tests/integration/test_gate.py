@@ -344,7 +344,7 @@ def completion(content):
 
 def test_the_manuals_example_loads_neither_redis_nor_celery(model):
     model.handler = in_turn(completion(COPY), completion(GOOD))
-    [code] = blocks("docs/library.md", "python")
+    code = blocks("docs/producing.md", "python")[0]
     printed = run_with(model, "-c", f"{code}\nassert not {{'redis', 'celery'}} & set(sys.modules)")
     assert printed.startswith(f"accepted headline='{GOOD['headline']}'")
     assert "Do not copy" in model.requests[1].text

@@ -191,7 +191,7 @@ def test_every_script_names_a_key(fragile):
 
 def test_the_manuals_acl_user_can_do_everything_over_tls(tls, tmp_path):
     server, certificates = tls
-    [grant] = (block for block in blocks("docs/redis.md", "text") if "ACL SETUSER" in block)
+    [grant] = (block for block in blocks("docs/deploying.md", "text") if "ACL SETUSER" in block)
     assert "+@" not in grant
     server.redis.execute_command(*re.sub(r">\S+", ">secret", grant).split())
     url = f"rediss://sumgate:secret@127.0.0.1:{server.port}/0"
@@ -238,7 +238,7 @@ def test_the_manuals_acl_user_can_do_everything_over_tls(tls, tmp_path):
 
 def test_the_manual_grants_every_command_that_the_source_names():
     """Some are used only on a rare path."""
-    [grant] = (block for block in blocks("docs/redis.md", "text") if "ACL SETUSER" in block)
+    [grant] = (block for block in blocks("docs/deploying.md", "text") if "ACL SETUSER" in block)
     source = "".join(
         path.read_text()
         for kind in ("py", "lua")

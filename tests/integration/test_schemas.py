@@ -1,4 +1,4 @@
-"""The published schemas and docs/events.md, against the code and against a real run."""
+"""The published schemas and docs/monitoring.md, against the code and against a real run."""
 
 import ast
 import json
@@ -7,6 +7,8 @@ import re
 import pytest
 from jsonschema import Draft202012Validator
 
+from sumgate.models.records import Cause, ChunkStatus, DocumentStatus
+from sumgate.models.verdict import Reason
 from support.events import committed_events
 from support.machine import ROOT
 from support.mixed_run import mixed_run
@@ -34,7 +36,7 @@ def closed(name):
 
 
 def documented():
-    return (ROOT / "docs/events.md").read_text()
+    return (ROOT / "docs/monitoring.md").read_text()
 
 
 def test_the_schemas_are_current(pipeline, tmp_path):
@@ -90,7 +92,9 @@ def test_every_event_and_field_is_documented():
         names |= {*part.get("properties", ()), *part.get("enum", ())}
         names |= {p["const"] for p in part.get("properties", {}).values() if "const" in p}
     assert "chunk_finished" in names
-    assert names - set(re.findall(r"`(\w+)`", documented())) == set()
+    # Reasons, statuses and causes are explained with the rules and the records.
+    values = {*Reason, *Cause, *ChunkStatus, *DocumentStatus}
+    assert names - values - set(re.findall(r"`(\w+)`", documented())) == set()
 
 
 def log_calls():

@@ -65,5 +65,5 @@ def test_every_language_resolves_by_its_name():
 
 
 def test_the_manual_lists_every_language():
-    page = (Path(__file__).parents[2] / "docs/languages.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs/rules.md").read_text(encoding="utf-8")
     assert set(LANGUAGES) <= set(re.findall(r"`(\w+)`", page))
