@@ -37,7 +37,7 @@ Each of these wins over the one before it:
 5. Arguments to `gate` or `Client`.
 
 A wrong value stops the start with a message that names the setting, and so does a name that is no
-setting. Only the variables that Kubernetes makes for a service, such as `SUMGATE_PORT`, are passed
+setting. Only the variables that Kubernetes makes for a service named sumgate are passed
 over. Each worker enforces the fleet's limits as it has them, so give all workers the same values.
 
 The rules' thresholds are settings too: `copy_ratio` is `SUMGATE_COPY_RATIO`. `sumgate rules` and
