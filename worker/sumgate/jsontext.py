@@ -1,18 +1,20 @@
 """JSON as sumgate writes it: one line of UTF-8 that is safe to print.
 
-The standard library does the work, because the faster ones refuse half of a surrogate pair, which
+The standard library is needed because the faster writers refuse half of a surrogate pair, which
 a producer's `metadata` may hold and must get back.
 """
 
 import json
 import re
+from contextlib import suppress
 
-from pydantic_core import to_jsonable_python
+from pydantic_core import PydanticSerializationError, to_json, to_jsonable_python
 
 # `default` writes what a Python producer may put in `metadata`: dates, UUIDs, sets, models.
 _ENCODER = json.JSONEncoder(
     ensure_ascii=False, separators=(",", ":"), check_circular=False, default=to_jsonable_python
 )
+_REPLACEMENT = "\ufffd".encode()
 # JSON allows these raw, but terminals act on them and some readers split lines at them.
 _ACTIVE = re.compile("[\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
@@ -21,6 +23,15 @@ def dumps(value: object) -> bytes:
     """Encode plain values. Pass models through `model_dump()` first."""
     # Nothing is lost: UTF-8 lacks only the surrogates, and Python's escape for one is also JSON's.
     return _ENCODER.encode(value).encode(errors="backslashreplace")
+
+
+def dumps_own(value: object) -> bytes:
+    """As `dumps` but quicker, for sumgate's own records, states and events, whose keys are text."""
+    with suppress(PydanticSerializationError):
+        # In a key, it replaces half of a pair instead of refusing it.
+        if _REPLACEMENT not in (data := to_json(value)):
+            return data
+    return dumps(value)
 
 
 def loads(data: bytes | str) -> object:

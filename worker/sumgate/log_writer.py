@@ -12,7 +12,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from queue import SimpleQueue
 
-from sumgate.jsontext import dumps, printable
+from sumgate.jsontext import dumps_own, printable
 
 STDOUT, STDERR = 1, 2
 PATIENCE_SECONDS = 1.0
@@ -90,7 +90,7 @@ class LineHandler(logging.Handler):
 
 
 def json_lines(events: Iterable[Mapping[str, object]]) -> bytes:
-    return b"".join(printable(dumps(event)) + b"\n" for event in events)
+    return b"".join(printable(dumps_own(event)) + b"\n" for event in events)
 
 
 def write_lines(lines: bytes) -> None:

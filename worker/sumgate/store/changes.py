@@ -60,7 +60,7 @@ def dead_letter(keys: Keys, name: str, damage: Damaged, **about: object) -> list
     if text != damage.stored:
         letter += ["stored", damage.stored]
     event = events.message_dead(None, name, str(damage), clock.now())
-    lines = pack(jsontext.dumps(event | about | {"event_id": uuid4().hex}))
+    lines = pack(jsontext.dumps_own(event | about | {"event_id": uuid4().hex}))
     return [
         letter,
         ["XADD", keys.events, "*", "count", 1, "lines", lines],
@@ -78,8 +78,8 @@ def _encode(change: Change, stamp: str) -> dict[str, Any]:
     for n, event in enumerate(change.events):
         event["event_id"] = f"{stamp}-{n}"
     fields: dict[str, Any] = {
-        "records": [jsontext.dumps(record.model_dump()) for record in change.records],
-        "events": [jsontext.dumps(event) for event in change.events],
+        "records": [jsontext.dumps_own(record.model_dump()) for record in change.records],
+        "events": [jsontext.dumps_own(event) for event in change.events],
         "counts": list(increments(change.events)),
         "entry": change.entry,
         "dead": change.dead,
@@ -101,7 +101,7 @@ def _encode(change: Change, stamp: str) -> dict[str, Any]:
 
 
 def _state(change: Change, state: ChunkState | DocumentState) -> dict[str, Any]:
-    text = jsontext.dumps(state.model_dump(exclude_defaults=True))
+    text = jsontext.dumps_own(state.model_dump(exclude_defaults=True))
     fields: dict[str, Any] = {
         "state": pack(text),
         "slot": DOCUMENT_SLOT,
@@ -119,7 +119,7 @@ def _state(change: Change, state: ChunkState | DocumentState) -> dict[str, Any]:
             "size": len(text),
         }
     if change.request:
-        fields["request"] = jsontext.dumps(change.request.model_dump())
+        fields["request"] = jsontext.dumps_own(change.request.model_dump())
     if change.records and isinstance(last := change.records[-1], DocumentRecord):
         fields |= {"closed": last.status.value, "revision": last.revision}
         fields["has_held"] = bool(last.held)
