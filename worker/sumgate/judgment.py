@@ -46,8 +46,8 @@ def judge(
     rulebook = rulebook_of(rules, shape, checks, severity)
     if isinstance(output, BaseModel):
         output = rulebook.shape.written(output)
-    language = resolve(language) if language else language_of(source)
-    task = Task(source, language, metadata or {}, context=context or "")
+    task = Task(source, None, metadata or {}, context=context or "")
+    task.language = resolve(language) if language else language_of(task.source)
     text = lenient.answer(output) if isinstance(output, dict | list) else output
     return verdicts.judge(task, Written(text, finish_reason, error), rulebook)
 

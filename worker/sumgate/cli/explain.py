@@ -98,7 +98,7 @@ def _show(submission: Submission, *, full: bool) -> None:
     if measures := measure(case):
         section("Measures", _measures(measures))
 
-    source, fields = nfc(chunk.source), _fields(case, chunk.output, verdict)
+    source, fields = nfc(case.task.source), _fields(case, chunk.output, verdict)
     shared = shared_spans(source, " ".join(fields.values()), settings)
     section("Source, with what the ⟦answer has too⟧", marked(source, shared, COPIED, full))
     if fields:

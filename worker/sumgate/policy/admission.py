@@ -17,6 +17,7 @@ from sumgate.profiles import Profile, Profiles
 from sumgate.rules.case import Task
 from sumgate.rules.verdicts import Written, judge
 from sumgate.settings.all import Settings
+from sumgate.text.captions import speech_of
 
 # One delivery in a batch, where a neighbour may be to blame, and three alone.
 MAX_DELIVERIES = 4
@@ -48,7 +49,8 @@ def settle(chunk: ChunkResult, known: Known, profiles: Profiles) -> Known:
     context = known.context or chunk.context or None
     if known.language and not known.assumed:
         return Known(chunk.chunk_count, known.language, False, profile.name, context=context)
-    language = chunk.language or known.language or profile.language or language_of(chunk.source)
+    language = chunk.language or known.language or profile.language
+    language = language or language_of(speech_of(chunk.source))
     return Known(chunk.chunk_count, language, chunk.language is None, profile.name, context=context)
 
 

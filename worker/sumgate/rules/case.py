@@ -9,6 +9,7 @@ from pydantic import Field
 from sumgate.models.verdict import AnySummary, Observation, Purpose, Support
 from sumgate.rules.phrasebook import Phrasebook
 from sumgate.shapes.shape import Fields, Shape
+from sumgate.text.captions import speech_of
 from sumgate.text.words import Line, has_unspaced, lines_of
 
 if TYPE_CHECKING:
@@ -42,6 +43,7 @@ class Task:
     """What an answer is an answer to."""
 
     source: str
+    """Of a caption file, only the speech is kept here, so no rule sees its times or tags."""
     language: str | None
     """A resolved tag. With None, the language is not audited."""
     metadata: Mapping[Any, Any] = field(default_factory=dict)
@@ -56,6 +58,12 @@ class Task:
     """What the answer may rely on beside the source, but need not cover."""
     waived: Collection[tuple[str, str | None]] = ()
     """Rules, with their fields, for which a person has already seen and accepted this answer."""
+    captions: str = ""
+    """The source as it was given, if that is a caption file. Published spans point into it."""
+
+    def __post_init__(self) -> None:
+        if (speech := speech_of(self.source)) is not self.source:
+            self.source, self.captions = speech, self.source
 
 
 @dataclass(frozen=True)

@@ -159,7 +159,7 @@ def is_short_note(case: Case) -> bool:
     if not (1 <= len(points) <= rules.note_max_points and nfc(" ".join(points)) == note):
         return False
     own_headline = 0 < len(nfc(headline.strip())) < len(note) and compact(headline) != compact(note)
-    one_line = not any(mark in note for mark in LINE_BREAKS)
+    one_line = not case.task.captions and not any(mark in note for mark in LINE_BREAKS)
     return one_line and (own_headline or not case.fields.headlines)
 
 

@@ -1,6 +1,6 @@
 """Runs the checks on one case, and turns what they see into findings, by severity."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from sumgate.models.verdict import (
     Action,
@@ -10,11 +10,12 @@ from sumgate.models.verdict import (
     Support,
     Verdict,
 )
-from sumgate.rules.case import Case, Mend, Undecided
+from sumgate.rules.case import Case, Mend, Task, Undecided
 from sumgate.rules.rule import Check, On, Stage
 from sumgate.rules.rulebook import Rulebook
 from sumgate.rules.settings import RuleSettings
 from sumgate.shapes.shape import Fields
+from sumgate.text.caption_places import CaptionPlaces
 from sumgate.text.cleaning import pieces
 from sumgate.text.ordinals import LIST_NUMBER
 from sumgate.text.passages import supporting_spans
@@ -128,7 +129,7 @@ class Judgment:
         # A title is made from a document's points, not from a source.
         wanted = case.rules.support and case.task.purpose != "title"
         if support is None and wanted and action is not Action.REGENERATE:
-            support = supporting_spans(case.task.source, case.fields.prose)
+            support = support_in(case.task, case.fields.prose)
         return Verdict(
             action=action,
             reason=reason,
@@ -138,6 +139,17 @@ class Judgment:
             summary=None if action is Action.REGENERATE else self.case.value,
             support=support,
         )
+
+
+def support_in(task: Task, prose: Mapping[str, str]) -> dict[str, Support]:
+    """Each field's span in the source as it was given."""
+    found = supporting_spans(task.source, prose)
+    if task.captions and found:
+        places = CaptionPlaces(task.captions)
+        for path, span in found.items():
+            start, end = places.span(span.start, span.end)
+            found[path] = span.model_copy(update={"start": start, "end": end})
+    return found
 
 
 def _last_piece(fields: Fields, rules: RuleSettings) -> list[str]:

@@ -14,6 +14,7 @@ from sumgate.shapes.json_answers import depth_of
 from sumgate.shapes.shape import Answer, Shape
 from sumgate.text.measuring import excerpt
 from sumgate.text.reasoning import without_reasoning
+from sumgate.text.silence import has_content
 
 # Reasoning can spend the whole budget, and guided output can be white space up to the limit.
 ANSWER = Remedy("answer_at_once", "Begin the $answer at once.", VARIED, more_tokens=4)
@@ -114,6 +115,16 @@ def _why_unread(text: str, written: Written, rules: Thresholds) -> Finding | Non
     if text.count("[") + text.count("{") > limit and (depth := depth_of(text)) > limit:
         return Finding(reason=Reason.NOT_JSON, rule="answer_depth", measured=depth, limit=limit)
     return None
+
+
+@check(
+    Stage.WRITTEN,
+    On.SUMMARY,
+    Rule("no_content", Reason.EMPTY, "The source has nothing in it: `[BLANK_AUDIO]`", ASK_AGAIN),
+)
+def find_empty_source(case: Case) -> Iterator[Observation]:
+    if not has_content(case.task.captions or case.task.source):
+        yield Observation(rule="no_content", evidence=excerpt(case.task.source) or None)
 
 
 @check(Stage.WRITTEN, On.TRANSLATIONS, _ANSWER_LENGTH)

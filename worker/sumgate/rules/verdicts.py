@@ -17,7 +17,7 @@ from sumgate.rules.case import Case, Task
 from sumgate.rules.case import Scored as Scored
 from sumgate.rules.case import Translated as Translated
 from sumgate.rules.case import Written as Written
-from sumgate.rules.findings import Judgment
+from sumgate.rules.findings import Judgment, support_in
 from sumgate.rules.reading import read
 from sumgate.rules.rule import On, Stage
 from sumgate.rules.rulebook import Rulebook
@@ -25,7 +25,6 @@ from sumgate.rules.settings import RuleSettings
 from sumgate.shapes.shape import Answer, Fields
 from sumgate.text.cleaning import pieces
 from sumgate.text.compacting import compact
-from sumgate.text.passages import supporting_spans
 
 
 def judge(task: Task, answer: Written | Translated | Scored, rulebook: Rulebook) -> Verdict:
@@ -77,7 +76,7 @@ def _judge_translated(task: Task, translated: Translated, rulebook: Rulebook) ->
     shape, rules = rulebook.shape_for(task.purpose), rulebook.settings
     before = shape.fields(value)
     if support is None and rules.support and task.purpose != "title":
-        support = supporting_spans(task.source, before.prose)
+        support = support_in(task, before.prose)
     # What is over the limit is rejected, and need not be searched to its end.
     longest = rules.max_answer_chars + 1
     texts = {path: well_formed(text[:longest]) for path, text in translations.items()}
