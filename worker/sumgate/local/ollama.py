@@ -10,6 +10,7 @@ from pathlib import Path
 
 from sumgate.backends import hub
 from sumgate.errors import SumgateError
+from sumgate.local import granite
 from sumgate.local.cache import (
     announce,
     cache_folder,
@@ -87,8 +88,12 @@ def _import(binary: Path, weights: Weights, store: Path) -> None:
     staged.mkdir(parents=True)
     try:
         weights.place(staged)
-        (staged / "Modelfile").write_text("FROM .\n")
         announce(f"importing {weights.given} into {store}; this is done once")
+        modelfile = "FROM .\n"
+        if granite.is_dense_granite(staged):
+            granite.rewrite_as_llama(staged)
+            modelfile += f'TEMPLATE """{granite.TEMPLATE}"""\n'
+        (staged / "Modelfile").write_text(modelfile)
         create = ["create", weights.name, "-q", "q8_0", "-f", str(staged / "Modelfile")]
         with (
             _serving(binary, store) as (_, address),
