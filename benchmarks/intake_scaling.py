@@ -20,7 +20,7 @@ from pathlib import Path
 
 from sumgate.errors import SumgateError
 from sumgate.files.chunks import read_chunks
-from sumgate.files.splitting import CHUNK_BYTES, read_document
+from sumgate.files.documents import read_documents
 from sumgate.models.records import ChunkStatus
 from sumgate.models.state import ChunkState
 from sumgate.policy.documents import gather
@@ -51,11 +51,15 @@ def file(written: Callable[[list[object]], str]) -> Maker:
     return make
 
 
+def chunks_in(path: str) -> int:
+    return sum(len(document.chunks({})) for document in read_documents(path, warn=print))
+
+
 def document(piece: str, suffix: str = ".txt") -> Maker:
     def make(path: Path, size: int) -> Job:
         path = path.with_suffix(suffix)
         path.write_text(piece * (size // len(piece.encode())) + "End.", "utf-8")
-        return partial(read_document, str(path), CHUNK_BYTES)
+        return partial(chunks_in, str(path))
 
     return make
 
@@ -112,7 +116,7 @@ def past_the_limit(piece: bytes, read: Callable[[str], object]) -> Maker:
 
 REFUSALS = {
     "refuse: a record": past_the_limit(b"a ", lambda p: list(read_chunks(p, SETTINGS, warn=print))),
-    "refuse: a document": past_the_limit(b"a\n", lambda p: read_document(p, CHUNK_BYTES)),
+    "refuse: a document": past_the_limit(b"a\n", chunks_in),
 }
 
 

@@ -45,7 +45,14 @@ def test_it_prints_the_title_and_each_chunks_points_in_order(tmp_path, server):
     assert done.stdout.splitlines() == [
         "# Water mains across the town",
         "",
-        *(f"- {place} Street has a new pipe." for place in PLACES[::5]),
+        *(
+            line
+            for place in PLACES[::5]
+            for line in (
+                f"- {place} Street has a new pipe.",
+                f"  > “Workers dug up {place} Street during the spring.”",
+            )
+        ),
     ]
     assert all("Mind the pipes" in r.text for r in server.requests if r.kind == "summary")
 
@@ -84,18 +91,19 @@ def test_a_chunk_that_fails_is_named_and_the_rest_is_printed(tmp_path, server):
     ("content", "words"),
     [
         (b" \n", "holds no text"),
-        (b"%PDF-1.7\n", "is not text"),
+        (b"%PDF-1.7\n", "damaged or cut-off PDF"),
         ("안내문\n".encode() + b"caf\xe9", "line 2: not UTF-8"),
     ],
 )
-def test_a_bad_file_gets_one_clear_line_before_any_call(tmp_path, server, content, words):
+def test_a_bad_file_gets_one_clear_line_and_the_others_go_on(tmp_path, server, content, words):
     (tmp_path / "good.md").write_text(report(PLACES[:1]))
     (tmp_path / "bad.txt").write_bytes(content)
-    done = summarize(tmp_path, server, "good.md", "bad.txt")
+    done = summarize(tmp_path, server, "bad.txt", "good.md")
 
     [complaint] = complaints(done.stderr)
     assert "bad.txt" in complaint and words in complaint
-    assert (done.returncode, server.requests) == (2, [])
+    assert done.returncode == 2
+    assert "- Ash Street has a new pipe." in done.stdout
 
 
 def test_without_a_model_it_says_so(tmp_path):

@@ -5,9 +5,9 @@ import pytest
 from sumgate.decoding import NotText, decode, shown
 from sumgate.files.chunks import read_messages
 from sumgate.files.reading import read_pieces
-from sumgate.files.splitting import read_document
 from sumgate.settings.load import load_settings
 from sumgate.settings.worker import IntakeSettings
+from support.files import sources_in
 
 KOREAN = "회의는 금요일로 연기되었습니다.\n김 과장이 보고서를 작성하고, 결과를 공유합니다."
 SPANISH = (
@@ -32,7 +32,7 @@ def test_a_file_reads_the_same_however_it_was_saved(text, encoding, tmp_path):
     file = tmp_path / "file"
     file.write_bytes(text.replace("\n", "\r\n").encode(encoding))
     assert decode(file.read_bytes()) == text
-    assert read_document(str(file), 4000).chunks == [text]
+    assert sources_in(file) == [text]
 
     record = json.dumps({"source": text * 3}, ensure_ascii=False)
     file.write_bytes(record.encode(encoding))

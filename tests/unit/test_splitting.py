@@ -7,8 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sumgate.errors import InvalidChunk, SumgateError
-from sumgate.files.splitting import MAX_DOCUMENT_CHARS, read_document, split_text
+from sumgate.policy.splitting import MAX_DOCUMENT_CHARS, chunks_of
 from sumgate.text.chunking import split_document
+from support.files import sources_in
 
 KOREAN = [
     "도서관은 예전보다 늦게까지 주말마다 문을 연다",
@@ -84,7 +85,7 @@ SAVED = {
 def test_a_file_is_cut_in_the_same_places_however_it_was_saved(saved, tmp_path):
     text = "\n\n".join([paragraph("A"), paragraph("B"), " ".join(KOREAN * 3)])
     (tmp_path / "f.txt").write_bytes(SAVED[saved](text))
-    chunks = read_document(str(tmp_path / "f.txt"), 300).chunks
+    chunks = sources_in(str(tmp_path / "f.txt"), 300)
     assert chunks == split_document(text, 300, markdown=False)
 
 
@@ -92,7 +93,6 @@ def test_a_file_is_cut_in_the_same_places_however_it_was_saved(saved, tmp_path):
     ("data", "cause"),
     [
         (b"Notice\nText\0", "line 2 has a NUL byte"),
-        (b"%PDF-1.7\n", "line 1 has a PDF header"),
         ("안내문\n".encode() + b"caf\xe9", "line 2: not UTF-8"),
         pytest.param(b"Ann: yes\n" * 20_000 + b"caf\xe9", "line 20001: not UTF-8", id="far down"),
     ],
@@ -100,14 +100,14 @@ def test_a_file_is_cut_in_the_same_places_however_it_was_saved(saved, tmp_path):
 def test_a_file_that_is_not_text_names_the_line_and_the_cause(data, cause, tmp_path):
     (tmp_path / "f.txt").write_bytes(data)
     with pytest.raises(SumgateError, match=cause):
-        read_document(str(tmp_path / "f.txt"), 300)
+        sources_in(str(tmp_path / "f.txt"), 300)
 
 
 @pytest.mark.parametrize("markdown", [False, True])
 def test_a_long_document_is_cut_between_paragraphs_to_its_end(markdown):
     paragraphs = [paragraph(name) for name in range(200)]
     text = "\n\n".join(paragraphs[:100]) + "\n" * 20_000 + "\n\n".join(paragraphs[100:])
-    assert split_text(text, 300, markdown=markdown) == paragraphs
+    assert [it["source"] for it in chunks_of(text, {}, 300, markdown=markdown)] == paragraphs
 
 
 def test_a_document_past_the_limit_is_refused_before_the_rest_is_read(tmp_path):
@@ -116,12 +116,12 @@ def test_a_document_past_the_limit_is_refused_before_the_rest_is_read(tmp_path):
     tracemalloc.start()
     try:
         with pytest.raises(SumgateError, match=r"f\.txt\.gz is over the limit of 20,000,000 char"):
-            read_document(str(tmp_path / "f.txt.gz"), 4000)
+            sources_in(str(tmp_path / "f.txt.gz"), 4000)
         assert tracemalloc.get_traced_memory()[1] < 2 * MAX_DOCUMENT_CHARS
     finally:
         tracemalloc.stop()
     with pytest.raises(InvalidChunk, match=r"^text: is over the limit"):
-        split_text("a" * (MAX_DOCUMENT_CHARS + 1), 4000, markdown=False)
+        chunks_of("a" * (MAX_DOCUMENT_CHARS + 1), {})
 
 
 PIECES = [

@@ -65,6 +65,7 @@ class AsyncClient:
 
     submit = _awaitable(Client.submit)
     submit_document = _awaitable(Client.submit_document)
+    submit_file = _awaitable(Client.submit_file, slow=True)
     submit_raw = _awaitable(Client.submit_raw)
     get = _awaitable(Client.get)
     wait = _awaitable(Client.wait)

@@ -4,8 +4,10 @@ A new method needs one line in `AsyncClient` too. If it has to wait, write it as
 """
 
 import math
+import os
 import socket
 import time
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -22,7 +24,7 @@ from sumgate.errors import (
     StoreUnavailable,
     WaitTimeout,
 )
-from sumgate.files.splitting import CHUNK_BYTES, split_text
+from sumgate.files.documents import read_documents
 from sumgate.models import lenient
 from sumgate.models.chunk import ChunkResult
 from sumgate.models.misspelling import warn_of
@@ -37,6 +39,7 @@ from sumgate.models.verdict import AnySummary
 from sumgate.operations.erasure import Forgetting, Forgotten
 from sumgate.operations.reviewing import HeldChunk, Place, Reviews, held
 from sumgate.policy.parsing import parse_chunk
+from sumgate.policy.splitting import CHUNK_BYTES, chunks_of
 from sumgate.settings.load import load_settings
 from sumgate.store import document_name
 from sumgate.store.encoding import output_record
@@ -50,7 +53,6 @@ FAILOVER_SECONDS = 60
 _PAGE_BYTES = 2**20
 _ECHOED = {"run_id", "document_id", "chunk_index", "chunk_count", "generation", "source", "profile"}
 _ECHOED |= {"priority"}
-_PER_CHUNK = {"source", "output", "error", "chunk_index", "chunk_count", "generation"}
 _FIRST_LOOK = 2
 
 
@@ -135,19 +137,39 @@ class Client:
 
         Each chunk gets the `fields`: `run_id`, `language`, `instructions`, `context`, ...
         """
-        if taken := sorted(_PER_CHUNK & fields.keys()):
-            raise InvalidChunk(f"{taken[0]}: belongs to one chunk, not to a document; use `submit`")
-        sources = split_text(text, chunk_bytes, markdown=markdown)
         name = uuid4().hex if document_id is None else _ids(None, document_id)[1]
-        fields |= {"document_id": name, "chunk_count": len(sources)}
-        # All are checked first, so that no half of a document is sent.
-        checked = [
-            self._checked(fields | {"chunk_index": index, "source": source})
-            for index, source in enumerate(sources)
-        ]
-        for page in _pages(message for message, _ in checked):
-            yield from self._send(page, checked[0][1])
+        chunks = chunks_of(text, fields | {"document_id": name}, chunk_bytes, markdown=markdown)
+        yield from self._send_documents([chunks])
         return name
+
+    @blocking
+    def submit_file(
+        self,
+        /,
+        path: str | os.PathLike[str],
+        document_id: str | int | None = None,
+        *,
+        data: bytes | None = None,
+        text_column: str | None = None,
+        id_column: str | None = None,
+        chunk_bytes: int = CHUNK_BYTES,
+        **fields: Any,
+    ) -> Steps[str | list[str]]:
+        """As `submit_document`, for any file that `sumgate summarize` reads.
+
+        For a CSV file it returns a list of ids: those in `id_column`, or else `ID#ROW`. With
+        `data`, as of an upload, `path` is only the file's name. Raises `UnreadableFile`.
+        """
+        name = uuid4().hex if document_id is None else _ids(None, document_id)[1]
+        found = read_documents(
+            os.fspath(path), data, text_column=text_column, id_column=id_column, warn=warnings.warn
+        )
+        ids = [it.id or (f"{name}#{it.row}" if it.row else name) for it in found]
+        yield from self._send_documents(
+            document.chunks(fields | {"document_id": own}, chunk_bytes)
+            for document, own in zip(found, ids, strict=True)
+        )
+        return ids if found[0].row else name
 
     @blocking
     def submit_raw(self, messages: Iterable[bytes]) -> Steps[int]:
@@ -390,6 +412,12 @@ class Client:
                 if lasting or not self._store.server.fails_over or time.monotonic() > deadline:
                     raise
             yield Pause(0.25)
+
+    def _send_documents(self, documents: Iterable[list[dict[str, Any]]]) -> Steps[None]:
+        # All are checked first, so that no half of a document or of a file is sent.
+        for checked in [[self._checked(chunk) for chunk in chunks] for chunks in documents]:
+            for page in _pages(message for message, _ in checked):
+                yield from self._send(page, checked[0][1])
 
     def _send(self, messages: list[bytes], document: str | None = None) -> Steps[list[str]]:
         sent: list[str] = []

@@ -19,6 +19,10 @@ class InvalidChunk(SumgateError):
     """
 
 
+class UnreadableFile(SumgateError):
+    """No document can be read from a file. The message names the file and the cause."""
+
+
 class StoreError(SumgateError):
     """Redis cannot be reached, or holds something that this version cannot work with."""
 

@@ -1,23 +1,29 @@
 """`sumgate summarize`: whole documents, split into chunks and run through the pipeline."""
 
-import json
 import sys
-from typing import Annotated
+from collections.abc import Callable
+from functools import partial
+from itertools import chain
+from typing import Annotated, Any
 
 import typer
 
+from sumgate.cli.markdown import as_markdown
 from sumgate.cli.options import InProfile, LocalModel, Log, State
-from sumgate.cli.terminal import complain, plain, print_json
+from sumgate.cli.terminal import complain, print_json
 from sumgate.cli.watch import Watch, opened_log, stopped_by_signals
 from sumgate.client import Result
-from sumgate.errors import SettingsError
-from sumgate.files.splitting import CHUNK_BYTES, MIN_CHUNK_BYTES, read_document
+from sumgate.errors import SettingsError, UnreadableFile
+from sumgate.files.documents import Document, read_documents
+from sumgate.files.reading import Message
+from sumgate.jsontext import dumps
 from sumgate.language.tags import resolve
 from sumgate.local.run import run_pipeline
 from sumgate.local.setup import Setup
 from sumgate.models.records import DocumentRecord
 from sumgate.operations.outcomes import missing_chunks
 from sumgate.policy.provenance import in_words
+from sumgate.policy.splitting import CHUNK_BYTES, MIN_CHUNK_BYTES
 from sumgate.profiles import Profiles
 
 # About a screen. SUMGATE_MAX_DOCUMENT_POINTS overrides it.
@@ -27,7 +33,10 @@ _MAX_POINTS = 12
 def summarize(
     files: Annotated[
         list[str],
-        typer.Argument(metavar="FILE...", help="Text or Markdown; - is standard input."),
+        typer.Argument(
+            metavar="FILE...",
+            help="Captions, DOCX, PDF, CSV, text or Markdown; - is standard input.",
+        ),
     ],
     local_model: LocalModel = None,
     language: Annotated[
@@ -35,6 +44,16 @@ def summarize(
     ] = None,
     instructions: Annotated[
         str | None, typer.Option(metavar="TEXT", help="Your wishes for the summary.")
+    ] = None,
+    context: Annotated[
+        str | None,
+        typer.Option(metavar="TEXT", help="What it may rely on: the day, who is present."),
+    ] = None,
+    text_column: Annotated[
+        str | None, typer.Option(metavar="NAME", help="In a CSV file: the text of each row.")
+    ] = None,
+    id_column: Annotated[
+        str | None, typer.Option(metavar="NAME", help="In a CSV file: the id of each row.")
     ] = None,
     chunk_bytes: Annotated[
         int,
@@ -49,11 +68,13 @@ def summarize(
 ) -> None:
     """Summarise documents with the model, through the whole pipeline.
 
-    Prints each document's title and points, or its summary in the shape that is set. The exit
-    status is 1 if part of one is missing.
+    Prints each one's summary as Markdown, with the words that each item rests on. The exit status
+    is 1 if part of a document is missing, and 2 if a file cannot be read; the others go on.
     """
     with stopped_by_signals(), opened_log(log) as log_file:
-        setup = Setup.checked(local_model, state, max_document_points=str(_MAX_POINTS))
+        setup = Setup.checked(
+            local_model, state, max_document_points=str(_MAX_POINTS), support="true"
+        )
         settings = setup.settings()
         if not Profiles(settings)[profile].settings.has_generator:
             raise SettingsError(
@@ -62,8 +83,10 @@ def summarize(
             )
         target = resolve(language) if language else None
         # All are read first, so that a wrong name costs no model call.
-        documents = [read_document(path, chunk_bytes) for path in dict.fromkeys(files)]
-        printer = _Printer([document.name for document in documents], as_json=as_json)
+        fields = {"language": target, "instructions": instructions, "profile": profile}
+        read = partial(read_documents, text_column=text_column, id_column=id_column, warn=complain)
+        documents, unread = _read(files, read, fields | {"context": context}, chunk_bytes)
+        printer = _Printer(list(documents), as_json=as_json)
 
         def deliver(results: list[Result]) -> None:
             if records := [r.record for r in results if r.record.type == "document"]:
@@ -71,11 +94,8 @@ def summarize(
                     printer.add(records)
 
         watch = Watch(settings, log_file, deliver)
-        messages = (
-            m for document in documents for m in document.messages(target, instructions, profile)
-        )
         try:
-            failure = run_pipeline(messages, setup, watch)
+            failure = run_pipeline(chain.from_iterable(documents.values()), setup, watch)
         finally:
             watch.stop()
             printer.finish()
@@ -83,8 +103,31 @@ def summarize(
         complain(line)
     if failure:
         raise failure
+    if unread:
+        raise typer.Exit(2)
     if printer.complete < len(documents):
         raise typer.Exit(1)
+
+
+def _read(
+    files: list[str], read: Callable[[str], list[Document]], fields: dict[str, Any], size: int
+) -> tuple[dict[str, list[Message]], int]:
+    """The messages of each document by its id, and how many files could not be read."""
+    documents: dict[str, list[Message]] = {}
+    unread = 0
+    for path in dict.fromkeys(files):
+        try:
+            found = {it.id or it.name: it for it in read(path)}
+            if taken := next((it for key, it in found.items() if key in documents), None):
+                raise UnreadableFile(f"{taken.name}: an earlier file has its id too")
+            chunks = {k: it.chunks({"document_id": k} | fields, size) for k, it in found.items()}
+        except UnreadableFile as error:
+            complain(str(error))
+            unread += 1
+            continue
+        for key, messages in chunks.items():
+            documents[key] = [Message(0, dumps(message).decode()) for message in messages]
+    return documents, unread
 
 
 class _Printer:
@@ -109,26 +152,15 @@ class _Printer:
 
     def _print(self, record: DocumentRecord) -> None:
         self.complete += not record.missing
+        lines = as_markdown(record, named=self._several)
         if self._as_json:
             print_json(record.model_dump(mode="json"))
-        elif body := _body(record):
-            lines = [] if record.shape else [f"# {record.title or record.document_id}", ""]
-            if self._several:
-                lines += [f"From {record.document_id}", ""]
-            lines += body + [""] * self._several
-            sys.stdout.buffer.write("".join(f"{plain(line)}\n" for line in lines).encode())
+        elif lines:
+            lines += [""] * self._several
+            sys.stdout.buffer.write("".join(f"{line}\n" for line in lines).encode())
         sys.stdout.buffer.flush()
         for line in in_words(record.warned, record.mended):
             complain(f"{record.document_id}: {line}")
         if record.missing:
-            state = f"summarised {missing_chunks(record)}" if _body(record) else "no summary"
+            state = f"summarised {missing_chunks(record)}" if lines else "no summary"
             complain(f"{record.document_id}: {state}")
-
-
-def _body(record: DocumentRecord) -> list[str]:
-    summary = record.summary if record.shape else record.points
-    if isinstance(summary, dict):
-        return json.dumps(summary, ensure_ascii=False, indent=2).split("\n")
-    if isinstance(summary, str):
-        return summary.split("\n")
-    return [f"- {point}" for point in summary or []]

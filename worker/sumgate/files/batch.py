@@ -1,4 +1,4 @@
-"""Joins an OpenAI Batch output or error file with the chunks' sources, by `custom_id`."""
+"""Joins the results of an OpenAI or Anthropic batch with the chunks' sources, by `custom_id`."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -14,13 +14,14 @@ from sumgate.settings.worker import IntakeSettings
 
 # Fields of a source's line that its chunk does not get: the answer comes from the Batch file.
 _DROPPED = ("custom_id", "output", "finish_reason", "model", "usage", "error")
+_ANTHROPIC_CUTS = ("max_tokens", "model_context_window_exceeded")
 
 
 def is_batch_line(fields: dict[str, Any]) -> bool:
     return (
         "custom_id" in fields
         and "source" not in fields
-        and ("response" in fields or "error" in fields)
+        and not fields.keys().isdisjoint(("response", "error", "result"))
     )
 
 
@@ -65,7 +66,7 @@ def _fill(index: sqlite3.Connection, sources: str, limits: IntakeSettings) -> It
 def _refuse_other_files(fields: dict[str, Any], place: str) -> None:
     if is_batch_line(fields):
         raise SumgateError(f"{place}: this is Batch output; --sources takes the chunks' sources")
-    if "source" not in fields and "body" in fields and "custom_id" in fields:
+    if "source" not in fields and "custom_id" in fields and fields.keys() & {"body", "params"}:
         raise SumgateError(
             f"{place}: this is a Batch request, in which the source cannot be told from the "
             "prompt; --sources takes lines with custom_id and source"
@@ -77,7 +78,9 @@ def _joined(
 ) -> str:
     line = message.fields(limits)
     if not is_batch_line(line):
-        raise InvalidChunk("not a line of a Batch file: it needs custom_id, and response or error")
+        raise InvalidChunk(
+            "not a line of a Batch file: it needs custom_id, and response, error or result"
+        )
     key = _key(line, "custom_id")
     found = index.execute("SELECT record FROM sources WHERE id = ?", (key,)).fetchone()
     if not found:
@@ -115,6 +118,8 @@ def _named(key: str) -> str:
 
 def _answer_in(line: dict[str, Any]) -> dict[str, Any]:
     """What a Batch line says, as the fields of a chunk result."""
+    if "result" in line:
+        return _anthropic_result(_object(line["result"]))
     response = _object(line.get("response"))
     body = _object(response.get("body"))
     # Data frames write a whole number as 200.0.
@@ -157,6 +162,31 @@ def _response(body: dict[str, Any]) -> dict[str, Any]:
             "prompt_tokens": usage.get("input_tokens"),
             "completion_tokens": usage.get("output_tokens"),
             **{name: value for name, value in usage.items() if name.endswith("_details")},
+        },
+    }
+
+
+def _anthropic_result(result: dict[str, Any]) -> dict[str, Any]:
+    if result.get("type") in ("errored", "canceled", "expired"):
+        error = _object(result.get("error"))
+        return {"output": None, "error": error.get("error") or error or result["type"]}
+    if not (message := _object(result.get("message"))):
+        raise InvalidChunk("result: has no message, and is not errored, canceled or expired")
+    blocks, stopped = _objects(message.get("content")), str(message.get("stop_reason"))
+    texts = [str(block.get("text") or "") for block in blocks if block.get("type") == "text"]
+    # A forced call of a tool is how many ask for an object.
+    calls = [block.get("input") for block in blocks if block.get("type") == "tool_use"]
+    usage = {k: n for k, n in _object(message.get("usage")).items() if type(n) is int}
+    return {
+        "output": calls[0] if calls else "".join(texts) or None,
+        "error": "refusal" if stopped == "refusal" else None,
+        "finish_reason": "length" if stopped in _ANTHROPIC_CUTS else "stop",
+        "model": message.get("model"),
+        "usage": {
+            # Its `input_tokens` leave out what was read from the cache or written to it.
+            "prompt_tokens": sum(n for name, n in usage.items() if name.endswith("input_tokens")),
+            "completion_tokens": usage.get("output_tokens"),
+            "cached_tokens": usage.get("cache_read_input_tokens"),
         },
     }
 

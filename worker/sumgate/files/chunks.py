@@ -20,7 +20,7 @@ def read_messages(
 ) -> Iterator[Message]:
     """The file's records, unchecked. `-` is standard input.
 
-    With `sources`, the file is an OpenAI Batch file. Raises `SumgateError` when the file cannot
+    With `sources`, it is a batch's results. Raises `SumgateError` when the file cannot
     be read any further.
     """
     if sources is not None:
@@ -32,7 +32,7 @@ def read_messages(
     with suppress(InvalidChunk):
         if is_batch_line(first.fields(limits)):
             raise SumgateError(
-                f"{name_of(path)} is an OpenAI Batch file, which holds no sources: "
+                f"{name_of(path)} is a Batch file, which holds no sources: "
                 "pass them with --sources FILE"
             )
     yield first

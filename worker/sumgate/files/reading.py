@@ -53,15 +53,16 @@ def name_of(path: str) -> str:
     return "standard input" if path == "-" else path
 
 
-def read_pieces(path: str, *, by_line: bool = True) -> Iterator[Piece]:
+def read_pieces(path: str, data: bytes | None = None, *, by_line: bool = True) -> Iterator[Piece]:
     """Bytes that are not text come as lone surrogates, so that they spoil only their own line.
 
-    Unless `by_line`, a piece may hold many lines, and has the number of its first.
+    Unless `by_line`, a piece may hold many lines, and has the number of its first. With
+    `data`, that is the content, and `path` only its name.
     """
     line, ended = 1, True
     try:
         with ExitStack() as stack:
-            text = _open(path, stack)
+            text = _open(path, data, stack)
             read = text.readline if by_line else text.read
             while piece := read(_PIECE_CHARS):
                 if len(piece) < _PIECE_CHARS and not piece.endswith("\n"):
@@ -86,9 +87,13 @@ def read_pieces(path: str, *, by_line: bool = True) -> Iterator[Piece]:
         yield line, "\n"
 
 
-def _open(path: str, stack: ExitStack) -> io.TextIOWrapper:
+def _open(path: str, data: bytes | None, stack: ExitStack) -> io.TextIOWrapper:
     stdin = path == "-"
-    file: Any = open(0 if stdin else path, "rb", _SAMPLE_BYTES, closefd=not stdin)  # noqa: SIM115
+    file: Any
+    if data is None:
+        file = open(0 if stdin else path, "rb", _SAMPLE_BYTES, closefd=not stdin)  # noqa: SIM115
+    else:
+        file = io.BufferedReader(io.BytesIO(data), _SAMPLE_BYTES)
     if stack.enter_context(file).peek().startswith(_GZIP):
         file = io.BufferedReader(gzip.GzipFile(fileobj=file), _SAMPLE_BYTES)
     encoding = encoding_of(file.peek())

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from enum import StrEnum
 from functools import cached_property
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, NamedTuple, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from sumgate.jsontext import dumps
 from sumgate.models import lenient
@@ -16,6 +16,8 @@ MAX_GENERATION = 1_000_000
 MAX_TOKENS = 10**10
 # It is in every request for every chunk of its document.
 MAX_CONTEXT_CHARS = 20_000
+# A whole document has none of these.
+PER_CHUNK = frozenset({"output", "error", "chunk_index", "chunk_count", "generation", "cues"})
 
 _Id = Annotated[
     str,
@@ -50,6 +52,14 @@ class Priority(StrEnum):
     HIGH = "high"
     NORMAL = "normal"
     LOW = "low"
+
+
+class CueMark(NamedTuple):
+    """From this position of a transcript on: the second at which it was said, and by whom."""
+
+    start: Annotated[int, Field(ge=0)]
+    time: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None
+    speaker: _Label | None
 
 
 class Usage(BaseModel):
@@ -91,6 +101,10 @@ class Usage(BaseModel):
         return self
 
 
+def _in_order(cues: list[CueMark]) -> list[CueMark]:
+    return sorted(cues, key=lambda cue: cue.start)
+
+
 class ChunkResult(BaseModel):
     """A piece of source text and the model's raw answer."""
 
@@ -109,6 +123,14 @@ class ChunkResult(BaseModel):
     )
     source: Annotated[str, BeforeValidator(lenient.filled)] = Field(
         description="The text that was summarised."
+    )
+    split: bool = Field(
+        False, description="The source is a whole document, for the worker to split and summarise."
+    )
+    cues: Annotated[list[CueMark], AfterValidator(_in_order)] = Field(
+        default_factory=list,
+        description="For a transcript's citations: `[position in source, seconds, speaker]` "
+        "wherever one of them changes. No model sees them.",
     )
     output: _Answer | None = Field(
         None,
@@ -155,7 +177,9 @@ class ChunkResult(BaseModel):
         return lenient.given(fields, always=("document_id", "source", "output"))
 
     @model_validator(mode="after")
-    def _index_is_within_count(self) -> Self:
+    def _has_a_place(self) -> Self:
+        if self.split and (taken := sorted(PER_CHUNK & self.model_fields_set)):
+            raise ValueError(f"{taken[0]}: belongs to one chunk, so it cannot go with split")
         if self.chunk_index >= self.chunk_count:
             raise ValueError(
                 f"chunk_index: {self.chunk_index} is not below chunk_count, which is "

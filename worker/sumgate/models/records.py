@@ -132,6 +132,9 @@ class ChunkSupport(Support):
     """A span in the source of one of a document's chunks."""
 
     chunk_index: int
+    quote: str | None = Field(None, description="The span's text.")
+    speaker: str | None = Field(None, description="Who said it, in a transcript.")
+    time: float | None = Field(None, description="When, in seconds from a transcript's start.")
 
 
 class DocumentRecord(BaseModel):
@@ -150,8 +153,8 @@ class DocumentRecord(BaseModel):
     summary: Any = Field(None, description="The chunks' summaries as one, if there is a `shape`.")
     support: dict[str, list[ChunkSupport]] | None = Field(
         None,
-        description="With SUMGATE_SUPPORT, the spans for `title`, `points.0` and so on, or for "
-        "the paths of `summary`. A text that was joined from several chunks has one for each.",
+        description="The quotations for `points.0` and so on, or for the paths of `summary`. Of "
+        "answers that a producer sent unasked, only with SUMGATE_SUPPORT.",
     )
     warned: dict[str, int] | None = Field(
         None, description="How often each rule warned of something in the accepted answers."

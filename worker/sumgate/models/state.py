@@ -4,6 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
+from sumgate.models.chunk import CueMark
 from sumgate.models.records import Attempt, Cause, ChunkStatus, ChunkSupport, StoredAttempt
 from sumgate.models.verdict import AnySummary, Purpose, Reason, ShapeKind, Support
 
@@ -89,6 +90,11 @@ class ChunkState(Draft):
     profile: str | None = None
     metadata: dict[Any, Any] = Field(default_factory=dict)
     arrived: float
+    # It came without an answer. Beside a model's call, finding its quotations costs nothing.
+    to_cite: bool = False
+    # Kept as long as the source is.
+    cues: list[CueMark] = Field(default_factory=list)
+    cited: dict[str, ChunkSupport] = Field(default_factory=dict)
     # The highest generation that a producer may send, and whether it is still wanted.
     requested: int = 1
     awaited: bool = False

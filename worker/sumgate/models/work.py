@@ -174,5 +174,7 @@ class Change:
     # The input entry that this settles, and why it is a dead letter if it is one.
     entry: str | None = None
     dead: str | None = None
+    # The messages that replace that entry, if it is a whole document.
+    parts: list[bytes] | None = None
     # That message's document name and chunk index, so that who waits for it learns of its death.
     about: tuple[str, int] | None = None

@@ -12,6 +12,7 @@ from sumgate.models.work import Change, Entry, Known
 from sumgate.policy import events
 from sumgate.policy.news import Facts, Judged
 from sumgate.policy.parsing import oversized, parse_chunk
+from sumgate.policy.splitting import split_message
 from sumgate.policy.transitions import advance
 from sumgate.profiles import Profile, Profiles
 from sumgate.rules.case import Task
@@ -57,7 +58,7 @@ def settle(chunk: ChunkResult, known: Known, profiles: Profiles) -> Known:
 def admit(chunk: ChunkResult, entry: Entry, known: Known, profiles: Profiles, now: float) -> Change:
     """Raises `InvalidChunk` for a message that contradicts what is stored."""
     document = settle(chunk, known, profiles)
-    fingerprint = sha256(chunk.source.encode()).hexdigest()[:32]
+    fingerprint = _fingerprint(chunk)
     _refuse_conflict(chunk, fingerprint, known, document)
     state = known.state
     if chunk.generation > (state.requested if state else 1):
@@ -79,6 +80,17 @@ def admit(chunk: ChunkResult, entry: Entry, known: Known, profiles: Profiles, no
     change = advance(state, news, profile.settings, now, known.version)
     change.new, change.entry, change.document = known.state is None, entry.id, document
     return change
+
+
+def split(
+    whole: ChunkResult, entry: Entry, known: Known, profiles: Profiles, limits: Settings
+) -> Change:
+    """Its chunks' messages take its place in the input. `known` is of its first chunk."""
+    parts = split_message(whole, limits)
+    # A conflict is one dead letter here, and would be one for each chunk later.
+    first = parse_chunk(parts[0], limits)
+    _refuse_conflict(first, _fingerprint(first), known, settle(first, known, profiles))
+    return Change(whole.run_id, whole.document_id, entry=entry.id, parts=parts)
 
 
 def written_in(chunk: ChunkResult) -> Written:
@@ -106,6 +118,10 @@ def dead_letter(entry: Entry, error: str, now: float, chunk: ChunkResult | None 
         entry=entry.id,
         dead=error,
     )
+
+
+def _fingerprint(chunk: ChunkResult) -> str:
+    return sha256(chunk.source.encode()).hexdigest()[:32]
 
 
 def _refuse_conflict(chunk: ChunkResult, fingerprint: str, known: Known, document: Known) -> None:
@@ -137,5 +153,7 @@ def _first_state(chunk: ChunkResult, fingerprint: str, entry: Entry, known: Know
         context=chunk.context or known.context,
         metadata=chunk.metadata,
         arrived=entry.arrived,
+        to_cite=not chunk.answered,
+        cues=chunk.cues,
         revision=known.last_revision,
     )

@@ -15,7 +15,7 @@ from sumgate.models.records import Attempt, ChunkStatus
 from sumgate.models.state import ChunkState, DocumentState, Draft
 from sumgate.models.verdict import Severity, as_json
 from sumgate.models.work import Claim
-from sumgate.policy import history, provenance
+from sumgate.policy import citations, history, provenance
 from sumgate.rules.rulebook import Rulebook
 from sumgate.settings.all import Settings
 from sumgate.shapes.joining import joined, requoted
@@ -87,7 +87,6 @@ def go_on(state: DocumentState, settings: Settings, *, accepted: bool) -> None:
             state.draft = _translation_or_join(state, settings)
         case "combine":
             if _combine(state, draft.summary.points if accepted else None):
-                provenance.note_combined(state.support, draft)
                 _count(state, draft)
             state.draft = _combining_or_title(state, settings)
         case "title" if accepted and draft.summary:
@@ -191,7 +190,7 @@ def _join(state: DocumentState, settings: Settings) -> None:
     present = {chunk.chunk_index for chunk in chunks}
     state.missing = [index for index in range(state.chunk_count) if index not in present]
     for chunk in chunks:
-        provenance.note(state.support, chunk)
+        citations.note(state.support, chunk)
     if not state.shape:
         points = (point for chunk in chunks for point in chunk.summary.points)
         state.points = clean_points(points, None, settings)

@@ -79,7 +79,7 @@ def build_chunk(fields: dict[str, Any], limits: IntakeSettings) -> ChunkResult:
     except ValidationError as error:
         problems = error.errors(include_url=False, include_input=False)
         raise InvalidChunk("; ".join(_describe(each, fields) for each in problems)) from None
-    if len(chunk.source) > limits.max_source_chars:
+    if len(chunk.source) > limits.max_source_chars and not chunk.split:
         raise InvalidChunk(
             f"source: {len(chunk.source):,} characters are over the limit of "
             f"{limits.max_source_chars:,} (SUMGATE_MAX_SOURCE_CHARS)"

@@ -1,21 +1,14 @@
-"""What a document's record tells of where its text came from, and of what the rules did to it."""
+"""What a document's record tells of what the rules did to its text."""
 
 from collections import Counter
 from collections.abc import Mapping
-from typing import Any
 
-from sumgate.models.records import ANSWERS, AttemptKind, ChunkSupport
-from sumgate.models.state import ChunkState, Draft
-from sumgate.models.verdict import LANGUAGE_FAULTS, Action, Reason, Severity, as_json
+from sumgate.models.records import ANSWERS, AttemptKind
+from sumgate.models.state import Draft
+from sumgate.models.verdict import LANGUAGE_FAULTS, Action, Reason, Severity
 from sumgate.rules.table import READING, RULES
-from sumgate.shapes.text import TEXT
-from sumgate.shapes.values import strings
-
-Spans = dict[str, list[ChunkSupport]]
 
 _MENDING = {name for name, it in RULES.items() if it in READING or it.severity is Severity.DROP}
-# An owner's name may stand in every chunk, and would have the spans of all each time.
-_MOST_SPANS_OF_A_TEXT = 3
 
 
 def counts(draft: Draft) -> tuple[Counter[str], Counter[str]]:
@@ -56,55 +49,3 @@ def in_words(warned: Mapping[str, int] | None, mended: Mapping[str, int] | None)
         for label, found in (("warned of", warned), ("dropped or mended", mended))
         if found
     ]
-
-
-def of_single(chunk: ChunkState) -> Spans:
-    """By the paths of the document's record, in which the default shape's headline is `title`."""
-    return {
-        "title" if path == "headline" and not chunk.shape else path: [
-            ChunkSupport(chunk_index=chunk.chunk_index, **dict(span))
-        ]
-        for path, span in (chunk.support or {}).items()
-    }
-
-
-def note(spans: Spans, chunk: ChunkState) -> None:
-    """Adds a chunk's spans under their texts, which stay as they are when their paths change."""
-    texts = _texts(as_json(chunk.summary)) if chunk.support else {}
-    for path, span in (chunk.support or {}).items():
-        for part in texts.get(path, "").split("\n\n"):
-            _add(spans, part, [ChunkSupport(chunk_index=chunk.chunk_index, **dict(span))])
-
-
-def note_combined(spans: Spans, draft: Draft) -> None:
-    """A combined point has the spans of the points that support it, which are a draft's source."""
-    texts, source = _texts(as_json(draft.summary)), draft.source
-    for path, span in (draft.support or {}).items():
-        start = source.rfind("\n", 0, span.start) + 1
-        rest = source[span.end :].partition("\n")[0]
-        points = (source[start : span.end] + rest).split("\n")
-        inherited = [
-            each.model_copy(update={"score": round(each.score * span.score, 2)})
-            for point in points
-            for each in spans.get(point, [])
-        ]
-        if texts[path] not in spans:
-            _add(spans, texts[path], inherited)
-
-
-def by_path(spans: Spans, value: Any) -> Spans:
-    """The spans of each text of a document. Prose that was joined has those of its parts."""
-    found: Spans = {}
-    for path, text in _texts(value).items() if spans else ():
-        each = (span for part in text.split("\n\n") for span in spans.get(part, []))
-        if distinct := {(span.chunk_index, span.start, span.end): span for span in each}:
-            found[path] = list(distinct.values())
-    return found
-
-
-def _add(spans: Spans, text: str, more: list[ChunkSupport]) -> None:
-    spans[text] = [*spans.get(text, []), *more][:_MOST_SPANS_OF_A_TEXT]
-
-
-def _texts(value: Any) -> dict[str, str]:
-    return TEXT.fields(value).prose if isinstance(value, str) else strings(value)

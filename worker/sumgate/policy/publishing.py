@@ -11,7 +11,7 @@ from sumgate.models.records import (
 from sumgate.models.state import ChunkState, DocumentState
 from sumgate.models.verdict import Reason
 from sumgate.models.work import Change
-from sumgate.policy import documents, events, provenance
+from sumgate.policy import citations, documents, events, provenance
 from sumgate.settings.all import Settings
 from sumgate.text.cleaning import clean_points
 
@@ -28,6 +28,8 @@ def end_chunk(
     state.reason = None if ending is ChunkStatus.ACCEPTED else _last_reason(state)
     state.revision += 1
     state.outage = None
+    if ending is ChunkStatus.ACCEPTED and (state.to_cite or state.support is not None):
+        state.cited = citations.cite(state)
     change.records.append(record_of(state))
     change.events.append(events.chunk_finished(state, now, settings))
     if state.chunk_count == 1:
@@ -36,7 +38,7 @@ def end_chunk(
         change.events.append(events.document_finished(record, 1, now, settings))
     if ending is ChunkStatus.ACCEPTED and not state.reviewed:
         # It is most of the chunk's size, and only a review is worth reading beside it.
-        state.source = ""
+        state.source, state.cues = "", []
 
 
 def end_document(state: DocumentState, change: Change, settings: Settings, now: float) -> None:
@@ -44,9 +46,7 @@ def end_document(state: DocumentState, change: Change, settings: Settings, now: 
     if state.points and not points:
         # The only point is worth more than a title that repeats it.
         state.title, points = None, state.points
-    support = provenance.by_path(
-        state.support, state.summary if state.shape else {"points": points}
-    )
+    support = citations.by_path(state.support, state.summary if state.shape else {"points": points})
     state.revision += 1
     record = DocumentRecord(
         run_id=state.run_id,
@@ -107,7 +107,7 @@ def record_of_single(chunk: ChunkState) -> DocumentRecord:
         profile=chunk.profile,
         shape=chunk.shape,
         summary=summary if chunk.shape else None,
-        support=None if summary is None else provenance.of_single(chunk) or None,
+        support=None if summary is None else citations.of_single(chunk) or None,
         warned=warned or None,
         mended=mended or None,
         missing=[0] if summary is None else [],

@@ -104,6 +104,8 @@ class Judge:
     def _admit(self, entry: Entry, chunk: ChunkResult, known: Known) -> Change:
         now = clock.now()
         admit = partial(admission.admit, chunk, entry, known, self._profiles, now)
+        if chunk.split:
+            admit = partial(admission.split, chunk, entry, known, self._profiles, self._settings)
         change = _isolated(entry, admit)
         if not isinstance(change, InvalidChunk):
             change.priority = chunk.priority or entry.priority

@@ -83,6 +83,7 @@ def _encode(change: Change, stamp: str) -> dict[str, Any]:
         "counts": list(increments(change.events)),
         "entry": change.entry,
         "dead": change.dead,
+        "parts": change.parts,
     }
     if change.document_id is not None:
         fields["document"] = document_name(change.run_id, change.document_id)

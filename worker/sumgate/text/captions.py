@@ -18,6 +18,7 @@ _TAG = re.compile(rf"</?(?:[vcibu]|ruby|rt|lang|font)(?:[ .][^<>]*)?>|<{_TIME}>|
 _LABEL = re.compile(r"\[?([^\W\d][^:\[\]]{0,60})\]?: (.+)")
 # Broadcasters and YouTube mark a new speaker so, without a name.
 NEW_VOICE = ">>"
+_LONGEST_NAME = 80
 
 
 class DamagedCaptions(ValueError):
@@ -69,21 +70,20 @@ def _captions(text: str) -> Iterator[tuple[float, float, list[str]]]:
     """Each caption's start, end and lines."""
     from webvtt import vtt  # Few sources need it.
 
-    # SRT is WebVTT without the header, and with a comma in its times.
-    lines = [
-        line.replace(",", ".") if _TIMING.match(line) else line
-        for line in _LINE_END.split(text.removeprefix("\ufeff"))
-    ]
+    lines = [line.strip() for line in _LINE_END.split(text.removeprefix("\ufeff"))]
+    for at in [at for at, line in enumerate(lines) if _TIMING.match(line)]:
+        # SRT is WebVTT without the header, and with a comma in its times.
+        lines[at] = lines[at].replace(",", ".")
+        # YouTube starts a cue with a line of one space. An empty one would end the cue.
+        blank, *after = lines[at + 1 : at + 4] or [""]
+        if after and not blank and not any("-->" in it or it[:4] == "NOTE" for it in after):
+            lines[at + 1] = " "
     read = vtt.parse(["WEBVTT", "", *lines])
     kept = [line for it in read.captions for line in (it.identifier or "", *it.lines, *it.comments)]
     _check_all_read(lines, [*kept, *read.header_comments, *read.footer_comments])
     for caption in read.captions:
         start, end = caption.start_time.in_milliseconds(), caption.end_time.in_milliseconds()
-        said = caption.lines
-        # After a blank line that holds a space, the next cue's id seems part of this one.
-        if len(said) > 1 and not said[-2].strip() and re.fullmatch(r"\s*[\da-f/-]+\s*", said[-1]):
-            said = said[:-1]
-        yield start / 1000, end / 1000, said
+        yield start / 1000, end / 1000, caption.lines
 
 
 def _check_all_read(lines: list[str], kept: list[str]) -> None:
@@ -118,7 +118,7 @@ def _voiced(lines: list[str]) -> Iterator[tuple[str | None, str]]:
         for index, part in enumerate(_VOICE.split(line)):
             plain = " ".join(html.unescape(_TAG.sub("", part)).split())
             if index % 2:
-                speaker = plain or None
+                speaker = plain[:_LONGEST_NAME] or None
             elif plain:
                 yield speaker, plain
 
@@ -133,7 +133,7 @@ def _named(cues: list[Cue]) -> list[Cue]:
     in_every_cue = any(a and a == b for a, b in pairwise(labels))
     named, speaker = [], None
     for cue, match, label in zip(cues, found, labels, strict=True):
-        if match and label and (usual or (counts[label] > 1 and _is_name(label))):
+        if match and label and (usual or (counts[label] > 1 and is_name(label))):
             speaker, cue = label, cue._replace(words=match[2])
         elif cue.words.startswith(NEW_VOICE) or (in_every_cue and not cue.words.startswith(" ")):
             speaker = None
@@ -141,7 +141,7 @@ def _named(cues: list[Cue]) -> list[Cue]:
     return named
 
 
-def _is_name(label: str) -> bool:
+def is_name(label: str) -> bool:
     words = label.split()
     return len(words) <= 4 and not any(word[0].islower() for word in words)
 
@@ -164,4 +164,6 @@ def _segments(text: str) -> list[Cue] | None:
 def _segment(fields: dict[str, Any]) -> Cue:
     time = float(fields["start"] if "start" in fields else fields["offsets"]["from"] / 1000)
     speaker = " ".join(str(fields.get("speaker") or "").split())
-    return Cue(round(time * 1000) / 1000, speaker or None, " ".join(fields["text"].split()))
+    return Cue(
+        round(time * 1000) / 1000, speaker[:_LONGEST_NAME] or None, " ".join(fields["text"].split())
+    )

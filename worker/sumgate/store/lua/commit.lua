@@ -31,6 +31,16 @@ local function bury(change)
   end
 end
 
+-- A whole document's chunks enter the input in the same step in which its message leaves it.
+local function add_parts(change)
+  local notes, last = key.notes .. change.document, nil
+  for _, part in ipairs(change.parts) do last = call('XADD', args.input, '*', 'data', part) end
+  -- Whoever waits for that message to be judged now waits for these.
+  if call('HEXISTS', notes, 'sent') == 1 then
+    call('HSET', notes, 'sent', last, 'sent_to', args.input)
+  end
+end
+
 -- The batch's entries that nobody has settled yet. They lie together in the input, and in order.
 local function unsettled()
   local first, last, found = args.changes[1], args.changes[#args.changes], {}
@@ -59,6 +69,7 @@ for i, change in ipairs(args.changes) do
     elseif change.about then
       call('HDEL', key.notes .. change.about, 'dead:' .. change.index)
     end
+    if change.parts then add_parts(change) end
     apply(change, stored)
     settled[#settled + 1] = change.entry
   end

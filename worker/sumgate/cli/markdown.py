@@ -1,0 +1,126 @@
+"""A document's record as Markdown, in any shape, with each item's quotations below it."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from sumgate.cli.terminal import plain
+from sumgate.models.records import ChunkSupport, DocumentRecord
+from sumgate.shapes.text import TEXT
+from sumgate.shapes.values import below, children
+
+# What starts emphasis, code, a link, a picture, HTML, a table or a formula. An underscore within
+# a word and an ampersand that starts no entity mean nothing.
+_INLINE_MARK = re.compile(r"[\\`*\[\]<>|~$]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|#(?=#*$)")
+_BLOCK_MARK = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[#+=-]))")
+_WORD_BREAK = re.compile(r"_|(?<=[a-z])(?=[A-Z])")
+_LIST_MARK = re.compile(r"\s*(?:[-*+•]|\d+[.)])\s*")
+
+
+def as_markdown(record: DocumentRecord, *, named: bool = False) -> list[str]:
+    """Its lines; none if it has no summary. If `named`, they tell which document it is."""
+    summary = record.summary if record.shape else record.points
+    if not summary:
+        return []
+    page = _Page(record.support or {})
+    if isinstance(summary, str):
+        blocks = list(page.prose(summary))
+    elif isinstance(summary, dict):
+        blocks = list(page.sections(summary, record.title))
+    else:
+        blocks = [list(page.items(summary, "" if record.shape else "points"))]
+    if named:
+        blocks.insert(0, [f"From {escaped(record.document_id)}"])
+    if record.title or not record.shape:
+        blocks.insert(0, [f"# {escaped(record.title or record.document_id)}"])
+    return [line for block in blocks for line in (*block, "")][:-1]
+
+
+def escaped(text: str) -> str:
+    """As one line that a wiki and a terminal show as it is."""
+    line = _INLINE_MARK.sub(r"\\\g<0>", " ".join(text.split()))
+    return plain(_BLOCK_MARK.sub(r"\1\\", line))
+
+
+class _Page:
+    def __init__(self, support: dict[str, list[ChunkSupport]]) -> None:
+        self._support = support
+
+    def prose(self, text: str) -> Iterator[list[str]]:
+        """Its own headings and lists stay."""
+        end = 0
+        for path, words in TEXT.fields(text).prose.items():
+            start = text.index(words, end)
+            mark, end = text[end:start].rpartition("\n")[2], start + len(words)
+            if _LIST_MARK.fullmatch(mark):
+                yield [f"- {escaped(words)}", *_indented(self._quotations(path))]
+            elif "#" in mark:
+                yield [f"## {escaped(words)}"]
+            else:
+                yield [escaped(words), *self._quotations(path)]
+
+    def sections(self, value: dict[str, Any], title: str | None) -> Iterator[list[str]]:
+        """Single values come first, so that none seems to belong to the list above it."""
+        lists = {key: inner for key, inner in value.items() if isinstance(inner, dict | list)}
+        for key, inner in value.items():
+            if key not in lists and inner not in (None, "", title):
+                yield [_labelled(key, inner), *self._quotations(below("", key))]
+        for key, inner in lists.items():
+            yield [f"## {_label(key)}"]
+            yield list(self.items(inner, below("", key))) or ["None."]
+
+    def items(self, value: Any, path: str) -> Iterator[str]:
+        for key, inner in children(value):
+            at = below(path, key)
+            if inner in (None, ""):
+                continue
+            if not isinstance(inner, dict | list):
+                yield f"- {_labelled(key, inner)}"
+                yield from _indented(self._quotations(at))
+            elif isinstance(key, int) and isinstance(inner, dict):
+                yield from self._record(inner, at)
+            else:
+                yield f"- **{_label(key)}:**{'' if inner else ' None.'}"
+                yield from _indented(self.items(inner, at))
+
+    def _record(self, value: dict[str, Any], path: str) -> Iterator[str]:
+        """An object of a list is one line, as "who does what by when" is one statement."""
+        nested = {key: inner for key, inner in value.items() if isinstance(inner, dict | list)}
+        own = [key for key in value if key not in nested and value[key] not in (None, "")]
+        yield "- " + " · ".join(_labelled(key, value[key]) for key in own)
+        yield from _indented(self._quotations(*(below(path, key) for key in own)))
+        yield from _indented(self.items(nested, path))
+
+    def _quotations(self, *paths: str) -> Iterator[str]:
+        spans = [span for path in paths for span in self._support.get(path, []) if span.quote]
+        for n, line in enumerate(dict.fromkeys(map(_quotation, spans))):
+            yield from [">", line] if n else [line]
+
+
+def _quotation(span: ChunkSupport) -> str:
+    said = [escaped(span.speaker)] if span.speaker else []
+    if span.time is not None:
+        minutes, seconds = divmod(int(span.time), 60)
+        hours = f"{minutes // 60}:" if minutes >= 60 else ""
+        said.append(f"{hours}{minutes % 60:02}:{seconds:02}")
+    return f"> “{escaped(span.quote or '')}”" + (f" ({', '.join(said)})" if said else "")
+
+
+def _labelled(key: str | int, value: Any) -> str:
+    words = {True: "yes", False: "no"}[value] if isinstance(value, bool) else value
+    text = escaped(words if isinstance(words, str) else json.dumps(words))
+    return text if isinstance(key, int) else f"**{_label(key)}:** {text}"
+
+
+def _label(key: str | int) -> str:
+    """`action_items` and `actionItems` are "Action items"."""
+    if isinstance(key, int):
+        return str(key + 1)
+    first, *rest = _WORD_BREAK.split(key)
+    words = [first[:1].upper() + first[1:], *(it if it.isupper() else it.lower() for it in rest)]
+    return escaped(" ".join(words))
+
+
+def _indented(lines: Iterator[str]) -> Iterator[str]:
+    return (f"  {line}" for line in lines)

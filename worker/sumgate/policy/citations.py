@@ -1,0 +1,150 @@
+"""Leads each item of a document's summary to the words of the source that it rests on.
+
+A chunk's items are looked up in its source when it is accepted, since the source is then dropped.
+A merge rewords them, so the document's items are looked up among the chunks' items in turn.
+"""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import accumulate
+from typing import Any
+
+from sumgate.models.records import ChunkSupport
+from sumgate.models.state import ChunkState
+from sumgate.models.verdict import Support, as_json
+from sumgate.shapes.text import TEXT
+from sumgate.shapes.values import below, children
+from sumgate.text.captions import DamagedCaptions
+from sumgate.text.passages import Passages
+from sumgate.text.transcripts import Transcript, transcript_of
+
+Spans = dict[str, list[ChunkSupport]]
+# The texts of one item by their paths: a point, a paragraph, or all values of an object in a list.
+Item = dict[str, str]
+
+_MOST_SPANS_OF_AN_ITEM = 3
+_HEADING = re.compile(r"^#{1,6} .*", re.MULTILINE)
+_LINE = re.compile(r"[^\n]+")
+
+
+def cite(chunk: ChunkState) -> dict[str, ChunkSupport]:
+    """The quotation for each text of a chunk's summary that has one, by its path."""
+    source = _Source(chunk)
+    cited: dict[str, ChunkSupport] = {}
+    for item in _items(as_json(chunk.summary)):
+        # The judge's span may be a verifier's, or from before a translation.
+        judged = (chunk.support or {}).get(max(item, key=lambda path: len(item[path])))
+        if span := source.citation(_words(item), judged):
+            cited |= dict.fromkeys(item, span)
+    return cited
+
+
+def of_single(chunk: ChunkState) -> Spans:
+    """By the paths of the document's record, in which the default shape's headline is `title`."""
+    return {
+        "title" if path == "headline" and not chunk.shape else path: [span]
+        for path, span in _cited(chunk).items()
+    }
+
+
+def note(spans: Spans, chunk: ChunkState) -> None:
+    """Adds a chunk's quotations under its items' words, which outlast their paths."""
+    cited = _cited(chunk)
+    for item in _items(as_json(chunk.summary)) if cited else ():
+        if span := next((cited[path] for path in item if path in cited), None):
+            words = _words(item)
+            spans[words] = [*spans.get(words, []), span][-_MOST_SPANS_OF_AN_ITEM:]
+
+
+def by_path(spans: Spans, value: Any) -> Spans:
+    """The quotations for each text of a document's summary, from what `note` has gathered."""
+    if not spans:
+        return {}
+    # The last comes first and so wins a tie, as a later decision does.
+    lines = list(reversed(spans))
+    passages = Passages("\n".join(lines))
+    ends = list(accumulate(len(line) + 1 for line in lines))
+    found: Spans = {}
+    for item in _items(value):
+        own = spans.get(_words(item))
+        if not own and (near := passages.support(_words(item))):
+            first, last = bisect_right(ends, near.start), bisect_right(ends, near.end - 1)
+            own = [
+                span.model_copy(update={"score": round(span.score * near.score, 2)})
+                for line in reversed(lines[first : last + 1])
+                for span in spans[line]
+            ]
+        if distinct := {(span.chunk_index, span.start, span.end): span for span in own or ()}:
+            found |= dict.fromkeys(item, list(distinct.values())[-_MOST_SPANS_OF_AN_ITEM:])
+    return found
+
+
+class _Source:
+    def __init__(self, chunk: ChunkState) -> None:
+        self._index = chunk.chunk_index
+        self._read = Transcript(chunk.source, chunk.cues)
+        if not chunk.cues:
+            with suppress(DamagedCaptions):
+                self._read = transcript_of(chunk.source) or self._read
+        # A speaker's name or a heading would draw every claim about its subject, and states none.
+        self._said = _HEADING.sub(lambda it: " " * len(it[0]), self._read.without_names())
+        self._passages = Passages(self._said)
+
+    def citation(self, claim: str, judged: Support | None) -> ChunkSupport | None:
+        speakers = self._read.speakers
+        for speaker in speakers:
+            claim = claim.replace(speaker, " ") if speaker != claim else claim
+        span = self._passages.support(claim)
+        if judged and not (span and (speakers or span.score >= judged.score)):
+            span = judged
+        if span and speakers:
+            span = self._within_one_turn(span, claim)
+        if span is None:
+            return None
+        cue = self._read.cue_at(span.start)
+        return ChunkSupport(
+            **dict(span),
+            chunk_index=self._index,
+            quote=self._read.text[span.start : span.end],
+            speaker=cue and cue.speaker,
+            time=cue and cue.time,
+        )
+
+    def _within_one_turn(self, span: Support, claim: str) -> Support | None:
+        """A quotation has one speaker."""
+        turns = [it for it in _LINE.finditer(self._said, span.start, span.end) if it[0].strip()]
+        if len(turns) > 1:
+            turns.sort(key=lambda it: -sum(near.score for near in Passages(it[0]).nearest(claim)))
+        if not turns:
+            return None
+        start = turns[0].end() - len(turns[0][0].lstrip())
+        return Support(start=start, end=turns[0].end(), score=span.score)
+
+
+def _cited(chunk: ChunkState) -> dict[str, ChunkSupport]:
+    """A chunk that was accepted in stored format 2 has spans, but no source left to quote."""
+    spans = (chunk.support or {}).items()
+    return chunk.cited or {
+        path: ChunkSupport(chunk_index=chunk.chunk_index, **dict(span)) for path, span in spans
+    }
+
+
+def _items(value: Any, path: str = "", *, listed: bool = False) -> Iterator[Item]:
+    if isinstance(value, str):
+        paragraphs = {path: value} if path else TEXT.fields(value).prose
+        yield from ({at: text} for at, text in paragraphs.items() if text.strip())
+        return
+    own: Item = {}
+    for key, inner in children(value):
+        if listed and isinstance(value, dict) and isinstance(inner, str):
+            own[below(path, key)] = inner
+        else:
+            yield from _items(inner, below(path, key), listed=isinstance(value, list))
+    if own:
+        yield own
+
+
+def _words(item: Item) -> str:
+    return " ".join(" ".join(item.values()).split())

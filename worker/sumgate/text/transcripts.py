@@ -1,0 +1,90 @@
+"""Lines of `Speaker: words`, with who spoke and when kept beside the text."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from operator import attrgetter
+
+from sumgate.models.chunk import CueMark
+from sumgate.text.captions import cues_of, is_name, turns
+from sumgate.text.chunking import split_document
+
+_LABELLED_LINE = re.compile(r"^([^\W\d][^:\n]{0,60}): +(?=\S)", re.MULTILINE)
+_FILLED_LINE = re.compile(r"^[^\S\n]*\S", re.MULTILINE)
+_START = attrgetter("start")
+
+
+@dataclass(frozen=True)
+class Transcript:
+    text: str
+    cues: list[CueMark]
+
+    @cached_property
+    def speakers(self) -> list[str]:
+        return list(dict.fromkeys(cue.speaker for cue in self.cues if cue.speaker))
+
+    def cue_at(self, position: int) -> CueMark | None:
+        after = bisect_right(self.cues, position, key=_START)
+        return self.cues[after - 1] if after else None
+
+    def without_names(self) -> str:
+        """The text with spaces in place of the name before each turn."""
+        parts, end = [], 0
+        for cue in self.cues:
+            label = f"{cue.speaker}: "
+            if cue.speaker and self.text.endswith(label, end, cue.start):
+                parts += [self.text[end : cue.start - len(label)], " " * len(label)]
+                end = cue.start
+        return "".join(parts) + self.text[end:]
+
+    def split(self, chunk_bytes: int) -> list["Transcript"]:
+        """Between turns. Only a turn that is longer than a chunk is cut, between sentences."""
+        chunks, end = [], 0
+        for source in split_document(self.text, chunk_bytes, markdown=False):
+            start = self.text.index(source, end)
+            end = start + len(source)
+            chunks.append(self._part(start, end))
+        return chunks
+
+    def _part(self, start: int, end: int) -> "Transcript":
+        """One that starts within a turn is given its speaker's name again."""
+        first, last = (bisect_left(self.cues, it, key=_START) for it in (start, end))
+        cues, label = self.cues[first:last], ""
+        running = self.cue_at(start)
+        if running and not (cues and self.text[start : cues[0].start].rstrip() == _label(cues[0])):
+            label = f"{_label(running)} " if running.speaker else ""
+            if running.start < start:
+                cues = [running._replace(start=start), *cues]
+        moved = [cue._replace(start=cue.start - start + len(label)) for cue in cues]
+        return Transcript(label + self.text[start:end], moved)
+
+
+def transcript_of(text: str) -> Transcript | None:
+    """Of a caption file, or of a text that is in such lines. Raises `DamagedCaptions`."""
+    if (cues := cues_of(text)) is None:
+        return _typed(text)
+    parts, marks, length = [], [], 0
+    for lead, cue in turns(cues):
+        mark = CueMark(length + len(lead), cue.time, cue.speaker)
+        if not marks or marks[-1][1:] != mark[1:] or lead != " ":
+            marks.append(mark)
+        parts.append(lead + cue.words)
+        length += len(parts[-1])
+    return Transcript("".join(parts), marks)
+
+
+def _typed(text: str) -> Transcript | None:
+    """Most lines start with a name, and people speak more than once: a form's labels do not."""
+    labels = [found for found in _LABELLED_LINE.finditer(text) if is_name(found[1])]
+    counts = Counter(found[1] for found in labels)
+    if len(counts) < 2 or len(labels) < 1.5 * len(counts):
+        return None
+    if 2 * len(labels) <= sum(1 for _ in _FILLED_LINE.finditer(text)):
+        return None
+    return Transcript(text, [CueMark(found.end(), None, found[1]) for found in labels])
+
+
+def _label(cue: CueMark) -> str | None:
+    return cue.speaker and f"{cue.speaker}:"
