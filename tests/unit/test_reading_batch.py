@@ -111,3 +111,28 @@ def test_a_batch_file_alone_asks_for_its_sources(tmp_path):
     (tmp_path / "batch").write_text(json.dumps(completion()))
     with pytest.raises(SumgateError, match="--sources"):
         list(read_messages(str(tmp_path / "batch"), LIMITS))
+
+
+def test_anthropics_results_are_read_too(join):
+    usage = {"input_tokens": 5, "cache_read_input_tokens": 20, "output_tokens": 3}
+    text = [{"type": "thinking", "thinking": "Hm"}, {"type": "text", "text": "The ferry"}]
+    tool = [{"type": "tool_use", "name": "notes", "input": {"headline": "Ferry"}}]
+    failure = {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}
+    results = [
+        {"message": {"content": text, "stop_reason": "max_tokens", "usage": usage, "model": "m"}},
+        {"message": {"content": tool, "stop_reason": "tool_use"}},
+        {"type": "errored", "error": failure},
+        {"type": "expired"},
+    ]
+    cut, called, errored, expired = join(
+        [{"custom_id": n, "result": {"type": "succeeded"} | it} for n, it in enumerate(results)],
+        [SOURCE | {"custom_id": n} for n in range(4)],
+    )
+    assert (cut.output, cut.finish_reason, cut.model) == ("The ferry", "length", "m")
+    assert (cut.usage.prompt_tokens, cut.usage.cached_tokens, cut.usage.total_tokens) == (
+        25,
+        20,
+        28,
+    )
+    assert (json.loads(called.output), called.finish_reason) == ({"headline": "Ferry"}, "stop")
+    assert "Overloaded" in errored.error and expired.error == "expired"

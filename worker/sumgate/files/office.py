@@ -58,7 +58,9 @@ def _blocks(parent: Any) -> Iterator[str]:
     """python-docx's own `text` would leave out tracked insertions, forms and text boxes."""
     for element in parent:
         if element.tag == f"{_WORD}p":
-            words = (it.text or _SIGNS.get(it.tag, "") for it in element.iter(f"{_WORD}t", *_SIGNS))
+            words = (
+                _SIGNS.get(it.tag) or it.text or "" for it in element.iter(f"{_WORD}t", *_SIGNS)
+            )
             if text := "".join(words).strip():
                 yield _mark(element) + text
         elif element.tag == f"{_WORD}tbl":

@@ -1,0 +1,114 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+from sumgate.cli.markdown import as_markdown, escaped
+from sumgate.models.records import DocumentRecord
+from sumgate.models.state import ChunkState
+from sumgate.policy import citations
+from sumgate.policy.splitting import chunks_of
+
+MEETING = (Path(__file__).parents[2] / "examples/planning-meeting.vtt").read_text()
+FIX = {"owner": "Tomas Lindqvist", "task": "Fix the Android crashes", "due": "Friday"}
+SEND = {"owner": "Daniel Cho", "task": "Send the signed Northpay contract", "due": None}
+
+
+def notes(merged, *summaries, shape="object", title=None):
+    """The record of a merge of the example meeting's two chunks."""
+    spans = {}
+    for fields, summary in zip(chunks_of(MEETING, {}), summaries, strict=True):
+        chunk = ChunkState(run_id=None, document_id="m", fingerprint="", arrived=0, **fields)
+        chunk.shape, chunk.summary = shape, summary
+        chunk.cited = citations.cite(chunk)
+        citations.note(spans, chunk)
+    support = citations.by_path(spans, merged)
+    return DocumentRecord.model_construct(
+        document_id="m", title=title, shape=shape, summary=merged, support=support
+    )
+
+
+def test_a_merged_item_leads_to_who_said_it_and_when():
+    record = notes(
+        {
+            "title": "Harbour app",
+            "decisions": ["Launch is on 20 April.", "Buy a yacht."],
+            "action_items": [FIX | {"task": "Fix crashes on Android"}, SEND],
+            "openQuestions": [],
+            "final": True,
+        },
+        {"decisions": ["Launch on 6 April."], "action_items": [FIX, SEND]},
+        {"decisions": ["The launch moves to 20 April."], "action_items": []},
+        title="Harbour app",
+    )
+    assert record.support["action_items.0.owner"] == record.support["action_items.0.task"]
+    assert as_markdown(record) == [
+        "# Harbour app",
+        "",
+        "**Final:** yes",
+        "",
+        "## Decisions",
+        "",
+        "- Launch is on 20 April.",
+        "  > “The launch moves to 20 April, when all the boats have the update.” (Maya Okafor, 07:45)",
+        "- Buy a yacht.",
+        "",
+        "## Action items",
+        "",
+        "- **Owner:** Tomas Lindqvist · **Task:** Fix crashes on Android · **Due:** Friday",
+        "  > “I will fix the Android crashes by Friday.” (Tomas Lindqvist, 00:48)",
+        "- **Owner:** Daniel Cho · **Task:** Send the signed Northpay contract",
+        "  > “I will send the signed Northpay contract by Thursday.” (Daniel Cho, 02:55)",
+        "",
+        "## Open questions",
+        "",
+        "None.",
+    ]
+
+
+def test_a_quotation_is_of_one_speaker():
+    claim = "Daniel takes care of the paperwork and sends the signed contract by Thursday."
+    [[span]] = notes(claim, claim, "Thanks.", shape="text").support.values()
+    assert (span.speaker, span.chunk_index) == ("Daniel Cho", 0)
+    assert "\n" not in span.quote and span.quote.endswith("contract by Thursday.")
+
+
+@pytest.mark.parametrize(
+    ("shape", "summary", "lines"),
+    [
+        ("bullets", ["<b>One</b>", "# Two"], [r"- \<b\>One\</b\>", r"- \# Two"]),
+        ("text", "# Plan\n\nWe wait.\n\n1. Go", ["## Plan", "", "We wait.", "", "- Go"]),
+        (
+            "object",
+            {"teams": [{"name": "A", "size": 0, "tags": ["x"]}]},
+            ["## Teams", "", "- **Name:** A · **Size:** 0", "  - **Tags:**", "    - x"],
+        ),
+    ],
+)
+def test_any_shape_is_markdown(shape, summary, lines):
+    record = DocumentRecord.model_construct(title=None, shape=shape, summary=summary)
+    assert as_markdown(record) == lines
+
+
+PIECES = [
+    *"\\`*_[]()<>|~$#+=-!&;:.1a \n",
+    "amp;",
+    "    ",
+    "![a](http://x)",
+    "<script>",
+    "1. ",
+    "```",
+]
+
+
+@settings(derandomize=True, max_examples=300)
+@given(st.lists(st.sampled_from(PIECES), min_size=1, max_size=8).map("".join).filter(str.strip))
+def test_users_text_stays_text(text):
+    parser = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+    for before, tokens in (("", 3), ("- ", 7), ("# ", 3)):
+        parsed = parser.parse(before + escaped(text))
+        assert len(parsed) == tokens
+        [inline] = parsed[tokens // 2].children
+        assert (inline.type, inline.content) == ("text", " ".join(text.split()))
