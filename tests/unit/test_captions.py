@@ -109,6 +109,7 @@ def test_words_are_neither_lost_nor_given_to_another(lines, speech, speakers):
     [
         "The talk runs from\nabout\n00:01.000 --> 00:02.000",
         '{"segments": ["retail", "wholesale"]}',
+        '{"name": "Shoppers", "segments": []}',
         "Name: Ann\nCity: Oslo\nRole: Cook",
     ],
 )
@@ -122,6 +123,7 @@ def test_other_texts_stay_as_they_are(text):
         (ZOOM.replace("00:00:03.000 -->", "00:00:03.000 ->"), "line 7 is in no cue"),
         (ZOOM.replace("00:00:03.000 -->", "00:77:03.000 -->"), "line 7 is in no cue"),
         (json.dumps({"segments": SEGMENTS})[:-9], "the JSON is cut off"),
+        (json.dumps({"segments": [SEGMENTS[0] | {"start": None}]}), "start or text is missing"),
         ("WEBVTT\n", "holds no speech"),
     ],
 )

@@ -16,15 +16,17 @@ FIX = {"owner": "Tomas Lindqvist", "task": "Fix the Android crashes", "due": "Fr
 SEND = {"owner": "Daniel Cho", "task": "Send the signed Northpay contract", "due": None}
 
 
+def cited(fields, summary, shape):
+    chunk = ChunkState(run_id=None, document_id="m", fingerprint="", arrived=0, **fields)
+    chunk.shape, chunk.summary = shape, summary
+    chunk.cited = citations.cite(chunk)
+    return chunk
+
+
 def notes(merged, *summaries, shape="object", title=None):
     """The record of a merge of the example meeting's two chunks."""
-    spans = {}
-    for fields, summary in zip(chunks_of(MEETING, {}), summaries, strict=True):
-        chunk = ChunkState(run_id=None, document_id="m", fingerprint="", arrived=0, **fields)
-        chunk.shape, chunk.summary = shape, summary
-        chunk.cited = citations.cite(chunk)
-        citations.note(spans, chunk)
-    support = citations.by_path(spans, merged)
+    chunks = map(cited, chunks_of(MEETING, {}), summaries, [shape] * 2)
+    support = citations.of_document(merged, chunks)
     return DocumentRecord.model_construct(
         document_id="m", title=title, shape=shape, summary=merged, support=support
     )
@@ -66,6 +68,13 @@ def test_a_merged_item_leads_to_who_said_it_and_when():
         "",
         "None.",
     ]
+
+
+def test_a_caption_file_that_is_one_chunk_is_quoted_by_its_speech_and_placed_in_the_file():
+    fields = {"source": MEETING, "chunk_index": 0, "chunk_count": 1}
+    span = cited(fields, {"tasks": [FIX]}, "object").cited["tasks.0.task"]
+    assert (span.speaker, span.time) == ("Tomas Lindqvist", 48.443)
+    assert span.quote == MEETING[span.start : span.end]
 
 
 def test_a_quotation_is_of_one_speaker():

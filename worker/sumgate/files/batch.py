@@ -176,7 +176,8 @@ def _anthropic_result(result: dict[str, Any]) -> dict[str, Any]:
     texts = [str(block.get("text") or "") for block in blocks if block.get("type") == "text"]
     # A forced call of a tool is how many ask for an object.
     calls = [block.get("input") for block in blocks if block.get("type") == "tool_use"]
-    usage = {k: n for k, n in _object(message.get("usage")).items() if type(n) is int}
+    counts = {k: str(n).removesuffix(".0") for k, n in _object(message.get("usage")).items()}
+    usage = {name: int(n) for name, n in counts.items() if n.isdecimal() and len(n) < 20}
     return {
         "output": calls[0] if calls else "".join(texts) or None,
         "error": "refusal" if stopped == "refusal" else None,

@@ -13,6 +13,7 @@ from sumgate.files.office import MAX_FILE_BYTES, pdf_text, word_text
 from sumgate.files.reading import name_of, read_pieces
 from sumgate.files.tables import read_rows
 from sumgate.policy.splitting import CHUNK_BYTES, MAX_DOCUMENT_CHARS, TOO_LONG, chunks_of
+from sumgate.text.captions import starts_as_captions
 
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 _MARKDOWN = (".md", ".markdown", ".mdx")
@@ -77,6 +78,8 @@ def read_documents(
     if data.startswith(b"%PDF-") or kind.endswith(".pdf"):
         return [Document(name, pdf_text(name, data, warn))]
     text = _text(name, data)
+    if kind.endswith((".vtt", ".srt")) and "-->" in text and not starts_as_captions(text):
+        raise UnreadableFile(f"{name} does not start with WEBVTT or a cue; remove what is above")
     if not (kind.endswith(_TABLES) or (path == "-" and text_column)):
         return [Document(name, text, markdown=kind.endswith(_MARKDOWN))]
     rows = read_rows(name, text, text_column, id_column)

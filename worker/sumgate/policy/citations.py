@@ -6,7 +6,7 @@ A merge rewords them, so the document's items are looked up among the chunks' it
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import accumulate
 from typing import Any
@@ -16,6 +16,7 @@ from sumgate.models.state import ChunkState
 from sumgate.models.verdict import Support, as_json
 from sumgate.shapes.text import TEXT
 from sumgate.shapes.values import below, children
+from sumgate.text.caption_places import CaptionPlaces
 from sumgate.text.captions import DamagedCaptions
 from sumgate.text.passages import Passages
 from sumgate.text.transcripts import Transcript, transcript_of
@@ -47,6 +48,14 @@ def of_single(chunk: ChunkState) -> Spans:
         "title" if path == "headline" and not chunk.shape else path: [span]
         for path, span in _cited(chunk).items()
     }
+
+
+def of_document(value: Any, chunks: Iterable[ChunkState]) -> Spans:
+    """The quotations for each text of the summary that was made of these accepted chunks."""
+    spans: Spans = {}
+    for chunk in chunks:
+        note(spans, chunk)
+    return by_path(spans, value)
 
 
 def note(spans: Spans, chunk: ChunkState) -> None:
@@ -88,6 +97,8 @@ class _Source:
         if not chunk.cues:
             with suppress(DamagedCaptions):
                 self._read = transcript_of(chunk.source) or self._read
+        # A caption file that a producer sent as one chunk is quoted by its speech.
+        self._places = CaptionPlaces(chunk.source) if self._read.text != chunk.source else None
         # A speaker's name or a heading would draw every claim about its subject, and states none.
         self._said = _HEADING.sub(lambda it: " " * len(it[0]), self._read.without_names())
         self._passages = Passages(self._said)
@@ -97,15 +108,20 @@ class _Source:
         for speaker in speakers:
             claim = claim.replace(speaker, " ") if speaker != claim else claim
         span = self._passages.support(claim)
-        if judged and not (span and (speakers or span.score >= judged.score)):
+        if judged and not self._places and not (span and (speakers or span.score >= judged.score)):
             span = judged
         if span and speakers:
             span = self._within_one_turn(span, claim)
         if span is None:
             return None
         cue = self._read.cue_at(span.start)
+        start, end = span.start, span.end
+        if self._places:
+            start, end = self._places.span(start, end)
         return ChunkSupport(
-            **dict(span),
+            start=start,
+            end=end,
+            score=span.score,
             chunk_index=self._index,
             quote=self._read.text[span.start : span.end],
             speaker=cue and cue.speaker,

@@ -12,6 +12,12 @@ _TIME = r"(?:\d{1,4}:)?\d{1,2}:\d{1,2}[.,]\d{1,3}"
 _TIMING = re.compile(rf"[ \t]*{_TIME}[ \t]*-->[ \t]*{_TIME}")
 # A piece of a file has no header. It starts with a cue's times, or with its id.
 _START = re.compile(rf"WEBVTT(?!\S)|(?:[^\r\n]{{1,80}}[\r\n]+)?{_TIMING.pattern}")
+# Damaged, Whisper's JSON is still told from other JSON by how its first segment starts.
+_WHISPER = re.compile(
+    r'"(?:segments|transcription)":\s*\[\s*\{\s*'
+    r'(?:"timestamps"|(?:"id":\s*\d+,\s*)?"(?:seek|start)"[^{}]{0,200}"text")'
+)
+_BLANK = "\ufeff \t\r\n"
 _LINE_END = re.compile(r"\r*\n|\r")
 _VOICE = re.compile(r"<v(?:\.[^\s<>]*)?[ \t]([^<>]*)>")
 _TAG = re.compile(rf"</?(?:[vcibu]|ruby|rt|lang|font)(?:[ .][^<>]*)?>|<{_TIME}>|\{{\\an\d\}}")
@@ -35,12 +41,16 @@ class Cue(NamedTuple):
 
 def cues_of(text: str) -> list[Cue] | None:
     """None unless the text is a caption file. Raises `DamagedCaptions`."""
-    start = text.lstrip("\ufeff \t\r\n")
-    if _START.match(start):
+    if starts_as_captions(text):
         return _named(list(_spoken(_captions(text))))
+    start = text.lstrip(_BLANK)
     if start.startswith(("{", "[")) and (segments := _segments(start)) is not None:
         return _named([cue for cue in segments if cue.words])
     return None
+
+
+def starts_as_captions(text: str) -> bool:
+    return bool(_START.match(text.lstrip(_BLANK)))
 
 
 def turns(cues: Iterable[Cue]) -> Iterator[tuple[str, Cue]]:
@@ -152,18 +162,20 @@ def _segments(text: str) -> list[Cue] | None:
         return None
     try:
         whole = json.loads(text)
-        return [_segment(it) for it in whole.get("segments", whole.get("transcription"))]
+        segments = whole.get("segments", whole.get("transcription"))
+        # Silence has none, but so may any other JSON.
+        if segments or whole.get("text") == "" or "systeminfo" in whole:
+            return [_segment(it) for it in segments]
     except json.JSONDecodeError as error:
-        if re.search(r'"(?:segments|transcription)":\s*\[\s*\{\s*"(?:id|start|timestamps)"', text):
+        if _WHISPER.search(text):
             raise DamagedCaptions(f"line {error.lineno}: the JSON is cut off or damaged") from None
     except (AttributeError, KeyError, TypeError, ValueError, OverflowError, RecursionError):
-        pass  # Some other JSON.
+        if _WHISPER.search(text):
+            raise DamagedCaptions("a segment's start or text is missing or wrong") from None
     return None
 
 
 def _segment(fields: dict[str, Any]) -> Cue:
     time = float(fields["start"] if "start" in fields else fields["offsets"]["from"] / 1000)
-    speaker = " ".join(str(fields.get("speaker") or "").split())
-    return Cue(
-        round(time * 1000) / 1000, speaker[:_LONGEST_NAME] or None, " ".join(fields["text"].split())
-    )
+    speaker = " ".join(str(fields.get("speaker") or "").split())[:_LONGEST_NAME]
+    return Cue(max(round(time * 1000), 0) / 1000, speaker or None, " ".join(fields["text"].split()))
