@@ -276,13 +276,14 @@ def test_chatter_as_the_headline_or_as_all_there_is_rejects(sample):
 
 
 @in_each_language
-def test_slots_prompts_and_other_subjects_are_empty(sample):
+def test_slots_prompts_and_other_subjects_are_rejected(sample):
     for rule, verdict in {
         "placeholder": about(sample, sample.point, sample.slot),
         "prompt_echo": about(sample, sample.point, sample.prompt),
         "unrelated": judge(sample.source, sample.unrelated, shape="text"),
     }.items():
-        assert (verdict.reason, rules_of(verdict)) == ("empty", [rule])
+        reason = "unsupported" if rule == "unrelated" else "empty"
+        assert (verdict.reason, rules_of(verdict)) == (reason, [rule])
 
 
 @in_each_language
@@ -303,8 +304,8 @@ def test_a_summary_in_another_language_is_not_unrelated(sample):
         "A summary of the repairs is at the harbour office.",
         "Sure enough, engineers found cracks.",
         "Of course, cars must use the bridge.",
-        "See [the timetable](https://example.com/ferry) and [date](https://example.com/d).",
-        "Engineers found cracks [1], [2, 3] in the propellor [sic] shafts.",
+        "See [the timetable](/ferry) and [date](/d).",
+        "Engineers found cracks in the propellor [sic] shafts.",
         "[x] Refund the season tickets.",
         "[Date] November, when the ferry stops.",
         "Tickets are kept in a List<Date>, in rows[name] and at /tickets/{name}.",

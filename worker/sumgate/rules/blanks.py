@@ -6,11 +6,12 @@ from itertools import islice
 
 from sumgate.models.verdict import Observation, Reason
 from sumgate.rules.case import Case
-from sumgate.rules.evidence import QUOTATION, Evidence
+from sumgate.rules.evidence import Evidence, has_nothing_to_note
 from sumgate.rules.remedies import FILL_IN
 from sumgate.rules.rule import MOST_FOUND, On, Rule, Stage, check
 from sumgate.text.cleaning import is_blank, is_invisible
 from sumgate.text.measuring import excerpt
+from sumgate.text.sentences import QUOTATION
 from sumgate.text.words import words_of
 
 _SLOT = re.compile(
@@ -50,7 +51,11 @@ def find_blanks(case: Case) -> Iterator[Observation]:
     for path in fields.required:
         if is_blank(fields.prose[path]):
             yield _emptiness(path, [fields.prose[path]])
-    if fields.body is not None and all(is_blank(text) for text in fields.body):
+    if (
+        fields.body is not None
+        and all(map(is_blank, fields.body))
+        and not has_nothing_to_note(case)
+    ):
         yield _emptiness(None, fields.body)
 
 

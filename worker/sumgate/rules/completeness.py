@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from itertools import zip_longest
 
 from pydantic import Field
 
 from sumgate.models.settings_group import Count, SettingsGroup
 from sumgate.models.verdict import EVIDENCE_CHARS, Observation, Reason, Severity
 from sumgate.rules.case import Case
+from sumgate.rules.evidence import has_nothing_to_note
 from sumgate.rules.remedies import FILL_IN, MAKE_ROOM
 from sumgate.rules.rule import On, Rule, Stage, check
 from sumgate.text.measuring import nfc
@@ -58,6 +60,8 @@ _NEVER_LAST = {
         "ko": "및 또는",
     }.items()
 }
+# With one of these, more than the full stop is missing.
+_HALF_VERBS = (" will be", " would be", " has been", " have been", " had been")
 # People leave out the full stop after a bracket, a quotation and an address.
 _CLOSED = re.compile(r"(?:[)\]}）］】」』》〉”“’»«›\"'`]|(?:://|www\.|\w@)\S+)[*_]*$")
 _LONGEST_ADDRESS = 500
@@ -95,7 +99,7 @@ class Thresholds(SettingsGroup):
     Rule(
         "missing_stop",
         Reason.INCOMPLETE,
-        "The last piece alone has no full stop",
+        "The last piece alone has no full stop, and nobody said why the answer ended",
         MAKE_ROOM,
         ("punctuated_points",),
         severity=Severity.DROP,
@@ -110,18 +114,18 @@ def find_cut(case: Case) -> Iterator[Observation]:
         rule = "token_limit"
     elif _ends_open(nfc(ending.text), case.task.language):
         rule = "open_ending"
+    elif (case.finished and not ending.text.endswith(_HALF_VERBS)) or _is_closed(ending.text):
+        return
     elif len(others) >= case.rules.punctuated_points and all(map(ends_sentence, others)):
-        if _is_closed(ending.text, finished=case.finished):
-            return
         rule = "missing_stop"
     else:
         return
     yield Observation(rule=rule, field=ending.path, evidence=ending.text[-EVIDENCE_CHARS:])
 
 
-def _is_closed(text: str, *, finished: bool) -> bool:
-    # Korean puts "said" after the quotation, so only the server can tell that none was to come.
-    if text.endswith(("다”", '다"')) and not finished:
+def _is_closed(text: str) -> bool:
+    # Korean puts "said" after the quotation, so more may have been to come.
+    if text.endswith(("다”", '다"')):
         return False
     return _CLOSED.search(text[-_LONGEST_ADDRESS:]) is not None and not _in_a_quotation(text)
 
@@ -144,7 +148,7 @@ def _ends_open(point: str, language: str | None) -> bool:
     unless_rejected=True,
 )
 def find_nothing_left(case: Case) -> Iterator[Observation]:
-    if case.fields.body == []:
+    if case.fields.body == [] and not has_nothing_to_note(case):
         yield Observation(rule="only_headline")
 
 
@@ -158,10 +162,10 @@ def find_nothing_left(case: Case) -> Iterator[Observation]:
 def find_broken_off(case: Case) -> Iterator[Observation]:
     """Under a grammar, a model that writes a quotation mark unescaped has ended its string."""
     fields, language = case.fields, (case.task.language or "").partition("-")[0]
-    for path, text in fields.prose.items():
+    for (path, text), following in zip_longest(fields.prose.items(), [*fields.prose.values()][1:]):
         if text.endswith(".") and path not in fields.headlines:
             continue
-        broken = _in_a_quotation(text)
+        broken = _in_a_quotation(text) and not _runs_on(following or "")
         if path in fields.headlines:
             before, _, last = text.rpartition(" ")
             never = _NEVER_LAST.get(language, _ANY_LANGUAGE)
@@ -170,6 +174,14 @@ def find_broken_off(case: Case) -> Iterator[Observation]:
         if broken:
             yield Observation(rule="broken_off", field=path, evidence=text[-EVIDENCE_CHARS:])
             return
+
+
+def _runs_on(following: str) -> bool:
+    """Whether the next field closes the quotation that a field leaves open."""
+    has_half = any(sum(map(following.count, marks)) % 2 for marks in _QUOTES)
+    first = _ANY_QUOTE.search(following) or re.search("[」』]", following)
+    # A mark that closes stands right behind a word or a stop.
+    return has_half and first is not None and bool(following[: first.start()][-1:].strip(" ("))
 
 
 def _is_a_preview(headline: str, points: list[str]) -> bool:
@@ -184,7 +196,8 @@ def _is_a_preview(headline: str, points: list[str]) -> bool:
 
 def _in_a_quotation(text: str) -> bool:
     """Whether the last quotation mark opens one, and no sentence ends after it."""
-    if (ends_sentence(text) and not text.endswith(' "')) or not _ANY_QUOTE.search(text):
+    # Where speech goes on after "she said.", Russian and Spanish put a dash.
+    if not _ANY_QUOTE.search(text) or ends_sentence(text.rstrip(" —–-")):
         return False
     if text.rfind("‘") > max(text.rfind("’"), text.rfind("'"), text.rfind("‚")):
         return not text[: text.rfind("‘")][-1:].strip() and text.count("‘") % 2 == 1

@@ -9,6 +9,7 @@ from sumgate.models.verdict import Observation, Reason, Severity
 from sumgate.rules.case import Case, Mend
 from sumgate.rules.remedies import VARIED, Remedy
 from sumgate.rules.rule import MOST_FOUND, On, Rule, Stage, check
+from sumgate.text.markup import ENTITY
 from sumgate.text.measuring import excerpt
 from sumgate.text.reasoning import stray_tags
 
@@ -47,7 +48,6 @@ _JSON_START = re.compile(
 )
 _JSON_END = re.compile(r"""(?:[\]}][\s\[\]{}"”,]*|[.!?。]["”],|["”]: ?\[?|```)\s*$""")
 _EDGE_CHARS = 40
-_ENTITY = re.compile(r"&(?:[a-zA-Z]{2,8}|#\d{2,6}|#x[\da-fA-F]{2,5});")
 # A long source is searched for no more pieces than this.
 _MOST_SEARCHES = 100
 
@@ -65,10 +65,8 @@ _MOST_SEARCHES = 100
 def find_entities(case: Case) -> Iterator[Observation]:
     """Translators that were trained on web pages write `&apos;` for an apostrophe."""
     for path, original in case.originals.items():
-        text, kept = case.fields.prose[path], set(_ENTITY.findall(original))
-        entities = (
-            it for it in _ENTITY.findall(text) if it not in kept and html.unescape(it) != it
-        )
+        text, kept = case.fields.prose[path], set(ENTITY.findall(original))
+        entities = (it for it in ENTITY.findall(text) if it not in kept and html.unescape(it) != it)
         if first := next(entities, None):
             mended = _unescaped(text, kept)
             yield Mend(rule="html_entity", field=path, evidence=first, text=mended)
@@ -77,7 +75,7 @@ def find_entities(case: Case) -> Iterator[Observation]:
 def _unescaped(text: str, kept: set[str]) -> str:
     # Some put a space before a contraction, and some escape the ampersand again.
     text = re.sub(r" (?=&apos;(?:s|t|d|m|re|ve|ll)\b)|(?<=&)amp;(?=#?\w+;)", "", text)
-    return _ENTITY.sub(lambda it: it[0] if it[0] in kept else html.unescape(it[0]), text)
+    return ENTITY.sub(lambda it: it[0] if it[0] in kept else html.unescape(it[0]), text)
 
 
 @check(

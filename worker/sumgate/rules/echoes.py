@@ -1,6 +1,7 @@
 """Echoes: small models sometimes answer with a prompt's example, or with its instructions."""
 
 from collections.abc import Iterator
+from functools import cache
 from itertools import islice
 
 from sumgate.models.verdict import Observation, Reason
@@ -10,13 +11,18 @@ from sumgate.rules.example import EXAMPLE_NAME, EXAMPLE_POINTS
 from sumgate.rules.remedies import DROP_EXAMPLE
 from sumgate.rules.rule import MOST_FOUND, On, Rule, Stage, check
 from sumgate.text.compacting import compact
+from sumgate.text.examples import examples_in
 from sumgate.text.measuring import excerpt
 from sumgate.text.sentences import clauses
+from sumgate.text.words import SourceTerms, terms_of, words_of
 
 # A shorter field could be in a prompt by chance.
 _SHORTEST_ECHO = 12
 # A shorter instruction, such as "Quarterly report", may well be the right headline.
 _SHORTEST_INSTRUCTION = 20
+# A shorter example is a label or a format, which the answer is meant to use.
+_FEWEST_EXAMPLE_WORDS = 3
+_MOST_OF_AN_EXAMPLE = 0.6
 _EXAMPLE = [EXAMPLE_NAME, *(point.rstrip(".") for point in EXAMPLE_POINTS)]
 
 
@@ -56,7 +62,7 @@ def find_echoes(case: Case) -> Iterator[Observation]:
     Rule(
         "prompt_echo",
         Reason.EMPTY,
-        "A field repeats a prompt's instructions or example",
+        "A field repeats a prompt's instructions, or gives an example in them as fact",
         DROP_EXAMPLE,
         ("phrases",),
     ),
@@ -79,8 +85,28 @@ def _echoes(case: Case, *, example: bool) -> Iterator[tuple[str | None, str]]:
         # A source about another ferry may be summed up in the same words.
         foreign = [it for it in _EXAMPLE if not source.holds_most(it)]
         yield from ((p, t) for p, t in case.fields.prose.items() if any(it in t for it in foreign))
+    yield from _borrowed(case)
     # Later sentences may dictate words for the answer, such as a closing line.
     asked = compact(next(clauses(task.instructions), ""))
     if len(asked) >= _SHORTEST_INSTRUCTION:
         repeats = [(p, t) for p, t in case.fields.prose.items() if asked in compact(t)]
         yield from repeats if repeats and not source.says(asked) else ()
+
+
+def _borrowed(case: Case) -> Iterator[tuple[str | None, str]]:
+    """Lines that have most of an example in the user's instructions, unlike the source."""
+    task, common = case.task, case.phrases.common
+    examples = map(words_of, islice(examples_in(task.instructions), MOST_WEIGHED))
+    wanted = [set(terms_of(it, common)) for it in examples if len(it) >= _FEWEST_EXAMPLE_WORDS]
+    if not wanted:
+        return
+    source = cache(lambda: SourceTerms(f"{task.source}\n{task.context}", common))
+    is_new = cache(lambda term: term not in source())
+    for path, line, words in case.lines:
+        own = set(terms_of(words, common))
+        for terms in wanted:
+            shared = own & terms
+            if len(shared) >= _MOST_OF_AN_EXAMPLE * len(terms):
+                new = sum(map(is_new, shared))
+                if new >= 2 and 2 * new >= len(shared):
+                    yield path, line

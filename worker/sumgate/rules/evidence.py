@@ -3,25 +3,19 @@
 What the source itself says or shows is never evidence against an answer.
 """
 
-import re
 from collections.abc import Iterator
 from functools import cached_property
 
 from sumgate.language.detect import language_of
 from sumgate.rules.case import Case
-from sumgate.rules.phrasebook import Found
-from sumgate.rules.relatedness import same_language
+from sumgate.rules.phrasebook import Found, Phrase
+from sumgate.rules.relatedness import has_only_empty_lists, same_language
 from sumgate.text.compacting import compact
-from sumgate.text.sentences import clauses
+from sumgate.text.sentences import QUOTATION, clauses
 from sumgate.text.words import SourceTerms, words_of
 
 # Each is weighed against the whole source. An answer that has more has them from there.
 MOST_WEIGHED = 30
-QUOTATION = re.compile(
-    r"""(?x) "[^"\n]{1,400}" | “[^“”]{1,400}” | „[^„“”]{1,400}[“”] | «[^«»]{1,400}»
-    | 「[^「」]{1,400}」 | 『[^『』]{1,400}』 | `[^`]{1,400}` | ‘[^‘]{1,400}?’(?!\w)
-    | (?<!\w)'(?:[^'\n]|(?<=\w)'(?=\w)){1,400}+'"""
-)
 
 
 class Evidence:
@@ -57,6 +51,9 @@ class Evidence:
                 self._phrases.has(words_of(clause), *kinds) for clause in clauses(self.text)
             )
         return self._has[kinds]
+
+    def has_phrase(self, phrase: Phrase) -> bool:
+        return phrase.search(self._words) is not None
 
     def count(self, text: str) -> tuple[int, int]:
         """How many of the text's terms it has, and of how many."""
@@ -110,3 +107,11 @@ def own_sentences(case: Case, *kinds: str) -> Iterator[tuple[str | None, str, Fo
 def _without_quotations(text: str) -> str:
     """JSON that could not be read is all in quotation marks, and is the model's own words."""
     return text if text.startswith(("{", '["')) else QUOTATION.sub(" ", text)
+
+
+def has_nothing_to_note(case: Case) -> bool:
+    """Whether an object without any prose is right, since its source is only small talk."""
+    if case.fields.body or not has_only_empty_lists(case):
+        return False
+    source = Evidence(case)
+    return source.has("small_talk") and not source.has("business")

@@ -87,7 +87,7 @@ class Judgment:
             self.warnings.append(seen if type(seen) is Observation else Observation(**vars(seen)))
         elif severity is not Severity.OFF:
             if severity is Severity.DROP:
-                severity = self._mend(seen) if isinstance(seen, Mend) else self._drop_ending()
+                severity = self._mend(seen) if isinstance(seen, Mend) else self._drop_ending(seen)
             if not isinstance(seen, Finding):
                 rule = self.rulebook.rule(seen.rule)
                 seen = Finding(reason=rule.reason, **vars(seen))
@@ -109,8 +109,10 @@ class Judgment:
         self.case.fields, self.mended[path] = fields._replace(prose=prose), seen.text
         return Severity.DROP
 
-    def _drop_ending(self) -> Severity:
+    def _drop_ending(self, seen: Observation) -> Severity:
         case = self.case
+        if seen.field is None:
+            return Severity.REGENERATE
         ending = case.shape.ending(case.value, cut=case.cut)
         shorter = case.shape.without_ending(case.value, ending) if ending else None
         if shorter is None:

@@ -6,6 +6,7 @@ from sumgate.language.audit import audit
 from sumgate.language.translations import prove, stray_words
 from sumgate.models.verdict import Observation, Reason, Severity
 from sumgate.rules.case import Case
+from sumgate.rules.relatedness import has_only_empty_lists
 from sumgate.rules.remedies import Remedy
 from sumgate.rules.rule import On, Rule, Stage, check
 from sumgate.text.measuring import excerpt
@@ -13,6 +14,7 @@ from sumgate.text.words import term_pattern
 
 NAME_LANGUAGE = Remedy("name_language", "Write whole sentences, and all of them in $language.")
 
+_TITLE_WORDS = 12
 _STRAY_SCRIPT = Rule(
     "stray_script",
     Reason.WRONG_LANGUAGE,
@@ -64,7 +66,8 @@ def find_wrong_language(case: Case) -> Iterator[Observation]:
         prose = {path: _without_terms(text, case) for path, text in prose.items()}
     for finding in audit(prose, task.language, task.source, case.rules, case.fields.headlines):
         # A title with no language in it, such as a product's name, stands over points with one.
-        if task.purpose != "title" or finding.rule != "no_language":
+        # Nor does one over empty lists have words enough.
+        if finding.rule != "no_language" or not (task.purpose == "title" or _is_only_a_title(case)):
             yield finding
 
 
@@ -92,6 +95,10 @@ def find_untranslated(case: Case) -> Iterator[Observation]:
             )
         elif stray := stray_words(own, language, source, case.rules):
             yield Observation(rule="stray_script", field=path, evidence=excerpt(stray))
+
+
+def _is_only_a_title(case: Case) -> bool:
+    return len(case.words) <= _TITLE_WORDS and has_only_empty_lists(case)
 
 
 def _without_terms(text: str, case: Case) -> str:

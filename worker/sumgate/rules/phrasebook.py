@@ -13,9 +13,16 @@ from typing import NamedTuple
 
 from sumgate.text.words import has_unspaced, words_of
 
-LOOKED_FOR = ("refusals", "declines", "chatter", "openers", "labels", "instructions", "fillers")
+LOOKED_FOR = (
+    *("refusals", "declines", "chatter", "openers", "labels"),
+    *("instructions", "task_talk", "fillers"),
+)
 """The lists that every answer is searched for. The others help to judge what was found."""
-LISTS = (*LOOKED_FOR, "slots", "templates", "tasks", "reporting", "first_person")
+LISTS = (
+    *LOOKED_FOR,
+    *("slots", "templates", "tasks", "task_subjects", "reporting", "first_person"),
+    *("small_talk", "business"),
+)
 
 _WHOLE_SENTENCES = ("chatter", "labels", "fillers")
 _PART = re.compile(r"\(([^()]*)\)|([*^$])|([^()|*^$]+)|(.)")

@@ -11,6 +11,7 @@ from sumgate.models.verdict import Observation, Reason
 from sumgate.rules.case import Case
 from sumgate.rules.remedies import DROP_EXAMPLE
 from sumgate.rules.rule import On, Rule, Stage, check
+from sumgate.shapes.values import parts
 from sumgate.text.measuring import excerpt
 from sumgate.text.words import MOST_TERMS, SourceTerms, ascii_spaced, forms_of, terms_of, words_of
 
@@ -19,6 +20,8 @@ _FEWEST_TERMS = 5
 # An answer's first terms clear it alone if they reach the share even without so many of their hits.
 _HITS_BY_CHANCE = 2.5
 _SAMPLE_CHARS = 120
+# Good summaries in other languages share fewer terms with their sources, for endings and compounds.
+_PLAIN_TERMS = ("en", "ko", "th", "vi")
 
 
 class Thresholds(SettingsGroup):
@@ -34,7 +37,7 @@ class Thresholds(SettingsGroup):
     On.SUMMARY,
     Rule(
         "unrelated",
-        Reason.EMPTY,
+        Reason.UNSUPPORTED,
         "Less than this share of its terms is in the source",
         DROP_EXAMPLE,
         ("unrelated_share",),
@@ -44,9 +47,22 @@ class Thresholds(SettingsGroup):
 def find_unrelated(case: Case) -> Iterator[Observation]:
     limit = case.rules.unrelated_share
     share = related_share(case, enough=limit)
-    if share is not None and share < limit:
+    if share is not None and share < limit and not _calls_it_small_talk(case):
         text = excerpt(case.text.replace("\n", " "))
         yield Observation(rule="unrelated", measured=round(share, 3), limit=limit, evidence=text)
+
+
+def has_only_empty_lists(case: Case) -> bool:
+    """Whether it is an object that has lists, and nothing in them."""
+    if case.shape.kind != "object" or not case.usable:
+        return False
+    lists = [part for _, part in parts(case.value) if isinstance(part, list)]
+    return bool(lists) and not any(lists)
+
+
+def _calls_it_small_talk(case: Case) -> bool:
+    """Such a title names the kind of talk, in words that nobody said."""
+    return has_only_empty_lists(case) and case.phrases.has(case.words, "small_talk")
 
 
 def related_share(case: Case, enough: float = 2.0) -> float | None:
@@ -77,11 +93,16 @@ def related_share(case: Case, enough: float = 2.0) -> float | None:
     # A field in another language has only names in common with the source.
     fields = list(islice(case.fields.prose.values(), MOST_TERMS))
     own = [field for field in fields if _is_likely(language, field)]
-    again = [] if plain else [case.words]
+    inflected = language not in _PLAIN_TERMS
+    again = [] if plain and not inflected else [case.words]
     again += [words_of(" ".join(own))] if own != fields else []
     # Without their accents, Vietnamese syllables are all alike.
     terms = SourceTerms(source if again else "", common, accents=language == "vi")
-    shares = [lead, share, *(_share(*terms.count(words)) for words in again)]
+    count = terms.weigh if inflected else terms.count
+    # A Chinese word falls into two terms, so one more is spared.
+    spared = language == "zh"
+    counts = (count(words) for words in again)
+    shares = [lead, share, *(_share(min(hits + spared, of), of) for hits, of in counts)]
     return None if None in shares else max(each or 0 for each in shares)
 
 

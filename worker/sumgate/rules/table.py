@@ -10,6 +10,7 @@ from sumgate.rules import (
     completeness,
     copying,
     damage,
+    debris,
     echoes,
     house,
     languages,
@@ -17,6 +18,7 @@ from sumgate.rules import (
     reading,
     refusals,
     relatedness,
+    task_talk,
     translation,
 )
 from sumgate.rules.reading import READING as READING
@@ -28,9 +30,11 @@ FAMILIES = (
     reading,
     copying,
     damage,
+    debris,
     refusals,
     blanks,
     chatter,
+    task_talk,
     loops,
     completeness,
     echoes,

@@ -31,6 +31,7 @@ _RUN = re.compile(
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
 _SHORTEST_WORD = 4
 _STEM = 6
+_TIMES_OF_A_SUBJECT = 3
 MOST_TERMS = 48
 """Of one text. More would say nothing new, and each costs a search of the source."""
 # Without spaces, or with prefixes, there is no telling where a stem starts: a size and a step.
@@ -136,6 +137,19 @@ class SourceTerms:
         """How many of these words' terms the source has, and of how many."""
         terms = list(islice(terms_of(words, self._common), MOST_TERMS))
         return sum(map(self.__contains__, terms)), len(terms)
+
+    def weigh(self, words: Sequence[str]) -> tuple[int, int]:
+        """Like `count`, but a term may end otherwise, and a subject counts twice."""
+        terms = list(islice(terms_of(words, self._common), MOST_TERMS))
+        weight = 0
+        for term in terms:
+            stem = term[:-1] if term < _FIRST_UNPARTED and len(term) > _SHORTEST_WORD else term
+            # A short word of the source may have grown an ending.
+            if stem != term and f" {self._fold(term[:_SHORTEST_WORD])} " in self._text:
+                stem = term[:_SHORTEST_WORD]
+            times = max(map(self._text.count, forms_of(self._fold(stem))))
+            weight += 2 if times >= _TIMES_OF_A_SUBJECT else stem in self
+        return weight, len(terms)
 
 
 def term_pattern(term: str) -> re.Pattern[str]:
