@@ -14,7 +14,7 @@ from rich.text import Text
 
 from sumgate.cli.marks import COPIED, findings_table, marked
 from sumgate.cli.options import Chunk, InRun, OfDocument, Reasons, choose
-from sumgate.cli.terminal import complain, console, plain, print_json, table
+from sumgate.cli.terminal import complain, console, labelled, plain, print_json, table
 from sumgate.errors import EditRejected, NotHeld, StoreError, SumgateError
 from sumgate.models.records import ChunkStatus, Decision
 from sumgate.models.verdict import Reason, as_answer
@@ -159,4 +159,10 @@ def _render(chunk: HeldChunk) -> Group:
     summary = table(["", ""], fields, show_header=False)
     columns = [Column(title, ratio=1, overflow="fold") for title in ("Source", "Summary")]
     beside = table(columns, [(source, summary)], expand=True)
-    return Group("", heading, beside, "", findings_table([*chunk.findings, *chunk.warnings]), "")
+    rows = [("context", plain(chunk.context))] if chunk.context else []
+    for each in chunk.claims:
+        passage = " ".join((each.passage or "none has its words").split())
+        rows += [("claim", plain(each.claim)), ("passage", plain(passage))]
+    claims = [labelled(rows, ""), ""] if rows else []
+    findings = findings_table([*chunk.findings, *chunk.warnings])
+    return Group("", heading, beside, "", *claims, findings, "")

@@ -27,6 +27,8 @@ class AttemptKind(StrEnum):
     GENERATED = "generated"
     TRANSLATED = "translated"
     VERIFIED = "verified"
+    # No call: an earlier answer is held, because those after it were worse.
+    RESTORED = "restored"
     OUTAGE = "outage"
 
 
@@ -49,6 +51,7 @@ class Cause(StrEnum):
     """Why the worker stopped trying. The reason says what was wrong with the last answer."""
 
     ATTEMPTS_SPENT = "attempts_spent"
+    NO_CONTENT = "no_content"
     NO_MODEL = "no_model"
     NO_TRANSLATOR = "no_translator"
     REFUSED = "refused"

@@ -37,7 +37,7 @@ class Outage(BaseModel):
 
 
 class BestAnswer(BaseModel):
-    """Of the answers that only the verifier has rejected, the one with most support."""
+    """Of the answers whose only faults are doubted claims, the one with the fewest."""
 
     shape: ShapeKind | None = None
     summary: AnySummary = None
@@ -129,6 +129,8 @@ class DocumentState(BaseModel):
     chunks: list[ChunkState] = []
     missing: list[int] = []
     held: list[int] = []
+    # Chunks with nothing in them, which are not missed.
+    empty: list[int] = []
     title: str | None = None
     points: list[str] = []
     # Any other shape has its chunks' summaries, merged, in place of points.

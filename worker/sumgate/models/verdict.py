@@ -5,12 +5,13 @@ from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, ValidationInfo, WrapValidator
+from pydantic.json_schema import SkipJsonSchema
 
 EVIDENCE_CHARS = 80
 
 
 class Reason(StrEnum):
-    """Why an answer was not accepted. The last two come only from rules that a user turns on."""
+    """Why an answer was not accepted."""
 
     NOT_JSON = "notJSON"
     WRONG_KEYS = "wrongKeys"
@@ -46,6 +47,8 @@ class Severity(StrEnum):
 
 
 LANGUAGE_FAULTS = (Reason.WRONG_LANGUAGE, Reason.TRANSLATION_FAILED)
+CLAIM_RULES = frozenset({"new_number", "new_name", "new_link", "misplaced", "contradiction"})
+"""Each doubts one claim, and leaves the rest of an answer standing."""
 
 
 def usual_action(reason: Reason | None) -> Action:
@@ -141,6 +144,8 @@ class Verdict(BaseModel):
     shape: ShapeKind | None = Field(None, description=SHAPE)
     summary: AnySummary = None
     support: dict[str, Support] | None = Field(None, description=SUPPORT)
+    # For the policy: the summary that was rejected, if doubted claims are its only faults.
+    doubted: SkipJsonSchema[Any] = Field(None, exclude=True, repr=False)
 
 
 class TitleVerdict(BaseModel):

@@ -13,6 +13,7 @@ from sumgate.models.records import (
 )
 from sumgate.models.verdict import Reason
 from sumgate.operations.wording import counted, listed
+from sumgate.policy.mending import CORRECTED, DROPPED
 from sumgate.settings.all import Settings
 
 
@@ -26,6 +27,7 @@ class Outcome(StrEnum):
 
 
 _BY_USERS_RULES = (Reason.CUSTOM_RULE, Reason.UNSUPPORTED)
+_SAY_ALL = (Cause.OUTAGE, Cause.NO_CONTENT)
 _ADVICE = {
     Cause.NO_MODEL: "no model is configured; set SUMGATE_MODEL_URL and SUMGATE_MODEL,"
     " or pass --local-model",
@@ -54,7 +56,10 @@ def outcome_of(record: ChunkRecord) -> Outcome:
 
 def story_of(record: ChunkRecord) -> str:
     """Why each attempt was rejected, and what stopped a chunk before its attempts were spent."""
-    story = ", ".join(_in_a_word(attempt) for attempt in record.attempts if attempt.reason)
+    made = [attempt for attempt in record.attempts if attempt.kind is not AttemptKind.RESTORED]
+    story = ", ".join(_in_a_word(attempt) for attempt in made if attempt.reason)
+    mends = [it for last in made[-1:] for it in last.warnings if it.rule in (CORRECTED, DROPPED)]
+    story += "".join(f'; {it.rule.replace("_", " ")}: "{it.evidence}"' for it in mends)
     if record.cause in _ADVICE and record.cause is not Cause.OUTAGE:
         return f"{story} ({record.cause.replace('_', ' ')})".lstrip()
     return story
@@ -79,7 +84,7 @@ def _rejections(record: ChunkRecord) -> list[Reason]:
 
 def _why(record: ChunkRecord) -> str | None:
     """The record's reason blames the model also when no answer came to be judged."""
-    if record.cause and (record.cause is Cause.OUTAGE or not _rejections(record)):
+    if record.cause and (record.cause in _SAY_ALL or not _rejections(record)):
         return record.cause.replace("_", " ")
     return record.reason or next(iter(_rejections(record)), None)
 

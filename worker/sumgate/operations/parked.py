@@ -100,7 +100,7 @@ def retry(store: Store, selection: Selection, *, dry_run: bool) -> tuple[bool, I
     """Returns whether it lifts a cancellation, and an iterator that retries each chunk it gives.
 
     Only a retry that names a cancelled run may spend on it again, and only one that names the
-    cause `rejected` may overrule a reviewer.
+    cause `rejected` or `no_content` may overrule a reviewer or that rule.
     """
     jobs, run_id = _jobs(store, selection), selection.run_id
     lifted = run_id is not None and CANCELLED in store.runs.counts(run_id)
@@ -109,7 +109,7 @@ def retry(store: Store, selection: Selection, *, dry_run: bool) -> tuple[bool, I
     started = clock.now()
 
     def wanted(state: ChunkState) -> bool:
-        if state.cause is Cause.REJECTED and Cause.REJECTED not in selection.causes:
+        if state.cause in {Cause.REJECTED, Cause.NO_CONTENT} - selection.causes:
             return False
         # One that failed again while this went on has had its retry.
         return selection.admits(state) and not (state.revision > 1 and state.arrived >= started)

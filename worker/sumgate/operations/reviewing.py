@@ -15,6 +15,7 @@ from sumgate.models.lenient import well_formed
 from sumgate.models.records import ChunkStatus, Decision, Review
 from sumgate.models.state import ChunkState
 from sumgate.models.verdict import (
+    CLAIM_RULES,
     Action,
     AnySummary,
     Finding,
@@ -22,6 +23,7 @@ from sumgate.models.verdict import (
     Reason,
     ShapeKind,
     Support,
+    Verdict,
     as_answer,
     as_json,
 )
@@ -29,6 +31,7 @@ from sumgate.operations.evidence import Span, locate, merged
 from sumgate.operations.fleet_checks import rules_unlike_the_workers
 from sumgate.operations.parked import Selection, selected
 from sumgate.policy.admission import submitted
+from sumgate.policy.doubts import doubts_in, passages_for
 from sumgate.policy.history import timestamp
 from sumgate.policy.news import Decided
 from sumgate.policy.transitions import advance
@@ -46,6 +49,17 @@ MAX_NOTE_CHARS = 2000
 _JUDGED_BY = "an edit is judged by the workers' settings"
 
 
+class DoubtedClaim(BaseModel):
+    """A claim beside the part of the source that it is nearest to, `source[start:end]`, if any."""
+
+    field: str
+    claim: str
+    rules: list[str]
+    passage: str | None = None
+    start: int | None = None
+    end: int | None = None
+
+
 class HeldChunk(BaseModel):
     """What a reviewer is shown."""
 
@@ -58,24 +72,27 @@ class HeldChunk(BaseModel):
     language: str | None
     profile: str | None
     source: str
+    context: str | None = None
     shape: ShapeKind | None
     summary: AnySummary
     support: dict[str, Support] | None
     reason: Reason | None
     findings: list[Finding]
     warnings: list[Observation]
+    claims: list[DoubtedClaim] = []
     metadata: dict[Any, Any]
 
     @classmethod
     def of(cls, state: ChunkState) -> "HeldChunk":
         last = state.attempts[-1]
         seen = {"since": last.time, "findings": last.findings, "warnings": last.warnings}
-        return cls.model_validate(dict(state) | seen)
+        return cls.model_validate(dict(state) | seen | {"claims": _doubted(state)})
 
     def marks_in_source(self) -> list[Span]:
         """What the findings quote, and the passages that their fields rest on."""
         faulted = {finding.field for finding in self.findings}
         spans = [(s.start, s.end) for path, s in (self.support or {}).items() if path in faulted]
+        spans += [(it.start or 0, it.end) for it in self.claims if it.end]
         return merged([*spans, *locate(self.findings, {"": self.source}).get("", ())])
 
     def marked_fields(self) -> Iterator[tuple[str, str, list[Span]]]:
@@ -87,6 +104,19 @@ class HeldChunk(BaseModel):
             # A finding that quotes nothing of its field is about all of it.
             whole = not spans and any(it.field == path for it in own)
             yield path, text, [(0, len(text))] if whole else spans
+
+
+def _doubted(state: ChunkState) -> list[DoubtedClaim]:
+    doubts = doubts_in(as_json(state.summary), state.attempts[-1].findings)
+    passages = passages_for(doubts, state.source) if doubts else []
+    found = []
+    for doubt, spans in zip(doubts, passages, strict=True):
+        rules = list(dict.fromkeys(finding.rule for finding in doubt.findings))
+        claim = DoubtedClaim(field=doubt.place.path, claim=doubt.text, rules=rules)
+        for start, end in spans:
+            claim.passage, claim.start, claim.end = state.source[start:end], start, end
+        found.append(claim)
+    return found
 
 
 def held(
@@ -137,7 +167,12 @@ class Reviews:
         found = self.find(place)
         edit = submitted(found.state, Written(text), self._rules(found.state))
         if edit.verdict.action is Action.REGENERATE:
-            raise EditRejected(edit.verdict)
+            # Whoever mends one claim and stands by another must still be able to accept it.
+            before = found.state.attempts[-1].findings
+            if edit.verdict.doubted is None or not _doubts(edit.verdict.findings) < _doubts(before):
+                raise EditRejected(edit.verdict)
+            kept = {"action": Action.HOLD, "summary": edit.verdict.doubted}
+            edit.verdict = Verdict(**edit.verdict.model_dump() | kept)
         return self._commit(found, Decided(review, edit))
 
     def find(self, place: Place) -> StoredChunk:
@@ -184,6 +219,10 @@ class Reviews:
                 return profile
             lacking = f"the check {unknown[0]!r}" if unknown else "the chunk's shape"
         raise SettingsError(f"{_JUDGED_BY}, but these lack {lacking}")
+
+
+def _doubts(findings: list[Finding]) -> set[tuple[str, str | None]]:
+    return {(it.rule, it.evidence) for it in findings if it.rule in CLAIM_RULES}
 
 
 def _review(decision: Decision, by: str, note: str | None) -> Review:

@@ -6,11 +6,12 @@ from sumgate.errors import InvalidChunk
 from sumgate.language import tags
 from sumgate.language.detect import language_of
 from sumgate.models.chunk import ChunkResult
-from sumgate.models.records import AttemptKind
+from sumgate.models.records import AttemptKind, Cause
 from sumgate.models.state import ChunkState
+from sumgate.models.verdict import Severity
 from sumgate.models.work import Change, Entry, Known
 from sumgate.policy import events
-from sumgate.policy.news import Facts, Judged
+from sumgate.policy.news import Facts, Judged, Stopped
 from sumgate.policy.parsing import oversized, parse_chunk
 from sumgate.policy.splitting import split_message
 from sumgate.policy.transitions import advance
@@ -19,6 +20,7 @@ from sumgate.rules.case import Task
 from sumgate.rules.verdicts import Written, judge
 from sumgate.settings.all import Settings
 from sumgate.text.captions import speech_of
+from sumgate.text.silence import has_content
 
 # One delivery in a batch, where a neighbour may be to blame, and three alone.
 MAX_DELIVERIES = 4
@@ -73,10 +75,12 @@ def admit(chunk: ChunkResult, entry: Entry, known: Known, profiles: Profiles, no
     profile = profiles[document.profile]
     state.language, state.profile = document.language, document.profile
     state.shape = profile.rulebook.shape.kind
-    news = None
+    news: Judged | Stopped | None = None
     if chunk.answered:
         news = submitted(state, written_in(chunk), profile)
         news.facts = Facts(model=chunk.model, usage=chunk.usage, finish_reason=chunk.finish_reason)
+    elif _has_nothing(chunk.source, profile):
+        news = Stopped(Cause.NO_CONTENT)
     change = advance(state, news, profile.settings, now, known.version)
     change.new, change.entry, change.document = known.state is None, entry.id, document
     return change
@@ -122,6 +126,12 @@ def dead_letter(entry: Entry, error: str, now: float, chunk: ChunkResult | None 
 
 def _fingerprint(chunk: ChunkResult) -> str:
     return sha256(chunk.source.encode()).hexdigest()[:32]
+
+
+def _has_nothing(source: str, profile: Profile) -> bool:
+    """What the rule `no_content` would say of any answer, so that none need be asked for."""
+    rejects = profile.rulebook.severity(Cause.NO_CONTENT) is Severity.REGENERATE
+    return rejects and not has_content(source)
 
 
 def _refuse_conflict(chunk: ChunkResult, fingerprint: str, known: Known, document: Known) -> None:

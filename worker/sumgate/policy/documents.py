@@ -11,7 +11,7 @@ from collections.abc import Iterable
 
 from sumgate.language import tags
 from sumgate.language.audit import audit
-from sumgate.models.records import Attempt, ChunkStatus
+from sumgate.models.records import Attempt, Cause, ChunkStatus
 from sumgate.models.state import ChunkState, DocumentState, Draft
 from sumgate.models.verdict import Severity, as_json
 from sumgate.models.work import Claim
@@ -52,10 +52,7 @@ def gather(
     state = None
     for chunk in chunks:
         state = state or _opened(chunk, language, settings.of(chunk.profile))
-        state.instructions = state.instructions or chunk.instructions
-        state.context = state.context or chunk.context
-        if chunk.status is ChunkStatus.HELD:
-            state.held.append(chunk.chunk_index)
+        _note(state, chunk)
         if chunk.status is not ChunkStatus.ACCEPTED or chunk.summary is None:
             continue
         if not state.chunks:
@@ -114,6 +111,16 @@ def headline(chunk: ChunkState) -> str | None:
         return str(chunk.summary.headline)
     marked = (path for path, role in _roles(chunk).items() if role == Role.HEADLINE)
     return next((strings(chunk.summary)[path] for path in marked), None)
+
+
+def _note(state: DocumentState, chunk: ChunkState) -> None:
+    """What a document takes from a chunk, however that has ended."""
+    state.instructions = state.instructions or chunk.instructions
+    state.context = state.context or chunk.context
+    if chunk.status is ChunkStatus.HELD:
+        state.held.append(chunk.chunk_index)
+    if chunk.cause is Cause.NO_CONTENT:
+        state.empty.append(chunk.chunk_index)
 
 
 def _opened(first: ChunkState, language: str | None, settings: Settings) -> DocumentState:
@@ -187,7 +194,7 @@ def _take_translation(state: DocumentState, draft: Draft, *, accepted: bool) -> 
 
 def _join(state: DocumentState, settings: Settings) -> None:
     chunks, state.chunks = state.chunks, []
-    present = {chunk.chunk_index for chunk in chunks}
+    present = {*state.empty, *(chunk.chunk_index for chunk in chunks)}
     state.missing = [index for index in range(state.chunk_count) if index not in present]
     for chunk in chunks:
         citations.note(state.support, chunk)

@@ -7,7 +7,14 @@ from typing import Any
 from sumgate.models.calls import CallFailed
 from sumgate.models.records import ANSWERS, AttemptKind, StoredAttempt
 from sumgate.models.state import BestAnswer, Draft
-from sumgate.models.verdict import LANGUAGE_FAULTS, Action, Finding, Reason, usual_action
+from sumgate.models.verdict import (
+    CLAIM_RULES,
+    LANGUAGE_FAULTS,
+    Action,
+    Finding,
+    Reason,
+    usual_action,
+)
 from sumgate.policy import masking
 from sumgate.policy.news import Facts, Judged
 
@@ -43,11 +50,11 @@ def waived(draft: Draft) -> set[tuple[str, str | None]]:
     """
     found: set[tuple[str, str | None]] = set()
     for attempt in reversed(draft.attempts):
-        if attempt.action is Action.HOLD:
+        if attempt.action in (Action.HOLD, Action.REGENERATE):
             found |= {
                 (f.rule, f.field) for f in attempt.findings if f.reason not in LANGUAGE_FAULTS
             }
-        if attempt.kind in ANSWERS:
+        if attempt.kind in (*ANSWERS, AttemptKind.RESTORED):
             break
     return found
 
@@ -71,7 +78,11 @@ def record_verdict(draft: Draft, judged: Judged, now: float) -> None:
         **judged.facts,
     )
     if judged.kind is AttemptKind.VERIFIED and verdict.action is Action.REGENERATE:
-        _keep_if_best(draft, attempt)
+        _keep_if_best(draft, attempt, draft)
+    elif (value := verdict.doubted) is not None:
+        doubted = Draft(shape=verdict.shape, summary=value, support=verdict.support)
+        doubted.roles = shape.roles(value)
+        _keep_if_best(draft, attempt, doubted)
     draft.masks.update(masking.masks(shape, (*verdict.findings, *verdict.warnings)))
     draft.shape, draft.summary, draft.support = verdict.shape, verdict.summary, verdict.support
     draft.roles = shape.roles(verdict.summary) if verdict.summary else {}
@@ -112,29 +123,32 @@ def record_outage(
 def return_to_best(draft: Draft, now: float) -> None:
     """The history ends with its findings, so that a reviewer sees those of the text in hand."""
     assert draft.best
-    verified = _verification_of_best(draft)
+    rejection = _rejection_of_best(draft)
     copy_answer(draft.best, draft)
     draft.untranslated = []
-    if verified is draft.attempts[-1]:
+    if rejection is draft.attempts[-1]:
         return
-    held = {"reason": verified.reason, "action": Action.HOLD, "findings": verified.findings}
-    _append(draft, AttemptKind.VERIFIED, now, **held).generation = verified.generation
+    kind = AttemptKind.RESTORED if rejection.kind in ANSWERS else rejection.kind
+    seen = {name: getattr(rejection, name) for name in ("reason", "findings", "warnings")}
+    _append(draft, kind, now, action=Action.HOLD, **seen).generation = rejection.generation
 
 
-def _keep_if_best(draft: Draft, verified: StoredAttempt) -> None:
-    if draft.best is None or _doubt(verified) <= _doubt(_verification_of_best(draft)):
-        draft.best = BestAnswer(verified_in=verified.number)
-        copy_answer(draft, draft.best)
+def _keep_if_best(draft: Draft, rejection: StoredAttempt, answer: Draft) -> None:
+    if draft.best is None or _doubt(rejection) <= _doubt(_rejection_of_best(draft)):
+        draft.best = BestAnswer(verified_in=rejection.number)
+        copy_answer(answer, draft.best)
 
 
-def _verification_of_best(draft: Draft) -> StoredAttempt:
+def _rejection_of_best(draft: Draft) -> StoredAttempt:
     assert draft.best
     return draft.attempts[draft.best.verified_in - draft.numbered_from - 1]
 
 
-def _doubt(verified: StoredAttempt) -> tuple[int, float]:
-    """Fewer unsupported claims are better, and then a higher score of the worst."""
-    return len(verified.findings), -min(float(f.measured or 0) for f in verified.findings)
+def _doubt(rejection: StoredAttempt) -> tuple[int, int, float]:
+    """Fewer doubts are better: first the rules', then the verifier's, and then its worst score."""
+    if rejection.kind in ANSWERS:
+        return sum(finding.rule in CLAIM_RULES for finding in rejection.findings), 0, 0
+    return 0, len(rejection.findings), -min(float(f.measured or 0) for f in rejection.findings)
 
 
 def _finding(draft: Draft, failed: CallFailed) -> Finding:

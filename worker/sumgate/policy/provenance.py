@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from sumgate.models.records import ANSWERS, AttemptKind
 from sumgate.models.state import Draft
 from sumgate.models.verdict import LANGUAGE_FAULTS, Action, Reason, Severity
+from sumgate.policy.mending import CORRECTED, DROPPED
 from sumgate.rules.table import READING, RULES
 
 _MENDING = {name for name, it in RULES.items() if it in READING or it.severity is Severity.DROP}
@@ -27,7 +28,8 @@ def counts(draft: Draft) -> tuple[Counter[str], Counter[str]]:
         for rule in (warning.rule for warning in attempt.warnings):
             # A translation that failed in another field tells of its mends as warnings.
             partly = attempt.reason is Reason.TRANSLATION_FAILED
-            (mended if partly and rule in _MENDING else warned)[rule] += 1
+            is_mend = rule in (CORRECTED, DROPPED) or (partly and rule in _MENDING)
+            (mended if is_mend else warned)[rule] += 1
         for finding in attempt.findings:
             held = attempt.action is Action.HOLD and finding.reason is attempt.reason
             if attempt is not judged[-1] and finding.reason in LANGUAGE_FAULTS:
@@ -37,7 +39,7 @@ def counts(draft: Draft) -> tuple[Counter[str], Counter[str]]:
             else:
                 # It was held for this, and an operator released it as it was.
                 warned[finding.rule] += 1
-        if attempt.kind in ANSWERS:
+        if attempt.kind in (*ANSWERS, AttemptKind.RESTORED):
             break
     return warned, mended
 

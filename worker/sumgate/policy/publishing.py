@@ -110,19 +110,21 @@ def record_of_single(chunk: ChunkState) -> DocumentRecord:
         support=None if summary is None else citations.of_single(chunk) or None,
         warned=warned or None,
         mended=mended or None,
-        missing=[0] if summary is None else [],
+        missing=[0] if summary is None and chunk.cause is not Cause.NO_CONTENT else [],
         held=[0] if chunk.status is ChunkStatus.HELD else None,
         attempts=[],
     )
 
 
 def _status(state: DocumentState) -> DocumentStatus:
-    if len(state.missing) == state.chunk_count:
+    if len(state.missing) + len(state.empty) == state.chunk_count:
         return DocumentStatus.FAILED
     return DocumentStatus.PARTIAL if state.missing else DocumentStatus.COMPLETE
 
 
 def _last_reason(state: ChunkState) -> Reason:
+    if state.cause is Cause.NO_CONTENT:
+        return Reason.EMPTY
     for attempt in reversed(state.attempts):
         if attempt.kind is not AttemptKind.OUTAGE or state.cause is Cause.OUTAGE:
             # A chunk that waited for the verifier has had no fault.

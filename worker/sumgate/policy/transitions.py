@@ -6,7 +6,7 @@ Workers, `gate`, reviewers and operators all go through `advance`. It does no I/
     ----                  ---------
     Judged                where `ROUTES` leads its action, unless that job's cap is reached
     Failed, Probed        the same job again; as a rejected answer if the fault is the draft's
-    Stopped               fails; held if it has an answer that only the verifier rejected
+    Stopped               fails; held if it has an answer with doubted claims and no other fault
     ProducersTurn         waits for the producer
     Retry                 the job that it was waiting for, or a new answer
     Release               accepted; translated first if it is also in the wrong language
@@ -81,6 +81,8 @@ def next_step(draft: Draft, settings: Settings) -> Step:
         return job_of(draft)
     step = ROUTES[tried[-1].action or usual_action(tried[-1].reason)]
     if step is Queue.REGENERATE:
+        if any(finding.rule == Cause.NO_CONTENT for finding in tried[-1].findings):
+            return Cause.NO_CONTENT
         spent = len(history.counted(draft, *ANSWERS)) >= settings.max_attempts
         return Cause.ATTEMPTS_SPENT if spent else step
     if step is Queue.TRANSLATE:

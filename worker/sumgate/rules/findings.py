@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from sumgate.models.verdict import (
+    CLAIM_RULES,
     Action,
     Finding,
     Observation,
@@ -22,6 +23,7 @@ from sumgate.text.passages import supporting_spans
 
 # Holding comes before translating, since a translation could hide what a person was to see.
 _GRAVEST_FIRST = (Severity.REGENERATE, Severity.HOLD, Severity.TRANSLATE)
+_STOPPING = (Severity.REGENERATE, Severity.HOLD)
 
 
 class Judgment:
@@ -81,7 +83,7 @@ class Judgment:
                 case.read_words()
 
     def add(self, seen: Observation, severity: Severity) -> None:
-        if severity is Severity.HOLD and (seen.rule, seen.field) in self.case.task.waived:
+        if severity in _STOPPING and (seen.rule, seen.field) in self.case.task.waived:
             return
         if severity is Severity.WARN:
             self.warnings.append(seen if type(seen) is Observation else Observation(**vars(seen)))
@@ -128,9 +130,11 @@ class Judgment:
                 action, reason = Action(severity), deciding[0].reason
                 break
         case = self.case
+        faults = {finding.rule for finding, its in self.findings if its is Severity.REGENERATE}
+        is_doubted = bool(faults) and faults <= CLAIM_RULES
         # A title is made from a document's points, not from a source.
         wanted = case.rules.support and case.task.purpose != "title"
-        if support is None and wanted and action is not Action.REGENERATE:
+        if support is None and wanted and (is_doubted or not faults):
             support = support_in(case.task, case.fields.prose)
         return Verdict(
             action=action,
@@ -140,6 +144,7 @@ class Judgment:
             shape=self.case.shape.kind,
             summary=None if action is Action.REGENERATE else self.case.value,
             support=support,
+            doubted=case.value if is_doubted else None,
         )
 
 

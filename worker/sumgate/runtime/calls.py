@@ -21,6 +21,7 @@ from sumgate.models.state import ChunkState, DocumentState, Health
 from sumgate.models.verdict import Action, Finding, Reason, Verdict, as_json
 from sumgate.models.work import Queue, Role
 from sumgate.policy import history, outages, requests
+from sumgate.policy.mending import Mending
 from sumgate.policy.news import Facts, Failed, Judged, Probed, Stopped
 from sumgate.policy.transitions import job_of
 from sumgate.profiles import Profile
@@ -93,17 +94,20 @@ class _Generation(Call):
         if request is None or generator is None:
             raise _Impossible(Cause.REFUSED)
         self.role = Role.FALLBACK_MODEL if request.fallback else Role.MODEL
-        self._generator, self._request = generator, request
+        self._generator, self._mending = generator, Mending.of(self._draft, self._shape)
+        self._request = self._mending.request(request, self._draft) if self._mending else request
 
     def _ask(self) -> Judged:
         draft, profile = self._draft, self._profile
         reply = self._generator.generate(self._request)
+        texts = [reply.text or "", *(message["content"] for message in self._request.messages)]
+        reply, mends = self._mending.apply(reply) if self._mending else (reply, [])
         facts = self._facts(reply.usage, reply.model)
         facts["finish_reason"] = reply.finish_reason
         text = requests.answer_in(reply, self._request, draft, profile)
         task = requests.with_prompt(self._task, draft, profile)
         verdict = judge(task, Written(text, reply.finish_reason), profile.rulebook)
-        texts = [reply.text or "", *(message["content"] for message in self._request.messages)]
+        verdict.warnings += mends
         tokens = _tokens(reply.usage) if reply.usage else sum(map(len, texts)) // CHARACTERS_A_TOKEN
         return Judged(AttemptKind.GENERATED, verdict, self._shape, text, facts, tokens)
 

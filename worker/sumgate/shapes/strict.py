@@ -6,6 +6,7 @@ that form cannot say is left out, so it may allow more: the judgment holds to th
 
 import json
 from collections.abc import Sequence
+from copy import deepcopy
 from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote
@@ -13,6 +14,7 @@ from urllib.parse import unquote
 from sumgate.models.lenient import well_formed
 from sumgate.shapes.json_answers import Doubled, parse_object
 from sumgate.shapes.schema_tree import Schema, SchemaTree, for_item, for_key, subschemas
+from sumgate.shapes.values import below, children, keys_of
 
 _UNSAID = (
     *("$defs", "definitions", "$anchor", "$id", "discriminator", "unevaluatedProperties"),
@@ -41,6 +43,18 @@ def without_absent(answer: str | None, schema: Schema) -> str | None:
     except RecursionError:
         return answer
     return answer if kept == value else well_formed(json.dumps(kept, ensure_ascii=False))
+
+
+def part_at(schema: Schema, value: Any, path: str) -> Schema:
+    """Of a strict schema, that for the part of `value` at `path`. It may refer to `$defs`."""
+    tree = _tree(json.dumps(schema))
+    found = [tree.root]
+    for written in keys_of(path):
+        key, inner = next(it for it in children(value) if below("", it[0]) == written)
+        schemas = tree.applying(found, value)
+        own = for_item(schemas, key) if isinstance(key, int) else for_key(schemas, key)
+        found, value = [each for each in own or () if isinstance(each, dict)], inner
+    return deepcopy(found[0]) if found else {}
 
 
 @lru_cache(maxsize=64)

@@ -66,6 +66,15 @@ def with_strings(value: Any, texts: Mapping[str, str], path: str = "") -> Any:
     return texts.get(path, value)
 
 
+def with_parts(value: Any, new: Mapping[str, Any], path: str = "") -> Any:
+    """A copy with these parts in place of those at their paths. None takes one out."""
+    if path in new or not isinstance(value, dict | list):
+        return new.get(path, value)
+    inside = ((key, inner, below(path, key)) for key, inner in children(value))
+    kept = {k: with_parts(it, new, at) for k, it, at in inside if new.get(at, ...) is not None}
+    return kept if isinstance(value, dict) else list(kept.values())
+
+
 def without_duplicates(items: list[Any]) -> list[Any]:
     if all(isinstance(item, str) for item in items):
         return distinct(items)

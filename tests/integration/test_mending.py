@@ -1,0 +1,175 @@
+"""Doubted claims are mended in place, or held; a source with nothing in it costs no call."""
+
+import json
+from typing import Literal
+
+import pytest
+from pydantic import BaseModel
+
+import sumgate
+from support.operating import text
+from support.pipeline import in_turn, story
+from support.scripted import chat
+from support.texts import COPY, GOOD, SENTENCES, SOURCE, chunk
+
+STRICT = {"new_number": "regenerate"}
+PRICE = "The repairs will cost 40,000 euros."
+PRICED = f"{SOURCE} {PRICE}"
+FALSE, TRUE = "Repairs cost 75,000 euros.", "Repairs cost 40,000 euros."
+FIRST, LAST = GOOD["points"]
+DOUBTED = GOOD | {"points": [FIRST, FALSE, LAST]}
+
+
+def gate(output, *replies, source=PRICED, **options):
+    """The record, and the requests that were made."""
+    asked, left = [], list(replies)
+
+    def generate(request):
+        asked.append(request)
+        reply = left.pop(0)
+        return reply if isinstance(reply, str) else json.dumps(reply)
+
+    options |= {"generate": generate, "language": "en", "severity": STRICT}
+    return sumgate.gate(source, output=output, **options), asked
+
+
+SHAPES = {
+    None: lambda points: GOOD | {"points": points},
+    "bullets": list,
+    "text": " ".join,
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize(
+    ("answer", "left"), [(TRUE, [TRUE]), (None, []), ("The source does not say this.", [])]
+)
+def test_a_claim_is_corrected_or_dropped_in_its_place(shape, answer, left):
+    written = SHAPES[shape]
+    record, [request] = gate(written([FIRST, FALSE, LAST]), {"claim_1": answer}, shape=shape)
+    assert record.status == "accepted"
+    assert record.model_dump()["summary"] == written([FIRST, *left, LAST])
+    [message] = request.messages
+    assert all(part in message["content"] for part in (FALSE, PRICE))
+    assert not any(part in message["content"] for part in (SENTENCES[1], FIRST))
+
+
+class Cost(BaseModel):
+    what: str
+    state: Literal["planned", "paid"]
+
+
+class Notes(BaseModel):
+    tldr: str
+    costs: list[Cost]
+
+
+@pytest.mark.parametrize("answer", [{"what": TRUE, "state": "planned"}, None])
+def test_an_object_of_a_list_is_one_claim_with_its_own_schema(answer):
+    bus = {"what": "The bus between the quays is free.", "state": "planned"}
+    notes = {"tldr": FIRST, "costs": [{"what": FALSE, "state": "paid"}, bus]}
+    record, [request] = gate(notes, {"claim_1": answer}, shape=Notes)
+    assert record.summary["costs"] == [*filter(None, [answer]), bus]
+    assert request.schema["properties"]["claim_1"]["anyOf"][0] == {"$ref": "#/$defs/Cost"}
+    assert request.schema["$defs"]["Cost"]["required"] == ["what", "state"]
+
+
+def test_two_sentences_of_one_paragraph_are_mended_in_one_call():
+    prose = [FIRST, FALSE, "The free bus has 52 seats.", LAST]
+    replies = {"claim_1": TRUE.rstrip("."), "claim_2": None}
+    record, _ = gate(" ".join(prose), replies, shape="text")
+    assert record.summary == f"{FIRST} {TRUE} {LAST}"
+
+
+def test_a_bare_sentence_does_not_replace_all_of_the_prose():
+    record, _ = gate(f"{FIRST} {FALSE} {LAST}", TRUE, shape="text")
+    assert record.summary == f"{FIRST} {TRUE} {LAST}"
+
+
+def test_a_headline_is_corrected_and_never_dropped():
+    output = GOOD | {"headline": "Pier repairs cost 75,000 euros"}
+    record, asked = gate(output, {"claim_1": None}, GOOD)
+    assert asked[0].schema["properties"]["claim_1"] == {"type": "string"}
+    assert record.summary.headline == GOOD["headline"]
+
+
+@pytest.mark.parametrize("answer", [FALSE, "Repairs cost 90,000 euros.", "Okay, done.", 7, {}])
+def test_after_a_mend_that_fails_the_whole_is_asked_for(answer):
+    record, asked = gate(DOUBTED, {"claim_1": answer}, GOOD)
+    assert [request.remedy == "mend_claim" for request in asked] == [True, False]
+    assert record.summary.points == GOOD["points"]
+
+
+def test_when_most_claims_are_doubted_the_whole_is_asked_for():
+    _, [request] = gate(GOOD | {"points": [FIRST, FALSE, "The free bus has 52 seats."]}, GOOD)
+    assert PRICED in request.messages[-1]["content"]
+
+
+def test_a_function_that_always_writes_a_whole_summary_still_works():
+    assert gate(DOUBTED, GOOD)[0].summary.points == GOOD["points"]
+
+
+def test_the_least_doubted_answer_is_held_when_attempts_are_spent():
+    record, _ = gate(DOUBTED, "Sorry?", COPY)
+    assert (record.status, record.reason, record.cause) == ("held", "unsupported", None)
+    assert record.summary.points == DOUBTED["points"]
+    assert (record.attempts[-1].kind, record.attempts[-1].generation) == ("restored", 1)
+
+
+def test_an_answer_with_another_fault_as_well_fails():
+    record, _ = gate(COPY | {"points": [*SENTENCES, FALSE]}, max_attempts=1)
+    assert (record.status, record.summary) == ("failed", None)
+
+
+def test_a_reviewer_gets_the_claim_and_its_passage(pipeline, monkeypatch):
+    pipeline.settings |= {"model_url": None, "model": None, "severity": json.dumps(STRICT)}
+    pipeline.start()
+    seats = "The free bus has 52 seats."
+    output = GOOD | {"points": [FIRST, FALSE, seats]}
+    record = pipeline.finish(chunk(output, source=PRICED, document_id="pier"))
+    assert (record["status"], story(record)) == ("held", [("submitted", "unsupported")])
+
+    shown = pipeline.command("review", "--by", "me", stdin="q\n").stdout
+    assert f"claim {FALSE} passage {PRICE}" in " ".join(shown.split())
+    for name, value in pipeline.environment().items():
+        monkeypatch.setenv(name, value)
+    with sumgate.Client() as client:
+        [held] = client.held()
+        assert (held.claims[0].claim, held.claims[0].passage) == (FALSE, PRICE)
+        with pytest.raises(sumgate.EditRejected):
+            client.edit(
+                "pier", 0, GOOD | {"points": [FIRST, "Repairs cost 90,000 euros."]}, by="me"
+            )
+        assert client.edit("pier", 0, GOOD | {"points": [FIRST, TRUE, seats]}, by="me") == "held"
+        [held] = client.held()
+        assert [each.claim for each in held.claims] == [seats]
+        assert client.accept("pier", 0, by="me") == "accepted"
+
+
+def test_the_documents_record_counts_a_dropped_claim(pipeline):
+    pipeline.model.handler = in_turn(chat({"claim_1": None}))
+    pipeline.start(severity=json.dumps(STRICT))
+    pipeline.send(chunk(DOUBTED, source=PRICED))
+    [document] = pipeline.wait("document")
+    assert (document["points"], document["mended"]) == (GOOD["points"], {"claim_dropped": 1})
+    assert "75,000" not in json.dumps(pipeline.events("attempt_recorded", 2))
+
+
+@pytest.mark.parametrize("answer", [..., GOOD])
+@pytest.mark.parametrize("count", [1, 2])
+def test_a_document_of_silence_fails_without_a_call(running, answer, count):
+    name = chunk()["document_id"]
+    silent = {"source": "[BLANK_AUDIO]", "document_id": name, "chunk_count": count}
+    running.send(*(chunk(answer, chunk_index=index, **silent) for index in range(count)))
+    [document] = running.wait("document", 1, name)
+    assert (document["status"], document["missing"]) == ("failed", [])
+    assert {record["cause"] for record in running.records("chunk", name)} == {"no_content"}
+    assert not running.model.requests
+
+
+def test_a_silent_chunk_is_not_missing_and_is_not_retried(running):
+    pair = {"document_id": "pair", "chunk_count": 2}
+    running.send(chunk(**pair), chunk(..., source="WEBVTT\n", chunk_index=1, **pair))
+    [document] = running.wait("document", 1, "pair")
+    assert (document["status"], document["missing"]) == ("complete", [])
+    assert "no failed chunk matches" in text(running, "retry", "--status", "failed")
