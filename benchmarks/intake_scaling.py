@@ -18,6 +18,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from bench import transcripts
 from sumgate.errors import SumgateError
 from sumgate.files.chunks import read_chunks
 from sumgate.files.documents import read_documents
@@ -64,6 +65,24 @@ def document(piece: str, suffix: str = ".txt") -> Maker:
     return make
 
 
+def meeting(name: str, write: Callable[[str], str | bytes]) -> Maker:
+    def make(path: Path, size: int) -> Job:
+        path = path.with_name(name)
+        data = write("\n".join([transcripts.MEETING] * round(size / len(transcripts.MEETING))))
+        path.write_bytes(data.encode() if isinstance(data, str) else data)
+        chunks_in(str(path))  # Loads the library.
+        return partial(chunks_in, str(path))
+
+    return make
+
+
+FORMS = {
+    "rows.csv": transcripts.table,
+    "notes.docx": transcripts.word,
+    "notes.pdf": transcripts.pdf,
+}
+
+
 def assembly(shape: str | None, summary: Callable[[list[str]], object]) -> Maker:
     def make(_path: Path, size: int) -> Job:
         same = {"run_id": None, "document_id": "d", "fingerprint": "", "arrived": 0}
@@ -98,6 +117,11 @@ ROWS: dict[str, tuple[Maker, int]] = {
     "split: Markdown sections": (document(f"## Pier\n\n{SENTENCE * 5}\n\n", ".md"), 200_000),
     "split: Markdown list": (document(f"- **Ann**: {SENTENCE}\n", ".md"), 200_000),
     "split: Markdown table": (document("| a | b |\n|---|---|\n", ".md"), 200_000),
+    # About an hour of speech.
+    **{
+        f"read: {name}": (meeting(name, write), 49_000)
+        for name, write in (transcripts.CAPTIONS | FORMS).items()
+    },
     "assemble: default shape": (assembly(None, lambda t: {"headline": "A", "points": t}), 300),
     "assemble: text": (assembly("text", " ".join), 300),
     "assemble: object": (assembly("object", lambda t: {"tasks": [{"do": s} for s in t]}), 300),

@@ -54,7 +54,8 @@ def test_a_merged_item_leads_to_who_said_it_and_when():
         "## Decisions",
         "",
         "- Launch is on 20 April.",
-        "  > “The launch moves to 20 April, when all the boats have the update.” (Maya Okafor, 07:45)",
+        "  > “The launch moves to 20 April, when all the boats have the update.”"
+        " (Maya Okafor, 07:45)",
         "- Buy a yacht.",
         "",
         "## Action items",

@@ -1,15 +1,13 @@
-import io
 import zipfile
 
 import docx
-import pypdf
 import pytest
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
-from pypdf.generic import DictionaryObject, NameObject, StreamObject
 
 from sumgate.errors import UnreadableFile
 from sumgate.files.documents import read_documents
+from support.files import pdf_of, saved
 
 LINES = ["The harbour board met on Monday and agreed to repair", "the pier. It opens in May."]
 TICKETS = [
@@ -25,31 +23,6 @@ TABLE = (
 def read(name, data, warn=pytest.fail, **columns):
     data = data.encode() if isinstance(data, str) else data
     return read_documents(name, data, warn=warn, **columns)
-
-
-def saved(write):
-    write(file := io.BytesIO())
-    return file.getvalue()
-
-
-def pdf(*pages, **passwords):
-    writer = pypdf.PdfWriter()
-    for lines in pages:
-        page, content = writer.add_blank_page(600, 800), StreamObject()
-        font = names(Type="/Font", Subtype="/Type1", BaseFont="/Helvetica")
-        page[NameObject("/Resources")] = names(Font=names(F=font))
-        shown = "".join(f"({line}) Tj T* " for line in lines)
-        content.set_data(f"BT /F 12 Tf 14 TL 50 700 Td {shown}ET".encode())
-        page.replace_contents(content)
-    if passwords:
-        writer.encrypt(**passwords, algorithm="AES-128")
-    return saved(writer.write)
-
-
-def names(**entries):
-    return DictionaryObject(
-        {NameObject(f"/{k}"): NameObject(v) if type(v) is str else v for k, v in entries.items()}
-    )
 
 
 def archive(member, size):
@@ -79,7 +52,7 @@ def test_a_word_file_keeps_its_order_its_tables_and_its_tracked_insertions():
 @pytest.mark.parametrize("passwords", [{}, {"user_password": "", "owner_password": "no copying"}])
 def test_a_pdfs_lines_are_joined_and_a_page_without_text_is_named(passwords):
     warnings = []
-    [document] = read("a.pdf", pdf(LINES, ["2"], **passwords), warnings.append)
+    [document] = read("a.pdf", pdf_of(LINES, ["2"], **passwords), warnings.append)
     assert document.text.startswith(" ".join(LINES))
     assert warnings == ["a.pdf: no text on page 2 of 2; a scanned page needs OCR"]
 
@@ -114,9 +87,9 @@ def test_a_row_is_named_by_its_number_and_one_without_text_is_told_of():
 @pytest.mark.parametrize(
     ("name", "data", "cause"),
     [
-        ("a.pdf", lambda: pdf([], []), "no text layer: it may be a scan"),
-        ("a.pdf", lambda: pdf(LINES, user_password="secret"), "is encrypted"),
-        ("a.pdf", lambda: pdf(LINES)[:300], "damaged or cut-off PDF"),
+        ("a.pdf", lambda: pdf_of([], []), "no text layer: it may be a scan"),
+        ("a.pdf", lambda: pdf_of(LINES, user_password="secret"), "is encrypted"),
+        ("a.pdf", lambda: pdf_of(LINES)[:300], "damaged or cut-off PDF"),
         ("a.docx", lambda: saved(docx.Document().save)[:9000], "damaged or cut-off Word"),
         ("a.docx", lambda: b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "is encrypted, or in an old"),
         ("a.docx", lambda: archive("word/document.xml", 2 * 10**9), "unpacks to more than"),
