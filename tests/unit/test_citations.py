@@ -78,6 +78,12 @@ def test_a_caption_file_that_is_one_chunk_is_quoted_by_its_speech_and_placed_in_
     assert span.quote == MEETING[span.start : span.end]
 
 
+def test_values_that_nobody_said_do_not_cost_an_item_its_quotation():
+    task = FIX | {"due": "2027-03-12", "status": "unstarted", "priority": "critical"}
+    span = cited(chunks_of(MEETING, {})[0], {"tasks": [task]}, "object").cited["tasks.0.due"]
+    assert span.quote == "I will fix the Android crashes by Friday."
+
+
 def test_a_quotation_is_of_one_speaker():
     claim = "Daniel takes care of the paperwork and sends the signed contract by Thursday."
     [[span]] = notes(claim, claim, "Thanks.", shape="text").support.values()

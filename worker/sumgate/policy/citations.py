@@ -35,9 +35,11 @@ def cite(chunk: ChunkState) -> dict[str, ChunkSupport]:
     source = _Source(chunk)
     cited: dict[str, ChunkSupport] = {}
     for item in _items(as_json(chunk.summary)):
+        main = max(item, key=lambda path: len(item[path]))
         # The judge's span may be a verifier's, or from before a translation.
-        judged = (chunk.support or {}).get(max(item, key=lambda path: len(item[path])))
-        if span := source.citation(_words(item), judged):
+        judged = (chunk.support or {}).get(main)
+        # An object's other values may be in none of the source's words: a status, an ISO date.
+        if span := source.citation(_words(item), judged) or source.citation(item[main], None):
             cited |= dict.fromkeys(item, span)
     return cited
 

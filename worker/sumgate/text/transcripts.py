@@ -65,7 +65,8 @@ def transcript_of(text: str) -> Transcript | None:
     """Of a caption file, or of a text that is in such lines. Raises `DamagedCaptions`."""
     if (cues := cues_of(text)) is None:
         return _typed(text)
-    parts, marks, length = [], [], 0
+    marks: list[CueMark] = []
+    parts, length = [], 0
     for lead, cue in turns(cues):
         mark = CueMark(length + len(lead), cue.time, cue.speaker)
         if not marks or marks[-1][1:] != mark[1:] or lead != " ":
