@@ -141,6 +141,13 @@ def test_a_meeting_is_cut_between_turns_and_each_chunk_knows_all_speakers(text):
     }
 
 
+def test_a_typed_turn_is_not_given_to_the_speaker_before_it():
+    text = "Ann: A.\nBo: B.\n" * 3 + "Jan de Wit: C.\nJan de Wit: D.\nthe cook: E."
+    transcript = transcript_of(text)
+    speakers = [transcript.cue_at(text.index(f"{word}.")).speaker for word in "ABCDE"]
+    assert speakers == ["Ann", "Bo", "Jan de Wit", "Jan de Wit", None]
+
+
 @settings(derandomize=True, max_examples=40)
 @given(st.lists(st.tuples(st.sampled_from("AAAAB"), st.integers(1, 9)), min_size=1, max_size=59))
 def test_each_word_keeps_its_speaker_and_time_wherever_the_cuts_fall(said):

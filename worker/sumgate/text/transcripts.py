@@ -78,13 +78,21 @@ def transcript_of(text: str) -> Transcript | None:
 
 def _typed(text: str) -> Transcript | None:
     """Most lines start with a name, and people speak more than once: a form's labels do not."""
-    labels = [found for found in _LABELLED_LINE.finditer(text) if is_name(found[1])]
+    labels = list(_LABELLED_LINE.finditer(text))
     counts = Counter(found[1] for found in labels)
-    if len(counts) < 2 or len(labels) < 1.5 * len(counts):
+    names = Counter({label: count for label, count in counts.items() if is_name(label)})
+    if len(names) < 2 or names.total() < 1.5 * len(names):
         return None
-    if 2 * len(labels) <= sum(1 for _ in _FILLED_LINE.finditer(text)):
+    if 2 * names.total() <= sum(1 for _ in _FILLED_LINE.finditer(text)):
         return None
-    return Transcript(text, [CueMark(found.end(), None, found[1]) for found in labels])
+    # Any other label that comes once may be a speaker's or start a sentence, so it is nobody's.
+    cues = [
+        CueMark(it.end(), None, it[1])
+        if it[1] in names or counts[it[1]] > 1
+        else CueMark(it.start(), None, None)
+        for it in labels
+    ]
+    return Transcript(text, cues)
 
 
 def _label(cue: CueMark) -> str | None:
