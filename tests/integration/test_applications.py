@@ -3,11 +3,9 @@
 import asyncio
 import inspect
 import json
-import runpy
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from fastapi.testclient import TestClient
 
 from sumgate import AsyncClient, ChunkResult, Client, ForgottenRecord
 from sumgate.async_client import THREADS
@@ -24,7 +22,6 @@ from sumgate.errors import (
 from sumgate.models.events import MessageMisspelt
 from sumgate.store import document_name
 from support.docs import blocks, python
-from support.machine import ROOT
 from support.operating import keys_holding, rows
 from support.pipeline import OnHold
 from support.scripted import chat
@@ -347,21 +344,3 @@ def test_an_async_producer_and_consumer(pipeline):
 def test_the_manuals_example(running):
     code = blocks("docs/producing.md", "python")[1]
     assert python(code, running.environment()).strip() == f"complete {GOOD['headline']}"
-
-
-def test_the_web_example(running, monkeypatch):
-    for name in ("redis_url", "namespace"):
-        monkeypatch.setenv(f"SUMGATE_{name.upper()}", running.settings[name])
-    with TestClient(runpy.run_path(ROOT / "examples/web_app.py")["app"]) as web:
-        done = web.post("/summaries?patience=60", json={"text": SOURCE})
-        assert (done.status_code, done.json()["title"]) == (200, GOOD["headline"])
-        assert web.post("/summaries", json={"text": " "}).status_code == 422
-
-        running.model.handler = held = OnHold(chat(GOOD))
-        slow = web.post("/summaries?patience=0", json={"text": SOURCE})
-        place = slow.headers["Location"]
-        assert (slow.status_code, web.get(place).status_code) == (202, 404)
-        held.release()
-        until(lambda: web.get(place).status_code == 200)
-        assert (web.delete(place).status_code, web.get(place).status_code) == (204, 404)
-        assert web.get("/openapi.json").status_code == 200

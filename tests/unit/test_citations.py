@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from sumgate.cli.markdown import as_markdown, escaped
 from sumgate.models.records import DocumentRecord
 from sumgate.models.state import ChunkState
+from sumgate.operations.markdown import as_markdown, escaped
 from sumgate.policy import citations
 from sumgate.policy.splitting import chunks_of
 

@@ -64,10 +64,12 @@ class AsyncClient:
         self._readers = ThreadPoolExecutor(_READERS, "sumgate-reader")
 
     submit = _awaitable(Client.submit)
+    submit_many = _awaitable(Client.submit_many)
     submit_document = _awaitable(Client.submit_document)
     submit_file = _awaitable(Client.submit_file, slow=True)
     submit_raw = _awaitable(Client.submit_raw)
     get = _awaitable(Client.get)
+    has = _awaitable(Client.has)
     wait = _awaitable(Client.wait)
     forget = _awaitable(Client.forget, slow=True)
     read = _awaitable(Client.read, slow=True)

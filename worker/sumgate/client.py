@@ -8,9 +8,10 @@ import os
 import socket
 import time
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import islice
 from typing import Any, NamedTuple, Self, TypeVar
 from uuid import UUID, uuid4
 
@@ -120,7 +121,21 @@ class Client:
     def submit(self, chunk: ChunkResult | Mapping[str, Any]) -> Steps[str]:
         """Returns its id in the input stream. Raises `InvalidChunk` before sending a bad one."""
         message, document = self._checked(chunk)
-        return (yield from self._send([message], document))[0]
+        return (yield from self._send([message], [document]))[0]
+
+    @blocking
+    def submit_many(self, chunks: Iterable[ChunkResult | Mapping[str, Any]]) -> Steps[int]:
+        """Sends none if one is bad: `InvalidChunk` names that entry, from 0. Returns how many."""
+        checked = []
+        for index, chunk in enumerate(chunks):
+            try:
+                checked.append(self._checked(chunk))
+            except InvalidChunk as error:
+                raise InvalidChunk(f"entry {index}: {error}") from None
+            if (index + 1) % (10 * PAGE) == 0:
+                yield Pause(0)  # an AsyncClient's other calls need the thread too
+        yield from self._send_checked(checked)
+        return len(checked)
 
     @blocking
     def submit_document(
@@ -153,16 +168,18 @@ class Client:
         text_column: str | None = None,
         id_column: str | None = None,
         chunk_bytes: int = CHUNK_BYTES,
+        warn: Callable[[str], None] = warnings.warn,
         **fields: Any,
     ) -> Steps[str | list[str]]:
         """As `submit_document`, for any file that `sumgate summarize` reads.
 
         For a CSV file it returns a list of ids: those in `id_column`, or else `ID#ROW`. With
-        `data`, as of an upload, `path` is only the file's name. Raises `UnreadableFile`.
+        `data`, as of an upload, `path` is only the file's name. `warn` is told of pages and rows
+        without text. Raises `UnreadableFile`.
         """
         name = uuid4().hex if document_id is None else _ids(None, document_id)[1]
         found = read_documents(
-            os.fspath(path), data, text_column=text_column, id_column=id_column, warn=warnings.warn
+            os.fspath(path), data, text_column=text_column, id_column=id_column, warn=warn
         )
         ids = [it.id or (f"{name}#{it.row}" if it.row else name) for it in found]
         yield from self._send_documents(
@@ -198,6 +215,10 @@ class Client:
         if record:
             self._store.results.mark_returned(name, record.revision)
         return record
+
+    def has(self, document_id: str | int, run_id: str | int | None = None) -> bool:
+        """Whether it is in work or stored. A raw message counts only once a worker has read it."""
+        return self._store.documents.has(document_name(*_ids(run_id, document_id)))
 
     @blocking
     def wait(
@@ -415,15 +436,18 @@ class Client:
 
     def _send_documents(self, documents: Iterable[list[dict[str, Any]]]) -> Steps[None]:
         # All are checked first, so that no half of a document or of a file is sent.
-        for checked in [[self._checked(chunk) for chunk in chunks] for chunks in documents]:
-            for page in _pages(message for message, _ in checked):
-                yield from self._send(page, checked[0][1])
+        yield from self._send_checked([self._checked(it) for chunks in documents for it in chunks])
 
-    def _send(self, messages: list[bytes], document: str | None = None) -> Steps[list[str]]:
+    def _send_checked(self, checked: list[tuple[bytes, str]]) -> Steps[None]:
+        names = (document for _, document in checked)
+        for page in _pages(message for message, _ in checked):
+            yield from self._send(page, list(islice(names, len(page))))
+
+    def _send(self, messages: list[bytes], documents: Sequence[str] = ()) -> Steps[list[str]]:
         sent: list[str] = []
         stalled = time.monotonic()
         while True:
-            rest = partial(self._store.intake.send, messages[len(sent) :], document)
+            rest = partial(self._store.intake.send, messages[len(sent) :], documents[len(sent) :])
             ids = yield from self._through_failover(rest)
             sent += ids
             if len(sent) == len(messages):

@@ -8,7 +8,6 @@ from typing import Annotated, Any
 
 import typer
 
-from sumgate.cli.markdown import as_markdown
 from sumgate.cli.options import InProfile, LocalModel, Log, State
 from sumgate.cli.terminal import complain, print_json
 from sumgate.cli.watch import Watch, opened_log, stopped_by_signals
@@ -21,6 +20,7 @@ from sumgate.language.tags import resolve
 from sumgate.local.run import run_pipeline
 from sumgate.local.setup import Setup
 from sumgate.models.records import DocumentRecord
+from sumgate.operations.markdown import as_markdown
 from sumgate.operations.outcomes import missing_chunks
 from sumgate.policy.provenance import in_words
 from sumgate.policy.splitting import CHUNK_BYTES, MIN_CHUNK_BYTES

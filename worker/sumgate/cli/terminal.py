@@ -1,6 +1,5 @@
 """How commands print: users' text made safe for a terminal, JSON lines and tables."""
 
-import re
 import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -10,18 +9,13 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from sumgate.jsontext import dumps, printable
+from sumgate.operations.wording import plain as plain
 
-_ACTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _COLOURS = {
     "green": ("accept", "accepted", "complete", "passed", "ok", "better"),
     "red": ("regenerate", "failed", "fail", "worse"),
     "magenta": ("invalid",),
 }
-
-
-def plain(text: object) -> str:
-    """As one line, with control characters escaped, so that users' text can't steer a terminal."""
-    return _ACTIVE.sub(lambda found: found[0].encode("unicode_escape").decode(), str(text))
 
 
 def console(*, stderr: bool = False) -> Console:

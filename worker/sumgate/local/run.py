@@ -4,9 +4,9 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from itertools import chain
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from sumgate.client import Client, Result
 from sumgate.errors import StoreUnavailable, SumgateError
@@ -16,7 +16,7 @@ from sumgate.local.ollama import private_model
 from sumgate.local.redis_server import private_redis
 from sumgate.local.resuming import KeptInput, Resumption, kept_input
 from sumgate.local.setup import Setup
-from sumgate.local.state_folder import state_folder
+from sumgate.local.state_folder import StateFolder, state_folder
 from sumgate.local.worker import private_worker
 from sumgate.store.store import Store
 
@@ -37,11 +37,16 @@ class Watcher(Protocol):
     def log(self, line: bytes) -> None: ...
 
 
-def run_pipeline(messages: Iterator[Message], setup: Setup, watcher: Watcher) -> Exception | None:
-    """Returns the error that cut the input short, if any. The messages before it are finished."""
-    # Read one first, so that a missing or empty file causes no download.
-    if (first := next(messages, None)) is None:
-        return None
+class Servers(NamedTuple):
+    state: StateFolder | None
+    redis_url: str
+    # Each raises if its server has ended.
+    checks: list[Callable[[], None]]
+
+
+@contextmanager
+def private_servers(setup: Setup) -> Iterator[Servers]:
+    """A Redis, and the model if one is asked for. From then on the environment names them."""
     with ExitStack() as stack:
         checks: list[Callable[[], None]] = []
         state = None if setup.state is None else stack.enter_context(state_folder(setup.state))
@@ -52,6 +57,16 @@ def run_pipeline(messages: Iterator[Message], setup: Setup, watcher: Watcher) ->
         url = stack.enter_context(private_redis(state))
         setup.use_redis(url)
         setup.export()
+        yield Servers(state, url, checks)
+
+
+def run_pipeline(messages: Iterator[Message], setup: Setup, watcher: Watcher) -> Exception | None:
+    """Returns the error that cut the input short, if any. The messages before it are finished."""
+    # Read one first, so that a missing or empty file causes no download.
+    if (first := next(messages, None)) is None:
+        return None
+    with ExitStack() as stack:
+        state, url, checks = stack.enter_context(private_servers(setup))
         settings = setup.settings()
         store = stack.enter_context(closing(Store(settings)))
         resumption = Resumption.of(store, watcher.warn) if state else None

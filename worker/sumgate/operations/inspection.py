@@ -8,16 +8,17 @@ from itertools import starmap
 from typing import Any, NamedTuple
 
 from sumgate.decoding import shown
-from sumgate.errors import SumgateError
+from sumgate.errors import BacklogFull, SumgateError
 from sumgate.models.records import ANSWERS, ChunkStatus
 from sumgate.models.state import ChunkState
 from sumgate.models.work import seconds_of
 from sumgate.operations.parked import find_document, jobs_of
 from sumgate.policy.attribution import named_in
 from sumgate.policy.history import timestamp
+from sumgate.policy.parsing import parse_chunk
 from sumgate.policy.publishing import record_of_single
 from sumgate.policy.transitions import job_of
-from sumgate.store import job_name
+from sumgate.store import document_name, job_name
 from sumgate.store.documents import StoredDocument, refuse
 from sumgate.store.store import Store
 from sumgate.store.streams import Stream, StreamEntry
@@ -158,6 +159,17 @@ def purge_dead_letters(store: Store, ids: list[str] | None) -> int:
     dead = store.dead
     found = _named_entries(dead, ids) if ids else dead.walk(ids_only=True)
     return dead.erase(name for name, _ in found)
+
+
+def resend_dead_letter(store: Store, letter_id: str) -> None:
+    """Puts its message back on the input. One that is plainly still wrong stays, and raises."""
+    [letter] = dead_letters(store, [letter_id])
+    if letter.fields.keys() - {b"data", b"error"}:
+        raise SumgateError("it holds more than a message; `sumgate dead export --json` has it all")
+    chunk = parse_chunk(letter.data, store.settings)
+    if not store.intake.send([letter.data], [document_name(chunk.run_id, chunk.document_id)]):
+        raise BacklogFull("the backlog is full (SUMGATE_MAX_BACKLOG); try again later")
+    store.dead.erase([letter_id])
 
 
 def _named_entries(dead: Stream, ids: list[str]) -> Iterator[StreamEntry]:

@@ -1,9 +1,10 @@
 """Selecting failed and held ("parked") chunks, and retrying or releasing them."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from typing import NamedTuple
 
 from sumgate import clock
@@ -14,7 +15,7 @@ from sumgate.models.verdict import Reason
 from sumgate.operations.wording import listed
 from sumgate.policy.news import News, Release, Retry
 from sumgate.policy.transitions import advance
-from sumgate.store.documents import StoredChunk, StoredDocument, pass_over
+from sumgate.store.documents import FIRST, Position, StoredChunk, StoredDocument, pass_over
 from sumgate.store.encoding import Damaged
 from sumgate.store.runs import CANCELLED
 from sumgate.store.store import Store
@@ -96,6 +97,67 @@ def selected(store: Store, selection: Selection) -> Iterator[ChunkState]:
         yield from (chunk.state for chunk in page if selection.admits(chunk.state))
 
 
+class Page(NamedTuple):
+    """Each chunk with its cursor: the page after a cursor starts with the chunk that follows."""
+
+    chunks: list[tuple[str, ChunkState]]
+    next: str | None
+
+
+def held_page(
+    store: Store,
+    limit: int,
+    after: str | None = None,
+    *,
+    reason: Reason | None = None,
+    document_id: str | None = None,
+    profile: str | None = None,
+    run_id: str | None = None,
+) -> Page:
+    """Oldest first. A `document_id` is looked for in every run, unless one is named."""
+
+    def wanted(state: ChunkState) -> bool:
+        return (
+            state.status is ChunkStatus.HELD
+            and reason in (None, state.reason)
+            and document_id in (None, state.document_id)
+            and profile in (None, state.profile)
+        )
+
+    listed = store.documents.held(_position(after), reason, document_id, profile)
+    return _page(store, listed, limit, wanted, run_id)
+
+
+def failed_page(store: Store, limit: int, after: str | None = None) -> Page:
+    listed = store.documents.failed(_position(after))
+    return _page(store, listed, limit, lambda state: state.status is ChunkStatus.FAILED)
+
+
+def _page(
+    store: Store,
+    listed: Iterator[Position],
+    limit: int,
+    wanted: Callable[[ChunkState], bool],
+    run_id: str | None = None,
+) -> Page:
+    found: list[tuple[str, ChunkState]] = []
+    # One more than is asked for shows whether there is a next page. Another run's cost little.
+    step = limit + 1 if run_id is None else max(limit + 1, 200)
+    while len(found) <= limit and (scores := {it.job: it.score for it in islice(listed, step)}):
+        for chunk in chain.from_iterable(store.documents.fetch(scores, run_id)):
+            if wanted(chunk.state):
+                found.append((f"{scores[chunk.job]}-{chunk.job}", chunk.state))
+    return Page(found[:limit], found[limit - 1][0] if len(found) > limit else None)
+
+
+def _position(cursor: str | None) -> Position:
+    if not cursor:
+        return FIRST
+    if not (parts := re.fullmatch(r"([0-9]{1,15})-([0-9a-f:]+)", cursor)):
+        raise SumgateError("after: give the `next` of an earlier page")
+    return Position(int(parts[1]), parts[2])
+
+
 def retry(store: Store, selection: Selection, *, dry_run: bool) -> tuple[bool, Iterator[Touched]]:
     """Returns whether it lifts a cancellation, and an iterator that retries each chunk it gives.
 
@@ -170,5 +232,5 @@ def _jobs(store: Store, selection: Selection) -> Iterator[str]:
     if selection.run_id is not None and not store.runs.counts(selection.run_id):
         raise unknown_run(selection.run_id)
     if selection.statuses == {ChunkStatus.HELD}:
-        return store.documents.held()
+        return (position.job for position in store.documents.held())
     return store.documents.parked()

@@ -1,7 +1,16 @@
 """Counts, shares, times and findings in words, for the terminal and pages alike."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
+
+_ACTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_WORD_BREAK = re.compile(r"_|(?<=[a-z])(?=[A-Z])")
+
+
+def plain(text: object) -> str:
+    """As one line, with control characters escaped, so that users' text can't steer a terminal."""
+    return _ACTIVE.sub(lambda found: found[0].encode("unicode_escape").decode(), str(text))
 
 
 def counted(count: int, noun: str) -> str:
@@ -46,6 +55,22 @@ def span(seconds: float) -> str:
         if seconds >= 2 * length:
             return f"{seconds / length:,.0f} {unit}"
     return f"{seconds:.0f} s"
+
+
+def clock_time(seconds: float) -> str:
+    """A place in a recording, such as "04:07" or "1:04:07"."""
+    minutes, rest = divmod(int(seconds), 60)
+    hours = f"{minutes // 60}:" if minutes >= 60 else ""
+    return f"{hours}{minutes % 60:02}:{rest:02}"
+
+
+def label(key: str | int) -> str:
+    """`action_items` and `actionItems` are "Action items"."""
+    if isinstance(key, int):
+        return str(key + 1)
+    first, *rest = _WORD_BREAK.split(key)
+    words = [first[:1].upper() + first[1:], *(it if it.isupper() else it.lower() for it in rest)]
+    return " ".join(words)
 
 
 def size(count: float) -> str:

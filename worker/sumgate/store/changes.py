@@ -12,7 +12,7 @@ from sumgate.policy import events
 from sumgate.store.counting import MAX_MODEL_LABELS, OTHER_MODELS, Count, increments
 from sumgate.store.database import Database, milliseconds
 from sumgate.store.encoding import Damaged, pack, pack_events, salvage
-from sumgate.store.keys import DOCUMENT_SLOT, Keys, document_name, run_name
+from sumgate.store.keys import DOCUMENT_SLOT, Keys, document_name, held_label, run_name
 
 _RUN_COUNTS = {"message_duplicate": "duplicates", "message_dead": "dead_letters"}
 
@@ -129,7 +129,8 @@ def _state(change: Change, state: ChunkState | DocumentState) -> dict[str, Any]:
         fields["new"] = change.new
         fields["priority"] = change.priority.value
         fields["parked"] = state.status in (ChunkStatus.FAILED, ChunkStatus.HELD)
-        fields["held"] = state.status is ChunkStatus.HELD
+        if state.status is ChunkStatus.HELD:
+            fields["held"] = held_label(state.reason, state.document_id, state.profile)
         if change.new:
             # The revision that it started from.
             fields["base"] = state.revision - (state.status is not None)

@@ -10,13 +10,23 @@ from sumgate.models.state import ChunkState, DocumentState
 from sumgate.models.work import Known
 from sumgate.policy.attribution import place_in
 from sumgate.store.changes import dead_letter
-from sumgate.store.database import PAGE_BYTES, PAGE_ENTRIES, Database, pages
+from sumgate.store.database import PAGE_BYTES, PAGE_ENTRIES, Database, pages, pairs
 from sumgate.store.encoding import Damaged, chunk_state, document_state, salvage
 from sumgate.store.keys import DOCUMENT_SLOT, document_name, job_name, run_name
 
 log = logging.getLogger(__name__)
 
 _STANDINGS_AT_ONCE = 1000
+
+
+class Position(NamedTuple):
+    """A place in the list of held or of failed chunks. It stays valid when its chunk has left."""
+
+    score: int
+    job: str
+
+
+FIRST = Position(0, "")
 
 
 class StoredChunk(NamedTuple):
@@ -137,12 +147,37 @@ class Documents:
 
     def parked(self) -> Iterator[str]:
         """The jobs of the failed and held chunks."""
-        return self._oldest_first(self._keys.parked)
+        return (it.job for page in self._oldest_first(self._keys.parked) for it in page)
 
-    def held(self) -> Iterator[str]:
-        """Those of the held chunks; with the failed ones, until upgrade.py has listed the held."""
-        listed = self._database.call("HEXISTS", self._keys.meta, "upgraded")
-        return self._oldest_first(self._keys.held if listed else self._keys.parked)
+    def failed(self, after: Position = FIRST) -> Iterator[Position]:
+        """Oldest first. Chunks that an older format has held may be among them."""
+        return (it for it, held in self._labelled(self._keys.parked, after) if not held)
+
+    def held(
+        self,
+        after: Position = FIRST,
+        reason: str | None = None,
+        document_id: str | None = None,
+        profile: str | None = None,
+    ) -> Iterator[Position]:
+        """Oldest first. Those that an older format has held have no label, and pass any filter."""
+        asked = (reason, document_id and document_name(None, document_id), profile)
+        wanted = [(at, value.encode()) for at, value in enumerate(asked) if value]
+        for position, label in self._labelled(self._held_set(), after):
+            if not label or all(label.split(b" ", 2)[at] == value for at, value in wanted):
+                yield position
+
+    def count_held(self) -> int:
+        return int(self._database.call("ZCARD", self._keys.held))
+
+    def has(self, name: str) -> bool:
+        """Whether it is stored, or a client has sent it and it is still in the input."""
+        # In the order in which it moves, so that it can't slip by.
+        coming, sent, stream = self._database.call(
+            "HMGET", self._keys.notes + name, "coming", "sent", "sent_to"
+        )
+        unread = coming or (sent and self._database.call("XRANGE", stream, sent, sent))
+        return bool(unread or self._database.call("EXISTS", self._keys.document + name))
 
     def reviewed(self) -> set[str]:
         return set(self._database.members(self._keys.reviewed))
@@ -189,15 +224,27 @@ class Documents:
                 yield list(zip(left, rows, strict=False))
                 left = left[len(rows) :]
 
-    def _oldest_first(self, jobs: str) -> Iterator[str]:
-        """Those that are added meanwhile are left out."""
-        call, start = self._database.call, b"-inf"
+    def _held_set(self) -> str:
+        """With the failed chunks too, until upgrade.py has listed the held ones."""
+        listed = self._database.call("HEXISTS", self._keys.meta, "upgraded")
+        return self._keys.held if listed else self._keys.parked
+
+    def _oldest_first(self, jobs: str, after: Position = FIRST) -> Iterator[list[Position]]:
+        """A page at a time. Those that are added meanwhile are left out."""
+        call, start = self._database.call, b"%d" % after.score
         newest = call("ZRANGE", jobs, -1, -1, "WITHSCORES")
         limit = ("WITHSCORES", "LIMIT", 0, PAGE_ENTRIES)
         while newest and (ahead := call("ZRANGEBYSCORE", jobs, start, newest[1], *limit)):
             # One commit's chunks share a score, and a page must not end among them.
-            yield from map(bytes.decode, call("ZRANGEBYSCORE", jobs, start, ahead[-1]))
+            scores = pairs(call("ZRANGEBYSCORE", jobs, start, ahead[-1], "WITHSCORES"))
+            page = (Position(int(float(score)), job.decode()) for job, score in scores.items())
+            yield [position for position in page if position > after]
             start = b"(" + ahead[-1]
+
+    def _labelled(self, jobs: str, after: Position) -> Iterator[tuple[Position, bytes | None]]:
+        for page in filter(None, self._oldest_first(jobs, after)):
+            labels = self._database.call("HMGET", self._keys.held_labels, *(it.job for it in page))
+            yield from zip(page, labels, strict=True)
 
 
 def _known(_cancelled: int, base: int, *fields: Any) -> Known:

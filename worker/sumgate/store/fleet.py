@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sumgate.models.work import Queue, Route, Server
 from sumgate.policy.outages import LONG_WAIT_SECONDS
-from sumgate.store.database import Database, milliseconds
+from sumgate.store.database import Database, milliseconds, pairs
 from sumgate.store.overview import BreakerState, Overview, WorkerInfo, read_overview
 from sumgate.store.server import RedisServer
 
@@ -48,6 +48,15 @@ class Fleet:
         if not (in_use or view.queues[Queue.VERIFY].backlog):
             del view.queues[Queue.VERIFY]
         return view
+
+    def hourly(self) -> list[dict[str, int]]:
+        """How many chunks ended in each status, for each of 24 hours. The present one is last."""
+        now = self._database.now() // 3_600_000
+        hours = (("HGETALL", f"{self._keys.hourly}{hour}") for hour in range(now - 23, now + 1))
+        return [
+            {status.decode(): int(count) for status, count in pairs(counts).items()}
+            for counts in self._database.call_all(hours)
+        ]
 
     def pending(self) -> Pending:
         _, lanes, timeouts, *_ = self._database.script("overview")

@@ -26,13 +26,13 @@ class Intake:
         self._keys = database.keys
         self.streams = [Stream(database, name) for name in lanes(self._keys.input)]
 
-    def send(self, messages: Sequence[bytes], document: str | None = None) -> list[str]:
+    def send(self, messages: Sequence[bytes], documents: Sequence[str] = ()) -> list[str]:
         """Sends as many as the backlog has room for, and returns their ids.
 
-        `document` is the name of the one that they all belong to, if that is known.
+        `documents` has the name of each one's document, if those are known.
         """
         limit = self._settings.max_backlog
-        return self._submit(messages=messages, even_if_full=False, limit=limit, document=document)
+        return self._submit(messages=messages, even_if_full=False, limit=limit, documents=documents)
 
     def send_answer(self, message: bytes, document: str, request_id: str) -> None:
         """Sends nothing if the document has been erased since the request.

@@ -35,7 +35,7 @@ class Keys:
     document: str = "doc:"
     # A hash, for the retention, for a document with a past: dead:<chunk index> is a dead letter's
     # id, forgotten says when it was erased, highest what revision it had reached, and sent and
-    # sent_to name the client's last message.
+    # sent_to name the client's last message. A new one has coming while it is only in the input.
     notes: str = "notes:"
     # A sorted set of revisions, by when something that has reached one first expires.
     spent_revisions: str = "revisions"
@@ -68,6 +68,8 @@ class Keys:
     # Chunks that wait for a review, by since when, and chunks that have had one.
     held: str = "held"
     reviewed: str = "reviewed"
+    # A hash with each held chunk's `held_label`, so that a filter reads no state.
+    held_labels: str = "held-labels"
 
     # The servers that workers call, and for each its breaker and its calls in flight.
     servers: str = "servers"
@@ -98,6 +100,8 @@ class Keys:
     held_up: str = "held-up"
     # The totals of counting.py, the models that have a label in them, and live workers.
     counts: str = "counts"
+    # For each hour since 1970, a hash that counts the chunks that ended in it. It lasts a day.
+    hourly: str = "hourly:"
     models: str = "models"
     workers: str = "workers"
     failing: str = "workers:failing"
@@ -127,6 +131,11 @@ def document_name(run_id: str | None, document_id: str) -> str:
 def job_name(document: str, chunk_index: int) -> str:
     """What a chunk is called in Redis, from its document's name."""
     return f"{document}:{chunk_index}"
+
+
+def held_label(reason: str | None, document_id: str, profile: str | None) -> str:
+    """What a reviewer can filter by, with spaces between."""
+    return f"{reason} {document_name(None, document_id)} {profile or ''}"
 
 
 def run_name(run_id: str) -> str:

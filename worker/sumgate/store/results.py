@@ -19,7 +19,7 @@ from sumgate.store.database import PAGE_ENTRIES, Database, pages
 from sumgate.store.documents import Documents
 from sumgate.store.encoding import Damaged, document_record, output_record
 from sumgate.store.keys import document_name, job_name
-from sumgate.store.streams import Group, Stream, Trimmed
+from sumgate.store.streams import Group, Stream, Trimmed, entries
 
 UNREAD = "unread"
 """Stands for the readers without a group, where groups are named."""
@@ -61,6 +61,17 @@ class Results(Stream):
                 if (record := document_record(stored)).revision == int(revision):
                     return record
         return self._last_in_output(name)
+
+    def newest_documents(self) -> Iterator[DocumentRecord]:
+        """Those among the last few hundred results, newest first. Nothing counts as read."""
+        before = "+"
+        for _ in range(20):
+            page = entries(self._database.call("XREVRANGE", self.name, before, "-", "COUNT", 20))
+            if not page:
+                return
+            ours = (fields for _, fields in page if b"data" in fields)
+            yield from filter(None, map(_document_record, ours))
+            before = f"({page[-1][0]}"
 
     def announce(self, notice: ForgottenRecord) -> None:
         self._database.call("XADD", self.name, "*", "data", jsontext.dumps(notice.model_dump()))

@@ -27,6 +27,7 @@ local function bury(change)
   local id = call('XADD', key.dead, '*', unpack(fields))
   if change.about then
     call('HSET', key.notes .. change.about, 'dead:' .. change.index, id)
+    call('HDEL', key.notes .. change.about, 'coming')
     expire_in(key.notes .. change.about, retention())
   end
 end
@@ -67,7 +68,9 @@ for i, change in ipairs(args.changes) do
     if change.dead then
       bury(change)
     elseif change.about then
-      call('HDEL', key.notes .. change.about, 'dead:' .. change.index)
+      -- A document that was split is still only in the input.
+      local arrived = change.parts and {} or {'coming'}
+      call('HDEL', key.notes .. change.about, 'dead:' .. change.index, unpack(arrived))
     end
     if change.parts then add_parts(change) end
     apply(change, stored)

@@ -1,14 +1,13 @@
 -- Adds messages to their lanes of the input for as long as the backlog has room.
--- args: messages, and optionally limit, document (which they all belong to) and asked
--- (for an answer: when its request was made)
+-- args: messages, and optionally limit and documents (each message's); or for an answer, document
+--   and asked (when its request was made)
 -- Returns the ids of those that were added.
 -- include lanes
 -- include input
 -- include revision
 -- include results
-local notes = args.document and key.notes .. args.document
 if args.asked then
-  local forgotten = tonumber(call('HGET', notes, 'forgotten')) or 0
+  local forgotten = tonumber(call('HGET', key.notes .. args.document, 'forgotten')) or 0
   if forgotten >= args.asked or call('EXISTS', key.document .. args.document) == 0 then return {} end
 end
 
@@ -32,20 +31,27 @@ local function ahead_of(priority)
   end
 end
 
-local ids, stream = {}, nil
+-- Whoever waits for a document must not take its past for the outcome of a new message, nor be
+-- told that a new document is unknown.
+local function note(name, stream, id)
+  local notes = key.notes .. name
+  local noted = call('EXISTS', notes) == 1 and call('HEXISTS', notes, 'coming') == 0
+  if noted or call('EXISTS', key.document .. name) == 1 or overdue_of(name, 1)[1] then
+    call('HSET', notes, 'sent', id, 'sent_to', stream)
+  else
+    call('HSET', notes, 'coming', 1)
+  end
+  expire_in(notes, retention())
+end
+
+local ids, last = {}, {}
 for i, message in ipairs(args.messages) do
   local priority = stated_priority(message)
   if ahead_of(priority) >= (args.limit or math.huge) then break end
-  stream = lane(key.input, priority)
+  local stream = lane(key.input, priority)
   ids[i] = call('XADD', stream, '*', 'data', message)
   backlog[priority] = backlog[priority] + 1
+  if args.documents and args.documents[i] then last[args.documents[i]] = {stream, ids[i]} end
 end
--- Whoever waits for the document must not take its past for the outcome of these messages.
-local function has_past()
-  return call('EXISTS', notes, key.document .. args.document) > 0 or overdue_of(args.document, 1)[1]
-end
-if ids[1] and notes and not args.asked and has_past() then
-  call('HSET', notes, 'sent', ids[#ids], 'sent_to', stream)
-  expire_in(notes, retention())
-end
+for name, place in pairs(last) do note(name, unpack(place)) end
 return ids

@@ -2,6 +2,7 @@
 -- For each: read what is `stored_before` it, and `apply` it if it `holds`. Then `flush` once.
 -- include document
 -- include state
+local HOUR = 3600000
 local lines, event_count, counts, labels = {}, 0, {}, {}
 
 -- Its slot's version and its document's own fields, in one read.
@@ -78,7 +79,7 @@ local function save(change, stored)
   else
     call('HDEL', document, 'n:' .. slot)
     call('ZREM', key.timeouts, job)
-    call('ZREM', key.held, job)
+    if call('ZREM', key.held, job) == 1 then call('HDEL', key.held_labels, job) end
     unschedule(job, change.still_waiting and change.queue and lane_of(change.queue, job))
   end
   if change.queue then schedule(change.queue, job, change.delay) end
@@ -87,7 +88,10 @@ local function save(change, stored)
     call('ZADD', key.timeouts, now + args.producer_timeout, job)
   end
   if change.parked then call('ZADD', key.parked, now + retention(), job) end
-  if change.held then call('ZADD', key.held, now, job) end
+  if change.held then
+    call('ZADD', key.held, now, job)
+    call('HSET', key.held_labels, job, change.held)
+  end
   if change.reviewed then call('ZADD', key.reviewed, 'NX', now, job) end
   if change.opened then follow_chunk(document, change, stored) end
   if change.closed then close_document(document, change, stored) end
@@ -111,6 +115,13 @@ local function apply(change, stored)
   end
 end
 
+local function count_in_this_hour(status, step)
+  local hour = key.hourly .. math.floor(now / HOUR)
+  if call('HINCRBY', hour, status, step) == step then
+    call('PEXPIRE', hour, math.min(24 * HOUR, retention()))
+  end
+end
+
 local function flush()
   if event_count > 0 then
     -- Lua can't pack, so the rare batch of which only a part has held stays as it is.
@@ -118,5 +129,9 @@ local function flush()
     call('XADD', key.events, '*', 'count', event_count, 'lines', packed or table.concat(lines, '\n'))
   end
   -- A total that overflows must not stop the acknowledgement that follows.
-  for field, step in pairs(counts) do redis.pcall('HINCRBY', key.counts, field, step) end
+  for field, step in pairs(counts) do
+    redis.pcall('HINCRBY', key.counts, field, step)
+    local status = string.match(field, '^chunks|(.+)')
+    if status then count_in_this_hour(status, step) end
+  end
 end

@@ -89,4 +89,5 @@ local function unlist(job)
   call('ZREM', key.parked, job)
   call('ZREM', key.reviewed, job)
   call('ZREM', key.held, job)
+  call('HDEL', key.held_labels, job)
 end

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from sumgate.cli.terminal import plain
 from sumgate.models.records import ChunkSupport, DocumentRecord
+from sumgate.operations.wording import clock_time, label, plain
 from sumgate.shapes.text import TEXT
 from sumgate.shapes.values import below, children
 
@@ -14,7 +14,6 @@ from sumgate.shapes.values import below, children
 # a word and an ampersand that starts no entity mean nothing.
 _INLINE_MARK = re.compile(r"[\\`*\[\]<>|~$]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|#(?=#*$)")
 _BLOCK_MARK = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[#+=-]))")
-_WORD_BREAK = re.compile(r"_|(?<=[a-z])(?=[A-Z])")
 _LIST_MARK = re.compile(r"\s*(?:[-*+•]|\d+[.)])\s*")
 
 
@@ -67,7 +66,7 @@ class _Page:
             if key not in lists and inner not in (None, "", title):
                 yield [_labelled(key, inner), *self._quotations(below("", key))]
         for key, inner in lists.items():
-            yield [f"## {_label(key)}"]
+            yield [f"## {escaped(label(key))}"]
             yield list(self.items(inner, below("", key))) or ["None."]
 
     def items(self, value: Any, path: str) -> Iterator[str]:
@@ -81,7 +80,7 @@ class _Page:
             elif isinstance(key, int) and isinstance(inner, dict):
                 yield from self._record(inner, at)
             else:
-                yield f"- **{_label(key)}:**{'' if inner else ' None.'}"
+                yield f"- **{escaped(label(key))}:**{'' if inner else ' None.'}"
                 yield from _indented(self.items(inner, at))
 
     def _record(self, value: dict[str, Any], path: str) -> Iterator[str]:
@@ -101,25 +100,14 @@ class _Page:
 def _quotation(span: ChunkSupport) -> str:
     said = [escaped(span.speaker)] if span.speaker else []
     if span.time is not None:
-        minutes, seconds = divmod(int(span.time), 60)
-        hours = f"{minutes // 60}:" if minutes >= 60 else ""
-        said.append(f"{hours}{minutes % 60:02}:{seconds:02}")
+        said.append(clock_time(span.time))
     return f"> “{escaped(span.quote or '')}”" + (f" ({', '.join(said)})" if said else "")
 
 
 def _labelled(key: str | int, value: Any) -> str:
     words = {True: "yes", False: "no"}[value] if isinstance(value, bool) else value
     text = escaped(words if isinstance(words, str) else json.dumps(words))
-    return text if isinstance(key, int) else f"**{_label(key)}:** {text}"
-
-
-def _label(key: str | int) -> str:
-    """`action_items` and `actionItems` are "Action items"."""
-    if isinstance(key, int):
-        return str(key + 1)
-    first, *rest = _WORD_BREAK.split(key)
-    words = [first[:1].upper() + first[1:], *(it if it.isupper() else it.lower() for it in rest)]
-    return escaped(" ".join(words))
+    return text if isinstance(key, int) else f"**{escaped(label(key))}:** {text}"
 
 
 def _indented(lines: Iterator[str]) -> Iterator[str]:
