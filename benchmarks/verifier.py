@@ -23,7 +23,7 @@ import torch
 
 import sumgate
 from sumgate.backends.entailment import EntailmentVerifier, Inference
-from sumgate.rules.claims import claims_in
+from sumgate.rules.support import claims_in
 from sumgate.settings.backends import ENCODER, ENGLISH_NLI, MULTILINGUAL_NLI
 from sumgate.shapes.summary import SUMMARY
 from sumgate.text.compacting import compact

@@ -22,6 +22,9 @@ SENTENCES = [
 SOURCE = " ".join(SENTENCES)
 HEADLINE = "Island ferry is out of service"
 POINTS = ["Damage keeps the ferry in dock all winter.", "Drivers face a long detour until then."]
+CLAIM_RULES = ("new_number", "new_name", "new_link", "misplaced", "contradiction")
+FORM_ONLY = dict.fromkeys(CLAIM_RULES, "off")
+"""Severities for an answer that is made up to try another rule, and need not be true."""
 
 
 def answer(*points, headline=HEADLINE):
@@ -29,7 +32,8 @@ def answer(*points, headline=HEADLINE):
 
 
 def judged(output, source=SOURCE, *, finish_reason=None, own_call=False, target=None, **settings):
-    """The verdict, by default without the language audit."""
+    """The verdict, by default without the language audit and the rules on claims."""
+    settings["severity"] = FORM_ONLY | settings.get("severity", {})
     task = Task(source, target, shown=["a prompt"] * own_call)
     rulebook = Rulebook(RuleSettings(**settings))
     return judge(task, Written(output, finish_reason), rulebook)

@@ -9,7 +9,7 @@ from pydantic.alias_generators import to_camel
 from sumgate import RuleSettings, gate, judge
 from sumgate.rules.loading import load_shape
 from sumgate.shapes.joining import joined, requoted
-from support.answers import POINTS, SOURCE, answer, rules_of
+from support.answers import FORM_ONLY, POINTS, SOURCE, answer, rules_of
 from support.pipeline import in_turn
 
 FIRST, SECOND = POINTS
@@ -138,7 +138,7 @@ def test_a_pattern_for_keys_that_backtracks():
 def test_a_forbidden_pattern_has_one_budget_for_all_the_strings_of_an_answer():
     # No string takes a second by itself.
     output = answer(*(f"The ferry {'a' * 23} is {n} days late." for n in range(200)))
-    rules = RuleSettings(forbidden=[r"(a|aa)+\d"], severity={"unrelated": "off"})
+    rules = RuleSettings(forbidden=[r"(a|aa)+\d"], severity=FORM_ONLY | {"unrelated": "off"})
     verdict = judge(SOURCE, output, rules=rules)
     assert (verdict.action, verdict.findings[0].measured) == ("hold", "the pattern took too long")
     assert judge(SOURCE, output, rules=rules, severity={"forbidden": "off"}).action == "accept"

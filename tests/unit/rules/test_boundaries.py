@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from sumgate import judge
+from support.answers import FORM_ONLY
 
 LINES = (Path(__file__).parents[2] / "data" / "rules.jsonl").read_bytes().splitlines()
 CASES = [json.loads(line) for line in LINES]
@@ -19,6 +20,7 @@ def test_boundary_case_gets_its_verdict(case):
         language=case["language"],
         finish_reason=case.get("finish_reason"),
         error=case.get("error"),
+        severity=FORM_ONLY,
     )
     got = {
         "action": verdict.action,

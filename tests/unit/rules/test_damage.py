@@ -5,7 +5,7 @@ import json
 import pytest
 
 from sumgate import Summary, judge
-from support.answers import HEADLINE, POINTS, SOURCE, answer, judged, recheck, rules_of
+from support.answers import FORM_ONLY, HEADLINE, POINTS, SOURCE, answer, judged, recheck, rules_of
 
 DAMAGED = [
     "The ferry is in dock at Troms\ufffd.",
@@ -182,7 +182,7 @@ def test_an_ordinal_stays_and_a_list_number_goes(shape, language, source, points
         "\n".join(points) if shape == "bullets" else json.dumps(value),
         language=language,
         shape=schema if shape == "schema" else shape,
-        severity={"unrelated": "off", "no_content": "off"},
+        severity=FORM_ONLY | {"unrelated": "off", "no_content": "off"},
     )
     summary = verdict.model_dump()["summary"]
     wanted = [point.removeprefix("- ")[0 if kept else 3 :] for point in points]

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sumgate import gate, judge
-from support.answers import HEADLINE, POINTS, SENTENCES, SOURCE, answer, rules_of
+from support.answers import FORM_ONLY, HEADLINE, POINTS, SENTENCES, SOURCE, answer, rules_of
 from support.pipeline import in_turn
 
 SHORT, LONG = "Cars wait and wait and wait and wait", "the boat is late again today " * 3
@@ -114,6 +114,7 @@ def test_a_long_field_is_audited_to_its_end(repeats):
         f"On day {n} the engineers will look at the ferry." for n in range(25 * repeats)
     )
     german = " ".join(f"Am Tag {n} bleibt die Fähre noch in der Werft." for n in range(12))
-    assert judge(SOURCE, english, shape="text", language="en").action == "accept"
-    verdict = judge(SOURCE, f"{english} {german}", shape="text", language="en")
+    options = {"shape": "text", "language": "en", "severity": FORM_ONLY}
+    assert judge(SOURCE, english, **options).action == "accept"
+    verdict = judge(SOURCE, f"{english} {german}", **options)
     assert (verdict.action, verdict.findings[0].measured) == ("translate", "de")

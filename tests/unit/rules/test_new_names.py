@@ -4,14 +4,13 @@ import pytest
 
 from sumgate import judge
 from sumgate.text.proper_names import new_names
-from support.answers import SOURCE, answer, judged
+from support.answers import SOURCE, answer
 
 
 def names(in_source, in_summary):
     point = f"The repairs to the ferry will be paid by {in_summary} in the spring."
-    verdict = judged(answer(point), f"{SOURCE} It was agreed with {in_source} last year.")
-    assert verdict.action == "accept"
-    return [warning.evidence for warning in verdict.warnings if warning.rule == "new_name"]
+    verdict = judge(f"{SOURCE} It was agreed with {in_source} last year.", answer(point))
+    return [finding.evidence for finding in verdict.findings]
 
 
 @pytest.mark.parametrize(
@@ -66,7 +65,7 @@ def test_a_name_in_another_form_is_not_new(in_source, in_summary):
         ("a note of 2026-04-14", "March", "March"),
     ],
 )
-def test_a_name_that_the_source_lacks_warns(in_source, in_summary, new):
+def test_a_name_that_the_source_lacks_is_new(in_source, in_summary, new):
     assert names(in_source, in_summary) == [new]
 
 
@@ -107,9 +106,9 @@ def test_other_languages(source, language, field, new):
     assert [name for _, name in new_names(source, {"0": field}, language)] == new
 
 
-def test_raised_to_regenerate_both_rules_say_what_to_mend():
+def test_a_new_figure_and_a_new_name_say_what_to_mend():
     output = answer("The repairs to the ferry will cost Brandvold 400,000 in the spring.")
-    verdict = judge(SOURCE, output, severity={"new_name": "regenerate", "new_number": "regenerate"})
+    verdict = judge(SOURCE, output)
     assert (verdict.action, verdict.reason) == ("regenerate", "unsupported")
     figure, name = (finding.advice for finding in verdict.findings)
     assert '"400,000"' in figure

@@ -11,7 +11,7 @@ from sumgate.language import tags
 from sumgate.language.detect import language_of
 from sumgate.models.calls import CallFailed, ChatRequest, Failure, Generator, Verification, Verifier
 from sumgate.policy.prompts import verification_messages
-from sumgate.rules.claims import quoted_in
+from sumgate.rules.support import quoted_in
 from sumgate.settings.all import Settings
 from sumgate.settings.backends import ENGLISH_NLI, MULTILINGUAL_NLI
 from sumgate.shapes.json_answers import first_object

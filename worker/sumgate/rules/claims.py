@@ -1,173 +1,288 @@
-"""Whether what an answer claims comes from its source."""
+"""The five rules on claims: whether what an answer says is what its source says.
 
-import math
+A claim is a sentence, or an object of a list. They come last, so an answer that they reject has no
+other fault, and only its doubted claims need to be written again.
+"""
+
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
 from itertools import islice
-from unicodedata import normalize
+from typing import NamedTuple
 
-from pydantic import Field
-
-from sumgate.models.settings_group import SettingsGroup, Share
-from sumgate.models.verdict import AnySummary, Observation, Reason, Severity, as_json
-from sumgate.rules.case import Case, Claim
-from sumgate.rules.remedies import COMPRESS, FOLLOW_RULES, Remedy
+from sumgate.models.verdict import Observation, Reason
+from sumgate.rules.case import Case
+from sumgate.rules.remedies import Remedy
 from sumgate.rules.rule import MOST_FOUND, On, Rule, Stage, check
-from sumgate.shapes.shape import Shape
-from sumgate.text.measuring import excerpt, length_up_to, nfc
-from sumgate.text.numbers import new_numbers
-from sumgate.text.passages import Passages, count_terms, sentences_of
-from sumgate.text.proper_names import new_names
+from sumgate.shapes.claims import Claim, claims_of
+from sumgate.text import figures, owners
+from sumgate.text.calendar import Calendar
+from sumgate.text.contradictions import Contradictions
+from sumgate.text.dates import Day, days_in, weekdays_in
+from sumgate.text.links import has_link, links_in
+from sumgate.text.measuring import excerpt
+from sumgate.text.number_words import MONTHS
+from sumgate.text.numbers import new_numbers, stated
+from sumgate.text.passages import Passages
+from sumgate.text.proper_names import is_new_name, new_names
+from sumgate.text.source import Source, TooManySearches, plain, terms_in
 
 KEEP_TO_SOURCE = Remedy("keep_to_source", "Use only figures and facts that the text states.")
 
-_FIGURE = 'The text does not have the figure "{}". Use its own figure, or give none.'
-_NAME = 'The text does not have the name "{}". Use only the names that it has.'
-_CLAIM = 'The text does not support this claim: "{}". Correct it, or leave it out.'
-_MOST_CLAIMS = 50
-_SHOWN_CHARS = 300
-_PLAIN_MARKS = str.maketrans("‘’‚“”„–—", "'''\"\"\"--")
-_AROUND_A_QUOTATION = " \"'«»「」『』.…,。"
-# In an object, a field with fewer words is a name or a label, and states nothing.
-_FEWEST_WORDS = 2.5
-
-
-class Thresholds(SettingsGroup):
-    verify_threshold: Share = Field(
-        0.5, description="A claim that the verifier scores lower is unsupported."
-    )
-
-
-@check(
-    Stage.PASSED,
-    On.SUMMARY,
-    Rule(
+_RULES = (
+    (
         "new_number",
-        Reason.UNSUPPORTED,
-        "It states a number that the source lacks",
-        KEEP_TO_SOURCE,
-        severity=Severity.WARN,
-        advice=_FIGURE,
+        "A claim has a figure or date that the source lacks, and that does not follow from it",
+        'The text does not have the figure or date "{}". Use its own, or give none.',
     ),
-)
-def find_new_numbers(case: Case) -> Iterator[Observation]:
-    for path, number in islice(new_numbers(case.task.source, case.fields.prose), MOST_FOUND):
-        yield Observation(rule="new_number", field=path, evidence=excerpt(number))
-
-
-@check(
-    Stage.PASSED,
-    On.SUMMARY,
-    Rule(
+    (
         "new_name",
-        Reason.UNSUPPORTED,
-        "It has a name that the source lacks",
-        KEEP_TO_SOURCE,
-        severity=Severity.WARN,
-        advice=_NAME,
+        "A claim has a name that the source lacks",
+        'The text does not have the name "{}". Use only the names that it has.',
+    ),
+    (
+        "new_link",
+        "A claim has a URL or e-mail address that the source lacks",
+        'The text does not have the address "{}". Use its own, or give none.',
+    ),
+    (
+        "misplaced",
+        "A claim has a figure, date or person that the source has only about something else",
+        'The text has "{}" only about something else. Check what belongs here.',
+    ),
+    (
+        "contradiction",
+        "A claim has its passage's words with a negation added or lost, or with an opposite",
+        'Where you wrote "{}", the text says the opposite. Say what it says.',
     ),
 )
-def find_new_names(case: Case) -> Iterator[Observation]:
-    names = new_names(case.task.source, case.fields.prose, case.task.language)
-    for path, name in islice(names, MOST_FOUND):
-        yield Observation(rule="new_name", field=path, evidence=excerpt(name))
+_PERSON_KEY = re.compile(
+    r"(?i)owner|assign|responsible|^(?:who|person|speaker|author|reporter|by)$|_by$|attendee"
+    r"|participant|담당|발언자|참석자"
+)
+_ASKING_KEY = re.compile(r"(?i)question|risk|goal|request|expected|질문")
+_TASK_KEY = re.compile(r"(?i)action|task|to_?do|step|follow|할.?일")
+# Beyond these, a claim is only searched for figures, names and links that the source lacks.
+_MOST_WEIGHED = 300
+_LONGEST_CLAIM = 1500
+
+
+class Doubt(NamedTuple):
+    rule: str
+    claim: Claim
+    field: str
+    evidence: str
+    sentence: int | None = None
+    """The source's sentence that speaks against it."""
 
 
 @check(
     Stage.PASSED,
-    On.SUMMARY,
-    Rule(
-        "longer_than_source",
-        Reason.UNSUPPORTED,
-        "It is longer than its source",
-        COMPRESS,
-        severity=Severity.WARN,
+    On.ANSWERS,
+    *(
+        Rule(name, Reason.UNSUPPORTED, meaning, KEEP_TO_SOURCE, advice=advice)
+        for name, meaning, advice in _RULES
     ),
 )
-def find_longer_than_source(case: Case) -> Iterator[Observation]:
-    headline, points = case.fields.headline_and_points()
-    source, body = case.task.source, nfc(" ".join(points))
-    length = len(nfc(headline)) + len(body)
-    limit = length_up_to(source, length)
-    # A note that comes back whole, under a headline, is as it should be.
-    if length > limit and body != nfc(source.strip()):
-        yield Observation(rule="longer_than_source", measured=length, limit=limit)
-
-
-@check(
-    Stage.CLEANED,
-    On.SUMMARY,
-    Rule(
-        "not_verbatim",
-        Reason.UNSUPPORTED,
-        "A field marked `verbatim` is not in the source",
-        FOLLOW_RULES,
-    ),
-)
-def find_misquotations(case: Case) -> Iterator[Observation]:
-    if not case.fields.quotations:
+def find_false_claims(case: Case) -> Iterator[Observation]:
+    task = case.task
+    if not task.source:
         return
-    stands = quoted_in(case.task.source)
-    wrong = ((path, text) for path, text in case.fields.quotations.items() if not stands(text))
-    for path, text in islice(wrong, MOST_FOUND):
-        advice = f"In {path}, quote the text word for word."
-        yield Observation(rule="not_verbatim", field=path, evidence=excerpt(text), advice=advice)
+    source = Source(task.source, task.context)
+    inquiry = _Inquiry(claims_of(case.value, case.fields), source, task.language)
+    doubts = [
+        *inquiry.novelties(),
+        *inquiry.mismatches(headlines=case.fields.headlines),
+    ]
+    passages = Passages(task.source) if doubts else None
+    for name, _, _ in _RULES if passages else ():
+        for doubt in islice((it for it in doubts if it.rule == name), MOST_FOUND):
+            assert passages
+            about = doubt.claim.text.replace(doubt.evidence, " ")
+            if doubt.sentence is not None:
+                about = source.sentences[doubt.sentence]
+            yield Observation(
+                rule=name,
+                field=doubt.field,
+                evidence=excerpt(doubt.evidence),
+                claim=doubt.claim.place,
+                passage=next(iter(passages.nearest(about)), None),
+            )
 
 
-def quoted_in(source: str) -> Callable[[str], bool]:
-    """Tells whether a quotation stands in the source."""
-    plain = _as_quoted(source)
-    return lambda text: _as_quoted(text).strip(_AROUND_A_QUOTATION) in plain
+def novelties(text: str, source: str) -> list[tuple[str, str]]:
+    """Rule and evidence for each figure, date, link and name that the source lacks.
+
+    The two may be in different languages.
+    """
+    claim = Claim("", {"": text}, (0, len(text)))
+    return [(it.rule, it.evidence) for it in _Inquiry([claim], Source(source), None).novelties()]
 
 
-def _as_quoted(text: str) -> str:
-    """Case, line breaks and the style of quotation marks and dashes may change in quoting."""
-    return re.sub(r"\s+", " ", normalize("NFKC", text).translate(_PLAIN_MARKS).casefold())
+class _Inquiry:
+    """One answer's claims, held against one source."""
 
+    def __init__(self, claims: list[Claim], source: Source, language: str | None) -> None:
+        self._claims, self._source, self._language = claims, source, language
+        self._calendar, self._owners = Calendar(source), owners.Owners(source)
+        self._claim_of = {
+            str(n): pair
+            for n, pair in enumerate((claim, path) for claim in claims for path in claim.values)
+        }
+        # A link or a date is taken out once it is checked: its parts are no figures or names.
+        self._unchecked = {key: claim.values[path] for key, (claim, path) in self._claim_of.items()}
+        self._doubted: set[tuple[str, tuple[int, int] | None]] = set()
 
-@check(
-    Stage.VERIFIED,
-    On.SUMMARIES,
-    Rule(
-        "unsupported",
-        Reason.UNSUPPORTED,
-        "A verifier, if one is set, scores a claim lower",
-        KEEP_TO_SOURCE,
-        ("verify_threshold",),
-        severity=Severity.HOLD,
-    ),
-)
-def find_unsupported(case: Case) -> Iterator[Observation]:
-    source, limit = case.task.source, case.rules.verify_threshold
-    if not (low := [(claim, score) for claim, score in case.scores if score < limit]):
-        return
-    passages = Passages(source)
-    for claim, score in low[:_MOST_CLAIMS]:
-        nearest = (source[span.start : span.end] for span in passages.nearest(claim.text))
-        # With no quotation mark of its own, so that it stays a quotation.
-        quoted = claim.text.replace('"', "'")[:_SHOWN_CHARS]
-        yield Observation(
-            rule="unsupported",
-            field=claim.field,
-            measured=math.floor(score * 1000) / 1000,
-            limit=limit,
-            evidence=next(nearest, "")[:_SHOWN_CHARS] or None,
-            advice=_CLAIM.format(quoted),
+    def novelties(self) -> Iterator[Doubt]:
+        """What the source does not have at all."""
+        found = [*self._new_links(), *self._new_dates(), *self._new_figures(), *self._new_names()]
+        for rule, key, evidence in dict.fromkeys(found):
+            claim, path = self._claim_of[key]
+            self._doubted.add((claim.path, claim.span))
+            yield Doubt(rule, claim, path, evidence)
+
+    def _new_links(self) -> Iterator[tuple[str, str, str]]:
+        links = ((key, link) for key, text in self._unchecked.items() for link in links_in(text))
+        for key, link in list(islice(links, _MOST_WEIGHED)):
+            self._take_out(key, link)
+            if not has_link(self._source.text, link):
+                yield "new_link", key, link
+
+    def _new_dates(self) -> Iterator[tuple[str, str, str]]:
+        days = ((key, day) for key, text in self._unchecked.items() for day in days_in(text))
+        for key, day in list(islice(days, _MOST_WEIGHED)):
+            is_value = self._claim_of[key][0].span is None
+            if day.text in self._source.text or self._calendar.has(day, guessed=is_value):
+                # In prose nothing calls for a year, so that is still a figure to be checked.
+                keeps_year = day.year and not is_value and not self._calendar.today
+                self._take_out(key, day.text, f"; {day.year};" if keeps_year else ";")
+            else:
+                self._take_out(key, day.text)
+                yield "new_number", key, day.text
+        for word, weekday in weekdays_in("\n".join(self._unchecked.values())).items():
+            written = word.capitalize()
+            is_new = written not in self._source.text and not self._calendar.has_weekday(weekday)
+            for key in [key for key, text in self._unchecked.items() if written in text]:
+                self._take_out(key, written)
+                if is_new:
+                    yield "new_number", key, written
+
+    def _take_out(self, key: str, piece: str, left: str = ";") -> None:
+        self._unchecked[key] = self._unchecked[key].replace(piece, left)
+
+    def _new_figures(self) -> Iterator[tuple[str, str, str]]:
+        for key, written in islice(new_numbers(self._source.text, self._unchecked), _MOST_WEIGHED):
+            text = self._unchecked[key]
+            number = next((it for it in stated(text) if written.startswith(it.text)), None)
+            words = plain(self._claim_of[key][0].text[:_LONGEST_CLAIM]).split()
+            with suppress(TooManySearches):
+                if number and figures.follows(number, words, self._source):
+                    continue
+            yield "new_number", key, written
+
+    def _new_names(self) -> Iterator[tuple[str, str, str]]:
+        source = self._source
+        names = {name: None for _, name in new_names(source.text, self._unchecked, self._language)}
+        for key, text in islice(self._unchecked.items(), _MOST_WEIGHED):
+            if _is_person_field(self._claim_of[key][1]):
+                words = [it for it in re.findall(r"\w+", text) if owners.names_in(it)]
+                suspects = words if len(words) <= 4 and text[:1] == text[:1].upper() else []
+            else:
+                suspects = list(filter(None, [owners.opening_name(text, source)]))
+            for name in suspects:
+                if owners.names_in(name) and is_new_name(source.text, name):
+                    names[name] = None
+        for name in islice(names, MOST_FOUND):
+            rule = "new_number" if name.lower() in MONTHS else "new_name"
+            whole = re.compile(rf"\b{re.escape(name)}(?![a-z])")
+            yield from (
+                (rule, key, name) for key, it in self._unchecked.items() if whole.search(it)
+            )
+
+    def mismatches(self, headlines: Sequence[str]) -> Iterator[Doubt]:
+        """What the source has otherwise. A claim that is doubted already is left out."""
+        claims = (it for it in self._claims if (it.path, it.span) not in self._doubted)
+        with suppress(TooManySearches):
+            for claim in islice(claims, _MOST_WEIGHED):
+                words = plain(claim.text[:_LONGEST_CLAIM]).split()
+                doubt = (
+                    self._wrong_owner(claim, words)
+                    or self._wrong_day(claim, words)
+                    or self._wrong_figure(claim, words)
+                    or self._contradiction(claim, words, is_headline=claim.path in headlines)
+                )
+                if doubt:
+                    yield doubt
+
+    def _wrong_owner(self, claim: Claim, words: list[str]) -> Doubt | None:
+        for path, text in claim.values.items():
+            person = text if _is_person_field(path) else owners.subject_of(text)
+            if person and (person is text or self._owners.is_known(person)):
+                at = self._owners.given_to_another(person, self._task_terms(claim, words))
+                if at is not None:
+                    return Doubt("misplaced", claim, path, person, at)
+        return None
+
+    def _wrong_day(self, claim: Claim, words: list[str]) -> Doubt | None:
+        """A task's date or weekday that the source names, but not for that task."""
+        if claim.span and not owners.subject_of(claim.text):
+            return None
+        for path, text in claim.values.items():
+            for when in [*islice(days_in(text), 3), *weekdays_in(text).items()]:
+                at = self._calendar.other_time(when, self._task_terms(claim, words), self._owners)
+                if at is not None:
+                    written = when.text if isinstance(when, Day) else when[0].capitalize()
+                    return Doubt("misplaced", claim, path, written, at)
+        return None
+
+    def _task_terms(self, claim: Claim, words: list[str]) -> list[str]:
+        """Without who does it and when."""
+        people = (text for path, text in claim.values.items() if _is_person_field(path))
+        aside = plain(
+            " ".join([*people, owners.subject_of(claim.text) or "", *weekdays_in(claim.text)])
         )
+        left_out = {*terms_in(aside.split()), *terms_in(MONTHS.keys() & words)}
+        return [it for it in terms_in(words) if it not in left_out and not it.isdecimal()]
+
+    def _wrong_figure(self, claim: Claim, words: list[str]) -> Doubt | None:
+        if claim.span is None:
+            # An object's values are about each other, and its dates have been checked.
+            texts = (self._unchecked[key] for key in self._keys[claim.path])
+            words = plain(" ".join(texts)[:_LONGEST_CLAIM].replace(";", "")).split()
+        if not (found := figures.misplaced_figure(words, self._source)):
+            return None
+        return _doubt("misplaced", claim, *found)
+
+    @cached_property
+    def _keys(self) -> dict[str, list[str]]:
+        keys: dict[str, list[str]] = {}
+        for key, (claim, _) in self._claim_of.items():
+            keys.setdefault(claim.path, []).append(key)
+        return keys
+
+    @cached_property
+    def _contradictions(self) -> Contradictions:
+        return Contradictions(self._source)
+
+    def _contradiction(self, claim: Claim, words: list[str], *, is_headline: bool) -> Doubt | None:
+        is_plain = claim.path.startswith(("points.", "headline"))
+        if claim.text.endswith("?") or (not is_plain and _ASKING_KEY.search(claim.path)):
+            return None
+        states = not is_headline and (is_plain or not _TASK_KEY.search(claim.path))
+        found = self._contradictions.find(words, states=states)
+        return found and _doubt("contradiction", claim, *found)
 
 
-def claims_in(summary: AnySummary, shape: Shape) -> list[Claim]:
-    """Each sentence of its prose. A headline that only begins another sentence is left to that."""
-    fields = shape.fields(as_json(summary))
-    claims = [
-        Claim(path, sentence)
-        for path, text in fields.prose.items()
-        for sentence in sentences_of(text)
-        if count_terms(sentence) >= (_FEWEST_WORDS if shape.kind == "object" else 1)
-    ]
-    body = [claim.text for claim in claims if claim.field not in fields.headlines]
-    return [
-        claim
-        for claim in claims
-        if claim.field not in fields.headlines or not any(t.startswith(claim.text) for t in body)
-    ]
+def _is_person_field(path: str) -> bool:
+    key = path.rstrip("0123456789.").rpartition(".")[2]
+    return key != "points" and _PERSON_KEY.search(key) is not None
+
+
+def _doubt(rule: str, claim: Claim, word: str, sentence: int) -> Doubt:
+    """With the word as the claim writes it: 18,000 for 18000."""
+    written = re.compile(r"(?i)(?<![^\W_])" + "[.,]?".join(map(re.escape, word)))
+    for path, text in claim.values.items():
+        if found := written.search(text):
+            return Doubt(rule, claim, path, found[0], sentence)
+    return Doubt(rule, claim, next(iter(claim.values)), word, sentence)

@@ -8,20 +8,20 @@ from sumgate.language.settings import LanguageSettings
 from sumgate.models.settings_group import Names, json_object
 from sumgate.models.verdict import Severity
 from sumgate.rules import (
-    claims,
     completeness,
     copying,
     house,
     loops,
     reading,
     relatedness,
+    support,
     translation,
 )
 from sumgate.text.cleaning import CleaningSettings
 
 
 class RuleSettings(
-    claims.Thresholds,
+    support.Thresholds,
     LanguageSettings,
     translation.Thresholds,
     relatedness.Thresholds,

@@ -18,6 +18,7 @@ from sumgate.rules import (
     reading,
     refusals,
     relatedness,
+    support,
     task_talk,
     translation,
 )
@@ -42,6 +43,7 @@ FAMILIES = (
     relatedness,
     translation,
     languages,
+    support,
     claims,
 )
 

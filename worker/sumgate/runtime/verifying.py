@@ -7,8 +7,8 @@ from sumgate.models.verdict import Action, AnySummary, Finding, Reason, Support,
 from sumgate.policy.outages import OWN
 from sumgate.profiles import Profile, in_profile
 from sumgate.rules.case import Task
-from sumgate.rules.claims import claims_in
 from sumgate.rules.rulebook import Rulebook
+from sumgate.rules.support import claims_in
 from sumgate.rules.verdicts import Scored, judge
 from sumgate.settings.all import Settings
 

@@ -1,6 +1,7 @@
 """The shape of a user's JSON Schema."""
 
 import json
+import re
 from copy import deepcopy
 from dataclasses import dataclass, field
 from itertools import islice
@@ -32,6 +33,8 @@ from sumgate.text.ordinals import Origin, without_list_numbers
 _PROSE = (Role.PROSE, Role.HEADLINE)
 _NO_PROSE = frozenset({"enum", "const", "format", "pattern"})
 _STATED_FORMATS = ("date", "date-time", "time", "email", "uri")
+_AMOUNT_KEY = re.compile(r"(?i)(?:amount|price|cost|quantity|qty)[^.]*$")
+_JUDGED_KEY = re.compile(r"(?i)(?:score|confidence|rating|priority|count|estimate|minutes)[^.]*$")
 _SCALE = frozenset({"enum", "const", "maximum", "exclusiveMaximum"})
 _MOST_ERRORS = 1000
 
@@ -192,8 +195,9 @@ class SchemaShape(JsonShape):
                 survey.defaults.add(path)
                 role = Role.SKIP
             survey.in_lists.update([path] if listed else ())
-            if role is None and _is_data(value, schemas):
-                survey.data[path] = str(value)
+            survey.data.update(
+                {path: str(value)} if not role and _is_data(value, path, schemas) else {}
+            )
             if isinstance(value, str):
                 constrained = any(schema.keys() & _NO_PROSE for schema in schemas)
                 survey.roles[path] = role or (Role.SKIP if constrained else Role.PROSE)
@@ -215,11 +219,13 @@ class SchemaShape(JsonShape):
         return survey
 
 
-def _is_data(value: Any, schemas: list[Any]) -> bool:
-    """A choice, or a number on a scale, is the model's own judgment: a priority, a score."""
+def _is_data(value: Any, path: str, schemas: list[Any]) -> bool:
+    """A small number, or one on a scale, is mostly the model's own judgment: a rank, a score."""
     if isinstance(value, str):
         return any(schema.get("format") in _STATED_FORMATS for schema in schemas)
-    return type(value) in (int, float) and not any(schema.keys() & _SCALE for schema in schemas)
+    if type(value) not in (int, float) or any(schema.keys() & _SCALE for schema in schemas):
+        return False
+    return bool(_AMOUNT_KEY.search(path)) or (abs(value) > 10 and not _JUDGED_KEY.search(path))
 
 
 def _may_be_text(place: schema_prompt.Place) -> bool:

@@ -5,6 +5,7 @@ just as they are, so the tests go from the cheapest to the dearest, and few word
 """
 
 import re
+import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property
 from itertools import accumulate, islice, pairwise
@@ -81,6 +82,25 @@ def new_names(
         yield from _new_words(source, fields, text, language, words)
         pairs = dict.fromkeys(pair for run in unseen for pair in pairwise(run))
         yield from _newly_joined(source, fields, text, language, pairs)
+
+
+def is_new_name(source: str, word: str) -> bool:
+    """For a word that is known to be a name. One in another script may be spelt in any way."""
+    if word in source or not _shares_script(word, source):
+        return False
+    if word >= "가":
+        return word.removesuffix("님").removesuffix("씨")[-2:] not in source
+    if not word[0].isupper() or not _may_be_a_name(word):
+        return False
+    return not _has_plainly(source, word) and not _Source(source).has_otherwise(word, word)
+
+
+def _shares_script(word: str, source: str) -> bool:
+    """Whether half of the source's first letters are in the word's script."""
+    letters = "".join(_WORD.findall(source[: 2 * _SLICE_CHARS]))
+    script = unicodedata.name(word[0], "").partition(" ")[0]
+    sample = letters[:: len(letters) // 50 + 1]
+    return 2 * sum(unicodedata.name(it, "").startswith(script) for it in sample) >= len(sample)
 
 
 def _new_words(

@@ -1,10 +1,12 @@
 import pytest
 
+from sumgate import judge
 from support.answers import SOURCE, answer, judged
 
 
-def new_numbers(in_source, in_summary, **settings):
-    verdict = judged(answer(f"About {in_summary} today."), f"{SOURCE} {in_source}.", **settings)
+def new_numbers(in_source, in_summary, severity="warn"):
+    output, source = answer(f"About {in_summary} today."), f"{SOURCE} {in_source}."
+    verdict = judged(output, source, severity={"new_number": severity})
     assert verdict.action == "accept"
     return [warning.evidence for warning in verdict.warnings if warning.rule == "new_number"]
 
@@ -77,15 +79,15 @@ def test_number_written_another_way_is_not_new(in_source, in_summary):
         ("a 5 mile walk", "5 mil"),
     ],
 )
-def test_number_that_the_source_lacks_warns_and_passes(in_source, in_summary):
+def test_number_that_the_source_lacks_is_new(in_source, in_summary):
     assert new_numbers(in_source, in_summary) == [in_summary]
-    assert new_numbers(in_source, in_summary, severity={"new_number": "off"}) == []
+    assert new_numbers(in_source, in_summary, severity="off") == []
 
 
 def test_a_round_figure_is_loose_only_after_a_word_like_about():
     source = f"{SOURCE} It carries 5,200 people."
-    assert judged(answer("It carries more than 5,000 people."), source).warnings == []
-    assert judged(answer("It carries 5,000 people."), source).warnings[0].evidence == "5,000"
+    assert judge(source, answer("It carries more than 5,000 people.")).findings == []
+    assert judge(source, answer("It carries 5,000 people.")).findings[0].evidence == "5,000"
 
 
 def test_a_small_number_in_words_is_checked_as_a_measure():
@@ -130,7 +132,9 @@ def test_a_count_rank_or_measure_that_the_source_gives_otherwise(in_source, in_s
 
 def test_small_number_words_are_not_held_against_a_source_in_another_language():
     source = "Prom po raz piąty stoi w doku. Sześć portów czeka na niego od poniedziałku. " * 3
-    verdict = judged(answer("Six ports wait for the ferry after its fifth breakdown."), source)
+    verdict = judge(
+        source, answer("Six ports wait for the ferry after its fifth breakdown."), language="en"
+    )
     assert (verdict.action, verdict.warnings) == ("accept", [])
 
 

@@ -1,0 +1,141 @@
+"""Tells whether a source gives a date: in any spelling, in parts, or counted from a known day."""
+
+import re
+from datetime import date
+from functools import cached_property
+
+from sumgate.text.dates import (
+    WEEKDAYS,
+    Day,
+    can_mean,
+    days_in,
+    names_weekday,
+    offsets_in,
+    weekdays_in,
+)
+from sumgate.text.number_words import MONTHS
+from sumgate.text.numbers import Values
+from sumgate.text.owners import Owners
+from sumgate.text.source import Source
+
+_HEADER_CHARS = 120
+_TODAY = re.compile(r"(?i)(?:today is|date:|오늘은|일시:|날짜:).{0,40}")
+_KNOWN_LANGUAGE = re.compile(r" (?:the|you|will) |[가-힣]")
+_MOST_DAYS = 200
+_MOST_SENTENCES = 10
+
+
+class Calendar:
+    def __init__(self, source: Source) -> None:
+        self._source = source
+
+    @cached_property
+    def _lower(self) -> str:
+        return self._source.text.lower()
+
+    @cached_property
+    def _days(self) -> list[Day]:
+        return list(days_in(self._source.text, loosely=True))
+
+    @cached_property
+    def today(self) -> date | None:
+        """The day on which the source was spoken or written, if it or its context says so."""
+        text = self._source.text
+        first_line = text[:_HEADER_CHARS].partition("\n")[0]
+        header = "" if re.search(r"(?i)\b(?:by|due|until)\b|까지", first_line) else first_line
+        for part in (self._source.context, *_TODAY.findall(text)[:1], header):
+            for day in days_in(part):
+                if dates := day.dates():
+                    return dates[0]
+        return None
+
+    def has(self, day: Day, *, guessed: bool = False) -> bool:
+        """A field for a date has to be filled with a year, and a day for "next week": `guessed`."""
+        if any(map(day.is_same, self._days)):
+            return self._has_year(day) or not guessed
+        return self._follows(day, self._source.text, self._days, guessed)
+
+    def other_time(
+        self, when: Day | tuple[str, int], task: list[str], owners: Owners
+    ) -> int | None:
+        """The task's sentence, if the source has this day or weekday only for another task."""
+        source = self._source
+        hits = source.hits(task)
+        most = max(hits.values(), default=0)
+        if most < max(2, len(set(task)) / 2):
+            return None
+        own = [at for at, count in hits.most_common(_MOST_SENTENCES) if 2 * count >= most]
+        # "By when?" "Friday."
+        replies = [it for at in own for it in source.after(at, 3) if source.is_reply(it)]
+        if any(self._gives(when, source.sentences[at]) for at in (*own, *replies)):
+            return None
+        if self._names_a_time(source.sentences[own[0]]):
+            return own[0]
+        # A date that stands by itself may be for all tasks.
+        timed = (at for at, it in enumerate(source.sentences[:_MOST_DAYS]) if self._gives(when, it))
+        homes = list(timed)
+        return own[0] if homes and all(map(owners.is_a_task, homes)) else None
+
+    def _gives(self, when: Day | tuple[str, int], sentence: str) -> bool:
+        days = list(days_in(sentence, loosely=True))
+        if isinstance(when, Day):
+            return any(map(when.is_same, days)) or self._follows(when, sentence, days, guessed=True)
+        return self._has_weekday_in(sentence.lower(), days, when[1])
+
+    def _names_a_time(self, sentence: str) -> bool:
+        return (
+            any(days_in(sentence))
+            or any(weekdays_in(sentence))
+            or any(offsets_in(sentence.lower()))
+        )
+
+    def _has_year(self, day: Day) -> bool:
+        if not day.year or not self.today or str(day.year) in self._source.text:
+            return True
+        return any(abs((it - self.today).days) < 366 for it in day.dates())
+
+    def _follows(self, day: Day, text: str, others: list[Day], guessed: bool) -> bool:
+        lower = text.lower()
+        if any(_has_parts(lower, month, number, others, guessed) for month, number in day.readings):
+            return True
+        if self.today or not guessed:
+            known = (it for other in self._days[:_MOST_DAYS] for it in other.dates())
+            todays = [self.today] if self.today else list(known)[:3]
+            years = (0, 1, -1)
+            pairs = {(it, now) for now in todays for n in years for it in day.dates(now.year + n)}
+            return any(can_mean(lower, it, now) for it, now in pairs)
+        # A model that does not know the day cannot be right, or wrong, about "next week".
+        return any(can_mean(lower, it, None) for it in day.dates())
+
+    def has_weekday(self, weekday: int) -> bool:
+        """True also where the source's language is one whose weekdays are unknown here."""
+        is_known = _KNOWN_LANGUAGE.search(self._lower) or any(it in self._lower for it in WEEKDAYS)
+        return not is_known or self._has_weekday_in(self._lower, self._days, weekday)
+
+    def _has_weekday_in(self, lower: str, days: list[Day], weekday: int) -> bool:
+        if names_weekday(lower, weekday):
+            return True
+        today = self.today
+        weekdays = {it.weekday() for day in days for it in day.dates(today.year if today else None)}
+        if today:
+            weekdays |= {(today.weekday() + it[0]) % 7 for it in offsets_in(lower) if len(it) == 1}
+        return weekday in weekdays
+
+
+def _has_parts(lower: str, month: int, number: int, others: list[Day], guessed: bool) -> bool:
+    """ "March third", "3 to 5 March", "the 19th", or for a guess "the end of March"."""
+    taken = {it for other in others for it in other.readings}
+    names = "|".join(word for word, value in MONTHS.items() if value == month)
+    is_free = all(day != number for _, day in taken)
+    if is_free and re.search(rf"\bthe {number}(?:st|nd|rd|th)\b|(?<!\d){number}일", lower):
+        return True
+    places = re.finditer(rf"\b(?:{names})\b|(?<!\d){month}[월月]|tháng {month}\b", lower)
+    near = [lower[max(it.start() - 24, 0) : it.end() + 24] for it in places][:_MOST_DAYS]
+    if guessed and all(its != month for its, _ in taken):
+        vague = rf"\b(?:of|in|by|mid|early|late|until)[ -](?:{names})\b|{month}월"
+        if any(re.search(vague, it) for it in near):
+            return True
+    if not _KNOWN_LANGUAGE.search(lower) and not others and len(lower) > _HEADER_CHARS:
+        # Its dates may be written in a way that is unknown here.
+        near = [lower]
+    return is_free and any(Values(it).between(number, number) for it in near)

@@ -1,0 +1,179 @@
+"""Reads dates in any spelling, and works out which days "Friday" or "next week" can be."""
+
+import re
+from collections.abc import Iterator
+from datetime import date
+from typing import NamedTuple
+
+from sumgate.text.number_words import COUNTS, MONTHS
+
+_IN_FIGURES = re.compile(
+    r"""(?x) (?:
+        (?P<year>\d{4}) [-/.]\ ? (?P<month>\d\d?) [-/.]\ ? (?P<day>\d\d?) (?: T[\d:.+-]{5,24}Z? )?
+      | (?: (?P<year2>\d{4}) [년年]\ ? )? (?P<month2>\d\d?) [월月]\ ? (?P<day2>\d\d?) [일日]
+      | (?P<either>\d\d?) [-/.] (?P<other>\d\d?) [-/.] (?P<year3>\d{4})
+      | (?P<either2>\d\d?) / (?P<other2>\d\d?) (?: /\d\d )?
+    ) (?!\d)"""
+)
+_NUMBER = re.compile(r"\d(?<![\d:].)(?<!\d[.,].)\d{0,3}(?!\d)")
+_YEAR = r"(?:,? (?:de )?(?P<year>\d{4})\b)?"
+_DAY_THEN_MONTH = re.compile(
+    rf"(\d\d?)(?:st|nd|rd|th|er|\.)? (?:of |de )?([^\W\d]{{3,9}})\b\.?{_YEAR}"
+)
+_DAY_AFTER_MONTH = re.compile(rf"(\d\d?)(?:st|nd|rd|th)?(?![\d%A-Za-z]|[.,:]\d){_YEAR}")
+_MONTH_BEFORE = re.compile(r"\b([A-Za-z]{3,9})\.? (?:the )?\Z")
+_LEAP_YEAR = 2000
+
+WEEKDAYS = {
+    word: number
+    for row in (
+        "monday tuesday wednesday thursday friday saturday sunday",
+        "월요일 화요일 수요일 목요일 금요일 토요일 일요일",
+        "lundi mardi mercredi jeudi vendredi samedi dimanche",
+        "lunes martes miércoles jueves viernes sábado domingo",
+        "montag dienstag mittwoch donnerstag freitag samstag sonntag",
+        "月曜 火曜 水曜 木曜 金曜 土曜 日曜",
+    )
+    for number, word in enumerate(row.split())
+}
+_WEEKDAY_SIGNS = ("day", "요일")
+_SHORT_WEEKDAYS = (
+    r"\bmon\b|\(월\)",
+    r"\btues?\b|\(화\)",
+    r"\bweds?\b|\(수\)",
+    r"\bthur?s?\b|\(목\)",
+    r"\bfri\b|\btgif\b|\(금\)",
+    r"\bsat\b|weekend|주말|\(토\)",
+    r"\bsun\b|weekend|주말|\(일\)",
+)
+# Each with the first and the last day that it can mean, counted from the day on which it is said.
+_RELATIVE = [
+    (re.compile(words), first, last)
+    for words, first, last in (
+        (
+            r"today|tonight|this (?:morning|afternoon|evening)|end of (?:the )?day|\beod\b|오늘",
+            0,
+            0,
+        ),
+        (r"tomorrow|내일", 1, 1),
+        (r"day after tomorrow|모레", 2, 2),
+        (r"yesterday|last night|어제", -1, -1),
+        (r"(?:this|of|the) week|\beow\b|이번 ?주|금주|주말", 0, 6),
+        (r"next week|다음 ?주|차주", 1, 13),
+        (r"last week|지난 ?주", -13, -1),
+        (r"(?:this|of|the) month|month.end|이번 ?달|월말", 0, 30),
+        (r"next month|다음 ?달", 1, 61),
+        (r"(?:this|next|of|the) quarter|분기", 0, 183),
+        (r"end of (?:the|this) year|year.end|연말", 0, 365),
+    )
+]
+_IN_SO_LONG = re.compile(
+    r"\b(?:in|within) (\w+) (?:\w+ )?(day|week|month)|(\d+) ?(일|주|개월)일? ?[뒤후안내이]"
+)
+_DAYS_IN = {"day": 1, "일": 1, "week": 7, "주": 7, "month": 30, "개월": 30}
+_NEXT = re.compile(r"next|다음|차주")
+
+
+class Day(NamedTuple):
+    text: str
+    readings: list[tuple[int, int]]
+    """Month and day. 03/04/2027 has two."""
+    year: int | None
+
+    def dates(self, year: int | None = None) -> list[date]:
+        """In its own year, or else in this one."""
+        year = self.year or year
+        found = (_date(year, month, day) for month, day in self.readings) if year else ()
+        return [it for it in found if it]
+
+    def is_same(self, other: "Day") -> bool:
+        years = {self.year, other.year} - {None}
+        return len(years) < 2 and not set(self.readings).isdisjoint(other.readings)
+
+
+def days_in(text: str, *, loosely: bool = False) -> Iterator[Day]:
+    """`loosely`, also what may be something else: 3/4, or "may 5"."""
+    end = 0
+    for number in _NUMBER.finditer(text):
+        at = number.start()
+        if at < end:
+            continue
+        if found := _IN_FIGURES.match(text, at):
+            day = _from_figures(found) if loosely or not found["either2"] else None
+            end = found.end()
+        else:
+            day = _with_month(text, at, loosely)
+        if day and day.readings:
+            yield day
+
+
+def _from_figures(found: re.Match[str]) -> Day:
+    part = {name.rstrip("23"): int(it) for name, it in found.groupdict().items() if it}
+    if "month" in part:
+        return _day(found[0], part.get("year"), (part["month"], part["day"]))
+    either, other = part["either"], part["other"]
+    return _day(found[0], part.get("year"), (either, other), (other, either))
+
+
+def _with_month(text: str, at: int, loosely: bool) -> Day | None:
+    def month(word: str) -> int:
+        is_verb = word in ("may", "march", "mar") and not loosely
+        return 0 if is_verb else int(MONTHS.get(word.lower(), 0))
+
+    if (found := _DAY_THEN_MONTH.match(text, at)) and month(found[2]):
+        return _day(found[0].rstrip("."), found["year"], (month(found[2]), int(found[1])))
+    before = _MONTH_BEFORE.search(text, max(at - 15, 0), at)
+    if before and month(before[1]) and (found := _DAY_AFTER_MONTH.match(text, at)):
+        return _day(before[0] + found[0], found["year"], (month(before[1]), int(found[1])))
+    return None
+
+
+def _day(text: str, year: int | str | None, *readings: tuple[int, int]) -> Day:
+    return Day(text, [it for it in readings if _date(_LEAP_YEAR, *it)], int(year) if year else None)
+
+
+def _date(year: int, month: int, day: int) -> date | None:
+    try:
+        return date(year, month, day)
+    except ValueError:
+        return None
+
+
+def weekdays_in(text: str) -> dict[str, int]:
+    """English and Korean ones, by their words. Monday is 0."""
+    if not any(map(text.__contains__, _WEEKDAY_SIGNS)):
+        return {}
+    text = text.lower()
+    return {it: n for it, n in WEEKDAYS.items() if it.endswith(_WEEKDAY_SIGNS) and it in text}
+
+
+def names_weekday(lower: str, weekday: int) -> bool:
+    """In any language that is known here, or shortened. The text is in lower case."""
+    if any(word in lower for word, number in WEEKDAYS.items() if number == weekday):
+        return True
+    return re.search(_SHORT_WEEKDAYS[weekday], lower) is not None
+
+
+def offsets_in(lower: str) -> list[range]:
+    """How many days away each relative expression can be, weekdays aside."""
+    spans = [range(first, last + 1) for words, first, last in _RELATIVE if words.search(lower)]
+    for found in _IN_SO_LONG.finditer(lower):
+        count, unit = filter(None, found.groups())
+        number = int(count[:4]) if count.isdecimal() else int(COUNTS.get(count, 1))
+        days = number * _DAYS_IN[unit]
+        # Working days take longer, and "in two weeks" is not to the day.
+        slack = 3 if _DAYS_IN[unit] > 1 else 0
+        spans.append(range(days - slack, days + max(slack, 2 * (" days" not in found[0])) + 1))
+    return spans
+
+
+def can_mean(lower: str, day: date, today: date | None) -> bool:
+    """Whether a text's relative expressions can mean this day. Without `today`, most can."""
+    named = [number for number in range(7) if names_weekday(lower, number)]
+    spans = offsets_in(lower)
+    if named and len(spans) < 2:
+        # "Friday next week" is one expression.
+        spans = [span for span in spans if len(span) == 1]
+    if day.weekday() in named:
+        spans.append(range(-7, 15 if _NEXT.search(lower) else 8))
+    return any(today is None or (day - today).days in span for span in spans)

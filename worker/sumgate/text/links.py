@@ -1,0 +1,35 @@
+"""Finds the URLs and e-mail addresses of a text, and tells whether a source has them."""
+
+import re
+
+_HOST = r"[a-z0-9-]{1,63}(?:\.[a-z0-9-]{1,63}){0,6}"
+_REST = r"[!#-&*-;=?-Z_a-z~]"
+_LINK = re.compile(
+    rf"""(?xia) (?<![\w.@/+-]) (?:
+        (?: https?:// | www\. ) {_REST}{{1,2000}}
+        | [\w.+-]{{1,64}} @ {_HOST} \.[a-z]{{2,24}}
+        | {_HOST} \. (?-i: com | org | net | gov | edu | io ) \b (?: / {_REST}{{0,2000}} )?
+    )"""
+)
+_SIGNS = ("://", "@", "www.", ".com", ".org", ".net", ".gov", ".edu", ".io")
+_START = re.compile(r"^(?:https?://)?(?:www\.)?")
+_SPOKEN = ((" dot ", "."), (" at ", "@"), (" slash ", "/"), ("&amp;", "&"))
+
+
+def links_in(text: str) -> list[str]:
+    if not any(map(text.__contains__, _SIGNS)):
+        return []
+    return [link.rstrip(".,;:!?*_") for link in _LINK.findall(text)]
+
+
+def has_link(source: str, link: str) -> bool:
+    """With or without its scheme, as the start of a longer path, or as it is spoken."""
+    bare = re.escape(_START.sub("", link.lower()).rstrip("/"))
+    whole = re.compile(rf"{bare}(?<![a-z0-9-]{bare})(?![a-z0-9-]|\.[a-z0-9])")
+    source = source.lower()
+    if whole.search(source):
+        return True
+    for spoken, sign in _SPOKEN:
+        if whole.search(source := source.replace(spoken, sign)):
+            return True
+    return False

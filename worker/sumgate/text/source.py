@@ -1,0 +1,158 @@
+"""A source as the rules on claims read it: sentences, their clauses, and the terms in those.
+
+Every answer is judged, and most are right. So the whole is only ever searched, which is quick, and
+a sentence is taken apart when a search has led to it.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from functools import cached_property, lru_cache
+
+from sumgate.text.claim_words import GRAMMAR, JOINING
+from sumgate.text.measuring import nfc, translate_ascii
+
+PAUSE = "|"
+"""Stands among the words for a comma, a colon or a bracket."""
+
+_FULL_STOP = re.compile(
+    r"\.(?<!\b[A-Za-z]\.)(?<!\b(?:Mr|Ms|Dr|St|No|vs)\.)"
+    r"(?<!\b(?:Mrs|Jan|Feb|Aug|Sep|Oct|Nov|Dec|Inc|Gov|Sen|Rep)\.)[\"”]? "
+)
+_OTHER_STOPS = (("? ", "?\n"), ("! ", "\n"), ("。", "\n"))
+_SPELT_OUT = (
+    ("’", "'"),
+    ("won't", "will not"),
+    ("can't", "can not"),
+    ("cannot", "can not"),
+    ("n't", " not"),
+    ("%", " percent "),
+    ("$", " $ "),
+    *((mark, " ") for mark in "“”‘–…\xa0"),
+    *((mark, f" {PAUSE} ") for mark in (", ", ": ", ";", "(", ")", "—", "·", " - ")),
+    ("\n", " \n "),
+)
+_SIGNS_TO_SPACES = bytes(
+    n if n > 127 or chr(n).isalnum() or n in b"\n|$" else 32 for n in range(256)
+)
+_ENDING = re.compile(r"(?<=...)(?:ing|ied|ies|ed|es|(?<=[kvs])en|(?<!s)s|e|y)$")
+_FIGURE = re.compile(r"\d+")
+_STEM_LETTERS = 5
+_MOST_TERMS_OF_A_REPLY = 3
+_FIRST_HANGUL = "가"
+_SPEAKER = re.compile(
+    r"[\W\d]{0,14}([^\W\d][\w'’.#-]{0,24}(?: [\w'’.-]{1,24}){0,2})(?: \(.{1,30}\))?: "
+)
+# With these limits, a claim costs no more in a longer source.
+_MOST_PLACES = 60
+_MOST_SEARCHES = 2000
+_LONGEST_SENTENCE = 1500
+
+
+def plain(text: str) -> str:
+    """In lower case, with a space on both sides of each word. 18,000 is one word."""
+    text = text.lower() if text.isascii() else nfc(text).lower()
+    for written, spelt in _SPELT_OUT:
+        if written in text:
+            text = text.replace(written, spelt)
+    return f" {translate_ascii(text, _SIGNS_TO_SPACES, b'.,')} "
+
+
+@lru_cache(maxsize=20_000)
+def term_of(word: str) -> str:
+    """What inflection leaves of a word. Nothing, if it is grammar."""
+    if word in GRAMMAR or (len(word) < 2 and not word.isdecimal()):
+        return ""
+    if figure := _FIGURE.match(word):
+        return figure[0]
+    return word[:2] if word >= _FIRST_HANGUL else _ENDING.sub("", word)[:_STEM_LETTERS]
+
+
+def terms_in(words: Iterable[str]) -> list[str]:
+    return list(filter(None, map(term_of, words)))
+
+
+def clauses_in(words: list[str]) -> list[list[str]]:
+    """Parted at each pause, and at words such as "and" and "but"."""
+    clauses: list[list[str]] = [[]]
+    for word in words:
+        if word == PAUSE or word in JOINING:
+            clauses.append([])
+        else:
+            clauses[-1].append(word)
+            if word.endswith(("지만", "이고", "하고", "으며", "이며", "는데")):
+                clauses.append([])
+    return clauses
+
+
+class Source:
+    """Its sentences go by their numbers. Those of the context come last."""
+
+    def __init__(self, text: str, context: str = "") -> None:
+        self.context = context
+        self.text = f"{text}\n{context}" if context else text
+        self._words: dict[int, list[str]] = {}
+        self._places: dict[str, list[int]] = {}
+
+    @cached_property
+    def _one_a_line(self) -> str:
+        text = self.text
+        for stop, with_break in _OTHER_STOPS:
+            text = text.replace(stop, with_break)
+        return _FULL_STOP.sub("\n", text)
+
+    @cached_property
+    def sentences(self) -> list[str]:
+        return self._one_a_line.split("\n")
+
+    @cached_property
+    def plain(self) -> str:
+        """A sentence a line."""
+        return plain(self._one_a_line)
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.plain.split("\n")
+
+    @cached_property
+    def speakers(self) -> list[str]:
+        """Who says each sentence, in a transcript."""
+        speakers, speaker = [], ""
+        for sentence in self.sentences:
+            if ": " in sentence and (label := _SPEAKER.match(sentence)):
+                speaker = label[1]
+            speakers.append(speaker)
+        return speakers
+
+    def words(self, number: int) -> list[str]:
+        if number not in self._words:
+            self._words[number] = self.lines[number][:_LONGEST_SENTENCE].split()
+        return self._words[number]
+
+    def having(self, start: str) -> list[int]:
+        """The first sentences in which a word starts so."""
+        if start not in self._places:
+            if len(self._places) >= _MOST_SEARCHES:
+                raise TooManySearches
+            piece = f" {start}"
+            found = [at for at, line in enumerate(self.lines) if piece in line]
+            self._places[start] = found[:_MOST_PLACES]
+        return self._places[start]
+
+    def hits(self, terms: Iterable[str]) -> Counter[int]:
+        """How many of the terms each sentence has."""
+        return Counter([at for term in dict.fromkeys(terms) for at in self.having(term)])
+
+    def after(self, number: int, count: int) -> list[int]:
+        """The next sentences that are not blank."""
+        following = range(number + 1, min(number + 1 + 3 * count, len(self.lines)))
+        return [at for at in following if self.words(at)][:count]
+
+    def is_reply(self, number: int) -> bool:
+        """Whether a sentence says so little that it has to be about one before it."""
+        said = self.sentences[number].removeprefix(f"{self.speakers[number]}: ")
+        return len(terms_in(plain(said[:_LONGEST_SENTENCE]).split())) <= _MOST_TERMS_OF_A_REPLY
+
+
+class TooManySearches(Exception):
+    """The answer is so long that to weigh the rest of it would take time out of proportion."""
