@@ -4,7 +4,7 @@ import pytest
 
 from sumgate import RuleSettings, judge
 from sumgate.rules import verdicts
-from sumgate.rules.case import Task, Written
+from sumgate.rules.case import Task, Translated, Written
 from sumgate.rules.rulebook import Rulebook
 from support.answers import POINTS, SOURCE, answer, rules_of
 
@@ -124,6 +124,8 @@ def test_talk_about_the_task_rejects(point):
         ("The user wants a summary of the charges.", "Customer: please recap my charges."),
         ("No changes are needed.", "The board reviewed the timetable and found it fine."),
         ("No changes are needed to season tickets.", ""),
+        ("We need to identify the key risks.", ""),
+        ("Given the new context, sailings are cut.", ""),
         ("Repairs take a large chunk of the budget.", ""),
         ("Chunk 2 of the upload fails.", "The second chunk never arrives."),
         ('The kiosk shows "No changes are needed".', ""),
@@ -134,6 +136,23 @@ def test_talk_about_the_task_rejects(point):
 )
 def test_talk_of_the_sources_own_subject_passes(point, also):
     assert rules_of(with_point(point, also)) == []
+
+
+@pytest.mark.parametrize(
+    ("original", "translation", "rules"),
+    [
+        (
+            "Cars must go round by the bridge.",
+            "차량은 다리로 우회한다. (역주: 의역함)",
+            ["task_talk"],
+        ),
+        ("The timetable needs no changes.", "수정이 필요하지 않습니다.", []),
+    ],
+)
+def test_a_translator_adds_no_note(original, translation, rules):
+    value = {"headline": "여객선 중단", "points": [original]}
+    translated = Translated(value, {"points.0": translation})
+    assert rules_of(verdicts.judge(Task(SOURCE, "ko"), translated, RULES)) == rules
 
 
 def test_the_label_of_a_part_is_dropped():

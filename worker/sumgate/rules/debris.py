@@ -13,7 +13,19 @@ from sumgate.text.sentences import clauses
 
 PLAIN_TEXT = Remedy("plain_text", "Write plain words, with no markup or citation marks.")
 
-_SIGN = re.compile(r"[<&#*_\[【\ue200]|\d\)|citeturn")
+# Debris has one of these. Looking for each is quicker than one regular expression.
+_SIGNS = (
+    *"<&*[【\ue200",
+    "# ",
+    "__",
+    "citeturn",
+    "(Sour",
+    "(sour",
+    "(Chu",
+    "(chu",
+    "(출처",
+    "(청크",
+)
 _FORBIDS = re.compile(r"\b(?:no|not|never|without|avoid)\b|n['’]t|없이|지 ?마|말 것|금지")
 # Each is a finding, which the history keeps.
 _MOST_MENDED = 100
@@ -31,7 +43,7 @@ _MOST_MENDED = 100
     ),
 )
 def find_debris(case: Case) -> Iterator[Observation]:
-    if not case.usable or not _SIGN.search(case.text):
+    if not case.usable or not any(map(case.text.__contains__, _SIGNS)):
         return
     markup = Markup("\n".join([case.task.source, *case.originals.values()]))
     # Each with the words by which a user asks for it.

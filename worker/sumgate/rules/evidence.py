@@ -16,6 +16,8 @@ from sumgate.text.words import SourceTerms, words_of
 
 # Each is weighed against the whole source. An answer that has more has them from there.
 MOST_WEIGHED = 30
+# In small talk, greetings and the like are this dense. One "hello" opens any meeting.
+_CHARS_A_NICETY = 250
 
 
 class Evidence:
@@ -114,4 +116,5 @@ def has_nothing_to_note(case: Case) -> bool:
     if case.fields.body or not has_only_empty_lists(case):
         return False
     source = Evidence(case)
-    return source.has("small_talk") and not source.has("business")
+    niceties = sum(case.phrases.has(words_of(it), "small_talk") for it in clauses(source.text))
+    return niceties * _CHARS_A_NICETY > len(source.text) and not source.has("business")

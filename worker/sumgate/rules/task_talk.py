@@ -7,6 +7,7 @@ from sumgate.models.verdict import Observation, Reason
 from sumgate.rules.case import Case
 from sumgate.rules.chatter import NO_REMARKS
 from sumgate.rules.evidence import MOST_WEIGHED, Evidence, own_sentences
+from sumgate.rules.phrasebook import Found
 from sumgate.rules.rule import On, Rule, Stage, check
 from sumgate.text.measuring import excerpt
 from sumgate.text.words import words_of
@@ -30,13 +31,19 @@ def find_task_talk(case: Case) -> Iterator[Observation]:
         return
     source = Evidence(case)
     for path, sentence, found in islice(own_sentences(case, "task_talk"), MOST_WEIGHED):
-        if case.originals and path not in case.originals:
-            continue
-        # A customer may well want a summary, and a reviewer no changes.
-        subjects = case.phrases.find(words_of(found.own), "task_subjects")
-        if source.says(found.words) or any(source.has_phrase(it.phrase) for it in subjects):
-            continue
-        if source.has("tasks") and not source.is_in_language_of(case.text):
-            continue
-        yield Observation(rule="task_talk", field=path, evidence=excerpt(sentence))
-        return
+        if not _is_the_subject(found, path, source, case):
+            yield Observation(rule="task_talk", field=path, evidence=excerpt(sentence))
+            return
+
+
+def _is_the_subject(found: Found, path: str | None, source: Evidence, case: Case) -> bool:
+    """A customer may well want a summary, and a reviewer no changes."""
+    if case.originals:
+        original = words_of(case.originals.get(path or "", ""))
+        return not original or any(
+            case.phrases.has(original, kind) for kind in ("task_talk", "task_subjects")
+        )
+    subjects = case.phrases.find(words_of(found.own), "task_subjects")
+    if source.says(found.words) or any(source.has_phrase(it.phrase) for it in subjects):
+        return True
+    return source.has("task_subjects") and not source.is_in_language_of(case.text)
