@@ -7,6 +7,7 @@ import pytest
 from pydantic import BaseModel
 
 import sumgate
+from sumgate.errors import EditRejected
 from support.operating import text
 from support.pipeline import in_turn, story
 from support.scripted import chat
@@ -136,7 +137,7 @@ def test_a_reviewer_gets_the_claim_and_its_passage(pipeline, monkeypatch):
     with sumgate.Client() as client:
         [held] = client.held()
         assert (held.claims[0].claim, held.claims[0].passage) == (FALSE, PRICE)
-        with pytest.raises(sumgate.EditRejected):
+        with pytest.raises(EditRejected):
             client.edit(
                 "pier", 0, GOOD | {"points": [FIRST, "Repairs cost 90,000 euros."]}, by="me"
             )
