@@ -10,10 +10,9 @@ import sumgate
 from sumgate.errors import EditRejected
 from support.operating import text
 from support.pipeline import in_turn, story
-from support.scripted import chat
-from support.texts import COPY, GOOD, SENTENCES, SOURCE, chunk
+from support.scripted import chat, translated
+from support.texts import COPY, GOOD, SENTENCES, SOURCE, TO_KOREAN, chunk
 
-STRICT = {"new_number": "regenerate"}
 PRICE = "The repairs will cost 40,000 euros."
 PRICED = f"{SOURCE} {PRICE}"
 FALSE, TRUE = "Repairs cost 75,000 euros.", "Repairs cost 40,000 euros."
@@ -30,7 +29,7 @@ def gate(output, *replies, source=PRICED, **options):
         reply = left.pop(0)
         return reply if isinstance(reply, str) else json.dumps(reply)
 
-    options |= {"generate": generate, "language": "en", "severity": STRICT}
+    options |= {"generate": generate, "language": "en"}
     return sumgate.gate(source, output=output, **options), asked
 
 
@@ -122,8 +121,27 @@ def test_an_answer_with_another_fault_as_well_fails():
     assert (record.status, record.summary) == ("failed", None)
 
 
+def test_a_model_is_given_a_caption_files_speech_without_its_times():
+    cues = (f"00:0{n}.000 --> 00:0{n}.900\n<v Ana>{it}" for n, it in enumerate([*SENTENCES, PRICE]))
+    source = "\n\n".join(["WEBVTT", *cues])
+    _, asked = gate(..., DOUBTED, {"claim_1": TRUE}, source=source)
+    for request in asked:
+        assert PRICE in request.messages[-1]["content"]
+        assert "-->" not in request.messages[-1]["content"]
+    assert [request.remedy for request in asked] == [None, "mend_claim"]
+
+
+def test_a_doubted_answer_that_a_reviewer_accepts_is_still_translated(pipeline):
+    korean = TO_KOREAN | {FALSE: "수리 비용은 75,000 유로가 든다."}
+    pipeline.model.handler = lambda request: translated(request, korean.get)
+    pipeline.start(max_attempts=1)
+    assert pipeline.finish(chunk(DOUBTED, source=PRICED, language="ko"))["status"] == "held"
+    assert pipeline.command("review", "--by", "me", stdin="a\n").returncode == 0
+    assert pipeline.wait("chunk", 2)[-1]["summary"]["points"][1] == korean[FALSE]
+
+
 def test_a_reviewer_gets_the_claim_and_its_passage(pipeline, monkeypatch):
-    pipeline.settings |= {"model_url": None, "model": None, "severity": json.dumps(STRICT)}
+    pipeline.settings |= {"model_url": None, "model": None}
     pipeline.start()
     seats = "The free bus has 52 seats."
     output = GOOD | {"points": [FIRST, FALSE, seats]}
@@ -149,7 +167,7 @@ def test_a_reviewer_gets_the_claim_and_its_passage(pipeline, monkeypatch):
 
 def test_the_documents_record_counts_a_dropped_claim(pipeline):
     pipeline.model.handler = in_turn(chat({"claim_1": None}))
-    pipeline.start(severity=json.dumps(STRICT))
+    pipeline.start()
     pipeline.send(chunk(DOUBTED, source=PRICED))
     [document] = pipeline.wait("document")
     assert (document["points"], document["mended"]) == (GOOD["points"], {"claim_dropped": 1})

@@ -31,7 +31,7 @@ from sumgate.operations.evidence import Span, locate, merged
 from sumgate.operations.fleet_checks import rules_unlike_the_workers
 from sumgate.operations.parked import Selection, selected
 from sumgate.policy.admission import submitted
-from sumgate.policy.doubts import doubts_in, passages_for
+from sumgate.policy.doubts import doubts_in, with_speaker
 from sumgate.policy.history import timestamp
 from sumgate.policy.news import Decided
 from sumgate.policy.transitions import advance
@@ -42,6 +42,8 @@ from sumgate.shapes.values import for_a_person
 from sumgate.store import document_name, job_name
 from sumgate.store.documents import StoredChunk, refuse
 from sumgate.store.store import Store
+from sumgate.text.caption_places import CaptionPlaces
+from sumgate.text.captions import speech_of
 
 MAX_NAME_CHARS = 256
 # A note goes into every later prompt, and into every record of the chunk.
@@ -50,7 +52,7 @@ _JUDGED_BY = "an edit is judged by the workers' settings"
 
 
 class DoubtedClaim(BaseModel):
-    """A claim beside the part of the source that it is nearest to, `source[start:end]`, if any."""
+    """A claim beside the part of the source that it is nearest to, and where that stands."""
 
     field: str
     claim: str
@@ -107,14 +109,15 @@ class HeldChunk(BaseModel):
 
 
 def _doubted(state: ChunkState) -> list[DoubtedClaim]:
-    doubts = doubts_in(as_json(state.summary), state.attempts[-1].findings)
-    passages = passages_for(doubts, state.source) if doubts else []
-    found = []
-    for doubt, spans in zip(doubts, passages, strict=True):
+    speech, found = speech_of(state.source), []
+    for doubt in doubts_in(as_json(state.summary), state.attempts[-1].findings):
         rules = list(dict.fromkeys(finding.rule for finding in doubt.findings))
-        claim = DoubtedClaim(field=doubt.place.path, claim=doubt.text, rules=rules)
-        for start, end in spans:
-            claim.passage, claim.start, claim.end = state.source[start:end], start, end
+        claim = DoubtedClaim(field=doubt.path, claim=doubt.text, rules=rules)
+        if doubt.passages:
+            span = with_speaker(speech, doubt.passages[0])
+            claim.passage = speech[slice(*span)]
+            is_plain = speech is state.source
+            claim.start, claim.end = span if is_plain else CaptionPlaces(state.source).span(*span)
         found.append(claim)
     return found
 

@@ -13,14 +13,15 @@ from sumgate.language.detect import language_of
 from sumgate.models.calls import ChatReply, ChatRequest
 from sumgate.models.records import ANSWERS, AttemptKind
 from sumgate.models.state import Draft
-from sumgate.models.verdict import CLAIM_RULES, Observation, as_answer, as_json
+from sumgate.models.verdict import Observation, as_answer, as_json
 from sumgate.policy import prompts
-from sumgate.policy.doubts import Doubt, doubts_in, parts_of, passages_for, places_in, words_in
+from sumgate.policy.doubts import Doubt, doubts_in, parts_of, with_speaker
+from sumgate.shapes.claims import claims_of
 from sumgate.shapes.json_answers import first_object
 from sumgate.shapes.shape import JsonShape, Shape
 from sumgate.shapes.strict import part_at
 from sumgate.shapes.summary import strict_object
-from sumgate.shapes.values import with_parts
+from sumgate.shapes.values import parts, with_parts
 from sumgate.text.captions import speech_of
 from sumgate.text.measuring import excerpt
 from sumgate.text.passages import Passages
@@ -30,6 +31,9 @@ REMEDY = "mend_claim"
 CORRECTED, DROPPED = "claim_corrected", "claim_dropped"
 
 _MOST_CLAIMS = 3
+# A longer object is a section, with claims of its own that nobody doubts.
+_LONGEST_CLAIM = 600
+# The rules name one passage. The next may be where a meeting changes its mind.
 _PASSAGES_A_CLAIM = 2
 # What models write where they were asked for null.
 _NOT_SAID = re.compile(
@@ -57,19 +61,13 @@ class Mending:
             return None
         value, source = as_json(best.summary), speech_of(draft.source)
         doubts = doubts_in(value, last.findings)
-        placed = sum(len(doubt.findings) for doubt in doubts)
-        if placed < sum(finding.rule in CLAIM_RULES for finding in last.findings):
-            return None
         # Passages are found by their words, so in another language the right one would be missed.
-        language, written = language_of(source), language_of(words_in(value))
+        language, written = language_of(source), language_of(_words_in(value))
         if language and written and not tags.same(language, written):
             return None
-        if _are_many(doubts, value, shape):
-            return None
-        if not all(spans := passages_for(doubts, source, _PASSAGES_A_CLAIM)):
+        if _are_too_much(doubts, value, shape) or not (passages := _passages(doubts, source)):
             return None
         keyed = {f"claim_{number}": doubt for number, doubt in enumerate(doubts, 1)}
-        passages = _quoted(source, [span for each in spans for span in each])
         return cls(shape, value, keyed, passages, language)
 
     def request(self, whole: ChatRequest, draft: Draft) -> ChatRequest:
@@ -88,7 +86,7 @@ class Mending:
         for key, doubt in self.doubts.items():
             own = {"type": "string"}
             if whole.custom and whole.schema:
-                own = part_at(whole.schema, self.value, doubt.place.path)
+                own = part_at(whole.schema, self.value, doubt.path)
             asked[key] = {"anyOf": [own, {"type": "null"}]} if self._can_drop(doubt) else own
         schema = strict_object(**asked)
         if whole.schema and "$ref" in str(asked):
@@ -131,8 +129,8 @@ class Mending:
         """A remark, or anything else that is about neither the claim nor its passage, is none."""
         if answer == doubt.claim or isinstance(answer, str) != isinstance(doubt.claim, str):
             return False
-        topic = Passages(f"{self.passages}\n{words_in(doubt.claim)}")
-        return topic.support(words_in(answer)) is not None
+        topic = Passages(f"{self.passages}\n{_words_in(doubt.claim)}")
+        return topic.support(_words_in(answer)) is not None
 
     def _can_drop(self, doubt: Doubt) -> bool:
         rest, shape = self._with([(doubt, None)]), self.shape
@@ -145,27 +143,37 @@ class Mending:
         known = parts_of(self.value)
         new: dict[str, Any] = {}
         # From a field's end, so that the spans before it hold.
-        for doubt, answer in sorted(changes, key=lambda it: it[0].place.span or (), reverse=True):
-            path, span = doubt.place
+        for doubt, answer in sorted(changes, key=lambda it: it[0].span or (), reverse=True):
+            path, span = doubt.path, doubt.span
             new[path] = _spliced(new.get(path) or known[path], *span, answer) if span else answer
         if isinstance(self.value, str):
             return self.shape.replaced(self.value, {path: it or "" for path, it in new.items()})
         return with_parts(self.value, new)
 
 
-def _are_many(doubts: list[Doubt], value: Any, shape: Shape) -> bool:
+def _are_too_much(doubts: list[Doubt], value: Any, shape: Shape) -> bool:
     """Too many to trust the rest, or so many that dropping them would leave less than half."""
-    known, fields = parts_of(value), shape.fields(value)
-    body = (path for path in fields.prose if path not in fields.headlines)
-    claims = {place for path in body for place in places_in(known, path)}
-    at_stake = claims.intersection(doubt.place for doubt in doubts)
-    return not 0 < len(doubts) <= _MOST_CLAIMS or 2 * len(at_stake) > len(claims)
+    if not 0 < len(doubts) <= _MOST_CLAIMS or any(len(it.text) > _LONGEST_CLAIM for it in doubts):
+        return True
+    fields = shape.fields(value)
+    body = [claim for claim in claims_of(value, fields) if claim.path not in fields.headlines]
+    return 2 * sum(doubt.path not in fields.headlines for doubt in doubts) > len(body)
 
 
-def _quoted(source: str, spans: list[tuple[int, int]]) -> str:
+def _words_in(claim: Any) -> str:
+    """Its values without its keys, which the source does not have."""
+    leaves = (part for _, part in parts(claim) if not isinstance(part, dict | list | bool | None))
+    return " ".join(map(str, leaves))
+
+
+def _passages(doubts: list[Doubt], source: str) -> str:
     """In the source's order, so that a later word still overrules an earlier one."""
+    index, spans = Passages(source), []
+    for doubt in doubts:
+        nearest = index.nearest(_words_in(doubt.claim), _PASSAGES_A_CLAIM)
+        spans += [*doubt.passages, *((it.start, it.end) for it in nearest)]
     pieces, at = [], 0
-    for start, end in sorted(spans):
+    for start, end in sorted(with_speaker(source, span) for span in spans):
         pieces.append(source[max(start, at) : end].strip())
         at = max(at, end)
     return "\n".join(filter(None, pieces))

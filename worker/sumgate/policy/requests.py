@@ -29,6 +29,7 @@ from sumgate.settings.all import Settings
 from sumgate.shapes.shape import Shape
 from sumgate.shapes.strict import strict, without_absent
 from sumgate.shapes.summary import strict_object, string_list
+from sumgate.text.captions import speech_of
 
 # Providers cache prompts from about 1,000 tokens on, and some count the schema as their start.
 CACHED_FROM_CHARS = 2000
@@ -56,7 +57,7 @@ def generation_request(draft: Draft, profile: Profile) -> ChatRequest | None:
         )
     else:
         messages = prompts.summary_messages(
-            draft.source,
+            speech_of(draft.source),
             shape,
             settings,
             language=draft.language,
