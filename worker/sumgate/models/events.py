@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
-from sumgate.models.records import PROFILE, Attempt, Cause, ChunkStatus, Decision, DocumentStatus
+from sumgate.models.records import PROFILE, Attempt, Cause, ChunkStatus, Decision, DocumentStatus, DocumentUsage, Merged
 from sumgate.models.verdict import Reason
 
 
@@ -64,6 +64,9 @@ class DocumentFinished(_Event):
     language: str | None
     revision: int
     status: DocumentStatus
+    reason: Reason | None = None
+    merged: Merged | None = None
+    usage: DocumentUsage | None = None
     chunk_count: int
     missing: list[int]
     held: list[int] | None = Field(None, description="Those of `missing` that wait for a review.")

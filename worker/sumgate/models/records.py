@@ -47,6 +47,9 @@ class DocumentStatus(StrEnum):
     FAILED = "failed"
 
 
+Merged = Literal["model", "code"]
+
+
 class Cause(StrEnum):
     """Why the worker stopped trying. The reason says what was wrong with the last answer."""
 
@@ -140,6 +143,14 @@ class ChunkSupport(Support):
     time: float | None = Field(None, description="When, in seconds from a transcript's start.")
 
 
+class DocumentUsage(BaseModel):
+    """What a document has cost so far: all its chunks' attempts and its own, rejected ones too."""
+
+    calls: int = Field(0, description="A producer's answer counts if it came with `usage`.")
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+
+
 class DocumentRecord(BaseModel):
     """A document's summary. The highest revision stands."""
 
@@ -149,11 +160,26 @@ class DocumentRecord(BaseModel):
     revision: int
     language: str | None
     status: DocumentStatus
+    reason: Reason | None = Field(
+        None,
+        description="Why its summary is `partial`, whatever is `missing`: it breaks the shape or a "
+        "house rule, or holds both an item and its reversal (`unsupported`).",
+    )
     title: str | None
     points: list[str] = Field(description="Empty in any shape but the default one.")
     profile: str | None = Field(None, description=PROFILE)
     shape: ShapeKind | None = Field(None, description=SHAPE)
     summary: Any = Field(None, description="The chunks' summaries as one, if there is a `shape`.")
+    merged: Merged | None = Field(None, description="Who made one of several chunks.")
+    conflicts: list[str] | None = Field(
+        None,
+        description="After a join in code: the paths of single values on which chunks differ, of "
+        "which the last stands, and of items that reverse each other.",
+    )
+    left_out: dict[str, int] | None = Field(
+        None, description="How many items the merge had no room for, by the path of their list."
+    )
+    usage: DocumentUsage | None = Field(None, description="Null in stored formats 1 and 2.")
     support: dict[str, list[ChunkSupport]] | None = Field(
         None,
         description="The quotations for `points.0` and so on, or for the paths of `summary`. Of "
@@ -167,7 +193,7 @@ class DocumentRecord(BaseModel):
     )
     missing: list[int] = Field(description="Chunks that were not accepted or never came.")
     held: list[int] | None = Field(None, description="Those of `missing` that wait for a review.")
-    attempts: list[Attempt] = Field(description="Its own: to translate, combine and title.")
+    attempts: list[Attempt] = Field(description="Its own: to translate, merge and title. All revisions'.")
 
 
 class ForgottenRecord(BaseModel):

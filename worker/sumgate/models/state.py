@@ -1,5 +1,6 @@
 """What is stored about work. Changing these models changes the stored format."""
 
+from enum import StrEnum
 from typing import Any
 
 from pydantic import BaseModel, Field
@@ -48,10 +49,12 @@ class BestAnswer(BaseModel):
 
 
 class Draft(BaseModel):
-    """A text on its way to being accepted: a chunk's summary, a title or combined points."""
+    """A text on its way to being accepted: a chunk's summary, a merge or a title."""
 
     purpose: Purpose = "summary"
     source: str = ""
+    # For a merge: the summaries, in order. Its `source` is their items, one a line.
+    parts: list[Any] = Field(default_factory=list)
     language: str | None = None
     instructions: str | None = None
     context: str | None = None
@@ -111,8 +114,53 @@ class ChunkState(Draft):
         return self
 
 
+class Outcome(BaseModel):
+    """A document's finished draft: a merge of some chunks, or one chunk's translation."""
+
+    # Of what the draft was given.
+    digest: str
+    shape: ShapeKind | None = None
+    # None if no answer passed.
+    summary: AnySummary = None
+    roles: dict[str, str] = {}
+    support: dict[str, Support] | None = None
+    warned: dict[str, int] = {}
+    mended: dict[str, int] = {}
+    left_out: dict[str, int] = {}
+
+
+class Part(BaseModel):
+    """Names a summary: that of the chunk `start`, or the merge of those from there up to `end`."""
+
+    start: int
+    end: int
+    chars: int
+
+
+class Stretch(BaseModel):
+    """So many neighbouring chunks, and the parts that they have come down to."""
+
+    chunks: int
+    parts: list[Part]
+    # No merge of just these parts has passed.
+    failed: bool = False
+
+    @property
+    def chars(self) -> int:
+        return sum(part.chars for part in self.parts)
+
+
+class Stage(StrEnum):
+    TRANSLATING = "translating"
+    MERGING = "merging"
+    TITLING = "titling"
+
+
 class DocumentState(BaseModel):
-    """A document of several chunks, from the end of its last chunk to its record."""
+    """A document of several chunks, from the end of its last chunk to its record.
+
+    Every call stores it anew, so it holds no text but the present draft's.
+    """
 
     run_id: str | None
     document_id: str
@@ -121,29 +169,24 @@ class DocumentState(BaseModel):
     profile: str | None = None
     instructions: str | None = None
     context: str | None = None
-    # The first chunk's, for users' checks of the title and of combined points.
+    # The first chunk's, for users' checks of merges and the title.
     metadata: dict[Any, Any] = {}
     # The last that was published.
     revision: int = 0
-    # The accepted chunks, only until all are in its language and have been joined.
-    chunks: list[ChunkState] = []
-    missing: list[int] = []
-    held: list[int] = []
-    # Chunks with nothing in them, which are not missed.
-    empty: list[int] = []
-    title: str | None = None
-    points: list[str] = []
-    # Any other shape has its chunks' summaries, merged, in place of points.
     shape: ShapeKind | None = None
-    summary: Any = None
-    # The spans of the chunks' texts, by those texts, since cleaning and combining move them.
-    support: dict[str, list[ChunkSupport]] = {}
-    # Counts by rule, of the chunks and of the drafts that were used.
+    # House rules despite which a person has accepted one of its chunks.
+    waived: list[str] = []
+    # None in formats 1 and 2.
+    stage: Stage | None = None
+    # The first chunk that the stage has not read yet.
+    position: int = 0
+    stretches: list[Stretch] = []
+    title: str | None = None
+    # Of its own drafts that were used: counts by rule, and by list.
     warned: dict[str, int] = {}
     mended: dict[str, int] = {}
-    # Combining replaces ranges of `points` in place; `position` is where the next one starts.
-    rounds: int = 0
-    position: int = 0
-    shrunk: bool = False
+    left_out: dict[str, int] = {}
     draft: Draft | None = None
+    # How long its history is. Formats 1 and 2 have the history itself here, as `attempts`.
+    numbered: int = 0
     attempts: list[Attempt] = []

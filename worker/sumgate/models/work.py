@@ -1,13 +1,14 @@
 """What the store hands out, and the changes that it takes back."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from sumgate.models.calls import Failure
 from sumgate.models.chunk import Priority
-from sumgate.models.records import ChunkRecord, ChunkStatus, DocumentRecord, RegenerationRequest
-from sumgate.models.state import ChunkState, DocumentState, Health
+from sumgate.models.records import Attempt, ChunkRecord, ChunkStatus, DocumentRecord, RegenerationRequest
+from sumgate.models.state import ChunkState, DocumentState, Health, Outcome
 
 
 class Queue(StrEnum):
@@ -133,6 +134,29 @@ class Claim:
     profile: str | None = None
 
 
+class DocumentStore(Protocol):
+    """What is stored of a closing document beside its state. It is read as it is needed.
+
+    What is added can be read at once, and is stored when `added` is committed with a change.
+    """
+
+    added: dict[str, bytes]
+
+    def chunks(self) -> Iterator[ChunkState]:
+        """Those that have come, in order, without their sources and raw answers."""
+
+    def chunk(self, index: int) -> ChunkState | None: ...
+
+    def outcome(self, start: int, end: int) -> Outcome | None: ...
+
+    def attempts(self) -> list[Attempt]:
+        """The document's own, over all its revisions."""
+
+    def add_outcome(self, start: int, end: int, outcome: Outcome) -> None: ...
+
+    def add_attempt(self, attempt: Attempt) -> None: ...
+
+
 @dataclass(frozen=True, slots=True)
 class CallReport:
     """How a call went, for the breaker and the ceilings."""
@@ -162,6 +186,9 @@ class Change:
     document: Known | None = None
     # For a new chunk. Its document's jobs have the highest of its chunks' priorities.
     priority: Priority = Priority.NORMAL
+
+    # For a document: what its `DocumentStore` has added.
+    added: dict[str, bytes] | None = None
 
     queue: Queue | None = None
     delay: float = 0

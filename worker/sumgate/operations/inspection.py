@@ -70,7 +70,7 @@ class History:
 def _document(store: Store, document: StoredDocument) -> dict[str, Any]:
     row = {"type": "document", **document._asdict(), "title": None, "attempts": []}
     if closing := store.documents.closing_state(document.name):
-        attempts = [*closing.attempts, *(closing.draft.attempts if closing.draft else [])]
+        attempts = store.jobs.closing(document.name).attempts() or closing.attempts
         row |= {"title": closing.title, "attempts": [each.model_dump() for each in attempts]}
         row |= closing.model_dump(include=_COUNTS, exclude_defaults=True)
     elif document.chunk_count == 1 and document.status:

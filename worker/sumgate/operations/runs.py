@@ -8,7 +8,7 @@ from sumgate import clock
 from sumgate.models.records import Cause, ChunkStatus, DocumentStatus
 from sumgate.models.work import Claim, Queue
 from sumgate.operations.parked import change_all, unknown_run
-from sumgate.policy import documents
+from sumgate.policy.documents import Closing
 from sumgate.policy.attribution import named_in
 from sumgate.policy.news import Stopped
 from sumgate.policy.transitions import advance
@@ -156,8 +156,8 @@ def _let_judges_catch_up(store: Store) -> None:
 
 def _publish(store: Store, claim: Claim) -> bool:
     """False if a worker, a late chunk or `forget` came first."""
-    state = documents.of_claim(claim, store.jobs.chunks(claim.job), store.settings)
-    if state is None:
+    closing = Closing.of_claim(claim, store.jobs.closing(claim.job), store.settings)
+    if closing is None:
         return False
-    change = advance(state, Stopped(Cause.CANCELLED), store.settings, clock.now(), claim.fence)
+    change = advance(closing, Stopped(Cause.CANCELLED), store.settings, clock.now(), claim.fence)
     return not store.commit([change])

@@ -6,7 +6,7 @@ from typing import Any
 
 from sumgate.models.calls import CallFailed
 from sumgate.models.records import ANSWERS, AttemptKind, StoredAttempt
-from sumgate.models.state import BestAnswer, Draft
+from sumgate.models.state import BestAnswer, Draft, Outcome
 from sumgate.models.verdict import (
     CLAIM_RULES,
     LANGUAGE_FAULTS,
@@ -59,7 +59,7 @@ def waived(draft: Draft) -> set[tuple[str, str | None]]:
     return found
 
 
-def copy_answer(origin: Draft | BestAnswer, to: Draft | BestAnswer) -> None:
+def copy_answer(origin: Draft | BestAnswer | Outcome, to: Draft | BestAnswer | Outcome) -> None:
     to.shape, to.summary = origin.shape, origin.summary
     to.roles, to.support = origin.roles, origin.support
 

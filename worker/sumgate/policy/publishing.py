@@ -1,19 +1,24 @@
 """The records of chunks and documents that have ended."""
 
+from collections import Counter
+from collections.abc import Iterable
+
 from sumgate.models.records import (
+    Attempt,
     AttemptKind,
     Cause,
     ChunkRecord,
     ChunkStatus,
     DocumentRecord,
     DocumentStatus,
+    DocumentUsage,
+    Merged,
 )
-from sumgate.models.state import ChunkState, DocumentState
+from sumgate.models.state import ChunkState
 from sumgate.models.verdict import Reason
 from sumgate.models.work import Change
 from sumgate.policy import citations, documents, events, provenance
 from sumgate.settings.all import Settings
-from sumgate.text.cleaning import clean_points
 
 
 def end_chunk(
@@ -41,33 +46,45 @@ def end_chunk(
         state.source, state.cues = "", []
 
 
-def end_document(state: DocumentState, change: Change, settings: Settings, now: float) -> None:
-    points = clean_points(state.points, state.title, settings)
-    if state.points and not points:
-        # The only point is worth more than a title that repeats it.
-        state.title, points = None, state.points
-    support = citations.by_path(state.support, state.summary if state.shape else {"points": points})
+def end_document(closing: documents.Closing, change: Change, settings: Settings, now: float) -> None:
+    state, whole, used = closing.state, closing.whole(), closing.chunks()
+    came, own = list(closing.stored.chunks()), closing.stored.attempts()
+    warned, mended = Counter(state.warned), Counter(state.mended)
+    for chunk_warned, chunk_mended in map(provenance.counts, used):
+        warned.update(chunk_warned)
+        mended.update(chunk_mended)
+    settled = {chunk.chunk_index for chunk in used}
+    settled |= {chunk.chunk_index for chunk in came if chunk.cause is Cause.NO_CONTENT}
+    missing = [index for index in range(state.chunk_count) if index not in settled]
+    status = DocumentStatus.PARTIAL if missing or whole.fault else DocumentStatus.COMPLETE
+    merged: Merged | None = None if len(used) < 2 else "model" if whole.by_model else "code"
     state.revision += 1
     record = DocumentRecord(
         run_id=state.run_id,
         document_id=state.document_id,
         revision=state.revision,
         language=state.language,
-        status=_status(state),
-        title=state.title,
-        points=points,
+        status=status if used else DocumentStatus.FAILED,
+        reason=whole.fault,
+        title=whole.title,
+        points=whole.value["points"] if used and not state.shape else [],
         profile=state.profile,
         shape=state.shape,
-        summary=state.summary,
-        support=support or None,
-        warned=state.warned or None,
-        mended=state.mended or None,
-        missing=state.missing,
-        held=state.held or None,
-        attempts=state.attempts,
+        summary=whole.value if state.shape else None,
+        merged=merged,
+        conflicts=list(whole.conflicts) if merged == "code" else None,
+        left_out=state.left_out or None,
+        usage=_usage([*(attempt for chunk in came for attempt in chunk.attempts), *own]),
+        support=citations.of_document(whole.value, used) or None,
+        warned=warned or None,
+        mended=mended or None,
+        missing=missing,
+        held=[chunk.chunk_index for chunk in came if chunk.status is ChunkStatus.HELD] or None,
+        attempts=own,
     )
-    # The record is stored beside the state, so the state need not keep these.
-    state.points, state.summary, state.metadata, state.support = [], None, {}, {}
+    # The record is stored beside the state, which keeps only what `show` tells.
+    state.title, state.warned, state.mended = whole.title, dict(warned), dict(mended)
+    state.metadata, state.context, state.stretches = {}, None, []
     change.records.append(record)
     change.events.append(events.document_finished(record, state.chunk_count, now, settings))
 
@@ -107,6 +124,7 @@ def record_of_single(chunk: ChunkState) -> DocumentRecord:
         profile=chunk.profile,
         shape=chunk.shape,
         summary=summary if chunk.shape else None,
+        usage=_usage(chunk.attempts),
         support=None if summary is None else citations.of_single(chunk) or None,
         warned=warned or None,
         mended=mended or None,
@@ -116,10 +134,16 @@ def record_of_single(chunk: ChunkState) -> DocumentRecord:
     )
 
 
-def _status(state: DocumentState) -> DocumentStatus:
-    if len(state.missing) + len(state.empty) == state.chunk_count:
-        return DocumentStatus.FAILED
-    return DocumentStatus.PARTIAL if state.missing else DocumentStatus.COMPLETE
+def _usage(attempts: Iterable[Attempt]) -> DocumentUsage:
+    calls = prompt = completion = 0
+    for attempt in attempts:
+        # A call that a server could not take has cost nothing.
+        called = attempt.duration_ms is not None and attempt.kind is not AttemptKind.OUTAGE
+        calls += called or attempt.usage is not None
+        if attempt.usage:
+            prompt += attempt.usage.prompt_tokens
+            completion += attempt.usage.completion_tokens
+    return DocumentUsage(calls=calls, prompt_tokens=prompt, completion_tokens=completion)
 
 
 def _last_reason(state: ChunkState) -> Reason:

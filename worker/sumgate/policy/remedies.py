@@ -67,8 +67,8 @@ def plan_for(
         sampling |= remedy.sampling
     factor = min(math.prod(remedy.more_tokens for remedy in ever), MAX_BUDGET_FACTOR)
     cuts = sum(any(remedy.fewer_points for remedy in chosen) for chosen in rounds)
-    most = min([settings.model_max_points, *_for_points(settings.max_items, shape)])
-    fewest = max([1, *_for_points(settings.min_items, shape)])
+    most = min([settings.model_max_points, *for_points(settings.max_items, shape)])
+    fewest = max([1, *for_points(settings.min_items, shape)])
     return Plan(
         name="+".join(remedy.name for remedy in latest) or None,
         say=" ".join(said),
@@ -163,7 +163,7 @@ def _answers(attempts: Sequence[StoredAttempt]) -> list[StoredAttempt]:
     return list(answers.values())
 
 
-def _for_points(limits: dict[str, int], shape: Shape) -> list[int]:
+def for_points(limits: dict[str, int], shape: Shape) -> list[int]:
     """Those that apply to a built-in shape's one list."""
     lists = [path for path, kind in shape.paths.items() if kind == "array"]
     return [limit for path, limit in limits.items() if lists and names(path, lists[0])]

@@ -33,12 +33,13 @@ from sumgate.text.captions import speech_of
 
 # Providers cache prompts from about 1,000 tokens on, and some count the schema as their start.
 CACHED_FROM_CHARS = 2000
+_BYTES_A_TOKEN = 3
 MAX_TITLE_POINTS = 30
 MAX_TITLE_POINT_LENGTH = 200
 
 
 def generation_request(draft: Draft, profile: Profile) -> ChatRequest | None:
-    """For a summary, a title or combined points. None when no model is left to ask."""
+    """For a summary, a merge or a title. None when no model is left to ask."""
     settings, shape = profile.settings, profile.rulebook.shape_for(draft.purpose)
     # After an operator's retry, a model that refused before is asked again.
     earlier = [a for a in draft.attempts[: draft.counted_from] if a.reason != Reason.MODEL_FAILED]
@@ -47,6 +48,8 @@ def generation_request(draft: Draft, profile: Profile) -> ChatRequest | None:
     if fallback is None:
         return None
     plan = remedies.plan_for(attempts, shape, draft.language, settings, own_prompt=True)
+    if draft.parts:
+        return _merge_request(draft, plan, shape, settings, fallback=fallback)
     if draft.purpose == "title":
         # A long document is shown by points from all through it.
         points = draft.source.split("\n")
@@ -74,6 +77,32 @@ def generation_request(draft: Draft, profile: Profile) -> ChatRequest | None:
     return ChatRequest(
         messages, schema, plan.max_tokens, plan.sampling, plan.name, fallback, custom
     )
+
+
+def _merge_request(
+    draft: Draft, plan: remedies.Plan, shape: Shape, settings: Settings, *, fallback: bool
+) -> ChatRequest:
+    """It may be as long as its parts together, and no remedy asks for fewer points."""
+    told, most = [draft.instructions, *_limits(shape, settings)], len(draft.source.splitlines())
+    if shape.kind in (None, "bullets"):
+        most = min([most, *remedies.for_points(settings.max_items, shape)])
+        if 0 < settings.max_document_points < most:
+            most = settings.max_document_points
+            told.append(f"Give at most {most} points.")
+    messages = prompts.merge_messages(
+        draft.parts,
+        shape,
+        language=draft.language,
+        instructions="\n".join(filter(None, told)),
+        context=draft.context,
+        remedy=plan.say,
+    )
+    schema, custom = shape.schema(plan.min_points, max(most, plan.min_points)), shape.kind == "object"
+    if custom and schema:
+        schema = strict(schema)
+    size = sum(len(prompts.as_prompted(part).encode(errors="replace")) for part in draft.parts)
+    budget = plan.max_tokens + size // _BYTES_A_TOKEN
+    return ChatRequest(messages, schema, budget, plan.sampling, plan.name, fallback, custom)
 
 
 def answer_in(reply: ChatReply, request: ChatRequest, draft: Draft, profile: Profile) -> str | None:

@@ -17,10 +17,11 @@ from hashlib import sha256
 
 from sumgate.models.calls import CallFailed
 from sumgate.models.records import ANSWERS, AttemptKind, Cause, ChunkStatus, Decision, StoredAttempt
-from sumgate.models.state import ChunkState, DocumentState, Draft
+from sumgate.models.state import ChunkState, Draft
 from sumgate.models.verdict import Action, Reason, Severity, as_answer, usual_action
 from sumgate.models.work import CallReport, Change, Queue
-from sumgate.policy import documents, events, history, outages, publishing, requests
+from sumgate.policy import events, history, outages, publishing, requests
+from sumgate.policy.documents import Closing
 from sumgate.policy.news import (
     Decided,
     Failed,
@@ -55,22 +56,23 @@ _THIS_DRAFT_ONLY = (Cause.ATTEMPTS_SPENT, Cause.REFUSED, Cause.NO_TRANSLATOR)
 
 
 def advance(
-    state: ChunkState | DocumentState,
+    subject: ChunkState | Closing,
     news: News | None,
     settings: Settings,
     now: float,
     version: str | None = None,
 ) -> Change:
-    """Changes `state` in place. The change commits only while `version` is the stored one.
+    """Changes its state in place. The change commits only while `version` is the stored one.
 
     Without news, a state that has just been made goes to its first step.
     """
+    state = subject.state if isinstance(subject, Closing) else subject
     change = Change(state.run_id, state.document_id, state, version)
     settings = settings.of(state.profile)
-    if isinstance(state, ChunkState):
-        _advance_chunk(state, news, change, settings, now)
+    if isinstance(subject, ChunkState):
+        _advance_chunk(subject, news, change, settings, now)
     else:
-        _advance_document(state, news, change, settings, now)
+        _advance_document(subject, news, change, settings, now)
     return change
 
 
@@ -159,22 +161,24 @@ def _advance_chunk(
 
 
 def _advance_document(
-    state: DocumentState, news: News | None, change: Change, settings: Settings, now: float
+    closing: Closing, news: News | None, change: Change, settings: Settings, now: float
 ) -> None:
+    state, change.added = closing.state, closing.stored.added
     if draft := state.draft:
         announced = len(draft.attempts)
         step = _after_call(draft, news, change, settings, now)
         for attempt in draft.attempts[announced:]:
             change.events.append(events.attempt_recorded(state, attempt, settings))
+        closing.keep_attempts()
         stopped = isinstance(step, Cause) and step not in _THIS_DRAFT_ONLY
-        if stopped or documents.has_waited_enough(state):
-            documents.give_up(state, settings)
+        if stopped or closing.has_waited_enough():
+            closing.give_up()
         elif not isinstance(step, Queue):
-            documents.go_on(state, settings, accepted=step is ChunkStatus.ACCEPTED)
+            closing.go_on(accepted=step is ChunkStatus.ACCEPTED)
     if state.draft:
         change.queue = Queue.FINALIZE
     else:
-        publishing.end_document(state, change, settings, now)
+        publishing.end_document(closing, change, settings, now)
 
 
 def _reopen(state: ChunkState, now: float) -> Step:

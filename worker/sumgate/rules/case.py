@@ -56,8 +56,15 @@ class Task:
     """The message's own."""
     context: str = ""
     """What the answer may rely on beside the source, but need not cover."""
+    parts: Sequence[Any] = ()
+    """For a merge: the summaries that it is to hold, in order, as plain JSON."""
+    max_points: int = 0
+    """For a merge of points or bullets: the most that it was asked for, unless 0."""
     waived: Collection[tuple[str, str | None]] = ()
-    """Rules, with their fields, for which a person has already seen and accepted this answer."""
+    """Rules, with their fields, for which a person has already seen and accepted this answer.
+
+    `*` is any field.
+    """
     captions: str = ""
     """The source as it was given, if that is a caption file. Published spans point into it."""
 
@@ -89,6 +96,12 @@ class Translated(NamedTuple):
     translations: Mapping[str, str]
     support: dict[str, Support] | None = None
     """That of `value`, some of whose fields may have been translated before."""
+
+
+class Joined(NamedTuple):
+    """A document's summary as plain JSON, made of accepted ones. It can only have grown too large."""
+
+    value: Any
 
 
 class Scored(NamedTuple):

@@ -96,7 +96,8 @@ class Thresholds(SettingsGroup):
     ),
 )
 def find_copy(case: Case) -> Iterator[Observation]:
-    if not (case.fields.prose or case.rest):
+    # A merge is meant to keep its parts' words.
+    if case.task.parts or not (case.fields.prose or case.rest):
         return
     overlap = Overlap(case.task.source, text_to_check(case), case.rules)
     if overlap.source_length < case.rules.note_min_chars:

@@ -83,7 +83,8 @@ class Judgment:
                 case.read_words()
 
     def add(self, seen: Observation, severity: Severity) -> None:
-        if severity in _STOPPING and (seen.rule, seen.field) in self.case.task.waived:
+        waived = self.case.task.waived
+        if severity in _STOPPING and any((seen.rule, at) in waived for at in (seen.field, "*")):
             return
         if severity is Severity.WARN:
             self.warnings.append(seen if type(seen) is Observation else Observation(**vars(seen)))

@@ -30,8 +30,7 @@ class Rulebook:
     phrases: Phrasebook = field(default_factory=built_in)
 
     def shape_for(self, purpose: Purpose) -> Shape:
-        """Only documents of the default shape get a title, and have their points combined."""
-        return self.shape if purpose == "summary" else TITLE if purpose == "title" else SUMMARY
+        return TITLE if purpose == "title" else self.shape
 
     def stages(self, on: On) -> Stages:
         """The checks for this kind of text, without those whose rules are all off."""

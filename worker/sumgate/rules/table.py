@@ -15,6 +15,7 @@ from sumgate.rules import (
     house,
     languages,
     loops,
+    merging,
     reading,
     refusals,
     relatedness,
@@ -45,6 +46,7 @@ FAMILIES = (
     languages,
     support,
     claims,
+    merging,
 )
 
 CHECKS = tuple(it for family in FAMILIES for it in vars(family).values() if isinstance(it, Check))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from copy import deepcopy
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 
@@ -24,6 +25,19 @@ def as_check(name: str, function: UserCheck) -> Check:
 
 
 def _run(name: str, check: UserCheck, case: Case) -> list[Observation]:
+    found = _ask(name, check, case)
+    if not found or not case.task.parts:
+        return found
+    # A merge's source is only its parts. If the check faults even one of those, which it has passed
+    # before, then it needs the real source, and can tell nothing here.
+    task = replace(case.task, purpose="summary")
+    for part in task.parts:
+        if _ask(name, check, replace(case, task=task, value=part, fields=case.shape.fields(part))):
+            return []
+    return found
+
+
+def _ask(name: str, check: UserCheck, case: Case) -> list[Observation]:
     task = case.task
     # Copies, so that a check which changes them changes nothing that is published.
     value, metadata = deepcopy((case.value, dict(task.metadata)))

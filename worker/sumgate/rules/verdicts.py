@@ -14,6 +14,7 @@ from sumgate.models.verdict import (
     as_json,
 )
 from sumgate.rules.case import Case, Task
+from sumgate.rules.case import Joined as Joined
 from sumgate.rules.case import Scored as Scored
 from sumgate.rules.case import Translated as Translated
 from sumgate.rules.case import Written as Written
@@ -27,7 +28,7 @@ from sumgate.text.cleaning import pieces
 from sumgate.text.compacting import compact
 
 
-def judge(task: Task, answer: Written | Translated | Scored, rulebook: Rulebook) -> Verdict:
+def judge(task: Task, answer: Written | Translated | Scored | Joined, rulebook: Rulebook) -> Verdict:
     match answer:
         case Written():
             return _judge_written(task, answer, rulebook)
@@ -35,6 +36,8 @@ def judge(task: Task, answer: Written | Translated | Scored, rulebook: Rulebook)
             return _judge_translated(task, answer, rulebook)
         case Scored():
             return _judge_scored(task, answer, rulebook)
+        case Joined():
+            return _judge_joined(task, answer.value, rulebook)
 
 
 def open_case(task: Task, written: Written, rulebook: Rulebook) -> tuple[Case, Answer]:
@@ -132,6 +135,19 @@ def _judge_scored(task: Task, scored: Scored, rulebook: Rulebook) -> Verdict:
     judgment = Judgment(case, rulebook)
     judgment.run(rulebook.stages(On.SUMMARY)[Stage.VERIFIED])
     return judgment.verdict(scored.support)
+
+
+def _judge_joined(task: Task, value: object, rulebook: Rulebook) -> Verdict:
+    """By the shape and the house rules. Its text stays as it is."""
+    shape = rulebook.shape
+    case = Case(task, rulebook.settings, rulebook.phrases, shape, value, shape.fields(value))
+    judgment = Judgment(case, rulebook)
+    for finding in shape.violations(value):
+        judgment.add(finding, Severity.REGENERATE)
+    if not judgment.rejected:
+        checks = rulebook.stages(On.SUMMARY)[Stage.CLEANED]
+        judgment.run(it for it in checks if it.rules[0].reason is Reason.CUSTOM_RULE)
+    return judgment.verdict({})
 
 
 def _carried(

@@ -52,6 +52,10 @@ class Call(ABC):
         self._shape = profile.rulebook.shape_for(draft.purpose)
         self._task = Task(draft.source, draft.language, state.metadata, draft.purpose)
         self._task.context = draft.context or ""
+        if isinstance(state, DocumentState) and draft.parts:
+            self._task.parts = draft.parts
+            self._task.max_points = profile.settings.max_document_points
+            self._task.waived = {(rule, "*") for rule in state.waived}
         self._started = time.monotonic()
 
     def make(self, health: Health) -> Judged | Failed | Probed:
@@ -151,7 +155,7 @@ class _Translation(Call):
         reply = self._translator.translate(self._texts, self._target, number)
         facts, tokens = self._facts(reply.usage, reply.model), _tokens(reply.usage)
         texts = dict(zip(draft.untranslated, reply.texts, strict=True))
-        task = replace(self._task, waived=history.waived(draft))
+        task = replace(self._task, waived={*self._task.waived, *history.waived(draft)})
         translated = Translated(as_json(draft.summary), texts, draft.support)
         verdict = judge(task, translated, self._profile.rulebook)
         answer = json.dumps(texts, ensure_ascii=False)

@@ -12,7 +12,7 @@ from sumgate.models.records import Cause
 from sumgate.models.state import ChunkState, DocumentState, Draft
 from sumgate.models.verdict import as_json
 from sumgate.models.work import CallReport, Change, Claim, Queue, Route
-from sumgate.policy import documents
+from sumgate.policy.documents import Closing
 from sumgate.policy.news import News, ProducersTurn, Stopped
 from sumgate.policy.outages import NEEDS_A_PERSON
 from sumgate.policy.transitions import advance, job_of
@@ -54,9 +54,10 @@ class JobRunner:
         if claim.route.profile != claim.profile:
             # Stored formats 1 and 2 have all profiles' jobs in one lane.
             return Route(claim.route.queue, claim.profile)
-        if (state := self._state_of(claim)) is None:
+        if (subject := self._subject_of(claim)) is None:
             # It was forgotten, or is damaged. The commit gives its place at the server back.
             return Change()
+        state = subject.state if isinstance(subject, Closing) else subject
         try:
             news = self._obstacle(claim, state) or self._call(claim, state)
         except Exception:
@@ -64,22 +65,23 @@ class JobRunner:
             news = Stopped(Cause.CRASHED)
         if isinstance(news, Route):
             return news
-        return advance(state, news, self._settings, clock.now(), claim.fence)
+        return advance(subject, news, self._settings, clock.now(), claim.fence)
 
-    def _state_of(self, claim: Claim) -> ChunkState | DocumentState | None:
+    def _subject_of(self, claim: Claim) -> ChunkState | Closing | None:
         """The stored state, brought up to date with its document and with the settings."""
         state = claim.state
         rulebook = (
             self._profiles[claim.profile].rulebook if claim.profile in self._profiles else None
         )
         if claim.route.queue is Queue.FINALIZE:
-            chunks = self._store.jobs.chunks(claim.job)
-            return documents.of_claim(claim, chunks, self._settings, rulebook)
-        if isinstance(state, ChunkState):
-            if state.is_written and rulebook and not _still_has(rulebook.shape, state):
-                state.summary, state.untranslated, state.unverified = None, [], False
-            # Half a translation stands. Its document sets that right when it closes.
-            state.language = state.language if state.is_written else claim.language
+            stored = self._store.jobs.closing(claim.job)
+            return Closing.of_claim(claim, stored, self._settings, rulebook)
+        if not isinstance(state, ChunkState):
+            return None
+        if state.is_written and rulebook and not _still_has(rulebook.shape, state):
+            state.summary, state.untranslated, state.unverified = None, [], False
+        # Half a translation stands. Its document sets that right when it closes.
+        state.language = state.language if state.is_written else claim.language
         return state
 
     def _obstacle(self, claim: Claim, state: ChunkState | DocumentState) -> Stopped | None:

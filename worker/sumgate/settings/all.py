@@ -29,6 +29,6 @@ class Settings(SinkSettings, BackendSettings, RuleSettings, IntakeSettings, Work
 
 PROFILE_SETTINGS = frozenset(
     {*RuleSettings.model_fields, *BackendSettings.model_fields}
-    | {"language", "max_attempts", "max_translations", "max_document_points", "max_combine_rounds"}
+    | {"language", "max_attempts", "max_translations", "max_document_points", "max_merge_chars"}
 )
 """What a profile may set. The rest belongs to the whole namespace."""

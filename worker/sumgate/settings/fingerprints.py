@@ -23,7 +23,7 @@ _FOR_JUDGING = ("max_message_bytes", "max_source_chars")
 _FOR_TRANSLATING = ("translator", "fallback_translator", "translation_template")
 _FOR_VERIFYING = ("verifier_",)
 _FOR_THE_MODEL = ("generator", "model", "fallback_model")
-_FOR_DOCUMENTS = ("title_template", "max_document_points", "max_combine_rounds")
+_FOR_DOCUMENTS = ("title_template", "max_document_points", "max_merge_chars")
 _FOR_CALLS = ("max_concurrent_", "max_calls_", "max_tokens_", "outage_seconds", "backoff_seconds")
 _UNORDERED = ("sinks", "log_metadata")
 

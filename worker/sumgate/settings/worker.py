@@ -47,9 +47,14 @@ class WorkerSettings(SettingsGroup):
     )
     max_translations: int = Field(2, ge=1, description="Translations of one answer.")
     max_document_points: int = Field(
-        0, ge=0, description="The model combines a document that has more points; 0 for never."
+        0, ge=0, description="The most points or bullets that a merge is asked for; 0 for no limit."
     )
-    max_combine_rounds: int = Field(3, ge=1, description="Rounds of combining for one document.")
+    max_merge_chars: int = Field(
+        12_000,
+        ge=1000,
+        description="The most characters of summaries in one call of a merge. The default needs a "
+        "context of 8,000 tokens.",
+    )
 
     lease_seconds: float = Field(30, ge=1, description="How soon a dead worker's work resumes.")
     shutdown_seconds: float = Field(

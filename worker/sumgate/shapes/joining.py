@@ -7,14 +7,23 @@ from typing import Any
 from sumgate.shapes.values import DEFAULT, Role, below, keys_of, parts, without_duplicates
 from sumgate.text.cleaning import distinct
 
+# A shorter text with no full stop is a value, such as a status or a name, and not prose.
+_FEWEST_WORDS = 3
+_LABEL_CHARS = 20
 
-def joined(chunks: Sequence[tuple[Any, Mapping[str, str]]]) -> Any:
-    """Summaries, each with its roles, as one. A default stands only where no chunk says more."""
+
+def joined(chunks: Sequence[tuple[Any, Mapping[str, str]]]) -> tuple[Any, list[str]]:
+    """Summaries, each with its roles, as one; and the paths of single values on which they differ.
+
+    Lists and prose are joined, and of the rest the last stands. A default stands only where no
+    chunk says more.
+    """
     roles = {path: role for _, own in chunks for path, role in own.items() if role != DEFAULT}
-    whole = merged([value for value, _ in chunks], roles)
+    conflicts: list[str] = []
+    stated = _join([_stated(value, own) for value, own in chunks], roles, "", conflicts)
     if not any(DEFAULT in own.values() for _, own in chunks):
-        return whole
-    return _laid_over(whole, merged([_stated(value, own) for value, own in chunks], roles))
+        return stated, conflicts
+    return _laid_over(_join([value for value, _ in chunks], roles, "", []), stated), conflicts
 
 
 def _stated(value: Any, roles: Mapping[str, str], path: str = "") -> Any:
@@ -30,23 +39,29 @@ def _laid_over(base: Any, top: Any) -> Any:
     return top
 
 
-def merged(values: Sequence[Any], roles: Mapping[str, str], path: str = "") -> Any:
-    """A document's chunks as one value: lists and prose are joined, and of the rest the first."""
+def _join(values: Sequence[Any], roles: Mapping[str, str], path: str, conflicts: list[str]) -> Any:
     given = [value for value in values if value not in (None, "")]
     if not given:
         return values[0]
-    alike = [value for value in given if type(value) is type(given[0])]
-    if isinstance(given[0], list) and roles.get(path) != Role.SKIP:
-        return without_duplicates([item for value in alike for item in value])
-    if isinstance(given[0], dict):
-        return {
-            key: merged([value[key] for value in alike if key in value], roles, below(path, key))
-            for key in dict.fromkeys(key for value in alike for key in value)
-        }
-    # A summary that is one string is prose.
-    if isinstance(given[0], str) and (not path or roles.get(path) == Role.PROSE):
-        return "\n\n".join(distinct(alike))
-    return given[0]
+    last = given[-1]
+    if all(type(value) is type(last) for value in given):
+        if isinstance(last, list) and roles.get(path) != Role.SKIP:
+            return without_duplicates([item for value in given for item in value])
+        if isinstance(last, dict):
+            keys = dict.fromkeys(key for value in given for key in value)
+            inside = {key: [value[key] for value in given if key in value] for key in keys}
+            return {key: _join(inside[key], roles, below(path, key), conflicts) for key in keys}
+        # A summary that is one string is prose.
+        is_prose = isinstance(last, str) and roles.get(path) == Role.PROSE
+        if not path or (is_prose and not all(map(_is_label, given))):
+            return "\n\n".join(distinct(given))
+    if any(value != last for value in given):
+        conflicts.append(path)
+    return last
+
+
+def _is_label(text: str) -> bool:
+    return len(text.split()) < _FEWEST_WORDS and len(text) < _LABEL_CHARS and text[-1].isalnum()
 
 
 def requoted(roles: Mapping[str, str], value: Any) -> dict[str, str]:

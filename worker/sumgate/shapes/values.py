@@ -21,6 +21,8 @@ class Role(StrEnum):
 DEFAULT = "default"
 """Beside the roles: the part is a pydantic model's default, and says nothing of the source."""
 
+# "12.50", "€ 4", "4 EUR"; not a date.
+_AMOUNT = re.compile(r"\D{0,4}\d[\d., ]*\D{0,4}")
 _KEY = re.compile(r'"(?:[^"\\]|\\.)*"|[^.]+')
 
 
@@ -76,9 +78,21 @@ def with_parts(value: Any, new: Mapping[str, Any], path: str = "") -> Any:
 
 
 def without_duplicates(items: list[Any]) -> list[Any]:
+    """A record with an amount may really occur twice, as two equal lines of a bill do."""
     if all(isinstance(item, str) for item in items):
         return distinct(items)
-    return list({json.dumps(item, sort_keys=True): item for item in items}.values())
+    keyed = (
+        (at if _has_amount(item) else json.dumps(item, sort_keys=True), item)
+        for at, item in enumerate(items)
+    )
+    return list(dict(keyed).values())
+
+
+def _has_amount(item: Any) -> bool:
+    return any(
+        _AMOUNT.fullmatch(part) if isinstance(part, str) else type(part) in (int, float)
+        for _, part in parts(item)
+    )
 
 
 def for_a_person(value: Any) -> list[tuple[str, str]]:

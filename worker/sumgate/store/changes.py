@@ -119,6 +119,8 @@ def _state(change: Change, state: ChunkState | DocumentState) -> dict[str, Any]:
             "delay": milliseconds(change.delay),
             "size": len(text),
         }
+    if change.added:
+        fields["added"] = {name: pack(text) for name, text in change.added.items()}
     if change.request:
         fields["request"] = jsontext.dumps_own(change.request.model_dump())
     if change.records and isinstance(last := change.records[-1], DocumentRecord):

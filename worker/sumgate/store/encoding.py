@@ -6,9 +6,9 @@ What older formats wrote is read here too, and nowhere else.
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
-from pydantic import TypeAdapter
+from pydantic import BaseModel, TypeAdapter
 
 from sumgate import jsontext
 from sumgate.errors import SumgateError
@@ -59,6 +59,7 @@ _USUAL = _USUAL_IN_2 + (
     b'{"language":"en","attempts":[{"number":1,"generation":1,"kind":"submitted","action":"accept",'
     b'"time":"20Z","answer":"{\\"headline\\": \\"'
 )
+M = TypeVar("M", bound=BaseModel)
 _RECORD: TypeAdapter[Record] = TypeAdapter(Record)
 # Sinks and `forget` count on these.
 _IN_EVERY_EVENT = {"event", "event_id", "timestamp", "level", "run_id", "document_id"}
@@ -128,6 +129,12 @@ def document_record(stored: bytes) -> DocumentRecord:
     """Raises `Damaged`."""
     with _decoding("the record", stored) as text:
         return DocumentRecord.model_validate(jsontext.loads(text))
+
+
+def decoded(model: type[M], stored: bytes) -> M:
+    """Raises `Damaged`."""
+    with _decoding("a document's finished step", stored) as text:
+        return model.model_validate(jsontext.loads(text))
 
 
 def output_record(data: bytes) -> Record:

@@ -12,6 +12,7 @@ from sumgate.models.state import ChunkState, Health
 from sumgate.models.work import CallReport, Change, Claim, Queue, Route, Server
 from sumgate.policy.outages import NEEDS_A_PERSON
 from sumgate.store.changes import commit, new_fence
+from sumgate.store.closing import StoredClosing
 from sumgate.store.database import Database, milliseconds
 from sumgate.store.documents import Documents
 from sumgate.store.encoding import Damaged, chunk_state, document_state
@@ -21,7 +22,6 @@ T = TypeVar("T")
 
 # After a wake-up, nobody sends another for that queue for this long. A lost one heals then.
 WAKE_TOKEN_SECONDS = 0.05
-PAGE = 100
 
 
 class Survey(NamedTuple):
@@ -98,18 +98,9 @@ class Jobs:
             profile=profile and profile.decode(),
         )
 
-    def chunks(self, job: str) -> Iterator[ChunkState]:
-        """The chunks of a job's document that have come, in order, a page at a time."""
-        name = job.removesuffix(f":{DOCUMENT_SLOT}")
-        document = self._database.keys.document + name
-        indexes = iter(range(int(self._database.call("HGET", document, "count") or 0)))
-        while page := list(islice(indexes, PAGE)):
-            found = self._database.call("HMGET", document, *(f"s:{index}" for index in page))
-            for index, stored in zip(page, found, strict=True):
-                if stored is not None and (
-                    state := self._decoded(chunk_state, job_name(name, index), stored)
-                ):
-                    yield state
+    def closing(self, job: str) -> StoredClosing:
+        """For one step of a document, which its own name or its job's may stand for."""
+        return StoredClosing(self._database, self._documents, job.removesuffix(f":{DOCUMENT_SLOT}"))
 
     def renew(self, claims: Iterable[Claim]) -> None:
         self._lease(claims, self._terms["lease"])

@@ -69,6 +69,7 @@ local function save(change, stored)
   local document, slot = key.document .. change.document, change.slot
   local job = change.document .. ':' .. slot
   write_state(document, change, args.version)
+  for field, value in pairs(change.added or {}) do call('HSET', document, field, value) end
   if (change.base or 0) > 0 then call('HSETNX', document, 'base', change.base) end
   if change.chunk_revision then raise_highest(document, change.chunk_revision) end
   if change.entry then settle_document(document, change, stored) end
