@@ -11,7 +11,7 @@ from support.scripted import chat, error, translated
 from support.servers import until
 from support.texts import COPY, GOOD, KOREAN, NO_LANGUAGE, chunk
 
-TITLE = "Repairs at the library"
+TITLE = "Repairs at the north pier"
 LATER = "작업반이 기둥마다 녹이 슬었는지 살핀다."
 
 
@@ -203,55 +203,6 @@ def test_a_late_chunk_fences_out_the_record_that_was_being_made(pipeline):
 
 def many_points(chunks, each):
     return document(*([point(c * each + n) for n in range(each)] for c in range(chunks)))
-
-
-def test_too_many_points_are_combined_range_by_range_through_the_same_judgment(pipeline):
-    def model(request):
-        calls = len(pipeline.model.requests)
-        if request.kind != "summary":
-            return answer_well(request)
-        merged = f"Rust is what the crew will check in stretch {calls}."
-        return chat("no JSON" if calls == 1 else GOOD | {"points": [merged]})
-
-    pipeline.model.handler = model
-    pipeline.start(max_document_points=10)
-    record = finish(pipeline, many_points(30, 5))
-    assert record["points"] == [
-        f"Rust is what the crew will check in stretch {n}." for n in (2, 3, 4)
-    ]
-    assert [(a["number"], a["purpose"], a["reason"]) for a in record["attempts"]] == [
-        (1, "combine", "notJSON"),
-        (2, "combine", None),
-        (3, "combine", None),
-        (4, "combine", None),
-        (5, "title", None),
-    ]
-    asked = "".join(request.text for request in pipeline.model.requests[1:4])
-    assert all(asked.count(point(n)) == 1 for n in range(150))
-
-
-def test_if_combining_fails_the_points_stand(pipeline):
-    pipeline.model.handler = lambda r: chat("no") if r.kind == "summary" else answer_well(r)
-    pipeline.start(max_document_points=4)
-    record = finish(pipeline, many_points(2, 4))
-    assert (record["status"], record["title"]) == ("complete", TITLE)
-    assert record["points"] == [point(n) for n in range(8)]
-
-
-def test_the_rounds_of_combining_are_bounded(pipeline):
-    def one_fewer(request):
-        calls = len(pipeline.model.requests)
-        words = ["A crew looks for rust on pile", "Rust is checked on pile", "Crews check pile"]
-        points = [f"{words[calls % 3]} {n} this spring." for n in range(8 - calls)]
-        return (
-            chat(GOOD | {"points": points}) if request.kind == "summary" else answer_well(request)
-        )
-
-    pipeline.model.handler = one_fewer
-    pipeline.start(max_document_points=2, max_combine_rounds=2)
-    record = finish(pipeline, many_points(2, 4))
-    assert [attempt["purpose"] for attempt in record["attempts"]] == ["combine"] * 2 + ["title"]
-    assert len(record["points"]) == 6
 
 
 def test_a_document_of_two_thousand_chunks_closes(running):

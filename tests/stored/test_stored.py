@@ -100,13 +100,16 @@ def test_its_unfinished_work_is_finished(stored):
 
 
 @opening("second", FORMAT_1 + FORMAT_2)
-def test_combining_goes_on_and_operators_orders_stand(stored, monkeypatch):
+def test_a_half_combined_document_ends_and_operators_orders_stand(stored, monkeypatch):
     stored.start(max_document_points=5, lease_seconds=LEASE)
 
     [document] = stored.wait("document", 1, "combining")
-    assert (document["status"], document["points"]) == ("complete", GOOD["points"])
-    assert [a["purpose"] for a in document["attempts"]] == ["combine"] * 2 + ["title"]
-    assert not any("Pier 0 closes" in request.text for request in stored.model.requests)
+    # It starts again from its chunks, and the model's stock answer is no merge of them.
+    assert (document["status"], len(document["points"])) == ("complete", 80)
+    assert (document["attempts"][0]["purpose"], document["attempts"][0]["reason"]) == (
+        "combine",
+        None,
+    )
     assert stored.wait("chunk", 1, "cancelled")[0]["cause"] == "cancelled"
 
     assert stored.records("chunk", "paused") == []
@@ -184,7 +187,7 @@ def test_the_work_of_profiles_goes_on_from_each_stage(stored):
         "finalize": ("titled", "accepted", GOOD),
     }
     assert story(chunks["verify"]) == [*PASSED, ("verified", None)]
-    assert documents["finalize"]["title"] == "Repairs at the library"
+    assert documents["finalize"]["title"] == "Repairs at the north pier"
     assert stored.command("release", "held", 0).returncode == 0
     assert stored.wait("document", 2, "held")[1]["summary"] == NO_LANGUAGE["points"]
 

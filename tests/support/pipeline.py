@@ -93,7 +93,7 @@ class Pipeline:
 
 
 def answer_well(request):
-    return chat({"title": "Repairs at the library"} if request.kind == "title" else GOOD)
+    return chat({"title": "Repairs at the north pier"} if request.kind == "title" else GOOD)
 
 
 def in_turn(*replies):

@@ -32,7 +32,15 @@ class Request:
         keys = json.dumps(schema) if schema else self.text
         if '"translations"' in keys:
             return "translation"
+        if "Merge them into one" in self.text:
+            return "merge"
         return "title" if '"title"' in keys and '"headline"' not in keys else "summary"
+
+    @property
+    def parts(self):
+        """The summaries that a merge is given, if they are JSON."""
+        listed = self.text.rpartition("<source>\n")[2].partition("\n</source>")[0]
+        return [json.loads(line) for line in listed.splitlines()]
 
     @property
     def texts(self):

@@ -67,7 +67,7 @@ def test_what_a_validator_converts_is_not_published_unjudged():
 def test_in_a_document_a_default_gives_way_to_what_a_chunk_says():
     def urgency(*answers):
         values = [judge(SOURCE, {"in": FIRST} | each, shape=Brief).summary for each in answers]
-        return joined([(value, load_shape(Brief).roles(value)) for value in values])["urgency"]
+        return joined([(value, load_shape(Brief).roles(value)) for value in values])[0]["urgency"]
 
     assert urgency({}, {"urgency": "high"}, {}) == "high"
     assert urgency({}, {}) == "low"

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from sumgate import RuleSettings, judge
 from sumgate.errors import SettingsError
 from sumgate.rules.loading import load_shape
-from sumgate.shapes.joining import merged
+from sumgate.shapes.joining import joined
 from support.meeting import (
     FIRST,
     IN_KOREAN,
@@ -280,16 +280,16 @@ def test_an_item_that_ends_open_goes_whole(shape):
         ([["A.", "B."], ["B.", "C."]], ["A.", "B.", "C."]),
         (
             [{"n": None, "tldr": "A."}, {"n": 0, "tldr": "B."}, {"n": 2}],
-            {"n": 0, "tldr": "A.\n\nB."},
+            {"n": 2, "tldr": "A.\n\nB."},
         ),
         (
             [{"to": [{"n": 1}]}, {"to": None}, {"to": [{"n": 2}, {"n": 1}]}],
-            {"to": [{"n": 1}, {"n": 2}]},
+            {"to": [{"n": 1}, {"n": 2}, {"n": 1}]},
         ),
     ],
 )
 def test_how_chunks_are_merged(values, whole):
-    assert merged(values, {"tldr": "prose"}) == whole
+    assert joined([(value, {"tldr": "prose"}) for value in values])[0] == whole
 
 
 class Vote(BaseModel):
@@ -299,7 +299,8 @@ class Vote(BaseModel):
 
 def test_tuples_are_not_joined():
     first, second = {"tldr": FIRST, "result": [3, 3]}, {"tldr": FIRST, "result": [5, 1]}
-    assert merged([first, second], load_shape(Vote).roles(first)) == first
+    roles = load_shape(Vote).roles(first)
+    assert joined([(first, roles), (second, roles)]) == (second, ["result"])
 
 
 def test_the_prompt_gives_a_unions_constants_as_a_choice():

@@ -52,7 +52,9 @@ def report(
     ] = None,
     by: Annotated[
         list[str] | None,
-        typer.Option(metavar="KEY", help="Break the attempts down by this metadata key too."),
+        typer.Option(
+            metavar="KEY", help="Break the attempts down by document_id or a metadata key."
+        ),
     ] = None,
     compare: Annotated[
         list[str] | None,
@@ -211,9 +213,10 @@ def _grouping(grouping: Grouping) -> Table:
     for one in grouping.slices:
         passed = percent(one.first_passed, one.first_answers)
         reasons = tally(dict(islice(one.reasons.items(), _REASONS_NAMED))) if one.reasons else ""
-        rows.append((one.label, passed, one.attempts, one.warnings, reasons))
+        rows.append((one.label, passed, one.attempts, one.tokens, one.warnings, reasons))
     by = Column(plain(f"By {grouping.by}"), overflow="fold", max_width=32)
-    return table([by, *figures("First pass", "Attempts", "Warnings"), "Commonest reasons"], rows)
+    counts = figures("First pass", "Attempts", "Tokens", "Warnings")
+    return table([by, *counts, "Commonest reasons"], rows)
 
 
 def _sides(comparison: Comparison, sides: list[Side]) -> Table:

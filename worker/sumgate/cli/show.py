@@ -54,7 +54,7 @@ def show(
 
 def _print_document(history: History, most: int | None) -> None:
     screen, row, indexes = console(), history.document(), history.by_attention()
-    # Combining a long document takes thousands of calls. The last say how it ended.
+    # Merging a long document takes hundreds of calls. The last say how it ended.
     attempts, shown = row["attempts"][-most if most else 0 :], indexes[:most]
     notes = list(_summary(history.indexes, most)) if row["chunk_count"] > 1 else []
     if earlier := len(row["attempts"]) - len(attempts):

@@ -4,7 +4,16 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
-from sumgate.models.records import PROFILE, Attempt, Cause, ChunkStatus, Decision, DocumentStatus, DocumentUsage, Merged
+from sumgate.models.records import (
+    PROFILE,
+    Attempt,
+    Cause,
+    ChunkStatus,
+    Decision,
+    DocumentStatus,
+    DocumentUsage,
+    Merged,
+)
 from sumgate.models.verdict import Reason
 
 

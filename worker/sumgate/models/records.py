@@ -193,7 +193,9 @@ class DocumentRecord(BaseModel):
     )
     missing: list[int] = Field(description="Chunks that were not accepted or never came.")
     held: list[int] | None = Field(None, description="Those of `missing` that wait for a review.")
-    attempts: list[Attempt] = Field(description="Its own: to translate, merge and title. All revisions'.")
+    attempts: list[Attempt] = Field(
+        description="Its own: to translate, merge and title. All revisions'."
+    )
 
 
 class ForgottenRecord(BaseModel):

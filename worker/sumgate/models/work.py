@@ -7,7 +7,13 @@ from typing import Any, NamedTuple, Protocol
 
 from sumgate.models.calls import Failure
 from sumgate.models.chunk import Priority
-from sumgate.models.records import Attempt, ChunkRecord, ChunkStatus, DocumentRecord, RegenerationRequest
+from sumgate.models.records import (
+    Attempt,
+    ChunkRecord,
+    ChunkStatus,
+    DocumentRecord,
+    RegenerationRequest,
+)
 from sumgate.models.state import ChunkState, DocumentState, Health, Outcome
 
 

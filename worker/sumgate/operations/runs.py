@@ -8,8 +8,8 @@ from sumgate import clock
 from sumgate.models.records import Cause, ChunkStatus, DocumentStatus
 from sumgate.models.work import Claim, Queue
 from sumgate.operations.parked import change_all, unknown_run
-from sumgate.policy.documents import Closing
 from sumgate.policy.attribution import named_in
+from sumgate.policy.documents import Closing
 from sumgate.policy.news import Stopped
 from sumgate.policy.transitions import advance
 from sumgate.store.runs import CANCELLED, FORGOTTEN_UNREAD

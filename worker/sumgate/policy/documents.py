@@ -54,7 +54,11 @@ class Closing:
     """
 
     def __init__(
-        self, state: DocumentState, stored: DocumentStore, settings: Settings, rules: Rulebook | None
+        self,
+        state: DocumentState,
+        stored: DocumentStore,
+        settings: Settings,
+        rules: Rulebook | None,
     ) -> None:
         self.state, self.stored = state, stored
         self._settings = settings.of(state.profile)
@@ -146,7 +150,9 @@ class Closing:
 
         def under(title: str | None) -> Whole:
             points = clean_points(every, title, self._settings)
-            fault = self._fault({"headline": title or values[0]["headline"], "points": points}, values)
+            fault = self._fault(
+                {"headline": title or values[0]["headline"], "points": points}, values
+            )
             return Whole({"points": points}, title, by_model, fault=fault)
 
         whole = under(title)

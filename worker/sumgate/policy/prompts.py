@@ -32,7 +32,7 @@ _MERGE_SYSTEM = (
 )
 _MERGE = """$source
 
-These summarise the parts of one document, a part a line, in order. Merge them into one, in $language.
+Each line summarises a part of one document, in order. Merge them into one, in $language.
 - Where a later part changes or reverses something, keep only the later.
 - A question that a later part answers is no longer open.
 - Say only once what several parts say in different words. Equal records of separate events stay.

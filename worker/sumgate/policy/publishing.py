@@ -46,7 +46,9 @@ def end_chunk(
         state.source, state.cues = "", []
 
 
-def end_document(closing: documents.Closing, change: Change, settings: Settings, now: float) -> None:
+def end_document(
+    closing: documents.Closing, change: Change, settings: Settings, now: float
+) -> None:
     state, whole, used = closing.state, closing.whole(), closing.chunks()
     came, own = list(closing.stored.chunks()), closing.stored.attempts()
     warned, mended = Counter(state.warned), Counter(state.mended)

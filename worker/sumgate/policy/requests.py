@@ -97,7 +97,10 @@ def _merge_request(
         context=draft.context,
         remedy=plan.say,
     )
-    schema, custom = shape.schema(plan.min_points, max(most, plan.min_points)), shape.kind == "object"
+    schema, custom = (
+        shape.schema(plan.min_points, max(most, plan.min_points)),
+        shape.kind == "object",
+    )
     if custom and schema:
         schema = strict(schema)
     size = sum(len(prompts.as_prompted(part).encode(errors="replace")) for part in draft.parts)

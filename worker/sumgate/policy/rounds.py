@@ -30,7 +30,11 @@ def next_to_merge(
         at_end = state.position >= state.chunk_count
         if len(stack) > 1 and (at_end or stack[-2].chunks == stack[-1].chunks):
             left, right = stack[-2:]
-            if left.parts and right.parts and left.chars + right.chars > most_chars * _SHARE_TO_FILL:
+            if (
+                left.parts
+                and right.parts
+                and left.chars + right.chars > most_chars * _SHARE_TO_FILL
+            ):
                 for side in filter(can_merge, (left, right)):
                     return side
             stack[-2:] = [_paired(left, right)]

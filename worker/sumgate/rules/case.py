@@ -99,7 +99,7 @@ class Translated(NamedTuple):
 
 
 class Joined(NamedTuple):
-    """A document's summary as plain JSON, made of accepted ones. It can only have grown too large."""
+    """A document's summary as plain JSON. Its parts were accepted, but may be too much together."""
 
     value: Any
 

@@ -24,7 +24,8 @@ _DENIES = re.compile(
     | n['’]t\b | 않 | 안\ 하 | ない | ません | 不再"""
 )
 _REVISES = re.compile(
-    r"""(?ix) \b(?: instead | after\ all | no\ longer | rather\ than | (?:moved?s?|changed) \ (?:to|from)
+    r"""(?ix) \b(?: instead | after\ all | no\ longer | rather\ than
+      | (?: move[ds] | changed ) \ (?: to | from )
       | cancel | postpon | reschedul | revers | overturn | withdr[ae]w | scrapped | dropped
       | called\ off | put\ off | pushed\ back | stattdessen | abgesagt | verschoben | annul
       | finalement | en\ lugar\ de | aplaz | em\ vez\ de | вместо | отмен | перенес )
@@ -32,9 +33,9 @@ _REVISES = re.compile(
 )
 _ASKS = re.compile(r"[?？]|^whether\b", re.IGNORECASE)
 _CAPITALISED = re.compile(r"\b[A-ZÀ-Þ]\w+")
-_SMALL_WORDS = frozenset(
+_SMALL_WORDS = words_of(
     "all and any are but can did for get had has her him his how its may new not now off one our "
-    "out own per put see set she the too try use was who why yet you".split()
+    "out own per put see set she the too try use was who why yet you"
 )
 _STEM = 5
 # Two tasks are not alike for having one owner, or for starting with the same verb.

@@ -1,4 +1,4 @@
-"""Whether a merge holds what its parts had, and no longer what they have taken back."""
+"""Whether a merge holds what its parts had and not what they took back, and a title is theirs."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -11,10 +11,11 @@ from sumgate.models.verdict import Observation, Reason, Severity
 from sumgate.rules import house
 from sumgate.rules.case import Case
 from sumgate.rules.items import Item, items_of, reversals
-from sumgate.rules.remedies import FOLLOW_RULES, Remedy
+from sumgate.rules.remedies import DROP_EXAMPLE, FOLLOW_RULES, Remedy
 from sumgate.rules.rule import MOST_FOUND, On, Rule, Stage, check
 from sumgate.shapes.values import Role, below, parts, with_strings
 from sumgate.text.measuring import excerpt
+from sumgate.text.words import SourceTerms, words_of
 
 KEEP_ALL = Remedy("keep_all", "Keep every item that no later part replaces or answers.")
 LEFT_OUT = Rule(
@@ -71,6 +72,29 @@ def find_bad_merge(case: Case) -> Iterator[Observation]:
         yield Observation(rule="left_out", field=path or None, measured=count)
 
 
+@check(
+    Stage.PASSED,
+    On.TITLE | On.TRANSLATED_TITLE | On.SUMMARIES,
+    Rule(
+        "unrelated_title",
+        Reason.UNSUPPORTED,
+        "A document's title has none of the document's terms",
+        DROP_EXAMPLE,
+    ),
+)
+def find_unrelated_title(case: Case) -> Iterator[Observation]:
+    task = case.task
+    if task.purpose == "summary" or not task.source or _in_another_language(case):
+        return
+    about = SourceTerms(f"{task.source}\n{task.context}", case.phrases.common)
+    for path in case.fields.headlines:
+        words = words_of(title := case.fields.prose.get(path, ""))
+        found, terms = about.count(words)
+        # A title of short or common words has no terms.
+        if words and not (found if terms else any(word in about for word in words)):
+            yield Observation(rule="unrelated_title", field=path, evidence=excerpt(title))
+
+
 class _Merge:
     """A merge's items beside those of its parts."""
 
@@ -83,7 +107,7 @@ class _Merge:
         self._origins = {item: _origin(item, self._given) for item in merged}
 
     def gone(self) -> Iterator[Item]:
-        """The items that nothing in the merge stands for. Of prose, a trace of each part will do."""
+        """What nothing in the merge stands for. Of prose, a trace of each part will do."""
         listing = {item.part for item in self._given if item.index is not None}
         for item in {it.text: it for it in self._given if it.index is not None}.values():
             if item.text and not any(_stands_for(*pair, item) for pair in self._origins.items()):
@@ -130,7 +154,8 @@ def _origin(merged: Item, given: Sequence[Item]) -> Item | None:
     def nearness(item: Item) -> tuple[float, ...]:
         agrees = (merged.figures <= item.figures) + (merged.denies == item.denies)
         has = merged.share_in(item)
-        return has >= _SAID and agrees, has, item.share_in(merged), -len(item.figures), item.part
+        extra = len(item.figures - merged.figures) + (item.revises != merged.revises)
+        return has >= _SAID and agrees, has, item.share_in(merged), -extra, item.part
 
     nearest = max(given, key=nearness, default=None)
     if nearest is None or max(merged.share_in(nearest), nearest.share_in(merged)) < _ANSWERED:
@@ -153,7 +178,7 @@ def _stands_for(merged: Item, origin: Item | None, item: Item) -> bool:
         return share >= _REWORDED and not news
     if origin.revises or item.asks > origin.asks:
         return max(share, item.share_in(origin)) >= _ANSWERED
-    return origin.part > item.part and max(share, merged.share_in(item)) >= _REWORDED
+    return origin.part > item.part and (share >= _REWORDED or merged.share_in(item) >= _SAID)
 
 
 def _in_another_language(case: Case) -> bool:

@@ -28,7 +28,9 @@ from sumgate.text.cleaning import pieces
 from sumgate.text.compacting import compact
 
 
-def judge(task: Task, answer: Written | Translated | Scored | Joined, rulebook: Rulebook) -> Verdict:
+def judge(
+    task: Task, answer: Written | Translated | Scored | Joined, rulebook: Rulebook
+) -> Verdict:
     match answer:
         case Written():
             return _judge_written(task, answer, rulebook)

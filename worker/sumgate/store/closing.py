@@ -57,7 +57,9 @@ class StoredClosing:
         self.added[f"o:{start}-{end}"] = jsontext.dumps(outcome.model_dump(exclude_defaults=True))
 
     def add_attempt(self, attempt: Attempt) -> None:
-        self.added[f"a:{attempt.number}"] = jsontext.dumps(attempt.model_dump(exclude_defaults=True))
+        self.added[f"a:{attempt.number}"] = jsontext.dumps(
+            attempt.model_dump(exclude_defaults=True)
+        )
 
     def _decode_chunk(self, index: int) -> ChunkState | None:
         if (stored := self._paged("s", index)) is None:

@@ -2,13 +2,12 @@
 
 import random
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from itertools import islice
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any, NamedTuple, TypeVar
 
 from sumgate.models.calls import Failure
 from sumgate.models.chunk import Priority
-from sumgate.models.state import ChunkState, Health
+from sumgate.models.state import Health
 from sumgate.models.work import CallReport, Change, Claim, Queue, Route, Server
 from sumgate.policy.outages import NEEDS_A_PERSON
 from sumgate.store.changes import commit, new_fence
@@ -16,7 +15,7 @@ from sumgate.store.closing import StoredClosing
 from sumgate.store.database import Database, milliseconds
 from sumgate.store.documents import Documents
 from sumgate.store.encoding import Damaged, chunk_state, document_state
-from sumgate.store.keys import DOCUMENT_SLOT, job_name, lane
+from sumgate.store.keys import DOCUMENT_SLOT, lane
 
 T = TypeVar("T")
 

@@ -27,7 +27,10 @@ OTHERS = "(others)"
 
 _DAY = 86400
 _PERIODS = (1, 5, 15, 30, 60, 120, 300, 900, 1800, 3600, 3 * 3600, 6 * 3600, 12 * 3600, _DAY)
-_COUNTS = "reason, count(*), sum(generation = 1), sum(warnings) FROM attempts GROUP BY 1, 2"
+_COUNTS = (
+    "reason, count(*), sum(generation = 1), sum(warnings), total(tokens), total(money)"
+    " FROM attempts GROUP BY 1, 2"
+)
 
 
 class Spend(BaseModel):
@@ -57,7 +60,7 @@ class ReasonCost(BaseModel):
 
 
 class Slice(BaseModel):
-    """The judged attempts of one period, or of one model, language or metadata value."""
+    """The judged attempts of one period, or of one model, language, document or metadata value."""
 
     label: str
     attempts: int = 0
@@ -65,6 +68,8 @@ class Slice(BaseModel):
     first_passed: int = 0
     reasons: dict[Reason, int] = {}
     warnings: int = 0
+    tokens: int = 0
+    money: float = 0
 
 
 class Grouping(BaseModel):
@@ -198,7 +203,8 @@ def _notes_on_cost(ledger: Ledger, unit: str, unknown: int) -> Iterator[str]:
 
 def _notes_on_input(ledger: Ledger, names: dict[str, int]) -> Iterator[str]:
     present = ", ".join(sorted(ledger.metadata_keys))
-    for key in (key for key in ledger.scope.by if f"metadata.{key}" not in ledger.keys_found):
+    found = ledger.keys_found - {"model", "language", "profile"}
+    for key in (key for key in ledger.scope.by if not {key, f"metadata.{key}"} & found):
         yield (
             f"No event has the metadata key {key}. Events hold only the keys that the "
             f"worker's SUMGATE_LOG_METADATA lists; these have {present or 'none'}."
@@ -290,13 +296,15 @@ def _over_time(ledger: Ledger, start: float, end: float) -> tuple[int, list[Slic
 
 
 def _fill(
-    labels: dict[Any, str], rows: Iterable[tuple[Any, str | None, int, int, int]]
+    labels: dict[Any, str], rows: Iterable[tuple[Any, str | None, int, int, int, float, float]]
 ) -> list[Slice]:
     slices = {key: Slice(label=label) for key, label in labels.items()}
-    for key, reason, attempts, first_answers, warnings in rows:
+    for key, reason, attempts, first_answers, warnings, tokens, money in rows:
         one = slices[key]
         one.attempts += attempts
         one.warnings += warnings
+        one.tokens += int(tokens)
+        one.money += money
         one.first_answers += first_answers
         if reason:
             one.reasons[Reason(reason)] = attempts

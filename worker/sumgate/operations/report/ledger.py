@@ -22,6 +22,7 @@ from sumgate.operations.tuning.search import UNSUPPORTED
 
 NO_VALUE = "(none)"
 TITLES = "(titles)"
+DOCUMENT = "document_id"
 _LABEL_CHARACTERS = 256
 _KEYS_REMEMBERED = 10
 
@@ -69,6 +70,7 @@ class _Event(BaseModel):
         ge=datetime(2000, 1, 1, tzinfo=UTC), lt=datetime(9000, 1, 1, tzinfo=UTC)
     )
     run_id: str | None = None
+    document_id: str | None = None
     language: str | None = None
     profile: str | None = None
     metadata: dict[Any, Any] = {}
@@ -150,7 +152,7 @@ class Scope:
     """Which events count, and how they are divided."""
 
     by: Sequence[str] = ()
-    """Metadata keys."""
+    """Metadata keys, or `document_id`."""
     compare: Sequence[str] = ()
     """Each is one of `FIELDS`, or `metadata.KEY`."""
     runs: Sequence[str] = ()
@@ -168,13 +170,14 @@ class Ledger:
         self.repeated = self.damaged = self.of_other_runs = self.of_other_times = 0
         self.cached_tokens = self.reasoning_tokens = 0
         self.metadata_keys: set[str] = set()
-        self.keys_found = {"model", "language"}
+        self.keys_found = {"model", "language", DOCUMENT}
         # Histories take long to read, and only a comparison needs them.
         self._models = _MODELS | ({"chunk_finished": _Chunk} if scope.compare else {})
         # An empty name is a file that SQLite deletes as soon as it has opened it.
         self.database = sqlite3.connect("")
         self.database.executescript(_TABLES)
-        keys = ["model", "language", "profile", *(f"metadata.{key}" for key in scope.by)]
+        asked = (key if key == DOCUMENT else f"metadata.{key}" for key in scope.by)
+        keys = ["model", "language", "profile", *asked]
         self.columns = {key: f"value{n}" for n, key in enumerate(keys)}
         for column in self.columns.values():
             self.database.execute(f"ALTER TABLE attempts ADD {column}")
@@ -273,8 +276,8 @@ class Ledger:
 
 
 def _value(event: _Attempt | _Chunk, key: str) -> str:
-    if key in FIELDS:
-        return _label(getattr(event, FIELDS[key]))
+    if key in FIELDS or key == DOCUMENT:
+        return _label(getattr(event, FIELDS.get(key, key)))
     if isinstance(event, _Attempt) and event.purpose != "summary":
         return TITLES
     return _label(event.metadata.get(key.removeprefix("metadata.")))
