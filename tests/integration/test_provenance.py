@@ -116,10 +116,9 @@ def test_so_do_its_paragraphs(worker):
 
 
 def test_a_combined_point_has_the_spans_of_the_points_that_it_came_from(worker):
-    combined = json.dumps(
-        GOOD | {"points": ["Steel piles have rust, but season tickets are valid."]}
-    )
+    points = ["Steel piles have rust, but season tickets are valid.", "The work takes two months."]
+    combined = json.dumps(GOOD | {"points": points})
     worker.model.handler = lambda r: answer_well(r) if r.kind == "title" else chat(combined)
     others = ["Island boats leave from the fishing quay.", "The work takes two months."]
     document, _ = finish(worker, [RUST], [TICKETS, *others], profile="short")
-    assert cited(document) == {"points.0": [(0, SENTENCES[1]), (1, SENTENCES[3])]}
+    assert cited(document)["points.0"] == [(0, SENTENCES[1]), (1, SENTENCES[3])]

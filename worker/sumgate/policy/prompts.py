@@ -126,6 +126,8 @@ def mending_messages(
         "remedy": remedy,
     }
     return [_user(_MENDING, values)]
+
+
 def merge_messages(
     parts: Sequence[object],
     shape: Shape,
