@@ -7,7 +7,7 @@ import pytest
 from sumgate.language.detect import language_of
 from support.commands import json_lines, sumgate
 from support.scripted import ScriptedServer, translated
-from support.texts import GOOD, KOREAN, TO_KOREAN, chunk
+from support.texts import BOTH_WAYS, GOOD, KOREAN, chunk
 
 pytestmark = [pytest.mark.real_model, pytest.mark.timeout(900)]
 
@@ -37,9 +37,9 @@ def test_english_fields_become_german_and_a_german_one_is_left_alone(tmp_path, t
 
 
 def test_what_t5_cannot_translate_goes_to_the_second_translator(tmp_path, t5_folder):
-    with ScriptedServer(lambda request: translated(request, TO_KOREAN.get)) as server:
+    with ScriptedServer(lambda request: translated(request, BOTH_WAYS.get)) as server:
         second = {"fallback_translator": "libretranslate", "translator_url": server.url}
         record = run(tmp_path, t5_folder, chunk(GOOD, language="ko"), **second)
     reasons = [attempt["reason"] for attempt in record["attempts"]]
-    assert reasons == ["wrongLanguage", "translationFailed", None]
+    assert reasons == ["wrongLanguage", "translationFailed", None, None]
     assert record["summary"] == KOREAN

@@ -9,7 +9,7 @@ import pytest
 from support.pipeline import OnHold, answer_well, in_turn, story
 from support.scripted import chat, error, translated
 from support.servers import until
-from support.texts import COPY, GOOD, KOREAN, NO_LANGUAGE, chunk
+from support.texts import BOTH_WAYS, COPY, GOOD, KOREAN, NO_LANGUAGE, chunk
 
 TITLE = "Repairs at the north pier"
 LATER = "작업반이 기둥마다 녹이 슬었는지 살핀다."
@@ -132,16 +132,12 @@ def stated_late(**fields):
 
 
 def test_a_language_that_a_later_chunk_states_is_that_of_the_whole_document(running):
-    korean = {
-        GOOD["headline"]: KOREAN["headline"],
-        **dict(zip(GOOD["points"], KOREAN["points"], strict=True)),
-    }
     title = chat({"title": KOREAN["headline"]})
-    running.model.handler = lambda r: title if r.kind == "title" else translated(r, korean.get)
+    running.model.handler = lambda r: title if r.kind == "title" else translated(r, BOTH_WAYS.get)
     record = finish(running, stated_late())
     assert (record["status"], record["language"]) == ("complete", "ko")
     assert (record["title"], record["points"]) == (KOREAN["headline"], [*KOREAN["points"], LATER])
-    assert story(record) == [("translated", None), ("generated", None)]
+    assert story(record) == [("translated", None), ("translated_back", None), ("generated", None)]
 
 
 def test_a_chunk_that_cannot_be_brought_into_the_documents_language_is_missing(running):

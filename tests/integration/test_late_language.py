@@ -32,8 +32,13 @@ class Notes(BaseModel):
 
 
 class Translator:
+    one_way = False
+
     def translate(self, texts, target, attempt):
         return Translation([{ENGLISH: TRANSLATED}[each.text] for each in texts])
+
+    def translate_back(self, texts, target, attempt):
+        return Translation([{TRANSLATED: ENGLISH}[each.text] for each in texts])
 
 
 @pytest.fixture

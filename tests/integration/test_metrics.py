@@ -35,15 +35,20 @@ def test_the_figures_are_those_of_the_run(pipeline):
         ("generated", "none"): 1,
         ("generated", "copiedSource"): 2,
         ("translated", "none"): 1,
+        ("translated_back", "none"): 1,
     }
     assert named(metrics, "first_attempts_total") == {
         ("theirs", "pass"): 1,
         ("theirs", "reject"): 4,
     }
     assert metrics["tokens_total", "theirs", "prompt"] == 5000
-    assert sum(named(metrics, "tokens_total").values()) == 5500 + 4 * 120
+    assert sum(named(metrics, "tokens_total").values()) == 5500 + 5 * 120
     assert metrics["time_to_result_seconds_bucket", "3600"] == 5
-    assert named(metrics, "model_latency_seconds_count") == {("generated",): 3, ("translated",): 1}
+    assert named(metrics, "model_latency_seconds_count") == {
+        ("generated",): 3,
+        ("translated",): 1,
+        ("translated_back",): 1,
+    }
     assert metrics["dead_letters_total",] == metrics["duplicates_total",] == 1
     assert metrics["chunks_parked",] == 2
     assert named(metrics, "breaker_state") == {("model", "closed"): 1}

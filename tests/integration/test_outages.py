@@ -8,7 +8,7 @@ import pytest
 from support.pipeline import answer_well, in_turn, story
 from support.scripted import Reply, ScriptedServer, chat, error, translated
 from support.servers import free_port, until
-from support.texts import COPY, GOOD, KOREAN, SOURCE, TO_KOREAN, chunk
+from support.texts import BOTH_WAYS, COPY, GOOD, KOREAN, SOURCE, chunk
 
 WAITED = [("submitted", "copiedSource"), ("outage", "modelFailed"), ("generated", None)]
 
@@ -46,9 +46,9 @@ def test_a_translator_that_is_down_uses_no_translation_and_leaves_the_model_alon
     pipeline.send(waiting)
     assert pipeline.events("breaker_opened")[0]["server"] == "translator"
     assert pipeline.finish(chunk(COPY))["status"] == "accepted"
-    with ScriptedServer(lambda request: translated(request, TO_KOREAN.get), port=port):
+    with ScriptedServer(lambda request: translated(request, BOTH_WAYS.get), port=port):
         [record] = pipeline.wait("chunk", 1, waiting["document_id"])
-    assert story(record)[1:] == [("outage", "translationFailed"), ("translated", None)]
+    assert story(record)[1:3] == [("outage", "translationFailed"), ("translated", None)]
     assert record["summary"] == KOREAN
 
 
@@ -56,7 +56,7 @@ def test_a_chunk_whose_language_the_translator_lacks_does_not_keep_it_paused(pip
     def lacking_german(request):
         if request.body["target"] == "de":
             return Reply(400, {"error": "de is not supported"})
-        return translated(request, TO_KOREAN.get)
+        return translated(request, BOTH_WAYS.get)
 
     with ScriptedServer(lacking_german) as server:
         pipeline.start(translator="libretranslate", translator_url=server.url, backoff_seconds=0.01)

@@ -26,7 +26,7 @@ from support.meeting import (
 from support.pipeline import Pipeline, answer_well, in_turn, story
 from support.scripted import ScriptedServer, chat, error, translated
 from support.servers import until
-from support.texts import COPY, GOOD, KOREAN, TO_KOREAN, chunk
+from support.texts import BOTH_WAYS, COPY, GOOD, KOREAN, TO_KOREAN, chunk
 
 MORE = """
 [profiles.house]
@@ -305,7 +305,7 @@ def test_a_document_has_one_profile(team, first, has):
 @pytest.mark.parametrize("together", [True, False], ids=["one batch", "one by one"])
 def test_a_stated_language_beats_a_guess_in_the_worker_as_in_judge(team, together):
     team.model.handler = lambda request: (
-        translated(request, TO_KOREAN.get)
+        translated(request, BOTH_WAYS.get)
         if request.kind == "translation"
         else chat({"title": "항구의 부두 보수 공사"})
     )

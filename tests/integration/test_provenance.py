@@ -86,11 +86,17 @@ def test_a_finding_that_an_operator_let_through_counts_as_a_warning(worker):
 def test_translating_in_two_rounds_keeps_the_spans_and_all_counts(worker):
     korean = TO_KOREAN | {COST: "부두 보수 공사에는 &quot;많은 돈&quot;이 든다."}
     replies = {RUST: [RUST, KOREAN["points"][0].replace("약 두 달 동안 ", "")]}
+    korean |= {text: original for original, text in korean.items()} | {replies[RUST][1]: RUST}
     worker.model.handler = lambda request: translated(
         request, lambda text: replies[text].pop(0) if text in replies else korean[text]
     )
     document, [record] = finish(worker, [RUST, COST], language="ko", profile="cited")
-    assert [reason for _, reason in story(record)] == ["wrongLanguage", "translationFailed", None]
+    assert [reason for _, reason in story(record)] == [
+        "wrongLanguage",
+        "translationFailed",
+        None,
+        None,
+    ]
     assert document["warned"] == {"new_number": 1, "number_unsure": 1}
     assert document["mended"] == {"html_entity": 1}
     assert cited(document)["title"] == [(0, SENTENCES[0])]

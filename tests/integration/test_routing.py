@@ -6,7 +6,16 @@ import pytest
 
 from support.pipeline import in_turn, story
 from support.scripted import chat, error, translated
-from support.texts import COPY, GOOD, KOREAN, NO_LANGUAGE, SOURCE, TO_ENGLISH, TO_KOREAN, chunk
+from support.texts import (
+    BOTH_WAYS,
+    COPY,
+    GOOD,
+    KOREAN,
+    NO_LANGUAGE,
+    SOURCE,
+    TO_ENGLISH,
+    chunk,
+)
 
 
 def test_a_good_answer_is_accepted_without_a_call(running):
@@ -87,27 +96,27 @@ def test_an_answer_with_no_language_is_held(running):
 
 
 @pytest.mark.parametrize(
-    ("answer", "language", "words", "wanted"),
-    [(GOOD, "ko", TO_KOREAN, KOREAN), (KOREAN, "en", TO_ENGLISH, GOOD)],
+    ("answer", "language", "back", "wanted"),
+    [(GOOD, "ko", [("translated_back", None)], KOREAN), (KOREAN, "en", [], GOOD)],
 )
-def test_a_wrong_language_is_translated(running, answer, language, words, wanted):
-    running.model.handler = lambda request: translated(request, words.get)
+def test_a_wrong_language_is_translated(running, answer, language, back, wanted):
+    running.model.handler = lambda request: translated(request, BOTH_WAYS.get)
     record = running.finish(chunk(answer, language=language))
-    assert story(record) == [("submitted", "wrongLanguage"), ("translated", None)]
-    assert [attempt["generation"] for attempt in record["attempts"]] == [1, 1]
+    assert story(record) == [("submitted", "wrongLanguage"), ("translated", None), *back]
+    assert {attempt["generation"] for attempt in record["attempts"]} == {1}
     assert record["summary"] == wanted
 
 
 @pytest.mark.parametrize(
-    ("answer", "language", "words", "wanted"),
-    [(GOOD, "ko", TO_KOREAN, KOREAN), (KOREAN, "en", TO_ENGLISH, GOOD)],
+    ("answer", "language", "calls", "wanted"), [(GOOD, "ko", 2, KOREAN), (KOREAN, "en", 1, GOOD)]
 )
-def test_libretranslate_gets_only_the_mismatched_field(pipeline, answer, language, words, wanted):
-    pipeline.model.handler = lambda request: translated(request, words.get)
+def test_libretranslate_gets_only_the_mismatched_field(pipeline, answer, language, calls, wanted):
+    pipeline.model.handler = lambda request: translated(request, BOTH_WAYS.get)
     pipeline.start(translator="libretranslate", translator_url=pipeline.model.url)
     mixed = wanted | {"points": [wanted["points"][0], answer["points"][1]]}
     assert pipeline.finish(chunk(mixed, language=language))["summary"] == wanted
-    assert [(r.kind, r.texts) for r in pipeline.model.requests] == [("libre", answer["points"][1:])]
+    there_and_back = [("libre", answer["points"][1:]), ("libre", wanted["points"][1:])]
+    assert [(r.kind, r.texts) for r in pipeline.model.requests] == there_and_back[:calls]
 
 
 def test_a_field_that_fails_the_recheck_is_tried_again_alone(running):
@@ -115,23 +124,23 @@ def test_a_field_that_fails_the_recheck_is_tried_again_alone(running):
 
     def translator(request):
         first = len(running.model.requests) == 1
-        return translated(request, lambda t: t if first and t == stubborn else TO_KOREAN[t])
+        return translated(request, lambda t: t if first and t == stubborn else BOTH_WAYS[t])
 
     running.model.handler = translator
     record = running.finish(chunk(GOOD, language="ko"))
-    assert story(record)[1:] == [("translated", "translationFailed"), ("translated", None)]
+    assert story(record)[1:3] == [("translated", "translationFailed"), ("translated", None)]
     assert running.model.requests[1].texts == [stubborn]
     assert record["summary"] == KOREAN
 
 
 def test_a_second_translator_gets_what_the_first_could_not_do(pipeline):
-    pipeline.model.handler = lambda r: translated(r, str if r.kind == "libre" else TO_KOREAN.get)
+    pipeline.model.handler = lambda r: translated(r, str if r.kind == "libre" else BOTH_WAYS.get)
     pipeline.start(
         translator="libretranslate", translator_url=pipeline.model.url, fallback_translator="model"
     )
     record = pipeline.finish(chunk(GOOD, language="ko"))
     assert record["summary"] == KOREAN
-    assert [attempt["fallback"] for attempt in record["attempts"]] == [False, False, True]
+    assert [attempt["fallback"] for attempt in record["attempts"]] == [False, False, True, True]
 
 
 def test_a_wrong_language_never_causes_a_regeneration(running):
@@ -145,12 +154,12 @@ def test_a_wrong_language_never_causes_a_regeneration(running):
 def test_the_last_generation_may_still_be_translated(running):
     def model(request):
         if request.kind == "translation":
-            return translated(request, TO_KOREAN.get)
+            return translated(request, BOTH_WAYS.get)
         return chat(COPY if len(running.model.requests) == 1 else GOOD)
 
     running.model.handler = model
     record = running.finish(chunk(COPY, language="ko"))
-    assert story(record)[2:] == [("generated", "wrongLanguage"), ("translated", None)]
+    assert story(record)[2:4] == [("generated", "wrongLanguage"), ("translated", None)]
 
 
 def test_without_a_target_the_source_gives_it(running):

@@ -2,7 +2,7 @@
 
 from support.pipeline import answer_well
 from support.scripted import chat, translated
-from support.texts import COPY, GOOD, NO_LANGUAGE, TO_KOREAN, chunk
+from support.texts import BOTH_WAYS, COPY, GOOD, NO_LANGUAGE, chunk
 
 USAGE = {"prompt_tokens": 1000, "completion_tokens": 100}
 
@@ -12,7 +12,7 @@ def mixed_run(pipeline):
 
     def model(request):
         if request.kind == "translation":
-            return translated(request, TO_KOREAN.get)
+            return translated(request, BOTH_WAYS.get)
         return chat(COPY) if "Hopeless" in request.text else answer_well(request)
 
     pipeline.model.handler = model

@@ -32,6 +32,7 @@ TO_KOREAN = dict(
     zip([GOOD["headline"], *GOOD["points"]], [KOREAN["headline"], *KOREAN["points"]], strict=True)
 )
 TO_ENGLISH = {korean: english for english, korean in TO_KOREAN.items()}
+BOTH_WAYS = TO_KOREAN | TO_ENGLISH
 
 
 def chunk(answer=GOOD, **fields):

@@ -101,6 +101,7 @@ def test_a_model_that_translates_is_told_the_instructions_the_terms_and_the_advi
         language="ko",
         instructions="Use the plain style.",
         keep_terms=["Northline"],
+        severity={"meaning_changed": "off"},
         checks=[f"{__name__}:no_boats"],
     )
     prompts = [request.messages[-1]["content"] for request in requests]

@@ -14,7 +14,7 @@ from pydantic import SecretStr
 from sumgate.backends.plugged import PluggedGenerator, PluggedTranslator, PluggedVerifier
 from sumgate.backends.translators import ChatTranslator, OnlyTranslator
 from sumgate.errors import SettingsError, needs_extra
-from sumgate.models.calls import Generator, Translator, Verifier
+from sumgate.models.calls import Generator, Verifier, WorkersTranslator
 from sumgate.profiles import in_profile
 from sumgate.settings.all import Settings
 from sumgate.settings.backends import BackendSettings
@@ -32,8 +32,8 @@ class Backends:
 
     generator: Generator | None = None
     fallback_generator: Generator | None = None
-    translator: Translator | None = None
-    fallback_translator: Translator | None = None
+    translator: WorkersTranslator | None = None
+    fallback_translator: WorkersTranslator | None = None
     verifier: Verifier | None = None
 
 
@@ -145,7 +145,9 @@ def _chat_model(
     )
 
 
-def _translator(setting: str, chat: Generator | None, settings: Settings) -> Translator | None:
+def _translator(
+    setting: str, chat: Generator | None, settings: Settings
+) -> WorkersTranslator | None:
     kind: str | None = getattr(settings, setting)
     timeout = settings.model_timeout_seconds
     if kind == "model" and chat:

@@ -28,6 +28,8 @@ _ENTITY = re.compile("&(?:amp|lt|gt);")
 
 
 class LibreTranslate:
+    one_way = False
+
     def __init__(self, url: SecretStr, *, timeout: float, key: SecretStr | None = None) -> None:
         self._login = {"api_key": key.get_secret_value()} if key else {}
         self._endpoint = Endpoint(url, "/translate", secrets=self._login.values())
@@ -47,6 +49,12 @@ class LibreTranslate:
             return self._ask(group, "auto" if source == _code(target) else source, code, deadline)
 
         return Translation(by_language(texts, ask), "libretranslate")
+
+    def translate_back(self, texts: Sequence[Text], target: str, attempt: int) -> Translation:
+        try:
+            return self.translate(texts, target, attempt)
+        except LanguageMissing:
+            return Translation([], "libretranslate")
 
     def _ask(self, texts: list[str], source: str, target: str, deadline: float) -> list[str]:
         # As `text`, the server copies the letter case: all capitals, for Korean with "AI" in it.

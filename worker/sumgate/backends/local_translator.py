@@ -58,6 +58,7 @@ class LocalTranslator:
             self._model = ctranslate2.Translator(str(path))
         except (OSError, RuntimeError, ValueError, MemoryError) as error:
             raise SettingsError(f"{_SETTING}: cannot load {folder}: {error}") from None
+        self.one_way = self._tokens.family in (t5, marian)
         self._name = path.name
         self._timeout = timeout
         # The model uses every core for one batch. Callers wait for it only to their deadline.
@@ -85,6 +86,12 @@ class LocalTranslator:
             return [gap.join(parts) if all(parts) else "" for parts in joined]
 
         return Translation(by_language(texts, ask), self._name)
+
+    def translate_back(self, texts: Sequence[Text], target: str, attempt: int) -> Translation:
+        try:
+            return self.translate(texts, target, attempt)
+        except LanguageMissing:
+            return Translation([], self._name)
 
     def _run(self, sentences: list[str], cue: Cue, attempt: int) -> list[str]:
         """Blank for a sentence that the model can't read or write whole."""

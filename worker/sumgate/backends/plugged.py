@@ -7,6 +7,8 @@ from typing import Any, TypeVar, cast
 
 from sumgate import plugins
 from sumgate.backends.translators import aligned
+from sumgate.language import tags
+from sumgate.language.detect import language_of
 from sumgate.models.calls import (
     CallFailed,
     ChatReply,
@@ -20,6 +22,9 @@ from sumgate.settings.all import Settings
 
 T = TypeVar("T")
 
+# These say that a server is away for now, and nothing of the languages that it knows.
+_PASSING = (Failure.UNREACHABLE, Failure.TIMEOUT, Failure.RATE_LIMITED, Failure.QUOTA_SPENT)
+
 
 class PluggedGenerator:
     def __init__(self, setting: str, path: str, settings: Settings) -> None:
@@ -31,11 +36,24 @@ class PluggedGenerator:
 
 class PluggedTranslator:
     def __init__(self, setting: str, path: str, settings: Settings) -> None:
-        self._translate = plugins.build(setting, path, settings, "translate").translate
+        plugged = plugins.build(setting, path, settings, "translate")
+        self._translate, self.one_way = plugged.translate, bool(getattr(plugged, "one_way", False))
 
     def translate(self, texts: Sequence[Text], target: str, attempt: int) -> Translation:
         translation = _call(Translation, self._translate, texts, target, attempt)
         return replace(translation, texts=aligned(translation.texts, len(texts)))
+
+    def translate_back(self, texts: Sequence[Text], target: str, attempt: int) -> Translation:
+        """One that lacks the direction may raise, leave a text blank or ignore the target."""
+        try:
+            back = self.translate(texts, target, attempt)
+        except CallFailed as failed:
+            if failed.failure in _PASSING or (failed.status or 0) >= 500:
+                raise
+            return Translation([], usage=failed.usage)
+        language = language_of("\n".join(back.texts))
+        knows = all(back.texts) and language and tags.same(language, target)
+        return back if knows else replace(back, texts=[])
 
 
 class PluggedVerifier:

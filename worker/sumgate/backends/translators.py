@@ -4,6 +4,7 @@ Each text gets exactly one translation, which is blank if there is none.
 """
 
 from collections.abc import Callable, Sequence
+from string import Template
 
 from sumgate.models.calls import (
     CallFailed,
@@ -11,7 +12,7 @@ from sumgate.models.calls import (
     Generator,
     Text,
     Translation,
-    Translator,
+    WorkersTranslator,
 )
 from sumgate.models.lenient import well_formed
 from sumgate.policy.requests import translation_request
@@ -63,7 +64,8 @@ class OnlyTranslator:
     A lone such chunk among others that pass does fail, so that it can't hold them up.
     """
 
-    def __init__(self, translator: Translator) -> None:
+    def __init__(self, translator: WorkersTranslator) -> None:
+        self.one_way = translator.one_way
         self._translator = translator
         self._served_the_last = False
 
@@ -81,6 +83,9 @@ class OnlyTranslator:
         self._served_the_last = True
         return translation
 
+    def translate_back(self, texts: Sequence[Text], target: str, attempt: int) -> Translation:
+        return self._translator.translate_back(texts, target, attempt)
+
 
 class ChatTranslator:
     """All texts go in one call: a chat model copes with a mix of languages."""
@@ -88,6 +93,10 @@ class ChatTranslator:
     def __init__(self, generator: Generator, settings: Settings) -> None:
         self._generator = generator
         self._settings = settings
+        # A user's prompt without the placeholder has its one target written into it.
+        prompt = settings.translation_template
+        named = Template(prompt.text).get_identifiers() if prompt else ["language"]
+        self.one_way = "language" not in named
 
     def translate(self, texts: Sequence[Text], target: str, attempt: int) -> Translation:
         request = translation_request(texts, target, attempt, self._settings)
@@ -95,3 +104,5 @@ class ChatTranslator:
         answer = without_reasoning(reply.text or "", "\n".join(each.text for each in texts))
         listed = first_object(answer).get("translations")
         return Translation(aligned(listed, len(texts)), reply.model, reply.usage)
+
+    translate_back = translate

@@ -11,7 +11,7 @@ from sumgate.language.names import DISTINCT, LONGEST_NAME, Source, has_language
 from sumgate.language.prose import Prose, Word, is_capitalised, joined
 from sumgate.language.scripts import HAN, KANA, LATIN
 from sumgate.language.settings import LanguageSettings
-from sumgate.language.stray import chinese_within, in_stray_script
+from sumgate.language.stray import chinese_within, clause_in_latin, in_stray_script
 
 # Where the detector is not sure of itself, a lead has to be this many times larger.
 _UNRELIABLE = 1.3
@@ -108,6 +108,9 @@ def examine(text: str, target: Target, source: Source, rules: LanguageSettings) 
         reading = _in_a_shared_script(field, script, target, source, rules.language_lead)
     if reading.fit is Fit.MISMATCH:
         return reading
+    own_script = reading.fit is Fit.MATCH and LATIN not in target.scripts
+    if own_script and (clause := clause_in_latin(field, target.code, source)):
+        return Reading(Fit.MISMATCH, detect.likeliest(clause), evidence=clause)
     if stray := in_stray_script(field, target.code, target.scripts, source):
         language = language_in_script(stray[0].script, joined(stray))
         found = Reading(Fit.MISMATCH, language, "stray_script", joined(stray))

@@ -1,12 +1,15 @@
 """Stray words in a field that is otherwise in the right language: the model has drifted."""
 
 import re
+from itertools import groupby
 
 from sumgate.language import prose, scripts
 from sumgate.language.names import Source
 from sumgate.language.prose import Prose, Word
 from sumgate.language.scripts import HAN, HANGUL, LATIN, is_hanja
 
+# So many Latin words in lower case make a clause.
+_CLAUSE_WORDS = 4
 _MIXED_WORD = re.compile("([가-힣]*+)([一-鿿\uf900-\ufaff]++)([가-힣]*+)")
 _HANGUL_OR_HAN = re.compile("[가-힣一-鿿\uf900-\ufaff]+")
 # Korean newspapers do write these beside Hangul. Countries, parties and surnames may stand on
@@ -35,6 +38,24 @@ def in_stray_script(field: Prose, code: str, own: tuple[str, ...], source: Sourc
     if len(stray) == 1 and (stray[0].aside or (stray[0].script == HANGUL and LATIN in own)):
         return []
     return stray
+
+
+def clause_in_latin(field: Prose, target: str, source: Source) -> str | None:
+    """Latin words that end a sentence of a field in another script, and are no name or term.
+
+    Within a sentence they are more often a quoted title or error message.
+    """
+    for in_latin, group in groupby(field.words, lambda it: it.script == LATIN and not it.aside):
+        run = list(group)
+        if not in_latin or sum(word.text.islower() for word in run) < _CLAUSE_WORDS:
+            continue
+        clause = prose.joined(run)
+        ends = run[-1] is field.words[-1] or f"{run[-1].text}. " in field.text
+        # A source in the target language may quote them so itself.
+        quoted = source.has_phrase(clause) and source.language == target
+        if ends and not quoted and prose.GRAMMAR.intersection(clause.lower().split()):
+            return clause
+    return None
 
 
 def _is_korean_use_of_han(word: Word) -> bool:

@@ -137,6 +137,17 @@ class Translator(Protocol):
     def translate(self, texts: Sequence[Text], target: str, attempt: int) -> Translation: ...
 
 
+class WorkersTranslator(Translator, Protocol):
+    """A built-in translator, or a user's in its wrapper."""
+
+    @property
+    def one_way(self) -> bool:
+        """It is known not to translate back, and is not asked to."""
+
+    def translate_back(self, texts: Sequence[Text], target: str, attempt: int) -> Translation:
+        """As `translate`, but with no texts at all if it turns out to lack this direction."""
+
+
 class Verifier(Protocol):
     """Called from many threads. Returns or raises `CallFailed` within its deadline."""
 

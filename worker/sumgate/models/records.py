@@ -26,6 +26,7 @@ class AttemptKind(StrEnum):
     SUBMITTED = "submitted"
     GENERATED = "generated"
     TRANSLATED = "translated"
+    TRANSLATED_BACK = "translated_back"
     VERIFIED = "verified"
     # No call: an earlier answer is held, because those after it were worse.
     RESTORED = "restored"
@@ -33,6 +34,7 @@ class AttemptKind(StrEnum):
 
 
 ANSWERS = (AttemptKind.SUBMITTED, AttemptKind.GENERATED)
+TRANSLATIONS = (AttemptKind.TRANSLATED, AttemptKind.TRANSLATED_BACK)
 
 
 class ChunkStatus(StrEnum):

@@ -72,6 +72,9 @@ class Draft(BaseModel):
     masks: dict[str, str] = Field(default_factory=dict)
     support: dict[str, Support] | None = None
     untranslated: list[str] = Field(default_factory=list)
+    # Translations of some of those fields. They enter the summary once they have been translated
+    # back, which is done when every field has one.
+    unconfirmed: dict[str, str] = Field(default_factory=dict)
     # It has passed all else, and waits for the verifier.
     unverified: bool = False
     best: BestAnswer | None = None
@@ -81,6 +84,10 @@ class Draft(BaseModel):
     def is_written(self) -> bool:
         """It has an answer that stands, and waits only for a translation or the verifier."""
         return bool(self.untranslated or self.unverified)
+
+    @property
+    def is_to_be_translated_back(self) -> bool:
+        return bool(self.untranslated) and self.unconfirmed.keys() >= set(self.untranslated)
 
 
 class ChunkState(Draft):

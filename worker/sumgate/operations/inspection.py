@@ -24,7 +24,7 @@ from sumgate.store.store import Store
 from sumgate.store.streams import Stream, StreamEntry
 
 # Fields of a chunk's state that only the workers need.
-_BOOKKEEPING = {"purpose", "numbered_from", "untranslated", "outage", "fingerprint"}
+_BOOKKEEPING = {"purpose", "numbered_from", "untranslated", "unconfirmed", "outage", "fingerprint"}
 _BOOKKEEPING |= {"arrived", "requested", "awaited", "roles", "reviewed", "unverified", "best"}
 _COUNTS = {"warned", "mended"}
 MISSING = "missing"

@@ -13,7 +13,7 @@ from prometheus_client.core import (
 from prometheus_client.registry import Collector
 
 from sumgate.errors import RedisOutage, StoreError, StoreUnavailable
-from sumgate.models.records import AttemptKind, ChunkStatus, DocumentStatus
+from sumgate.models.records import TRANSLATIONS, AttemptKind, ChunkStatus, DocumentStatus
 from sumgate.models.verdict import Reason, Severity
 from sumgate.models.work import Queue
 from sumgate.operations.fleet import totals
@@ -150,7 +150,7 @@ def _outage(now: RedisOutage | None) -> Metric:
 def _times(view: Overview) -> Iterator[Metric]:
     meaning = "From a chunk's arrival in Redis to its record."
     yield _histogram(view, Count.TIME_TO_RESULT, "time_to_result_seconds", meaning)
-    kinds = [AttemptKind.GENERATED, AttemptKind.TRANSLATED]
+    kinds = [AttemptKind.GENERATED, *TRANSLATIONS]
     if Queue.VERIFY in view.queues:
         kinds.append(AttemptKind.VERIFIED)
     meaning = "Calls to the model, the translator and the verifier."

@@ -84,9 +84,12 @@ def record_verdict(draft: Draft, judged: Judged, now: float) -> None:
         doubted.roles = shape.roles(value)
         _keep_if_best(draft, attempt, doubted)
     draft.masks.update(masking.masks(shape, (*verdict.findings, *verdict.warnings)))
+    draft.unconfirmed, draft.outage = judged.unconfirmed, None
+    if draft.unconfirmed:
+        return
     draft.shape, draft.summary, draft.support = verdict.shape, verdict.summary, verdict.support
     draft.roles = shape.roles(verdict.summary) if verdict.summary else {}
-    draft.untranslated, draft.unverified, draft.outage = [], False, None
+    draft.untranslated, draft.unverified = [], False
     if verdict.action is Action.TRANSLATE:
         draft.untranslated = in_another_language(verdict.findings)
 
@@ -96,6 +99,8 @@ def record_refusal(draft: Draft, failed: CallFailed, now: float, facts: Facts) -
     finding = _finding(draft, failed)
     kind = AttemptKind.TRANSLATED if draft.untranslated else AttemptKind.GENERATED
     action = usual_action(finding.reason)
+    if draft.is_to_be_translated_back:
+        kind, draft.unconfirmed = AttemptKind.TRANSLATED_BACK, {}
     if draft.unverified:
         # The summary is sound as far as anyone knows, so it is neither lost nor published.
         kind, action = AttemptKind.VERIFIED, Action.HOLD
@@ -125,7 +130,7 @@ def return_to_best(draft: Draft, now: float) -> None:
     assert draft.best
     rejection = _rejection_of_best(draft)
     copy_answer(draft.best, draft)
-    draft.untranslated = []
+    draft.untranslated, draft.unconfirmed = [], {}
     if rejection is draft.attempts[-1]:
         return
     kind = AttemptKind.RESTORED if rejection.kind in ANSWERS else rejection.kind

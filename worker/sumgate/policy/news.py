@@ -34,6 +34,8 @@ class Judged:
     facts: Facts = field(default_factory=Facts)
     # For the ceilings. None if the worker made no call.
     tokens: int | None = None
+    # Translations that have passed so far, and stay out of the summary until translated back.
+    unconfirmed: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass

@@ -4,7 +4,8 @@ Workers, `gate`, reviewers and operators all go through `advance`. It does no I/
 
     news                  next step
     ----                  ---------
-    Judged                where `ROUTES` leads its action, unless that job's cap is reached
+    Judged                where `ROUTES` leads its action, unless that job's cap is reached;
+                          a translation that only its original can confirm is first translated back
     Failed, Probed        the same job again; as a rejected answer if the fault is the draft's
     Stopped               fails; held if it has an answer with doubted claims and no other fault
     ProducersTurn         waits for the producer
@@ -16,7 +17,15 @@ Workers, `gate`, reviewers and operators all go through `advance`. It does no I/
 from hashlib import sha256
 
 from sumgate.models.calls import CallFailed
-from sumgate.models.records import ANSWERS, AttemptKind, Cause, ChunkStatus, Decision, StoredAttempt
+from sumgate.models.records import (
+    ANSWERS,
+    TRANSLATIONS,
+    AttemptKind,
+    Cause,
+    ChunkStatus,
+    Decision,
+    StoredAttempt,
+)
 from sumgate.models.state import ChunkState, Draft
 from sumgate.models.verdict import Action, Reason, Severity, as_answer, usual_action
 from sumgate.models.work import CallReport, Change, Queue
@@ -78,8 +87,8 @@ def advance(
 
 def next_step(draft: Draft, settings: Settings) -> Step:
     """Where the history leads."""
-    tried = history.counted(draft, *ANSWERS, AttemptKind.TRANSLATED, AttemptKind.VERIFIED)
-    if draft.unverified or not tried:
+    tried = history.counted(draft, *ANSWERS, *TRANSLATIONS, AttemptKind.VERIFIED)
+    if draft.unverified or draft.is_to_be_translated_back or not tried:
         return job_of(draft)
     step = ROUTES[tried[-1].action or usual_action(tried[-1].reason)]
     if step is Queue.REGENERATE:

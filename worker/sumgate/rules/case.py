@@ -96,6 +96,8 @@ class Translated(NamedTuple):
     translations: Mapping[str, str]
     support: dict[str, Support] | None = None
     """That of `value`, some of whose fields may have been translated before."""
+    back: Mapping[str, str] | None = None
+    """Some of the translations, translated back into the languages of their originals."""
 
 
 class Joined(NamedTuple):
@@ -130,6 +132,8 @@ class Case:
     """The server said that the model stopped by itself."""
     originals: Mapping[str, str] = field(default_factory=dict)
     """For the fields that have just been translated, what they were."""
+    translated_back: Mapping[str, str] = field(default_factory=dict)
+    """For some of those, what they became on the way back."""
     scores: Sequence[tuple[Claim, float]] = ()
     """What a verifier has made of its claims."""
     usable: bool = True

@@ -1,17 +1,24 @@
 """What a translated field must meet. A fault is the translator's: it is translated again."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator, Mapping
+from typing import TYPE_CHECKING, NamedTuple
 
 from pydantic import Field
 
-from sumgate.models.settings_group import Names, SettingsGroup
+from sumgate.language import tags
+from sumgate.language.detect import language_of
+from sumgate.language.meaning import likeness, share_in
+from sumgate.models.settings_group import Names, SettingsGroup, Share
 from sumgate.models.verdict import Observation, Reason, Severity
-from sumgate.rules.case import Case
+from sumgate.rules.case import Case, Task
 from sumgate.rules.rule import On, Rule, Stage, check
 from sumgate.text.measuring import excerpt, width
 from sumgate.text.numbers import Number, Values, stated
 from sumgate.text.sentences import ends_sentence
-from sumgate.text.words import term_pattern
+from sumgate.text.words import SourceTerms, term_pattern
+
+if TYPE_CHECKING:
+    from sumgate.rules.rulebook import Rulebook
 
 # A few words can grow or shrink by any factor, so lengths are compared with this much added.
 _SLACK_COLUMNS = 8
@@ -19,6 +26,17 @@ _SLACK_COLUMNS = 8
 _FINISHED, _UNFINISHED = 0.55, 0.42
 # Chinese says the same in that many times fewer columns.
 _CHINESE = 1.35
+# An original with more of its terms in the source comes from a foreign passage of it, and so its
+# translation has few.
+_FROM_THE_SOURCE = 0.6
+
+MEANING_CHANGED = "meaning_changed"
+
+
+class _Comparison(NamedTuple):
+    path: str
+    text: str
+    score: float
 
 
 class Thresholds(SettingsGroup):
@@ -26,6 +44,11 @@ class Thresholds(SettingsGroup):
         4.0,
         gt=1,
         description="A translation this many times wider or narrower than its original fails.",
+    )
+    translation_likeness: Share = Field(
+        0.35,
+        description="A translation with less of its terms in the source is translated back, and "
+        "fails if it then has less than this share in common with its original.",
     )
     keep_terms: Names = Field((), description="Terms that a translation must leave as they are.")
 
@@ -140,3 +163,76 @@ def find_changed_terms(case: Case) -> Iterator[Observation]:
             if term_pattern(term).search(original) and not term_pattern(term).search(text):
                 evidence = excerpt(text) or None
                 yield Observation(rule="keep_terms", field=path, limit=term, evidence=evidence)
+
+
+@check(
+    Stage.WRITTEN,
+    On.TRANSLATIONS,
+    Rule(
+        MEANING_CHANGED,
+        Reason.TRANSLATION_FAILED,
+        "A translation has little in common with the source or, translated back, with its original",
+        thresholds=("translation_likeness", "unrelated_share"),
+        severity=Severity.TRANSLATE,
+    ),
+)
+def find_changed_meaning(case: Case) -> Iterator[Observation]:
+    limit = case.rules.translation_likeness
+    for path, text, score in (*_against_source(case), *_against_originals(case)):
+        if score < limit:
+            yield Observation(
+                rule=MEANING_CHANGED,
+                field=path,
+                measured=round(score, 2),
+                limit=limit,
+                evidence=excerpt(text) or None,
+            )
+
+
+def _against_source(case: Case) -> Iterator[_Comparison]:
+    """One field in other words than the source's proves nothing, so all must be unrelated too."""
+    if not (source := _source_in_target(case.task, case.phrases.common)):
+        return
+    texts = {
+        path: case.fields.prose[path]
+        for path, original in case.originals.items()
+        if share_in(source, original) <= _FROM_THE_SOURCE
+    }
+    if share_in(source, "\n".join(texts.values())) < case.rules.unrelated_share:
+        for path, text in texts.items():
+            yield _Comparison(path, text, share_in(source, text))
+
+
+def _against_originals(case: Case) -> Iterator[_Comparison]:
+    """An original that had only some stray words is compared as it is."""
+    for path, original in case.originals.items():
+        text = case.translated_back.get(path)
+        if text is None and _is_target(language_of(original), case.task):
+            text = case.fields.prose[path]
+        if text is not None:
+            # A few words get the benefit of the doubt, but none at all do not.
+            score = likeness(original, text, case.phrases.common) if text.strip() else 0
+            yield _Comparison(path, text, score)
+
+
+def ways_back(
+    task: Task, originals: Mapping[str, str], texts: Mapping[str, str], rulebook: "Rulebook"
+) -> dict[str, str]:
+    """The `texts` that the source does not confirm, each with the language of its original."""
+    if rulebook.severity(MEANING_CHANGED) is Severity.OFF:
+        return {}
+    source = _source_in_target(task, rulebook.phrases.common)
+    limit = rulebook.settings.translation_likeness
+    doubted = [path for path in texts if not source or share_in(source, texts[path]) < limit]
+    # A few words are told by the rest.
+    of_all = language_of("\n".join(originals[path] for path in texts))
+    found = {path: language_of(originals[path]) or of_all for path in doubted}
+    return {path: tag for path, tag in found.items() if tag and not _is_target(tag, task)}
+
+
+def _source_in_target(task: Task, common: Container[str]) -> SourceTerms | None:
+    return SourceTerms(task.source, common) if _is_target(language_of(task.source), task) else None
+
+
+def _is_target(language: str | None, task: Task) -> bool:
+    return bool(language and task.language and tags.same(language, task.language))

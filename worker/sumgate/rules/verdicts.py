@@ -77,7 +77,7 @@ def _judge_translated(task: Task, translated: Translated, rulebook: Rulebook) ->
 
     On failure, `summary` has the fields that passed put in, and the findings name the others.
     """
-    value, translations, support = translated
+    value, translations, support, back = translated
     shape, rules = rulebook.shape_for(task.purpose), rulebook.settings
     before = shape.fields(value)
     if support is None and rules.support and task.purpose != "title":
@@ -93,6 +93,7 @@ def _judge_translated(task: Task, translated: Translated, rulebook: Rulebook) ->
         shape.replaced(value, texts),
         before._replace(prose=before.prose | texts),
         originals={path: before.prose[path] for path in texts},
+        translated_back={path: text[:longest] for path, text in (back or {}).items()},
     )
     judgment = Judgment(case, rulebook)
     judgment.run_stages(On.TRANSLATED_TITLE if task.purpose == "title" else On.TRANSLATED_SUMMARY)

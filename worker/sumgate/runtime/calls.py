@@ -14,9 +14,9 @@ from dataclasses import replace
 from sumgate import clock
 from sumgate.backends.factory import Backends
 from sumgate.language.detect import language_of
-from sumgate.models.calls import NO_VERIFIER, CallFailed, Text, is_failure
+from sumgate.models.calls import NO_VERIFIER, CallFailed, Text, Translation, is_failure
 from sumgate.models.chunk import Usage
-from sumgate.models.records import AttemptKind, Cause
+from sumgate.models.records import TRANSLATIONS, AttemptKind, Cause
 from sumgate.models.state import ChunkState, DocumentState, Health
 from sumgate.models.verdict import Action, Finding, Reason, Verdict, as_json
 from sumgate.models.work import Queue, Role
@@ -26,6 +26,7 @@ from sumgate.policy.news import Facts, Failed, Judged, Probed, Stopped
 from sumgate.policy.transitions import job_of
 from sumgate.profiles import Profile
 from sumgate.rules.case import Task
+from sumgate.rules.translation import ways_back
 from sumgate.rules.verdicts import Translated, Written, judge
 from sumgate.runtime.verifying import verify
 
@@ -129,11 +130,16 @@ class _Generation(Call):
 
 
 class _Translation(Call):
+    """Of the fields that have no translation yet; or, once all have one, of those back again."""
+
     def __init__(self, state: ChunkState | DocumentState, profile: Profile, to: Backends) -> None:
         super().__init__(state, profile)
         draft = self._draft
-        tried = history.counted(draft, AttemptKind.TRANSLATED)
+        tried = history.counted(draft, *TRANSLATIONS)
         second = to.fallback_translator if tried else None
+        # The way back is the same translator's, unless only the first one knows it.
+        if second and draft.is_to_be_translated_back and (second.one_way or not tried[-1].fallback):
+            second = None
         if (translator := second or to.translator) is None:
             raise _Impossible(Cause.NO_TRANSLATOR)
         same = (attempt for attempt in tried if attempt.fallback == bool(second))
@@ -142,27 +148,70 @@ class _Translation(Call):
         assert draft.language
         self.role = Role.FALLBACK_TRANSLATOR if second else Role.TRANSLATOR
         self._translator, self._target = translator, draft.language
-        prose = self._shape.fields(as_json(draft.summary)).prose
-        advice = {each.field: each.advice for last in tried[-1:] for each in last.findings}
-        self._texts = [
-            Text(prose[path], language_of(prose[path]), draft.instructions, advice.get(path))
-            for path in draft.untranslated
-        ]
+        self._task.waived = {*self._task.waived, *history.waived(draft)}
+        self._advice = {each.field: each.advice for last in tried[-1:] for each in last.findings}
+        self._made = sum(attempt.kind is AttemptKind.TRANSLATED for attempt in draft.attempts)
+        self._value = as_json(draft.summary)
+        self._originals = self._shape.fields(self._value).prose
 
     def _ask(self) -> Judged:
+        return self._ask_back() if self._draft.is_to_be_translated_back else self._ask_forward()
+
+    def _ask_forward(self) -> Judged:
         draft = self._draft
-        number = 1 + sum(attempt.kind is AttemptKind.TRANSLATED for attempt in draft.attempts)
-        reply = self._translator.translate(self._texts, self._target, number)
-        facts, tokens = self._facts(reply.usage, reply.model), _tokens(reply.usage)
-        texts = dict(zip(draft.untranslated, reply.texts, strict=True))
-        task = replace(self._task, waived={*self._task.waived, *history.waived(draft)})
-        translated = Translated(as_json(draft.summary), texts, draft.support)
-        verdict = judge(task, translated, self._profile.rulebook)
-        answer = json.dumps(texts, ensure_ascii=False)
-        return Judged(AttemptKind.TRANSLATED, verdict, self._shape, answer, facts, tokens)
+        paths = [path for path in draft.untranslated if path not in draft.unconfirmed]
+        reply = self._translator.translate(
+            list(map(self._text, paths)), self._target, self._made + 1
+        )
+        texts = dict(zip(paths, reply.texts, strict=True))
+        so_far = draft.unconfirmed | texts
+        judged = self._judged(AttemptKind.TRANSLATED, [reply], texts, so_far)
+        verdict = judged.verdict
+        failed = history.in_another_language(verdict.findings)
+        passed = {path: text for path, text in so_far.items() if path not in failed}
+        goes_back = draft.unconfirmed or (not self._translator.one_way and self._ways_back(passed))
+        if goes_back and verdict.action is not Action.HOLD:
+            judged.unconfirmed = passed
+            # What passed is judged again on its way back, and its remarks are recorded then.
+            verdict.findings = [each for each in verdict.findings if each.field in failed]
+            verdict.warnings = []
+        return judged
+
+    def _ask_back(self) -> Judged:
+        texts = self._draft.unconfirmed
+        ways, replies, back = self._ways_back(texts), [], dict[str, str]()
+        for language in dict.fromkeys(ways.values()):
+            paths = [path for path in ways if ways[path] == language]
+            # Without instructions or advice, which could give the original away.
+            asked = [Text(texts[path], self._target) for path in paths]
+            replies.append(self._translator.translate_back(asked, language, self._made))
+            back.update(zip(paths, replies[-1].texts, strict=False))
+        return self._judged(AttemptKind.TRANSLATED_BACK, replies, back, texts, back)
+
+    def _judged(
+        self,
+        kind: AttemptKind,
+        replies: list[Translation],
+        answer: dict[str, str],
+        texts: dict[str, str],
+        back: dict[str, str] | None = None,
+    ) -> Judged:
+        usage = Usage.total([reply.usage for reply in replies if reply.usage])
+        facts = self._facts(usage, replies[0].model if replies else None)
+        translated = Translated(self._value, texts, self._draft.support, back)
+        verdict = judge(self._task, translated, self._profile.rulebook)
+        written = json.dumps(answer, ensure_ascii=False)
+        return Judged(kind, verdict, self._shape, written, facts, _tokens(usage))
+
+    def _ways_back(self, texts: dict[str, str]) -> dict[str, str]:
+        return ways_back(self._task, self._originals, texts, self._profile.rulebook)
+
+    def _text(self, path: str) -> Text:
+        text = self._originals[path]
+        return Text(text, language_of(text), self._draft.instructions, self._advice.get(path))
 
     def _probe(self) -> Usage | None:
-        number = Text(str(time.time_ns()), self._texts[0].language)
+        number = Text(str(time.time_ns()), self._text(self._draft.untranslated[0]).language)
         return self._translator.translate([number], self._target, 1).usage
 
 

@@ -16,7 +16,7 @@ from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
 from sumgate.errors import SumgateError
 from sumgate.models.chunk import Usage
-from sumgate.models.records import ANSWERS, AttemptKind, ChunkStatus, DocumentStatus
+from sumgate.models.records import ANSWERS, TRANSLATIONS, AttemptKind, ChunkStatus, DocumentStatus
 from sumgate.models.verdict import Action, Reason, usual_action
 from sumgate.operations.tuning.search import UNSUPPORTED
 
@@ -254,7 +254,7 @@ class Ledger:
         if attempt.usage:
             self.cached_tokens += attempt.usage.cached_tokens
             self.reasoning_tokens += attempt.usage.reasoning_tokens
-        translated = attempt.kind is AttemptKind.TRANSLATED
+        translated = attempt.kind in TRANSLATIONS
         rule = next((f.rule for f in attempt.findings if f.reason == attempt.reason), None)
         return (
             attempt.generation if attempt.purpose == "summary" and attempt.kind in ANSWERS else 0,
@@ -289,7 +289,7 @@ def _total(amounts: Sequence[float | None]) -> float | None:
 
 def _charged_to(attempt: _Attempt) -> str | None:
     """The reason to blame for this attempt's tokens, or None if they were well spent."""
-    if attempt.kind is AttemptKind.TRANSLATED:
+    if attempt.kind in TRANSLATIONS:
         failed = attempt.reason is Reason.TRANSLATION_FAILED
         return (Reason.TRANSLATION_FAILED if failed else Reason.WRONG_LANGUAGE).value
     # An answer that is translated or held is not thrown away.

@@ -1,0 +1,172 @@
+"""A fluent translation must also say what its original says."""
+
+import json
+from types import SimpleNamespace
+
+import pytest
+
+from sumgate import gate, judge
+from sumgate.models.calls import CallFailed, Failure, Translation
+from support.scripted import USAGE, Reply, ScriptedServer, chat, error, translated
+from support.texts import BOTH_WAYS, GOOD, KOREAN, SOURCE, TO_KOREAN
+
+RUST, BOATS = GOOD["points"]
+MUSEUM = "박물관은 현재 소장품 목록을 새로 정리하고 있다."
+IN_ENGLISH = "The museum is currently updating the catalogue of its collection."
+WORDS = BOTH_WAYS | {MUSEUM: IN_ENGLISH, IN_ENGLISH: MUSEUM}
+
+
+def translate(answer, language, *mistakes, source=SOURCE, **settings):
+    """The record, and the texts of each call. `mistakes` are the first calls', by their texts."""
+    asked, left = [], list(mistakes)
+
+    def model(request):
+        texts = json.JSONDecoder().raw_decode(request.messages[-1]["content"])[0]["texts"]
+        asked.append(texts)
+        words = WORDS | (left.pop(0) if left else {})
+        return {"text": json.dumps({"translations": [words[t] for t in texts]}), "usage": USAGE}
+
+    return gate(source, generate=model, output=answer, language=language, **settings), asked
+
+
+def story(record):
+    return [(each.kind, *(f.rule for f in each.findings)) for each in record.attempts[1:]]
+
+
+def test_a_translation_is_confirmed_by_translating_it_back_in_other_words():
+    reworded = {TO_KOREAN[RUST]: "It is closed for about two months because of rusted pillars."}
+    record, asked = translate(GOOD, "ko", {}, reworded)
+    assert (record.status, record.summary.model_dump()) == ("accepted", KOREAN)
+    assert story(record) == [("translated",), ("translated_back",)]
+    assert asked[1] == [KOREAN["headline"], *KOREAN["points"]]
+    assert [each.usage.total_tokens for each in record.attempts[1:]] == [120, 120]
+
+
+def test_the_field_that_comes_back_as_something_else_is_translated_again_alone():
+    record, asked = translate(GOOD, "ko", {RUST: MUSEUM})
+    assert record.summary.model_dump() == KOREAN
+    assert story(record)[1] == ("translated_back", "meaning_changed")
+    assert record.attempts[2].findings[0].evidence == IN_ENGLISH
+    assert asked[2:] == [[RUST], [TO_KOREAN[RUST]]]
+
+
+@pytest.mark.parametrize("back", [IN_ENGLISH, MUSEUM, ""])
+def test_nonsense_is_never_published(back):
+    record, _ = translate(GOOD, "ko", *[{RUST: MUSEUM, MUSEUM: back}] * 4)
+    assert (record.status, record.reason, record.summary) == ("failed", "translationFailed", None)
+
+
+def test_fields_that_passed_in_two_rounds_go_back_in_one_call():
+    record, asked = translate(GOOD, "ko", {RUST: RUST})
+    assert record.summary.model_dump() == KOREAN
+    assert [len(texts) for texts in asked] == [3, 1, 3]
+
+
+def test_a_source_in_the_target_language_confirms_or_rejects_without_a_call():
+    mixed = GOOD | {"points": [RUST, TO_KOREAN[BOATS]]}
+    record, _ = translate(mixed, "en", {TO_KOREAN[BOATS]: IN_ENGLISH})
+    assert story(record) == [("translated", "meaning_changed"), ("translated",)]
+    assert record.summary.model_dump() == GOOD
+
+
+@pytest.mark.parametrize(
+    ("text", "comes_back_as", "found"),
+    [
+        ("Corroded posts keep it shut roughly eight weeks.", TO_KOREAN[RUST], ()),
+        (IN_ENGLISH, MUSEUM, ("meaning_changed",)),
+    ],
+)
+def test_only_a_field_that_is_unlike_the_source_goes_back(text, comes_back_as, found):
+    record, asked = translate(KOREAN, "en", {TO_KOREAN[RUST]: text}, {text: comes_back_as})
+    assert asked[1] == [text]
+    assert story(record)[1] == ("translated_back", *found)
+
+
+def test_with_the_rule_off_nothing_goes_back():
+    record, _ = translate(GOOD, "ko", severity={"meaning_changed": "off"})
+    assert story(record) == [("translated",)]
+
+
+def test_a_prompt_with_its_target_written_in_is_one_way(tmp_path):
+    (prompt := tmp_path / "prompt.txt").write_text("$texts\nPut these into Korean, as JSON.")
+    record, _ = translate(GOOD, "ko", translation_template=str(prompt))
+    assert story(record) == [("translated",)]
+
+
+def plugged(back):
+    def translate(texts, target, attempt):
+        words = TO_KOREAN.get if target == "ko" else back
+        return Translation([words(each.text) for each in texts])
+
+    return lambda settings: SimpleNamespace(translate=translate)
+
+
+def refuse(text):
+    raise CallFailed(Failure.BAD_REQUEST)
+
+
+blank, deaf, raising, refusing = map(plugged, (lambda _: "", str, {}.__getitem__, refuse))
+wrong = plugged(lambda _: IN_ENGLISH)
+
+
+@pytest.mark.parametrize("name", ["blank", "deaf", "raising", "refusing", "wrong"])
+def test_a_plugged_translator_is_checked_only_if_it_knows_the_way_back(name):
+    record, _ = translate(GOOD, "ko", translator=f"{__name__}:{name}")
+    assert record.status == ("failed" if name == "wrong" else "accepted")
+
+
+def test_libretranslate_may_lack_the_way_back():
+    def one_way(request):
+        if request.body["target"] == "en":
+            return Reply(400, {"error": "en is not supported"})
+        return translated(request, TO_KOREAN.get)
+
+    with ScriptedServer(one_way) as server:
+        record, _ = translate(GOOD, "ko", translator="libretranslate", translator_url=server.url)
+    assert record.summary.model_dump() == KOREAN
+
+
+@pytest.mark.parametrize(
+    ("fault", "status", "last"),
+    [
+        (error(503), "accepted", ["outage", "translated_back"]),
+        (chat(None, refusal="No."), "failed", ["translated_back"]),
+    ],
+)
+def test_a_failed_call_on_the_way_back_neither_repeats_nor_excuses_it(fault, status, last):
+    def model(request):
+        return fault if len(server.requests) == 2 else translated(request, WORDS.get)
+
+    with ScriptedServer(model) as server:
+        own = {"model_url": f"{server.url}/v1", "model": "m", "backoff_seconds": 0.01}
+        record = gate(SOURCE, output=GOOD, language="ko", **own)
+    assert record.status == status
+    assert [each.kind for each in record.attempts[1:]] == ["translated", *last]
+
+
+@pytest.mark.parametrize(
+    ("point", "action"),
+    [
+        (
+            "{}. The boats will leave from a quay.",
+            "translate",
+        ),
+        (
+            "The boats will leave from a quay. {}.",
+            "translate",
+        ),
+        (
+            "{}, boats leave from another quay",
+            "translate",
+        ),
+        ("예매 중에 failed to connect to the upstream server 오류가 나서 판매를 멈췄다.", "accept"),
+        (
+            '{}: "the pier is closed to all boats".',
+            "accept",
+        ),
+    ],
+)
+def test_half_a_korean_field_in_english_is_the_wrong_language(point, action):
+    point = point.format("녹슨 기둥 때문에 북쪽 부두는 봄부터 문을 닫는다")
+    answer = json.dumps(KOREAN | {"points": [point]})
+    assert judge(SOURCE, answer, language="ko").action == action
