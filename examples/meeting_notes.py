@@ -11,18 +11,20 @@ class ActionItem(BaseModel):
     owner: str = Field(
         description="The speaker who took the task on.", json_schema_extra={"x-sumgate": "skip"}
     )
-    task: str = Field(description="What they will do.")
+    task: str = Field(description="What they will do, and by when.")
 
 
 class Notes(BaseModel):
     tldr: str = Field(description="The meeting in one sentence.")
-    decisions: list[str] = Field(description="What was agreed.", max_length=3)
-    action_items: list[ActionItem] = Field(max_length=3)
+    decisions: list[str] = Field(description="What was agreed.", max_length=6)
+    action_items: list[ActionItem] = Field(max_length=6)
 
 
 def owner_was_there(candidate: Candidate) -> list[Problem]:
     """Each action item belongs to someone who spoke."""
-    speakers = sorted(set(re.findall(r"^(\w+):", candidate.source, re.MULTILINE)))
+    if candidate.purpose != "summary":
+        return []  # a merge's source is the chunks' notes, in which nobody speaks
+    speakers = sorted(set(re.findall(r"^([\w ]+):", candidate.source, re.MULTILINE)))
     return [
         Problem(f"action_items.{number}.owner", f"Each owner is one of: {', '.join(speakers)}.")
         for number, item in enumerate(candidate.value["action_items"])
