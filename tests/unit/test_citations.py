@@ -16,6 +16,12 @@ FIX = {"owner": "Tomas Lindqvist", "task": "Fix the Android crashes", "due": "Fr
 SEND = {"owner": "Daniel Cho", "task": "Send the signed Northpay contract", "due": None}
 
 
+def record_of(shape, summary, **fields):
+    empty = dict.fromkeys(("run_id", "language", "title")) | {"document_id": "m", "revision": 1}
+    empty |= {"status": "complete", "points": [], "missing": [], "attempts": []}
+    return DocumentRecord(**empty | fields, shape=shape, summary=summary)
+
+
 def cited(fields, summary, shape):
     chunk = ChunkState(run_id=None, document_id="m", fingerprint="", arrived=0, **fields)
     chunk.shape, chunk.summary = shape, summary
@@ -27,9 +33,7 @@ def notes(merged, *summaries, shape="object", title=None):
     """The record of a merge of the example meeting's two chunks."""
     chunks = map(cited, chunks_of(MEETING, {}), summaries, [shape] * 2)
     support = citations.of_document(merged, chunks)
-    return DocumentRecord.model_construct(
-        document_id="m", title=title, shape=shape, summary=merged, support=support
-    )
+    return record_of(shape, merged, title=title, support=support)
 
 
 def test_a_merged_item_leads_to_who_said_it_and_when():
@@ -84,6 +88,20 @@ def test_values_that_nobody_said_do_not_cost_an_item_its_quotation():
     assert span.quote == "I will fix the Android crashes by Friday."
 
 
+def test_an_item_without_a_quotation_is_not_given_that_of_a_similar_one():
+    both = ["We launch on 6 April.", "The launch party has a jazz band, cake and fireworks."]
+    merged = ["We launch on 6 April with a jazz band, cake and fireworks.", both[1]]
+    assert list(notes(merged, both, [], shape="bullets").support) == ["0"]
+
+
+def test_notes_say_what_they_lack():
+    lacks = {"missing": [1], "merged": "code", "conflicts": ["mood"], "left_out": {"tasks": 2}}
+    assert as_markdown(record_of("object", {"mood": "calm"}, status="partial", **lacks))[0] == (
+        "**Note:** summarised without #1; its parts were joined, not merged, so it may hold repeats"
+        " and outdated items; its parts disagree on mood; no room for 2 more items in tasks."
+    )
+
+
 def test_a_quotation_is_of_one_speaker():
     claim = "Daniel takes care of the paperwork and sends the signed contract by Thursday."
     [[span]] = notes(claim, claim, "Thanks.", shape="text").support.values()
@@ -104,7 +122,7 @@ def test_a_quotation_is_of_one_speaker():
     ],
 )
 def test_any_shape_is_markdown(shape, summary, lines):
-    record = DocumentRecord.model_construct(title=None, shape=shape, summary=summary)
+    record = record_of(shape, summary)
     assert as_markdown(record) == lines
 
 

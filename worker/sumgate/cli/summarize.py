@@ -19,9 +19,9 @@ from sumgate.jsontext import dumps
 from sumgate.language.tags import resolve
 from sumgate.local.run import run_pipeline
 from sumgate.local.setup import Setup
-from sumgate.models.records import DocumentRecord
+from sumgate.models.records import DocumentRecord, DocumentStatus
 from sumgate.operations.markdown import as_markdown
-from sumgate.operations.outcomes import missing_chunks
+from sumgate.operations.outcomes import caveats
 from sumgate.policy.provenance import in_words
 from sumgate.policy.splitting import CHUNK_BYTES, MIN_CHUNK_BYTES
 from sumgate.profiles import Profiles
@@ -69,7 +69,7 @@ def summarize(
     """Summarise documents with the model, through the whole pipeline.
 
     Prints each one's summary as Markdown, with the words that each item rests on. The exit status
-    is 1 if part of a document is missing, and 2 if a file cannot be read; the others go on.
+    is 1 if a summary is not complete, and 2 if a file cannot be read; the others go on.
     """
     with stopped_by_signals(), opened_log(log) as log_file:
         setup = Setup.checked(
@@ -151,7 +151,7 @@ class _Printer:
         self.add([])
 
     def _print(self, record: DocumentRecord) -> None:
-        self.complete += not record.missing
+        self.complete += record.status is DocumentStatus.COMPLETE
         lines = as_markdown(record, named=self._several)
         if self._as_json:
             print_json(record.model_dump(mode="json"))
@@ -159,8 +159,5 @@ class _Printer:
             lines += [""] * self._several
             sys.stdout.buffer.write("".join(f"{line}\n" for line in lines).encode())
         sys.stdout.buffer.flush()
-        for line in in_words(record.warned, record.mended):
+        for line in (*in_words(record.warned, record.mended), *caveats(record)):
             complain(f"{record.document_id}: {line}")
-        if record.missing:
-            state = f"summarised {missing_chunks(record)}" if lines else "no summary"
-            complain(f"{record.document_id}: {state}")

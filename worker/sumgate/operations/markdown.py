@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from sumgate.models.records import ChunkSupport, DocumentRecord
+from sumgate.operations.outcomes import caveats
 from sumgate.operations.wording import clock_time, label, plain
 from sumgate.shapes.text import TEXT
 from sumgate.shapes.values import below, children
@@ -29,6 +30,9 @@ def as_markdown(record: DocumentRecord, *, named: bool = False) -> list[str]:
         blocks = list(page.sections(summary, record.title))
     else:
         blocks = [list(page.items(summary, "" if record.shape else "points"))]
+    if lacks := caveats(record):
+        # It is pasted without the terminal's complaints.
+        blocks.insert(0, [f"**Note:** {escaped('; '.join(lacks))}."])
     if named:
         blocks.insert(0, [f"From {escaped(record.document_id)}"])
     if record.title or not record.shape:

@@ -10,6 +10,7 @@ from sumgate.models.records import (
     ChunkRecord,
     ChunkStatus,
     DocumentRecord,
+    DocumentStatus,
 )
 from sumgate.models.verdict import Reason
 from sumgate.operations.wording import counted, listed
@@ -127,6 +128,24 @@ class Tally:
     def advice(self) -> list[str]:
         """A line for each cause of failure that is not the answers' fault."""
         return [f"{counted(n, 'chunk')} failed: {why}" for why, n in self._advice.most_common()]
+
+
+def caveats(record: DocumentRecord) -> list[str]:
+    """What the reader of a document's summary must know that it lacks."""
+    if record.status is DocumentStatus.FAILED:
+        return ["no summary" if record.missing else "it holds nothing to summarise"]
+    found = [f"summarised {missing_chunks(record)}"] if record.missing else []
+    if record.reason is Reason.UNSUPPORTED:
+        found.append("it holds both a statement and its reversal")
+    elif record.reason:
+        found.append(f"it breaks the shape or a house rule ({record.reason})")
+    if record.merged == "code" and record.shape:
+        found.append("its parts were joined, not merged, so it may hold repeats and outdated items")
+    if record.conflicts:
+        found.append(f"its parts disagree on {listed(record.conflicts, 8)}")
+    for path, count in (record.left_out or {}).items():
+        found.append(f"no room for {counted(count, 'more item')}" + f" in {path}" * bool(path))
+    return found
 
 
 def missing_chunks(record: DocumentRecord) -> str:

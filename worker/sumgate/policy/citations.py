@@ -54,24 +54,8 @@ def of_single(chunk: ChunkState) -> Spans:
 
 def of_document(value: Any, chunks: Iterable[ChunkState]) -> Spans:
     """The quotations for each text of the summary that was made of these accepted chunks."""
-    spans: Spans = {}
-    for chunk in chunks:
-        note(spans, chunk)
-    return by_path(spans, value)
-
-
-def note(spans: Spans, chunk: ChunkState) -> None:
-    """Adds a chunk's quotations under its items' words, which outlast their paths."""
-    cited = _cited(chunk)
-    for item in _items(as_json(chunk.summary)) if cited else ():
-        if span := next((cited[path] for path in item if path in cited), None):
-            words = _words(item)
-            spans[words] = [*spans.get(words, []), span][-_MOST_SPANS_OF_AN_ITEM:]
-
-
-def by_path(spans: Spans, value: Any) -> Spans:
-    """The quotations for each text of a document's summary, from what `note` has gathered."""
-    if not spans:
+    spans = _by_words(chunks)
+    if not any(spans.values()):
         return {}
     # The last comes first and so wins a tie, as a later decision does.
     lines = list(reversed(spans))
@@ -80,7 +64,7 @@ def by_path(spans: Spans, value: Any) -> Spans:
     found: Spans = {}
     for item in _items(value):
         own = spans.get(_words(item))
-        if not own and (near := passages.support(_words(item))):
+        if own is None and (near := passages.support(_words(item))):
             first, last = bisect_right(ends, near.start), bisect_right(ends, near.end - 1)
             own = [
                 span.model_copy(update={"score": round(span.score * near.score, 2)})
@@ -90,6 +74,17 @@ def by_path(spans: Spans, value: Any) -> Spans:
         if distinct := {(span.chunk_index, span.start, span.end): span for span in own or ()}:
             found |= dict.fromkeys(item, list(distinct.values())[-_MOST_SPANS_OF_AN_ITEM:])
     return found
+
+
+def _by_words(chunks: Iterable[ChunkState]) -> Spans:
+    """An item without a quotation is there too, so that it is not given that of a similar one."""
+    spans: Spans = {}
+    for chunk in chunks:
+        cited = _cited(chunk)
+        for item in _items(as_json(chunk.summary)):
+            own, words = [cited[path] for path in item if path in cited][:1], _words(item)
+            spans[words] = [*spans.get(words, []), *own][-_MOST_SPANS_OF_AN_ITEM:]
+    return spans
 
 
 class _Source:
