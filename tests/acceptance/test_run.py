@@ -9,6 +9,7 @@ from collections import Counter
 import psutil
 import pytest
 
+from sumgate.language.detect import language_of
 from sumgate.local.run import WINDOW
 from support.commands import (
     alive,
@@ -19,7 +20,7 @@ from support.commands import (
     sumgate,
 )
 from support.machine import ROOT
-from support.real_model import MODEL
+from support.real_model import KOREAN_MODEL, MODEL
 from support.scripted import ScriptedServer, chat, error, translated
 from support.servers import descendants, until
 
@@ -346,6 +347,26 @@ def test_the_whole_loop_with_the_real_model(tmp_path):
     assert chunks["copied"]["attempts"][0]["reason"] == "copiedSource"
     assert chunks["fresh"]["attempts"][0]["usage"]["completion_tokens"] > 0
     assert any(chunk["status"] == "accepted" for chunk in chunks.values())
+
+
+@pytest.mark.real_model
+@pytest.mark.timeout(1200)
+def test_korean_goes_through_the_loop_with_a_real_model(tmp_path):
+    source = (
+        "민서: 도서관 문 닫는 시간이 너무 이르다는 민원이 또 들어왔어요.\n"
+        "준호: 그럼 다음 달부터 평일에는 밤 10시까지 열죠. 직장인들이 좋아할 거예요.\n"
+        "민서: 좋아요. 그러려면 사서를 더 뽑아야겠네요. 채용 공고는 제가 올릴게요."
+    )
+    message = {"document_id": "ko", "source": source, "output": source}
+    own = {"max_attempts": 4, "model_max_points": 2}
+    done = sumgate(
+        tmp_path, "run", "-", "--local-model", KOREAN_MODEL, stdin=json.dumps(message), **own
+    )
+
+    [chunk] = json_lines(done.stdout, "chunk")
+    assert [a["kind"] for a in chunk["attempts"][:2]] == ["submitted", "generated"]
+    assert (chunk["status"], chunk["language"]) == ("accepted", "ko"), chunk["attempts"]
+    assert language_of(" ".join(chunk["summary"]["points"])) == "ko"
 
 
 def test_processes_that_keep_dying_say_why(tmp_path):

@@ -68,8 +68,9 @@ def closing(pipeline):
 def test_every_shape_comes_out_in_the_target_with_its_spans(closing, shape, value):
     document, profile = closing(value, shape=shape, support=True)
     backends = Backends(generator=None, translator=Translator())
-    news = plan_call(document.state, profile, backends).make(Health())
-    advance(document, news, profile.settings, 2)
+    for _ in ("there", "back"):
+        news = plan_call(document.state, profile, backends).make(Health())
+        advance(document, news, profile.settings, 2)
     [record] = advance(document, Stopped(Cause.NO_MODEL), profile.settings, 2).records
     assert (record.status, record.summary) == ("complete", value([TRANSLATED, LATER]))
     assert [span.chunk_index for span in next(iter(record.support.values()))] == [0]

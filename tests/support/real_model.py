@@ -5,6 +5,7 @@ import pytest
 from sumgate.local.ollama import private_model
 
 MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct@a10cc1512eabd3dde888204e902eca88bddb4951"
+KOREAN_MODEL = "ibm-granite/granite-4.0-350m@bd8a1497065c0d6ba1ef19af6b0d2b14bacf71c2"
 
 
 @pytest.fixture(scope="session")

@@ -13,6 +13,7 @@ from support.texts import BOTH_WAYS, GOOD, KOREAN, SOURCE, TO_KOREAN
 RUST, BOATS = GOOD["points"]
 MUSEUM = "박물관은 현재 소장품 목록을 새로 정리하고 있다."
 IN_ENGLISH = "The museum is currently updating the catalogue of its collection."
+LINK = "https://harbour.example.org/pier"
 WORDS = BOTH_WAYS | {MUSEUM: IN_ENGLISH, IN_ENGLISH: MUSEUM}
 
 
@@ -72,7 +73,7 @@ def test_a_source_in_the_target_language_confirms_or_rejects_without_a_call():
 @pytest.mark.parametrize(
     ("text", "comes_back_as", "found"),
     [
-        ("Corroded posts keep it shut roughly eight weeks.", TO_KOREAN[RUST], ()),
+        ("Corroded posts mean a lengthy shutdown.", TO_KOREAN[RUST], ()),
         (IN_ENGLISH, MUSEUM, ("meaning_changed",)),
     ],
 )
@@ -80,6 +81,56 @@ def test_only_a_field_that_is_unlike_the_source_goes_back(text, comes_back_as, f
     record, asked = translate(KOREAN, "en", {TO_KOREAN[RUST]: text}, {text: comes_back_as})
     assert asked[1] == [text]
     assert story(record)[1] == ("translated_back", *found)
+
+
+@pytest.mark.parametrize(
+    ("original", "text", "detail"),
+    [
+        (RUST, "녹슨 기둥 37개 때문에 약 두 달 동안 문을 닫는다.", "37"),
+        (RUST, "녹슨 기둥 때문에 6월 9일부터 약 두 달 동안 문을 닫는다.", "6월 9일"),
+        (
+            f"The pier is closed, says {LINK}.",
+            "부두는 지금 문을 닫았다고 안내문은 전한다.",
+            LINK,
+        ),
+    ],
+)
+def test_details_are_compared_without_a_call(original, text, detail):
+    answer = KOREAN | {"points": [original]}
+    source = f"{SOURCE} See {LINK} for more."
+    record, _ = translate(answer, "ko", {original: text}, source=source, max_translations=1)
+    [finding] = record.attempts[-1].findings
+    assert (finding.rule, finding.evidence) == ("detail_changed", detail)
+
+
+IN_KOREAN, FALSE = (
+    "잠수부들이 강철 기둥에서 녹을 발견하지 못했다.",
+    "Divers found no rust on the steel piles.",
+)
+
+
+def test_a_claim_that_only_its_translation_shows_to_be_false_is_mended():
+    replies = [{"translations": [FALSE]}, {"claim_1": "Divers saw rust on some piles."}]
+    answer = GOOD | {"points": [RUST, IN_KOREAN]}
+    record = gate(SOURCE, generate=lambda _: json.dumps(replies.pop(0)), output=answer)
+    assert story(record) == [("translated", "contradiction"), ("generated",)]
+    assert record.summary.points == [RUST, "Divers saw rust on some piles."]
+
+
+def test_such_a_claim_is_held_when_no_attempt_is_left():
+    record, _ = translate(
+        GOOD | {"points": [RUST, IN_KOREAN]}, "en", {IN_KOREAN: FALSE}, max_attempts=1
+    )
+    assert (record.status, record.reason) == ("held", "unsupported")
+    assert record.summary.points == [RUST, FALSE]
+
+
+def test_a_name_that_comes_back_and_is_not_the_originals_was_invented():
+    text = "녹슨 기둥 때문에 Jennifer가 약 두 달 동안 문을 닫는다."
+    back = {text: "Rusty piles force a closure by Jennifer of roughly two months."}
+    record, _ = translate(GOOD, "ko", {RUST: text}, back)
+    assert story(record)[1] == ("translated_back", "detail_changed")
+    assert record.summary.model_dump() == KOREAN
 
 
 def test_with_the_rule_off_nothing_goes_back():

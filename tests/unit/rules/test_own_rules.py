@@ -124,8 +124,9 @@ def test_a_setting_that_would_do_nothing_is_refused(shape, rules, problem):
 )
 def test_a_translation_must_keep_the_terms(translation, rules):
     summary = Summary(**ending_in(f"Billing Hub에 {IN_KOREAN}"))
+    source = f"{TRANSCRIPT}\nThe product is called Billing Hub."
     verdict = recheck(
-        TRANSCRIPT, summary, {"points.1": translation}, target="en", keep_terms=["Billing Hub"]
+        source, summary, {"points.1": translation}, target="en", keep_terms=["Billing Hub"]
     )
     assert [finding.rule for finding in verdict.findings] == rules
 

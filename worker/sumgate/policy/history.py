@@ -133,7 +133,7 @@ def return_to_best(draft: Draft, now: float) -> None:
     draft.untranslated, draft.unconfirmed = [], {}
     if rejection is draft.attempts[-1]:
         return
-    kind = AttemptKind.RESTORED if rejection.kind in ANSWERS else rejection.kind
+    kind = rejection.kind if rejection.kind is AttemptKind.VERIFIED else AttemptKind.RESTORED
     seen = {name: getattr(rejection, name) for name in ("reason", "findings", "warnings")}
     _append(draft, kind, now, action=Action.HOLD, **seen).generation = rejection.generation
 
@@ -151,7 +151,7 @@ def _rejection_of_best(draft: Draft) -> StoredAttempt:
 
 def _doubt(rejection: StoredAttempt) -> tuple[int, int, float]:
     """Fewer doubts are better: first the rules', then the verifier's, and then its worst score."""
-    if rejection.kind in ANSWERS:
+    if rejection.kind is not AttemptKind.VERIFIED:
         return sum(finding.rule in CLAIM_RULES for finding in rejection.findings), 0, 0
     return 0, len(rejection.findings), -min(float(f.measured or 0) for f in rejection.findings)
 

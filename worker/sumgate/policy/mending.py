@@ -11,7 +11,7 @@ from typing import Any, Self
 from sumgate.language import tags
 from sumgate.language.detect import language_of
 from sumgate.models.calls import ChatReply, ChatRequest
-from sumgate.models.records import ANSWERS, AttemptKind
+from sumgate.models.records import AttemptKind
 from sumgate.models.state import Draft
 from sumgate.models.verdict import Observation, as_answer, as_json
 from sumgate.policy import prompts
@@ -55,7 +55,9 @@ class Mending:
         """None if it is better to ask for the whole again."""
         tried = [a for a in draft.attempts[draft.counted_from :] if a.kind != AttemptKind.OUTAGE]
         best, last = draft.best, tried[-1] if tried else None
-        if not (best and last and best.verified_in == last.number and last.kind in ANSWERS):
+        if not (best and last and best.verified_in == last.number):
+            return None
+        if last.kind is AttemptKind.VERIFIED:
             return None
         if last.remedy == REMEDY or draft.purpose == "title" or best.shape != shape.kind:
             return None

@@ -8,6 +8,7 @@ from string import Template
 from sumgate.models.calls import is_failure
 from sumgate.models.records import (
     ANSWERS,
+    TRANSLATIONS,
     AttemptKind,
     Decision,
     StoredAttempt,
@@ -153,12 +154,12 @@ def _notes(attempts: Sequence[StoredAttempt]) -> list[str]:
 
 
 def _answers(attempts: Sequence[StoredAttempt]) -> list[StoredAttempt]:
-    """Each with what the verifier has rejected it for, as if it had been found at once."""
+    """Each with the claims that were doubted later, as if they had been found at once."""
     answers = {a.generation: a for a in attempts if a.kind in ANSWERS}
-    for verified in (a for a in attempts if a.kind is AttemptKind.VERIFIED):
-        answer = answers.get(verified.generation)
-        if answer and verified.reason is Reason.UNSUPPORTED:
-            found = {"reason": verified.reason, "findings": verified.findings}
+    for later in (a for a in attempts if a.kind in (*TRANSLATIONS, AttemptKind.VERIFIED)):
+        answer = answers.get(later.generation)
+        if answer and later.reason is Reason.UNSUPPORTED:
+            found = {"reason": later.reason, "findings": later.findings}
             answers[answer.generation] = answer.model_copy(update=found)
     return list(answers.values())
 

@@ -11,7 +11,10 @@ from sumgate.language.meaning import likeness, share_in
 from sumgate.models.settings_group import Names, SettingsGroup, Share
 from sumgate.models.verdict import Observation, Reason, Severity
 from sumgate.rules.case import Case, Task
+from sumgate.rules.claims import novelties
 from sumgate.rules.rule import On, Rule, Stage, check
+from sumgate.text.dates import days_in
+from sumgate.text.links import has_link, links_in
 from sumgate.text.measuring import excerpt, width
 from sumgate.text.numbers import Number, Values, stated
 from sumgate.text.sentences import ends_sentence
@@ -26,6 +29,8 @@ _SLACK_COLUMNS = 8
 _FINISHED, _UNFINISHED = 0.55, 0.42
 # Chinese says the same in that many times fewer columns.
 _CHINESE = 1.35
+_NUMBER_WORDS_KNOWN = ("en", "ko")
+_LARGEST_IDIOM = 30
 # An original with more of its terms in the source comes from a foreign passage of it, and so its
 # translation has few.
 _FROM_THE_SOURCE = 0.6
@@ -149,6 +154,51 @@ def _figures(value: float) -> str:
     Stage.WRITTEN,
     On.TRANSLATIONS,
     Rule(
+        "detail_changed",
+        Reason.TRANSLATION_FAILED,
+        "A translation has lost a link, or has a figure, date, link or name of its own",
+        severity=Severity.TRANSLATE,
+    ),
+)
+def find_changed_details(case: Case) -> Iterator[Observation]:
+    """What the source has is left to the rules on claims: a name may be spelt as it is there."""
+    known = f"{case.task.source}\n{case.task.context}".strip()
+    for path, original in case.originals.items():
+        text, back = case.fields.prose[path], case.translated_back.get(path, "")
+        changed = _added(text, original)
+        if changed and known:
+            unknown = {detail for _, detail in novelties(text, known)}
+            changed = [detail for detail in changed if detail in unknown]
+        # A name is hard to tell from a foreign word, until it comes back unchanged.
+        names = (name for rule, name in novelties(back, original) if rule == "new_name")
+        changed += [name for name in names if name in text and name not in known]
+        changed += [link for link in links_in(original) if not has_link(text, link)]
+        if changed:
+            yield Observation(rule="detail_changed", field=path, evidence=excerpt(changed[0]))
+
+
+def _added(text: str, original: str) -> list[str]:
+    return [
+        detail
+        for rule, detail in novelties(text, original)
+        if rule != "new_number" or any(days_in(detail)) or _is_surely_new(detail, text, original)
+    ]
+
+
+def _is_surely_new(figure: str, text: str, original: str) -> bool:
+    """Not if it may stand for words, such as "half an hour", or for a figure in another scale."""
+    kept = Values(text)
+    return (
+        language_of(original) in _NUMBER_WORDS_KNOWN
+        and all(map(kept.has, stated(original)))
+        and any(min(number.readings) > _LARGEST_IDIOM for number in stated(figure))
+    )
+
+
+@check(
+    Stage.WRITTEN,
+    On.TRANSLATIONS,
+    Rule(
         "keep_terms",
         Reason.TRANSLATION_FAILED,
         "A translation has changed one of your terms",
@@ -230,8 +280,12 @@ def ways_back(
     return {path: tag for path, tag in found.items() if tag and not _is_target(tag, task)}
 
 
+def has_source_in_target(task: Task) -> bool:
+    return _is_target(language_of(task.source), task)
+
+
 def _source_in_target(task: Task, common: Container[str]) -> SourceTerms | None:
-    return SourceTerms(task.source, common) if _is_target(language_of(task.source), task) else None
+    return SourceTerms(task.source, common) if has_source_in_target(task) else None
 
 
 def _is_target(language: str | None, task: Task) -> bool:

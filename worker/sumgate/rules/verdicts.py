@@ -18,11 +18,13 @@ from sumgate.rules.case import Joined as Joined
 from sumgate.rules.case import Scored as Scored
 from sumgate.rules.case import Translated as Translated
 from sumgate.rules.case import Written as Written
+from sumgate.rules.claims import find_false_claims
 from sumgate.rules.findings import Judgment, support_in
 from sumgate.rules.reading import read
 from sumgate.rules.rule import On, Stage
 from sumgate.rules.rulebook import Rulebook
 from sumgate.rules.settings import RuleSettings
+from sumgate.rules.translation import has_source_in_target
 from sumgate.shapes.shape import Answer, Fields
 from sumgate.text.cleaning import pieces
 from sumgate.text.compacting import compact
@@ -73,7 +75,7 @@ def _judge_written(task: Task, written: Written, rulebook: Rulebook) -> Verdict:
 
 
 def _judge_translated(task: Task, translated: Translated, rulebook: Rulebook) -> Verdict:
-    """A fault is the translator's: it never regenerates.
+    """A fault is the translator's, unless it is a doubted claim, which is mended like any other.
 
     On failure, `summary` has the fields that passed put in, and the findings name the others.
     """
@@ -98,6 +100,8 @@ def _judge_translated(task: Task, translated: Translated, rulebook: Rulebook) ->
     judgment = Judgment(case, rulebook)
     judgment.run_stages(On.TRANSLATED_TITLE if task.purpose == "title" else On.TRANSLATED_SUMMARY)
     if not judgment.rejected:
+        if has_source_in_target(task):
+            _judge_claims_anew(judgment)
         written = before.prose | texts | judgment.mended
         return judgment.verdict(support and _carried(support, written, case.fields.prose, rules))
 
@@ -128,6 +132,16 @@ def _judge_translated(task: Task, translated: Translated, rulebook: Rulebook) ->
         summary=shape.replaced(value, passed),
         support=support,
     )
+
+
+def _judge_claims_anew(judgment: Judgment) -> None:
+    """Only now that they are in the source's language can its words be held against them."""
+    case = judgment.case
+    for seen in find_false_claims.find(case):
+        severity = judgment.rulebook.severity(seen.rule)
+        # A warning on a field that stays as it was has been given.
+        if severity is not Severity.WARN or seen.field in case.originals:
+            judgment.add(seen, severity)
 
 
 def _judge_scored(task: Task, scored: Scored, rulebook: Rulebook) -> Verdict:

@@ -160,9 +160,8 @@ class _Translation(Call):
     def _ask_forward(self) -> Judged:
         draft = self._draft
         paths = [path for path in draft.untranslated if path not in draft.unconfirmed]
-        reply = self._translator.translate(
-            list(map(self._text, paths)), self._target, self._made + 1
-        )
+        asked = [self._text(path) for path in paths]
+        reply = self._translator.translate(asked, self._target, self._made + 1)
         texts = dict(zip(paths, reply.texts, strict=True))
         so_far = draft.unconfirmed | texts
         judged = self._judged(AttemptKind.TRANSLATED, [reply], texts, so_far)
@@ -173,8 +172,9 @@ class _Translation(Call):
         if goes_back and verdict.action is not Action.HOLD:
             judged.unconfirmed = passed
             # What passed is judged again on its way back, and its remarks are recorded then.
-            verdict.findings = [each for each in verdict.findings if each.field in failed]
             verdict.warnings = []
+            if not failed:
+                judged.verdict = Verdict(action=Action.ACCEPT, reason=None, summary=None)
         return judged
 
     def _ask_back(self) -> Judged:
