@@ -194,7 +194,7 @@ def test_words_are_not_stray_in_the_sources_script_or_with_the_rule_off():
             "",
             text,
             shape="text",
-            rules=RuleSettings(severity={"stray_script": "off"}),
+            rules=RuleSettings(severity={"stray_script": "off", "no_content": "off"}),
             language="en",
         ).findings
         == []

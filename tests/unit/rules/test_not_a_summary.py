@@ -274,3 +274,18 @@ def test_other_endings_and_words_are_not_another_subject(source, good, other):
     assert rules_of(judge(source, good, shape="text")) == []
     verdict = judge(source, other, shape="text")
     assert (verdict.reason, rules_of(verdict)) == ("unsupported", ["unrelated"])
+
+
+@pytest.mark.parametrize(
+    ("language", "point", "rules"),
+    [
+        ("zh-Hant", "遊客還能搭乘較小的船，车輛須繞道。", ["chinese_variant"]),
+        ("zh-Hant", "遊客與儿童還能搭乘較小的船。", ["chinese_variant"]),
+        ("zh-Hans", "游客还能搭乘较小的船，車輛须绕道。", ["chinese_variant"]),
+        ("zh-Hant", "遊客還能搭乘台灣製造的小船。", []),
+        ("zh-Hans", "船长黑澤说车辆须绕道。", []),
+    ],
+)
+def test_a_field_keeps_to_one_kind_of_chinese(language, point, rules):
+    output = answer(point, headline="小船的事")
+    assert rules_of(verdicts.judge(Task(SOURCE, language), Written(output), RULES)) == rules

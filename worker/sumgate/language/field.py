@@ -8,8 +8,8 @@ from typing import NamedTuple
 from sumgate.language import detect, prose, tags
 from sumgate.language.detect import language_in_script
 from sumgate.language.names import DISTINCT, LONGEST_NAME, Source, has_language
-from sumgate.language.prose import Prose, Word, is_capitalised, joined
-from sumgate.language.scripts import HAN, KANA, LATIN
+from sumgate.language.prose import Prose, Word, is_capitalised, joined, without_asides
+from sumgate.language.scripts import HAN, KANA, LATIN, strays_from
 from sumgate.language.settings import LanguageSettings
 from sumgate.language.stray import chinese_within, clause_in_latin, in_stray_script
 
@@ -127,6 +127,9 @@ def in_han(text: str, target: Target) -> Reading:
         return Reading(Fit.MISMATCH, language)
     if target.variant and language not in ("zh", f"zh-{target.variant}"):
         return Reading(Fit.MISMATCH, language, "chinese_variant")
+    if target.variant and strays_from(target.variant, without_asides(text)):
+        other = "zh-Hant" if target.variant == "Hans" else "zh-Hans"
+        return Reading(Fit.MISMATCH, other, "chinese_variant")
     return Reading(Fit.MATCH)
 
 

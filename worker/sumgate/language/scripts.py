@@ -132,6 +132,14 @@ def chinese_variant(text: str) -> str | None:
     return "Hans" if simplified > traditional else "Hant"
 
 
+def strays_from(variant: str, text: str) -> bool:
+    """Whether it also has forms of the other kind of Chinese. One may be in a name."""
+    forms, found = _han_forms(), set(text)
+    if variant == "Hans":
+        return len(found & forms.traditional) > 1
+    return len(found & forms.simplified) > 1 or bool(simplified_in(text))
+
+
 def han_language(text: str) -> str | None:
     """The language of Han text without kana: `zh`, `ja`, or None when it could be either."""
     forms, found = _han_forms(), set(text)
@@ -164,6 +172,9 @@ def _han_forms() -> _HanForms:
     common_mainland, mainland = _character_set("gb2312", 0xB0, 0xD8, 0xF8)
     common_taiwan, taiwan = _character_set("big5", 0xA4, 0xC7, 0xFA)
     common_japan, japan = _character_set("euc_jp", 0xB0, 0xD0, 0xF5)
+    # Taiwan's set has this one only as a radical, and Japan's likewise.
+    for characters in (common_taiwan, taiwan, japan):
+        characters.discard("儿")
     return _HanForms(
         simplified=((mainland - taiwan) | (common_mainland - common_taiwan)) - _ALSO_TRADITIONAL,
         traditional=common_taiwan - mainland,
