@@ -90,7 +90,9 @@ class Observation(BaseModel):
     evidence: str | None = None
     advice: str | None = Field(None, description="What the next request tells the model about it.")
     claim: Place | None = Field(None, description="The claim that a rule on claims doubts.")
-    passage: Support | None = Field(None, description="The part of the source nearest to it.")
+    passage: Support | None = Field(
+        None, description="The nearest part of the source, or of a caption file's speech."
+    )
 
 
 class Finding(Observation):
