@@ -152,7 +152,8 @@ def test_only_the_field_at_fault_is_translated(team, shape):
 
 
 @any_shape
-def test_a_documents_chunks_are_merged_without_a_model(team, shape):
+def test_a_documents_chunks_are_joined_in_code_if_the_model_refuses(team, shape):
+    team.model.handler = in_turn(error(400, "context_length_exceeded"))
     later, last = "Customers hear of the delay soon.", "The coffee machine was also a topic."
     second = said(shape, later, SECOND, last)
     whole = {"text": f"{said('text')}\n\n{later}\n\n{SECOND}\n\n{last}"}.get(
@@ -160,12 +161,12 @@ def test_a_documents_chunks_are_merged_without_a_model(team, shape):
     )
     if KINDS[shape] == "object":
         second |= {"topic": "Customers and coffee", "mood": "tense"}
-        whole = NOTES | {"tldr": f"{FIRST}\n\n{later}", "decisions": [SECOND, last]}
+        whole = second | {"tldr": f"{FIRST}\n\n{later}", "decisions": [SECOND, last]}
     # The first chunk's profile is the document's.
     document = document_of(team, message(shape, said(shape)), message(None, second))
 
     assert (document["status"], document["summary"], document["points"]) == ("complete", whole, [])
-    assert (document["profile"], team.model.requests) == (shape, [])
+    assert (document["profile"], document["merged"]) == (shape, "code")
     with Client(team.server.url, namespace=team.settings["namespace"]) as client:
         records = [r.record.model_dump(mode="json") for r in client.consume(shape, idle=0)]
     assert document in records
@@ -235,7 +236,7 @@ def test_a_translation_is_told_of_the_terms_and_held_to_them(team):
 @any_own_rule
 def test_own_rules_hold_for_combined_points_and_titles(team, bad, rule, advice):
     title = "Closure over rusty piles"
-    combined = {"headline": title, "points": ["Rusty piles send island boats to another quay."]}
+    combined = {"headline": title, "points": [GOOD["points"][0], OTHER_POINTS[1]]}
     answers = (combined | {"points": [bad]}, combined, {"title": bad}, {"title": title})
     team.model.handler = in_turn(*map(chat, answers))
     document = document_of(team, chunk(profile="house"), chunk(GOOD | {"points": OTHER_POINTS}))
