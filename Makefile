@@ -42,7 +42,7 @@ lint: $(VENV)/.tests-ready
 
 lock: | $(BIN)/pip
 	$(INSTALL) uv
-	$(BIN)/uv pip compile pyproject.toml --extra local --extra otlp --extra translate --group dev --universal \
+	$(BIN)/uv pip compile pyproject.toml --extra local --extra otlp --extra serve --extra translate --group dev --universal \
 		--python-version 3.11 --no-header --no-annotate --quiet -o requirements.lock $(ARGS)
 
 $(BIN)/pip:

@@ -56,6 +56,20 @@ services:
     <<: *worker
     command: [worker, --queues, "regenerate,translate,verify,finalize"]
 
+  serve:
+    <<: *worker
+    profiles: [serve]
+    build:
+      context: .
+      args:
+        EXTRAS: "[serve]"
+    # It starts only with SUMGATE_HTTP_TOKEN in .env.
+    command: [serve, --host, 0.0.0.0]
+    ports:
+      - 127.0.0.1:${HTTP_PORT:-8400}:8400
+    healthcheck:
+      test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8400/healthz')"]
+
   ollama:
     profiles: [models]
     image: ollama/ollama:0.24.0

@@ -21,7 +21,7 @@ CHOSEN = {
     "Ceilings": "max_calls_per_minute max_tokens_per_minute max_tokens_per_day max_backlog",
     "Running workers": """
         namespace redis_master retention_seconds outage_seconds document_timeout_seconds profiles
-        sink_file log_text log_metadata""",
+        http_token sink_file log_text log_metadata""",
 }
 OPENING = """\
 # Settings

@@ -20,7 +20,7 @@ def resolve(platform, *compiled):
     [python] = re.findall(r"FROM python:([\d.]+)-slim-bookworm", DOCKERFILE)
     command = [
         *(find_or_fetch("uv", "uv"), "pip", "compile", "pyproject.toml", "-c", "requirements.lock"),
-        *(f"--extra={extra}" for extra in ("local", "otlp", "translate")),
+        *(f"--extra={extra}" for extra in ("local", "otlp", "serve", "translate")),
         *(f"--python-version={python}", f"--python-platform={PLATFORMS[platform]}"),
         *("--no-python-downloads", "--only-binary=:all:"),
         *(f"--no-binary={name}" for name in compiled),

@@ -19,7 +19,7 @@ MAX_CONTEXT_CHARS = 20_000
 # A whole document has none of these.
 PER_CHUNK = frozenset({"output", "error", "chunk_index", "chunk_count", "generation", "cues"})
 
-_Id = Annotated[
+Id = Annotated[
     str,
     Field(max_length=1024),
     BeforeValidator(lenient.identifier, json_schema_input_type=str | int),
@@ -111,8 +111,8 @@ class ChunkResult(BaseModel):
     # Errors reach logs, and the input holds users' text.
     model_config = ConfigDict(hide_input_in_errors=True)
 
-    document_id: _Id = Field(description='Text, or a whole number: 42 is "42".')
-    run_id: _Id | None = Field(
+    document_id: Id = Field(description='Text, or a whole number: 42 is "42".')
+    run_id: Id | None = Field(
         None, description="Tells one summarising of a document from the next; groups a batch."
     )
     chunk_index: Annotated[int, Field(ge=0, lt=MAX_CHUNKS), _Whole] = Field(

@@ -21,7 +21,7 @@ from sumgate.policy.transitions import job_of
 from sumgate.store import document_name, job_name
 from sumgate.store.documents import StoredDocument, refuse
 from sumgate.store.store import Store
-from sumgate.store.streams import Stream, StreamEntry
+from sumgate.store.streams import START, Stream, StreamEntry
 
 # Fields of a chunk's state that only the workers need.
 _BOOKKEEPING = {"purpose", "numbered_from", "untranslated", "unconfirmed", "outage", "fingerprint"}
@@ -154,6 +154,11 @@ def dead_letters(store: Store, ids: list[str] | None) -> Iterator[DeadLetter]:
     return starmap(DeadLetter, _named_entries(dead, ids) if ids else dead.walk())
 
 
+def dead_letters_after(store: Store, letter_id: str | None) -> Iterator[DeadLetter]:
+    """Oldest first. That letter need no longer be there."""
+    return starmap(DeadLetter, store.dead.walk(_checked_id(letter_id) if letter_id else START))
+
+
 def purge_dead_letters(store: Store, ids: list[str] | None) -> int:
     """Deletes those with these ids, or else all. Deletes none if one of the ids is unknown."""
     dead = store.dead
@@ -172,10 +177,14 @@ def resend_dead_letter(store: Store, letter_id: str) -> None:
     store.dead.erase([letter_id])
 
 
+def _checked_id(name: str) -> str:
+    if not re.fullmatch(r"[0-9]{1,19}-[0-9]{1,19}", name):
+        raise SumgateError(f'ID: "{name}" is not a dead letter\'s id, such as 1767225600000-0')
+    return name
+
+
 def _named_entries(dead: Stream, ids: list[str]) -> Iterator[StreamEntry]:
     for name in ids:
-        if not re.fullmatch(r"[0-9]{1,19}-[0-9]{1,19}", name):
-            raise SumgateError(f'ID: "{name}" is not a dead letter\'s id, such as 1767225600000-0')
-        if not dead.get(name):
+        if not dead.get(_checked_id(name)):
             raise SumgateError(f"there is no dead letter {name}")
     return filter(None, map(dead.get, ids))

@@ -13,6 +13,7 @@ from sumgate.models.chunk import ChunkResult
 from sumgate.models.verdict import Action, Verdict
 from sumgate.models.work import Known
 from sumgate.policy.admission import settle, written_in
+from sumgate.policy.parsing import build_chunk, parse_fields, text_of
 from sumgate.profiles import Profile, Profiles
 from sumgate.rules.case import Case, Task
 from sumgate.rules.rulebook import Rulebook
@@ -92,6 +93,13 @@ def read_lines(
         if len(seen) >= chunk.chunk_count:
             del unfinished[document]
         yield Submission.of(chunk, known, profiles, message.line)
+
+
+def judge_message(data: bytes, profiles: Profiles) -> Verdict:
+    """One message by itself, which therefore needs no id. Raises `InvalidChunk`."""
+    settings = profiles[None].settings
+    chunk = build_chunk({"document_id": "-"} | parse_fields(text_of(data), settings), settings)
+    return Submission.of(chunk, settle(chunk, Known(), profiles), profiles, 0).verdict()
 
 
 def verdict_row(

@@ -191,6 +191,13 @@ class Reviews:
             raise NotHeld(f"the chunk has changed: it is now held as revision {state.revision}")
         return found[0]
 
+    def last(self, place: Place) -> Review | None:
+        """The newest decision about a chunk, for a reviewer who came too late."""
+        job = job_name(document_name(place.run_id, place.document_id), place.chunk_index)
+        [found] = self._store.documents.fetch([job])
+        reviews = [attempt.review for chunk in found for attempt in chunk.state.attempts]
+        return next(filter(None, reversed(reviews)), None)
+
     def _commit(self, found: StoredChunk, news: Decided) -> ChunkStatus | None:
         _, state, version, cancelled = found
         change = advance(state, news, self._store.settings, clock.now(), version)

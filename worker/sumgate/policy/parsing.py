@@ -29,11 +29,14 @@ def parse_chunk(data: bytes, limits: IntakeSettings) -> ChunkResult:
     """Raises only `InvalidChunk`. `language` is resolved; the setting is not applied."""
     if len(data) > limits.max_message_bytes:
         raise InvalidChunk(oversized(limits))
+    return build_chunk(parse_fields(text_of(data), limits), limits)
+
+
+def text_of(data: bytes) -> str:
     try:
-        text = data.decode("utf-8-sig")
+        return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise InvalidChunk(not_utf8(error.start)) from None
-    return build_chunk(parse_fields(text, limits), limits)
 
 
 def oversized(limits: IntakeSettings) -> str:
@@ -49,8 +52,14 @@ def not_utf8(offset: int) -> str:
 
 def parse_fields(text: str, limits: IntakeSettings) -> dict[str, Any]:
     """The message's JSON object, with its fields unchecked."""
+    if not isinstance(value := parse_json(text, limits), dict):
+        raise InvalidChunk(f"the message must be one JSON object, not {kind_of(value)}")
+    return value
+
+
+def parse_json(text: str, limits: IntakeSettings) -> object:
     try:
-        value = json.loads(text, parse_constant=_refuse_constant)
+        return json.loads(text, parse_constant=_refuse_constant)
     except json.JSONDecodeError as error:
         cause = _slip(error) or error.msg.removesuffix(" at")
         place = f"its line {error.lineno}, " if error.lineno > 1 else ""
@@ -61,9 +70,6 @@ def parse_fields(text: str, limits: IntakeSettings) -> dict[str, Any]:
         raise InvalidChunk(f"the message {_too_deep(limits.max_nesting)}") from None
     except ValueError:
         raise InvalidChunk("the message holds a number with too many digits") from None
-    if not isinstance(value, dict):
-        raise InvalidChunk(f"the message must be one JSON object, not {kind_of(value)}")
-    return value
 
 
 def build_chunk(fields: dict[str, Any], limits: IntakeSettings) -> ChunkResult:

@@ -17,7 +17,7 @@ DIGITS = 4
 # Each of these lists the beginnings of names.
 _NOT_SHARED = (
     *("redis_", "sentinel_", "broker_", "min_replicas", "volatile_redis", "max_backlog"),
-    *("sink_file", "translator_folder", "shutdown_seconds", "profiles"),
+    *("sink_file", "translator_folder", "shutdown_seconds", "profiles", "http_token"),
 )
 _FOR_JUDGING = ("max_message_bytes", "max_source_chars")
 _FOR_TRANSLATING = ("translator", "fallback_translator", "translation_template")

@@ -42,6 +42,10 @@ class WorkerSettings(SettingsGroup):
         "sumgate", pattern=r"^[\w.:-]+$", description="The prefix of every Redis key."
     )
 
+    http_token: SecretStr | None = Field(
+        None, description="What callers of `sumgate serve` must give. Unset, each start makes one."
+    )
+
     max_attempts: int = Field(
         3, ge=1, description="Generations of one chunk, the submitted one included."
     )

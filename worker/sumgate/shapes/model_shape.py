@@ -31,13 +31,13 @@ class ModelShape(SchemaShape):
             full, given = _as_input(instance), _as_input(instance, exclude_unset=True)
         except Exception:
             return value  # A user's serializer may raise anything, and the answer is still valid.
-        return self._filled(value, full, given, [self._tree.root])
+        return self._filled(value, full, given, [self.tree.root])
 
     def _filled(self, value: Any, full: Any, given: Any, start: list[Any]) -> Any:
         """Only defaults are taken over. What a validator converts has not been judged."""
         if not isinstance(value, dict | list) or len({type(value), type(full), type(given)}) > 1:
             return value
-        schemas = self._tree.applying(start, value)
+        schemas = self.tree.applying(start, value)
         if isinstance(value, list):
             if not len(value) == len(full) == len(given):
                 return value
@@ -49,7 +49,7 @@ class ModelShape(SchemaShape):
             if key in value:
                 filled[key] = self._filled(value[key], inner, given.get(key), own)
             # pydantic lets a default break the field's own type, as in `owner: str = None`.
-            elif key not in given and any(self._tree.meets(each, inner) for each in own):
+            elif key not in given and any(self.tree.meets(each, inner) for each in own):
                 filled[key] = inner
         return filled
 

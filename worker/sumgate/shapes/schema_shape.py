@@ -60,7 +60,7 @@ class SchemaShape(JsonShape):
     """A key that an answer lacks gets its default, which says nothing of the source."""
 
     def __init__(self, schema: Schema, *, formats: bool = True) -> None:
-        self._tree = tree = SchemaTree(schema, formats=formats)
+        self.tree = tree = SchemaTree(schema, formats=formats)
         root, *places = schema_prompt.places(tree)
         if "object" not in root.types:
             raise UnusableSchema("#", 'an answer is a JSON object, so "type" must be "object"')
@@ -83,7 +83,7 @@ class SchemaShape(JsonShape):
     def take(self, value: dict[str, Any]) -> Answer:
         if not (findings := self.violations(value)):
             return Answer([], True, value)
-        schemas = self._tree.applying([self._tree.root], value)
+        schemas = self.tree.applying([self.tree.root], value)
         taken = {key: inner for key, inner in value.items() if for_key(schemas, key) is not None}
         return Answer(findings, False, taken, text_in([value[k] for k in value if k not in taken]))
 
@@ -92,7 +92,7 @@ class SchemaShape(JsonShape):
         return all(key in value for key in self._keys)
 
     def violations(self, value: Any) -> list[Finding]:
-        findings = list(islice(refused_by(self._tree, value), _MOST_ERRORS))
+        findings = list(islice(refused_by(self.tree, value), _MOST_ERRORS))
         findings = findings + self._survey(value).faults or self._further_faults(value)
         return list({(f.rule, f.field): f for f in findings}.values())[:MOST_VIOLATIONS]
 
@@ -189,7 +189,7 @@ class SchemaShape(JsonShape):
         survey = _Survey()
 
         def visit(value: Any, path: str, start: list[Any], role: Role | None, listed: bool) -> None:
-            schemas = self._tree.applying(start, value)
+            schemas = self.tree.applying(start, value)
             role = next((Role(s["x-sumgate"]) for s in schemas if "x-sumgate" in s), role)
             if self.fills_defaults and any(s.get("default", ...) == value for s in schemas):
                 survey.defaults.add(path)
@@ -215,7 +215,7 @@ class SchemaShape(JsonShape):
                     visit(inner, below(path, key), own, role, listed)
             survey.faults += not_plain_json(value, path)
 
-        visit(value, "", [self._tree.root], None, False)
+        visit(value, "", [self.tree.root], None, False)
         return survey
 
 

@@ -1,0 +1,119 @@
+"""What all requests share, and taking in a document, which the API and the page both do."""
+
+import asyncio
+from collections.abc import Mapping
+from hashlib import file_digest, sha256
+from typing import Annotated, Any, cast
+
+from fastapi import Depends, Request
+from pydantic import BaseModel, Field
+from starlette.datastructures import FormData, UploadFile
+
+from sumgate import jsontext
+from sumgate.async_client import AsyncClient
+from sumgate.errors import InvalidChunk
+from sumgate.models.lenient import identifier
+from sumgate.operations.reviewing import Reviews
+from sumgate.policy.parsing import parse_fields
+from sumgate.profiles import Profiles
+from sumgate.settings.all import Settings
+from sumgate.store.store import Store
+
+# A form's fields that each chunk gets, and those that say how to read a table.
+FIELDS = ("document_id", "run_id", "language", "profile", "priority", "instructions", "context")
+COLUMNS = ("text_column", "id_column")
+_LARGE_BYTES = 100_000
+# How long a request waits for room in a full backlog.
+_BACKLOG_SECONDS = 1
+
+
+class Taken(BaseModel):
+    """A document that is in work."""
+
+    document_id: str | None = Field(description="Null for a table, which has one for each row.")
+    run_id: str | None = None
+    document_ids: list[str] | None = Field(None, description="Those of a table's rows.")
+    warnings: list[str] = Field([], description="Of pages and rows that have no text.")
+
+
+class Service:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.profiles = Profiles(settings)
+        self.store = Store(settings)
+        self.reviews = Reviews(self.store)
+        self.client = AsyncClient(wait=_BACKLOG_SECONDS)
+        self._large, self._small = asyncio.Semaphore(1), asyncio.Semaphore(4)
+
+    def turn(self, size: int) -> asyncio.Semaphore:
+        """For work that computes. Large jobs queue apart, so that small ones pass them."""
+        return self._large if size > _LARGE_BYTES else self._small
+
+    def check_profile(self, fields: Mapping[str, Any]) -> None:
+        """Now, since the worker could only make a dead letter of it."""
+        if isinstance(name := fields.get("profile"), str) and name:
+            self.profiles[name]
+
+    async def take_text(self, fields: dict[str, Any]) -> Taken:
+        self.check_profile(fields)
+        fields = fields | {"split": True}
+        if fields.get("document_id") is None:
+            fields["document_id"] = _id_for("text", fields)
+        await self.client.submit(fields)
+        run = fields.get("run_id")
+        run_id = None if run is None else identifier(run)
+        return Taken(document_id=identifier(fields["document_id"]), run_id=run_id)
+
+    async def take_form(self, form: FormData) -> Taken:
+        """Its `file`, or else its `source`."""
+        fields: dict[str, Any] = {name: text_in(form, name) for name in FIELDS if form.get(name)}
+        if metadata := text_in(form, "metadata"):
+            try:
+                fields["metadata"] = parse_fields(metadata, self.settings)
+            except InvalidChunk:
+                raise InvalidChunk("metadata: must be a JSON object") from None
+        file, source = form.get("file"), text_in(form, "source")
+        if isinstance(file, UploadFile) and file.filename:
+            if source.strip():
+                raise InvalidChunk("source: give either a file or a text, not both")
+            columns = {name: text_in(form, name) for name in COLUMNS if form.get(name)}
+            return await self._take_file(file, file.filename, fields | columns)
+        if not source.strip():
+            raise InvalidChunk("file: give a file, or a text to summarise")
+        return await self.take_text(fields | {"source": source.replace("\r\n", "\n")})
+
+    async def close(self) -> None:
+        await self.client.close()
+        self.store.close()
+
+    async def _take_file(self, file: UploadFile, name: str, fields: dict[str, Any]) -> Taken:
+        self.check_profile(fields)
+        warnings: list[str] = []
+        async with self.turn(file.size or 0):
+            if "document_id" not in fields:
+                content = await asyncio.to_thread(file_digest, cast(Any, file.file), "sha256")
+                fields["document_id"] = _id_for(name, [content.hexdigest(), fields])
+                await file.seek(0)
+            data = await file.read()
+            ids = await self.client.submit_file(name, data=data, warn=warnings.append, **fields)
+        one, several = (ids, None) if isinstance(ids, str) else (None, ids)
+        run_id = fields.get("run_id")
+        return Taken(document_id=one, document_ids=several, run_id=run_id, warnings=warnings)
+
+
+def text_in(form: FormData, name: str) -> str:
+    if not isinstance(value := form.get(name, ""), str):
+        raise InvalidChunk(f"{name}: must be text, not a file")
+    return value
+
+
+def _id_for(name: str, content: object) -> str:
+    """The same request gives the same id, so sending it again costs nothing."""
+    return f"{name[-200:]}-{sha256(jsontext.dumps(content)).hexdigest()[:12]}"
+
+
+async def _service(request: Request) -> Service:
+    return cast(Service, request.app.state.service)
+
+
+Shared = Annotated[Service, Depends(_service)]
