@@ -17,15 +17,18 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-from bench import transcripts
+from pydantic import BaseModel
+
+from bench import closing, transcripts
 from sumgate.errors import SumgateError
 from sumgate.files.chunks import read_chunks
 from sumgate.files.documents import read_documents
 from sumgate.models.records import ChunkStatus
 from sumgate.models.state import ChunkState
-from sumgate.policy.documents import gather
 from sumgate.policy.parsing import parse_chunk
+from sumgate.profiles import Profiles
 from sumgate.settings.all import Settings
 
 WORST_GROWTH = 3.0
@@ -83,18 +86,35 @@ FORMS = {
 }
 
 
-def assembly(shape: str | None, summary: Callable[[list[str]], object]) -> Maker:
+class Tasks(BaseModel):
+    tasks: list[dict[str, str]]
+
+
+def first_five(parts: list[Any]) -> object:
+    return [item for part in parts for item in part][:5]
+
+
+def assembly(
+    shape: str | None, summary: Callable[[list[str]], object], merge: closing.Merge | None = None
+) -> Maker:
+    named = f"{__name__}:Tasks" if shape == "object" else shape
+    profile = Profiles(Settings(max_document_points=5, **({"shape": named} if named else {})))[None]
+
     def make(_path: Path, size: int) -> Job:
         same = {"run_id": None, "document_id": "d", "fingerprint": "", "arrived": 0}
         chunks = [
             ChunkState.model_validate(
                 same
                 | {"chunk_index": index, "chunk_count": size, "status": ChunkStatus.ACCEPTED}
-                | {"shape": shape, "summary": summary([f"{index}.{n}: {SENTENCE}" for n in "123"])}
+                | {"language": "en"}
+                | {
+                    "shape": shape,
+                    "summary": summary([f"{index}{n}: {SENTENCE}" for n in "123"]),
+                }
             )
             for index in range(size)
         ]
-        return partial(gather, chunks, "en", SETTINGS)
+        return partial(closing.close, chunks, profile, merge)
 
     return make
 
@@ -125,6 +145,7 @@ ROWS: dict[str, tuple[Maker, int]] = {
     "assemble: default shape": (assembly(None, lambda t: {"headline": "A", "points": t}), 300),
     "assemble: text": (assembly("text", " ".join), 300),
     "assemble: object": (assembly("object", lambda t: {"tasks": [{"do": s} for s in t]}), 300),
+    "assemble: merged bullets": (assembly("bullets", list, first_five), 100),
 }
 
 

@@ -9,7 +9,6 @@ from support.commands import complaints, json_lines, model_settings, sumgate
 from support.meeting import (
     FIRST,
     IN_KOREAN,
-    KINDS,
     LINES,
     NOTES,
     PROFILES,
@@ -154,17 +153,15 @@ def test_run_prints_each_summary_and_report_compares_the_profiles(folder, model)
 
 @any_shape
 def test_summarize_prints_the_merged_chunks_in_their_shape(folder, model, shape):
-    arguments = ("summarize", "-", "--profile", shape, "--chunk-bytes", "600")
+    arguments = ("summarize", "-", "--profile", shape, "--chunk-bytes", "600", "--json")
     done = sumgate(
         folder, *arguments, stdin=f"{TRANSCRIPT}\n\n{TRANSCRIPT}", **model_settings(model)
     )
 
-    assert (done.returncode, complaints(done.stderr), len(model.requests)) == (0, [], 2)
-    if KINDS[shape] == "object":
-        assert json.loads(done.stdout) == NOTES
-    else:
-        as_printed = {"text": f"{FIRST}\n\n{SECOND}\n", "bullets": f"- {FIRST}\n- {SECOND}\n"}
-        assert done.stdout == as_printed[shape]
+    assert (done.returncode, complaints(done.stderr)) == (0, [])
+    assert [request.kind for request in model.requests] == ["summary", "summary", "merge"]
+    [record] = json_lines(done.stdout)
+    assert (record["merged"], record["summary"]) == ("model", said(shape))
 
 
 def test_doctor_tries_each_schema_on_the_server(pipeline):
