@@ -25,7 +25,7 @@ from sumgate.text.measuring import excerpt
 from sumgate.text.number_words import MONTHS
 from sumgate.text.numbers import new_numbers, stated
 from sumgate.text.passages import Passages
-from sumgate.text.proper_names import is_new_name, new_names
+from sumgate.text.proper_names import is_new_name, latin_names, new_names
 from sumgate.text.source import Source, TooManySearches, plain, terms_in
 
 KEEP_TO_SOURCE = Remedy("keep_to_source", "Use only figures and facts that the text states.")
@@ -174,7 +174,9 @@ class _Inquiry:
     def _new_figures(self) -> Iterator[tuple[str, str, str]]:
         for key, written in islice(new_numbers(self._source.text, self._unchecked), _MOST_WEIGHED):
             text = self._unchecked[key]
-            number = next((it for it in stated(text) if written.startswith(it.text)), None)
+            number = next(
+                (it for it in stated(text, in_words=True) if written.startswith(it.text)), None
+            )
             words = plain(self._claim_of[key][0].text[:_LONGEST_CLAIM]).split()
             with suppress(TooManySearches):
                 if number and figures.follows(number, words, self._source):
@@ -186,16 +188,15 @@ class _Inquiry:
         names = {name: None for _, name in new_names(source.text, self._unchecked, self._language)}
         for key, text in islice(self._unchecked.items(), _MOST_WEIGHED):
             if _is_person_field(self._claim_of[key][1]):
-                words = [it for it in re.findall(r"\w+", text) if owners.names_in(it)]
-                suspects = words if len(words) <= 4 and text[:1] == text[:1].upper() else []
+                suspects = owners.names_of_owner(text)
             else:
-                suspects = list(filter(None, [owners.opening_name(text, source)]))
+                suspects = [*owners.opening_name(text, source), *latin_names(text)]
             for name in suspects:
                 if owners.names_in(name) and is_new_name(source.text, name):
                     names[name] = None
         for name in islice(names, MOST_FOUND):
             rule = "new_number" if name.lower() in MONTHS else "new_name"
-            whole = re.compile(rf"\b{re.escape(name)}(?![a-z])")
+            whole = re.compile(rf"(?<![A-Za-z]){re.escape(name)}(?![a-z])")
             yield from (
                 (rule, key, name) for key, it in self._unchecked.items() if whole.search(it)
             )
@@ -226,14 +227,17 @@ class _Inquiry:
 
     def _wrong_day(self, claim: Claim, words: list[str]) -> Doubt | None:
         """A task's date or weekday that the source names, but not for that task."""
-        if claim.span and not owners.subject_of(claim.text):
+        if claim.span and not self._owners.is_known(owners.subject_of(claim.text) or ""):
             return None
         for path, text in claim.values.items():
             for when in [*islice(days_in(text), 3), *weekdays_in(text).items()]:
                 at = self._calendar.other_time(when, self._task_terms(claim, words), self._owners)
                 if at is not None:
                     written = when.text if isinstance(when, Day) else when[0].capitalize()
-                    return Doubt("misplaced", claim, path, written, at)
+                    is_guess = isinstance(when, Day) and not self._calendar.has(when)
+                    return Doubt(
+                        "new_number" if is_guess else "misplaced", claim, path, written, at
+                    )
         return None
 
     def _task_terms(self, claim: Claim, words: list[str]) -> list[str]:

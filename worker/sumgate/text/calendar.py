@@ -3,6 +3,7 @@
 import re
 from datetime import date
 from functools import cached_property
+from itertools import islice
 
 from sumgate.text.dates import (
     WEEKDAYS,
@@ -21,6 +22,8 @@ from sumgate.text.source import Source
 _HEADER_CHARS = 120
 _TODAY = re.compile(r"(?i)(?:today is|date:|오늘은|일시:|날짜:).{0,40}")
 _KNOWN_LANGUAGE = re.compile(r" (?:the|you|will) |[가-힣]")
+_NEAR_CHARS = 24
+_FOR_ALL = re.compile(r" (?:all|everything|everyone|both|these|deadline|due|모두|전부|마감)")
 _MOST_DAYS = 200
 _MOST_SENTENCES = 10
 
@@ -69,12 +72,16 @@ class Calendar:
         replies = [it for at in own for it in source.after(at, 3) if source.is_reply(it)]
         if any(self._gives(when, source.sentences[at]) for at in (*own, *replies)):
             return None
-        if self._names_a_time(source.sentences[own[0]]):
-            return own[0]
-        # A date that stands by itself may be for all tasks.
-        timed = (at for at, it in enumerate(source.sentences[:_MOST_DAYS]) if self._gives(when, it))
-        homes = list(timed)
-        return own[0] if homes and all(map(owners.is_a_task, homes)) else None
+        for at in own:
+            if hits[at] == most and self._names_a_time(source.sentences[at]):
+                return at
+        # A date that stands by itself may be meant for this task too. A guess needs more than that.
+        is_guess = isinstance(when, Day) and not self.has(when)
+        for at, sentence in enumerate(source.sentences[:_MOST_DAYS]):
+            is_general = _FOR_ALL.search(source.lines[at]) or not (is_guess or owners.is_a_task(at))
+            if is_general and self._gives(when, sentence):
+                return None
+        return own[0] if len(source.sentences) <= _MOST_DAYS else None
 
     def _gives(self, when: Day | tuple[str, int], sentence: str) -> bool:
         days = list(days_in(sentence, loosely=True))
@@ -130,10 +137,12 @@ def _has_parts(lower: str, month: int, number: int, others: list[Day], guessed: 
     if is_free and re.search(rf"\bthe {number}(?:st|nd|rd|th)\b|(?<!\d){number}일", lower):
         return True
     places = re.finditer(rf"\b(?:{names})\b|(?<!\d){month}[월月]|tháng {month}\b", lower)
-    near = [lower[max(it.start() - 24, 0) : it.end() + 24] for it in places][:_MOST_DAYS]
+    near = [
+        f"{lower[max(it.start() - _NEAR_CHARS, 0) : it.start()]}; {lower[it.end() :][:_NEAR_CHARS]}"
+        for it in islice(places, _MOST_SENTENCES)
+    ]
     if guessed and all(its != month for its, _ in taken):
-        vague = rf"\b(?:of|in|by|mid|early|late|until)[ -](?:{names})\b|{month}월"
-        if any(re.search(vague, it) for it in near):
+        if re.search(rf"\b(?:of|in|by|mid|early|late|until)[ -](?:{names})\b|\b{month}월", lower):
             return True
     if not _KNOWN_LANGUAGE.search(lower) and not others and len(lower) > _HEADER_CHARS:
         # Its dates may be written in a way that is unknown here.

@@ -1,5 +1,7 @@
 """The English and Korean words by which claims are compared with their passages."""
 
+import re
+
 
 def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
@@ -7,40 +9,35 @@ def _words(text: str) -> frozenset[str]:
 
 JOINING = _words("and but while whereas although though because which so however despite 그리고")
 
-NEGATIONS = _words(
-    "not no never without neither nor none nobody nothing dont didnt doesnt cant 안 못"
-)
-KOREAN_NEGATIONS = (
-    "않",
-    "없",
-    "못하",
-    "못했",
-    "못한",
-    "못합",
-    "아니",
-    "아닌",
-    "아닙",
-    "말자",
-    "말고",
-    "말기",
-)
-"""These stand after what they deny, at the start of a word or inside it."""
+NEGATIONS = _words("not no never without neither nor none nobody nothing 안 못")
+KOREAN_NEGATIONS = ("않", "없", "못하", "못했", "못한", "못합", "아니", "아닌", "아닙", "말자")
+"""These stand after what they deny."""
 
-NEGATIVE_STARTS = tuple(
-    """
-    un non dis fail refus declin reject den lack miss stop halt ceas end cancel avoid prevent ban
-    block bar prohib forbid forbad exclu except instead rather against oppos free absen lose los
-    drop skip omit ignor withh withdr abandon quit leav left scrap suspend postpon delay defer wait
-    pend yet still only just few little less hard scarc rare seldom barely doubt impossib inab incap
-    insuff inad inel inval incorr illeg irre indep inact inconc insig ineff inexp limit restrict
-    remov elimin zero off out clos shut broke wrong error problem issue trouble difficult struggl
-    remain stay keep kept same too nope nah sorry afraid regardless innocent acquit clear hesit
-    reluct resist safe secre anonym silen lift waiv exempt spar escap wont isnt
-    취소 중단 거부 거절 반대 제외 불가 불참 불필 미정 미완 미지 미확 미해 미승 무료 무산 실패 종료 보류 연기
-    금지 부족 부재 철회 해지 포기 어렵 어려 힘들 오류 장애 문제 대신 유지 그대 동결 중지 폐지 누락 안돼 안되 안됩 안된
-    """.split()  # noqa: SIM905
+_NEGATIVE_STARTS = """
+    un(?!d|i[tovq]|til) non dis(?!c[uo]|t|p[la]) fail refus declin reject deni lack miss stop halt
+    ceas cancel avoid prevent block prohib forb[ia]d exclu[ds][ei] except instead rather against
+    oppos absen drop skip omit ignor with[hd] abandon quit scrap suspend postpon delay defer wait
+    pending scarc rare seldom barely hardly doubt impossib inab incap insuff inad inel inval incorr
+    illeg irre indep inact inconc ineff inexp remov elimin broke wrong error problem trouble
+    struggl unchang innocent acquit reluct resist anonym silen waiv exempt escap
+    취소 중단 거부 거절 반대 제외 불가 불참 불필 미정 미완 미지 미확 미해
+    미승 무료 무산 실패 종료 보류 연기 금지 부족 부재 철회 해지 포기
+    어렵 어려 힘들 오류 장애 대신 유지 그대로 동결 중지 폐지 누락 말고
+    안돼 안되 안됩 안된
+"""
+_NEGATIVE_WORDS = """
+    deny ban bans banned barred free end ends ended lose loses lost yet few little off out closed
+    shut remains? stays? keeps? kept too nope nah sorry afraid zero dont didnt doesnt cant wont isnt
+    hard same [a-z]+less
+"""
+MAY_DENY = re.compile(
+    " (?:{}|(?:{}) )|{}".format(
+        "|".join(_NEGATIVE_STARTS.split()),
+        "|".join([*sorted(NEGATIONS), *_NEGATIVE_WORDS.split()]),
+        "|".join(KOREAN_NEGATIONS),
+    )
 )
-"""Words that start so can say "not" in their own way."""
+"""Finds all that can say "not" in its own way, in words with a space on both sides."""
 
 UNSURE = _words(
     """
@@ -52,61 +49,65 @@ UNSURE = _words(
 )
 """With one of these, a sentence does not say that something is so now."""
 
-GRAMMAR = (
-    JOINING
-    | NEGATIONS
-    | _words(
+GRAMMAR = (JOINING | NEGATIONS).union(
+    _words(
         """
-    the an this that these those there here it its he him his she her they them their we us our you
-    your me my who whom whose what when where how why is are was were be been being am has have had
-    having do does did done will would shall should can could may might must ll ve re of in on at to
-    for from by with as into onto about over than then or if also any some all each every both such
-    very too just only even yet still already really well more most other up out get gets got going
-    longer ever one said says say um uh yeah ok okay yes please let
-    제가 저는 내가 우리 저희 그럼 그런데 하지만 것을 것이 것으로 있다 있습니다 한다 했다 합니다 했습니다 하기로
-    된다 됩니다 하겠습니다 예정이다 예정입니다 대한 대해 위해
-    """
+        the an this that these those there here it its he him his she her they them their we us our
+        you your me my who whom whose what when where how why is are was were be been being am has
+        have had having do does did done will would shall should can could may might must ll ve re
+        of in on at to for from by with as into onto about over than then or if also any some all
+        each every both such very too just only even yet still already really well more most other
+        up out get gets got going longer ever one said says say um uh yeah ok okay yes please let
+        제가 저는 내가 우리 저희 그럼 그런데 하지만 것을 것이 것으로 있다
+        있습니다 한다 했다 합니다 했습니다 하기로 된다 됩니다 하겠습니다
+        예정이다 예정입니다 대한 대해 위해
+        """
     )
 )
 
-# A line has words that exclude each other: a bar parts the meanings, and a slash the forms.
+# A line has words that exclude each other. A bar parts the meanings, and a slash a word's forms.
+# A Korean word is its first two syllables.
 OPPOSITES = """
-rise/rose/risen increase grow/grew/grown/growth raise climb gain surge soar jump boost higher expand
-    up improve/improvement | fall/fell/fallen decrease decline drop/dropped reduce/reduction cut
-    shrink/shrank lower plunge slump dip down downturn worsen
-more over above exceed greater | less fewer under below
+rise/rose/risen increase grow/grew/grown/growth raise climb gain surge soar jump boost higher
+    expand up improve/improvement | fall/fell/fallen decrease decline drop/dropped reduce/reduction
+    cut shrink/shrank lower plunge slump dip down downturn worsen
+more over above exceed greater least | less fewer under below maximum
 high higher highest | low lower lowest
 large larger largest big bigger biggest huge major | small smaller smallest tiny minor
 long longer longest | short shorter shortest
 expensive costly pricey overpriced | cheap cheaper affordable inexpensive
-before prior earlier ahead | after later following
+before prior ahead | after following
+earlier | later
 early | late
 first | last final
 old older oldest | new newer newest young younger youngest
-accept approve/approval agree support endorse back | reject/rejection refuse decline deny/denied/denies oppose veto disagree
+accept approve/approval agree support endorse back | reject/rejection refuse/refusal decline
+    deny/denied/denies oppose veto disagree
 allow permit | ban/banned forbid prohibit block
 include cover | exclude omit
-win/won/winning victory beat | lose/lost/losing loss/losses
+win/won/winning victory | lose/lost/loss/losses
 succeed success successful pass | fail/failure
 profit | loss/losses
-buy/bought purchase | sell/sold
 start begin/began launch resume continue | end stop/stopped finish halt cancel/cancelled
 open reopen | close shut
-add | remove delete
+add install keep/kept retain | remove delete wipe
 enable | disable
 hire | fire dismiss
 arrive | depart leave/left
 arrest convict guilty | acquit/acquitted release innocent
 confirm admit/admitted | deny/denied/denies
 like love enjoy | hate dislike
+friend ally/allies | enemy/enemies stranger
 good better best great positive | bad worse worst poor negative
 happy glad pleased excited satisfied | sad upset angry disappointed unhappy
-easy easier simple | hard harder difficult complex complicated
+thrive prosper flourish | struggle trouble
+easy easier simple | hard harder difficult complex complicate
 fast faster quick quickly | slow slower slowly
 strong stronger strengthen | weak weaker weaken
 safe | dangerous
 alive survive | dead die kill
 same similar | different
+specific particular | general
 public | private
 temporary | permanent
 mandatory required compulsory | optional voluntary
@@ -115,17 +116,21 @@ majority | minority
 inside indoor | outside outdoor
 import | export
 remember | forget/forgot
+hot warm | cold cool
 north northern | south southern | east eastern | west western
 morning | afternoon | evening night tonight
-today | tomorrow | yesterday
 minute | hour hourly | day daily | week weekly | month monthly | year yearly annual annually
-brother | sister | wife | husband | son | daughter | mother mom mum | father dad | cousin | uncle | aunt
+brother | sister | wife | husband
+son | daughter
+mother mom mum | father dad | uncle | aunt
 boyfriend | girlfriend
 man/men male boy | woman/women female girl
 mr | mrs ms
 red | blue | green | yellow | black | white | pink | purple | orange
 dollar | euro | pound | yen
-증가 상승 인상 확대 늘어 늘었 늘린 늘리 올리 올린 올렸 오른 오르 올랐 올립 오릅 | 감소 하락 인하 축소 줄어 줄었 줄인 줄이 내리 내린 내렸 내립 떨어
+증가 상승 인상 확대 늘어 늘었 늘린 늘리 올리 올린 올렸 오른 오르 올랐
+    올립 오릅 | 감소 하락 인하 축소 줄어 줄었 줄인 줄이 내리 내린 내렸
+    내립 떨어
 승인 찬성 수락 가결 채택 허용 | 거부 거절 반대 반려 부결 기각 금지
 성공 | 실패
 시작 재개 | 종료 중단 취소
@@ -139,18 +144,18 @@ dollar | euro | pound | yen
 
 NOBODY = _words(
     """
-    unassigned unknown unspecified unclear undecided unnamed none null nobody no one not n a na tbd
+    unassigned unknown unspecified unclear undecided unnamed none null nobody no one not na tbd
     tba tbc to be determined decided assigned specified stated mentioned named owner open pending
     all everyone everybody anyone someone somebody both each the team teams group staff management
-    we us they he she it i you me this that there who what nothing everything whole entire and
+    we us they he she it you me this that there who what nothing everything whole entire and
     attendees participants members speaker customer client user agent support engineering sales
     marketing finance legal design product operations admin manager host chair facilitator author
-    caller reporter company department committee board council police people
-    미정 없음 미지정 미배정 미상 전원 전체 모두 담당자 참석자 팀 고객 상담원
+    caller reporter company department committee board council police people work
+    미정 없음 미지정 미배정 미상 전원 전체 모두 담당자 참석자 고객 상담원
     """
 )
 """What stands for an owner without being a name."""
 
 KOREAN_NAME_SYLLABLES = frozenset(
-    "민서준지현우영수호윤하은도진예연아희재성훈주혜승태채유린빈경철석혁나율건미소다원규찬숙순동상정"
+    "민서준지현우영수호윤하은도진예연아희재성훈주혜승태채유린빈경철석혁나율건미"
 )

@@ -11,23 +11,28 @@ from functools import cached_property
 from typing import NamedTuple
 
 from sumgate.text import claim_words
-from sumgate.text.claim_words import KOREAN_NEGATIONS, NEGATIONS, NEGATIVE_STARTS, UNSURE
+from sumgate.text.claim_words import KOREAN_NEGATIONS, MAY_DENY, NEGATIONS, UNSURE
 from sumgate.text.source import PAUSE, Source, clauses_in, term_of, terms_in
 
 _NEGATED = re.compile(r" (?:not|no|never) +(?=((?:\w+ +){1,4}))")
 _KOREAN_NEGATION = re.compile("|".join(KOREAN_NEGATIONS))
 _KOREAN_NEGATED = re.compile(rf" (\w+) +(?:안 |못 |{_KOREAN_NEGATION.pattern})")
 # After these, "not" denies nothing.
-_IDIOMS = frozenset({"only", "just", "matter", "doubt", "least", "less", "more", "until", "sure"})
+_IDIOMS = frozenset({"only", "just", "matter", "doubt", "least", "less", "more", "sure", "clear"})
 _HAVING = frozenset({"has", "have", "had", "is", "are", "was", "were", "be", "with"})
 _CHANGE_OF_MIND = re.compile(r" (?:after all|actually|scratch that|second thought|결국|아무래도) ")
 _PREFIXES = ("un", "dis", "non", "in", "im")
 _MOST_NEGATIONS = 2000
+_MOST_TRIED = 8
+# Of the terms around a negation, the share that one sentence has if it is close. A looser one counts
+# only if the source has most of them somewhere, and denies nothing wherever two of them meet.
+_CLOSE_SHARE, _KNOWN_SHARE = 0.66, 0.7
+_OPEN = frozenset({"if", "whether", "why", "until", "unless", "unclear"})
 
 
 def _forms(entry: str) -> set[str]:
     word, *irregular = entry.split("/")
-    if not word.isascii():
+    if len(word) <= 2:
         return {word}
     stem = word.removesuffix("e")
     return {word, f"{word}s", f"{stem}ed", f"{stem}ing", *irregular}
@@ -73,7 +78,7 @@ class Contradictions:
         """Unless the claim `states` something, it is a heading or a task: "Make it work"."""
         if not words[-1:] or words[-1].endswith(("는가", "할까", "는지", "인가", "나요")):
             return None
-        for denial in _denials(words):
+        for denial in _denials(words) if _OPEN.isdisjoint(words) else ():
             if (at := self._affirming(denial)) is not None:
                 return Contradiction(" ".join([denial.word, *denial.denied[:1]]), at)
         return self._lost_negation(words, states) or self._opposite(words)
@@ -81,17 +86,19 @@ class Contradictions:
     def _affirming(self, denial: Denial) -> int | None:
         """The sentence that says what the claim denies, if none near it denies anything."""
         source, denied = self._source, terms_in(denial.denied)
+        if denied[0] in self._denied or not (about := source.hits(denied)):
+            return None
         terms = {*denied, *denial.subject}
-        hits, about = source.hits(terms), source.hits(denied[:2])
-        if not about:
+        hits = source.hits(terms)
+        best = max(about, key=lambda at: hits[at] + about[at])
+        is_known = sum(bool(source.having(it)) for it in terms) >= _KNOWN_SHARE * len(terms)
+        if hits[best] >= max(2, min(3, len(terms)), _CLOSE_SHARE * len(terms)):
+            near = [at for at in hits if hits[at] >= hits[best]]
+        elif hits[best] >= 3 and is_known:
+            near = [at for at in hits if hits[at] >= 2]
+        else:
             return None
-        best = max(about, key=hits.__getitem__)
-        if hits[best] < max(2, 0.5 * len(terms)):
-            return None
-        for at, count in hits.items():
-            if count >= hits[best] - (at in about) and self._may_deny(at):
-                return None
-        return best
+        return None if any(map(self._may_deny, near)) else best
 
     def _may_deny(self, at: int) -> bool:
         """A question is denied by its answer."""
@@ -166,21 +173,59 @@ class Contradictions:
         source = self._source
         before, after = _around(words, place)
         near = {*before[-4:], *after[:4]}
-        hits = source.hits(near)
-        found = None
-        for at, count in hits.most_common():
-            if count < (hits[found] - 1 if found is not None else max(2, 0.5 * len(near))):
-                break
+        is_new = same.isdisjoint(self._words)
+        found, closest, agreeing = None, 0, 0
+        for at, count in source.hits(near).most_common(_MOST_TRIED):
             theirs = source.words(at)
-            keys = theirs if source.plain.isascii() else list(map(_key, theirs))
-            if not same.isdisjoint(keys):
-                return None
-            for its in (n for n, key in enumerate(keys) if found is None and key in rivals):
-                left, right = _around(theirs, its)
-                beside = before[-1:] == left[-1:] != [] or after[:1] == right[:1] != []
-                if beside and bool(_denials(theirs)) == bool(_denials(words)):
-                    found = at
-        return found
+            for its, key in enumerate(map(_key, theirs)):
+                if key in same:
+                    # In "sales rose and costs fell", each verb speaks for its own clause.
+                    has_both = not rivals.isdisjoint(map(_key, theirs))
+                    agreeing = max(agreeing, _shared(near, theirs, its) if has_both else count + 1)
+                elif key in rivals and _replaces(
+                    words, place, theirs, its, count / len(near), is_new
+                ):
+                    if (shared := _shared(near, theirs, its)) > closest:
+                        found, closest = at, shared
+        return found if closest > agreeing else None
+
+
+def _shared(terms: set[str], words: list[str], place: int) -> int:
+    """How many of the terms the clause of this word has."""
+    clause = [*clauses_in(words[:place])[-1], *clauses_in(words[place:])[0]]
+    return len(terms.intersection(terms_in(clause)))
+
+
+def _replaces(
+    words: list[str], place: int, theirs: list[str], its: int, share: float, is_new: bool
+) -> bool:
+    """Whether the two words stand in the same spot. `share` of the claim's terms are around both.
+
+    It takes more if the claim's word is not new: the source has it, or one like it, elsewhere.
+    """
+    if _is_label(words, place, theirs, its):
+        return True
+    if _is_denied(words, place) or _is_denied(theirs, its):
+        return False
+    (before, after), (left, right) = _around(words, place), _around(theirs, its)
+    sides = (before[-1:] == left[-1:] != []) + (after[:1] == right[:1] != [])
+    count = round(share * len({*before[-4:], *after[:4]}))
+    is_close = share >= 0.75
+    if is_new:
+        return (sides > 0 and count >= 2) or (is_close and count >= 4)
+    return sides == 2 or (sides > 0 and is_close and count >= 2)
+
+
+def _is_denied(words: list[str], place: int) -> bool:
+    """ "Not cheap" is much the same as "expensive"."""
+    return bool(_denials(words[max(place - 9, 0) : place + 3]))
+
+
+def _is_label(words: list[str], place: int, theirs: list[str], its: int) -> bool:
+    """Whether both words are the unit of one figure, or the title of one person."""
+    if words[place] in ("mr", "mrs", "ms"):
+        return words[place + 1 : place + 2] == theirs[its + 1 : its + 2]
+    return place > 0 < its and words[place - 1] == theirs[its - 1] and words[place - 1].isdecimal()
 
 
 def _key(word: str) -> str:
@@ -193,15 +238,11 @@ def _around(words: list[str], place: int) -> tuple[list[str], list[str]]:
 
 
 def _is_negative(words: list[str]) -> bool:
-    return (
-        not NEGATIONS.isdisjoint(words)
-        or any(word.startswith(NEGATIVE_STARTS) or word.endswith("less") for word in words)
-        or _KOREAN_NEGATION.search(" ".join(words)) is not None
-    )
+    return MAY_DENY.search(f" {' '.join(words)} ") is not None
 
 
 def _denials(words: list[str]) -> list[Denial]:
-    if NEGATIONS.isdisjoint(words) and all(map(str.isascii, words)):
+    if NEGATIONS.isdisjoint(words) and "non" not in words and all(map(str.isascii, words)):
         return []
     return list(_each_denial(words))
 
@@ -209,10 +250,10 @@ def _denials(words: list[str]) -> list[Denial]:
 def _each_denial(words: list[str]) -> Iterator[Denial]:
     for place, word in enumerate(words):
         before = words[max(place - 8, 0) : place]
-        if word in ("not", "no", "never", "without"):
+        if word in ("not", "no", "never", "without", "non"):
             rest = clauses_in(words[place + 1 : place + 9])[0]
-            denied = list(filter(term_of, rest))[:3]
-            if denied and rest[0] not in _IDIOMS and before[-1:] != ["or"]:
+            denied = list(filter(term_of, rest))[:4]
+            if denied and rest[0] not in _IDIOMS and before[-1:] not in (["or"], ["hard"]):
                 yield Denial(word, denied, terms_in(before)[-3:])
         elif word in ("안", "못") or word.startswith(KOREAN_NEGATIONS):
             own = [it for it in clauses_in(before)[-1] if it != PAUSE and term_of(it)]

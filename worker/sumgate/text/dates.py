@@ -18,7 +18,7 @@ _IN_FIGURES = re.compile(
 _NUMBER = re.compile(r"\d(?<![\d:].)(?<!\d[.,].)\d{0,3}(?!\d)")
 _YEAR = r"(?:,? (?:de )?(?P<year>\d{4})\b)?"
 _DAY_THEN_MONTH = re.compile(
-    rf"(\d\d?)(?:st|nd|rd|th|er|\.)? (?:of |de )?([^\W\d]{{3,9}})\b\.?{_YEAR}"
+    rf"(\d\d?)(?:st|nd|rd|th|er|\.)? (?:of |de )?([^\W\d]{{3,9}})\b(?! \d\d?\b)\.?{_YEAR}"
 )
 _DAY_AFTER_MONTH = re.compile(rf"(\d\d?)(?:st|nd|rd|th)?(?![\d%A-Za-z]|[.,:]\d){_YEAR}")
 _MONTH_BEFORE = re.compile(r"\b([A-Za-z]{3,9})\.? (?:the )?\Z")

@@ -2,23 +2,41 @@
 
 import re
 from collections.abc import Iterator
-from itertools import combinations, islice
+from itertools import combinations, islice, pairwise
 
-from sumgate.text.number_words import MONTHS
+from sumgate.text.number_words import COUNTS, MONTHS, ORDINALS
 from sumgate.text.numbers import Number, stated
 from sumgate.text.source import Source, clauses_in, term_of, terms_in
 
 _YEAR = re.compile(r"\b(?:19|20)\d\d\b")
-_ADDS = re.compile(r"total|combined|together|in all|overall|\bsum\b|\bboth\b|총|합[계쳐치산]|모두")
+_ADDS = re.compile(r"total|combined|together|in all|overall| sum | both |총|합[계쳐치산]|모두")
 _COMPARES = re.compile(
-    r"er than|\b(?:more|less|fewer|cheaper|by|up|down|extra|left|after|later)\b|differ|remain|sav[ei]"
+    r"er than| (?:more|less|fewer|cheaper|by|up|down|extra|left|after|later) |differ|remain|sav[ei]"
     r"|increase|decrease|rise|drop|gap|차이|보다|[증감][가소]|남[은았는]|절[감약]|인[상하]"
 )
 _OTHER_YEAR = re.compile(
-    r" (?:last|next|this|previous|following) (?:year|season|summer|winter|spring|fall|autumn) | (?:작년|지난해|내년|올해)"
+    r" (?:last|next|this|previous|following) (?:year|season|summer|winter|spring|fall|autumn) "
+    r"| (?:작년|지난해|내년|올해)"
 )
 _YEARS_AWAY = re.compile(r"(?i)\b[\w-]+ years? (?:ago|later|earlier|after|before)|\d+년 [전뒤후]")
 _LIST = re.compile(r"(?:, [^,.:;\n]{1,40}){1,12},? (?:and|or) ")
+_PEOPLE = re.compile(r"people|participants|attendees|speakers|members|명")
+# Each unit with how many of the next smaller one it has.
+_UNITS = (
+    ("hour|시간", 60),
+    ("minute", 60),
+    ("day", 24),
+    ("week|주", 7),
+    ("year|년", 12),
+    ("quarter", 3),
+    ("decade", 10),
+    ("(?:euro )?cent", 100),
+)
+_MEASURES = [
+    (re.compile(rf"\b(half an?|[a-z]+|\d+) ?(?:{unit})(s? and a half| 반)?"), size)
+    for unit, size in _UNITS
+]
+_COUNTS = COUNTS | {"a": 1, "an": 1, "half a": 0.5, "half an": 0.5}
 _MOST_OPERANDS = 12
 _MOST_COUNTED = 12
 
@@ -28,43 +46,50 @@ def misplaced_figure(words: list[str], source: Source) -> tuple[str, int] | None
     figures = {term_of(word) for word in words if word[0].isdecimal()}
     for clause in clauses_in(words) if figures else ():
         for place, word in enumerate(clause):
-            if word[0].isdecimal():
-                about = set(terms_in(clause[max(place - 8, 0) : place + 6])) - figures
-                at = _rival(term_of(word), _kind(clause, place), about, figures, source)
-                if at is not None:
+            if not word[0].isdecimal():
+                continue
+            kind, near = _kind(clause, place), clause[max(place - 8, 0) : place + 6]
+            about = set(terms_in(near)) - figures - {kind, "old"}
+            for at in _closer_sentences(word, kind, about, figures, source):
+                if _has_less_of(set(terms_in(words)) - figures, term_of(word), at, source):
                     return word, at
     return None
 
 
-def _rival(figure: str, kind: str, about: set[str], own: set[str], source: Source) -> int | None:
-    """A clause with a like figure has all that the figure's own clauses have of the claim, and more."""
+def _closer_sentences(
+    figure: str, kind: str, about: set[str], figures: set[str], source: Source
+) -> Iterator[int]:
+    """Each has a clause with a like figure, and with more of the claim than this figure's have."""
+    term = term_of(figure)
     homes = [
         (at, about.intersection(terms))
-        for at in source.having(figure)
+        for at in source.having(term)
         for terms in map(terms_in, clauses_in(source.words(at)))
-        if figure in terms
+        if term in terms
     ]
-    if not homes or max(len(shared) for _, shared in homes) == len(about):
-        return None
-    hits = source.hits(about)
-    for at, count in hits.most_common(3):
+    if not homes or any(len(shared) == len(about) for _, shared in homes):
+        return
+    for at, _ in source.hits(about).most_common(3):
+        beside = any(home == at for home, _ in homes)
         for clause in clauses_in(source.words(at)):
             shared = about.intersection(terms_in(clause))
-            if len(shared) < max(2, len(about) / 2):
+            rivals = [n for n, word in enumerate(clause) if word[0].isdecimal()]
+            if len(shared) < 2 or any(term_of(clause[n]) in figures for n in rivals):
                 continue
-            beside = any(home == at for home, _ in homes)
-            if beside:
-                is_closer = all(its - {kind} < shared - {kind} for _, its in homes)
-            else:
-                is_closer = all(hits[home] + 2 <= min(count, len(shared)) for home, _ in homes)
-            rivals = [n for n, it in enumerate(clause) if it[0].isdecimal()]
-            if not is_closer or any(term_of(clause[n]) in own for n in rivals):
-                continue
-            for n in rivals:
-                alike = beside and not _kind(clause, n) and len(clause[n]) == len(figure)
-                if alike or (kind and _kind(clause, n) == kind):
-                    return at
-    return None
+            # In "north costs 18,000 euros and south 26,500", the second has no unit of its own.
+            kinds = {
+                _kind(clause, n) or (kind if beside and len(clause[n]) == len(figure) else "")
+                for n in rivals
+            }
+            if kind and kind in kinds and all(its < shared for _, its in homes):
+                yield at
+
+
+def _has_less_of(terms: set[str], figure: str, rival: int, source: Source) -> bool:
+    """Whether no other sentence with the figure has as much of the whole claim as the rival's."""
+    hits = source.hits(terms)
+    others = (at for at in source.having(figure) if figure in terms_in(source.words(at)))
+    return all(at == rival or 2 * hits[at] <= hits[rival] for at in others)
 
 
 def _kind(clause: list[str], place: int) -> str:
@@ -83,43 +108,71 @@ def follows(number: Number, words: list[str], source: Source) -> bool:
     """Whether a figure that the source lacks can be worked out from what it says of the claim."""
     if _YEAR.fullmatch(number.text):
         return _is_worked_out_year(int(number.text), words, source)
-    near = [at for at, _ in source.hits(terms_in(words)).most_common(3)]
+    near = sorted(at for at, _ in source.hits(terms_in(words)).most_common(4))
+    sentences = [source.sentences[at][:1000].lower() for at in near]
+    claim = f" {' '.join(words)} "
+    results = [*_calculated(claim, sentences), *_converted(sentences), *_counted(sentences)]
+    if number.text in ORDINALS:
+        # "The third time" follows from "three times".
+        results += _values_in(sentences)
+    if _PEOPLE.search(claim):
+        results.append(len(set(source.speakers) - {""}))
     slack = number.step / 2 + 1e-9
-    results = _results(" ".join(words), near, source)
     return any(abs(it - value) <= slack * value for it in results for value in number.readings)
 
 
-def _results(claim: str, near: list[int], source: Source) -> Iterator[float]:
-    """Sums, differences and counts. A claim has to say that it adds up or compares."""
-    sentences = [source.sentences[at][:1000] for at in sorted(near)]
-    numbers = (it for sentence in sentences for it in stated(sentence) if not _YEAR.match(it.text))
-    values = [it.readings[0] for it in islice(numbers, _MOST_OPERANDS) if it.readings]
+def _calculated(claim: str, sentences: list[str]) -> Iterator[float]:
+    """Sums, differences and shares. The claim has to say that it adds up or compares."""
+    values = _values_in(sentences)
+    # It need not say so if it shows both figures: "84 on board, 9 of them crew and 75 passengers".
+    for a, b in combinations([it for it in values if f" {it:.0f} " in claim], 2):
+        yield from (a + b, abs(a - b))
     if _ADDS.search(claim):
         for count in (2, 3, 4):
             yield from map(sum, combinations(values, count))
         yield from (a * b for a, b in combinations(values, 2))
     if _COMPARES.search(claim):
-        for a, b in combinations(values, 2):
-            yield abs(a - b)
-            if a and " percent" in claim:
+        yield from (abs(a - b) for a, b in combinations(values, 2))
+    if " percent " in claim:
+        for a, b in pairwise(filter(None, values)):
+            yield round(100 * a / b)
+            if _COMPARES.search(claim):
                 yield round(100 * abs(a - b) / a)
-    for sentence in sentences:
-        yield from (it.rstrip(", andor").count(",") + 2 for it in _LIST.findall(sentence))
-    if re.search(r"people|participants|attendees|speakers|members|명", claim):
-        yield len(set(source.speakers) - {""})
+
+
+def _values_in(sentences: list[str]) -> list[float]:
+    numbers = (it for sentence in sentences for it in stated(sentence, in_words=True))
+    values = (it.readings[0] for it in numbers if it.readings and not _YEAR.match(it.text))
+    return list(islice(values, _MOST_OPERANDS))
+
+
+def _converted(sentences: list[str]) -> Iterator[float]:
+    """Half an hour is 30 minutes, and two weeks are 14 days."""
+    for measure, size in _MEASURES:
+        for count, and_a_half in measure.findall("\n".join(sentences)):
+            if value := float(count[:9]) if count.isdecimal() else _COUNTS.get(count):
+                value += 0.5 * bool(and_a_half)
+                yield from (value * size, value / size)
+
+
+def _counted(sentences: list[str]) -> Iterator[float]:
+    """The items of each list."""
+    for found in _LIST.findall("\n".join(sentences)):
+        yield found.count(",") + 2 - found.endswith((", and ", ", or "))
 
 
 def _is_worked_out_year(year: int, words: list[str], source: Source) -> bool:
     """From "last year" or "ten years ago", unless its passage gives another year."""
-    known = {int(it) for it in _YEAR.findall(source.text)}
     hits = source.hits(it for it in terms_in(words) if not it.isdecimal())
-    near = [at for at, count in hits.most_common(2) if count == max(hits.values())]
-    stated_too = set(words)
-    if any(set(_YEAR.findall(source.lines[at])) - stated_too for at in near):
+    near = [source.lines[at] for at, count in hits.most_common(2) if count == max(hits.values())]
+    if any(set(_YEAR.findall(line)).difference(words) for line in near):
         return False
-    steps = (
-        {1} if _OTHER_YEAR.search(source.plain) or not MONTHS.keys().isdisjoint(words) else set()
-    )
+    if not _YEAR.search(source.context) and any(map(_OTHER_YEAR.search, near)):
+        # Nothing says when it was written, so it cannot be told which year is meant.
+        return True
+    has_month = not MONTHS.keys().isdisjoint(words)
+    steps = {1} if has_month or _OTHER_YEAR.search(source.plain) else set()
     for phrase in _YEARS_AWAY.findall(source.text)[:_MOST_COUNTED]:
-        steps.update(int(it.readings[0]) for it in stated(phrase) if it.readings)
+        steps.update(map(int, _values_in([phrase])))
+    known = {int(it) for it in _YEAR.findall(source.text)}
     return any(year + step in known or year - step in known for step in steps)

@@ -28,7 +28,8 @@ flanders, flemish; madagascar, malagasy; myanmar, burma, burmese; new zealand, N
 czech, czechia; ivory coast, ivoire, ivorian; monaco, monegasque; cornwall, cornish;
 manchester, mancunian; liverpool, liverpudlian; glasgow, glaswegian; naples, neapolitan;
 moscow, muscovite; venice, venetian; rome, roman; kyiv, kiev; islam, muslim; jew, judaism;
-ISIS, ISIL, islamic state, daesh, daech; republican, GOP; covid, coronavirus
+ISIS, ISIL, islamic state, daesh, daech; republican, GOP; covid, coronavirus;
+saudi, arabia; oscar, academy award
 """
 SAME = [[form.strip() for form in group.split(",")] for group in _GROUPS.split(";")]
 
@@ -38,6 +39,7 @@ NO_NAMES = frozenset(
     ai api ceo cfo cto cpu dna eta faq gdp gpu hr id it ok pc pdf pm am pr qa tv ui url vip
     internet web god earth phd fc inc ltd co corp
     president senator governor minister professor doctor county tournament championship
+    western eastern northern southern central hemisphere award department ministry university
     the this that these those there what when where which who why how and but for not you your
     """.split()  # noqa: SIM905
 )

@@ -31,6 +31,9 @@ _MARK = re.compile(r"\D")
 _CLOCK = re.compile(r"[012]?\d\.[0-5]\d")
 _AFTERNOON = re.compile(r"(?:[:.]\d\d)? ?p\.?m\b")
 _AFTERNOON_BEFORE = ("오후 ", "오후", "午後", "下午")
+_AND_A_HALF = re.compile(r"[ -](?:\w+ )?and[ -](?:a[ -])?half")
+# The end of a year, as in '64 or 1981-82, the number of a list's item, or the nil of 1-0.
+_NO_FIGURE = re.compile(r"(?m)(?<=['’])\d\d\b|(?<=\b\d{4}[-–/])\d\d(?![-/\d])|^\d+[.)] |(?<=\d-)0")
 _YEAR_RANGE = re.compile(r" ?[-–—/]{1,2} ?(\d\d)(?!\d)")
 # Thai years are counted from this many years earlier.
 _BUDDHIST_ERA = 543
@@ -163,10 +166,13 @@ def _stands_in(source: str, number: str) -> bool:
     return False
 
 
-def stated(text: str) -> Iterator[Number]:
-    """The numbers that a text plainly states. Those in names, like H2O or Covid-19, are not."""
-    text = fold(text)
-    return (_as_stated(text, run) for run in _stated_runs(text, LARGE_ENGLISH))
+def stated(text: str, *, in_words: bool = False) -> Iterator[Number]:
+    """The numbers that a text plainly states. Those in names, like H2O or Covid-19, are not.
+
+    Up to ten, numbers in words count only with `in_words`.
+    """
+    text, checked = fold(text), _CHECKED_WORDS if in_words else LARGE_ENGLISH
+    return (_as_stated(text, run) for run in _stated_runs(text, checked))
 
 
 def _as_stated(text: str, run: list[Term]) -> Number:
@@ -204,6 +210,8 @@ def _stated_runs(text: str, checked: Set[str]) -> Iterator[list[Term]]:
             before = text[max(start - 2, 0) : start]
             hyphenated = before[:1].isalpha() and before[1:] == "-"
             # A letter before it makes it part of a name, and the 00 of 6:00 says nothing.
+            if len(first) <= 2 and _NO_FIGURE.match(text, start):
+                continue
             if not hyphenated and not "a" <= before[-1:] <= "z" and first != "00":
                 yield run
         elif first in ORDINALS:
@@ -229,6 +237,8 @@ class Values:
         for run in expressions(text, letters, words & NUMBER_WORDS):
             if len(run) > 1:
                 values.update(_number(text, run).readings)
+            if _AND_A_HALF.match(text, run[-1][0] + len(run[-1][1])):
+                values.update(it + 0.5 for it in _number(text, run).readings)
             for start, word in run:
                 readings = _readings(word)
                 values.update(readings)
@@ -256,7 +266,7 @@ class Values:
 
 
 def _implied(text: str, start: int, figure: str, readings: list[float]) -> Iterator[float]:
-    """The other values that a figure stands for: the parts of a date, 15 for 3 pm."""
+    """The other values that a figure stands for: a date's parts, 15 for 3 pm, 1980 for '80s."""
     end = start + len(figure)
     if not figure.isdecimal():
         if len(readings) == 1:
@@ -264,7 +274,9 @@ def _implied(text: str, start: int, figure: str, readings: list[float]) -> Itera
         if not readings or " " in figure or _CLOCK.fullmatch(figure):
             yield from map(float, _PART.findall(figure))
     elif len(figure) <= 2:
-        if _AFTERNOON.match(text, end) or text.endswith(_AFTERNOON_BEFORE, 0, start):
+        if figure.endswith("0") and text.startswith(("s ", "s,", "s."), end):
+            yield 1900 + int(figure)
+        elif _AFTERNOON.match(text, end) or text.endswith(_AFTERNOON_BEFORE, 0, start):
             yield int(figure) + 12
         elif 12 < int(figure) < 24 and text.startswith((":", "시", "時", "h", " h", " uhr"), end):
             yield int(figure) - 12
@@ -273,9 +285,9 @@ def _implied(text: str, start: int, figure: str, readings: list[float]) -> Itera
 
 
 def _implied_by_year(text: str, end: int, year: int) -> Iterator[float]:
-    """The 90s for the 1990s; 2011 for 2007-11; a year in the Thai calendar, and back."""
+    """The 90s or the 20th century for the 1990s; 2011 for 2007-11; a year in the Thai calendar, and back."""
     if text.startswith(("s", "'s", "년대", "年代"), end):
-        yield year % 100
+        yield from (year % 100, year // 100 + 1)
     if until := _YEAR_RANGE.match(text, end):
         yield year // 100 * 100 + int(until[1])
     if 1800 < year < 2700:

@@ -27,6 +27,7 @@ _ASSENT = re.compile(r" (?:yes|yeah|yep|sure|ok|okay|on it|will do|of course|네
 _REFERS_BACK = re.compile(
     r" (?:it|that|this|them|those|instead|too|help|그건|그거|그것\w*|대신|같이) "
 )
+_GROUP = re.compile(r"(?i)\b(?:team|department|group|staff|lead|manager)\b|(?:[팀부실측]|담당자?)$")
 _COMMON_NOUN = re.compile(r"(?:ing|ion|ment|ity|[ae]nce|ship|ware|age|ure|[^aeiou]s|[^ml]es)$")
 _SPEAKS = re.compile(
     r"([A-Z][a-z]+) (?:(?:said|says|asked|asks|told|tells|agreed|agrees|promised|volunteered"
@@ -40,16 +41,22 @@ def subject_of(sentence: str) -> str | None:
     return found and (found[1] or found[2])
 
 
-def opening_name(sentence: str, source: Source) -> str | None:
+def opening_name(sentence: str, source: Source) -> list[str]:
     """A sentence's first word has a capital anyway. It is a name if it does what people do."""
     if found := _SPEAKS.match(sentence):
         is_name = not _COMMON_NOUN.search(found[1]) and (not found[2] or any(source.speakers))
-        return found[1] if is_name else None
+        return [found[1]] if is_name else []
     if not sentence.isascii() and (name := subject_of(sentence)) and not name.isascii():
         given = name[1:] if len(name) == 3 and name[0] in KOREAN_SURNAMES else name
         is_name = len(given) == 2 and KOREAN_NAME_SYLLABLES.issuperset(given)
-        return name if is_name and any(source.speakers) else None
-    return None
+        return [name] if is_name and any(source.speakers) else []
+    return []
+
+
+def names_of_owner(owner: str) -> list[str]:
+    """The words of a field for a person, unless it has a group or a whole phrase."""
+    words = re.findall(r"\w+", owner.partition("(")[0][:100])
+    return [] if len(words) > 6 or _GROUP.search(owner) else words
 
 
 def names_in(owner: str) -> list[str]:
@@ -84,7 +91,7 @@ class Owners:
         source, names = self._source, names_in(person)
         task = set(terms) - set(terms_in(names))
         hits = source.hits(task)
-        if not names or not hits or self._is_introduced(names):
+        if not names or _GROUP.search(person) or not hits or self._is_introduced(names):
             return None
         most, taken = max(hits.values()), None
         for at, count in hits.most_common():

@@ -7,6 +7,7 @@ just as they are, so the tests go from the cheapest to the dearest, and few word
 import re
 import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from difflib import get_close_matches
 from functools import cached_property
 from itertools import accumulate, islice, pairwise
 from unicodedata import normalize
@@ -15,14 +16,20 @@ from sumgate.language.detect import language_of
 from sumgate.text import name_forms
 from sumgate.text.measuring import nfc
 from sumgate.text.number_words import MONTHS
+from sumgate.text.words import has_unspaced
 
 # Latin, Greek, Cyrillic and Armenian.
 _ALPHABETS = map(chr, [*range(0x41, 0x250), *range(0x370, 0x560), *range(0x1E00, 0x1F00)])
 _CAPITAL = "[" + "".join(filter(str.isupper, _ALPHABETS)) + "]"
-_NAME = rf"{_CAPITAL}(?:(?<=[\w,%)] .)|(?<=(?:Mr|Ms|Dr|rs)\. .))\w+"
+_NAME = rf"{_CAPITAL}(?:(?<=[\w,%)] .)|(?<=\b(?:Mr|Ms|Dr)\. .)|(?<=Mrs\. .))\w+"
 _INSIDE_A_SENTENCE = re.compile(f" ({_NAME})")
 _RUN_OF_NAMES = re.compile(rf" ({_NAME}(?: [A-Z]\w+){{0,7}})")
 _ENDS_IN_A_NAME = re.compile(r"[\w,] ([A-Z][a-z]+)\Z")
+_CAMEL_CASE = re.compile(r"[a-z]{3}[A-Z]")
+_TWO_CAPITALS = re.compile(r" ([A-Z])[a-z]+ ([A-Z])[a-z]")
+_ENGLISH = re.compile(r"(?i) (?:the|and|you|with|that|this|have) ")
+_ABSTRACT_NOUN = re.compile(r"[a-z]{3}(?:[ts]ions?|ments?|ities|ity|ness)$")
+_LATIN_NAME = re.compile(r"(?<![A-Za-z])[A-Z][a-z]{2,}(?![A-Za-z])")
 _WORD = re.compile(r"[^\W\d_]+")
 _LINK = r"(?:[ -](?:of|for|and|the|on|de|du|des|la|del|&)){0,2}[ -]"
 # The exact class takes long to compile, and these two can do with a rough one.
@@ -48,6 +55,8 @@ _WITHOUT_CAPITALS = ("ko", "ja", "zh", "th", "ar", "he", "fa", "hi")
 # Each search reads the whole source, so there is a limit to them.
 _MOST_SEARCHES = 300
 _MOST_MISSING = 40
+# Two spellings that have this share of their letters in common are of one name.
+_ALIKE = 0.88
 _LONGEST_NAME = 40
 _SHORTEST_STEM = 4
 _LONGEST_ENDING = 3
@@ -92,7 +101,26 @@ def is_new_name(source: str, word: str) -> bool:
         return word.removesuffix("님").removesuffix("씨")[-2:] not in source
     if not word[0].isupper() or not _may_be_a_name(word):
         return False
-    return not _has_plainly(source, word) and not _Source(source).has_otherwise(word, word)
+    if not word.isascii() or not word.istitle():
+        return not _has_plainly(source, word) and not _Source(source).has_otherwise(word, word)
+    # Marcus is not in March, but Samuel may be Sam, and Katherine may be Katharine.
+    alike = set(re.findall(rf"\b{word[0].lower()}[a-z]{{1,30}}", _plain(source)))
+    name = word.lower()
+    is_short = any(name.startswith(it) and len(it) > 2 and it.title() in source for it in alike)
+    return (
+        not is_short
+        and not get_close_matches(name, alike, 1, _ALIKE)
+        and not any(map(_Source(source).has_form, _other_forms(word, word)))
+    )
+
+
+def latin_names(text: str) -> list[str]:
+    """In Korean, Japanese or Chinese, a Latin word with a capital."""
+    if not has_unspaced(text) or 2 * len(text.encode("ascii", "ignore").replace(b" ", b"")) > len(
+        text
+    ):
+        return []
+    return _LATIN_NAME.findall(text)[:_MOST_MISSING]
 
 
 def _shares_script(word: str, source: str) -> bool:
@@ -116,6 +144,9 @@ def _new_words(
         return
     reader, seen = _Source(source), set()
     for path, word, line in islice(_places(fields, missing), _MOST_MISSING):
+        # An abbreviation in brackets is the answer's own, for the words before it.
+        if sum(map(str.isupper, word)) > 1 and f"({word})" in text:
+            continue
         if word in seen or not _stands_out(word, line, language):
             continue
         seen.add(word)
@@ -135,7 +166,8 @@ def _newly_joined(
         name = f"{first} {last}"
         if name.istitle() and _are_apart(source, first, last) and name not in source:
             for path, word, line in islice(_places(fields, [last]), _MOST_MISSING):
-                if name in line and _stands_out(word, line, language):
+                # In "Ada and Ben Okafor", the surname may be Ada's.
+                if name in line and f"and {name}" not in line and _stands_out(word, line, language):
                     if _Source(source).is_in_language_of(line, text):
                         yield path, name
                     break
@@ -146,6 +178,8 @@ def _are_apart(source: str, first: str, last: str) -> bool:
     for word in (first, last):
         if not _may_be_a_name(word) or f" {word.lower()}" in source or f" {word}" not in source:
             return False
+    if any(_other_forms(first, first)):
+        return False
     at, taken = -1, False
     for _ in range(_MOST_SEARCHES):
         if (at := source.find(f" {last}", at + 1)) < 0:
@@ -160,13 +194,17 @@ def _are_apart(source: str, first: str, last: str) -> bool:
 
 def _may_be_a_name(word: str) -> bool:
     # One with a digit is a code, such as Q3 or B52.
-    return word.isalpha() and len(word) <= _LONGEST_NAME and word.lower() not in name_forms.NO_NAMES
+    if not word.isalpha() or len(word) > _LONGEST_NAME or _ABSTRACT_NOUN.search(word):
+        return False
+    return word.lower() not in name_forms.NO_NAMES
 
 
 def _has_plainly(source: str, word: str) -> bool:
     """As it is, with another ending, in lower case, or with stops, as in U.S."""
     if word.isupper():
         return word in source or ".".join(word) in source
+    if _CAMEL_CASE.search(word):
+        return word.removesuffix("s") in source
     stem = _stem(word)
     return f" {stem.lower()}" in source or stem in source
 
@@ -185,6 +223,8 @@ def _places(fields: Mapping[str, str], words: list[str]) -> Iterator[tuple[str, 
 
 def _shares(text: str, source: str, share: float) -> bool:
     """Whether the source has this share of the text's first lower-case words."""
+    if all(len(_ENGLISH.findall(it[:1000])) > len(it[:1000]) // 200 for it in (text, source)):
+        return True
     first = text.split(None, 2 * _SAMPLED_WORDS)[: 2 * _SAMPLED_WORDS]
     words = list(filter(str.islower, first))[:_SAMPLED_WORDS]
     # Too few tell nothing, and count as half.
@@ -284,6 +324,10 @@ class _Source:
         first = "".join([word[0] for word in self._text.replace("-", " ").split()])
         return first.upper(), "".join(filter(str.isupper, first))
 
+    @cached_property
+    def _runs_of_initials(self) -> set[str]:
+        return {a + b for a, b in _TWO_CAPITALS.findall(self._text)}
+
     def is_in_language_of(self, line: str, answer: str) -> bool:
         text = line if len(line) > _CONTEXT_CHARS // 3 else answer
         if _shares(text, self._text, _NATIVE_SHARE):
@@ -294,20 +338,39 @@ class _Source:
     def has_otherwise(self, word: str, line: str) -> bool:
         """Spelt otherwise, under another name, shortened, written out, or as a month's number."""
         lower = word.lower()
+        if _CAMEL_CASE.search(word):
+            return lower.removesuffix("s") in self._plain.replace(" ", "").replace("-", "")
+        if len(word) > _SHORTEST_STEM + 2 and get_close_matches(word, self._like(word), 1, _ALIKE):
+            return True
+        is_short = (len(word) == 2 and word.isupper()) or (len(word) < 6 and f"{word}.," in line)
+        if is_short and self._has_written_out(word):
+            return True
         spellings = {lower, lower.translate(_SPELT_OUT), _SPELT_SHORT.sub("", lower)}
         spellings.add(lower.replace("is", "iz"))
         if any(self._has_start(_stem(_plain(each))) for each in spellings):
             return True
         phrase = next((it for it in _PHRASE.findall(line) if word in it), word)
-        if any(map(self._has_form, _other_forms(word, phrase))):
+        if any(map(self.has_form, _other_forms(word, phrase))):
             return True
         if month := MONTHS.get(lower):
             date = rf"\d[-/.]0?{month:.0f}[-/.]\d|\b0?{month:.0f}/\d|\d[-/]0?{month:.0f}\b"
             if re.search(date, self._text):
                 return True
         if (letters := word.removesuffix("s")).isupper():
-            return any(letters in initials for initials in self._initials)
+            # Its end may be understood: NYPD for "New York police", WWII for "World War".
+            return any(letters in it for it in self._initials) or (
+                len(letters) == 4 and letters[:2] in self._runs_of_initials
+            )
         return self._has_initials_of(word, phrase) or self._has_shortened(word)
+
+    def _like(self, word: str) -> list[str]:
+        """What may be this name, misheard or mistyped."""
+        return re.findall(rf"{re.escape(word[:2])}\w{{4,30}}", self._text)[:_MOST_SEARCHES]
+
+    def _has_written_out(self, short: str) -> bool:
+        """Kentucky for KY, Florida for Fla."""
+        letters = "[a-z]{0,7}".join(short.capitalize())
+        return re.search(f"[a-z,] {letters}", self._text) is not None
 
     def _has_initials_of(self, word: str, phrase: str) -> bool:
         """Of any words of the phrase around this one. Department of Justice is DJ or DOJ."""
@@ -332,7 +395,7 @@ class _Source:
             for capital, dotted, start in ends
         )
 
-    def _has_form(self, form: str) -> bool:
+    def has_form(self, form: str) -> bool:
         if form.islower():
             return self._has_start(form)
         return _starts_a_word(self._text, form, whole=True)

@@ -40,6 +40,7 @@ _FIGURE = re.compile(r"\d+")
 _STEM_LETTERS = 5
 _MOST_TERMS_OF_A_REPLY = 3
 _FIRST_HANGUL = "가"
+_KOREAN_IS = ("입니다", "이다", "이고", "이며", "이었")
 _SPEAKER = re.compile(
     r"[\W\d]{0,14}([^\W\d][\w'’.#-]{0,24}(?: [\w'’.-]{1,24}){0,2})(?: \(.{1,30}\))?: "
 )
@@ -65,7 +66,9 @@ def term_of(word: str) -> str:
         return ""
     if figure := _FIGURE.match(word):
         return figure[0]
-    return word[:2] if word >= _FIRST_HANGUL else _ENDING.sub("", word)[:_STEM_LETTERS]
+    if word >= _FIRST_HANGUL:
+        return "" if word.startswith(_KOREAN_IS, 1) else word[:2]
+    return _ENDING.sub("", word)[:_STEM_LETTERS]
 
 
 def terms_in(words: Iterable[str]) -> list[str]:

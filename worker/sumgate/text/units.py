@@ -3,7 +3,7 @@
 import re
 
 _TIMES = "year|month|week|day|hour|minute"
-UNIT_WORDS = rf" ?%|[ -](?:(?:{_TIMES})s?|per ?cent)\b(?![ -]old)"
+UNIT_WORDS = rf" ?%|[ -](?:(?:{_TIMES})s?|per ?cent)\b(?![ -]old| \d)"
 UNIT = re.compile(UNIT_WORDS)
 # Beside a unit's own name, what else may stand near a number of that unit.
 _ALSO = {

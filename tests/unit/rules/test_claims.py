@@ -1,0 +1,299 @@
+"""The five rules on claims, on invented meetings and tickets. Each text is true or has one fault."""
+
+import json
+
+import pytest
+
+from sumgate import judge, judge_title
+from sumgate.rules.claims import novelties
+
+MEETING = """\
+Nora: Let's start with the launch. We are moving the launch to March 12.
+Femi: The print run costs 4,200 euros and the posters cost 1,300 euros.
+Nora: Fine. We will not hire the outside agency.
+Femi: I'll send the press release by Friday.
+Nora: Sign-ups rose by 12% in January, and refunds fell to 3%.
+Nora: Lucas, can you fix the checkout page by March 3?
+Lucas: Sure.
+Nora: Somebody has to book the venue.
+Hana: I can do that.
+Lucas: The demo takes an hour and a half. The Android app does not support offline mode.
+Femi: I will order the badges.
+Hana: Actually, let me do that instead.
+Nora: The slides are at https://wiki.example.org/launch/slides. Invoices go to ap@example.org.
+Lucas: I'll update the price list tomorrow."""
+DAY = "Meeting of Tuesday, 23 February 2027. Present: Nora Lind, Femi Ade, Lucas Roy, Hana Mori, Olga."
+
+KOREAN = """\
+서연: 출시 일정부터 보겠습니다. 출시는 3월 12일로 미루기로 했습니다.
+지훈: 인쇄 비용은 420만 원이고 포스터 비용은 130만 원입니다.
+서연: 외부 대행사는 고용하지 않습니다.
+지훈: 보도자료는 제가 금요일까지 보내겠습니다.
+서연: 1월 가입자는 12% 증가했습니다.
+서연: 민준 님, 결제 페이지 수정을 3월 3일까지 해 주실 수 있나요?
+민준: 네, 알겠습니다.
+수아: 행사장 예약은 제가 할게요.
+민준: 안드로이드 앱은 오프라인 모드를 지원하지 않습니다."""
+KOREAN_DAY = "2027년 2월 23일 화요일 회의. 참석자: 김서연, 박지훈, 이민준, 최수아"
+
+TICKET = """\
+Since version 4.2 the CSV export does not include archived orders. Two customers, Alder and Birch,
+reported it on 2027-02-08. Alder lost 40 orders and Birch lost 25. The nightly backup is unaffected.
+Priya will patch the export query by 15 February. Tomas will write to the customers."""
+KOREAN_TICKET = """\
+4.2 버전부터 보관된 주문이 내보내기 파일에 포함되지 않습니다. 2월 8일에 고객 두 명이 신고했습니다.
+내보내기 쿼리 수정은 하은 님이 2월 15일까지 맡습니다. 고객 안내 메일은 도현 님이 보냅니다."""
+
+TEXT = {"type": "string"}
+ITEM = {"owner": TEXT, "task": TEXT, "due": {"type": ["string", "null"], "format": "date"}}
+
+
+def schema(**item):
+    items = {"type": "array", "items": {"type": "object", "properties": ITEM | item}}
+    return {"type": "object", "properties": {"title": TEXT, "action_items": items}}
+
+
+SCHEMA, FREE_DUE = schema(), schema(due=TEXT)
+FORM = {"severity": {"unrelated": "off"}}
+
+
+def language_of(text):
+    return "en" if text.isascii() else "ko"
+
+
+def on_point(source, point, context=None):
+    headline = "Notes" if point.isascii() else "회의 내용"
+    output = {"headline": headline, "points": [point]}
+    return judge(source, output, language=language_of(point), context=context, **FORM)
+
+
+def on_item(source, owner, task, due, context=None, shape=SCHEMA):
+    output = {"action_items": [{"owner": owner, "task": task, "due": due}]}
+    return judge(source, output, shape=shape, language=language_of(task), context=context, **FORM)
+
+
+def faults(verdict):
+    """Each as "rule: evidence"."""
+    return [f"{it.rule}: {it.evidence}" for it in verdict.findings if it.reason == "unsupported"]
+
+
+POINTS = {
+    MEETING: {
+        "The launch moves to 12 March.": None,
+        "The launch moves to March 21.": "new_number: March 21",
+        "Printing and posters cost 5,500 euros in total.": None,
+        "Printing and posters cost 5,800 euros in total.": "new_number: 5,800",
+        "The posters are 2,900 euros cheaper than the print run.": None,
+        "The posters cost 2,900 euros.": "new_number: 2,900",
+        "The posters cost 1,300 euros.": None,
+        "The posters cost 4,200 euros.": "misplaced: 4,200",
+        "Refunds fell to 12%.": "misplaced: 12",
+        "The demo lasts 90 minutes.": None,
+        "The demo lasts 45 minutes.": "new_number: 45",
+        "Four people took part in the launch meeting.": None,
+        "No outside agency will be hired.": None,
+        "The team decided against hiring the outside agency.": None,
+        "The team discussed whether to hire the outside agency.": None,
+        "The outside agency will be hired.": "contradiction: hired",
+        "The team will hire an outside agency.": "contradiction: hire",
+        "The launch will not be moved to March 12.": "contradiction: not moved",
+        "Sign-ups grew 12% in January.": None,
+        "Sign-ups dropped by 12% in January.": "contradiction: dropped",
+        "Offline mode is missing from the Android app.": None,
+        "The Android app supports offline mode.": "contradiction: supports",
+        "Femi will send the press release by Friday.": None,
+        "Femi will send the press release by Monday.": "new_number: Monday",
+        "Femi will send the press release by February 26.": "new_number: February 26",
+        "Lucas will send the press release.": "misplaced: Lucas",
+        "Jennifer will send the press release.": "new_name: Jennifer",
+        "The press release goes out through Jennifer.": "new_name: Jennifer",
+        "Lucas will fix the checkout page by March 3.": None,
+        "Lucas will fix the checkout page by March 12.": "misplaced: March 12",
+        "Nora will fix the checkout page.": "misplaced: Nora",
+        "Nora asked Lucas to fix the checkout page.": None,
+        "Hana will book the venue.": None,
+        "Marketing will get the press release on Friday.": None,
+        "Find the slides at wiki.example.org/launch/slides.": None,
+        "Find the slides at https://wiki.example.org/slides.": (
+            "new_link: https://wiki.example.org/slides"
+        ),
+        "Send invoices to billing@example.org.": "new_link: billing@example.org",
+    },
+    KOREAN: {
+        "출시는 3월 12일로 연기되었다.": None,
+        "출시는 3월 21일로 연기되었다.": "new_number: 3월 21일",
+        "인쇄와 포스터 비용은 총 550만 원이다.": None,
+        "인쇄와 포스터 비용은 총 580만 원이다.": "new_number: 580만",
+        "포스터 비용은 130만 원이다.": None,
+        "포스터 비용은 420만 원이다.": "misplaced: 420만",
+        "외부 대행사는 쓰지 않기로 했다.": None,
+        "외부 대행사 고용은 취소되었다.": None,
+        "외부 대행사를 고용하기로 했다.": "contradiction: 고용하기로",
+        "1월 가입자가 12% 늘었다.": None,
+        "1월 가입자가 12% 감소했다.": "contradiction: 감소했다",
+        "안드로이드 앱은 오프라인 모드를 지원한다.": "contradiction: 지원한다",
+        "지훈이 금요일까지 보도자료를 보낸다.": None,
+        "지훈이 월요일까지 보도자료를 보낸다.": "new_number: 월요일",
+        "예린이 금요일까지 보도자료를 보낸다.": "new_name: 예린",
+        "수아가 결제 페이지를 수정한다.": "misplaced: 수아",
+        "민준이 결제 페이지를 수정한다.": None,
+    },
+    TICKET: {
+        "Both customers lost orders, 65 in total.": None,
+        "Archived orders are left out of the CSV export.": None,
+        "The CSV export includes archived orders.": "contradiction: includes",
+        "The backup is not affected.": None,
+        "The fault was reported on February 8.": None,
+        "The fault was reported on Monday.": None,
+        "The fault was reported on February 9.": "new_number: February 9",
+        "Birch lost 40 orders.": "misplaced: 40",
+        "Tomas will patch the export query.": "misplaced: Tomas",
+    },
+}
+
+
+@pytest.mark.parametrize(
+    ("source", "point", "fault"),
+    [pytest.param(it, *case, id=case[0]) for it, cases in POINTS.items() for case in cases.items()],
+)
+def test_a_sentence(source, point, fault):
+    assert faults(on_point(source, point)) == ([fault] if fault else [])
+
+
+ITEMS = {
+    (MEETING, DAY): [
+        ("Femi", "Send the press release", "2027-02-26", None),
+        ("Femi Ade", "Get the announcement out", "2027-02-26", None),
+        ("Femi", "Send the press release", "2027-02-25", "new_number: 2027-02-25"),
+        ("Femi", "Send the press release", "2027-03-19", "new_number: 2027-03-19"),
+        ("Femi", "Send the press release", "2027-03-03", "misplaced: 2027-03-03"),
+        ("Femi Lund", "Send the press release", None, "new_name: Lund"),
+        ("Olga", "Send the press release", None, "misplaced: Olga"),
+        ("Lucas", "Fix the checkout page", "2027-03-03", None),
+        ("Lucas", "Fix the checkout page", "2024-03-03", "new_number: 2024-03-03"),
+        ("Lucas", "Update the price list", "2027-02-24", None),
+        ("Nora", "Fix the checkout page", None, "misplaced: Nora"),
+        ("Hana", "Book the venue", None, None),
+        ("Lucas", "Book the venue", None, "misplaced: Lucas"),
+        ("Hana", "Book the venue", "2027-04-07", "new_number: 2027-04-07"),
+        ("Hana", "Book the venue", "2027-03-03", "misplaced: 2027-03-03"),
+        ("Hana", "Order the badges", None, None),
+        ("Marcus", "Order the badges", None, "new_name: Marcus"),
+        ("TBD", "Add offline mode to the Android app", None, None),
+        ("The team", "Make the Android app support offline mode", None, None),
+    ],
+    (MEETING, None): [
+        ("Femi", "Send the press release", "2027-02-26", None),
+        ("Hana", "Book the venue", "2027-04-07", "new_number: 2027-04-07"),
+        ("Femi Ade", "Send the press release", None, "new_name: Ade"),
+    ],
+    (KOREAN, KOREAN_DAY): [
+        ("지훈", "보도자료 발송", "2027-02-26", None),
+        ("박지훈", "보도자료 발송", "2027-02-26", None),
+        ("지훈", "보도자료 발송", "2027-02-25", "new_number: 2027-02-25"),
+        ("민준 님", "결제 페이지 수정", "2027-03-03", None),
+        ("민준", "결제 페이지 수정", "2027-03-12", "misplaced: 2027-03-12"),
+        ("서연", "결제 페이지 수정", None, "misplaced: 서연"),
+        ("수아", "행사장 예약", None, None),
+        ("지훈", "행사장 예약", None, "misplaced: 지훈"),
+        ("태호", "행사장 예약", None, "new_name: 태호"),
+        ("미정", "오프라인 모드 지원 검토", None, None),
+        ("개발팀", "오프라인 모드 지원 검토", None, None),
+        ("Jihoon", "Send the press release", "2027-02-26", None),
+    ],
+    (TICKET, None): [
+        ("Priya", "Patch the export query", "2027-02-15", None),
+        ("Tomas", "Patch the export query", "2027-02-15", "misplaced: Tomas"),
+        ("Tomas", "Write to the customers", "2027-02-15", "misplaced: 2027-02-15"),
+        ("Priya", "Patch the export query", "2027-02-22", "new_number: 2027-02-22"),
+    ],
+    (KOREAN_TICKET, None): [
+        ("하은", "내보내기 쿼리 수정", "2027-02-15", None),
+        ("도현", "내보내기 쿼리 수정", "2027-02-15", "misplaced: 도현"),
+        ("도현", "고객 안내 메일 발송", None, None),
+    ],
+}
+
+
+@pytest.mark.parametrize(
+    ("source", "context", "case"),
+    [pytest.param(*it, case, id=str(case[:3])) for it, cases in ITEMS.items() for case in cases],
+)
+def test_an_owner_a_task_and_a_date(source, context, case):
+    *item, fault = case
+    assert faults(on_item(source, *item, context)) == ([fault] if fault else [])
+
+
+@pytest.mark.parametrize(
+    ("due", "fault"),
+    [("Friday", []), ("Feb 26", []), ("Not stated", []), ("March 3", ["misplaced: March 3"])],
+)
+def test_a_date_in_free_words(due, fault):
+    assert faults(on_item(MEETING, "Femi", "Send the press release", due, DAY, FREE_DUE)) == fault
+
+
+def test_the_context_is_evidence():
+    point = "Femi Ade will send the press release by February 26."
+    assert on_point(MEETING, point, DAY).action == "accept"
+    assert faults(on_point(MEETING, point)) == ["new_number: February 26", "new_name: Ade"]
+
+
+def test_a_decision_that_was_taken_back():
+    source = (
+        "Ines: We will renew the parking contract.\nOtto: The new rates have just come in.\n"
+        "Ines: Then we will not renew the parking contract after all."
+    )
+    assert faults(on_point(source, "The parking contract is renewed.")) == [
+        "contradiction: renewed"
+    ]
+    assert faults(on_point(source, "The parking contract is not renewed.")) == []
+
+
+def test_an_amount_in_a_field_of_its_own():
+    shape = schema(cost={"type": "number"}, priority={"type": "integer"})
+
+    def found(cost):
+        item = {"task": "Pay for the posters", "cost": cost, "priority": 7}
+        return faults(judge(MEETING, {"action_items": [item]}, shape=shape, **FORM))
+
+    assert (found(1300), found(1300.0), found(1700)) == ([], [], ["new_number: 1700"])
+
+
+def test_a_finding_names_its_sentence_and_its_passage():
+    point = "The launch is in March. The outside agency will be hired."
+    verdict = judge(MEETING, point, shape="text", **FORM)
+    [finding] = verdict.findings
+    assert (verdict.action, verdict.reason) == ("regenerate", "unsupported")
+    assert point[finding.claim.start : finding.claim.end] == "The outside agency will be hired."
+    passage = MEETING[finding.passage.start : finding.passage.end]
+    assert passage == "We will not hire the outside agency."
+
+
+def test_a_finding_names_its_object_and_the_value_at_fault():
+    [finding] = on_item(MEETING, "Lucas", "Send the press release", None).findings
+    assert (finding.field, finding.claim.path) == ("action_items.0.owner", "action_items.0")
+    assert finding.claim.start is None
+    assert MEETING[finding.passage.start : finding.passage.end].startswith("Femi: I'll send")
+
+
+def test_bullets_and_titles_are_judged_too():
+    bullets = judge(MEETING, "- The launch moves to March 21.\n- Hana books it.", shape="bullets")
+    assert faults(bullets) == ["new_number: March 21"]
+    for day, found in ((12, []), (21, ["new_number: March 21"])):
+        title = json.dumps({"title": f"Launch moves to March {day}"})
+        assert faults(judge_title(title, source=MEETING, language="en")) == found
+
+
+@pytest.mark.parametrize(
+    ("text", "new"),
+    [
+        ("출시는 3월 12일이고 Femi가 금요일에 보도자료를 보낸다.", []),
+        ("출시는 3월 21일이다.", [("new_number", "3월 21일")]),
+        ("보도자료는 Jennifer가 보낸다.", [("new_name", "Jennifer")]),
+        ("자료는 https://example.com/a에 있다.", [("new_link", "https://example.com/a")]),
+        ("Le lancement est reporté au 12 mars, pour 4 200 euros.", []),
+        ("Der Start wird auf den 21. März verschoben.", [("new_number", "21. März")]),
+    ],
+)
+def test_across_languages(text, new):
+    assert novelties(text, MEETING) == new
