@@ -26,7 +26,7 @@ from support.meeting import (
 from support.pipeline import Pipeline, answer_well, in_turn, story
 from support.scripted import ScriptedServer, chat, error, translated
 from support.servers import until
-from support.texts import BOTH_WAYS, COPY, GOOD, KOREAN, TO_KOREAN, chunk
+from support.texts import BOTH_WAYS, COPY, GOOD, KOREAN, SOURCE, TO_KOREAN, chunk
 
 MORE = """
 [profiles.house]
@@ -225,9 +225,8 @@ def test_own_rules_hold_for_translations(team, bad, rule, advice):
 def test_a_translation_is_told_of_the_terms_and_held_to_them(team):
     kept = "Pier Nord stays shut for about two months."
     team.model.handler = in_turn(*(chat({"translations": [t]}) for t in (GOOD["points"][0], kept)))
-    record = team.finish(
-        chunk(GOOD | {"points": [f"Pier Nord: {KOREAN['points'][0]}"]}, profile="house")
-    )
+    answer = GOOD | {"points": [f"Pier Nord: {KOREAN['points'][0]}"]}
+    record = team.finish(chunk(answer, source=f"{SOURCE} It is called Pier Nord.", profile="house"))
 
     assert (rules(record)[1:], record["summary"]["points"]) == ([["keep_terms"], []], [kept])
     assert 'Leave these exactly as they are: ["Pier Nord"].' in team.model.requests[0].text
