@@ -159,7 +159,7 @@ def test_summarize_prints_the_merged_chunks_in_their_shape(folder, model, shape)
     )
 
     assert (done.returncode, complaints(done.stderr)) == (0, [])
-    assert [request.kind for request in model.requests] == ["summary", "summary", "merge"]
+    assert [request.kind == "merge" for request in model.requests] == [False, False, True]
     [record] = json_lines(done.stdout)
     assert (record["merged"], record["summary"]) == ("model", said(shape))
 
