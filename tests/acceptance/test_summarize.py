@@ -20,10 +20,11 @@ def report(places):
 
 def streets(request):
     if request.kind == "title":
-        return chat({"title": "Water mains across the town"})
+        return chat({"title": "A new pipe for each street"})
     if place := re.search(r"Workers dug up (\w+)", request.text):
         return chat({"headline": "A new pipe", "points": [f"{place[1]} Street has a new pipe."]})
-    return chat({"headline": "New pipes", "points": ["Many roads were given better plumbing."]})
+    places = ", ".join(dict.fromkeys(re.findall(r"(\w+) Street", request.text)))
+    return chat({"headline": "Street works", "points": [f"Each street has a new pipe: {places}."]})
 
 
 @pytest.fixture
@@ -43,7 +44,7 @@ def test_it_prints_the_title_and_each_chunks_points_in_order(tmp_path, server):
 
     assert (done.returncode, complaints(done.stderr)) == (0, [])
     assert done.stdout.splitlines() == [
-        "# Water mains across the town",
+        "# A new pipe for each street",
         "",
         *(
             line
@@ -57,12 +58,25 @@ def test_it_prints_the_title_and_each_chunks_points_in_order(tmp_path, server):
     assert all("Mind the pipes" in r.text for r in server.requests if r.kind == "summary")
 
 
-def test_it_says_what_was_warned_of(tmp_path, server):
+def test_it_says_why_an_answer_was_not_published(tmp_path, server):
     point = "Workers replaced 400 water mains in Ash Street."
     server.handler = lambda _: chat({"headline": "A new pipe", "points": [point]})
     done = summarize(tmp_path, server, "-", stdin=report(["Ash"]))
-    assert done.returncode == 0
-    assert "standard input: warned of: 1 new_number" in done.stderr
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "chunk #0 got no answer that passed: unsupported (new_number in points.0)" in done.stderr
+
+
+def test_each_row_of_a_table_is_summarised_with_the_context(tmp_path, server):
+    rows = [f"{place[0]},{report([place]).splitlines()[-1]},x y" for place in ("Ash", "Birch")]
+    (tmp_path / "works.csv").write_text("\n".join(["key,work,more", *rows]))
+    options = ("--text-column", "work", "--id-column", "key", "--context", "It is June.")
+    done = summarize(tmp_path, server, "works.csv", "--json", *options)
+
+    assert [(record["document_id"], record["points"]) for record in json_lines(done.stdout)] == [
+        ("A", ["Ash Street has a new pipe."]),
+        ("B", ["Birch Street has a new pipe."]),
+    ]
+    assert all("It is June." in request.text for request in server.requests)
 
 
 def test_only_a_long_document_is_combined_and_files_keep_their_order(tmp_path, server):
@@ -70,7 +84,7 @@ def test_only_a_long_document_is_combined_and_files_keep_their_order(tmp_path, s
     done = summarize(tmp_path, server, "long.md", "-", "--json", stdin=report(["Ash"]))
 
     assert [(record["document_id"], record["points"]) for record in json_lines(done.stdout)] == [
-        ("long.md", ["Many roads were given better plumbing."]),
+        ("long.md", [f"Each street has a new pipe: {', '.join(PLACES)}."]),
         ("standard input", ["Ash Street has a new pipe."]),
     ]
 

@@ -19,9 +19,9 @@ from sumgate.jsontext import dumps
 from sumgate.language.tags import resolve
 from sumgate.local.run import run_pipeline
 from sumgate.local.setup import Setup
-from sumgate.models.records import DocumentRecord, DocumentStatus
+from sumgate.models.records import Cause, ChunkStatus, DocumentRecord, DocumentStatus
 from sumgate.operations.markdown import as_markdown
-from sumgate.operations.outcomes import caveats
+from sumgate.operations.outcomes import caveats, story_of
 from sumgate.policy.provenance import in_words
 from sumgate.policy.splitting import CHUNK_BYTES, MIN_CHUNK_BYTES
 from sumgate.profiles import Profiles
@@ -89,6 +89,11 @@ def summarize(
         printer = _Printer(list(documents), as_json=as_json)
 
         def deliver(results: list[Result]) -> None:
+            for chunk in (r.record for r in results if r.record.type == "chunk"):
+                if chunk.status is ChunkStatus.HELD or chunk.cause is Cause.ATTEMPTS_SPENT:
+                    with watch.aside():
+                        place = f"{chunk.document_id}: chunk #{chunk.chunk_index}"
+                        complain(f"{place} got no answer that passed: {story_of(chunk)}")
             if records := [r.record for r in results if r.record.type == "document"]:
                 with watch.aside():
                     printer.add(records)
