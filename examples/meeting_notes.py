@@ -16,7 +16,10 @@ class ActionItem(BaseModel):
 
 class Notes(BaseModel):
     tldr: str = Field(description="The meeting in one sentence.")
-    decisions: list[str] = Field(description="What was agreed.", max_length=6)
+    decisions: list[str] = Field(
+        description="What was agreed. If it was changed later, only the final decision.",
+        max_length=6,
+    )
     action_items: list[ActionItem] = Field(max_length=6)
 
 

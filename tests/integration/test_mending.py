@@ -133,7 +133,8 @@ def test_a_model_is_given_a_caption_files_speech_without_its_times():
 
 def test_a_doubted_answer_that_a_reviewer_accepts_is_still_translated(pipeline):
     korean = TO_KOREAN | {FALSE: "수리 비용은 75,000 유로가 든다."}
-    pipeline.model.handler = lambda request: translated(request, korean.get)
+    both_ways = korean | {there: here for here, there in korean.items()}
+    pipeline.model.handler = lambda request: translated(request, both_ways.get)
     pipeline.start(max_attempts=1)
     assert pipeline.finish(chunk(DOUBTED, source=PRICED, language="ko"))["status"] == "held"
     assert pipeline.command("review", "--by", "me", stdin="a\n").returncode == 0
@@ -148,6 +149,8 @@ def test_a_reviewer_gets_the_claim_and_its_passage(pipeline, monkeypatch):
     record = pipeline.finish(chunk(output, source=PRICED, document_id="pier"))
     assert (record["status"], story(record)) == ("held", [("submitted", "unsupported")])
 
+    text(pipeline, "retry", "--status", "held")
+    assert pipeline.wait("chunk", 2)[-1]["status"] == "held"
     shown = pipeline.command("review", "--by", "me", stdin="q\n").stdout
     assert f"claim {FALSE} passage {PRICE}" in " ".join(shown.split())
     for name, value in pipeline.environment().items():

@@ -153,10 +153,11 @@ def test_the_named_revision_is_the_one_asked_for(tmp_path, monkeypatch, given, r
     assert asked == [("a/b", revision)]
 
 
-def test_the_demo_and_the_benchmark_use_the_commit_that_is_tested():
-    assert re.fullmatch(r".+@[0-9a-f]{40}", MODEL)
-    for path in "Makefile", "benchmarks/remedies.py":
-        assert MODEL in (ROOT / path).read_text()
+@pytest.mark.parametrize(
+    "path", ["Makefile", "benchmarks/remedies.py", "tests/support/real_model.py"]
+)
+def test_models_are_pinned_to_a_commit(path):
+    assert re.search(r'(?m)^MODEL \??= "?\S+@[0-9a-f]{40}"?$', (ROOT / path).read_text())
 
 
 @pytest.mark.real_model

@@ -138,8 +138,17 @@ def return_to_best(draft: Draft, now: float) -> None:
     _append(draft, kind, now, action=Action.HOLD, **seen).generation = rejection.generation
 
 
+def keep_held(draft: Draft) -> None:
+    """Before a retry: an answer that is held for its claims is held again if none other comes."""
+    if any(finding.rule in CLAIM_RULES for finding in draft.attempts[-1].findings):
+        _keep_if_best(draft, draft.attempts[-1], draft)
+
+
 def _keep_if_best(draft: Draft, rejection: StoredAttempt, answer: Draft) -> None:
-    if draft.best is None or _doubt(rejection) <= _doubt(_rejection_of_best(draft)):
+    before = draft.best and _rejection_of_best(draft)
+    # One from before a retry has been seen, and was not wanted.
+    is_old = before is None or before.number <= draft.numbered_from + draft.counted_from
+    if is_old or (before and _doubt(rejection) <= _doubt(before)):
         draft.best = BestAnswer(verified_in=rejection.number)
         copy_answer(answer, draft.best)
 

@@ -151,6 +151,8 @@ def _advance_chunk(
             change.request = requests.regeneration_request(state, news.profile, news.priority)
             return
         case Retry():
+            if state.status is ChunkStatus.HELD:
+                history.keep_held(state)
             step = _reopen(state, now)
         case Release():
             step = _release(state, now)
