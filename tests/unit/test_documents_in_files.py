@@ -98,6 +98,7 @@ def test_a_row_is_named_by_its_number_and_one_without_text_is_told_of():
         ("a.csv", lambda: "ask,reply\nIt is slow,Try it again", "unclear .*'ask', 'reply'"),
         ("a.csv", lambda: "It broke again.\nIt is slow.", "its first row is text"),
         ("a.csv", lambda: "n,text\n1,It broke\n2,Slow, too\n3,It hangs", "row 3: it has 3 cells"),
+        ("a.csv", lambda: "a," * 3000 + "b" + "\nc,d" * 2000, "limit of 5,000,000 cells"),
         ("a.csv", lambda: TABLE[:-20], "row 3: a quotation mark"),
     ],
 )

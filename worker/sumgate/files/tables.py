@@ -14,6 +14,7 @@ from sumgate.policy.splitting import MAX_DOCUMENT_CHARS
 
 _DELIMITERS = ",;\t|"
 _SAMPLE_ROWS = 50
+_MOST_CELLS = 5_000_000
 # A column is the text without being named if it has this many times the words of any other.
 _CLEAR_LEAD = 3
 _LONGEST_HEADING = 60
@@ -93,6 +94,9 @@ def _table(
     if len(rows) < 2:
         raise UnreadableFile(f"{name} needs a row of column names, and rows of text below it")
     (_, names), *rows = rows[_header_at([cells for _, cells in rows]) :]
+    # Short rows are filled up, so a small file could take any amount of memory.
+    if len(names) * len(rows) > _MOST_CELLS:
+        raise UnreadableFile(f"{name} is over the limit of {_MOST_CELLS:,} cells")
     counts = Counter(names)
     header = [it if it and counts[it] == 1 else f"{it}#{n}" for n, it in enumerate(names, 1)]
     records = {}
