@@ -4,6 +4,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from support import warm
+from support.machine import system_program
 from support.pipeline import Pipeline, answer_well
 from support.real_model import real_model  # noqa: F401
 from support.servers import RedisServer
@@ -58,3 +59,13 @@ def fragile(tmp_path):
         Pipeline(server, tmp_path) as fresh,
     ):
         yield fresh
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    quiet = ["--disable-quic", "--disable-gpu", "--disable-background-networking"]
+    program = system_program("chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=quiet)

@@ -5,12 +5,11 @@ import json
 import re
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 from sumgate.models.verdict import Reason
 from support.commands import sumgate
 from support.events import attempt, ending, event, finished, lines
-from support.machine import ROOT, system_program
+from support.machine import ROOT
 from support.mixed_run import mixed_run
 
 HOSTILE = [
@@ -20,14 +19,6 @@ HOSTILE = [
     "[bold red]x[/] :smile:",
 ]
 ACTIVE = "\x1b[2J\x9b\x07\u202e\ud800"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    quiet = ["--disable-quic", "--disable-gpu", "--disable-background-networking"]
-    program = system_program("chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=quiet)
 
 
 @pytest.fixture

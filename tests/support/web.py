@@ -7,13 +7,11 @@ from contextlib import contextmanager
 
 import httpx2
 
-from support import meeting, warm
+from support import warm
 from support.servers import PATIENCE, until
 
 TOKEN = "a-token-for-the-tests"
 HOSTILE = "<script>document.title='ran'</script>\"><img src=x onerror=alert(1)>{{7*7}}"
-# With one attempt, a doubted claim is held at once.
-PROFILES = f"max_attempts = 1\n{meeting.PROFILES}"
 
 SOURCE = (
     "The ferry terminal will close its north pier for repairs in early spring. "

@@ -80,7 +80,10 @@ def refusal(request: Request, error: Exception) -> Response:
         headers["Retry-After"] = str(_RETRY_SECONDS)
     if request.scope["path"].startswith(("/v1/", "/openapi.json")):
         return api.as_json(problem, status, headers)
-    page = render(request, "signin" if status == 401 else "error", status, error=problem.error)
+    words = problem.error.removeprefix("file: ")
+    # That of a file begins with its name.
+    words = words if isinstance(error, errors.UnreadableFile) else words[:1].upper() + words[1:]
+    page = render(request, "signin" if status == 401 else "error", status, error=words)
     page.headers.update(headers)
     return page
 

@@ -111,7 +111,7 @@ def document(
     else:
         shown["row"], order = history.document(), history.by_attention()
         run = shown["row"]["run_id"]
-        shown["chunks"] = list(history.chunks(order[start : start + _PAGE]))
+        shown["chunks"] = list(history.chunks(sorted(order[start : start + _PAGE])))
     name, record = document_name(run, document_id), None
     try:
         record = record_at(store.results, name, *store.results.endings([name]))

@@ -99,11 +99,12 @@ _TEMPLATES.filters |= {
     "spoken": _spoken,
     "json": json.dumps,
     "number": "{:,}".format,
-    "sentence": lambda text: text[:1].upper() + text[1:] + "." * (text[-1:] not in ".?!"),
+    "sentence": lambda text: text[:1].upper() + text[1:] + ".",
     "plainly": lambda seen: explaining.in_plain_words(Observation.model_validate(seen)),
     "field": explaining.field_in_words,
     "label": wording.label,
     "counted": wording.counted,
+    "nth": wording.nth,
     "span": wording.span,
     "clock_time": wording.clock_time,
 }

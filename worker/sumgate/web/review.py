@@ -107,19 +107,15 @@ def _decide(request: Request, service: Service, spot: Spot, form: FormData) -> R
         status = reviews.decide(spot.place, decision, by, text_in(form, "note"))
     if status is ChunkStatus.HELD:
         return redirect(spot.address, "Saved. One more thing here needs your decision.", "warning")
-    done = f"{_DONE[decision].capitalize()}: {_name(spot)}"
+    done = f"{_DONE[decision].capitalize()}: {spot.document_id}"
     return redirect(spot.going_on(spot.after).address, done)
 
 
 def _overtaken(service: Service, spot: Spot) -> Response:
     review = service.reviews.last(spot.place)
     what = f"{review.by} has already {_DONE[review.decision]}" if review else "Someone has changed"
-    notice = f"{what} {_name(spot)}, so nothing was changed by you."
+    notice = f"{what} that summary, so you changed nothing. It was of {spot.document_id}."
     return redirect(spot.going_on(spot.after).address, notice, "warning")
-
-
-def _name(spot: Spot) -> str:
-    return f"chunk {spot.chunk_index or 0} of {spot.document_id[:80]}"
 
 
 def _queue(service: Service, spot: Spot, limit: int) -> Page:

@@ -75,7 +75,7 @@ class Service:
         file, source = form.get("file"), text_in(form, "source")
         if isinstance(file, UploadFile) and file.filename:
             if source.strip():
-                raise InvalidChunk("source: give either a file or a text, not both")
+                raise InvalidChunk("file: give either a file or a text, not both")
             columns = {name: text_in(form, name) for name in COLUMNS if form.get(name)}
             return await self._take_file(file, file.filename, fields | columns)
         if not source.strip():

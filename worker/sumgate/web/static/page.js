@@ -106,10 +106,16 @@ function setMode(mode) {
   if (mode === "look") return document.activeElement.blur();
   tidyForm();
   const form = $(`form[data-in="${mode}"]`);
-  ($(`.faulty ${CONTROLS}`, form) || $(CONTROLS, form))?.focus();
+  const control = $(`.faulty ${CONTROLS}`, form) || $(CONTROLS, form);
+  control?.focus();
+  // What is doubted is selected, so that typing replaces it.
+  const evidence = control && $(":scope > .fault", control.parentNode)?.dataset.evidence;
+  const at = evidence && control.matches("textarea") ? control.value.indexOf(evidence) : -1;
+  if (at >= 0) control.setSelectionRange(at, at + evidence.length);
 }
 
 function start() {
+  if ($("#live")) $("#live").html = $("#live").outerHTML;
   showTimes();
   refreshLater();
   awaitsName = null;
@@ -139,6 +145,8 @@ document.addEventListener("submit", (event) => {
 document.addEventListener("click", (event) => {
   const button = event.target.closest("button, a");
   if (!button) return;
+  // The second half of a double click would decide about the next summary, unseen.
+  if (event.detail > 1 && button.closest(".actions")) return event.preventDefault();
   if (button.dataset.mode) setMode(button.dataset.mode);
   if (button.matches(".jump")) event.preventDefault(), reveal($(button.hash));
   if (button.matches("[data-remove]")) button.parentNode.remove(), tidyForm();
