@@ -63,6 +63,13 @@ def test_fields_that_passed_in_two_rounds_go_back_in_one_call():
     assert [len(texts) for texts in asked] == [3, 1, 3]
 
 
+def test_a_translation_that_code_has_mended_goes_back_with_the_others():
+    escaped = "녹슨 기둥 때문에 약 두 달 동안 &quot;문을 닫는다&quot;."
+    record, asked = translate(GOOD, "ko", {RUST: escaped}, {escaped: RUST})
+    assert story(record) == [("translated",), ("translated_back", "html_entity")]
+    assert (len(asked[1]), record.summary.points[0]) == (3, escaped.replace("&quot;", '"'))
+
+
 def test_a_source_in_the_target_language_confirms_or_rejects_without_a_call():
     mixed = GOOD | {"points": [RUST, TO_KOREAN[BOATS]]}
     record, _ = translate(mixed, "en", {TO_KOREAN[BOATS]: IN_ENGLISH})

@@ -166,7 +166,7 @@ class _Translation(Call):
         so_far = draft.unconfirmed | texts
         judged = self._judged(AttemptKind.TRANSLATED, [reply], texts, so_far)
         verdict = judged.verdict
-        failed = history.in_another_language(verdict.findings)
+        failed = {each.field for each in verdict.findings if verdict.action is Action.TRANSLATE}
         passed = {path: text for path, text in so_far.items() if path not in failed}
         goes_back = draft.unconfirmed or (not self._translator.one_way and self._ways_back(passed))
         if goes_back and verdict.action is not Action.HOLD:
