@@ -14,7 +14,7 @@ if __name__ == "__main__":
     spare_the_collector()
     while True:
         if entries := store.intake.take():
-            judge.settle(entries)
+            judge.judge_batch(entries)
         else:
             time.sleep(0.05)
         while (parcel := store.events.take("stdout", 0)).ids:

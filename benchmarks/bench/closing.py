@@ -7,7 +7,7 @@ from sumgate.backends.factory import Backends
 from sumgate.models.calls import ChatReply, ChatRequest
 from sumgate.models.records import Attempt, DocumentRecord
 from sumgate.models.state import ChunkState, DocumentState, Health, Outcome
-from sumgate.models.work import Claim, Queue, Route
+from sumgate.models.work import ClaimedJob, Queue, Route
 from sumgate.policy.documents import Closing
 from sumgate.policy.news import Stopped
 from sumgate.policy.transitions import advance
@@ -58,7 +58,9 @@ def close(chunks: list[ChunkState], profile: Profile, merge: Merge | None) -> Do
     stored, state = _Stored(chunks), None
     backends = Backends(generator=merge and _Model(merge), translator=None)
     while True:
-        claim = Claim(Route(Queue.FINALIZE), None, "", "", state, "en", 0, 0, False, None, Health())
+        claim = ClaimedJob(
+            Route(Queue.FINALIZE), None, "", "", state, "en", 0, 0, False, None, Health()
+        )
         closing = Closing.of_claim(claim, stored, profile.settings, profile.rulebook)
         assert closing
         call = plan_call(closing.state, profile, backends)

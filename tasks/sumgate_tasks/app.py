@@ -33,7 +33,7 @@ def _build() -> App:
         worker_enable_remote_control=False,
         worker_proc_alive_timeout=30,
     )
-    app.steps["worker"].add(lifecycle.Watcher)
+    app.steps["worker"].add(lifecycle.Threads)
     return app
 
 

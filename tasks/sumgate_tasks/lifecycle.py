@@ -86,7 +86,7 @@ def _tune(**_: Any) -> None:
     spare_the_collector()
 
 
-class Watcher(bootsteps.StartStopStep):
+class Threads(bootsteps.StartStopStep):
     """The threads of a worker's main process.
 
     They send wake-ups for its queues, ship events, do the upkeep and limit how long a shutdown

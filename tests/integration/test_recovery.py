@@ -103,9 +103,9 @@ def test_a_commit_that_redis_refuses_is_not_held_against_the_message(fragile):
         entries = until(store.intake.take)
         fragile.redis.set(fragile.key("dead"), "no stream")
         with pytest.raises(StoreError):
-            Judge(store, Profiles(store.settings)).settle(entries)
+            Judge(store, Profiles(store.settings)).judge_batch(entries)
         fragile.redis.delete(fragile.key("dead"))
-    Judge(store, Profiles(store.settings)).settle(until(store.intake.take))
+    Judge(store, Profiles(store.settings)).judge_batch(until(store.intake.take))
     assert [record["status"] for record in fragile.records("chunk")] == ["accepted"]
 
 

@@ -6,9 +6,9 @@ from sumgate import RuleSettings
 from sumgate.models.state import Draft
 from sumgate.policy.requests import generation_request, with_prompt
 from sumgate.profiles import Profiles
-from sumgate.rules.case import Task
+from sumgate.rules.case import Task, Translated, Written
 from sumgate.rules.rulebook import Rulebook
-from sumgate.rules.verdicts import Translated, Written, judge
+from sumgate.rules.verdicts import judge
 from sumgate.settings.all import Settings
 
 SENTENCES = [

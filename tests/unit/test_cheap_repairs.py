@@ -12,7 +12,7 @@ from sumgate.models.state import ChunkState, Health
 from sumgate.policy.admission import submitted
 from sumgate.policy.history import record_verdict
 from sumgate.profiles import Profiles
-from sumgate.rules.verdicts import Written
+from sumgate.rules.case import Written
 from sumgate.runtime.calls import plan_call
 from sumgate.settings.all import Settings
 from support.answers import POINTS, SOURCE, answer

@@ -1,12 +1,13 @@
 from datetime import date
 from decimal import Decimal
+from json import loads
 from uuid import UUID
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sumgate.jsontext import dumps, dumps_own, loads, printable
+from sumgate.jsontext import dumps, dumps_own, printable
 
 
 def test_text_is_written_as_utf8_also_beside_half_a_surrogate_pair():

@@ -11,7 +11,7 @@ from sumgate.models.verdict import Action, Verdict, usual_action
 from sumgate.models.work import Queue
 from sumgate.policy import history, outages
 from sumgate.policy.news import Failed, Judged
-from sumgate.policy.transitions import ROUTES, next_step
+from sumgate.policy.transitions import STEP_AFTER, next_step
 from sumgate.settings.all import Settings
 from sumgate.shapes.summary import SUMMARY
 
@@ -27,7 +27,7 @@ def after(*steps):
 
 
 def test_each_action_has_a_route():
-    assert ROUTES.keys() == set(Action)
+    assert STEP_AFTER.keys() == set(Action)
 
 
 COPY, OUTAGE = ("generated", "copiedSource"), ("outage", "modelFailed")
@@ -55,7 +55,9 @@ def test_only_answers_and_translations_count_toward_their_caps(steps, step):
 def test_the_wait_doubles_to_a_limit_with_jitter_and_honours_retry_after():
     def wait(draft, chance=0, now=0, retry_after=None):
         error = CallFailed(Failure.UNREACHABLE, retry_after=retry_after)
-        return outages.settle(draft, Failed(error, Health(), chance=chance), SETTINGS, now)[1]
+        return outages.record_failure(draft, Failed(error, Health(), chance=chance), SETTINGS, now)[
+            1
+        ]
 
     lucky, unlucky = Draft(), Draft()
     waits = [[wait(lucky, 0), wait(unlucky, 1)] for _ in range(8)]
@@ -70,7 +72,7 @@ def blamed(own_rate, others_rate, chance):
     while chance.random() < own_rate:
         first = draft.outage is None
         health = Health(successes=successes, stumbles=stumbles)
-        outages.settle(draft, Failed(CallFailed(Failure.SERVER_ERROR), health), SETTINGS, 0)
+        outages.record_failure(draft, Failed(CallFailed(Failure.SERVER_ERROR), health), SETTINGS, 0)
         if draft.outage is None:
             return True
         failed = sum(chance.random() < others_rate for _ in range(20))
@@ -92,7 +94,7 @@ def limited(times, health_at, *, retry_after=None, within_limit=False):
     for number, now in enumerate(times):
         news = Failed(failed, health_at(number))
         news.alone = outages.wants_comparison(draft, news, now, SETTINGS)
-        outages.settle(draft, news, SETTINGS, now)
+        outages.record_failure(draft, news, SETTINGS, now)
         if draft.outage is None:
             return number + 1
     return None

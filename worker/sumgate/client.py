@@ -3,6 +3,7 @@
 A new method needs one line in `AsyncClient` too. If it has to wait, write it as `Steps`.
 """
 
+import json
 import math
 import os
 import socket
@@ -78,7 +79,7 @@ class Asked(_Delivery):
 
     @cached_property
     def request(self) -> RegenerationRequest:
-        return RegenerationRequest.model_validate(jsontext.loads(self.data))
+        return RegenerationRequest.model_validate(json.loads(self.data))
 
 
 D = TypeVar("D", Result, Asked)

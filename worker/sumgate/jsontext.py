@@ -34,11 +34,6 @@ def dumps_own(value: object) -> bytes:
     return dumps(value)
 
 
-def loads(data: bytes | str) -> object:
-    """Decode what `dumps` wrote."""
-    return json.loads(data)
-
-
 def printable(data: bytes) -> bytes:
     """The same JSON, with characters that a terminal would act on escaped."""
     if data.isascii() and b"\x7f" not in data:

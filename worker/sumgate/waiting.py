@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from sumgate.errors import DeadLettered, DocumentForgotten, StoreUnavailable, SumgateError
 from sumgate.models.records import DocumentRecord
 from sumgate.store import document_name
-from sumgate.store.results import Ending, Results
+from sumgate.store.results import DocumentEnd, Results
 
 POLL_SECONDS = 0.02
 # However many documents are awaited, Redis spends at most about a tenth of its time on them.
@@ -18,7 +18,7 @@ _REST_PER_LOOK = 9
 _MAX_REST_SECONDS = 1
 
 
-def record_at(results: Results, name: str, ending: Ending) -> DocumentRecord | None:
+def record_at(results: Results, name: str, ending: DocumentEnd) -> DocumentRecord | None:
     """Raises `DeadLettered`."""
     record = results.record(name) if ending.closed else None
     if ending.dead:
@@ -33,7 +33,7 @@ class Awaited:
     name: str
     looked: futures.Future[None] = field(default_factory=futures.Future)
     ended: futures.Future[None] = field(default_factory=futures.Future)
-    first: Ending | None = None
+    first: DocumentEnd | None = None
     record: DocumentRecord | None = None
     # Why it ended without a record; while it goes on, why the last look failed.
     error: Exception | None = None

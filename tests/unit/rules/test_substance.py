@@ -16,10 +16,10 @@ from sumgate.operations.tuning.calibration import Distribution
 from sumgate.operations.tuning.measures import measure
 from sumgate.profiles import Profiles
 from sumgate.rules import verdicts
-from sumgate.rules.case import Task
+from sumgate.rules.case import Task, Written
 from sumgate.rules.example import EXAMPLE_HEADLINE, EXAMPLE_POINTS
 from sumgate.rules.rulebook import Rulebook
-from sumgate.rules.verdicts import Written, open_case
+from sumgate.rules.verdicts import open_case
 from sumgate.settings.all import Settings
 from support.answers import (
     HEADLINE,

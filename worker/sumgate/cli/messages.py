@@ -92,14 +92,14 @@ def schemas(folder: Annotated[Path, typer.Argument(metavar="FOLDER")]) -> None:
 _PREVIEW_BYTES = 64
 
 
-class Task(StrEnum):
+class DeadAction(StrEnum):
     LIST = "list"
     EXPORT = "export"
     PURGE = "purge"
 
 
 def dead(
-    task: Annotated[Task, typer.Argument(metavar="ACTION")] = Task.LIST,
+    task: Annotated[DeadAction, typer.Argument(metavar="ACTION")] = DeadAction.LIST,
     ids: Annotated[
         list[str] | None, typer.Argument(metavar="ID...", help="Only these, as listed.")
     ] = None,
@@ -111,16 +111,16 @@ def dead(
     `export` prints each message on one line, to be mended and given to `sumgate submit`. With
     --json it keeps every byte, and the error.
     """
-    if task is Task.PURGE and bool(ids) == everything:
+    if task is DeadAction.PURGE and bool(ids) == everything:
         raise SumgateError("purge takes either the ids of dead letters or --all")
     store = open_store()
-    if task is Task.PURGE:
+    if task is DeadAction.PURGE:
         purged = purge_dead_letters(store, ids)
         say(as_json, {"purged": purged}, f"purged {counted(purged, 'dead letter')}")
     elif as_json:
         for letter in dead_letters(store, ids):
-            print_json(letter.row() | (letter.content() if task is Task.EXPORT else {}))
-    elif task is Task.EXPORT:
+            print_json(letter.row() | (letter.content() if task is DeadAction.EXPORT else {}))
+    elif task is DeadAction.EXPORT:
         _export(dead_letters(store, ids))
     else:
         _list(dead_letters(store, ids))

@@ -130,7 +130,6 @@ _FINISHES = {
 }
 
 
-@lru_cache(maxsize=256)
 def finish_of(finish_reason: str | None) -> Finish | None:
     """The meaning of a `finish_reason`, a server's or a producer's, in any spelling."""
     return _finish_of((finish_reason or "")[:256])

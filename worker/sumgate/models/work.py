@@ -116,7 +116,7 @@ class Known:
 
 
 @dataclass(frozen=True, slots=True)
-class Claim:
+class ClaimedJob:
     """A leased job. Its commit counts only while `fence` is the job's version."""
 
     route: Route

@@ -23,12 +23,12 @@ from sumgate.models.calls import (
 )
 from sumgate.models.lenient import Finish, finish_of
 from sumgate.models.verdict import Action
-from sumgate.operations.fleet_checks import Check, Status, check_redis
+from sumgate.operations.fleet_checks import Diagnosis, Status, check_redis
 from sumgate.profiles import Profile, Profiles
-from sumgate.rules.case import Task
+from sumgate.rules.case import Task, Translated
 from sumgate.rules.rulebook import Rulebook
 from sumgate.rules.settings import RuleSettings
-from sumgate.rules.verdicts import Translated, judge
+from sumgate.rules.verdicts import judge
 from sumgate.settings.all import Settings
 from sumgate.shapes.bullets import BULLETS
 
@@ -71,24 +71,26 @@ _FIXES = {
 }
 
 
-def examine(settings: Settings, *, source: str | None, target: str | None) -> Iterator[Check]:
+def examine(settings: Settings, *, source: str | None, target: str | None) -> Iterator[Diagnosis]:
     """Runs every check, also after one has failed. The translator is tried on `source`."""
     try:
         yield from check_redis(settings)
     except SumgateError as error:
-        yield Check("redis", Status.FAIL, str(error))
+        yield Diagnosis("redis", Status.FAIL, str(error))
     try:
         yield from _check_profiles(settings, source, target)
     except SumgateError as error:
-        yield Check("settings", Status.FAIL, str(error))
+        yield Diagnosis("settings", Status.FAIL, str(error))
 
 
-def _check_profiles(settings: Settings, source: str | None, target: str | None) -> Iterator[Check]:
+def _check_profiles(
+    settings: Settings, source: str | None, target: str | None
+) -> Iterator[Diagnosis]:
     """Back ends that several profiles share are tried once."""
     profiles, built = Profiles(settings), build_for_profiles(settings)
     tried: list[Backends] = []
     for profile in profiles:
-        backends, checks = built[profile.name], list[Iterator[Check]]()
+        backends, checks = built[profile.name], list[Iterator[Diagnosis]]()
         if backends not in tried:
             tried.append(backends)
             checks.append(
@@ -102,37 +104,37 @@ def _check_profiles(settings: Settings, source: str | None, target: str | None) 
             yield replace(check, check=".".join(filter(None, [profile.name, check.check])))
 
 
-def _check_shape(profile: Profile, model: ChatGenerator) -> Iterator[Check]:
+def _check_shape(profile: Profile, model: ChatGenerator) -> Iterator[Diagnosis]:
     schema, name = profile.rulebook.shape.schema(1, 1), profile.settings.shape
     request = ChatRequest(_user(_GREET), schema, SMALL_BUDGET, custom=True)
     try:
         model.generate(request)
     except CallFailed as failed:
-        yield Check("shape", Status.WARN, f"{name} was not checked: {failed}", "try again")
+        yield Diagnosis("shape", Status.WARN, f"{name} was not checked: {failed}", "try again")
         return
     if model.dialect.format_for(request) == "json_schema":
         but = ", without its limits" if model.dialect.lacks(LIMITS, request) else ""
-        yield Check("shape", Status.OK, f"the server takes the schema of {name}{but}")
+        yield Diagnosis("shape", Status.OK, f"the server takes the schema of {name}{but}")
     else:
         found = f"the server refuses the schema of {name}, so only the prompt describes it"
-        yield Check("shape", Status.WARN, found, "make every key required; it may allow null")
+        yield Diagnosis("shape", Status.WARN, found, "make every key required; it may allow null")
 
 
 def _check_backends(
     backends: Backends, settings: Settings, source: str | None, target: str | None
-) -> Iterator[Check]:
+) -> Iterator[Diagnosis]:
     if backends.generator:
         yield from check_model("model", backends.generator, settings)
     elif settings.generator == "producer":
-        yield Check("model", Status.OK, "producers answer regeneration requests themselves")
+        yield Diagnosis("model", Status.OK, "producers answer regeneration requests themselves")
     else:
         found = "none is set, so a rejected answer fails at once"
-        yield Check("model", Status.WARN, found, "set SUMGATE_MODEL_URL and SUMGATE_MODEL")
+        yield Diagnosis("model", Status.WARN, found, "set SUMGATE_MODEL_URL and SUMGATE_MODEL")
     if backends.fallback_generator:
         yield from check_model("fallback_model", backends.fallback_generator, settings)
     if not backends.translator:
         found = "none is set, so an answer in the wrong language fails"
-        yield Check("translator", Status.WARN, found, "set a model, or SUMGATE_TRANSLATOR")
+        yield Diagnosis("translator", Status.WARN, found, "set a model, or SUMGATE_TRANSLATOR")
     for name in ("translator", "fallback_translator"):
         if translator := getattr(backends, name):
             yield _check_translator(name, translator, source, target, settings)
@@ -140,21 +142,21 @@ def _check_backends(
         yield _check_verifier(backends.verifier, settings)
 
 
-def _check_verifier(verifier: Verifier, settings: Settings) -> Check:
+def _check_verifier(verifier: Verifier, settings: Settings) -> Diagnosis:
     source = "The council voted on Monday to close the old bridge. It will be replaced by a tunnel."
     claims = ["The council will close the old bridge.", "The council will keep the bridge open."]
     try:
         true, false = verifier.verify(source, claims).scores
     except CallFailed as failed:
         fix = "check SUMGATE_VERIFIER_MODEL, SUMGATE_VERIFIER_URL and SUMGATE_VERIFIER_API_KEY"
-        return Check("verifier", Status.FAIL, f"{failed}: {failed.detail}", fix)
+        return Diagnosis("verifier", Status.FAIL, f"{failed}: {failed.detail}", fix)
     found = f"a true claim scores {true:.2f}, and a false one {false:.2f}"
     if false < settings.verify_threshold <= true:
-        return Check("verifier", Status.OK, found)
-    return Check("verifier", Status.FAIL, found, "use a stronger model, or another threshold")
+        return Diagnosis("verifier", Status.OK, found)
+    return Diagnosis("verifier", Status.FAIL, found, "use a stronger model, or another threshold")
 
 
-def check_model(name: str, model: Generator, settings: Settings) -> Iterator[Check]:
+def check_model(name: str, model: Generator, settings: Settings) -> Iterator[Diagnosis]:
     """Two calls: one to see that it answers within a schema, one to see that it stops in time."""
     messages = [{"role": "system", "content": "Be brief."}, *_user(_GREET)]
     ask = ChatRequest(messages, _SCHEMA, settings.model_max_tokens, _SAMPLING)
@@ -163,7 +165,7 @@ def check_model(name: str, model: Generator, settings: Settings) -> Iterator[Che
     except CallFailed as failed:
         yield _failed(name, failed, name, settings)
         return
-    yield Check(name, Status.OK, f"{reply.model or 'the plug-in'} answers")
+    yield Diagnosis(name, Status.OK, f"{reply.model or 'the plug-in'} answers")
     yield _schema(f"{name}.schema", reply, _dialect(model).format_for(ask))
     yield _reasoning(f"{name}.reasoning", reply)
     short = replace(ask, messages=_user(_COUNT), schema=_LONG_SCHEMA, max_tokens=SMALL_BUDGET)
@@ -176,19 +178,19 @@ def check_model(name: str, model: Generator, settings: Settings) -> Iterator[Che
         yield replace(_failed(f"{name}.token_limit", failed, name, settings), status=Status.WARN)
     if refused := sorted(part for part in _dialect(model).without if "@" not in part):
         found = f"the model refuses {', '.join(refused)}; the worker does without"
-        yield Check(f"{name}.parameters", Status.OK, found)
+        yield Diagnosis(f"{name}.parameters", Status.OK, found)
 
 
 def _dialect(model: Generator) -> Dialect:
     return model.dialect if isinstance(model, ChatGenerator) else Dialect()
 
 
-def _schema(name: str, reply: ChatReply, guide: Format) -> Check:
+def _schema(name: str, reply: ChatReply, guide: Format) -> Diagnosis:
     if reply.text is None:
-        return Check(name, Status.WARN, "not checked: the answer was empty", "try again")
+        return Diagnosis(name, Status.WARN, "not checked: the answer was empty", "try again")
     try:
         if json.loads(reply.text) == _ONLY_ANSWER:
-            return Check(name, Status.OK, "enforced")
+            return Diagnosis(name, Status.OK, "enforced")
     except (ValueError, RecursionError):
         pass
     found = {
@@ -197,45 +199,49 @@ def _schema(name: str, reply: ChatReply, guide: Format) -> Check:
         "prompt": "refused, as is JSON mode, so only the prompt asks for JSON",
     }[guide]
     fix = "use a server with structured outputs; until then, SUMGATE_REPAIR=true saves calls"
-    return Check(name, Status.WARN, found, fix)
+    return Diagnosis(name, Status.WARN, found, fix)
 
 
-def _reasoning(name: str, reply: ChatReply) -> Check:
+def _reasoning(name: str, reply: ChatReply) -> Diagnosis:
     turn_off = "turn reasoning off through SUMGATE_MODEL_BODY"
     if reply.text is None and finish_of(reply.finish_reason) is Finish.CUT:
         fix = f"raise SUMGATE_MODEL_MAX_TOKENS, or {turn_off}"
-        return Check(name, Status.FAIL, "the whole budget went before any answer", fix)
+        return Diagnosis(name, Status.FAIL, "the whole budget went before any answer", fix)
     if reply.reasoning == "leaked":
         fix = f"turn on the server's reasoning parser, or {turn_off}"
-        return Check(name, Status.WARN, "leaks into the answer; the worker removes it", fix)
-    return Check(name, Status.OK, "kept apart from the answer" if reply.reasoning else "none seen")
+        return Diagnosis(name, Status.WARN, "leaks into the answer; the worker removes it", fix)
+    return Diagnosis(
+        name, Status.OK, "kept apart from the answer" if reply.reasoning else "none seen"
+    )
 
 
-def _token_limit(name: str, reply: ChatReply) -> Check:
+def _token_limit(name: str, reply: ChatReply) -> Diagnosis:
     # Without a count from the server, a token is taken for four characters, roughly.
     written = (reply.usage and reply.usage.completion_tokens) or len(reply.text or "") // 4
     if written > (SMALL_BUDGET + 2 if reply.usage else 2 * SMALL_BUDGET):
         fix = "set the server's own field, such as max_completion_tokens, in SUMGATE_MODEL_BODY"
-        return Check(name, Status.WARN, f"ignored: {written} tokens for {SMALL_BUDGET}", fix)
+        return Diagnosis(name, Status.WARN, f"ignored: {written} tokens for {SMALL_BUDGET}", fix)
     if finish_of(reply.finish_reason) is not Finish.CUT:
-        return Check(name, Status.WARN, "not checked: the model stopped early", "try again")
+        return Diagnosis(name, Status.WARN, "not checked: the model stopped early", "try again")
     if not reply.usage:
         found = "honoured, but the server reports no token counts"
-        return Check(name, Status.WARN, found, "do not rely on SUMGATE_MAX_TOKENS_PER_DAY")
-    return Check(name, Status.OK, "honoured")
+        return Diagnosis(name, Status.WARN, found, "do not rely on SUMGATE_MAX_TOKENS_PER_DAY")
+    return Diagnosis(name, Status.OK, "honoured")
 
 
 def _check_translator(
     name: str, translator: Translator, source: str | None, target: str | None, settings: Settings
-) -> Check:
+) -> Diagnosis:
     if target is None:
         fix = "set SUMGATE_LANGUAGE, or give --language"
-        return Check(name, Status.WARN, "not checked: there is no target language", fix)
+        return Diagnosis(name, Status.WARN, "not checked: there is no target language", fix)
     text = source or (KOREAN if same(target, "en") else ENGLISH)
     language = language_of(text)
     pair = f"{english_name(language) if language else 'your text'} to {english_name(target)}"
     if language and same(language, target):
-        return Check(name, Status.WARN, f"not checked: {pair}", "give --text in another language")
+        return Diagnosis(
+            name, Status.WARN, f"not checked: {pair}", "give --text in another language"
+        )
     try:
         (translated,) = translator.translate([Text(text, language)], target, 1).texts
     except CallFailed as failed:
@@ -245,19 +251,19 @@ def _check_translator(
     rulebook = Rulebook(RuleSettings(), BULLETS)
     verdict = judge(Task("", target), Translated([text], {"0": translated}), rulebook)
     if verdict.action is Action.ACCEPT:
-        return Check(name, Status.OK, f"{pair}: {translated}")
+        return Diagnosis(name, Status.OK, f"{pair}: {translated}")
     found = f"{pair} failed the re-check ({verdict.findings[0].rule}): {translated[:200]}"
-    return Check(name, Status.FAIL, found, "use a translator that knows this pair")
+    return Diagnosis(name, Status.FAIL, found, "use a translator that knows this pair")
 
 
-def _failed(name: str, failed: CallFailed, prefix: str, settings: Settings) -> Check:
+def _failed(name: str, failed: CallFailed, prefix: str, settings: Settings) -> Diagnosis:
     shared = prefix == "fallback_model" and not settings.fallback_model_url
     variable = f"SUMGATE_{'model' if shared else prefix}".upper()
     fix = _FIXES.get(failed.failure, "read the server's log")
     if failed.quotable and failed.failure is Failure.MISCONFIGURED:
         fix = "even the plainest request fails: mend what the server names"
     found = f"{failed}: {failed.detail}" if failed.detail else str(failed)
-    return Check(
+    return Diagnosis(
         name, Status.FAIL, found, fix.format(url=f"{variable}_URL", key=f"{variable}_API_KEY")
     )
 

@@ -1,10 +1,10 @@
 """Erasing a document from everything that sumgate keeps in Redis."""
 
+import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from sumgate import jsontext
 from sumgate.models.records import ForgottenRecord
 from sumgate.policy.attribution import Named, named_in
 from sumgate.store import document_name
@@ -98,7 +98,7 @@ class Forgetting:
         def ours() -> Iterator[str]:
             for name, fields in output.walk():
                 if self._is_ours(named_in(fields)):
-                    record: Any = jsontext.loads(fields[b"data"])
+                    record = json.loads(fields[b"data"])
                     # An earlier notice holds no text, and a consumer may not have read it yet.
                     if not record.get("forgotten"):
                         self._saw(record["run_id"], record["revision"])

@@ -13,7 +13,7 @@ from sumgate.rules.settings import RuleSettings
 from sumgate.settings.all import Settings
 from sumgate.settings.fingerprints import fingerprints
 from sumgate.settings.load import variable
-from sumgate.store.fleet import Setup
+from sumgate.store.fleet import WorkerSetup
 from sumgate.store.server import NEARLY_FULL, Condition
 from sumgate.store.store import Store
 
@@ -31,7 +31,7 @@ class Status(StrEnum):
 
 
 @dataclass(frozen=True)
-class Check:
+class Diagnosis:
     """One line of the doctor's report."""
 
     check: str
@@ -40,51 +40,51 @@ class Check:
     fix: str | None = None
 
 
-def check_redis(settings: Settings) -> Iterator[Check]:
+def check_redis(settings: Settings) -> Iterator[Diagnosis]:
     with closing(Store(settings)) as store:
         redis = store.server.condition()
         if redis.refusal:
-            yield Check("redis", Status.FAIL, *_found_and_fix(str(redis.refusal)))
+            yield Diagnosis("redis", Status.FAIL, *_found_and_fix(str(redis.refusal)))
         if redis.stops_workers:
             return
         found = store.server.problems()
         store.server.check_format()
         for problem in found:
             status = Status.FAIL if problem.fatal else Status.WARN
-            yield Check("redis", status, problem.found, problem.fix)
+            yield Diagnosis("redis", status, problem.found, problem.fix)
         if not (found or redis.refusal):
-            yield Check("redis", Status.OK, "version, persistence and eviction are right")
+            yield Diagnosis("redis", Status.OK, "version, persistence and eviction are right")
         if redis.used:
             yield _check_memory(redis)
         yield from _check_workers(store, settings)
 
 
-def _check_memory(redis: Condition) -> Check:
+def _check_memory(redis: Condition) -> Diagnosis:
     limit = redis.limit or redis.machine
     whose = "maxmemory" if redis.limit else "the machine's memory, with no maxmemory"
     found = f"{size(redis.used)} of {size(limit)} ({whose})" if limit else size(redis.used)
     if redis.share < NEARLY_FULL and not 0 < NEARLY_FULL * limit <= redis.used:
-        return Check("memory", Status.OK, found)
+        return Diagnosis("memory", Status.OK, found)
     fix = "give Redis more memory, or lower SUMGATE_RETENTION_SECONDS"
-    return Check("memory", Status.WARN, found, fix)
+    return Diagnosis("memory", Status.WARN, found, fix)
 
 
-def _check_workers(store: Store, settings: Settings) -> Iterator[Check]:
+def _check_workers(store: Store, settings: Settings) -> Iterator[Diagnosis]:
     yield from _differences(store)
     workers, failing = store.fleet.workers(), store.fleet.workers(failing=True)
     served = {queue for worker in workers for queue in worker.queues}
     served |= set() if settings.has_verifier else {Queue.VERIFY}
     if failing:
         for pool in failing:
-            yield Check("workers", Status.FAIL, *_found_and_fix(keeps_dying(pool)))
+            yield Diagnosis("workers", Status.FAIL, *_found_and_fix(keeps_dying(pool)))
     elif not workers:
         found = f"none is alive in the namespace {settings.namespace}"
-        yield Check("workers", Status.WARN, found, "start one with `sumgate worker`")
+        yield Diagnosis("workers", Status.WARN, found, "start one with `sumgate worker`")
     elif unserved := ",".join(queue for queue in Queue if queue not in served):
         fix = f"start `sumgate worker --queues {unserved}`"
-        yield Check("workers", Status.WARN, f"no worker takes {unserved}", fix)
+        yield Diagnosis("workers", Status.WARN, f"no worker takes {unserved}", fix)
     else:
-        yield Check("workers", Status.OK, f"{len(workers)} alive, and every queue is taken")
+        yield Diagnosis("workers", Status.OK, f"{len(workers)} alive, and every queue is taken")
 
 
 def _found_and_fix(problem: str) -> tuple[str, str | None]:
@@ -92,18 +92,18 @@ def _found_and_fix(problem: str) -> tuple[str, str | None]:
     return found, fix or None
 
 
-def _differences(store: Store) -> Iterator[Check]:
+def _differences(store: Store) -> Iterator[Diagnosis]:
     """Where the live workers differ from each other, or from Redis."""
     live = store.fleet.setups()
     setups = {worker.name: setup for worker, setup in live if setup}
     if silent := [worker.name for worker, setup in live if not setup]:
         found = f"the settings of {listed(silent, MAX_NAMED)} are unknown, as with sumgate 0.1.0"
-        yield Check("workers.version", Status.WARN, found, "upgrade every worker")
+        yield Diagnosis("workers.version", Status.WARN, found, "upgrade every worker")
     for camps, names in _disputes(setups).items():
         sides = " and ".join(f"[{listed(camp, MAX_NAMED)}]" for camp in camps)
         found = f"{sides} differ in {', '.join(map(_spelt, names))}"
         fix = "finish the deploy, or give these workers the same settings"
-        yield Check("workers.settings", Status.WARN, found, fix)
+        yield Diagnosis("workers.settings", Status.WARN, found, fix)
     skews = [
         f"{name} is {abs(ahead):.0f} s {'ahead of' if ahead > 0 else 'behind'} Redis"
         for name, setup in setups.items()
@@ -111,10 +111,10 @@ def _differences(store: Store) -> Iterator[Check]:
     ]
     if skews:
         fix = "synchronise the clocks; records go by Redis's, and log lines by the worker's"
-        yield Check("workers.clocks", Status.WARN, listed(skews, MAX_NAMED), fix)
+        yield Diagnosis("workers.clocks", Status.WARN, listed(skews, MAX_NAMED), fix)
     if mute := [f"{name} ({s.stdout_failure})" for name, s in setups.items() if s.stdout_failure]:
         fix = "restart it with a working one; until then its log goes to standard error"
-        yield Check(
+        yield Diagnosis(
             "workers.log", Status.WARN, f"standard output fails for {listed(mute, MAX_NAMED)}", fix
         )
 
@@ -133,7 +133,7 @@ def rules_unlike_the_workers(store: Store, profile: str | None) -> list[str]:
     return min(unlike, key=len, default=[])
 
 
-def _disputes(setups: dict[str, Setup]) -> dict[Camps, list[str]]:
+def _disputes(setups: dict[str, WorkerSetup]) -> dict[Camps, list[str]]:
     """A worker has no say in a setting that its queues do not use."""
     holders: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for worker, setup in setups.items():

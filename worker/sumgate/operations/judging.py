@@ -12,7 +12,7 @@ from sumgate.language import tags
 from sumgate.models.chunk import ChunkResult
 from sumgate.models.verdict import Action, Verdict
 from sumgate.models.work import Known
-from sumgate.policy.admission import settle, written_in
+from sumgate.policy.admission import as_written, document_with
 from sumgate.policy.parsing import build_chunk, parse_fields, text_of
 from sumgate.profiles import Profile, Profiles
 from sumgate.rules.case import Case, Task
@@ -59,11 +59,11 @@ class Submission:
         )
 
     def verdict(self, rulebook: Rulebook | None = None) -> Verdict:
-        return judge(self.task, written_in(self.chunk), rulebook or self.profile.rulebook)
+        return judge(self.task, as_written(self.chunk), rulebook or self.profile.rulebook)
 
     def read(self) -> Case:
         """The answer as the rules first see it."""
-        return open_case(self.task, written_in(self.chunk), self.profile.rulebook)[0]
+        return open_case(self.task, as_written(self.chunk), self.profile.rulebook)[0]
 
 
 class Unreadable(NamedTuple):
@@ -84,7 +84,7 @@ def read_lines(
         document = (chunk.run_id, chunk.document_id)
         known, seen = unfinished.get(document, (Known(), set()))
         try:
-            known = settle(chunk, known, profiles)
+            known = document_with(chunk, known, profiles)
         except InvalidChunk as error:
             yield Unreadable(message.line, str(error))
             continue
@@ -99,7 +99,7 @@ def judge_message(data: bytes, profiles: Profiles) -> Verdict:
     """One message by itself, which therefore needs no id. Raises `InvalidChunk`."""
     settings = profiles[None].settings
     chunk = build_chunk({"document_id": "-"} | parse_fields(text_of(data), settings), settings)
-    return Submission.of(chunk, settle(chunk, Known(), profiles), profiles, 0).verdict()
+    return Submission.of(chunk, document_with(chunk, Known(), profiles), profiles, 0).verdict()
 
 
 def verdict_row(
@@ -117,7 +117,7 @@ def verdict_row(
     return row | verdict.model_dump(mode="json")
 
 
-class Outcome(NamedTuple):
+class Ruling(NamedTuple):
     """As much of a verdict as counts in a comparison."""
 
     action: str
@@ -130,8 +130,8 @@ class Outcome(NamedTuple):
 class Flip(NamedTuple):
     document_id: str
     chunk_index: int
-    before: Outcome
-    after: Outcome
+    before: Ruling
+    after: Ruling
 
     def __str__(self) -> str:
         return f"{self.document_id} #{self.chunk_index}  {self.before} → {self.after}"
@@ -152,7 +152,7 @@ class Baseline:
         self.name = name_of(path)
         self.changed: list[Flip] = []
         self.others: Counter[str] = Counter(unchanged=0, new=0)
-        self._unpaired: defaultdict[tuple[str, int], deque[Outcome]] = defaultdict(deque)
+        self._unpaired: defaultdict[tuple[str, int], deque[Ruling]] = defaultdict(deque)
         for message in read_records(path, settings):
             try:
                 self._add(message.fields(settings))
@@ -165,7 +165,7 @@ class Baseline:
     def _add(self, row: Row) -> None:
         document, index, action = map(row.get, ("document_id", "chunk_index", "action"))
         if isinstance(document, str) and isinstance(index, int) and action in tuple(Action):
-            self._unpaired[document, index].append(Outcome(row["action"], row.get("reason")))
+            self._unpaired[document, index].append(Ruling(row["action"], row.get("reason")))
         elif action != INVALID:
             raise InvalidChunk(
                 "this is no verdict; make a baseline with `sumgate judge FILE > OLD`"
@@ -179,7 +179,7 @@ class Baseline:
         if not (earlier := self._unpaired.get(place)):
             self.others["new"] += 1
             return row
-        before, after = earlier.popleft(), Outcome(row["action"], row["reason"])
+        before, after = earlier.popleft(), Ruling(row["action"], row["reason"])
         if before == after:
             self.others["unchanged"] += 1
             return row
@@ -194,7 +194,7 @@ class Baseline:
                 "they are matched by document_id and chunk_index"
             )
         return self.changed + [
-            Flip(*place, before, Outcome("missing"))
+            Flip(*place, before, Ruling("missing"))
             for place, left in self._unpaired.items()
             for before in left
         ]

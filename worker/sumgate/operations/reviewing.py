@@ -36,8 +36,8 @@ from sumgate.policy.history import timestamp
 from sumgate.policy.news import Decided
 from sumgate.policy.transitions import advance
 from sumgate.profiles import Profile, Profiles
+from sumgate.rules.case import Written
 from sumgate.rules.table import RULES
-from sumgate.rules.verdicts import Written
 from sumgate.shapes.values import for_a_person
 from sumgate.store import document_name, job_name
 from sumgate.store.documents import StoredChunk, refuse

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from sumgate import clock
 from sumgate.models.records import Cause, ChunkStatus, DocumentStatus
-from sumgate.models.work import Claim, Queue
+from sumgate.models.work import ClaimedJob, Queue
 from sumgate.operations.parked import change_all, unknown_run
 from sumgate.policy.attribution import named_in
 from sumgate.policy.documents import Closing
@@ -154,7 +154,7 @@ def _let_judges_catch_up(store: Store) -> None:
         time.sleep(POLL_SECONDS)
 
 
-def _publish(store: Store, claim: Claim) -> bool:
+def _publish(store: Store, claim: ClaimedJob) -> bool:
     """False if a worker, a late chunk or `forget` came first."""
     closing = Closing.of_claim(claim, store.jobs.closing(claim.job), store.settings)
     if closing is None:

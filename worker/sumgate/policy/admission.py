@@ -16,8 +16,8 @@ from sumgate.policy.parsing import oversized, parse_chunk
 from sumgate.policy.splitting import split_message
 from sumgate.policy.transitions import advance
 from sumgate.profiles import Profile, Profiles
-from sumgate.rules.case import Task
-from sumgate.rules.verdicts import Written, judge
+from sumgate.rules.case import Task, Written
+from sumgate.rules.verdicts import judge
 from sumgate.settings.all import Settings
 from sumgate.text.captions import speech_of
 from sumgate.text.silence import has_content
@@ -39,7 +39,7 @@ def read(entry: Entry, settings: Settings) -> ChunkResult:
     return parse_chunk(entry.data, settings)
 
 
-def settle(chunk: ChunkResult, known: Known, profiles: Profiles) -> Known:
+def document_with(chunk: ChunkResult, known: Known, profiles: Profiles) -> Known:
     """The document's profile, target and context, with this chunk. Raises `InvalidChunk`.
 
     `known` is what its earlier chunks have settled. The first language that a message states
@@ -59,7 +59,7 @@ def settle(chunk: ChunkResult, known: Known, profiles: Profiles) -> Known:
 
 def admit(chunk: ChunkResult, entry: Entry, known: Known, profiles: Profiles, now: float) -> Change:
     """Raises `InvalidChunk` for a message that contradicts what is stored."""
-    document = settle(chunk, known, profiles)
+    document = document_with(chunk, known, profiles)
     fingerprint = _fingerprint(chunk)
     _refuse_conflict(chunk, fingerprint, known, document)
     state = known.state
@@ -77,7 +77,7 @@ def admit(chunk: ChunkResult, entry: Entry, known: Known, profiles: Profiles, no
     state.shape = profile.rulebook.shape.kind
     news: Judged | Stopped | None = None
     if chunk.answered:
-        news = submitted(state, written_in(chunk), profile)
+        news = submitted(state, as_written(chunk), profile)
         news.facts = Facts(model=chunk.model, usage=chunk.usage, finish_reason=chunk.finish_reason)
     elif _has_nothing(chunk.source, profile):
         news = Stopped(Cause.NO_CONTENT)
@@ -93,11 +93,11 @@ def split(
     parts = split_message(whole, limits)
     # A conflict is one dead letter here, and would be one for each chunk later.
     first = parse_chunk(parts[0], limits)
-    _refuse_conflict(first, _fingerprint(first), known, settle(first, known, profiles))
+    _refuse_conflict(first, _fingerprint(first), known, document_with(first, known, profiles))
     return Change(whole.run_id, whole.document_id, entry=entry.id, parts=parts)
 
 
-def written_in(chunk: ChunkResult) -> Written:
+def as_written(chunk: ChunkResult) -> Written:
     return Written(chunk.output, chunk.finish_reason, chunk.error)
 
 

@@ -1,11 +1,11 @@
 """Which run and document a message names, even when it is no valid chunk result."""
 
+import json
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
-from sumgate import jsontext
 from sumgate.models import lenient
 
 _ID = re.compile(r'"(document_id|run_id)"\s*:\s*("(?:[^"\\]|\\.){0,6200}"|-?\d{1,1024})')
@@ -29,7 +29,7 @@ def named_in(entry: Mapping[bytes, bytes]) -> Named:
     """`entry` is a stream entry's fields. If it is no chunk, they are searched for ids."""
     data = entry.get(b"data", b"")
     with suppress(ValueError, RecursionError):
-        message = jsontext.loads(data)
+        message = json.loads(data)
         if isinstance(message, dict) and "document_id" in message:
             return Named(_ids([message["document_id"]]), _ids([message.get("run_id")]), True)
     found: dict[bytes, list[object]] = {b"document_id": [], b"run_id": []}
@@ -39,17 +39,17 @@ def named_in(entry: Mapping[bytes, bytes]) -> Named:
             found[name].append(text)
         for key, literal in _ID.findall(text):
             with suppress(ValueError):
-                found[key.encode()].append(jsontext.loads(literal.translate(_ESCAPES)))
+                found[key.encode()].append(json.loads(literal.translate(_ESCAPES)))
     return Named(_ids(found[b"document_id"]), _ids(found[b"run_id"]), False)
 
 
-class Place(NamedTuple):
+class ChunkAddress(NamedTuple):
     run_id: str | None
     document_id: str
     chunk_index: int
 
 
-def place_in(entry: Mapping[bytes, bytes]) -> Place | None:
+def place_in(entry: Mapping[bytes, bytes]) -> ChunkAddress | None:
     """The chunk that a message was meant to be, unless that is in doubt."""
     named = named_in(entry)
     if len(named.documents) != 1 or len(named.runs) > 1:
@@ -58,7 +58,7 @@ def place_in(entry: Mapping[bytes, bytes]) -> Place | None:
     # No later message could stand in for an index that the document does not have.
     index = min(int(numbers.get(b"index", 0)), max(int(numbers.get(b"count", 1)) - 1, 0))
     [document_id] = named.documents
-    return Place(next(iter(named.runs), None), document_id, index)
+    return ChunkAddress(next(iter(named.runs), None), document_id, index)
 
 
 def _ids(values: Iterable[object]) -> set[str]:

@@ -20,14 +20,14 @@ from sumgate.language.audit import audit
 from sumgate.models.records import Attempt, ChunkStatus
 from sumgate.models.state import ChunkState, DocumentState, Draft, Outcome, Part, Stage, Stretch
 from sumgate.models.verdict import Action, Reason, Severity, as_json
-from sumgate.models.work import Claim, DocumentStore
+from sumgate.models.work import ClaimedJob, DocumentStore
 from sumgate.policy import history, provenance, rounds
 from sumgate.policy.prompts import as_prompted
-from sumgate.rules.case import Task
+from sumgate.rules.case import Joined, Task
 from sumgate.rules.items import as_lines, reversed_items
 from sumgate.rules.merging import LEFT_OUT
 from sumgate.rules.rulebook import Rulebook
-from sumgate.rules.verdicts import Joined, judge
+from sumgate.rules.verdicts import judge
 from sumgate.settings.all import Settings
 from sumgate.shapes.joining import joined, requoted
 from sumgate.shapes.summary import packed
@@ -67,7 +67,11 @@ class Closing:
 
     @classmethod
     def of_claim(
-        cls, claim: Claim, stored: DocumentStore, settings: Settings, rules: Rulebook | None = None
+        cls,
+        claim: ClaimedJob,
+        stored: DocumentStore,
+        settings: Settings,
+        rules: Rulebook | None = None,
     ) -> "Closing | None":
         """None if no chunk is left of it."""
         state = claim.state
@@ -313,7 +317,7 @@ def headline(written: Outcome | ChunkState) -> str | None:
     return next((strings(written.summary)[path] for path in marked), None)
 
 
-def _opened(claim: Claim, stored: DocumentStore, settings: Settings) -> DocumentState | None:
+def _opened(claim: ClaimedJob, stored: DocumentStore, settings: Settings) -> DocumentState | None:
     if not (chunks := list(stored.chunks())):
         return None
     # Formats 1 and 2 have no stage. Such a document starts again, and keeps its history.

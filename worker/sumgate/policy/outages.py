@@ -28,7 +28,9 @@ RATE_LIMIT_PATIENCE = 120
 FEW_CHUNKS = 4
 
 
-def settle(draft: Draft, news: Failed, settings: Settings, now: float) -> tuple[CallReport, float]:
+def record_failure(
+    draft: Draft, news: Failed, settings: Settings, now: float
+) -> tuple[CallReport, float]:
     """Enters a failed call in the history. Returns what the breaker learns, and the back-off."""
     failed, alone = news.error, news.alone
     stumble = draft.outage is None

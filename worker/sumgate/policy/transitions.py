@@ -4,7 +4,7 @@ Workers, `gate`, reviewers and operators all go through `advance`. It does no I/
 
     news                  next step
     ----                  ---------
-    Judged                where `ROUTES` leads its action, unless that job's cap is reached;
+    Judged                where `STEP_AFTER` leads its action, unless that job's cap is reached;
                           a translation that only its original can confirm is first translated back
     Failed, Probed        the same job again; as a rejected answer if the fault is the draft's
     Stopped               fails; held if it has an answer with doubted claims and no other fault
@@ -47,7 +47,7 @@ from sumgate.settings.all import Settings
 Step = Queue | ChunkStatus | Cause
 """The job that a draft needs, how it has ended, or why it has failed."""
 
-ROUTES: dict[Action, Step] = {
+STEP_AFTER: dict[Action, Step] = {
     Action.ACCEPT: ChunkStatus.ACCEPTED,
     Action.HOLD: ChunkStatus.HELD,
     Action.REGENERATE: Queue.REGENERATE,
@@ -90,7 +90,7 @@ def next_step(draft: Draft, settings: Settings) -> Step:
     tried = history.counted(draft, *ANSWERS, *TRANSLATIONS, AttemptKind.VERIFIED)
     if draft.unverified or draft.is_to_be_translated_back or not tried:
         return job_of(draft)
-    step = ROUTES[tried[-1].action or usual_action(tried[-1].reason)]
+    step = STEP_AFTER[tried[-1].action or usual_action(tried[-1].reason)]
     if step is Queue.REGENERATE:
         if any(finding.rule == Cause.NO_CONTENT for finding in tried[-1].findings):
             return Cause.NO_CONTENT
@@ -120,7 +120,7 @@ def _after_call(
             history.record_verdict(draft, news, now)
             change.report = None if news.tokens is None else CallReport(news.tokens)
         case Failed():
-            change.report, change.delay = outages.settle(draft, news, settings, now)
+            change.report, change.delay = outages.record_failure(draft, news, settings, now)
             if outages.overdue(draft, now, settings):
                 return Cause.OUTAGE
         case Probed() if draft.outage:

@@ -13,11 +13,7 @@ from sumgate.models.verdict import (
     Verdict,
     as_json,
 )
-from sumgate.rules.case import Case, Task
-from sumgate.rules.case import Joined as Joined
-from sumgate.rules.case import Scored as Scored
-from sumgate.rules.case import Translated as Translated
-from sumgate.rules.case import Written as Written
+from sumgate.rules.case import Case, Joined, Scored, Task, Translated, Written
 from sumgate.rules.claims import find_false_claims
 from sumgate.rules.findings import Judgment, support_in
 from sumgate.rules.reading import read

@@ -25,9 +25,9 @@ from sumgate.policy.mending import Mending
 from sumgate.policy.news import Facts, Failed, Judged, Probed, Stopped
 from sumgate.policy.transitions import job_of
 from sumgate.profiles import Profile
-from sumgate.rules.case import Task
+from sumgate.rules.case import Task, Translated, Written
 from sumgate.rules.translation import ways_back
-from sumgate.rules.verdicts import Translated, Written, judge
+from sumgate.rules.verdicts import judge
 from sumgate.runtime.verifying import verify
 
 # For the daily ceiling, when a server does not report usage.

@@ -11,7 +11,7 @@ from sumgate.errors import StoreError, StoreUnavailable
 from sumgate.models.records import Cause
 from sumgate.models.state import ChunkState, DocumentState, Draft
 from sumgate.models.verdict import as_json
-from sumgate.models.work import CallReport, Change, Claim, Queue, Route
+from sumgate.models.work import CallReport, Change, ClaimedJob, Queue, Route
 from sumgate.policy.documents import Closing
 from sumgate.policy.news import News, ProducersTurn, Stopped
 from sumgate.policy.outages import NEEDS_A_PERSON
@@ -49,10 +49,10 @@ class JobRunner:
                 else:
                     self._commit(claim, done)
 
-    def _step(self, claim: Claim) -> Change | Route:
+    def _step(self, claim: ClaimedJob) -> Change | Route:
         """A route, if the job's call is for another server than the one where it has a place."""
         if claim.route.profile != claim.profile:
-            # Stored formats 1 and 2 have all profiles' jobs in one lane.
+            # Formats 1 and 2 queued all profiles' jobs together. Move it to its own profile's.
             return Route(claim.route.queue, claim.profile)
         if (subject := self._subject_of(claim)) is None:
             # It was forgotten, or is damaged. The commit gives its place at the server back.
@@ -67,7 +67,7 @@ class JobRunner:
             return news
         return advance(subject, news, self._settings, clock.now(), claim.fence)
 
-    def _subject_of(self, claim: Claim) -> ChunkState | Closing | None:
+    def _subject_of(self, claim: ClaimedJob) -> ChunkState | Closing | None:
         """The stored state, brought up to date with its document and with the settings."""
         state = claim.state
         rulebook = (
@@ -84,7 +84,7 @@ class JobRunner:
         state.language = state.language if state.is_written else claim.language
         return state
 
-    def _obstacle(self, claim: Claim, state: ChunkState | DocumentState) -> Stopped | None:
+    def _obstacle(self, claim: ClaimedJob, state: ChunkState | DocumentState) -> Stopped | None:
         if claim.cancelled:
             return Stopped(Cause.CANCELLED)
         if claim.lost_leases >= MAX_LOST_LEASES:
@@ -95,7 +95,7 @@ class JobRunner:
             return Stopped(Cause.PRODUCER_SILENT)
         return None if state.profile in self._profiles else Stopped(Cause.UNKNOWN_PROFILE)
 
-    def _call(self, claim: Claim, state: ChunkState | DocumentState) -> News | Route | None:
+    def _call(self, claim: ClaimedJob, state: ChunkState | DocumentState) -> News | Route | None:
         if state.draft is None:
             return None
         profile = self._profiles[state.profile]
@@ -108,11 +108,11 @@ class JobRunner:
         route = route_of(queue, claim.profile, call.role)
         return call.make(claim.health) if self._routes.get(route) == claim.server else route
 
-    def _commit(self, claim: Claim, change: Change) -> None:
+    def _commit(self, claim: ClaimedJob, change: Change) -> None:
         """An answer that was paid for is worth waiting for Redis. The fence makes that safe."""
         while True:
             try:
-                held, breaker = self._store.jobs.commit(claim, change, change.report)
+                held, breaker = self._store.jobs.commit(claim, change)
                 break
             except StoreUnavailable:
                 time.sleep(COMMIT_RETRY_SECONDS)

@@ -44,10 +44,10 @@ class Judge:
 
     def work(self, go_on: Callable[[], bool]) -> None:
         while go_on() and (entries := self._store.intake.take()):
-            self.settle(entries)
+            self.judge_batch(entries)
         self._store.intake.step_aside()
 
-    def settle(self, entries: Sequence[Entry]) -> None:
+    def judge_batch(self, entries: Sequence[Entry]) -> None:
         items = [(e, _isolated(e, partial(admission.read, e, self._settings))) for e in entries]
         deadline, read_from = time.monotonic() + self._patience, entries[0].priority
         try:

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 import structlog
 
 from sumgate.errors import StoreError
-from sumgate.models.work import Claim
+from sumgate.models.work import ClaimedJob
 from sumgate.store.store import Store
 
 log = structlog.get_logger(__name__)
@@ -22,11 +22,11 @@ class Leases:
             each.model_timeout_seconds for each in (settings, *settings.profiles.values())
         )
         self._longest = 2 * slowest + settings.judge_timeout_seconds
-        self._held: dict[str, Claim] = {}
+        self._held: dict[str, ClaimedJob] = {}
         self._deadlines: dict[str, float] = {}
 
     @contextmanager
-    def holding(self, claim: Claim) -> Iterator[None]:
+    def holding(self, claim: ClaimedJob) -> Iterator[None]:
         self._held[claim.fence] = claim
         try:
             yield
@@ -34,7 +34,7 @@ class Leases:
             del self._held[claim.fence]
 
     @contextmanager
-    def watching(self, claim: Claim) -> Iterator[None]:
+    def watching(self, claim: ClaimedJob) -> Iterator[None]:
         """Around work that must end, whatever a back end does."""
         self._deadlines[claim.fence] = time.monotonic() + self._longest
         try:

@@ -9,7 +9,7 @@ from sumgate.models.work import Queue
 from sumgate.profiles import Profiles
 from sumgate.runtime.routes import Routes, routes_of
 from sumgate.settings.fingerprints import fingerprint, fingerprints
-from sumgate.store.fleet import Setup
+from sumgate.store.fleet import WorkerSetup
 from sumgate.store.overview import WorkerInfo
 from sumgate.store.store import Store
 
@@ -35,7 +35,9 @@ class Introduction:
     def publish(self) -> None:
         self._store.server.follow_clock()
         self._store.fleet.offer(self._offered())
-        self._store.fleet.publish(self._worker, Setup(self._marks, clock.ahead(), stdout_failure()))
+        self._store.fleet.publish(
+            self._worker, WorkerSetup(self._marks, clock.ahead(), stdout_failure())
+        )
 
     def _offered(self) -> Routes:
         rolling_out = time.monotonic() - self._started < ROLLOUT_SECONDS

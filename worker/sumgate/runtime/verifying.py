@@ -6,10 +6,10 @@ from sumgate.models.calls import CallFailed, Verification, Verifier
 from sumgate.models.verdict import Action, AnySummary, Finding, Reason, Support, Verdict
 from sumgate.policy.outages import OWN
 from sumgate.profiles import Profile, in_profile
-from sumgate.rules.case import Task
+from sumgate.rules.case import Scored, Task
 from sumgate.rules.rulebook import Rulebook
 from sumgate.rules.support import claims_in
-from sumgate.rules.verdicts import Scored, judge
+from sumgate.rules.verdicts import judge
 from sumgate.settings.all import Settings
 
 

@@ -50,7 +50,9 @@ def count_in_run(database: Database, run_id: str, field: str) -> None:
     database.script("commit", changes=[change])
 
 
-def dead_letter(keys: Keys, name: str, damage: Damaged, **about: object) -> list[list[object]]:
+def dead_letter_commands(
+    keys: Keys, name: str, damage: Damaged, **about: object
+) -> list[list[object]]:
     """The commands that make a dead letter of what does not decode. The first adds the letter.
 
     Its `data` is as much as can be read, and no byte is dropped. `about` goes into the event.

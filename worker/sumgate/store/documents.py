@@ -9,7 +9,7 @@ from sumgate.models.records import DocumentStatus
 from sumgate.models.state import ChunkState, DocumentState
 from sumgate.models.work import Known
 from sumgate.policy.attribution import place_in
-from sumgate.store.changes import dead_letter
+from sumgate.store.changes import dead_letter_commands
 from sumgate.store.database import PAGE_BYTES, PAGE_ENTRIES, Database, pages, pairs
 from sumgate.store.encoding import Damaged, chunk_state, document_state, salvage
 from sumgate.store.keys import DOCUMENT_SLOT, document_name, job_name, run_name
@@ -190,7 +190,7 @@ class Documents:
         # The ids may be what is damaged.
         if place and document_name(place.run_id, place.document_id) == name:
             about |= {"run_id": place.run_id, "document_id": place.document_id}
-        letter, *commands = dead_letter(self._keys, job, damage, **about)
+        letter, *commands = dead_letter_commands(self._keys, job, damage, **about)
         self._database.script(
             "bury", job=job, stored=damage.stored, letter=letter, commands=commands
         )

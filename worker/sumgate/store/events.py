@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from sumgate import jsontext
-from sumgate.store.changes import dead_letter
+from sumgate.store.changes import dead_letter_commands
 from sumgate.store.counting import SEPARATOR, Count
 from sumgate.store.encoding import Damaged, events_in, pack_events
 from sumgate.store.keys import SINK_GROUP_PREFIX
@@ -94,7 +94,7 @@ class Events(Stream):
             return events_in(fields.get(b"lines", b""))
         except Damaged as damage:
             if bury:
-                commands = dead_letter(self._keys, entry_id, damage)
+                commands = dead_letter_commands(self._keys, entry_id, damage)
                 # By this `forget` knows that the letter may hold text of documents that it does
                 # not name.
                 commands[0] += ["events", entry_id]

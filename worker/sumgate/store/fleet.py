@@ -17,7 +17,7 @@ LISTED_SECONDS = 10
 SETUP_SECONDS = 3600
 
 
-class Setup(NamedTuple):
+class WorkerSetup(NamedTuple):
     fingerprints: dict[str, str]
     clock_ahead: float
     stdout_failure: str | None
@@ -103,11 +103,11 @@ class Fleet:
             facts = {"queues": sorted(queues), "slots": settings.max_concurrent_calls}
             self._list(keys.servers, server._asdict() | facts, LISTED_SECONDS)
 
-    def publish(self, worker: WorkerInfo, setup: Setup) -> None:
+    def publish(self, worker: WorkerInfo, setup: WorkerSetup) -> None:
         key = self._keys.setup + worker.name
         self._database.call("SET", key, json.dumps(setup._asdict()), "EX", SETUP_SECONDS)
 
-    def setups(self) -> list[tuple[WorkerInfo, Setup | None]]:
+    def setups(self) -> list[tuple[WorkerInfo, WorkerSetup | None]]:
         """Of the live workers. One of 0.1.0 has none."""
         workers = self.workers()
         stored = self._database.call_all(("GET", self._keys.setup + w.name) for w in workers)
@@ -120,7 +120,7 @@ class Fleet:
         self._database.call_all([("ZREMRANGEBYSCORE", key, "-inf", now), add])
 
 
-def _setup(text: bytes) -> Setup:
+def _setup(text: bytes) -> WorkerSetup:
     # A newer worker may say more.
     fields = json.loads(text)
-    return Setup(*(fields[name] for name in Setup._fields))
+    return WorkerSetup(*(fields[name] for name in WorkerSetup._fields))

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 from sumgate.models.calls import Failure
 from sumgate.models.chunk import Priority
 from sumgate.models.state import Health
-from sumgate.models.work import CallReport, Change, Claim, Queue, Route, Server
+from sumgate.models.work import CallReport, Change, ClaimedJob, Queue, Route, Server
 from sumgate.policy.outages import NEEDS_A_PERSON
 from sumgate.store.changes import commit, new_fence
 from sumgate.store.closing import StoredClosing
@@ -67,7 +67,7 @@ class Jobs:
         block = ("COUNT", 1, "BLOCK", milliseconds(survey.wait))
         self._database.call("XREAD", *block, "STREAMS", *survey.watch[::2], *survey.watch[1::2])
 
-    def claim(self, queue: Queue, routes: Mapping[Route, Server | None]) -> Claim | None:
+    def claim(self, queue: Queue, routes: Mapping[Route, Server | None]) -> ClaimedJob | None:
         fence = new_fence()
         reply = self._database.script(
             "claim", queue=queue, routes=_for_lua(routes), fence=fence, **self._terms
@@ -81,7 +81,7 @@ class Jobs:
             state = None if state is None else self._decoded(document_state, job.decode(), state)
         else:
             state = self._decoded(chunk_state, job.decode(), state or b"")
-        return Claim(
+        return ClaimedJob(
             route=route,
             server=routes.get(route),
             job=job.decode(),
@@ -101,13 +101,13 @@ class Jobs:
         """For one step of a document, which its own name or its job's may stand for."""
         return StoredClosing(self._database, self._documents, job.removesuffix(f":{DOCUMENT_SLOT}"))
 
-    def renew(self, claims: Iterable[Claim]) -> None:
+    def renew(self, claims: Iterable[ClaimedJob]) -> None:
         self._lease(claims, self._terms["lease"])
 
-    def hand_back(self, claims: Iterable[Claim]) -> None:
+    def hand_back(self, claims: Iterable[ClaimedJob]) -> None:
         self._lease(claims, 0)
 
-    def move(self, claim: Claim, route: Route) -> None:
+    def move(self, claim: ClaimedJob, route: Route) -> None:
         """Gives the job back, to wait in another route's lane."""
         self._database.script(
             "move",
@@ -118,11 +118,9 @@ class Jobs:
             role=route.role,
         )
 
-    def commit(
-        self, claim: Claim, change: Change, report: CallReport | None
-    ) -> tuple[bool, str | None]:
+    def commit(self, claim: ClaimedJob, change: Change) -> tuple[bool, str | None]:
         """Whether the fence held, and "opened" or "closed" if the call moved the breaker."""
-        server = claim.server and claim.server.id
+        server, report = claim.server and claim.server.id, change.report
         call = {"fence": claim.fence, "server": server, "report": report and self._report(report)}
         overtaken, breaker = commit(self._database, [change], **call)
         return not overtaken, breaker
@@ -140,7 +138,7 @@ class Jobs:
             self._documents.bury(job, damage)
             return None
 
-    def _lease(self, claims: Iterable[Claim], lease: int) -> None:
+    def _lease(self, claims: Iterable[ClaimedJob], lease: int) -> None:
         listed = [
             {
                 "lane": lane(str(claim.route), claim.priority),

@@ -5,10 +5,11 @@ readers leave marks: `read` on each result, and `wait` and `get` on its document
 looked at once, when it passes the retention. If it has no mark it is listed as overdue, and stays.
 """
 
+import json
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from sumgate import jsontext
 from sumgate.errors import StoreError
@@ -25,7 +26,7 @@ UNREAD = "unread"
 """Stands for the readers without a group, where groups are named."""
 
 
-class Ending(NamedTuple):
+class DocumentEnd(NamedTuple):
     closed: bool
     # When it was last forgotten, on Redis's clock.
     forgotten: bytes | None
@@ -38,13 +39,15 @@ class Results(Stream):
         super().__init__(database, database.keys.output)
         self._documents = documents
 
-    def endings(self, names: Iterable[str]) -> Iterator[Ending]:
+    def endings(self, names: Iterable[str]) -> Iterator[DocumentEnd]:
         """How these documents stand, found without reading the output."""
         for page in pages(names):
             for closed, forgotten, letter, error in self._database.script(
                 "endings", documents=page
             ):
-                yield Ending(bool(closed), forgotten, letter and (letter.decode(), error.decode()))
+                yield DocumentEnd(
+                    bool(closed), forgotten, letter and (letter.decode(), error.decode())
+                )
 
     def record(self, name: str) -> DocumentRecord | None:
         """The one that stands. None if the document is unknown or open."""
@@ -166,7 +169,7 @@ def _place(entry_id: str) -> int:
 
 def _about(fields: dict[bytes, bytes]) -> dict[str, object]:
     try:
-        record: Any = jsontext.loads(fields[b"data"])
+        record = json.loads(fields[b"data"])
         name = document_name(record["run_id"], record["document_id"])
         return {"document": name, "notice": bool(record.get("forgotten"))}
     except (ValueError, KeyError, TypeError):

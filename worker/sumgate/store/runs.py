@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from sumgate.models.state import Health
-from sumgate.models.work import JOB_QUEUES, Claim, Queue, Route
+from sumgate.models.work import JOB_QUEUES, ClaimedJob, Queue, Route
 from sumgate.store.changes import count_in_run, new_fence
 from sumgate.store.database import Database, pages, pairs
 from sumgate.store.documents import Documents
@@ -52,13 +52,13 @@ class Runs:
         first, *later = map(self._lanes, queues)
         return self._jobs_in(chain(first, [self._keys.timeouts], *later))
 
-    def seize_documents(self, run_id: str) -> Iterator[Claim]:
+    def seize_documents(self, run_id: str) -> Iterator[ClaimedJob]:
         """Claims the run's documents that wait for nothing but a missing chunk or a title."""
         for page in pages(self._jobs_in([self._keys.timeouts, *self._lanes(Queue.FINALIZE)])):
             fence = new_fence()
             seized = self._database.script("seize", jobs=page, run=run_name(run_id), fence=fence)
             for name, language, revision in seized:
-                yield Claim(
+                yield ClaimedJob(
                     route=Route(Queue.FINALIZE),
                     server=None,
                     job=f"{name.decode()}:{DOCUMENT_SLOT}",

@@ -42,7 +42,7 @@ class Condition:
         return self.used / self.limit if self.limit else 0
 
 
-class Problem(NamedTuple):
+class Risk(NamedTuple):
     """No worker starts on one that is `fatal`."""
 
     found: str
@@ -79,7 +79,7 @@ class RedisServer:
         used, spared, limit, machine = (int(memory.get(name, 0)) for name in names)
         return Condition(refusal, used - spared, limit, machine)
 
-    def problems(self) -> list[Problem]:
+    def problems(self) -> list[Risk]:
         """Ways in which it could lose what it has confirmed.
 
         Raises `StoreError` for a cluster, and `StoreUnavailable` while Redis cannot be judged.
@@ -89,13 +89,13 @@ class RedisServer:
         self._database.call("EXISTS", self._keys.meta, self._keys.input, self._keys.output)
         if (facts := self._info("default")) is None:
             unchecked = "INFO is denied, so persistence and eviction are unchecked"
-            return [Problem(unchecked, "grant +info")]
+            return [Risk(unchecked, "grant +info")]
         settings = self._database.settings
         found = [*_persistence(facts, settings.min_replicas), *_eviction(facts)]
         found = [_waived(each, settings) if each.fatal else each for each in found]
         version = facts.get("redis_version", "")
         if version and tuple(int(n) for n in version.split(".")[:2]) < OLDEST_VERSION:
-            found.append(Problem(f"version {version} is too old", "use 6.2 or newer", fatal=True))
+            found.append(Risk(f"version {version} is too old", "use 6.2 or newer", fatal=True))
         return found
 
     def check_format(self) -> int:
@@ -139,11 +139,11 @@ class RedisServer:
         return dict(line.split(":", 1) for line in lines if ":" in line)
 
 
-def _persistence(facts: dict[str, str], wanted: int) -> Iterator[Problem]:
+def _persistence(facts: dict[str, str], wanted: int) -> Iterator[Risk]:
     replicas = int(facts.get("connected_slaves", wanted))
     if replicas < wanted:
         # Nothing is at risk, since the client confirms nothing meanwhile.
-        yield Problem(
+        yield Risk(
             f"it has {replicas} of the {wanted} replicas that SUMGATE_MIN_REPLICAS asks for,"
             " so nothing can be submitted",
             "start a replica",
@@ -152,28 +152,28 @@ def _persistence(facts: dict[str, str], wanted: int) -> Iterator[Problem]:
         return
     # A master keeps this backlog until an hour after its last replica has left.
     elif facts.get("repl_backlog_active") == "1":
-        yield Problem(
+        yield Risk(
             "its replica is away and it has no append-only file, so a restart now loses work",
             f"bring the replica back, or {_setting('appendonly yes')}",
         )
     else:
         found = "it has neither an append-only file nor a replica, so a restart loses work"
-        yield Problem(found, _setting("appendonly yes"), fatal=True)
+        yield Risk(found, _setting("appendonly yes"), fatal=True)
 
 
-def _eviction(facts: dict[str, str]) -> Iterator[Problem]:
+def _eviction(facts: dict[str, str]) -> Iterator[Risk]:
     policy = facts.get("maxmemory_policy", "noeviction")
     if policy == "noeviction" or facts.get("maxmemory") == "0":
         return
     fix = _setting("maxmemory-policy noeviction")
     # These delete only keys with an expiry, and unfinished work has none.
     if policy.startswith("volatile"):
-        yield Problem(f"when it is full, {policy} forgets finished documents early", fix)
+        yield Risk(f"when it is full, {policy} forgets finished documents early", fix)
     else:
-        yield Problem(f"when it is full, {policy} deletes unfinished work", fix, fatal=True)
+        yield Risk(f"when it is full, {policy} deletes unfinished work", fix, fatal=True)
 
 
-def _waived(loss: Problem, settings: WorkerSettings) -> Problem:
+def _waived(loss: Risk, settings: WorkerSettings) -> Risk:
     if settings.volatile_redis:
         return loss._replace(fatal=False)
     return loss._replace(fix=f"{loss.fix} (for throwaway use, set SUMGATE_VOLATILE_REDIS=true)")

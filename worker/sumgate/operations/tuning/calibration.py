@@ -8,7 +8,7 @@ from functools import cache
 from itertools import groupby
 from typing import NamedTuple
 
-from sumgate.operations.judging import Flip, Label, Outcome, Row, Submission
+from sumgate.operations.judging import Flip, Label, Row, Ruling, Submission
 from sumgate.operations.tuning.measures import SCALES, Scale, measure, without_limits
 from sumgate.operations.tuning.scorecard import Scorecard
 from sumgate.profiles import Profile, Profiles
@@ -142,6 +142,6 @@ def flips(
 
     for answer in answers:
         verdicts = answer.verdict(), answer.verdict(changed(answer.profile.name).rulebook)
-        before, after = (Outcome(verdict.action, verdict.reason) for verdict in verdicts)
+        before, after = (Ruling(verdict.action, verdict.reason) for verdict in verdicts)
         if before != after:
             yield answer, Flip(answer.chunk.document_id, answer.chunk.chunk_index, before, after)

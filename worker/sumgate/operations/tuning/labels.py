@@ -16,7 +16,7 @@ from sumgate.models.work import Known
 from sumgate.operations.judging import Label, Submission, Warn
 from sumgate.operations.tuning.search import UNSUPPORTED
 from sumgate.operations.wording import counted
-from sumgate.policy.admission import settle
+from sumgate.policy.admission import document_with
 from sumgate.profiles import Profiles
 from sumgate.settings.all import Settings
 
@@ -84,7 +84,7 @@ def from_reviews(settings: Settings, warn: Warn) -> Iterator[Submission]:
     profiles, number = Profiles(settings), 0
     for number, each in enumerate(reviewed(open_store()), 1):
         try:
-            known = settle(each.chunk, Known(), profiles)
+            known = document_with(each.chunk, Known(), profiles)
         except InvalidChunk as error:
             raise SumgateError(f"--reviews: {each.chunk.document_id}: {error}") from None
         label: Label = "good" if each.good else "bad"

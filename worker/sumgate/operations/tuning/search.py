@@ -32,7 +32,7 @@ class Example(NamedTuple):
     """The verifier's lowest, if it found a claim unsupported."""
 
 
-class Tally(NamedTuple):
+class Stops(NamedTuple):
     caught: int
     refused: int
 
@@ -40,7 +40,7 @@ class Tally(NamedTuple):
 class Choice(NamedTuple):
     limits: dict[str, float]
     severity: dict[str, Severity]
-    unseen: Tally
+    unseen: Stops
     """Each fold's answers, under the settings that the other folds would have led to."""
 
 
@@ -67,7 +67,7 @@ def choose(examples: Sequence[Example], rulebook: Rulebook, rate: float) -> Choi
     return Choice(
         {name: value for (kind, name), value in changed.items() if kind == "limit"},
         {name: value for (kind, name), value in changed.items() if kind == "severity"},
-        Tally((unseen & bad).bit_count(), (unseen & good).bit_count()),
+        Stops((unseen & bad).bit_count(), (unseen & good).bit_count()),
     )
 
 
@@ -155,9 +155,9 @@ class _Search:
             )
         return values
 
-    def _tally(self, values: _Values) -> Tally:
+    def _tally(self, values: _Values) -> Stops:
         stopped = self.stopped(values)
-        return Tally((stopped & self._bad).bit_count(), (stopped & self._good).bit_count())
+        return Stops((stopped & self._bad).bit_count(), (stopped & self._good).bit_count())
 
     def _mildest(self, key: _Key) -> Any:
         options = self._knobs[key]

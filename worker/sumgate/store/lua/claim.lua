@@ -1,11 +1,11 @@
 -- Leases a queue's next job, with a place at its server.
--- args: queue, fence, lease, and those of include/gate.lua
+-- args: queue, fence, lease, and those of include/limits.lua
 -- Returns nil, or {job, route, priority, state, language, profile, revision, claims, cancelled,
 --   down, successes, stumbles, stumbles in a row}.
 -- include guard
 -- include lanes
 -- include state
--- include gate
+-- include limits
 
 -- Servers compete only for the ceilings by the minute: by priority, and then the longest wait.
 local function best_offer()

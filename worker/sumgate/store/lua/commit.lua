@@ -52,7 +52,7 @@ local function unsettled()
   return found
 end
 
-local moved = args.server and settle(args.server, args.fence, args.report)
+local moved = args.server and end_call(args.server, args.fence, args.report)
 if moved == 'closed' then ring() end
 
 local pending, again, doubted, settled = unsettled(), {}, {}, {}

@@ -3,7 +3,7 @@
 -- include guard
 -- include lanes
 -- include breaker
-if args.server then settle(args.server, args.fence) end
+if args.server then end_call(args.server, args.fence) end
 local document, slot = locate(args.job)
 if call('HGET', document, 'v:' .. slot) == args.fence then
   call('HDEL', document, 'n:' .. slot)

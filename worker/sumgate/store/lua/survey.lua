@@ -1,8 +1,8 @@
 -- Decides which wake-ups a worker should send, and what it should wait for.
--- args: queues, free (its idle slots), lease, token, and those of include/gate.lua
+-- args: queues, free (its idle slots), lease, token, and those of include/limits.lua
 -- Returns {{queue, wake-ups, ...}, milliseconds to wait at most, {stream, id, ...} to watch}.
 -- include input
--- include gate
+-- include limits
 local wakes, watch, wait, free = {}, {}, 1000, args.free
 
 -- How many tasks would find work, and else how long to wait.

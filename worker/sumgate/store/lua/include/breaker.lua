@@ -36,7 +36,7 @@ local function fail(name, breaker, probe, report)
   return 'opened'
 end
 
-local function settle(server, fence, report)
+local function end_call(server, fence, report)
   -- The place is given up once, however often this is replayed.
   if call('ZREM', key.calls .. server, fence) == 0 then return nil end
   release(fence, report)
