@@ -151,7 +151,12 @@ def test_prose_needs_a_trace_of_each_part():
 
 @pytest.mark.parametrize(
     ("title", "passes"),
-    [("Changes at the harbour", True), ("Quarterly sales review", False), ("Summary", False)],
+    [
+        ("Changes at the harbour", True),
+        ("New gates", True),
+        ("Quarterly sales review", False),
+        ("Summary", False),
+    ],
 )
 def test_a_title_is_about_its_document(title, passes):
     found = judge_title(json.dumps({"title": title}), source="\n".join(TOPICS), language="en")

@@ -161,14 +161,15 @@ def _item(part: int, path: str, index: int | None, entry: Any) -> Item:
     figures = frozenset(number.replace(",", "").lstrip("0") for number in _NUMBER.findall(text))
     subject = _DENIES.sub(" ", _NUMBER.sub(" ", _DATE.sub(" ", text)))
     words = [word for word in words_of(subject) if not _REVISES.match(word)]
-    names = _stems([name.lower() for name in _CAPITALISED.findall(subject)])
-    terms = {term: _NAME_WEIGHT if term in names else 1.0 for term in _stems(words) or words}
+    names = stems([name.lower() for name in _CAPITALISED.findall(subject)])
+    terms = {term: _NAME_WEIGHT if term in names else 1.0 for term in stems(words) or words}
     asks = bool(_ASKS.search(text)) or "question" in path.lower()
     denies, revises = bool(_DENIES.search(text)), bool(_REVISES.search(text))
     return Item(part, path, index, entry, text, terms, figures | dates, denies, revises, asks)
 
 
-def _stems(words: list[str]) -> list[str]:
+def stems(words: list[str]) -> list[str]:
+    """Of those that say something. "Pipe" and "pipes" have one."""
     short = (word for word in words if len(word) == 3 and word.isascii())
     terms = [*terms_of(words, built_in().common), *(it for it in short if it not in _SMALL_WORDS)]
     return [term[:_STEM].removesuffix("s").removesuffix("e") for term in terms]

@@ -10,7 +10,7 @@ from sumgate.language.detect import language_of
 from sumgate.models.verdict import Observation, Reason, Severity
 from sumgate.rules import house
 from sumgate.rules.case import Case
-from sumgate.rules.items import Item, items_of, reversals
+from sumgate.rules.items import Item, items_of, reversals, stems
 from sumgate.rules.remedies import DROP_EXAMPLE, FOLLOW_RULES, Remedy
 from sumgate.rules.rule import MOST_FOUND, On, Rule, Stage, check
 from sumgate.shapes.values import Role, below, parts, with_strings
@@ -89,9 +89,8 @@ def find_unrelated_title(case: Case) -> Iterator[Observation]:
     about = SourceTerms(f"{task.source}\n{task.context}", case.phrases.common)
     for path in case.fields.headlines:
         words = words_of(title := case.fields.prose.get(path, ""))
-        found, terms = about.count(words)
-        # A title of short or common words has no terms.
-        if words and not (found if terms else any(word in about for word in words)):
+        # A title of common words has no stems.
+        if words and not any(term in about for term in stems(words) or words):
             yield Observation(rule="unrelated_title", field=path, evidence=excerpt(title))
 
 
