@@ -1,11 +1,11 @@
-"""The five rules on claims, on invented meetings and tickets. Each text is true or has one fault."""
+"""The five rules on claims, on invented meetings and tickets. Each is true or has one fault."""
 
 import json
 
 import pytest
 
 from sumgate import judge, judge_title
-from sumgate.rules.claims import novelties
+from sumgate.rules.novelties import novelties
 
 MEETING = """\
 Nora: Let's start with the launch. We are moving the launch to March 12.
@@ -22,7 +22,7 @@ Femi: I will order the badges.
 Hana: Actually, let me do that instead.
 Nora: The slides are at https://wiki.example.org/launch/slides. Invoices go to ap@example.org.
 Lucas: I'll update the price list tomorrow."""
-DAY = "Meeting of Tuesday, 23 February 2027. Present: Nora Lind, Femi Ade, Lucas Roy, Hana Mori, Olga."
+DAY = "Tuesday, 23 February 2027. Present: Nora Lind, Femi Ade, Lucas Roy, Hana Mori, Olga."
 
 KOREAN = """\
 서연: 출시 일정부터 보겠습니다. 출시는 3월 12일로 미루기로 했습니다.

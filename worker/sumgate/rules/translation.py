@@ -11,7 +11,7 @@ from sumgate.language.meaning import likeness, share_in
 from sumgate.models.settings_group import Names, SettingsGroup, Share
 from sumgate.models.verdict import Observation, Reason, Severity
 from sumgate.rules.case import Case, Task
-from sumgate.rules.claims import novelties
+from sumgate.rules.novelties import novelties
 from sumgate.rules.rule import On, Rule, Stage, check
 from sumgate.text.dates import days_in
 from sumgate.text.links import has_link, links_in

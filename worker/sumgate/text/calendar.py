@@ -141,9 +141,9 @@ def _has_parts(lower: str, month: int, number: int, others: list[Day], guessed: 
         f"{lower[max(it.start() - _NEAR_CHARS, 0) : it.start()]}; {lower[it.end() :][:_NEAR_CHARS]}"
         for it in islice(places, _MOST_SENTENCES)
     ]
-    if guessed and all(its != month for its, _ in taken):
-        if re.search(rf"\b(?:of|in|by|mid|early|late|until)[ -](?:{names})\b|\b{month}월", lower):
-            return True
+    vague = rf"\b(?:of|in|by|mid|early|late|until)[ -](?:{names})\b|\b{month}월"
+    if guessed and all(its != month for its, _ in taken) and re.search(vague, lower):
+        return True
     if not _KNOWN_LANGUAGE.search(lower) and not others and len(lower) > _HEADER_CHARS:
         # Its dates may be written in a way that is unknown here.
         near = [lower]

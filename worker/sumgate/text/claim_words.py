@@ -16,7 +16,8 @@ KOREAN_NEGATIONS = ("않", "없", "못하", "못했", "못한", "못합", "아�
 _NEGATIVE_STARTS = """
     un(?!d|i[tovq]|til) non dis(?!c[uo]|t|p[la]) fail refus declin reject deni lack miss stop halt
     ceas cancel avoid prevent block prohib forb[ia]d exclu[ds][ei] except instead rather against
-    oppos absen drop skip omit ignor with[hd] abandon quit scrap suspend postpon delay defer wait
+    oppos absen drop skip omit ignor with[hd] abandon quit scrap bypass suspend postpon
+    delay defer wait
     pending scarc rare seldom barely hardly doubt impossib inab incap insuff inad inel inval incorr
     illeg irre indep inact inconc ineff inexp remov elimin broke wrong error problem trouble
     struggl unchang innocent acquit reluct resist anonym silen waiv exempt escap
@@ -70,7 +71,7 @@ GRAMMAR = (JOINING | NEGATIONS).union(
 OPPOSITES = """
 rise/rose/risen increase grow/grew/grown/growth raise climb gain surge soar jump boost higher
     expand up improve/improvement | fall/fell/fallen decrease decline drop/dropped reduce/reduction
-    cut shrink/shrank lower plunge slump dip down downturn worsen
+    cut shrink/shrank diminish lower plunge slump dip down downturn worsen
 more over above exceed greater least | less fewer under below maximum
 high higher highest | low lower lowest
 large larger largest big bigger biggest huge major | small smaller smallest tiny minor

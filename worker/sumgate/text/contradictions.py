@@ -11,23 +11,28 @@ from functools import cached_property
 from typing import NamedTuple
 
 from sumgate.text import claim_words
-from sumgate.text.claim_words import KOREAN_NEGATIONS, MAY_DENY, NEGATIONS, UNSURE
+from sumgate.text.claim_words import KOREAN_NEGATIONS, MAY_DENY, UNSURE
 from sumgate.text.source import PAUSE, Source, clauses_in, term_of, terms_in
 
-_NEGATED = re.compile(r" (?:not|no|never) +(?=((?:\w+ +){1,4}))")
+_NEGATED = re.compile(r" n(?:ot?|ever) +(?=((?:\w+ +){1,4}))")
 _KOREAN_NEGATION = re.compile("|".join(KOREAN_NEGATIONS))
 _KOREAN_NEGATED = re.compile(rf" (\w+) +(?:안 |못 |{_KOREAN_NEGATION.pattern})")
 # After these, "not" denies nothing.
 _IDIOMS = frozenset({"only", "just", "matter", "doubt", "least", "less", "more", "sure", "clear"})
+_DENYING = frozenset({"not", "no", "never", "without", "non"})
 _HAVING = frozenset({"has", "have", "had", "is", "are", "was", "were", "be", "with"})
 _CHANGE_OF_MIND = re.compile(r" (?:after all|actually|scratch that|second thought|결국|아무래도) ")
-_PREFIXES = ("un", "dis", "non", "in", "im")
+_KOREAN_QUESTION = ("는가", "할까", "는지", "인가", "나요")
+_PREFIXES = ("un", "dis", "non")
+# These relate two things, which a claim may name in either order.
+_RELATING = frozenset({"before", "prior", "ahead", "after", "following", "earlier", "later"})
+_TELLING = frozenset({"discu", "menti", "offer", "provi", "sugge", "recom", "shar", "talk"})
 _MOST_NEGATIONS = 2000
 _MOST_TRIED = 8
-# Of the terms around a negation, the share that one sentence has if it is close. A looser one counts
-# only if the source has most of them somewhere, and denies nothing wherever two of them meet.
+# Of the terms around a negation, the share that one sentence has if it is close. A looser one
+# counts only if the source has most of them somewhere, and denies nothing where two of them meet.
 _CLOSE_SHARE, _KNOWN_SHARE = 0.66, 0.7
-_OPEN = frozenset({"if", "whether", "why", "until", "unless", "unclear"})
+_OPEN = frozenset({"if", "whether", "why", "until", "unless", "unclear", "initially", "contrary"})
 
 
 def _forms(entry: str) -> set[str]:
@@ -73,12 +78,13 @@ class Denial(NamedTuple):
 class Contradictions:
     def __init__(self, source: Source) -> None:
         self._source = source
+        self._is_korean = "다" in source.text or "요" in source.text
 
     def find(self, words: list[str], *, states: bool = True) -> Contradiction | None:
         """Unless the claim `states` something, it is a heading or a task: "Make it work"."""
-        if not words[-1:] or words[-1].endswith(("는가", "할까", "는지", "인가", "나요")):
+        if not words or words[-1].endswith(_KOREAN_QUESTION) or not _OPEN.isdisjoint(words):
             return None
-        for denial in _denials(words) if _OPEN.isdisjoint(words) else ():
+        for denial in _denials(words):
             if (at := self._affirming(denial)) is not None:
                 return Contradiction(" ".join([denial.word, *denial.denied[:1]]), at)
         return self._lost_negation(words, states) or self._opposite(words)
@@ -91,6 +97,9 @@ class Contradictions:
         terms = {*denied, *denial.subject}
         hits = source.hits(terms)
         best = max(about, key=lambda at: hits[at] + about[at])
+        # That something was offered or discussed, a source shows without the word.
+        if best not in source.having(denied[0]) and denied[0] not in _TELLING:
+            return None
         is_known = sum(bool(source.having(it)) for it in terms) >= _KNOWN_SHARE * len(terms)
         if hits[best] >= max(2, min(3, len(terms)), _CLOSE_SHARE * len(terms)):
             near = [at for at in hits if hits[at] >= hits[best]]
@@ -112,12 +121,12 @@ class Contradictions:
         text = self._source.plain
         after = _NEGATED.findall(text)[:_MOST_NEGATIONS]
         terms = {term for words in after for term in terms_in(words.split())[:1]}
-        if not text.isascii():
+        if self._is_korean:
             terms.update(terms_in(_KOREAN_NEGATED.findall(text)[:_MOST_NEGATIONS]))
         return terms
 
     def _lost_negation(self, words: list[str], states: bool) -> Contradiction | None:
-        shared = self._denied.intersection(map(term_of, words))
+        shared = self._denied and self._denied.intersection(map(term_of, words))
         if not shared or _is_negative(words) or not UNSURE.isdisjoint(words):
             return None
         for clause in clauses_in(words):
@@ -146,48 +155,64 @@ class Contradictions:
             others = [it for it in others if it > at]
         return all(_denials(source.words(it)) or source.sentences[it][-1:] == "?" for it in others)
 
-    @cached_property
-    def _words(self) -> set[str]:
-        words = set(self._source.plain.split())
-        return words if self._source.plain.isascii() else set(map(_key, words))
-
     def _opposite(self, words: list[str]) -> Contradiction | None:
-        keys = words if all(map(str.isascii, words)) else list(map(_key, words))
+        keys = self._keys(words)
         for place, key in enumerate(keys):
             if key in _OPPOSITES:
                 same, other = _OPPOSITES[key]
-            elif key.startswith(_PREFIXES[:3]) and len(key) > 6 and key not in self._words:
-                same, other = {key}, {key.removeprefix(it) for it in _PREFIXES[:3]} - {key}
+            elif len(key) > 6 and key.startswith(_PREFIXES):
+                same, other = {key}, {key.removeprefix(it) for it in _PREFIXES} - {key}
             else:
                 continue
-            if (rivals := other & self._words) and other.isdisjoint(keys):
-                at = self._with_rival(words, place, same, rivals)
-                if at is not None:
-                    return Contradiction(words[place], at)
+            if (
+                other.isdisjoint(keys)
+                and (at := self._rival(words, place, same, other)) is not None
+            ):
+                return Contradiction(words[place], at)
         return None
 
-    def _with_rival(
-        self, words: list[str], place: int, same: set[str], rivals: set[str]
-    ) -> int | None:
-        """The sentence that has a rival between the same words, if none as close has the word."""
+    def _keys(self, words: list[str]) -> list[str]:
+        """As the table of opposites has them."""
+        return [it if it < "가" else it[:2] for it in words] if self._is_korean else words
+
+    @cached_property
+    def _words(self) -> set[str]:
+        return set(self._keys(self._source.plain.split()))
+
+    def _rival(self, words: list[str], place: int, same: set[str], other: set[str]) -> int | None:
+        """The sentence that has an opposite in this word's spot, if none as close has the word."""
         source = self._source
+        # Mostly the source has the word just as the claim does.
+        for start in (place - 1, place):
+            pair = words[max(start, 0) : start + 2]
+            if len(pair) == 2 and all(map(term_of, pair)) and f" {' '.join(pair)} " in source.plain:
+                return None
+        if not (rivals := other & self._words):
+            return None
         before, after = _around(words, place)
-        near = {*before[-4:], *after[:4]}
-        is_new = same.isdisjoint(self._words)
-        found, closest, agreeing = None, 0, 0
-        for at, count in source.hits(near).most_common(_MOST_TRIED):
+        beside = {at for term in before[-1:] + after[:1] for at in source.having(term)}
+        tried = sorted(beside.intersection(at for it in rivals for at in source.having(it)))
+        near, is_new = {*before[-4:], *after[:4]}, same.isdisjoint(self._words)
+        for at in tried[:_MOST_TRIED]:
             theirs = source.words(at)
-            for its, key in enumerate(map(_key, theirs)):
-                if key in same:
-                    # In "sales rose and costs fell", each verb speaks for its own clause.
-                    has_both = not rivals.isdisjoint(map(_key, theirs))
-                    agreeing = max(agreeing, _shared(near, theirs, its) if has_both else count + 1)
-                elif key in rivals and _replaces(
-                    words, place, theirs, its, count / len(near), is_new
-                ):
-                    if (shared := _shared(near, theirs, its)) > closest:
-                        found, closest = at, shared
-        return found if closest > agreeing else None
+            for its, key in enumerate(self._keys(theirs)):
+                if key not in rivals or not _replaces(words, place, theirs, its, is_new=is_new):
+                    continue
+                if is_new or _shared(near, theirs, its) > self._agreeing(near, same, rivals):
+                    return at
+        return None
+
+    def _agreeing(self, near: set[str], same: set[str], rivals: set[str]) -> int:
+        """How close the closest sentence is that has the claim's word, or one like it."""
+        closest = 0
+        for at, count in self._source.hits(near).most_common(_MOST_TRIED):
+            theirs = self._source.words(at)
+            keys = self._keys(theirs)
+            for its in (n for n, key in enumerate(keys) if key in same):
+                # In "sales rose and costs fell", each verb speaks for its own clause.
+                has_both = not rivals.isdisjoint(keys)
+                closest = max(closest, _shared(near, theirs, its) if has_both else count + 1)
+        return closest
 
 
 def _shared(terms: set[str], words: list[str], place: int) -> int:
@@ -196,29 +221,27 @@ def _shared(terms: set[str], words: list[str], place: int) -> int:
     return len(terms.intersection(terms_in(clause)))
 
 
-def _replaces(
-    words: list[str], place: int, theirs: list[str], its: int, share: float, is_new: bool
-) -> bool:
-    """Whether the two words stand in the same spot. `share` of the claim's terms are around both.
+def _replaces(words: list[str], place: int, theirs: list[str], its: int, *, is_new: bool) -> bool:
+    """Whether the two words stand in the same spot.
 
     It takes more if the claim's word is not new: the source has it, or one like it, elsewhere.
     """
     if _is_label(words, place, theirs, its):
         return True
-    if _is_denied(words, place) or _is_denied(theirs, its):
-        return False
     (before, after), (left, right) = _around(words, place), _around(theirs, its)
     sides = (before[-1:] == left[-1:] != []) + (after[:1] == right[:1] != [])
-    count = round(share * len({*before[-4:], *after[:4]}))
-    is_close = share >= 0.75
-    if is_new:
-        return (sides > 0 and count >= 2) or (is_close and count >= 4)
-    return sides == 2 or (sides > 0 and is_close and count >= 2)
+    near = {*before[-4:], *after[:4]}
+    count = len(near.intersection(left + right))
+    if not sides or count < 2 or _is_denied(words, place) or _is_denied(theirs, its):
+        return False
+    if sides == 2:
+        return True
+    return words[place] not in _RELATING and count >= (0.4 if is_new else 0.75) * len(near)
 
 
 def _is_denied(words: list[str], place: int) -> bool:
-    """ "Not cheap" is much the same as "expensive"."""
-    return bool(_denials(words[max(place - 9, 0) : place + 3]))
+    """What is not cheap is expensive, and who refuses to include excludes."""
+    return _is_negative(words[max(place - 4, 0) : place]) or any(_denials(words[: place + 3][-12:]))
 
 
 def _is_label(words: list[str], place: int, theirs: list[str], its: int) -> bool:
@@ -226,11 +249,6 @@ def _is_label(words: list[str], place: int, theirs: list[str], its: int) -> bool
     if words[place] in ("mr", "mrs", "ms"):
         return words[place + 1 : place + 2] == theirs[its + 1 : its + 2]
     return place > 0 < its and words[place - 1] == theirs[its - 1] and words[place - 1].isdecimal()
-
-
-def _key(word: str) -> str:
-    """As the table of opposites has it."""
-    return word if word < "가" else word[:2]
 
 
 def _around(words: list[str], place: int) -> tuple[list[str], list[str]]:
@@ -242,7 +260,7 @@ def _is_negative(words: list[str]) -> bool:
 
 
 def _denials(words: list[str]) -> list[Denial]:
-    if NEGATIONS.isdisjoint(words) and "non" not in words and all(map(str.isascii, words)):
+    if _DENYING.isdisjoint(words) and max(words, default="") < "가":
         return []
     return list(_each_denial(words))
 
@@ -250,7 +268,7 @@ def _denials(words: list[str]) -> list[Denial]:
 def _each_denial(words: list[str]) -> Iterator[Denial]:
     for place, word in enumerate(words):
         before = words[max(place - 8, 0) : place]
-        if word in ("not", "no", "never", "without", "non"):
+        if word in _DENYING:
             rest = clauses_in(words[place + 1 : place + 9])[0]
             denied = list(filter(term_of, rest))[:4]
             if denied and rest[0] not in _IDIOMS and before[-1:] not in (["or"], ["hard"]):

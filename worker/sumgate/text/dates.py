@@ -15,7 +15,7 @@ _IN_FIGURES = re.compile(
       | (?P<either2>\d\d?) / (?P<other2>\d\d?) (?: /\d\d )?
     ) (?!\d)"""
 )
-_NUMBER = re.compile(r"\d(?<![\d:].)(?<!\d[.,].)\d{0,3}(?!\d)")
+_NUMBER = re.compile(r"[0-9](?<![\d:].)(?<!\d[.,].)\d{0,3}(?!\d)")
 _YEAR = r"(?:,? (?:de )?(?P<year>\d{4})\b)?"
 _DAY_THEN_MONTH = re.compile(
     rf"(\d\d?)(?:st|nd|rd|th|er|\.)? (?:of |de )?([^\W\d]{{3,9}})\b(?! \d\d?\b)\.?{_YEAR}"
@@ -37,6 +37,7 @@ WEEKDAYS = {
     for number, word in enumerate(row.split())
 }
 _WEEKDAY_SIGNS = ("day", "요일")
+_STATED_WEEKDAYS = [it for it in WEEKDAYS.items() if it[0].endswith(_WEEKDAY_SIGNS)]
 _SHORT_WEEKDAYS = (
     r"\bmon\b|\(월\)",
     r"\btues?\b|\(화\)",
@@ -144,7 +145,7 @@ def weekdays_in(text: str) -> dict[str, int]:
     if not any(map(text.__contains__, _WEEKDAY_SIGNS)):
         return {}
     text = text.lower()
-    return {it: n for it, n in WEEKDAYS.items() if it.endswith(_WEEKDAY_SIGNS) and it in text}
+    return {word: number for word, number in _STATED_WEEKDAYS if word in text}
 
 
 def names_weekday(lower: str, weekday: int) -> bool:

@@ -8,6 +8,7 @@ from sumgate.text.number_words import COUNTS, MONTHS, ORDINALS
 from sumgate.text.numbers import Number, stated
 from sumgate.text.source import Source, clauses_in, term_of, terms_in
 
+_FIGURE = re.compile(r" (\d+)")
 _YEAR = re.compile(r"\b(?:19|20)\d\d\b")
 _ADDS = re.compile(r"total|combined|together|in all|overall| sum | both |총|합[계쳐치산]|모두")
 _COMPARES = re.compile(
@@ -44,61 +45,57 @@ _MOST_COUNTED = 12
 def misplaced_figure(words: list[str], source: Source) -> tuple[str, int] | None:
     """A figure, and the sentence that gives another one for what the claim speaks of."""
     figures = {term_of(word) for word in words if word[0].isdecimal()}
-    for clause in clauses_in(words) if figures else ():
-        for place, word in enumerate(clause):
-            if not word[0].isdecimal():
-                continue
-            kind, near = _kind(clause, place), clause[max(place - 8, 0) : place + 6]
-            about = set(terms_in(near)) - figures - {kind, "old"}
-            for at in _closer_sentences(word, kind, about, figures, source):
-                if _has_less_of(set(terms_in(words)) - figures, term_of(word), at, source):
-                    return word, at
+    if not figures:
+        return None
+    hits = source.hits(set(terms_in(words)) - figures)
+    rivals = [
+        at
+        for at, count in hits.most_common(3)
+        if count >= 2 and not figures.issuperset(_FIGURE.findall(source.lines[at]))
+    ]
+    for clause in clauses_in(words) if rivals else ():
+        for place in (n for n, word in enumerate(clause) if word[0].isdecimal()):
+            figure = term_of(clause[place])
+            homes = [
+                at for at in source.having(figure) if figure in _FIGURE.findall(source.lines[at])
+            ]
+            for at in rivals if homes else ():
+                # Another sentence may well say the same in other words, so it must have far less.
+                is_best = all(it == at or 2 * hits[it] <= hits[at] for it in homes)
+                if is_best and _has_closer_figure(clause, place, figures, at, homes, source):
+                    return clause[place], at
     return None
 
 
-def _closer_sentences(
-    figure: str, kind: str, about: set[str], figures: set[str], source: Source
-) -> Iterator[int]:
-    """Each has a clause with a like figure, and with more of the claim than this figure's have."""
-    term = term_of(figure)
-    homes = [
-        (at, about.intersection(terms))
-        for at in source.having(term)
-        for terms in map(terms_in, clauses_in(source.words(at)))
-        if term in terms
-    ]
-    if not homes or any(len(shared) == len(about) for _, shared in homes):
-        return
-    for at, _ in source.hits(about).most_common(3):
-        beside = any(home == at for home, _ in homes)
-        for clause in clauses_in(source.words(at)):
-            shared = about.intersection(terms_in(clause))
-            rivals = [n for n, word in enumerate(clause) if word[0].isdecimal()]
-            if len(shared) < 2 or any(term_of(clause[n]) in figures for n in rivals):
-                continue
-            # In "north costs 18,000 euros and south 26,500", the second has no unit of its own.
-            kinds = {
-                _kind(clause, n) or (kind if beside and len(clause[n]) == len(figure) else "")
-                for n in rivals
-            }
-            if kind and kind in kinds and all(its < shared for _, its in homes):
-                yield at
-
-
-def _has_less_of(terms: set[str], figure: str, rival: int, source: Source) -> bool:
-    """Whether no other sentence with the figure has as much of the whole claim as the rival's."""
-    hits = source.hits(terms)
-    others = (at for at in source.having(figure) if figure in terms_in(source.words(at)))
-    return all(at == rival or 2 * hits[at] <= hits[rival] for at in others)
+def _has_closer_figure(
+    clause: list[str], place: int, figures: set[str], at: int, homes: list[int], source: Source
+) -> bool:
+    """Whether a like figure has more of the claim in its clause than this figure has anywhere."""
+    figure, kind = clause[place], _kind(clause, place)
+    about = set(terms_in(clause[max(place - 8, 0) : place + 6])) - figures - {kind, "old"}
+    for theirs in clauses_in(source.words(at)) if kind else ():
+        shared = about.intersection(terms_in(theirs))
+        others = [n for n, word in enumerate(theirs) if word[0].isdecimal()]
+        if len(shared) < 2 or any(term_of(theirs[n]) in figures for n in others):
+            continue
+        # In "north costs 18,000 euros and south 26,500", the second has no unit of its own.
+        is_beside = at in homes and any(
+            len(theirs[n]) == len(figure) and not _kind(theirs, n) for n in others
+        )
+        if is_beside or any(_kind(theirs, n) == kind for n in others):
+            own = (terms_in(it) for home in homes for it in clauses_in(source.words(home)))
+            if all(about.intersection(it) < shared for it in own if term_of(figure) in it):
+                return True
+    return False
 
 
 def _kind(clause: list[str], place: int) -> str:
     """What a figure is: a day, a year, money, or else what the word after it says."""
     word, before, after = clause[place], clause[place - 1 : place], clause[place + 1 : place + 2]
     if _YEAR.fullmatch(word):
-        return "year"
+        return "a year"
     if len(word) <= 4 and any(it in MONTHS for it in before + after):
-        return "day"
+        return "a day"
     if before == ["$"]:
         return "$"
     return word.lstrip("0123456789")[:1] or "".join(terms_in(after))

@@ -1,6 +1,7 @@
 """Finds the URLs and e-mail addresses of a text, and tells whether a source has them."""
 
 import re
+from itertools import accumulate
 
 _HOST = r"[a-z0-9-]{1,63}(?:\.[a-z0-9-]{1,63}){0,6}"
 _REST = r"[!#-&*-;=?-Z_a-z~]"
@@ -27,9 +28,5 @@ def has_link(source: str, link: str) -> bool:
     bare = re.escape(_START.sub("", link.lower()).rstrip("/"))
     whole = re.compile(rf"{bare}(?<![a-z0-9-]{bare})(?![a-z0-9-]|\.[a-z0-9])")
     source = source.lower()
-    if whole.search(source):
-        return True
-    for spoken, sign in _SPOKEN:
-        if whole.search(source := source.replace(spoken, sign)):
-            return True
-    return False
+    spellings = accumulate(_SPOKEN, lambda text, pair: text.replace(*pair), initial=source)
+    return any(map(whole.search, spellings))

@@ -285,7 +285,7 @@ def _implied(text: str, start: int, figure: str, readings: list[float]) -> Itera
 
 
 def _implied_by_year(text: str, end: int, year: int) -> Iterator[float]:
-    """The 90s or the 20th century for the 1990s; 2011 for 2007-11; a year in the Thai calendar, and back."""
+    """The 90s and the 20th century for the 1990s; 2011 for 2007-11; a Thai year, and back."""
     if text.startswith(("s", "'s", "년대", "年代"), end):
         yield from (year % 100, year // 100 + 1)
     if until := _YEAR_RANGE.match(text, end):

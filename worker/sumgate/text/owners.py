@@ -29,10 +29,11 @@ _REFERS_BACK = re.compile(
 )
 _GROUP = re.compile(r"(?i)\b(?:team|department|group|staff|lead|manager)\b|(?:[팀부실측]|담당자?)$")
 _COMMON_NOUN = re.compile(r"(?:ing|ion|ment|ity|[ae]nce|ship|ware|age|ure|[^aeiou]s|[^ml]es)$")
-_SPEAKS = re.compile(
-    r"([A-Z][a-z]+) (?:(?:said|says|asked|asks|told|tells|agreed|agrees|promised|volunteered"
-    r"|suggested|proposed|offered|wants|thinks|is responsible|is in charge)\b|(will) (?!be\b|not be\b))"
+_SAYS = (
+    r"said|says|asked|asks|told|tells|agreed|agrees|promised|volunteered|suggested|proposed"
+    r"|offered|wants|thinks|is responsible|is in charge"
 )
+_SPEAKS = re.compile(rf"([A-Z][a-z]+) (?:(?:{_SAYS})\b|(will) (?!be\b|not be\b))")
 
 
 def subject_of(sentence: str) -> str | None:
@@ -79,12 +80,15 @@ class Owners:
     def _people(self) -> str:
         speakers = dict.fromkeys(self._source.speakers)
         if len(speakers) < 3 and "" in speakers:
-            return " ".join(map("".join, _GIVEN_TO.findall(self._source.text)))
+            tasks = [it for it in self._source.sentences if " will " in it or not it.isascii()]
+            return " ".join(map("".join, _GIVEN_TO.findall("\n".join(tasks))))
         return " ".join(speakers)
 
     def is_known(self, person: str) -> bool:
         """Whether the person speaks, or is given a task in a source that is no transcript."""
-        return _is_among(names_in(person), self._people)
+        text = self._source.text
+        may_be = text.count(": ") > 1 or " will " in text or not person.isascii()
+        return bool(may_be) and _is_among(names_in(person), self._people)
 
     def given_to_another(self, person: str, terms: list[str]) -> int | None:
         """The sentence that gives this task to somebody else, if none gives it to the person."""

@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
+from itertools import chain
 
 from sumgate.text.claim_words import GRAMMAR, JOINING
 from sumgate.text.measuring import nfc, translate_ascii
@@ -44,17 +45,18 @@ _KOREAN_IS = ("입니다", "이다", "이고", "이며", "이었")
 _SPEAKER = re.compile(
     r"[\W\d]{0,14}([^\W\d][\w'’.#-]{0,24}(?: [\w'’.-]{1,24}){0,2})(?: \(.{1,30}\))?: "
 )
-# With these limits, a claim costs no more in a longer source.
-_MOST_PLACES = 60
-_MOST_SEARCHES = 2000
+# Counted in sentences that a search has led to. To search some lines costs as much as one of those.
+_MOST_WORK, _LINES_PER_PLACE = 200_000, 20
 _LONGEST_SENTENCE = 1500
+_LONGEST_SHOWN = 600
 
 
 def plain(text: str) -> str:
     """In lower case, with a space on both sides of each word. 18,000 is one word."""
     text = text.lower() if text.isascii() else nfc(text).lower()
     for written, spelt in _SPELT_OUT:
-        if written in text:
+        # One character is found far more quickly than several.
+        if written[-2:][0] in text:
             text = text.replace(written, spelt)
     return f" {translate_ascii(text, _SIGNS_TO_SPACES, b'.,')} "
 
@@ -83,7 +85,9 @@ def clauses_in(words: list[str]) -> list[list[str]]:
             clauses.append([])
         else:
             clauses[-1].append(word)
-            if word.endswith(("지만", "이고", "하고", "으며", "이며", "는데")):
+            if word >= _FIRST_HANGUL and word.endswith(
+                ("지만", "이고", "하고", "으며", "이며", "는데")
+            ):
                 clauses.append([])
     return clauses
 
@@ -96,6 +100,7 @@ class Source:
         self.text = f"{text}\n{context}" if context else text
         self._words: dict[int, list[str]] = {}
         self._places: dict[str, list[int]] = {}
+        self._work = 0
 
     @cached_property
     def _one_a_line(self) -> str:
@@ -132,19 +137,31 @@ class Source:
             self._words[number] = self.lines[number][:_LONGEST_SENTENCE].split()
         return self._words[number]
 
+    def span(self, number: int) -> tuple[int, int] | None:
+        """With its full stop. None for one of the context, or one that is too long to show."""
+        sentence = self.sentences[number].strip()
+        length = len(self.text) - len(self.context)
+        start = self.text.find(sentence, sum(map(len, self.sentences[:number])), length)
+        if start < 0 or len(sentence) > _LONGEST_SHOWN:
+            return None
+        end = start + len(sentence)
+        return start, end + self.text.startswith((".", "!", "。"), end)
+
     def having(self, start: str) -> list[int]:
-        """The first sentences in which a word starts so."""
-        if start not in self._places:
-            if len(self._places) >= _MOST_SEARCHES:
-                raise TooManySearches
+        """The sentences in which a word starts so."""
+        if (places := self._places.get(start)) is None:
             piece = f" {start}"
-            found = [at for at, line in enumerate(self.lines) if piece in line]
-            self._places[start] = found[:_MOST_PLACES]
-        return self._places[start]
+            places = [at for at, line in enumerate(self.lines) if piece in line]
+            self._places[start] = places
+            self._work += len(self.lines) // _LINES_PER_PLACE
+        self._work += len(places)
+        if self._work > _MOST_WORK:
+            raise TooManySearches
+        return places
 
     def hits(self, terms: Iterable[str]) -> Counter[int]:
         """How many of the terms each sentence has."""
-        return Counter([at for term in dict.fromkeys(terms) for at in self.having(term)])
+        return Counter(chain.from_iterable(map(self.having, sorted(set(terms)))))
 
     def after(self, number: int, count: int) -> list[int]:
         """The next sentences that are not blank."""
