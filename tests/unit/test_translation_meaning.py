@@ -94,6 +94,7 @@ def test_only_a_field_that_is_unlike_the_source_goes_back(text, comes_back_as, f
     ("original", "text", "detail"),
     [
         (RUST, "녹슨 기둥 37개 때문에 약 두 달 동안 문을 닫는다.", "37"),
+        (RUST, "녹슨 기둥 때문에 Jennifer가 두 달 동안 문을 닫는다.", "Jennifer"),
         (RUST, "녹슨 기둥 때문에 6월 9일부터 약 두 달 동안 문을 닫는다.", "6월 9일"),
         (
             f"The pier is closed, says {LINK}.",
@@ -133,11 +134,11 @@ def test_such_a_claim_is_held_when_no_attempt_is_left():
 
 
 def test_a_name_that_comes_back_and_is_not_the_originals_was_invented():
-    text = "녹슨 기둥 때문에 Jennifer가 약 두 달 동안 문을 닫는다."
+    answer = {"headline": "Der nördliche Steg wird für Reparaturen geschlossen", "points": [RUST]}
+    text = "Wegen rostiger Pfähle schließt Jennifer den Steg für etwa zwei Monate."
     back = {text: "Rusty piles force a closure by Jennifer of roughly two months."}
-    record, _ = translate(GOOD, "ko", {RUST: text}, back)
-    assert story(record)[1] == ("translated_back", "detail_changed")
-    assert record.summary.model_dump() == KOREAN
+    record, _ = translate(answer, "de", {RUST: text}, back, max_translations=1)
+    assert story(record) == [("translated",), ("translated_back", "detail_changed")]
 
 
 def test_with_the_rule_off_nothing_goes_back():
