@@ -9,7 +9,7 @@ from sumgate.models.settings_group import Count, SettingsGroup, Share
 from sumgate.models.verdict import Observation, Reason
 from sumgate.rules.case import Case
 from sumgate.rules.remedies import COMPRESS
-from sumgate.rules.rule import On, Rule, Stage, check
+from sumgate.rules.rule import On, Rule, Scale, Stage, check, gauge
 from sumgate.text.compacting import between_stops, compact, compact_sentences
 from sumgate.text.haystack import searchable
 from sumgate.text.measuring import LINE_BREAKS, excerpt, length_up_to, nfc
@@ -99,39 +99,58 @@ def find_copy(case: Case) -> Iterator[Observation]:
     # A merge is meant to keep its parts' words.
     if case.task.parts or not (case.fields.prose or case.rest):
         return
-    overlap = Overlap(case.task.source, text_to_check(case), case.rules)
+    overlap = Overlap(case.task.source, _text_to_check(case), case.rules)
     if overlap.source_length < case.rules.note_min_chars:
         return
     evidence = None
-    for rule, measured, limit in copy_measures(overlap, cut=case.cut, exact=False):
-        if measured >= limit:
+    for rule, setting, measured in _measures(overlap, cut=case.cut, exact=False):
+        if measured >= (limit := getattr(case.rules, setting)):
             evidence = evidence or excerpt(_first_copied(case.task.source, overlap))
             yield Observation(
                 rule=rule, measured=round(measured, 3), limit=limit, evidence=evidence
             )
 
 
-def copy_measures(
+@gauge(
+    copy_ratio=Scale("share of the source's sentences in the answer"),
+    copy_length_ratio=Scale(
+        "length of an answer that holds a one-sentence source",
+        rows=(1.0, 1.5, 2.0, 3.0),
+        steps=[n / 10 for n in range(10, 31)],
+    ),
+    pasted_block_share=Scale("share of the source in one copied run"),
+    cut_off_copy_share=Scale("share of a cut-off answer in one copied run"),
+    retouched_share=Scale("share of the source in shared stretches"),
+)
+def measure_copy(case: Case) -> Iterator[tuple[str, float]]:
+    overlap = Overlap(case.task.source, _text_to_check(case), case.rules)
+    if overlap.source_length >= case.rules.note_min_chars:
+        for rule, setting, measured in _measures(overlap, cut=case.cut):
+            if not case.rules.is_off(rule):
+                yield setting, measured
+
+
+def _measures(
     overlap: "Overlap", *, cut: bool, exact: bool = True
-) -> Iterator[tuple[str, float, float]]:
-    """Rule, measure and limit, for each rule that applies. At its limit, an answer is a copy."""
+) -> Iterator[tuple[str, str, float]]:
+    """Rule, setting and measure, for each rule that applies. At its limit, an answer is a copy."""
     rules = overlap.rules
     if len(overlap.counted) >= 2:
-        yield "copy_ratio", overlap.ratio(), rules.copy_ratio
+        yield "copy_ratio", "copy_ratio", overlap.ratio()
     else:
         whole = "".join(overlap.sentences)
         contained = whole and whole in overlap.answer
         length = len(overlap.answer) / len(whole) if contained else overlap.verbatim
-        yield "one_sentence", length, rules.copy_length_ratio
+        yield "one_sentence", "copy_length_ratio", length
     if not overlap.counted:
         return
     run = len(overlap.longest_run())
-    yield "pasted_block", run / overlap.counted_chars, rules.pasted_block_share
+    yield "pasted_block", "pasted_block_share", run / overlap.counted_chars
     if cut:
-        yield "cut_off_copy", run and min(run / len(overlap.answer), 1), rules.cut_off_copy_share
+        yield "cut_off_copy", "cut_off_copy_share", run and min(run / len(overlap.answer), 1)
     if overlap.source_length > rules.retouched_source_chars:
         limit = rules.retouched_share
-        yield "retouched", overlap.coverage(0.0 if exact else limit), limit
+        yield "retouched", "retouched_share", overlap.coverage(0.0 if exact else limit)
 
 
 def _first_copied(source: str, overlap: "Overlap") -> str:
@@ -145,7 +164,7 @@ def _first_copied(source: str, overlap: "Overlap") -> str:
     return source.strip()
 
 
-def text_to_check(case: Case) -> str:
+def _text_to_check(case: Case) -> str:
     """The prose and whatever else the model wrote. A short note's prose is exempt."""
     return " ".join([*(() if is_short_note(case) else case.fields.prose.values()), case.rest])
 

@@ -15,7 +15,7 @@ from sumgate.models.settings_group import Count, SettingsGroup
 from sumgate.models.verdict import Observation, Reason
 from sumgate.rules.case import Case, Undecided
 from sumgate.rules.remedies import FOLLOW_RULES, Remedy
-from sumgate.rules.rule import MOST_FOUND, On, Rule, Stage, check
+from sumgate.rules.rule import MOST_FOUND, On, Rule, Scale, Stage, check, gauge
 from sumgate.shapes.values import keys_of, parts, strings
 from sumgate.text.cleaning import tidy_spaces
 from sumgate.text.measuring import excerpt, nfc, width
@@ -120,6 +120,13 @@ def find_wide_headlines(case: Case) -> Iterator[Observation]:
                 limit=limit,
                 evidence=excerpt(headline),
             )
+
+
+@gauge(headline_width=Scale("columns of the headline", ">", range(20, 201, 20), range(20, 301)))
+def measure_headlines(case: Case) -> Iterator[tuple[str, float]]:
+    prose = case.fields.prose
+    if widths := [headline_width(prose[path]) for path in case.fields.headlines if path in prose]:
+        yield "headline_width", max(widths)
 
 
 def names(pattern: str, path: str) -> bool:

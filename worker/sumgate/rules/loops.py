@@ -16,7 +16,7 @@ from sumgate.models.settings_group import Count, SettingsGroup
 from sumgate.models.verdict import Observation, Reason
 from sumgate.rules.case import Case
 from sumgate.rules.remedies import RESAMPLE
-from sumgate.rules.rule import MOST_FOUND, On, Rule, Stage, check
+from sumgate.rules.rule import MOST_FOUND, NEVER, On, Rule, Scale, Stage, check, gauge
 from sumgate.text.measuring import excerpt, may_be_unspaced, nfc
 from sumgate.text.repeats import cycles, may_cycle
 from sumgate.text.words import Line, lines_of
@@ -40,6 +40,8 @@ _RUN_CHARS = 32
 _RUN = regex.compile(rf"(?V1)[\S--{_SCRIPTS}]{{{_RUN_CHARS},}}")
 # The start of a line, as far as its spaces are too close together to leave room for a run.
 _BEFORE_ANY_RUN = re.compile(f"(?:.{{0,{_RUN_CHARS - 1}}}[ \n])*", re.DOTALL)
+# Past this it is a loop by any setting, and counting on would cost a pass for each step.
+_ENOUGH_REPEATS = 12
 
 
 class Thresholds(SettingsGroup):
@@ -127,6 +129,23 @@ def find_loop(line: str, rules: "RuleSettings") -> Loop | None:
     """The first loop in a line whose rule is on."""
     loops = loops_in(lines_of([(None, line)]), rules)
     return next((loop for _, loop in loops if not rules.is_off(loop.rule)), None)
+
+
+@gauge(
+    loop_repeats=Scale(
+        "most times that a phrase stands back to back", "≥", range(2, 9), range(2, 13)
+    )
+)
+def measure_repeats(case: Case) -> Iterator[tuple[str, float]]:
+    texts = list(case.fields.prose.values()) or [case.rest]
+    lines, most = [line for text in texts for line in text.splitlines()], 1
+    while most < max(_ENOUGH_REPEATS, case.rules.loop_repeats):
+        probe = case.rules.model_copy(update={"loop_repeats": most + 1, "loop_characters": NEVER})
+        counts = [loop.repeats for line in lines if (loop := find_loop(line, probe))]
+        if not counts:
+            break
+        most = max(counts)
+    yield "loop_repeats", most
 
 
 def loops_in(lines: list[Line], rules: Thresholds) -> Iterator[tuple[str | None, Loop]]:

@@ -10,7 +10,7 @@ from sumgate.models.settings_group import SettingsGroup, Share
 from sumgate.models.verdict import Observation, Reason
 from sumgate.rules.case import Case
 from sumgate.rules.remedies import DROP_EXAMPLE
-from sumgate.rules.rule import On, Rule, Stage, check
+from sumgate.rules.rule import On, Rule, Scale, Stage, check, gauge
 from sumgate.shapes.values import parts
 from sumgate.text.measuring import excerpt
 from sumgate.text.words import MOST_TERMS, SourceTerms, ascii_spaced, forms_of, terms_of, words_of
@@ -50,6 +50,12 @@ def find_unrelated(case: Case) -> Iterator[Observation]:
     if share is not None and share < limit and not _calls_it_small_talk(case):
         text = excerpt(case.text.replace("\n", " "))
         yield Observation(rule="unrelated", measured=round(share, 3), limit=limit, evidence=text)
+
+
+@gauge(unrelated_share=Scale("share of the answer's terms in the source", "<"))
+def measure_relatedness(case: Case) -> Iterator[tuple[str, float]]:
+    if case.fields.prose and (share := related_share(case)) is not None:
+        yield "unrelated_share", share
 
 
 def has_only_empty_lists(case: Case) -> bool:

@@ -1,13 +1,19 @@
 """How a rule is declared.
 
-To add one, write a function from a `Case` to observations in its family's file, under `@check`.
-A threshold is a field of that file's `Thresholds`, and is read as `case.rules.NAME`. From there the
-rule has a severity and a setting, and stands in `sumgate rules` and, by `make docs`, in the manual.
+1. Choose its family's file among the `FAMILIES` of table.py, or add one there.
+2. Write a function from a `Case` to observations under `@check`. damage.py has short ones.
+3. A threshold is a field of that file's `Thresholds`, is named in the `Rule`, and is read as
+   `case.rules.NAME`. A file's first `Thresholds` must also become a base of settings.py's class.
+4. For `explain` and `calibrate` to show how near each answer comes to that threshold, add a
+   function under `@gauge`. relatedness.py has all of this for one rule.
+
+From there the rule has a severity and a setting, and stands in `sumgate rules` and, by
+`make docs`, in the manual.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from enum import IntEnum, IntFlag, auto
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from sumgate.models.verdict import Observation, Reason, Severity
 from sumgate.rules.case import Case
@@ -15,6 +21,9 @@ from sumgate.rules.remedies import Remedy
 
 MOST_FOUND = 10
 """Of one rule: enough to mend an answer by, and no burden on its history."""
+
+NEVER = 10**9
+"""A limit that no answer reaches."""
 
 
 class Rule(NamedTuple):
@@ -74,3 +83,37 @@ def check(
     stage: Stage, on: On, *rules: Rule, unless_rejected: bool = False
 ) -> Callable[[Find], Check]:
     return lambda find: Check(find, stage, on, rules, unless_rejected)
+
+
+_TENTHS = [n / 10 for n in range(1, 11)]
+_HUNDREDTHS = [n / 100 for n in range(5, 101)]
+
+
+class Scale(NamedTuple):
+    """What a threshold is compared with."""
+
+    meaning: str
+    rejecting: Literal["≥", ">", "<"] = "≥"
+    """How a value that is rejected stands to the limit."""
+    rows: Sequence[float] = _TENTHS
+    """The limits that a histogram has rows for."""
+    steps: Sequence[float] = _HUNDREDTHS
+    """The limits that may be suggested."""
+
+    def rejects(self, value: float, limit: float) -> bool:
+        return {"≥": value >= limit, ">": value > limit, "<": value < limit}[self.rejecting]
+
+
+Measuring = Callable[[Case], Iterable[tuple[str, float]]]
+
+
+class Gauge(NamedTuple):
+    """`measure` gives each setting that applies to an answer, with the answer's value for it."""
+
+    measure: Measuring
+    scales: dict[str, Scale]
+
+
+def gauge(**scales: Scale) -> Callable[[Measuring], Gauge]:
+    """Each scale goes under the name of its setting."""
+    return lambda measure: Gauge(measure, scales)

@@ -25,7 +25,7 @@ from sumgate.rules import (
 )
 from sumgate.rules.reading import READING as READING
 from sumgate.rules.remedies import VARY, Remedy
-from sumgate.rules.rule import Check
+from sumgate.rules.rule import Check, Gauge
 
 # Within a stage, checks run in this order, and the first finding gives a verdict its reason.
 FAMILIES = (
@@ -50,6 +50,7 @@ FAMILIES = (
 )
 
 CHECKS = tuple(it for family in FAMILIES for it in vars(family).values() if isinstance(it, Check))
+GAUGES = tuple(it for family in FAMILIES for it in vars(family).values() if isinstance(it, Gauge))
 RULES = {rule.name: rule for rule in (*READING, *(r for check in CHECKS for r in check.rules))}
 REMEDIES = (*dict.fromkeys(rule.remedy for rule in RULES.values() if rule.remedy), VARY)
 

@@ -9,9 +9,10 @@ from itertools import groupby
 from typing import NamedTuple
 
 from sumgate.operations.judging import Flip, Label, Row, Ruling, Submission
-from sumgate.operations.tuning.measures import SCALES, Scale, measure, without_limits
+from sumgate.operations.tuning.measures import SCALES, measure, without_limits
 from sumgate.operations.tuning.scorecard import Scorecard
 from sumgate.profiles import Profile, Profiles
+from sumgate.rules.rule import Scale
 from sumgate.settings.all import Settings
 from sumgate.settings.load import load_settings
 
