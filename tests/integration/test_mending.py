@@ -100,6 +100,15 @@ def test_after_a_mend_that_fails_the_whole_is_asked_for(answer):
     assert record.summary.points == GOOD["points"]
 
 
+@pytest.mark.parametrize("shape", SHAPES)
+def test_the_only_claim_is_corrected_and_never_dropped(shape):
+    written = SHAPES[shape]
+    record, _ = gate(written([FALSE]), {"claim_1": TRUE}, shape=shape)
+    assert record.model_dump()["summary"] == written([TRUE])
+    record, _ = gate(written([FALSE]), {"claim_1": None}, shape=shape, max_attempts=2)
+    assert (record.status, record.model_dump()["summary"]) == ("held", written([FALSE]))
+
+
 def test_when_most_claims_are_doubted_the_whole_is_asked_for():
     _, [request] = gate(GOOD | {"points": [FIRST, FALSE, "The free bus has 52 seats."]}, GOOD)
     assert PRICED in request.messages[-1]["content"]

@@ -136,9 +136,9 @@ class Mending:
 
     def _can_drop(self, doubt: Doubt) -> bool:
         rest, shape = self._with([(doubt, None)]), self.shape
-        if isinstance(shape, JsonShape) and isinstance(rest, dict):
-            return shape.take(rest).usable
-        return True
+        if isinstance(shape, JsonShape) and isinstance(rest, dict) and not shape.take(rest).usable:
+            return False
+        return _count_claims(rest, shape) > 0
 
     def _with(self, changes: list[tuple[Doubt, Any]]) -> Any:
         """The value with these answers in their claims' places. None drops one."""
@@ -157,9 +157,15 @@ def _are_too_much(doubts: list[Doubt], value: Any, shape: Shape) -> bool:
     """Too many to trust the rest, or so many that dropping them would leave less than half."""
     if not 0 < len(doubts) <= _MOST_CLAIMS or any(len(it.text) > _LONGEST_CLAIM for it in doubts):
         return True
+    headlines = shape.fields(value).headlines
+    at_stake = sum(doubt.path not in headlines for doubt in doubts)
+    # A lone claim can still be corrected.
+    return at_stake > 1 and 2 * at_stake > _count_claims(value, shape)
+
+
+def _count_claims(value: Any, shape: Shape) -> int:
     fields = shape.fields(value)
-    body = [claim for claim in claims_of(value, fields) if claim.path not in fields.headlines]
-    return 2 * sum(doubt.path not in fields.headlines for doubt in doubts) > len(body)
+    return sum(claim.path not in fields.headlines for claim in claims_of(value, fields))
 
 
 def _words_in(claim: Any) -> str:
