@@ -21,7 +21,7 @@ from sumgate.backends.factory import build_for_profiles
 from sumgate.errors import StoreError, StoreUnavailable, SumgateError
 from sumgate.logs import configure_logging
 from sumgate.models.work import Queue
-from sumgate.runtime import peers, starting, upkeep
+from sumgate.runtime import joining, upkeep
 from sumgate.runtime.background import repeat, survived
 from sumgate.runtime.judging import spare_the_collector
 from sumgate.runtime.routes import routes_of
@@ -75,10 +75,10 @@ def _check(sender: Any, **_: Any) -> None:
     with _or_exit():
         if queues != [Queue.JUDGE]:
             build_for_profiles(settings())
-        starting.wait_for_redis(this_process().store)
+        joining.wait_for_redis(this_process().store)
     if Queue.JUDGE in queues:
         with survived("checking Redis"):
-            starting.warn_about_setup(this_process().store)
+            joining.warn_about_setup(this_process().store)
 
 
 @signals.worker_process_init.connect
@@ -111,12 +111,12 @@ class Threads(bootsteps.StartStopStep):
 
     def start(self, worker: Any) -> None:
         stopping = self._process.stopping
-        introduction = peers.Introduction(self._store, self._info, profiles())
+        introduction = joining.Introduction(self._store, self._info, profiles())
         # Before any work, so that no other worker meets our jobs without knowing of us.
         with survived("introducing"):
             introduction.publish()
             self._store.fleet.announce(self._info, upkeep.HEARTBEAT_SECONDS)
-        repeat("introducing", introduction.publish, stopping, peers.PAUSE_SECONDS)
+        repeat("introducing", introduction.publish, stopping, joining.PAUSE_SECONDS)
         repeat("dispatch", self._dispatch, stopping)
         if Queue.JUDGE in self._queues:
             repeat("inbox", partial(self._store.intake.drain_inbox, INBOX_WAIT_SECONDS), stopping)

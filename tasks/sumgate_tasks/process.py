@@ -8,9 +8,8 @@ from functools import cache
 from sumgate.models.work import Queue
 from sumgate.profiles import Profiles
 from sumgate.runtime.background import repeat, survived
-from sumgate.runtime.job_runner import JobRunner
+from sumgate.runtime.job_runner import JobRunner, Leases
 from sumgate.runtime.judging import Judge
-from sumgate.runtime.leases import Leases
 from sumgate.settings.load import load_settings
 from sumgate.store.store import Store
 

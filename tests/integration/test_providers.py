@@ -8,7 +8,7 @@ from dataclasses import replace
 import pytest
 from pydantic import SecretStr
 
-from sumgate.backends.addresses import chat_address
+from sumgate.backends.chat import chat_address
 from sumgate.backends.factory import build_backends, build_for_profiles
 from sumgate.models.calls import CallFailed, Failure
 from sumgate.settings.all import Settings

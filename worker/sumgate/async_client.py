@@ -11,7 +11,8 @@ from functools import partial, wraps
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from sumgate.bridge import awaiting
-from sumgate.client import Asked, Client, D, DeadLetter, Result
+from sumgate.client import Asked, Client, D, Result
+from sumgate.operations.inspection import DeadLetter
 from sumgate.operations.reviewing import HeldChunk
 
 P = ParamSpec("P")

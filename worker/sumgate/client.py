@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import islice
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, Self, TypeVar
 from uuid import UUID, uuid4
 
 from sumgate import jsontext
@@ -39,6 +39,7 @@ from sumgate.models.records import (
 )
 from sumgate.models.verdict import AnySummary
 from sumgate.operations.erasure import Forgetting, Forgotten
+from sumgate.operations.inspection import DeadLetter, dead_letters
 from sumgate.operations.reviewing import HeldChunk, Place, Reviews, held
 from sumgate.policy.parsing import parse_chunk
 from sumgate.policy.splitting import CHUNK_BYTES, chunks_of
@@ -84,12 +85,6 @@ class Asked(_Delivery):
 
 D = TypeVar("D", Result, Asked)
 T = TypeVar("T")
-
-
-class DeadLetter(NamedTuple):
-    id: str
-    data: bytes
-    error: str
 
 
 class Client:
@@ -354,8 +349,8 @@ class Client:
         return self._reviews.decide(place, Decision.REJECT, by, note)
 
     def dead_letters(self) -> Iterator[DeadLetter]:
-        for name, fields in self._store.dead.walk():
-            yield DeadLetter(name, fields[b"data"], fields[b"error"].decode())
+        """Oldest first. Each has an `id`, the message's `data` and an `error`."""
+        yield from dead_letters(self._store, None)
 
     def close(self) -> None:
         self._waits.close()

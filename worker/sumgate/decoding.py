@@ -1,4 +1,4 @@
-"""From bytes to text. Nothing else in sumgate chooses an encoding, or a stand-in for a bad byte."""
+"""From bytes to text. Nothing else in sumgate chooses an encoding."""
 
 import json
 import os
@@ -69,3 +69,8 @@ def reply_text(data: bytes | bytearray) -> str:
 def shown(data: bytes) -> str:
     """Bytes from another program, for a person to read. One that is not UTF-8 shows as `\\xe9`."""
     return data.decode(errors="backslashreplace")
+
+
+def encodable(text: str) -> str:
+    """Half of a surrogate pair, which UTF-8 lacks, shows as `\\ud83d`."""
+    return text.encode(errors="backslashreplace").decode()

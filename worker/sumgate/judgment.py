@@ -4,9 +4,8 @@ from collections.abc import Collection, Iterable, Mapping
 from functools import cache
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
-from sumgate.errors import SettingsError
 from sumgate.language.detect import language_of
 from sumgate.language.tags import resolve
 from sumgate.models import lenient
@@ -86,13 +85,7 @@ def rulebook_of(
 ) -> Rulebook:
     if rules is None and shape is None and not checks and not severity:
         return _default_rulebook()
-    rules = rules or _default_rulebook().settings
-    if severity:
-        values = {name: getattr(rules, name) for name in RuleSettings.model_fields}
-        try:
-            rules = RuleSettings(**values | {"severity": {**rules.severity, **severity}})
-        except ValidationError:
-            raise SettingsError("severity: each must be off, warn, hold or regenerate") from None
+    rules = (rules or _default_rulebook().settings).with_severities(severity)
     rulebook = load_rulebook(rules, shape, checks)
     rulebook.verify(checks_elsewhere)
     return rulebook

@@ -9,7 +9,7 @@ from sumgate.rules.table import CHECKS, FAMILIES, RULES
 def test_every_check_is_in_the_table_once():
     files = [import_module(f"sumgate.rules.{it.name}") for it in iter_modules(rules.__path__)]
     declared = [it for file in files for it in vars(file).values() if isinstance(it, Check)]
-    assert sorted(map(id, declared)) == sorted(set(map(id, CHECKS)))
+    assert sorted(set(map(id, declared))) == sorted(map(id, CHECKS))
 
 
 def test_no_two_rules_have_one_name():

@@ -4,6 +4,7 @@ A request that is rejected is put in other ways before its text is blamed: in th
 inquiry.py finds the server to take, with a lower budget, and as plainly as can be.
 """
 
+import re
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -13,8 +14,8 @@ from functools import partial
 from typing import Any
 
 from pydantic import SecretStr, ValidationError
+from yarl import URL
 
-from sumgate.backends.addresses import chat_address
 from sumgate.backends.completions import Completion, bad_sample, reply_of, usage_of
 from sumgate.backends.cuts import ollama_context, was_cut
 from sumgate.backends.dialect import Dialect
@@ -30,6 +31,12 @@ _BUDGET_FIELDS = ("max_tokens", "max_completion_tokens")
 _ROOM_TO_REASON = 4
 # Servers are upgraded, and names move to other models, so what was learnt is found out anew.
 _DIALECT_SECONDS = 86_400
+
+_AZURE_HOST = re.compile(r"\.(openai|cognitiveservices|services\.ai)\.azure\.(com|us|cn)$")
+# What Azure's portal shows as a resource's endpoint.
+_AZURE_ROOTS = ("", "/openai", "/openai/responses", "/openai/v1/responses")
+# The first stable version with structured outputs.
+_AZURE_VERSION = "2024-10-21"
 
 
 @dataclass
@@ -193,3 +200,20 @@ class ChatGenerator:
                 f"the context was full with {read} tokens; for Ollama, raise OLLAMA_CONTEXT_LENGTH",
             )
         return reply
+
+
+def chat_address(base: SecretStr, key: SecretStr | None) -> tuple[SecretStr, dict[str, str]]:
+    """The base URL to use, and the headers that carry the key. Only Azure differs."""
+    url, secret = URL(base.get_secret_value()), key.get_secret_value() if key else ""
+    headers = {"authorization": f"Bearer {secret}"} if secret else {}
+    deployment = "/openai/deployments/" in url.path
+    if not (deployment or _AZURE_HOST.search(url.host or "")):
+        return base, headers
+    if url.path.rstrip("/") in _AZURE_ROOTS:
+        url = url.with_path("/openai/v1")
+    elif deployment and "api-version" not in url.query:
+        url = url.update_query({"api-version": _AZURE_VERSION})
+    # A token from Entra ID, which is a JWT, goes only as a bearer.
+    if secret and secret.count(".") != 2:
+        headers["api-key"] = secret
+    return SecretStr(str(url)), headers

@@ -27,6 +27,7 @@ from sumgate.cli.terminal import (
     print_json,
     table,
 )
+from sumgate.decoding import encodable
 from sumgate.errors import SumgateError
 from sumgate.operations.report import words
 from sumgate.operations.report.comparison import Comparison, Side
@@ -106,7 +107,7 @@ def report(
 
 def _comparable(key: str) -> str:
     """Any other name is a metadata key, as it is for --by."""
-    key = "run" if key == "run_id" else key.encode(errors="backslashreplace").decode()
+    key = "run" if key == "run_id" else encodable(key)
     return key if key in FIELDS or key.startswith("metadata.") else f"metadata.{key}"
 
 

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import click
 import typer
-from rich.console import Group
+from rich.console import Group, RenderableType
 from rich.table import Column
 from rich.text import Text
 
@@ -163,6 +163,6 @@ def _render(chunk: HeldChunk) -> Group:
     for each in chunk.claims:
         passage = " ".join((each.passage or "none has its words").split())
         rows += [("claim", plain(each.claim)), ("passage", plain(passage))]
-    claims = [labelled(rows, ""), ""] if rows else []
+    claims: list[RenderableType] = [labelled(rows, ""), ""] if rows else []
     findings = findings_table([*chunk.findings, *chunk.warnings])
     return Group("", heading, beside, "", *claims, findings, "")

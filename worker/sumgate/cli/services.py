@@ -21,7 +21,7 @@ from sumgate.operations.diagnosis import examine
 from sumgate.operations.fleet import health_of
 from sumgate.operations.metrics import FleetCollector
 from sumgate.profiles import Profiles
-from sumgate.runtime import starting, supervisor
+from sumgate.runtime import joining, supervisor
 from sumgate.settings.load import load_settings
 from sumgate.sinks.builtin import build_sinks
 from sumgate.store.store import Store
@@ -55,7 +55,7 @@ def worker(
         )
     store = Store(settings)
     with supervisor.stoppable():
-        starting.wait_for_redis(store)
+        joining.wait_for_redis(store)
     store.close()
     raise typer.Exit(supervisor.supervise(chosen, processes or supervisor.JUDGES, settings))
 

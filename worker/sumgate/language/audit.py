@@ -4,10 +4,17 @@ import re
 from collections.abc import Container, Mapping
 
 from sumgate.language import detect, scripts
-from sumgate.language.field import Fit, Reading, Target, examine, in_han, target_of
+from sumgate.language.field import (
+    Fit,
+    LanguageSettings,
+    Reading,
+    Target,
+    examine,
+    in_han,
+    target_of,
+)
 from sumgate.language.names import Source
 from sumgate.language.scripts import HAN, LATIN
-from sumgate.language.settings import LanguageSettings
 from sumgate.models.verdict import EVIDENCE_CHARS, Finding, Reason
 from sumgate.text.measuring import nfc
 

@@ -5,19 +5,30 @@ from enum import Enum
 from functools import lru_cache
 from typing import NamedTuple
 
+from pydantic import Field
+
 from sumgate.language import detect, prose, tags
 from sumgate.language.detect import language_in_script
 from sumgate.language.names import DISTINCT, LONGEST_NAME, Source, has_language
 from sumgate.language.prose import Prose, Word, is_capitalised, joined, without_asides
 from sumgate.language.scripts import HAN, KANA, LATIN, strays_from
-from sumgate.language.settings import LanguageSettings
 from sumgate.language.stray import chinese_within, clause_in_latin, in_stray_script
+from sumgate.models.settings_group import SettingsGroup
 
 # Where the detector is not sure of itself, a lead has to be this many times larger.
 _UNRELIABLE = 1.3
 # Likewise for a few words in a language that is neither the source's nor English.
 _UNEXPECTED = 1.6
 _SENTENCE_WORDS = 8
+
+
+class LanguageSettings(SettingsGroup):
+    language_lead: float = Field(
+        1.0,
+        gt=0,
+        description="How far another language must lead the target in the detector's evidence "
+        "for a field to be a mismatch. Higher sends fewer short fields to translation.",
+    )
 
 
 def _any_word(listed: str) -> str:

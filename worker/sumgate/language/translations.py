@@ -5,10 +5,9 @@ from itertools import groupby, pairwise
 
 from sumgate.language import prose
 from sumgate.language.audit import later_mismatch
-from sumgate.language.field import Fit, Target, examine, target_of
+from sumgate.language.field import Fit, LanguageSettings, Target, examine, target_of
 from sumgate.language.names import Source
 from sumgate.language.scripts import LATIN
-from sumgate.language.settings import LanguageSettings
 
 _LEFT_OVER_WORDS = 5
 

@@ -94,11 +94,7 @@ def _found_and_fix(problem: str) -> tuple[str, str | None]:
 
 def _differences(store: Store) -> Iterator[Diagnosis]:
     """Where the live workers differ from each other, or from Redis."""
-    live = store.fleet.setups()
-    setups = {worker.name: setup for worker, setup in live if setup}
-    if silent := [worker.name for worker, setup in live if not setup]:
-        found = f"the settings of {listed(silent, MAX_NAMED)} are unknown, as with sumgate 0.1.0"
-        yield Diagnosis("workers.version", Status.WARN, found, "upgrade every worker")
+    setups = store.fleet.setups()
     for camps, names in _disputes(setups).items():
         sides = " and ".join(f"[{listed(camp, MAX_NAMED)}]" for camp in camps)
         found = f"{sides} differ in {', '.join(map(_spelt, names))}"
@@ -127,8 +123,8 @@ def rules_unlike_the_workers(store: Store, profile: str | None) -> list[str]:
     marks = sorted(f"{profile}.{name}" if profile else name for name in names)
     unlike = (
         [_spelt(mark) for mark in marks if setup.fingerprints.get(mark, ours[mark]) != ours[mark]]
-        for _, setup in store.fleet.setups()
-        if setup and setup.fingerprints.keys() & marks
+        for setup in store.fleet.setups().values()
+        if setup.fingerprints.keys() & marks
     )
     return min(unlike, key=len, default=[])
 

@@ -121,6 +121,10 @@ class DeadLetter(NamedTuple):
         return self.fields.get(b"data", b"")
 
     @property
+    def error(self) -> str:
+        return self.fields.get(b"error", b"").decode()
+
+    @property
     def has_further_fields(self) -> bool:
         """Whether the producer's stream entry had fields besides `data`."""
         return any(field.startswith(b"sent") for field in self.fields)
@@ -133,7 +137,7 @@ class DeadLetter(NamedTuple):
             "run_id": min(named.runs, default=None),
             "document_id": min(named.documents, default=None),
             "bytes": len(self.data),
-            "error": self.fields.get(b"error", b"").decode(),
+            "error": self.error,
         }
 
     def content(self) -> dict[str, str]:

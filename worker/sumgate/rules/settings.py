@@ -1,10 +1,12 @@
 """All that decides a verdict: the choice of shape, checks and severities, and each threshold."""
 
-from typing import Annotated
+from collections.abc import Mapping
+from typing import Annotated, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, ValidationError
 
-from sumgate.language.settings import LanguageSettings
+from sumgate.errors import SettingsError
+from sumgate.language.field import LanguageSettings
 from sumgate.models.settings_group import Names, json_object
 from sumgate.models.verdict import Severity
 from sumgate.rules import (
@@ -50,6 +52,16 @@ class RuleSettings(
     support: bool = Field(
         False, description="Give each field of an accepted summary its best span of the source."
     )
+
+    def with_severities(self, more: Mapping[str, str] | None) -> Self:
+        """`more` is laid over those that are set. Raises `SettingsError`."""
+        if not more:
+            return self
+        try:
+            checked = RuleSettings.model_validate({"severity": dict(more)}).severity
+        except ValidationError:
+            raise SettingsError("severity: each must be off, warn, hold or regenerate") from None
+        return self.model_copy(update={"severity": self.severity | checked})
 
     def is_off(self, rule: str) -> bool:
         return self.severity.get(rule) is Severity.OFF

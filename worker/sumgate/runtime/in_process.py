@@ -148,9 +148,9 @@ def _profiles(
         own = own.model_copy(update={"generator": "model"})
     # A severity that is set outside the profiles may be meant for another one's check.
     elsewhere = own.severity if has_profiles else ()
-    rulebook = rulebook_of(own, shape, checks, severity, elsewhere)
+    own = own.with_severities(severity)
+    rulebook = rulebook_of(own, shape, checks, None, elsewhere)
     rulebook = replace(rulebook, user_checks=timed(rulebook.user_checks, own))
-    own = own.model_copy(update={"severity": rulebook.settings.severity})
     return own, Profiles(own, rulebook)
 
 

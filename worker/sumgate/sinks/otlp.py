@@ -17,6 +17,7 @@ from opentelemetry.sdk.logs.export import LogRecordExportResult
 from opentelemetry.sdk.resources import SERVICE_NAME, OTELResourceDetector, Resource
 from opentelemetry.sdk.util.instrumentation import InstrumentationScope
 
+from sumgate.decoding import encodable
 from sumgate.jsontext import dumps
 from sumgate.sinks.base import EventsRefused, SinkError
 
@@ -150,5 +151,5 @@ def _evaluation(attempt: dict[str, Any]) -> dict[str, Any]:
 def _as_text(value: object) -> str:
     """Protobuf takes neither a lone surrogate nor a huge number, and one would block the sink."""
     if isinstance(value, str):
-        return value.encode(errors="backslashreplace").decode()
+        return encodable(value)
     return dumps(value).decode()

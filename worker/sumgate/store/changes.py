@@ -129,22 +129,28 @@ def _state(change: Change, state: ChunkState | DocumentState) -> dict[str, Any]:
         fields |= {"closed": last.status.value, "revision": last.revision}
         fields["has_held"] = bool(last.held)
     if isinstance(state, ChunkState):
-        fields["slot"] = str(state.chunk_index)
-        fields["new"] = change.new
-        fields["priority"] = change.priority.value
-        fields["parked"] = state.status in (ChunkStatus.FAILED, ChunkStatus.HELD)
-        if state.status is ChunkStatus.HELD:
-            fields["held"] = held_label(state.reason, state.document_id, state.profile)
-        if change.new:
-            # The revision that it started from.
-            fields["base"] = state.revision - (state.status is not None)
-        if state.status and state.chunk_count > 1:
-            fields["chunk_revision"] = state.revision
-        fields["reviewed"] = bool(state.reviewed)
-        fields["still_waiting"] = state.outage is not None
-        if change.new or change.was or state.status:
-            was_open = not change.new and change.was is None
-            fields["opened"] = (state.status is None) - was_open
+        fields |= _chunk(change, state)
+    return fields
+
+
+def _chunk(change: Change, state: ChunkState) -> dict[str, Any]:
+    fields: dict[str, Any] = {}
+    fields["slot"] = str(state.chunk_index)
+    fields["new"] = change.new
+    fields["priority"] = change.priority.value
+    fields["parked"] = state.status in (ChunkStatus.FAILED, ChunkStatus.HELD)
+    if state.status is ChunkStatus.HELD:
+        fields["held"] = held_label(state.reason, state.document_id, state.profile)
+    if change.new:
+        # The revision that it started from.
+        fields["base"] = state.revision - (state.status is not None)
+    if state.status and state.chunk_count > 1:
+        fields["chunk_revision"] = state.revision
+    fields["reviewed"] = bool(state.reviewed)
+    fields["still_waiting"] = state.outage is not None
+    if change.new or change.was or state.status:
+        was_open = not change.new and change.was is None
+        fields["opened"] = (state.status is None) - was_open
     return fields
 
 

@@ -107,11 +107,11 @@ class Fleet:
         key = self._keys.setup + worker.name
         self._database.call("SET", key, json.dumps(setup._asdict()), "EX", SETUP_SECONDS)
 
-    def setups(self) -> list[tuple[WorkerInfo, WorkerSetup | None]]:
-        """Of the live workers. One of 0.1.0 has none."""
-        workers = self.workers()
-        stored = self._database.call_all(("GET", self._keys.setup + w.name) for w in workers)
-        return [(each, text and _setup(text)) for each, text in zip(workers, stored, strict=True)]
+    def setups(self) -> dict[str, WorkerSetup]:
+        """Of the live workers, by name."""
+        names = [worker.name for worker in self.workers()]
+        stored = self._database.call_all(("GET", self._keys.setup + name) for name in names)
+        return {name: _setup(text) for name, text in zip(names, stored, strict=True) if text}
 
     def _list(self, key: str, member: object, seconds: float) -> None:
         """In a sorted set whose scores say until when."""

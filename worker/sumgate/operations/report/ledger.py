@@ -14,6 +14,7 @@ from typing import Any
 
 from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
+from sumgate.decoding import encodable
 from sumgate.errors import SumgateError
 from sumgate.models.chunk import Usage
 from sumgate.models.records import ANSWERS, TRANSLATIONS, AttemptKind, ChunkStatus, DocumentStatus
@@ -302,4 +303,4 @@ def _label(value: object) -> str:
         return NO_VALUE
     text = value if isinstance(value, str) and value else json.dumps(value, ensure_ascii=False)
     # A log may hold a lone surrogate as a JSON escape, and SQLite refuses one.
-    return text[:_LABEL_CHARACTERS].encode(errors="backslashreplace").decode()
+    return encodable(text[:_LABEL_CHARACTERS])
