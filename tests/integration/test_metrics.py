@@ -55,7 +55,7 @@ def test_the_figures_are_those_of_the_run(pipeline):
 
 
 def test_warnings_are_counted_by_rule(pipeline):
-    pipeline.start()
+    pipeline.start(severity='{"new_number": "warn"}')
     pipeline.send(
         chunk(), chunk(GOOD | {"points": [*GOOD["points"], "The work costs 7,431 euros."]})
     )

@@ -20,6 +20,7 @@ CUT = "The harbour board expects the"
 def shared(redis_server, tmp_path_factory):
     folder = tmp_path_factory.mktemp("provenance")
     (folder / "sumgate.toml").write_text(
+        'severity = {new_number = "warn"}\n'
         '[profiles.cited]\nsupport = true\n[profiles.prose]\nsupport = true\nshape = "text"\n'
         "[profiles.short]\nsupport = true\nmax_document_points = 2\n"
         '[profiles.strict]\nseverity = {new_number = "hold"}\n'

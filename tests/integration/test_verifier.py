@@ -106,8 +106,10 @@ def test_the_best_answer_is_held_when_the_attempts_run_out(answers, generation):
 
 
 def test_the_sample_is_stable_and_a_warning_always_counts():
+    warns = {"new_number": "warn"}
+
     def verified(source, output=GOOD, share=0.3):
-        record = gate(source, output=output, verify_share=share, **PLUGGED)
+        record = gate(source, output=output, verify_share=share, severity=warns, **PLUGGED)
         return record.attempts[-1].kind == "verified"
 
     sources = [f"{SOURCE} Notice {number}." for number in range(100)]

@@ -19,7 +19,10 @@ from support.operating import rows
 from support.pipeline import Pipeline, answer_well, story
 from support.scripted import chat, translated
 from support.servers import LEASE, RedisServer, until
-from support.texts import GOOD, NO_LANGUAGE, SOURCE, TO_ENGLISH, chunk
+from support.texts import GOOD, SOURCE, TO_ENGLISH, chunk
+
+# As it was when the states were recorded.
+NO_LANGUAGE = {"headline": "2026-03-14", "points": ["14:30 / 15:45", "+3.2%"]}
 
 HERE = Path(__file__).parent
 FORMAT_1 = ["format-1-e9f355f"]

@@ -26,7 +26,8 @@ KOREAN = {
         "섬으로 가는 배는 다른 선착장에서 떠나고 무료 버스가 다닌다.",
     ],
 }
-NO_LANGUAGE = {"headline": "2026-03-14", "points": ["14:30 / 15:45", "+3.2%"]}
+# Its one figure is the source's "two".
+NO_LANGUAGE = {"headline": "2 + 2", "points": ["2:00 / +2", "+2%"]}
 
 TO_KOREAN = dict(
     zip([GOOD["headline"], *GOOD["points"]], [KOREAN["headline"], *KOREAN["points"]], strict=True)

@@ -28,7 +28,7 @@ severity = { no_prices = "hold" }
 [profiles.text]
 shape = "text"
 """
-PRICE = "A free bus links the two quays, which costs the harbour board $ thousands."
+PRICE = "A free bus links the two quays, which costs the harbour board $ something."
 PRICED = GOOD | {"points": [GOOD["points"][0], PRICE]}
 PRICED_AND_KOREAN = GOOD | {"points": [KOREAN["points"][0], PRICE]}
 

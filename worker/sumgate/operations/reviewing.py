@@ -44,6 +44,7 @@ from sumgate.store.documents import StoredChunk, refuse
 from sumgate.store.store import Store
 from sumgate.text.caption_places import CaptionPlaces
 from sumgate.text.captions import speech_of
+from sumgate.text.passages import Passages
 
 MAX_NAME_CHARS = 256
 # A note goes into every later prompt, and into every record of the chunk.
@@ -110,11 +111,13 @@ class HeldChunk(BaseModel):
 
 def _doubted(state: ChunkState) -> list[DoubtedClaim]:
     speech, found = speech_of(state.source), []
+    passages = Passages(speech)
     for doubt in doubts_in(as_json(state.summary), state.attempts[-1].findings):
         rules = list(dict.fromkeys(finding.rule for finding in doubt.findings))
         claim = DoubtedClaim(field=doubt.path, claim=doubt.text, rules=rules)
-        if doubt.passages:
-            span = with_speaker(speech, doubt.passages[0])
+        nearest = doubt.passages or [(it.start, it.end) for it in passages.nearest(doubt.text)]
+        if nearest:
+            span = with_speaker(speech, nearest[0])
             claim.passage = speech[slice(*span)]
             is_plain = speech is state.source
             claim.start, claim.end = span if is_plain else CaptionPlaces(state.source).span(*span)

@@ -6,7 +6,6 @@ other fault, and only its doubted claims need to be written again.
 
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
 from itertools import islice
 
 from sumgate.models.verdict import Observation, Reason, Support
@@ -18,7 +17,6 @@ from sumgate.rules.remedies import Remedy
 from sumgate.rules.rule import MOST_FOUND, On, Rule, Stage, check
 from sumgate.shapes.claims import claims_of
 from sumgate.text.measuring import excerpt
-from sumgate.text.passages import Passages
 from sumgate.text.source import Source, TooManySearches, terms_in
 
 KEEP_TO_SOURCE = Remedy("keep_to_source", "Use only figures and facts that the text states.")
@@ -68,28 +66,22 @@ def find_false_claims(case: Case) -> Iterator[Observation]:
     inquiry = Inquiry(claims_of(case.value, case.fields), source, task.language)
     doubts = list(Novelties(inquiry).find())
     doubts += Mismatches(inquiry, case.fields.headlines).find([it.claim for it in doubts])
-    if not doubts:
-        return
-    passages = cache(lambda: Passages(task.source))
-    for name, _, _ in _RULES:
+    for name, _, _ in _RULES if doubts else ():
         for doubt in islice((it for it in doubts if it.rule == name), MOST_FOUND):
-            rest = doubt.claim.text.replace(doubt.evidence, " ")
-            passage = _sentence(doubt, rest, source) or next(iter(passages().nearest(rest)), None)
             yield Observation(
                 rule=name,
                 field=doubt.field,
                 evidence=excerpt(doubt.evidence),
                 claim=doubt.claim.place,
-                passage=passage,
+                passage=_passage(doubt, source),
             )
 
 
-def _sentence(doubt: Doubt, rest: str, source: Source) -> Support | None:
-    """The passage, if it is plainly one sentence. That spares reading the whole source."""
-    terms = set(terms_in(words_in(rest)))
+def _passage(doubt: Doubt, source: Source) -> Support | None:
+    """Only if it is plainly one sentence. `Passages` finds any, but reads the whole source."""
+    terms = set(terms_in(words_in(doubt.claim.text.replace(doubt.evidence, " "))))
     with suppress(TooManySearches):
-        hits = source.hits(terms)
-        at = doubt.sentence
+        hits, at = source.hits(terms), doubt.sentence
         if at is None and hits and 2 * max(hits.values()) >= len(terms):
             at = max(hits, key=hits.__getitem__)
         if at is not None and (span := source.span(at)):

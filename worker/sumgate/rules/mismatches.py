@@ -3,6 +3,7 @@
 import re
 from collections.abc import Container, Iterator
 from contextlib import suppress
+from functools import lru_cache
 from itertools import islice
 
 from sumgate.rules.inquiry import Doubt, Inquiry, is_person_field, words_in
@@ -80,12 +81,17 @@ class Mismatches:
         return found and _as_written("misplaced", claim, *found)
 
     def _contradiction(self, claim: Claim, words: list[str]) -> Doubt | None:
-        key = "" if claim.path.startswith("points.") else claim.path
-        if claim.text.endswith("?") or _ASKING_KEY.search(key):
+        asks, is_task = _role_of(claim.path)
+        if asks or claim.text.endswith("?"):
             return None
-        states = key not in self._headlines and not _TASK_KEY.search(key)
+        states = not is_task and claim.path not in self._headlines
         found = self._contradictions.find(words, states=states)
         return found and _as_written("contradiction", claim, *found)
+
+
+@lru_cache(maxsize=1000)
+def _role_of(path: str) -> tuple[bool, bool]:
+    return bool(_ASKING_KEY.search(path)), bool(_TASK_KEY.search(path))
 
 
 def _task_terms(claim: Claim, words: list[str], people: dict[str, str]) -> list[str]:

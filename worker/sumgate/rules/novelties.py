@@ -8,7 +8,7 @@ from sumgate.rules.inquiry import MOST_WEIGHED, Doubt, Inquiry, is_person_field,
 from sumgate.rules.rule import MOST_FOUND
 from sumgate.shapes.claims import Claim
 from sumgate.text import figures, owners
-from sumgate.text.dates import days_in, weekdays_in
+from sumgate.text.dates import days_in, may_have_days, weekdays_in
 from sumgate.text.links import has_link, links_in
 from sumgate.text.number_words import MONTHS
 from sumgate.text.numbers import new_numbers, stated
@@ -52,6 +52,8 @@ class Novelties:
 
     def _days(self) -> Iterator[tuple[str, str, str]]:
         calendar = self._inquiry.calendar
+        if not may_have_days(self._all):
+            return
         days = ((key, day) for key, text in self._texts.items() for day in days_in(text))
         for key, day in list(islice(days, MOST_WEIGHED)):
             is_value = self._places[key][0].span is None

@@ -1,5 +1,6 @@
 """Takes a summary of any shape apart into claims: sentences of prose, and objects of lists."""
 
+import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -7,6 +8,8 @@ from sumgate.models.verdict import Place
 from sumgate.shapes.shape import Fields
 from sumgate.shapes.values import below, children
 from sumgate.text.sentences import sentence_spans
+
+_MAY_END_SENTENCE = re.compile(r"[.!?।؟۔。！？\n\r\u2028\u2029](?!\Z)")
 
 
 class Claim(NamedTuple):
@@ -60,6 +63,6 @@ def _record(
 
 def _sentences(path: str, text: str) -> list[Claim]:
     # Most fields are one sentence, which is quicker to see than to work out.
-    if text.isascii() and not any(map(text.__contains__, (". ", "? ", "! ", '" ', "\n"))):
+    if not _MAY_END_SENTENCE.search(text):
         return [Claim(path, {path: text}, (0, len(text)))] if text else []
     return [Claim(path, {path: text[a:b]}, (a, b)) for a, b in sentence_spans(text)]

@@ -80,14 +80,13 @@ expensive costly pricey overpriced | cheap cheaper affordable inexpensive
 before prior ahead | after following
 earlier | later
 early | late
-first | last final
-old older oldest | new newer newest young younger youngest
-accept approve/approval agree support endorse back | reject/rejection refuse/refusal decline
+older oldest | newer newest young younger youngest
+accept approve/approval agree support endorse | reject/rejection refuse/refusal decline
     deny/denied/denies oppose veto disagree
 allow permit | ban/banned forbid prohibit block
 include cover | exclude omit
 win/won/winning victory | lose/lost/loss/losses
-succeed success successful pass | fail/failure
+succeed success successful | fail/failure
 profit | loss/losses
 start begin/began launch resume continue | end stop/stopped finish halt cancel/cancelled
 open reopen | close shut

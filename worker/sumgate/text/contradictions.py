@@ -7,7 +7,7 @@ other side has anything that may mean "not".
 import re
 from collections import Counter
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from sumgate.text import claim_words
@@ -23,7 +23,7 @@ _DENYING = frozenset({"not", "no", "never", "without", "non"})
 _HAVING = frozenset({"has", "have", "had", "is", "are", "was", "were", "be", "with"})
 _CHANGE_OF_MIND = re.compile(r" (?:after all|actually|scratch that|second thought|결국|아무래도) ")
 _KOREAN_QUESTION = ("는가", "할까", "는지", "인가", "나요")
-_PREFIXES = ("un", "dis", "non")
+_PREFIX = re.compile(r"^(?:un|dis|non)(?=.{5})")
 # These relate two things, which a claim may name in either order.
 _RELATING = frozenset({"before", "prior", "ahead", "after", "following", "earlier", "later"})
 _TELLING = frozenset({"discu", "menti", "offer", "provi", "sugge", "recom", "shar", "talk"})
@@ -59,6 +59,11 @@ def _opposites() -> dict[str, tuple[set[str], set[str]]]:
 
 
 _OPPOSITES = _opposites()
+
+
+@lru_cache(maxsize=20_000)
+def _may_have_opposite(word: str) -> bool:
+    return word in _OPPOSITES or _PREFIX.match(word) is not None
 
 
 class Contradiction(NamedTuple):
@@ -157,13 +162,9 @@ class Contradictions:
 
     def _opposite(self, words: list[str]) -> Contradiction | None:
         keys = self._keys(words)
-        for place, key in enumerate(keys):
-            if key in _OPPOSITES:
-                same, other = _OPPOSITES[key]
-            elif len(key) > 6 and key.startswith(_PREFIXES):
-                same, other = {key}, {key.removeprefix(it) for it in _PREFIXES} - {key}
-            else:
-                continue
+        for key in filter(_may_have_opposite, keys):
+            same, other = _OPPOSITES.get(key) or ({key}, {_PREFIX.sub("", key)})
+            place = keys.index(key)
             if (
                 other.isdisjoint(keys)
                 and (at := self._rival(words, place, same, other)) is not None
@@ -190,8 +191,9 @@ class Contradictions:
         if not (rivals := other & self._words):
             return None
         before, after = _around(words, place)
-        beside = {at for term in before[-1:] + after[:1] for at in source.having(term)}
-        tried = sorted(beside.intersection(at for it in rivals for at in source.having(it)))
+        beside = [f" {term}" for term in before[-1:] + after[:1]]
+        places = sorted({at for rival in rivals for at in source.having(rival)})
+        tried = [at for at in places if any(map(source.lines[at].__contains__, beside))]
         near, is_new = {*before[-4:], *after[:4]}, same.isdisjoint(self._words)
         for at in tried[:_MOST_TRIED]:
             theirs = source.words(at)

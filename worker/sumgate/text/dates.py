@@ -6,6 +6,7 @@ from datetime import date
 from typing import NamedTuple
 
 from sumgate.text.number_words import COUNTS, MONTHS
+from sumgate.text.words import ascii_spaced
 
 _IN_FIGURES = re.compile(
     r"""(?x) (?:
@@ -22,6 +23,7 @@ _DAY_THEN_MONTH = re.compile(
 )
 _DAY_AFTER_MONTH = re.compile(rf"(\d\d?)(?:st|nd|rd|th)?(?![\d%A-Za-z]|[.,:]\d){_YEAR}")
 _MONTH_BEFORE = re.compile(r"\b([A-Za-z]{3,9})\.? (?:the )?\Z")
+_PARTED_FIGURES = re.compile(r"[-/.월月](?<=\d.) ?\d")
 _LEAP_YEAR = 2000
 
 WEEKDAYS = {
@@ -90,6 +92,13 @@ class Day(NamedTuple):
     def is_same(self, other: "Day") -> bool:
         years = {self.year, other.year} - {None}
         return len(years) < 2 and not set(self.readings).isdisjoint(other.readings)
+
+
+def may_have_days(text: str) -> bool:
+    """Far quicker than to read them."""
+    if _PARTED_FIGURES.search(text):
+        return True
+    return not MONTHS.keys().isdisjoint(ascii_spaced(text).split())
 
 
 def days_in(text: str, *, loosely: bool = False) -> Iterator[Day]:

@@ -37,16 +37,20 @@ _MEASURES = [
     (re.compile(rf"\b(half an?|[a-z]+|\d+) ?(?:{unit})(s? and a half| 반)?"), size)
     for unit, size in _UNITS
 ]
+_MEASURED = re.compile(r"second|minute|hour|day|week|month|year| 0\d|\d(?:분|시간|일|주|개월|년)")
 _COUNTS = COUNTS | {"a": 1, "an": 1, "half a": 0.5, "half an": 0.5}
+_TO_LAST_FIGURE = re.compile(r"(?s)\A.*[\d\n]")
+_NEAR_CHARS = 70
 _MOST_OPERANDS = 12
 _MOST_COUNTED = 12
 
 
 def misplaced_figure(words: list[str], source: Source) -> tuple[str, int] | None:
     """A figure, and the sentence that gives another one for what the claim speaks of."""
-    figures = {term_of(word) for word in words if word[0].isdecimal()}
-    if not figures:
+    places = [n for n, word in enumerate(words) if word < ":" and word[0].isdecimal()]
+    if not places or all(_is_at_home(words, place, source) for place in places):
         return None
+    figures = {term_of(words[place]) for place in places}
     hits = source.hits(set(terms_in(words)) - figures)
     rivals = [
         at
@@ -65,6 +69,20 @@ def misplaced_figure(words: list[str], source: Source) -> tuple[str, int] | None
                 if is_best and _has_closer_figure(clause, place, figures, at, homes, source):
                     return clause[place], at
     return None
+
+
+def _is_at_home(words: list[str], place: int, source: Source) -> bool:
+    """A quick test that spares most figures the others: the source has it after the same terms."""
+    text, figure = source.plain, f" {term_of(words[place])}"
+    terms = terms_in(words[max(place - 5, 0) : place])[-2:]
+    at = -1
+    for _ in range(_MOST_COUNTED):
+        if (at := text.find(figure, at + 1)) < 0:
+            break
+        before = _TO_LAST_FIGURE.sub("", text[max(at - _NEAR_CHARS, 0) : at])
+        if all(map(before.__contains__, terms)):
+            return True
+    return figure not in text
 
 
 def _has_closer_figure(
@@ -108,7 +126,9 @@ def follows(number: Number, words: list[str], source: Source) -> bool:
     near = sorted(at for at, _ in source.hits(terms_in(words)).most_common(4))
     sentences = [source.sentences[at][:1000].lower() for at in near]
     claim = f" {' '.join(words)} "
-    results = [*_calculated(claim, sentences), *_converted(sentences), *_counted(sentences)]
+    results = [*_calculated(claim, sentences), *_counted(sentences)]
+    if _MEASURED.search(claim):
+        results += _converted(sentences)
     if number.text in ORDINALS:
         # "The third time" follows from "three times".
         results += _values_in(sentences)
@@ -120,6 +140,9 @@ def follows(number: Number, words: list[str], source: Source) -> bool:
 
 def _calculated(claim: str, sentences: list[str]) -> Iterator[float]:
     """Sums, differences and shares. The claim has to say that it adds up or compares."""
+    has_figures = len(_FIGURE.findall(claim)) > 2 or " percent " in claim
+    if not (has_figures or _ADDS.search(claim) or _COMPARES.search(claim)):
+        return
     values = _values_in(sentences)
     # It need not say so if it shows both figures: "84 on board, 9 of them crew and 75 passengers".
     for a, b in combinations([it for it in values if f" {it:.0f} " in claim], 2):
