@@ -156,12 +156,14 @@ def test_a_table_is_a_document_for_each_row(server):
 
 
 def test_judging_goes_by_the_profile_and_needs_no_id(server):
-    def verdict(output):
-        message = {"source": SOURCE, "output": output, "profile": "text"}
+    def verdict(output, source=SOURCE):
+        message = {"source": source, "output": output, "profile": "text"}
         return server.http.post("/v1/judge", json=message).json()
 
     assert (verdict(RIGHT)["action"], verdict(RIGHT)["summary"]) == ("accept", RIGHT)
     assert [it["evidence"] for it in verdict(WRONG)["findings"]] == ["47"]
+    # A large one is judged in another process.
+    assert verdict(RIGHT, SOURCE + " " * 110_000) == verdict(RIGHT)
 
 
 @pytest.mark.parametrize(

@@ -9,13 +9,13 @@ from fastapi import APIRouter, HTTPException, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, Field, StrictInt
 from starlette.convertors import PathConvertor, register_url_convertor
+from starlette.requests import ClientDisconnect
 
 from sumgate import jsontext
 from sumgate.errors import InvalidChunk, WaitTimeout
 from sumgate.models.chunk import ChunkResult, Id
 from sumgate.models.records import ChunkStatus, Decision, DocumentRecord
 from sumgate.models.verdict import Reason, Verdict
-from sumgate.operations.judging import judge_message
 from sumgate.operations.parked import held_page
 from sumgate.operations.reviewing import HeldChunk, Place
 from sumgate.policy.parsing import parse_fields, parse_json, text_of
@@ -97,9 +97,7 @@ def as_json(body: BaseModel, status: int = 200, headers: Any = None) -> Response
 @router.post("/judge", response_model=Verdict, openapi_extra=_body(_MESSAGE))
 async def judge(request: Request, service: Shared) -> Response:
     """A message's verdict. Nothing is stored, no model is called, and it needs no id."""
-    body = await request.body()
-    async with service.turn(len(body)):
-        return as_json(await run_in_threadpool(judge_message, body, service.profiles))
+    return as_json(await service.judge(await request.body()))
 
 
 @router.post(
@@ -221,7 +219,9 @@ async def _while_connected(
     waiting, watching = asyncio.create_task(wait), asyncio.create_task(hang_up())
     try:
         await asyncio.wait([waiting, watching], return_when=asyncio.FIRST_COMPLETED)
-        return waiting.result() if waiting.done() else None
+        if not waiting.done():
+            raise ClientDisconnect
+        return waiting.result()
     except WaitTimeout:
         return None
     finally:

@@ -42,12 +42,11 @@ def create_app(settings: Settings, token: str) -> FastAPI:
         await service.close()
 
     expected = (errors.SumgateError, HTTPException, RequestValidationError, ValidationError)
-    handlers: dict[Any, Any] = dict.fromkeys((*expected, ClientDisconnect, Exception), refusal)
     app = FastAPI(
         title="sumgate",
         version=version("sumgate"),
         lifespan=lifespan,
-        exception_handlers=handlers,
+        exception_handlers=dict.fromkeys((*expected, ClientDisconnect, Exception), refusal),
         generate_unique_id_function=lambda route: route.name,
         redirect_slashes=False,
         # These two pages would load scripts from elsewhere.
@@ -73,7 +72,7 @@ def health(service: Shared) -> Response:
     return Response('{"status":"ok"}', media_type="application/json")
 
 
-def refusal(request: Request, error: Exception) -> Response:
+async def refusal(request: Request, error: Exception) -> Response:
     status, problem = _problem(error)
     headers = dict(getattr(error, "headers", None) or {})
     if status in (429, 503):

@@ -2,7 +2,7 @@
 
 import hmac
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
 from fastapi import HTTPException, Request, Response
 from starlette.datastructures import MutableHeaders
@@ -56,7 +56,7 @@ class Guard:
         app: ASGIApp,
         token: Token,
         max_bytes: int,
-        refuse: Callable[[Request, Exception], Response],
+        refuse: Callable[[Request, Exception], Awaitable[Response]],
     ) -> None:
         self._app = app
         self._token = token
@@ -80,7 +80,7 @@ class Guard:
             # This counts a body whose length is not stated.
             app: ASGIApp = RequestBodyLimitMiddleware(self._app, self._limit(request))
         except HTTPException as refusal:
-            app = self._refuse(request, refusal)
+            app = await self._refuse(request, refusal)
         return await app(scope, receive, send_safely)
 
     def _check_sender(self, request: Request) -> None:

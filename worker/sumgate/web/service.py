@@ -2,9 +2,12 @@
 
 import asyncio
 from collections.abc import Mapping
+from functools import partial
 from hashlib import file_digest, sha256
 from typing import Annotated, Any, cast
 
+import anyio
+from anyio import to_process
 from fastapi import Depends, Request
 from pydantic import BaseModel, Field
 from starlette.datastructures import FormData, UploadFile
@@ -13,18 +16,19 @@ from sumgate import jsontext
 from sumgate.async_client import AsyncClient
 from sumgate.errors import InvalidChunk
 from sumgate.models.lenient import identifier
+from sumgate.models.verdict import Verdict
+from sumgate.operations.judging import judge_message
 from sumgate.operations.reviewing import Reviews
 from sumgate.policy.parsing import parse_fields
 from sumgate.profiles import Profiles
 from sumgate.settings.all import Settings
 from sumgate.store.store import Store
+from sumgate.web import apart
 
 # A form's fields that each chunk gets, and those that say how to read a table.
 FIELDS = ("document_id", "run_id", "language", "profile", "priority", "instructions", "context")
 COLUMNS = ("text_column", "id_column")
 _LARGE_BYTES = 100_000
-# How long a request waits for room in a full backlog.
-_BACKLOG_SECONDS = 1
 
 
 class Taken(BaseModel):
@@ -42,12 +46,17 @@ class Service:
         self.profiles = Profiles(settings)
         self.store = Store(settings)
         self.reviews = Reviews(self.store)
-        self.client = AsyncClient(wait=_BACKLOG_SECONDS)
-        self._large, self._small = asyncio.Semaphore(1), asyncio.Semaphore(4)
+        self.client = AsyncClient(wait=apart.BACKLOG_SECONDS)
+        # Large jobs have a queue of their own, so that small files pass them.
+        self._large, self._small = asyncio.Semaphore(1), asyncio.Semaphore(1)
+        processes = anyio.CapacityLimiter(2)
+        self._apart = partial(to_process.run_sync, cancellable=True, limiter=processes)
 
-    def turn(self, size: int) -> asyncio.Semaphore:
-        """For work that computes. Large jobs queue apart, so that small ones pass them."""
-        return self._large if size > _LARGE_BYTES else self._small
+    async def judge(self, message: bytes) -> Verdict:
+        if len(message) <= _LARGE_BYTES:
+            return await asyncio.to_thread(judge_message, message, self.profiles)
+        async with self._large:
+            return cast(Verdict, await self._apart(apart.judge, message))
 
     def check_profile(self, fields: Mapping[str, Any]) -> None:
         """Now, since the worker could only make a dead letter of it."""
@@ -88,14 +97,12 @@ class Service:
 
     async def _take_file(self, file: UploadFile, name: str, fields: dict[str, Any]) -> Taken:
         self.check_profile(fields)
-        warnings: list[str] = []
-        async with self.turn(file.size or 0):
+        async with self._large if (file.size or 0) > _LARGE_BYTES else self._small:
             if "document_id" not in fields:
                 content = await asyncio.to_thread(file_digest, cast(Any, file.file), "sha256")
                 fields["document_id"] = _id_for(name, [content.hexdigest(), fields])
                 await file.seek(0)
-            data = await file.read()
-            ids = await self.client.submit_file(name, data=data, warn=warnings.append, **fields)
+            ids, warnings = await self._apart(apart.submit_file, name, await file.read(), fields)
         one, several = (ids, None) if isinstance(ids, str) else (None, ids)
         run_id = fields.get("run_id")
         return Taken(document_id=one, document_ids=several, run_id=run_id, warnings=warnings)
