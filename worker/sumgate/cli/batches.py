@@ -2,17 +2,14 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import asdict
 from typing import Annotated
 
 import typer
-from rich.live import Live
-from rich.text import Text
 
 from sumgate.cli.options import Json
-from sumgate.cli.terminal import complain, console, plain, say
+from sumgate.cli.progress import ProgressDisplay
+from sumgate.cli.terminal import complain, say
 from sumgate.errors import StoreUnavailable, SumgateError
 from sumgate.operations import runs
 from sumgate.operations.fleet import open_store, problems
@@ -22,7 +19,6 @@ from sumgate.operations.wording import counted, joined, span, tally
 from sumgate.store.store import Store
 
 FLAWED, TIMED_OUT = 1, 3
-LOG_SECONDS = 10
 
 Run = Annotated[str, typer.Option("--run", metavar="ID", help="The chunks' run_id.")]
 
@@ -47,8 +43,12 @@ def wait(
     if timeout is not None and math.isnan(timeout):
         raise SumgateError("--timeout: give a number of seconds")
     deadline = time.monotonic() + (math.inf if timeout is None else timeout)
-    with _progress_line() as tell:
-        progress = _follow(open_store(), run, expect, deadline, tell)
+    store, display = open_store(), ProgressDisplay(quiet=0)
+    display.start()
+    try:
+        progress = _follow(store, run, expect, deadline, display)
+    finally:
+        display.stop()
     status = TIMED_OUT if progress.state != "finished" else 0 if progress.flawless else FLAWED
     verdict = {"unknown": "has not begun", "running": "is still running", "finished": "has ended"}
     say(
@@ -76,7 +76,7 @@ def cancel(run: Run, as_json: Json = False) -> None:
 
 
 def _follow(
-    store: Store, run: str, expect: int | None, deadline: float, tell: Callable[[list[str]], None]
+    store: Store, run: str, expect: int | None, deadline: float, display: ProgressDisplay
 ) -> Progress:
     watch, started = RunWatch(store, run, expect), time.monotonic()
     while True:
@@ -88,12 +88,14 @@ def _follow(
             if progress.state == "finished" or late:
                 return progress
             line = _line(progress, time.monotonic() - started)
-            tell([line, *problems(store.fleet.overview(), store.settings)])
+            troubles = problems(store.fleet.overview(), store.settings)
+            ended = progress.received - progress.chunks["open"]
+            display.show(line, *troubles, done=ended, total=expect)
         except StoreUnavailable as error:
             # A batch outlives a restart of Redis, so its wait should.
             if late:
                 raise
-            tell([str(error)])
+            display.show(str(error))
         time.sleep(POLL_SECONDS)
 
 
@@ -109,21 +111,3 @@ def _line(progress: Progress, seconds: float) -> str:
         f"{ended:,} of {total:,} {chunks} ended after {span(seconds)}"
         f" ({tally(progress.chunks)}); open documents: {progress.documents['open']:,}"
     )
-
-
-@contextmanager
-def _progress_line() -> Iterator[Callable[[list[str]], None]]:
-    """Gives a function that shows progress: in place on a terminal, else as an occasional line."""
-    screen, due = console(stderr=True), 0.0
-    if screen.is_terminal:
-        with Live(console=screen, auto_refresh=False, transient=True) as live:
-            yield lambda lines: live.update(Text("\n".join(map(plain, lines))), refresh=True)
-        return
-
-    def log(lines: list[str]) -> None:
-        nonlocal due
-        if time.monotonic() >= due:
-            due = time.monotonic() + LOG_SECONDS
-            complain("; ".join(lines))
-
-    yield log

@@ -66,11 +66,11 @@ def _run(file: str, setup: Setup, sources: str | None, log: str | None, *, as_ta
         if as_table:
             page.extend(r.record for r in results if r.record.type != "forgotten")
             if len(page) >= _PAGE_RECORDS:
-                with watch.aside():
+                with watch.progress.aside():
                     _print_page(page)
                 page.clear()
         else:
-            with watch.aside() if sys.stdout.isatty() else nullcontext():
+            with watch.progress.aside() if sys.stdout.isatty() else nullcontext():
                 print_records(result.data for result in results)
 
     watched = as_table or sys.stderr.isatty()
@@ -80,7 +80,7 @@ def _run(file: str, setup: Setup, sources: str | None, log: str | None, *, as_ta
         try:
             failure = run_pipeline((message for message, _ in chunks), setup, watch)
         finally:
-            watch.stop()
+            watch.progress.stop()
             _print_page(page)
     _report(watch, as_table=as_table)
     if failure:

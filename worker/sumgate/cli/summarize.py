@@ -91,18 +91,18 @@ def summarize(
         def deliver(results: list[Result]) -> None:
             for chunk in (r.record for r in results if r.record.type == "chunk"):
                 if chunk.status is ChunkStatus.HELD or chunk.cause is Cause.ATTEMPTS_SPENT:
-                    with watch.aside():
+                    with watch.progress.aside():
                         place = f"{chunk.document_id}: chunk #{chunk.chunk_index}"
                         complain(f"{place} got no answer that passed: {story_of(chunk)}")
             if records := [r.record for r in results if r.record.type == "document"]:
-                with watch.aside():
+                with watch.progress.aside():
                     printer.add(records)
 
         watch = Watch(settings, log_file, deliver)
         try:
             failure = run_pipeline(chain.from_iterable(documents.values()), setup, watch)
         finally:
-            watch.stop()
+            watch.progress.stop()
             printer.finish()
     for line in watch.tally.advice():
         complain(line)

@@ -6,15 +6,12 @@ import json
 import os
 import signal
 import sys
-import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, NoReturn
 
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TimeElapsedColumn
-
-from sumgate.cli.terminal import console, plain
+from sumgate.cli.progress import ProgressDisplay
 from sumgate.client import Result
 from sumgate.errors import SumgateError
 from sumgate.local.processes import ChildEnded
@@ -22,8 +19,6 @@ from sumgate.operations.outcomes import Tally
 from sumgate.operations.wording import counted
 from sumgate.settings.all import Settings
 
-# Without a terminal, progress is a line this often.
-_QUIET_SECONDS = 10
 _MAX_TROUBLES = 20
 # Without a result in between. The worker itself would restart its processes for ever.
 _MAX_RESTARTS = 10
@@ -37,26 +32,13 @@ class Watch:
     def __init__(
         self, settings: Settings, log: IO[bytes] | None, deliver: Callable[[list[Result]], None]
     ) -> None:
+        self.progress = ProgressDisplay()
         self.tally = Tally(settings)
         self.messages = self.dead_letters = 0
         self._log = log
         self._deliver = deliver
-        self._last_line = time.monotonic()
         self._troubles: set[str] = set()
         self._restarts = 0
-        self._console = console(stderr=True)
-        self._progress = Progress(
-            SpinnerColumn(),
-            "{task.description}",
-            BarColumn(),
-            MofNCompleteColumn(),
-            TimeElapsedColumn(),
-            console=self._console,
-            transient=True,
-            redirect_stdout=False,
-            disable=not self._console.is_interactive,
-        )
-        self._bar = self._progress.add_task("Chunks", total=None, start=False)
 
     @property
     def duplicates(self) -> int:
@@ -72,20 +54,15 @@ class Watch:
         return self.messages - self.dead_letters - self.tally.chunks.total()
 
     def started(self) -> None:
-        self._progress.start_task(self._bar)
-        self._progress.start()
+        self.progress.start()
 
     def sent(self, count: int, *, ended: bool) -> None:
         self.messages += count
         done = self.tally.chunks.total()
         total = self.messages - self.dead_letters if ended else None
-        closing = done == total
-        self._progress.update(
-            self._bar, completed=done, total=total, description="Titles" if closing else "Chunks"
-        )
-        if self._progress.disable and time.monotonic() - self._last_line > _QUIET_SECONDS:
-            self._last_line = time.monotonic()
-            self.warn(f"{done:,} of {counted(self.messages, 'chunk')} done")
+        line = f"{done:,} of {counted(self.messages, 'chunk')} done"
+        closing = "; finishing the documents" if done == total else ""
+        self.progress.show(line + closing, done=done, total=total)
 
     def results(self, results: list[Result]) -> None:
         self._restarts = 0
@@ -99,11 +76,7 @@ class Watch:
         self.warn(f"line {line}: {error}" if line else error)
 
     def warn(self, message: str) -> None:
-        if self._progress.disable:
-            # One write, because the log may be coming down the same stream.
-            sys.stderr.write(f"sumgate: {plain(message)}\n")
-        else:
-            self._console.print(f"sumgate: {plain(message)}", soft_wrap=True)
+        self.progress.warn(message)
 
     def log(self, line: bytes) -> None:
         if self._log is not None:
@@ -127,18 +100,6 @@ class Watch:
         if is_news and self._log is not sys.stderr.buffer:
             self._troubles.add(message)
             self.warn(message)
-
-    @contextmanager
-    def aside(self) -> Iterator[None]:
-        """Takes the progress bar off the screen while something else is printed."""
-        self.stop()
-        yield
-        self._progress.start()
-
-    def stop(self) -> None:
-        if self._progress.live.is_started:
-            with suppress(OSError):  # after a hang-up there is no terminal
-                self._progress.stop()
 
 
 @contextmanager
