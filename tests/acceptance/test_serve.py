@@ -402,8 +402,9 @@ def test_a_reviewer_works_through_the_queue_by_keyboard(server, page):
 
 
 def test_a_rejected_edit_says_why_and_keeps_what_was_typed(server, page):
-    server.hold(doubted("edit"))
+    server.hold(doubted("edit", source="Ann: Hello, can everyone hear me?\n" * 60 + SOURCE))
     review(page, "edit")
+    expect(page.locator("#source .scroll mark")).to_be_in_viewport()
     # The doubted figure is selected, so typing replaces it.
     page.keyboard.type("e85")
     page.get_by_role("button", name="Add to Points").click()
@@ -464,6 +465,19 @@ def test_each_kind_of_value_has_its_control(server, page):
         ],
         "first_job": {"task": "Close the pier.", "due": None},
     }
+
+
+def test_an_edit_that_settles_one_of_two_doubts_leads_to_the_other(server, page):
+    answer = DOUBTED | {"points": [WRONG, "Island boats use quay 9."]}
+    server.hold(doubted("two", output=answer))
+    review(page, "two")
+    page.keyboard.type("e12")
+    page.keyboard.press("Control+Enter")
+    expect(page.locator("#notice")).to_contain_text("Saved")
+    expect(page.locator("#summary mark.fault")).to_have_text("9")
+    page.get_by_role("button", name="Accept A").click()
+    expect(page.locator("#notice")).to_contain_text("Accepted")
+    assert finished(server, "two")["points"] == [RIGHT, "Island boats use quay 9."]
 
 
 def test_whoever_comes_second_is_told_who_was_first(server, page):

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Form, HTTPException, Query, Request, Response
 
-from sumgate.errors import DeadLettered, SumgateError
+from sumgate.errors import DeadLettered, StoreError, SumgateError
 from sumgate.models.records import Cause, ChunkStatus, DocumentRecord
 from sumgate.operations import inspection, parked
 from sumgate.operations.fleet import describe, problems
@@ -18,6 +18,7 @@ from sumgate.web.rendering import STATIC, link, redirect, render
 from sumgate.web.service import Service, Shared
 
 _PAGE = 25
+_UNKNOWN = "no such document is kept. Check its id, and give its run if it is in several"
 _FAILED = frozenset({ChunkStatus.FAILED})
 
 router = APIRouter()
@@ -103,11 +104,12 @@ def document(
     """A look does not count as reading the result, unless it is `mine`: sent from this page."""
     store, run = service.store, run_id or None
     shown: dict[str, Any] = {"document_id": document_id, "start": start, "page": _PAGE}
-    unknown = ""
     try:
         history = inspection.History(store, document_id, run)
-    except SumgateError as error:
-        unknown = str(error)
+    except StoreError:
+        raise
+    except SumgateError:
+        pass  # it may still be in the input, be a dead letter, or have only its record left
     else:
         shown["row"], order = history.document(), history.by_attention()
         run = shown["row"]["run_id"]
@@ -121,8 +123,8 @@ def document(
         shown["markdown"] = "\n".join(as_markdown(record))
         if mine:
             store.results.mark_returned(name, record.revision)
-    elif unknown and "dead" not in shown and not store.documents.has(name):
-        raise HTTPException(404, unknown)
+    elif "dead" not in shown and not store.documents.has(name):
+        raise HTTPException(404, _UNKNOWN)
     else:
         shown["problems"] = list(problems(store.fleet.overview(), service.settings))
     return _render(request, service, "document", record=record, run_id=run, **shown)

@@ -1,6 +1,7 @@
 """From values to HTML. Templates escape everything, and nothing here is marked as safe."""
 
 import json
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from hashlib import sha256
 from importlib.resources import files
@@ -56,9 +57,12 @@ def redirect(address: str, notice: str = "", kind: str = "done") -> Response:
 def _pieces(text: str, marks: Mapping[Span, str]) -> Iterator[tuple[int, str, str]]:
     """The text cut where a mark starts or ends: each piece's start, text and kinds of marks."""
     cuts = sorted({0, len(text), *(min(at, len(text)) for span in marks for at in span)})
+    kinds: dict[int, set[str]] = {cut: set() for cut in cuts}
+    for (first, last), kind in marks.items():
+        for cut in cuts[bisect_left(cuts, first) : bisect_left(cuts, last)]:
+            kinds[cut].add(kind)
     for start, end in pairwise(cuts):
-        kinds = {kind for (first, last), kind in marks.items() if first <= start < last}
-        yield start, text[start:end], " ".join(sorted(kinds))
+        yield start, text[start:end], " ".join(sorted(kinds[start]))
 
 
 def _paragraphs(text: str) -> Iterator[tuple[str, str, str]]:
@@ -91,6 +95,7 @@ _TEMPLATES.globals |= {
     "below": below,
     "pieces": _pieces,
     "paragraphs": _paragraphs,
+    "passage_of": explaining.passage_of,
     "REASONS": explaining.REASONS,
     "CAUSES": explaining.CAUSES,
     "STAMP": sha256(b"".join(data for data, _ in STATIC.values())).hexdigest()[:8],

@@ -140,12 +140,12 @@ def _render(
     rejected: EditRejected | None = None,
 ) -> Response:
     held, summary = state.attempts[-1], as_json(state.summary)
-    passages = [passage_of(finding, state.support) for finding in held.findings]
+    faults = rejected.verdict.findings if rejected else []
+    passages = [passage_of(finding, state.support) for finding in (*held.findings, *faults)]
     in_source = dict.fromkeys(locate(held.findings, {"": state.source}).get("", ()), "fault")
     profile = service.profiles[state.profile if state.profile in service.profiles else None]
     shape = profile.rulebook.shape
     tree = shape.tree if isinstance(shape, SchemaShape) and state.shape == shape.kind else None
-    faults = rejected.verdict.findings if rejected else []
     return render(
         request,
         "review",
@@ -155,7 +155,6 @@ def _render(
         waiting=service.store.documents.count_held(),
         chunk=state,
         held=held,
-        doubts=list(zip(held.findings, passages, strict=True)),
         summary=summary,
         marks=marks_in_summary(summary, held.findings),
         source_marks=in_source | dict.fromkeys(filter(None, passages), "passage"),

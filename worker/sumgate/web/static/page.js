@@ -122,7 +122,7 @@ function start() {
   if ($("#by")) $("#by").value = localStorage.reviewer || "";
   if (!$("#desk")) return;
   setMode($("#desk").dataset.mode);
-  reveal($("#source .passage") || $("#source mark"));
+  reveal($($(".jump")?.hash ?? "#source .scroll mark"));
   if ($("#desk").dataset.mode === "look") reveal($("#summary .notes :is(mark, .claim)"));
 }
 
@@ -148,7 +148,11 @@ document.addEventListener("click", (event) => {
   // The second half of a double click would decide about the next summary, unseen.
   if (event.detail > 1 && button.closest(".actions")) return event.preventDefault();
   if (button.dataset.mode) setMode(button.dataset.mode);
-  if (button.matches(".jump")) event.preventDefault(), reveal($(button.hash));
+  if (button.matches(".jump")) {
+    event.preventDefault();
+    reveal($(button.hash));
+    $(button.hash).animate({ opacity: [0.2, 1] }, 600);
+  }
   if (button.matches("[data-remove]")) button.parentNode.remove(), tidyForm();
   if (button.matches("[data-add]")) {
     const template = button.previousElementSibling;
@@ -203,6 +207,7 @@ for (const name of ["dragover", "drop"]) {
 }
 
 addEventListener("popstate", () => location.hash || location.reload());
+addEventListener("resize", tidyForm);
 addEventListener("hashchange", signIn);
 signIn();
 start();
