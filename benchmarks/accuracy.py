@@ -2,7 +2,7 @@
 
 usage: python benchmarks/accuracy.py FOLDER [--misses]
 
-FOLDER holds summaries.jsonl, languages.jsonl, substance.jsonl, written.jsonl and
+FOLDER holds summaries.jsonl, languages.jsonl, substance.jsonl, written.jsonl, edits.jsonl and
 faithfulness.jsonl: chunk results with `metadata.kind` and `metadata.expect`. If it has
 model-answers.jsonl too, the calls that repair saves are counted.
 """
@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from sumgate import Action, Reason, RuleSettings, Verdict, judge
+from sumgate.models.verdict import CLAIM_RULES
 from sumgate.shapes.values import strings
 from sumgate.text.compacting import compact
 
@@ -31,16 +32,21 @@ TARGETS = {
     "refusal-real": 0.95,
     "name-changed": 0.90,
     "written": 1.0,
-    "faithful": 0.95,
+    "number-changed": 0.97,
+    "edit-false": 0.30,
+    "edit-true": 0.97,
+    "faithful": 0.96,
     "unfaithful": 0.25,
     "all in": 0.99,
     "": 0.98,
 }
 FORM_SETS = ("summaries", "languages")
-SETS = (*FORM_SETS, "substance", "written", "faithfulness")
+CLAIM_SETS = ("substance", "edits", "faithfulness")
+SETS = (*FORM_SETS, "written", *CLAIM_SETS)
 LANGUAGES_ALONE = ("en", "ko")
-FACTS = ("new_number", "new_name")
-WARNINGS = (*FACTS, "longer_than_source")
+WARNINGS = (*sorted(CLAIM_RULES), "longer_than_source")
+# The other sets label only form and language: a published summary often adds a year or a name.
+FORM_ONLY = dict.fromkeys(CLAIM_RULES, "warn")
 ENDING_CHARS = 12
 
 
@@ -49,7 +55,7 @@ def read(path: Path) -> Iterator[Case]:
         yield from (json.loads(line) for line in lines if line.strip())
 
 
-def verdict_on(case: Case, rules: RuleSettings | None = None) -> Verdict:
+def verdict_on(case: Case, rules: RuleSettings) -> Verdict:
     options = {name: case.get(name) for name in ("language", "finish_reason", "error")}
     return judge(case["source"], case["output"], rules=rules, **options)
 
@@ -59,15 +65,15 @@ def is_right(case: Case, verdict: Verdict) -> bool:
     fired = {seen.rule for seen in (*verdict.findings, *verdict.warnings)}
     observers = {
         "warns": lambda: [rule for rule in expected["warns"] if rule in fired],
-        "suspect": lambda: not fired.isdisjoint(FACTS),
+        "suspect": lambda: verdict.action is not Action.ACCEPT,
         "action": lambda: verdict.action,
         "reason": lambda: verdict.reason,
         "points": lambda: verdict.summary and verdict.summary.points,
         "fields": lambda: mismatched_fields(case, verdict),
         "last_point": lambda: fate_of_last_point(case, verdict),
     }
-    # `marked` tells where an unsupported span stands. A warning anywhere in the answer counts.
-    return all(observers[key]() == value for key, value in expected.items() if key != "marked")
+    # `marked` tells where an unsupported span stands. A finding anywhere in the answer counts.
+    return all(observers[key]() == value for key, value in expected.items() if key in observers)
 
 
 def mismatched_fields(case: Case, verdict: Verdict) -> list[str | None]:
@@ -102,8 +108,9 @@ def report_accuracy(folder: Path, *, misses: bool) -> bool:
     outcomes: defaultdict[str, list[bool]] = defaultdict(list)
     warned: Counter[str] = Counter()
     for name in SETS:
+        rules = RuleSettings(severity={} if name in CLAIM_SETS else FORM_ONLY)
         for case in read(folder / f"{name}.jsonl"):
-            verdict, kind = verdict_on(case), case["metadata"]["kind"]
+            verdict, kind = verdict_on(case, rules), case["metadata"]["kind"]
             right = is_right(case, verdict)
             outcomes[name if name == "written" else kind].append(right)
             if name in FORM_SETS and case.get("language") in LANGUAGES_ALONE:
@@ -111,8 +118,8 @@ def report_accuracy(folder: Path, *, misses: bool) -> bool:
             if kind == "good":
                 warned.update({warning.rule for warning in verdict.warnings})
             if misses and not right:
-                rules = [finding.rule for finding in verdict.findings]
-                print("miss:", case["document_id"], verdict.action, *rules)
+                fired = [finding.rule for finding in verdict.findings]
+                print("miss:", case["document_id"], verdict.action, *fired)
 
     met = bool(outcomes)
     print(f"{'kind':26}{'right':>6}{'of':>6}{'share':>8}{'target':>8}")
@@ -130,8 +137,8 @@ def report_accuracy(folder: Path, *, misses: bool) -> bool:
 
 def report_repair(path: Path) -> None:
     cases = list(read(path))
-    plain = [verdict_on(case) for case in cases]
-    repaired = [verdict_on(case, RuleSettings(repair=True)) for case in cases]
+    sides = (RuleSettings(repair=repair, severity=FORM_ONLY) for repair in (False, True))
+    plain, repaired = ([verdict_on(case, rules) for case in cases] for rules in sides)
     before, after = (sum(v.action is Action.REGENERATE for v in side) for side in (plain, repaired))
     for rule in WARNINGS:
         warned = sum(any(w.rule == rule for w in verdict.warnings) for verdict in plain)

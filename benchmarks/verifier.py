@@ -23,6 +23,7 @@ import torch
 
 import sumgate
 from sumgate.backends.entailment import EntailmentVerifier, Inference
+from sumgate.models.verdict import CLAIM_RULES
 from sumgate.rules.support import claims_in
 from sumgate.settings.backends import ENCODER, ENGLISH_NLI, MULTILINGUAL_NLI
 from sumgate.shapes.summary import SUMMARY
@@ -68,9 +69,12 @@ class Scored(NamedTuple):
         return (-1, self.wrong) if self.in_code else self.alone()
 
 
+WARN = dict.fromkeys(CLAIM_RULES, "warn")
+
+
 def scored(row, verifier):
-    verdict = sumgate.judge(row["source"], row["output"], language=row["language"])
-    in_code = any(it.rule in ("new_number", "new_name") for it in verdict.warnings)
+    verdict = sumgate.judge(row["source"], row["output"], language=row["language"], severity=WARN)
+    in_code = any(it.rule in CLAIM_RULES for it in verdict.warnings)
     claims = claims_in(verdict.summary, SUMMARY) if verdict.action == "accept" else []
     scores = verifier.verify(row["source"], [claim.text for claim in claims]).scores
     expect, points = row["metadata"]["expect"], []

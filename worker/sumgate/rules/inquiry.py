@@ -12,7 +12,7 @@ from sumgate.text.source import Source, plain
 MOST_WEIGHED = 300
 """Of claims, and of dates, figures or links. Each costs a search of the source."""
 
-_LONGEST_CLAIM = 1500
+LONGEST_CLAIM = 1500
 _PERSON_KEY = re.compile(
     r"(?i)owner|assign|responsible|^(?:who|person|speaker|author|reporter|by)$|_by$|attendee"
     r"|participant|담당|발언자|참석자"
@@ -36,12 +36,12 @@ class Inquiry:
     @cached_property
     def words(self) -> list[list[str]]:
         """Those of each of the first claims. To read all at once is quicker."""
-        texts = [it.text[:_LONGEST_CLAIM].replace("\n", " ") for it in self.claims[:MOST_WEIGHED]]
+        texts = [it.text[:LONGEST_CLAIM].replace("\n", " ") for it in self.claims[:MOST_WEIGHED]]
         return [line.split() for line in plain("\n".join(texts)).split("\n")]
 
 
 def words_in(text: str) -> list[str]:
-    return plain(text[:_LONGEST_CLAIM]).split()
+    return plain(text[:LONGEST_CLAIM]).split()
 
 
 @lru_cache(maxsize=1000)

@@ -4,7 +4,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
-from sumgate.rules.inquiry import MOST_WEIGHED, Doubt, Inquiry, is_person_field, words_in
+from sumgate.rules.inquiry import (
+    LONGEST_CLAIM,
+    MOST_WEIGHED,
+    Doubt,
+    Inquiry,
+    is_person_field,
+    words_in,
+)
 from sumgate.rules.rule import MOST_FOUND
 from sumgate.shapes.claims import Claim
 from sumgate.text import figures, owners
@@ -33,7 +40,10 @@ class Novelties:
         self._all = "\n".join(self._texts.values())
 
     def find(self) -> Iterator[Doubt]:
-        found = [*self._links(), *self._days(), *self._weekdays(), *self._figures(), *self._names()]
+        found: list[tuple[str, str, str]] = []
+        for kind in (self._links, self._days, self._weekdays, self._figures, self._names):
+            with suppress(TooManySearches):
+                found += islice(kind(), MOST_WEIGHED)
         for rule, key, evidence in dict.fromkeys(found):
             yield Doubt(rule, *self._places[key], evidence)
 
@@ -47,7 +57,7 @@ class Novelties:
         links = ((key, link) for key, text in self._texts.items() for link in links_in(text))
         for key, link in list(islice(links, MOST_WEIGHED)):
             self._take_out(key, link)
-            if not has_link(self._source.text, link):
+            if not has_link(self._source.searched(), link):
                 yield "new_link", key, link
 
     def _days(self) -> Iterator[tuple[str, str, str]]:
@@ -76,7 +86,7 @@ class Novelties:
 
     def _figures(self) -> Iterator[tuple[str, str, str]]:
         for key, written in islice(new_numbers(self._source.text, self._texts), MOST_WEIGHED):
-            numbers = stated(self._texts[key], in_words=True)
+            numbers = stated(self._texts[key][:LONGEST_CLAIM], in_words=True)
             number = next((it for it in numbers if written.startswith(it.text)), None)
             words = words_in(self._places[key][0].text)
             with suppress(TooManySearches):
@@ -87,9 +97,9 @@ class Novelties:
     def _names(self) -> Iterator[tuple[str, str, str]]:
         source = self._source.text
         names = [name for _, name in new_names(source, self._texts, self._inquiry.language)]
-        for name in islice(dict.fromkeys(self._unmarked_names()), MOST_WEIGHED):
-            if name not in source and owners.names_in(name) and is_new_name(source, name):
-                names.append(name)
+        unmarked = islice(dict.fromkeys(self._unmarked_names()), MOST_WEIGHED)
+        absent = (name for name in unmarked if name not in source and owners.names_in(name))
+        names += (name for name in islice(absent, 2 * MOST_FOUND) if is_new_name(source, name))
         for name in islice(dict.fromkeys(names), MOST_FOUND):
             rule = "new_number" if name.lower() in MONTHS else "new_name"
             yield from ((rule, key, name) for key, it in self._texts.items() if _has_word(it, name))

@@ -38,7 +38,8 @@ class Calendar:
 
     @cached_property
     def _days(self) -> list[Day]:
-        return list(days_in(self._source.text, loosely=True))
+        days = days_in(self._source.text, loosely=True)
+        return list({(day.year, *day.readings): day for day in days}.values())
 
     @cached_property
     def today(self) -> date | None:
@@ -56,7 +57,7 @@ class Calendar:
         """A field for a date has to be filled with a year, and a day for "next week": `guessed`."""
         if any(map(day.is_same, self._days)):
             return self._has_year(day) or not guessed
-        return self._follows(day, self._source.text, self._days, guessed)
+        return self._follows(day, self._source.searched(), self._days, guessed)
 
     def other_time(
         self, when: Day | tuple[str, int], task: list[str], owners: Owners
@@ -76,12 +77,14 @@ class Calendar:
             if hits[at] == most and self._names_a_time(source.sentences[at]):
                 return at
         # A date that stands by itself may be meant for this task too. A guess needs more than that.
+        source.searched()
         is_guess = isinstance(when, Day) and not self.has(when)
-        for at, sentence in enumerate(source.sentences[:_MOST_DAYS]):
-            is_general = _FOR_ALL.search(source.lines[at]) or not (is_guess or owners.is_a_task(at))
-            if is_general and self._gives(when, sentence):
+        for at, sentence in enumerate(source.sentences):
+            if self._gives(when, sentence) and (
+                _FOR_ALL.search(source.lines[at]) or not (is_guess or owners.is_a_task(at))
+            ):
                 return None
-        return own[0] if len(source.sentences) <= _MOST_DAYS else None
+        return own[0]
 
     def _gives(self, when: Day | tuple[str, int], sentence: str) -> bool:
         days = list(days_in(sentence, loosely=True))

@@ -194,5 +194,5 @@ def _is_worked_out_year(year: int, words: list[str], source: Source) -> bool:
     steps = {1} if has_month or _OTHER_YEAR.search(source.plain) else set()
     for phrase in _YEARS_AWAY.findall(source.text)[:_MOST_COUNTED]:
         steps.update(map(int, _values_in([phrase])))
-    known = {int(it) for it in _YEAR.findall(source.text)}
+    known = {int(it) for it in _YEAR.findall(source.searched())}
     return any(year + step in known or year - step in known for step in steps)

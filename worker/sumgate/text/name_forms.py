@@ -1,6 +1,6 @@
 """What spelling alone cannot tell about names: which mean the same, and which words are none.
 
-A missing entry can cause a needless warning.
+A missing entry can cause a false alarm.
 """
 
 # Each group is one place or body, without accents. A form also stands for the words that begin with

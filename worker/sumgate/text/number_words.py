@@ -1,6 +1,6 @@
 """The figures and words that numbers are written with, and how to find them in a text.
 
-A number word that is missing from these tables can cause a needless warning.
+A number word that is missing from these tables can cause a false alarm.
 """
 
 import re

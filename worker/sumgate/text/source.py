@@ -45,8 +45,8 @@ _KOREAN_IS = ("입니다", "이다", "이고", "이며", "이었")
 _SPEAKER = re.compile(
     r"[\W\d]{0,14}([^\W\d][\w'’.#-]{0,24}(?: [\w'’.-]{1,24}){0,2})(?: \(.{1,30}\))?: "
 )
-# Counted in sentences that a search has led to. To search some lines costs as much as one of those.
-_MOST_WORK, _LINES_PER_PLACE = 200_000, 20
+# Counted in sentences that a search has led to. So many lines or characters searched count as one.
+_MOST_WORK, _LINES_PER_PLACE, _CHARS_PER_PLACE = 200_000, 20, 25
 _LONGEST_SENTENCE = 1500
 _LONGEST_SHOWN = 600
 
@@ -153,11 +153,19 @@ class Source:
             piece = f" {start}"
             places = [at for at, line in enumerate(self.lines) if piece in line]
             self._places[start] = places
-            self._work += len(self.lines) // _LINES_PER_PLACE
-        self._work += len(places)
+            self._spend(len(self.lines) // _LINES_PER_PLACE)
+        self._spend(len(places))
+        return places
+
+    def searched(self) -> str:
+        """The text, for one who is going to read all of it."""
+        self._spend(len(self.text) // _CHARS_PER_PLACE)
+        return self.text
+
+    def _spend(self, work: int) -> None:
+        self._work += work
         if self._work > _MOST_WORK:
             raise TooManySearches
-        return places
 
     def hits(self, terms: Iterable[str]) -> Counter[int]:
         """How many of the terms each sentence has."""
