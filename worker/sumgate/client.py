@@ -40,7 +40,8 @@ from sumgate.models.records import (
 from sumgate.models.verdict import AnySummary
 from sumgate.operations.erasure import Forgetting, Forgotten
 from sumgate.operations.inspection import DeadLetter, dead_letters
-from sumgate.operations.reviewing import HeldChunk, Place, Reviews, held
+from sumgate.operations.reviewing import HeldChunk, Reviews, ShownChunk, held
+from sumgate.operations.waiting import Waits, record_at
 from sumgate.policy.parsing import parse_chunk
 from sumgate.policy.splitting import CHUNK_BYTES, chunks_of
 from sumgate.settings.load import load_settings
@@ -48,7 +49,6 @@ from sumgate.store import document_name
 from sumgate.store.encoding import output_record
 from sumgate.store.store import Store
 from sumgate.store.streams import START, StreamEntry
-from sumgate.waiting import Waits, record_at
 
 PAGE = 100
 # Twice what sentinels take, by default, to give up on a master.
@@ -303,7 +303,7 @@ class Client:
 
         Raises `NotHeld`, also if it is no longer the `revision` that the reviewer saw.
         """
-        place = Place(*_ids(run_id, document_id), chunk_index, revision)
+        place = ShownChunk(*_ids(run_id, document_id), chunk_index, revision)
         return self._reviews.decide(place, Decision.ACCEPT, by)
 
     def edit(
@@ -317,7 +317,7 @@ class Client:
         revision: int | None = None,
     ) -> ChunkStatus | None:
         """As `accept`, with another answer. If that fails the rules, raises `EditRejected`."""
-        place = Place(*_ids(run_id, document_id), chunk_index, revision)
+        place = ShownChunk(*_ids(run_id, document_id), chunk_index, revision)
         return self._reviews.edit(place, answer, by)
 
     def regenerate(
@@ -331,7 +331,7 @@ class Client:
         revision: int | None = None,
     ) -> ChunkStatus | None:
         """As `accept`, but the model is asked again, and is told the note."""
-        place = Place(*_ids(run_id, document_id), chunk_index, revision)
+        place = ShownChunk(*_ids(run_id, document_id), chunk_index, revision)
         return self._reviews.decide(place, Decision.REGENERATE, by, note)
 
     def reject(
@@ -345,7 +345,7 @@ class Client:
         revision: int | None = None,
     ) -> ChunkStatus | None:
         """As `accept`, but the chunk fails."""
-        place = Place(*_ids(run_id, document_id), chunk_index, revision)
+        place = ShownChunk(*_ids(run_id, document_id), chunk_index, revision)
         return self._reviews.decide(place, Decision.REJECT, by, note)
 
     def dead_letters(self) -> Iterator[DeadLetter]:

@@ -11,7 +11,7 @@ from sumgate import RuleSettings, judge, judge_title
 from sumgate.errors import SettingsError
 from sumgate.models.chunk import ChunkResult
 from sumgate.models.records import StoredAttempt
-from sumgate.operations.judging import Submission
+from sumgate.operations.submissions import Submission
 from sumgate.operations.tuning.calibration import Distribution
 from sumgate.operations.tuning.measures import measure
 from sumgate.profiles import Profiles

@@ -17,7 +17,7 @@ from sumgate.cli.terminal import complain, console, figures, fixed, plain, print
 from sumgate.errors import SettingsError, SumgateError
 from sumgate.files.reading import name_of
 from sumgate.operations.intervals import wilson
-from sumgate.operations.judging import Flip, Row, Submission, Unreadable, read_lines
+from sumgate.operations.submissions import Flip, Row, Submission, Unreadable, read_lines
 from sumgate.operations.tuning import labels
 from sumgate.operations.tuning.calibration import flips, survey
 from sumgate.operations.tuning.measures import SCALES

@@ -16,7 +16,7 @@ from sumgate.errors import SumgateError
 from sumgate.files.reading import name_of
 from sumgate.models.verdict import Observation, Reason, Verdict, as_json
 from sumgate.operations.evidence import locate, loop_spans, merged, shared_spans
-from sumgate.operations.judging import Submission, Unreadable, read_lines
+from sumgate.operations.submissions import Submission, Unreadable, read_lines
 from sumgate.operations.tuning.measures import SCALES, Measure, measure
 from sumgate.operations.wording import joined
 from sumgate.rules.case import Case

@@ -14,7 +14,7 @@ from sumgate.cli.options import File, Sources
 from sumgate.cli.terminal import coloured, complain, console, fixed, plain, print_json, table
 from sumgate.errors import SumgateError
 from sumgate.models.verdict import Action
-from sumgate.operations.judging import INVALID, Baseline, Row, read_lines, verdict_row
+from sumgate.operations.submissions import INVALID, Baseline, Row, read_lines, verdict_row
 from sumgate.operations.wording import counted, tally
 from sumgate.settings.load import load_settings
 from sumgate.shapes.values import strings

@@ -20,7 +20,7 @@ from sumgate.models.records import ChunkStatus, Decision
 from sumgate.models.verdict import Reason, as_answer
 from sumgate.operations import reviewing
 from sumgate.operations.fleet import open_store
-from sumgate.operations.reviewing import HeldChunk, Place, Reviews
+from sumgate.operations.reviewing import HeldChunk, Reviews, ShownChunk
 from sumgate.operations.wording import joined, tally
 
 _QUESTION = "[a]ccept, [e]dit, re[g]enerate, [r]eject, [s]kip or [q]uit? "
@@ -56,7 +56,7 @@ def review(
     session = _Session(Reviews(store), by or _login())
     try:
         for each in chunks:
-            session.take_up(Place(each.run_id, each.document_id, each.chunk_index))
+            session.take_up(ShownChunk(each.run_id, each.document_id, each.chunk_index))
     except (EOFError, KeyboardInterrupt):
         print()
     if not session.shown:
@@ -76,7 +76,7 @@ class _Session:
         self.shown = False
         self.done: Counter[str] = Counter()
 
-    def take_up(self, place: Place) -> None:
+    def take_up(self, place: ShownChunk) -> None:
         """It is read anew, since others may have been reviewing while the last one was shown."""
         outcome = _OUTCOMES[ChunkStatus.HELD]
         while outcome == _OUTCOMES[ChunkStatus.HELD]:
@@ -91,7 +91,7 @@ class _Session:
         self.done[outcome] += 1
 
     def _settle(self, chunk: HeldChunk) -> str:
-        place = Place(chunk.run_id, chunk.document_id, chunk.chunk_index, chunk.revision)
+        place = ShownChunk(chunk.run_id, chunk.document_id, chunk.chunk_index, chunk.revision)
         while (choice := _choice()) != "skip":
             try:
                 return _OUTCOMES[self._carry_out(Decision(choice), place)]
@@ -107,7 +107,7 @@ class _Session:
                 complain(str(error))
         return "skipped"
 
-    def _carry_out(self, decision: Decision, place: Place) -> ChunkStatus | None:
+    def _carry_out(self, decision: Decision, place: ShownChunk) -> ChunkStatus | None:
         if decision is Decision.EDIT:
             # Kept, so that an edit that is rejected need not be made again.
             self._draft = _edited(self._draft)

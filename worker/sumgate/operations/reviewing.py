@@ -138,7 +138,7 @@ def held(
 
 
 @dataclass(frozen=True)
-class Place:
+class ShownChunk:
     """A chunk, and if `revision` is given, only as it was when the reviewer saw it."""
 
     run_id: str | None
@@ -154,14 +154,14 @@ class Reviews:
         self._store = store
 
     def decide(
-        self, place: Place, decision: Decision, by: str, note: str | None = None
+        self, place: ShownChunk, decision: Decision, by: str, note: str | None = None
     ) -> ChunkStatus | None:
         """Any decision but an edit."""
         news = Decided(_review(decision, by, note))
         return self._commit(self.find(place), news)
 
     def edit(
-        self, place: Place, answer: AnySummary, by: str, note: str | None = None
+        self, place: ShownChunk, answer: AnySummary, by: str, note: str | None = None
     ) -> ChunkStatus | None:
         """Raises `EditRejected`."""
         review = _review(Decision.EDIT, by, note)
@@ -181,7 +181,7 @@ class Reviews:
             edit.verdict = Verdict(**edit.verdict.model_dump() | kept)
         return self._commit(found, Decided(review, edit))
 
-    def find(self, place: Place) -> StoredChunk:
+    def find(self, place: ShownChunk) -> StoredChunk:
         """Raises `NotHeld`."""
         job = job_name(document_name(place.run_id, place.document_id), place.chunk_index)
         [found] = self._store.documents.fetch([job], damaged=refuse)
@@ -194,7 +194,7 @@ class Reviews:
             raise NotHeld(f"the chunk has changed: it is now held as revision {state.revision}")
         return found[0]
 
-    def last(self, place: Place) -> Review | None:
+    def last(self, place: ShownChunk) -> Review | None:
         """The newest decision about a chunk, for a reviewer who came too late."""
         job = job_name(document_name(place.run_id, place.document_id), place.chunk_index)
         [found] = self._store.documents.fetch([job])

@@ -145,7 +145,7 @@ def keep_held(draft: Draft) -> None:
 
 
 def _keep_if_best(draft: Draft, rejection: StoredAttempt, answer: Draft) -> None:
-    before = draft.best and _rejection_of_best(draft)
+    before = _rejection_of_best(draft) if draft.best else None
     # One from before a retry has been seen, and was not wanted.
     is_old = before is None or before.number <= draft.numbered_from + draft.counted_from
     if is_old or (before and _doubt(rejection) <= _doubt(before)):

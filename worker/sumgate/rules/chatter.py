@@ -1,11 +1,12 @@
-"""Chatter: sentences that only announce or close the answer. `phrases/` has their wording."""
+"""Talk around the summary, or about the task in place of it. `phrases/` has the wording."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 from sumgate.models.verdict import Observation, Reason, Severity
 from sumgate.rules.case import Case, Mend
-from sumgate.rules.evidence import MOST_WEIGHED, Evidence
+from sumgate.rules.evidence import MOST_WEIGHED, Evidence, own_sentences
+from sumgate.rules.phrasebook import Found
 from sumgate.rules.remedies import Remedy
 from sumgate.rules.rule import MOST_FOUND, On, Rule, Stage, check
 from sumgate.text.cleaning import without_marker
@@ -104,3 +105,39 @@ def _after_opener(words: Sequence[str], case: Case) -> list[str] | None:
 
 def _ends_in(text: str, signs: str) -> bool:
     return text.rstrip("*_ ").endswith(tuple(signs))
+
+
+@check(
+    Stage.WRITTEN,
+    On.ALL,
+    Rule(
+        "task_talk",
+        Reason.EMPTY,
+        "It speaks of its task, a chunk, an earlier summary or its own translation",
+        NO_REMARKS,
+        ("phrases",),
+    ),
+    unless_rejected=True,
+)
+def find_task_talk(case: Case) -> Iterator[Observation]:
+    """Cutting the sentence out would leave the rest of a model's thoughts, so it rejects."""
+    if "task_talk" not in case.phrase_lists:
+        return
+    source = Evidence(case)
+    for path, sentence, found in islice(own_sentences(case, "task_talk"), MOST_WEIGHED):
+        if not _is_the_subject(found, path, source, case):
+            yield Observation(rule="task_talk", field=path, evidence=excerpt(sentence))
+            return
+
+
+def _is_the_subject(found: Found, path: str | None, source: Evidence, case: Case) -> bool:
+    """A customer may well want a summary, and a reviewer no changes."""
+    if case.originals:
+        original = words_of(case.originals.get(path or "", ""))
+        return not original or any(
+            case.phrases.has(original, kind) for kind in ("task_talk", "task_subjects")
+        )
+    subjects = case.phrases.find(words_of(found.own), "task_subjects")
+    if source.says(found.words) or any(source.has_phrase(it.phrase) for it in subjects):
+        return True
+    return source.has("task_subjects") and not source.is_in_language_of(case.text)

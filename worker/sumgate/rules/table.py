@@ -20,7 +20,6 @@ from sumgate.rules import (
     refusals,
     relatedness,
     support,
-    task_talk,
     translation,
 )
 from sumgate.rules.reading import READING as READING
@@ -36,7 +35,6 @@ FAMILIES = (
     refusals,
     blanks,
     chatter,
-    task_talk,
     loops,
     completeness,
     echoes,

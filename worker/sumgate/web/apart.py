@@ -8,7 +8,7 @@ from typing import Any
 
 from sumgate.client import Client
 from sumgate.models.verdict import Verdict
-from sumgate.operations.judging import judge_message
+from sumgate.operations.submissions import judge_message
 from sumgate.profiles import Profiles
 from sumgate.settings.load import load_settings
 

@@ -17,7 +17,7 @@ from sumgate.models.chunk import ChunkResult, Id
 from sumgate.models.records import ChunkStatus, Decision, DocumentRecord
 from sumgate.models.verdict import Reason, Verdict
 from sumgate.operations.parked import held_page
-from sumgate.operations.reviewing import HeldChunk, Place
+from sumgate.operations.reviewing import HeldChunk, ShownChunk
 from sumgate.policy.parsing import parse_fields, parse_json, text_of
 from sumgate.web.service import COLUMNS, FIELDS, Service, Shared, Taken
 
@@ -180,7 +180,7 @@ async def review(request: Request, service: Shared) -> Response:
     """Decide about a held chunk. 409 if it has changed, and 422 if an edit is rejected."""
     fields = parse_fields(text_of(await request.body()), service.settings)
     asked, reviews = ReviewRequest.model_validate(fields), service.reviews
-    place = Place(asked.run_id, asked.document_id, asked.chunk_index, asked.revision)
+    place = ShownChunk(asked.run_id, asked.document_id, asked.chunk_index, asked.revision)
     if (asked.answer is not None) != (asked.decision is Decision.EDIT):
         raise InvalidChunk("answer: an edit needs one, and no other decision takes one")
     if asked.decision is Decision.EDIT:

@@ -10,9 +10,9 @@ from sumgate.models.records import Cause, ChunkStatus, DocumentRecord
 from sumgate.operations import inspection, parked
 from sumgate.operations.fleet import describe, problems
 from sumgate.operations.markdown import as_markdown
+from sumgate.operations.waiting import record_at
 from sumgate.operations.wording import counted
 from sumgate.store import document_name
-from sumgate.waiting import record_at
 from sumgate.web.guard import COOKIE, SESSION_SECONDS
 from sumgate.web.rendering import STATIC, link, redirect, render
 from sumgate.web.service import Service, Shared

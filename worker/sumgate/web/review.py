@@ -14,7 +14,7 @@ from sumgate.models.verdict import Reason, as_json
 from sumgate.operations.evidence import locate
 from sumgate.operations.explaining import marks_in_summary, passage_of
 from sumgate.operations.parked import Page, held_page
-from sumgate.operations.reviewing import Place
+from sumgate.operations.reviewing import ShownChunk
 from sumgate.shapes.schema_shape import SchemaShape
 from sumgate.web.forms import form_of, value_of
 from sumgate.web.rendering import link, redirect, render
@@ -46,8 +46,10 @@ class Spot:
     revision: int | None = None
 
     @property
-    def place(self) -> Place:
-        return Place(self.run_id or None, self.document_id, self.chunk_index or 0, self.revision)
+    def place(self) -> ShownChunk:
+        return ShownChunk(
+            self.run_id or None, self.document_id, self.chunk_index or 0, self.revision
+        )
 
     @property
     def address(self) -> str:

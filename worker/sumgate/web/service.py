@@ -17,8 +17,8 @@ from sumgate.async_client import AsyncClient
 from sumgate.errors import InvalidChunk
 from sumgate.models.lenient import identifier
 from sumgate.models.verdict import Verdict
-from sumgate.operations.judging import judge_message
 from sumgate.operations.reviewing import Reviews
+from sumgate.operations.submissions import judge_message
 from sumgate.policy.parsing import parse_fields
 from sumgate.profiles import Profiles
 from sumgate.settings.all import Settings

@@ -8,7 +8,7 @@ from functools import cache
 from itertools import groupby
 from typing import NamedTuple
 
-from sumgate.operations.judging import Flip, Label, Row, Ruling, Submission
+from sumgate.operations.submissions import Flip, Label, Row, Ruling, Submission
 from sumgate.operations.tuning.measures import SCALES, measure, without_limits
 from sumgate.operations.tuning.scorecard import Scorecard
 from sumgate.profiles import Profile, Profiles

@@ -13,7 +13,7 @@ from sumgate.files.reading import name_of, read_pieces, read_records
 from sumgate.models import lenient
 from sumgate.models.verdict import Observation
 from sumgate.models.work import Known
-from sumgate.operations.judging import Label, Submission, Warn
+from sumgate.operations.submissions import Label, Submission, Warn
 from sumgate.operations.tuning.search import UNSUPPORTED
 from sumgate.operations.wording import counted
 from sumgate.policy.admission import document_with

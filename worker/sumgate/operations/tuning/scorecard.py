@@ -6,7 +6,7 @@ from dataclasses import replace
 from zlib import crc32
 
 from sumgate.models.verdict import Action, Verdict
-from sumgate.operations.judging import Row, Submission
+from sumgate.operations.submissions import Row, Submission
 from sumgate.operations.tuning import search
 from sumgate.operations.tuning.measures import measure, without_limits
 from sumgate.operations.tuning.search import STOPPING, UNSUPPORTED, Choice, Example
