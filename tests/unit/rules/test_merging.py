@@ -163,6 +163,12 @@ def test_a_title_is_about_its_document(title, passes):
     assert (found.action == "accept") is passes
 
 
+def test_a_merge_cannot_take_over_a_title_that_fits_any_document():
+    parts = [{"headline": "Summary of Meetings", "points": [topic]} for topic in TOPICS[:2]]
+    found = verdict(parts, parts[0] | {"points": TOPICS[:2]}).findings
+    assert [it.rule for it in found] == ["unrelated_title"]
+
+
 def test_in_a_join_the_last_value_stands_and_equal_records_with_an_amount_stay():
     coffee, task = {"item": "Coffee", "price": 3.5}, {"owner": "Ana", "task": "Pay the bill"}
     first = {"state": "undecided", "room": 4, "lines": [coffee, task], "by": "Ana"}

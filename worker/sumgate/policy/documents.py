@@ -25,7 +25,7 @@ from sumgate.policy import history, provenance, rounds
 from sumgate.policy.prompts import as_prompted
 from sumgate.rules.case import Joined, Task
 from sumgate.rules.items import as_lines, reversed_items
-from sumgate.rules.merging import LEFT_OUT
+from sumgate.rules.merging import LEFT_OUT, own_words
 from sumgate.rules.rulebook import Rulebook
 from sumgate.rules.verdicts import judge
 from sumgate.settings.all import Settings
@@ -139,7 +139,7 @@ class Closing:
         values = [as_json(piece.summary) for piece in pieces]
         if not state.shape:
             return self._titled(values, by_model=by_model)
-        title = headline(pieces[0])
+        title = next((it for it in map(headline, pieces) if it and own_words(it)), None)
         if len(pieces) == 1:
             return Whole(values[0], title, by_model, fault=self._fault(values[0], values))
         value, conflicts = joined([(as_json(piece.summary), _roles(piece)) for piece in pieces])

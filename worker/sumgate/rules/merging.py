@@ -31,6 +31,10 @@ _SAID = 0.6
 _REWORDED = 0.4
 _ANSWERED = 0.2
 _QUOTED_CHARS = 200
+_IN_ANY_TITLE = words_of(
+    "a and of the summary summaries summarising summarizing overview notes minutes meeting "
+    "meetings text document title untitled 요약 회의 회의록 문서"
+)
 
 
 @check(
@@ -88,10 +92,15 @@ def find_unrelated_title(case: Case) -> Iterator[Observation]:
         return
     about = SourceTerms(f"{task.source}\n{task.context}", case.phrases.common)
     for path in case.fields.headlines:
-        words = words_of(title := case.fields.prose.get(path, ""))
+        words = own_words(title := case.fields.prose.get(path, ""))
         # A title of common words has no stems.
-        if words and not any(term in about for term in stems(words) or words):
+        if title and not any(term in about for term in stems(words) or words):
             yield Observation(rule="unrelated_title", field=path, evidence=excerpt(title))
+
+
+def own_words(title: str) -> list[str]:
+    """Without those that would head any summary."""
+    return [word for word in words_of(title) if word not in _IN_ANY_TITLE]
 
 
 class _Merge:
