@@ -39,7 +39,7 @@ def test_no_port_is_open_beyond_this_machine(services):
     assert {port.get("host_ip") for port in ports} == {"127.0.0.1"}
 
 
-@pytest.mark.parametrize("name", ["judge", "model"])
+@pytest.mark.parametrize("name", ["judge", "model", "serve"])
 def test_workers_take_the_users_settings_but_the_containers_redis(services, name):
     assert services[name]["environment"] == {
         "SUMGATE_LANGUAGE": "ko",

@@ -149,9 +149,10 @@ def test_a_document_is_in_work_then_done_then_forgotten(server, name):
 
 def test_a_table_is_a_document_for_each_row(server):
     table = f'id,body\nT-1,"{SOURCE}"\nT-2,\n'
-    columns = {"text_column": "body", "id_column": "id"}
+    columns = {"text_column": "body", "id_column": "id", "lang": "en"}
     sent = server.http.post("/v1/documents", files={"file": ("t.csv", table)}, data=columns).json()
     assert (sent["document_ids"], "no text in row" in sent["warnings"][0]) == (["T-1"], True)
+    assert sent["warnings"][1] == "lang is no field, and was ignored"
     assert finished(server, "T-1")["title"] == GOOD["headline"]
 
 
@@ -181,6 +182,7 @@ def test_judging_goes_by_the_profile_and_needs_no_id(server):
         ("documents", {"files": {"file": ("a.pdf", b"%PDF-")}}, "file"),
         ("documents", {"files": {"file": ("/etc/hostname", b"")}}, "file"),
         ("documents", {"files": {"file": ("a.txt", b"x")}, "data": {"language": "?"}}, "language"),
+        ("documents", {"files": {"file": ("a.txt", b"x")}, "data": {"metadata": "7"}}, "metadata"),
         ("reviews", {"json": {"document_id": 1, "decision": "maybe", "by": "Bo"}}, "decision"),
         ("reviews", {"json": {"document_id": 1, "decision": "edit", "by": "Bo"}}, "answer"),
         ("reviews", {"json": {"document_id": 1, "decision": "accept", "by": " "}}, "by"),
@@ -189,6 +191,12 @@ def test_judging_goes_by_the_profile_and_needs_no_id(server):
 def test_an_error_is_json_that_names_the_field(server, path, request_, field):
     answer = server.http.post(f"/v1/{path}", **request_)
     assert (answer.status_code, answer.json()["field"]) == (422, field)
+
+
+def test_a_damaged_upload_is_the_callers_fault(server):
+    for kind in ("multipart/form-data", "multipart/form-data; boundary=b"):
+        answer = server.http.post("/v1/documents", content=b"x", headers={"Content-Type": kind})
+        assert (answer.status_code, "error" in answer.json()) == (400, True)
 
 
 def test_an_array_with_a_bad_entry_is_not_taken_at_all(server):
@@ -279,6 +287,7 @@ def test_waits_share_connections_and_end_when_their_callers_hang_up(server):
 def test_a_full_backlog_and_a_redis_that_is_away(fragile):
     env = fragile.environment(http_token=TOKEN, max_backlog=1)
     with serving(fragile.folder, env) as server:
+        assert "Nothing has been summarised yet" in server.http.get("/").text
         assert server.http.post("/v1/chunks", json=[doubted("first")]).status_code == 202
         # No worker has read it, and yet it is not unknown.
         assert server.http.get(address_of("first")).status_code == 202
@@ -576,6 +585,12 @@ def test_with_a_state_it_needs_nothing_else_and_keeps_what_is_held(tmp_path):
     with serving(tmp_path, environment_in(tmp_path), "--state", "kept") as again:
         assert [it["document_id"] for it in again.held()] == ["kept"]
         assert again.address.partition("#")[2] != server.address.partition("#")[2]
+
+
+def test_a_token_for_other_machines_is_not_printed_into_a_log(server, tmp_path):
+    # On a port that is taken, so that it could not listen even if it tried.
+    done = sumgate(tmp_path, "serve", "--host", "0.0.0.0", "--port", urlsplit(server.url).port)
+    assert (done.returncode, done.stdout, "SUMGATE_HTTP_TOKEN" in done.stderr) == (2, "", True)
 
 
 def test_a_port_that_is_taken_is_named(server, tmp_path):

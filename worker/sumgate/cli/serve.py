@@ -47,14 +47,14 @@ def serve(
     setup = Setup.checked(local_model, state) if private else None
     given = load_settings().http_token
     token = given.get_secret_value() if given else secrets.token_urlsafe(24)
+    if not (given or _is_loopback(host) or sys.stdout.isatty()):
+        raise SettingsError(
+            "SUMGATE_HTTP_TOKEN: set it to listen beyond this machine; a token that is made here"
+            " would be printed into a log"
+        )
     with stopped_by_signals(), ExitStack() as stack:
         listener = stack.enter_context(server.listen(host, port))
         bound, port = listener.getsockname()[:2]
-        if not (given or ip_address(bound).is_loopback or sys.stdout.isatty()):
-            raise SettingsError(
-                "SUMGATE_HTTP_TOKEN: set it to listen beyond this machine; a token that is made"
-                " here would be printed into a log"
-            )
         checks = _start_private(setup, log, stack) if setup else []
         settings = load_settings()
         app = create_app(settings, token)
@@ -71,6 +71,10 @@ def _start_private(setup: Setup, log: str | None, stack: ExitStack) -> list[Call
     watch = Watch(setup.settings(), stack.enter_context(opened_log(log)), lambda _: None)
     servers = stack.enter_context(private_servers(setup))
     return [*servers.checks, stack.enter_context(private_worker(watch.log)).check]
+
+
+def _is_loopback(host: str) -> bool:
+    return host in ("localhost", "::1") or host.startswith("127.")
 
 
 def _address(bound: str, port: int) -> str:

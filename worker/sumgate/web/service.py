@@ -1,6 +1,7 @@
 """What all requests share, and taking in a document, which the API and the page both do."""
 
 import asyncio
+import json
 from collections.abc import Mapping
 from functools import partial
 from hashlib import file_digest, sha256
@@ -12,7 +13,6 @@ from fastapi import Depends, Request
 from pydantic import BaseModel, Field
 from starlette.datastructures import FormData, UploadFile
 
-from sumgate import jsontext
 from sumgate.async_client import AsyncClient
 from sumgate.errors import InvalidChunk
 from sumgate.models.lenient import identifier
@@ -37,7 +37,7 @@ class Taken(BaseModel):
     document_id: str | None = Field(description="Null for a table, which has one for each row.")
     run_id: str | None = None
     document_ids: list[str] | None = Field(None, description="Those of a table's rows.")
-    warnings: list[str] = Field([], description="Of pages and rows that have no text.")
+    warnings: list[str] = Field([], description="Of unknown fields, and empty pages or rows.")
 
 
 class Service:
@@ -86,10 +86,14 @@ class Service:
             if source.strip():
                 raise InvalidChunk("file: give either a file or a text, not both")
             columns = {name: text_in(form, name) for name in COLUMNS if form.get(name)}
-            return await self._take_file(file, file.filename, fields | columns)
-        if not source.strip():
+            taken = await self._take_file(file, file.filename, fields | columns)
+        elif source.strip():
+            taken = await self.take_text(fields | {"source": source.replace("\r\n", "\n")})
+        else:
             raise InvalidChunk("file: give a file, or a text to summarise")
-        return await self.take_text(fields | {"source": source.replace("\r\n", "\n")})
+        unknown = form.keys() - {*FIELDS, *COLUMNS, "metadata", "file", "source"}
+        taken.warnings += [f"{name[:40]} is no field, and was ignored" for name in sorted(unknown)]
+        return taken
 
     async def close(self) -> None:
         await self.client.close()
@@ -116,7 +120,8 @@ def text_in(form: FormData, name: str) -> str:
 
 def _id_for(name: str, content: object) -> str:
     """The same request gives the same id, so sending it again costs nothing."""
-    return f"{name[-200:]}-{sha256(jsontext.dumps(content)).hexdigest()[:12]}"
+    digest = sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+    return f"{name[-200:]}-{digest[:12]}"
 
 
 async def _service(request: Request) -> Service:
