@@ -39,10 +39,10 @@ def test_labels_from_a_spreadsheet_give_each_rules_record(tmp_path):
     (tmp_path / "mine.csv").write_text(rows, encoding="utf-8-sig")
     stdin = chunks(a=("bad", 1, answer()), b=(None, 2, INVENTED), c=(None, 2, "{"))
     row, said = card(tmp_path, stdin, "--labels", "mine.csv")
-    assert [row[key] for key in ("good", "bad", "caught", "refused")] == [2, 2, 1, 0]
+    assert [row[key] for key in ("good", "bad", "caught", "refused")] == [2, 2, 2, 1]
     assert [tuple(rule.values()) for rule in row["rules"]] == [
         ("broken_json", "always", 1, 1, 0),
-        ("new_number", "warn", 1, 1, 1),
+        ("new_number", "regenerate", 1, 1, 1),
     ]
     assert "fit no chunk, such as else #0" in said
 
@@ -63,6 +63,7 @@ def test_the_printed_settings_do_what_is_said_of_them(tmp_path):
         invented=("bad", 8, INVENTED),
         copied=("bad", 6, HALF_COPIED),
     )
+    (tmp_path / ".env").write_text("""SUMGATE_SEVERITY='{"new_number": "warn"}'""")
     shown = sumgate(tmp_path, "calibrate", "-", "--false-alarms", "0.1", stdin=stdin).stdout
     assert "Now: 0 of 14 bad caught" in shown
     assert "Then: 14 of 14 bad caught (78% to 100%), 2 of 30 good refused (2% to 21%)" in shown
@@ -115,7 +116,8 @@ def test_rules_share_the_allowance_and_none_is_tightened_for_a_single_answer():
         *examples(9, False, "new_number"),
         *examples(1, False, copy_ratio=0.5),
     ]
-    choice = choose(labelled, Rulebook(RuleSettings()), 0.05)
+    warning = RuleSettings(severity={"new_number": "warn", "new_name": "warn"})
+    choice = choose(labelled, Rulebook(warning), 0.05)
     assert (choice.limits, choice.severity) == ({}, {"new_number": "hold"})
 
 

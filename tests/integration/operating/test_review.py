@@ -249,7 +249,7 @@ def test_an_edit_in_an_editor(desk, monkeypatch):
     monkeypatch.setenv("EDITOR", "false")
     assert "no edit was made" in review(desk, name, typed=["e"])
     script = "import sys, pathlib; f = pathlib.Path(sys.argv[1])"
-    script += "; f.write_text(f.read_text().replace('$ thousands', 'dearly'))"
+    script += "; f.write_text(f.read_text().replace('$ something', 'dearly'))"
     monkeypatch.setenv("EDITOR", shlex.join([sys.executable, "-c", script]))
     assert "1 accepted" in review(desk, name, typed=["e"])
     assert latest(desk, name)["summary"].endswith("costs the harbour board dearly.")

@@ -249,6 +249,12 @@ def test_a_decision_that_was_taken_back():
     assert faults(on_point(source, "The parking contract is not renewed.")) == []
 
 
+def test_only_denies_the_rest_of_a_list():
+    source = "The plan covers theft, fire, floods and storms. It starts in the spring."
+    assert faults(on_point(source, "The plan covers only theft.")) == ["contradiction: only"]
+    assert faults(on_point(source, "The plan only starts in the spring.")) == []
+
+
 def test_an_amount_in_a_field_of_its_own():
     shape = schema(cost={"type": "number"}, priority={"type": "integer"})
 

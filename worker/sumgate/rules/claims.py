@@ -65,7 +65,8 @@ def find_false_claims(case: Case) -> Iterator[Observation]:
     source = Source(task.source, task.context)
     inquiry = Inquiry(claims_of(case.value, case.fields), source, task.language)
     doubts = list(Novelties(inquiry).find())
-    doubts += Mismatches(inquiry, case.fields.headlines).find([it.claim for it in doubts])
+    if not (case.rules.is_off("misplaced") and case.rules.is_off("contradiction")):
+        doubts += Mismatches(inquiry, case.fields.headlines).find([it.claim for it in doubts])
     for name, _, _ in _RULES if doubts else ():
         for doubt in islice((it for it in doubts if it.rule == name), MOST_FOUND):
             yield Observation(

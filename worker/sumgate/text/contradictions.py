@@ -20,6 +20,7 @@ _KOREAN_NEGATED = re.compile(rf" (\w+) +(?:안 |못 |{_KOREAN_NEGATION.pattern})
 # After these, "not" denies nothing.
 _IDIOMS = frozenset({"only", "just", "matter", "doubt", "least", "less", "more", "sure", "clear"})
 _DENYING = frozenset({"not", "no", "never", "without", "non"})
+_LIMITS = re.compile(" (?:only|just|sole|alone|single|merely|limited)")
 _HAVING = frozenset({"has", "have", "had", "is", "are", "was", "were", "be", "with"})
 _CHANGE_OF_MIND = re.compile(r" (?:after all|actually|scratch that|second thought|결국|아무래도) ")
 _KOREAN_QUESTION = ("는가", "할까", "는지", "인가", "나요")
@@ -30,8 +31,8 @@ _TELLING = frozenset({"discu", "menti", "offer", "provi", "sugge", "recom", "sha
 _MOST_NEGATIONS = 2000
 _MOST_TRIED = 8
 # Of the terms around a negation, the share that one sentence has if it is close. A looser one
-# counts only if the source has most of them somewhere, and denies nothing where two of them meet.
-_CLOSE_SHARE, _KNOWN_SHARE = 0.66, 0.7
+# counts only if the source denies nothing wherever two of them meet.
+_CLOSE_SHARE = 0.66
 _OPEN = frozenset({"if", "whether", "why", "until", "unless", "unclear", "initially", "contrary"})
 
 
@@ -78,6 +79,8 @@ class Denial(NamedTuple):
     """The words that it is about, the nearest first."""
     subject: list[str]
     """The other terms near it."""
+    is_act: bool = False
+    """Somebody does not do something."""
 
 
 class Contradictions:
@@ -92,7 +95,21 @@ class Contradictions:
         for denial in _denials(words):
             if (at := self._affirming(denial)) is not None:
                 return Contradiction(" ".join([denial.word, *denial.denied[:1]]), at)
-        return self._lost_negation(words, states) or self._opposite(words)
+        return self._lost_negation(words, states) or self._opposite(words) or self._only(words)
+
+    def _only(self, words: list[str]) -> Contradiction | None:
+        """ "Only health insurance" denies the rest of the source's list."""
+        if "only" not in words or "not" in words or _LIMITS.search(self._source.plain):
+            return None
+        before, after = _around(words, words.index("only"))
+        hits = self._source.hits(before[-3:] + after[:3])
+        for at in self._source.having(after[0]) if after else ():
+            items = [terms_in(it) for it in clauses_in(self._source.words(at))]
+            is_listed = any(after[0] in (*it[:1], *it[-2:]) for it in items)
+            others = [it for it in items if 0 < len(it) <= 2 and it[0] not in after + before]
+            if hits[at] >= 2 and is_listed and len(others) >= 2:
+                return Contradiction("only", at)
+        return None
 
     def _affirming(self, denial: Denial) -> int | None:
         """The sentence that says what the claim denies, if none near it denies anything."""
@@ -102,13 +119,14 @@ class Contradictions:
         terms = {*denied, *denial.subject}
         hits = source.hits(terms)
         best = max(about, key=lambda at: hits[at] + about[at])
-        # That something was offered or discussed, a source shows without the word.
-        if best not in source.having(denied[0]) and denied[0] not in _TELLING:
-            return None
-        is_known = sum(bool(source.having(it)) for it in terms) >= _KNOWN_SHARE * len(terms)
-        if hits[best] >= max(2, min(3, len(terms)), _CLOSE_SHARE * len(terms)):
+        is_close = hits[best] >= max(2, min(3, len(terms)), _CLOSE_SHARE * len(terms))
+        if denied[0] in _TELLING and denial.is_act:
+            # That something was offered or discussed, a source shows by speaking of it.
+            most = max(about.values())
+            near = [at for at in about if about[at] == most]
+        elif is_close and best in source.having(denied[0]):
             near = [at for at in hits if hits[at] >= hits[best]]
-        elif hits[best] >= 3 and is_known:
+        elif hits[best] >= 3 and denial.word != "without":
             near = [at for at in hits if hits[at] >= 2]
         else:
             return None
@@ -274,7 +292,8 @@ def _each_denial(words: list[str]) -> Iterator[Denial]:
             rest = clauses_in(words[place + 1 : place + 9])[0]
             denied = list(filter(term_of, rest))[:4]
             if denied and rest[0] not in _IDIOMS and before[-1:] not in (["or"], ["hard"]):
-                yield Denial(word, denied, terms_in(before)[-3:])
+                is_act = before[-1:] in (["do"], ["does"], ["did"])
+                yield Denial(word, denied, terms_in(before)[-3:], is_act)
         elif word in ("안", "못") or word.startswith(KOREAN_NEGATIONS):
             own = [it for it in clauses_in(before)[-1] if it != PAUSE and term_of(it)]
             if own:

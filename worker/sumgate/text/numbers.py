@@ -270,7 +270,7 @@ def _implied(text: str, start: int, figure: str, readings: list[float]) -> Itera
     end = start + len(figure)
     if not figure.isdecimal():
         if len(readings) == 1:
-            yield round(readings[0])
+            yield int(readings[0] + 0.5)
         if not readings or " " in figure or _CLOCK.fullmatch(figure):
             yield from map(float, _PART.findall(figure))
     elif len(figure) <= 2:
