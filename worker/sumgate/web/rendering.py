@@ -104,7 +104,6 @@ _TEMPLATES.filters |= {
     "spoken": _spoken,
     "json": json.dumps,
     "number": "{:,}".format,
-    "sentence": lambda text: text[:1].upper() + text[1:] + ".",
     "plainly": lambda seen: explaining.in_plain_words(Observation.model_validate(seen)),
     "field": explaining.field_in_words,
     "label": wording.label,

@@ -170,6 +170,8 @@ document.addEventListener("click", (event) => {
 document.addEventListener("input", ({ target }) => {
   if (target.id === "by") localStorage.reviewer = target.value;
   if (target.matches("#edit textarea")) fit(target);
+  // What was said of a field no longer holds once it is changed.
+  if (target.matches(".faulty > *")) target.parentNode.classList.remove("faulty");
   if (target.type === "file") $("#column").hidden = !/\.[ct]sv$/i.test(target.value);
   if (target.matches("#filter select")) target.form.submit();
 });
