@@ -13,6 +13,7 @@ from support.scripted import chat, translated
 from support.texts import COPY, GOOD, NO_LANGUAGE, SOURCE, chunk
 
 DEAD_LETTER = "1767225600000-0"
+EXAMPLES = len((ROOT / "examples/chunks.jsonl").read_bytes().splitlines())
 # These never end, or need a real model or translator. Each has tests of its own.
 LEFT_OUT = re.compile(r"sumgate (worker|metrics)|--local-model|ctranslate2")
 
@@ -66,7 +67,7 @@ def place(pipeline):
     ("page", "printed"),
     [
         ("README.md", ['"reason":"notJSON"', '"kind":"generated"']),
-        ("docs/deploying.md", ["submitted 7", '"document_id":"report-7"']),
+        ("docs/deploying.md", [f"submitted {EXAMPLES}", '"document_id":"report-7"']),
         ("docs/models.md", ["English to Korean", "German to Korean"]),
         (
             "docs/operating.md",

@@ -17,11 +17,13 @@ INVENTED = "The mayor resigned over the cost of a new stadium."
 TWO_LABELS = (
     "MoritzLaurer/deberta-v3-xsmall-zeroshot-v1.1-all-33@262ae02f29173eec1c250f90804dc7edc677dcff"
 )
+# That rule would stop a reversed claim before the verifier saw it.
+NLI = {"verifier": "nli", "severity": {"contradiction": "off"}}
 
 
 def test_it_holds_a_reversed_and_an_invented_claim_and_no_other():
     claims = [TRUE, SENTENCES[3], REVERSED, INVENTED]
-    record = gate(SOURCE, output=claims, shape="bullets", verifier="nli")
+    record = gate(SOURCE, output=claims, shape="bullets", **NLI)
     verified = record.attempts[-1]
     assert (record.status, [f.field for f in verified.findings]) == ("held", ["2", "3"])
     assert verified.findings[0].evidence == SENTENCES[1]
@@ -51,14 +53,14 @@ def test_korean_is_scored_by_a_model_that_reads_it():
         "잠수부들은 강철 기둥에서 녹을 전혀 발견하지 못했다.",
         "정기권은 더 이상 유효하지 않다.",
     ]
-    record = gate(source, output=claims, shape="bullets", language="ko", verifier="nli")
+    record = gate(source, output=claims, shape="bullets", language="ko", **NLI)
     verified = record.attempts[-1]
     assert (record.status, [f.field for f in verified.findings]) == ("held", ["2", "3"])
     assert verified.model.startswith("MoritzLaurer/mDeBERTa-v3-base-xnli")
 
 
 def test_a_model_with_two_labels_holds_a_reversed_claim():
-    settings = {"verifier": "nli", "verifier_model": TWO_LABELS}
+    settings = NLI | {"verifier_model": TWO_LABELS}
     record = gate(SOURCE, output=[TRUE, REVERSED, INVENTED], shape="bullets", **settings)
     assert (record.status, [f.field for f in record.attempts[-1].findings]) == ("held", ["1", "2"])
 

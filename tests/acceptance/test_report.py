@@ -86,6 +86,7 @@ def test_a_runs_log_and_redis_give_the_same_report(pipeline, tmp_path):
 def test_text_stays_text_in_a_terminal(tmp_path, monkeypatch):
     monkeypatch.setenv("FORCE_COLOR", "1")
     monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setenv("COLUMNS", "200")
     done = sumgate(tmp_path, "report", "-", "--by", HOSTILE[0], stdin=lines(hostile_events()))
     assert "\x1b[1m" in done.stdout
     assert "[bold red]x[/] :smile:" in done.stdout
