@@ -249,6 +249,30 @@ def test_a_decision_that_was_taken_back():
     assert faults(on_point(source, "The parking contract is not renewed.")) == []
 
 
+STANDUP = """\
+Tom Reilly: The migration isn't done yet. I should be able to finish it by the end of next week.
+Priya Shah: I'll ask finance on Monday.
+Maya Okafor: Can someone look at the Safari bug?
+Priya Shah: Yeah I'll take it. Should be 2 days.
+Maya Okafor: And we need release notes for the beta customers. Tom, you and Priya could do that.
+Maya Okafor: I'll talk to Acme about the $12k renewal, they want a 10% discount."""
+
+
+@pytest.mark.parametrize(
+    ("owner", "task", "due", "fault"),
+    [
+        ("Tom", "Finish the migration", "2027-03-12", []),
+        ("Priya", "Fix the Safari bug", "2027-03-04", []),
+        ("Tom", "Look at the Safari bug", None, ["misplaced: Tom"]),
+        ("Priya", "Write release notes for the beta", None, []),
+        ("Maya", "Talk to Acme about a 10% discount, down to $10,800", None, []),
+        ("Maya", "Talk to Acme about the renewal", "2027-03-08", ["misplaced: 2027-03-08"]),
+    ],
+)
+def test_tasks_as_people_speak_of_them(owner, task, due, fault):
+    assert faults(on_item(STANDUP, owner, task, due, "Date: 2027-03-02")) == fault
+
+
 def test_only_denies_the_rest_of_a_list():
     source = "The plan covers theft, fire, floods and storms. It starts in the spring."
     assert faults(on_point(source, "The plan covers only theft.")) == ["contradiction: only"]

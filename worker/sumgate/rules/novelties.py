@@ -87,7 +87,8 @@ class Novelties:
     def _figures(self) -> Iterator[tuple[str, str, str]]:
         for key, written in islice(new_numbers(self._source.text, self._texts), MOST_WEIGHED):
             numbers = stated(self._texts[key][:LONGEST_CLAIM], in_words=True)
-            number = next((it for it in numbers if written.startswith(it.text)), None)
+            alike = (it for it in numbers if written.startswith(it.text))
+            number = max(alike, key=lambda it: len(it.text), default=None)
             words = words_in(self._places[key][0].text)
             with suppress(TooManySearches):
                 if number and figures.follows(number, words, self._source):

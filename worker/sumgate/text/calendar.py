@@ -69,22 +69,27 @@ class Calendar:
         if most < max(2, len(set(task)) / 2):
             return None
         own = [at for at, count in hits.most_common(_MOST_SENTENCES) if 2 * count >= most]
-        # "By when?" "Friday."
-        replies = [it for at in own for it in source.after(at, 3) if source.is_reply(it)]
-        if any(self._gives(when, source.sentences[at]) for at in (*own, *replies)):
+        if self._is_given(when, own, owners):
             return None
         for at in own:
             if hits[at] == most and self._names_a_time(source.sentences[at]):
                 return at
-        # A date that stands by itself may be meant for this task too. A guess needs more than that.
+        # With no rival, it is enough that it stands by a word of the task.
+        if self._is_given(when, [at for at, _ in hits.most_common(_MOST_SENTENCES)], owners):
+            return None
+        # A date that stands by itself may be for this task too. One that is worked out needs more.
         source.searched()
-        is_guess = isinstance(when, Day) and not self.has(when)
+        is_guess = isinstance(when, Day) and not any(map(when.is_same, self._days))
         for at, sentence in enumerate(source.sentences):
             if self._gives(when, sentence) and (
                 _FOR_ALL.search(source.lines[at]) or not (is_guess or owners.is_a_task(at))
             ):
                 return None
         return own[0]
+
+    def _is_given(self, when: Day | tuple[str, int], sentences: list[int], owners: Owners) -> bool:
+        near = {it for at in sentences for it in (at, *owners.follow_ups(at))}
+        return any(self._gives(when, self._source.sentences[at]) for at in near)
 
     def _gives(self, when: Day | tuple[str, int], sentence: str) -> bool:
         days = list(days_in(sentence, loosely=True))

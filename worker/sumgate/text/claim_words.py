@@ -55,7 +55,7 @@ GRAMMAR = (JOINING | NEGATIONS).union(
         """
         the an this that these those there here it its he him his she her they them their we us our
         you your me my who whom whose what when where how why is are was were be been being am has
-        have had having do does did done will would shall should can could may might must ll ve re
+        have had having do does did will would shall should can could may might must ll ve re
         of in on at to for from by with as into onto about over than then or if also any some all
         each every both such very too just only even yet still already really well more most other
         up out get gets got going longer ever one said says say um uh yeah ok okay yes please let
@@ -80,7 +80,7 @@ expensive costly pricey overpriced | cheap cheaper affordable inexpensive
 before prior ahead | after following
 earlier | later
 early | late
-older oldest | newer newest young younger youngest
+old older oldest | new newer newest young younger youngest
 accept approve/approval agree support endorse | reject/rejection refuse/refusal decline
     deny/denied/denies oppose veto disagree
 allow permit | ban/banned forbid prohibit block
@@ -117,6 +117,14 @@ inside indoor | outside outdoor
 import | export
 remember | forget/forgot
 hot warm | cold cool
+first | last
+true correct | false wrong
+full whole complete | partial empty
+domestic | foreign international
+sunny | rainy | cloudy | snowy
+spring | summer | autumn | winter
+breakfast | lunch | dinner
+gold | silver | bronze
 north northern | south southern | east eastern | west western
 morning | afternoon | evening night tonight
 minute | hour hourly | day daily | week weekly | month monthly | year yearly annual annually

@@ -26,7 +26,7 @@ _CHANGE_OF_MIND = re.compile(r" (?:after all|actually|scratch that|second though
 _KOREAN_QUESTION = ("는가", "할까", "는지", "인가", "나요")
 _PREFIX = re.compile(r"^(?:un|dis|non)(?=.{5})")
 # These relate two things, which a claim may name in either order.
-_RELATING = frozenset({"before", "prior", "ahead", "after", "following", "earlier", "later"})
+_RELATING = re.compile("before|prior|ahead|after|following|earlier|later|first|last|old|new")
 _TELLING = frozenset({"discu", "menti", "offer", "provi", "sugge", "recom", "shar", "talk"})
 _MOST_NEGATIONS = 2000
 _MOST_TRIED = 8
@@ -169,14 +169,17 @@ class Contradictions:
         """Whether a sentence's denial of this term is meant, and is the source's last word."""
         source = self._source
         words = source.words(at)
-        if source.sentences[at].endswith("?") or not UNSURE.isdisjoint(words):
-            return False
-        if terms_in(words).count(term) > 1:
+        if self._is_unsure(at) or terms_in(words).count(term) > 1:
             return False
         others = [it for it in source.having(term) if it != at and 2 * hits[it] >= hits[at]]
         if _CHANGE_OF_MIND.search(source.lines[at]):
             others = [it for it in others if it > at]
-        return all(_denials(source.words(it)) or source.sentences[it][-1:] == "?" for it in others)
+        return all(_denials(source.words(it)) or self._is_unsure(it) for it in others)
+
+    def _is_unsure(self, at: int) -> bool:
+        return self._source.sentences[at].endswith("?") or not UNSURE.isdisjoint(
+            self._source.words(at)
+        )
 
     def _opposite(self, words: list[str]) -> Contradiction | None:
         keys = self._keys(words)
@@ -256,7 +259,7 @@ def _replaces(words: list[str], place: int, theirs: list[str], its: int, *, is_n
         return False
     if sides == 2:
         return True
-    return words[place] not in _RELATING and count >= (0.4 if is_new else 0.75) * len(near)
+    return not _RELATING.fullmatch(words[place]) and count >= (0.4 if is_new else 0.75) * len(near)
 
 
 def _is_denied(words: list[str], place: int) -> bool:

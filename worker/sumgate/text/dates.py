@@ -71,7 +71,8 @@ _RELATIVE = [
     )
 ]
 _IN_SO_LONG = re.compile(
-    r"\b(?:in|within) (\w+) (?:\w+ )?(day|week|month)|(\d+) ?(일|주|개월)일? ?[뒤후안내이]"
+    r"\b(?:in|within|be|takes?|about) (\w+) (?:\w+ )?(day|week|month)"
+    r"|(\d+) ?(일|주|개월)일? ?[뒤후안내이]"
 )
 _DAYS_IN = {"day": 1, "일": 1, "week": 7, "주": 7, "month": 30, "개월": 30}
 _NEXT = re.compile(r"next|다음|차주")
@@ -169,6 +170,8 @@ def offsets_in(lower: str) -> list[range]:
     spans = [range(first, last + 1) for words, first, last in _RELATIVE if words.search(lower)]
     for found in _IN_SO_LONG.finditer(lower):
         count, unit = filter(None, found.groups())
+        if not count.isdecimal() and count not in (*COUNTS, "a"):
+            continue
         number = int(count[:4]) if count.isdecimal() else int(COUNTS.get(count, 1))
         days = number * _DAYS_IN[unit]
         # Working days take longer, and "in two weeks" is not to the day.

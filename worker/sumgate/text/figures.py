@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import combinations, islice, pairwise
+from itertools import combinations, islice, pairwise, permutations
 
 from sumgate.text.number_words import COUNTS, MONTHS, ORDINALS
 from sumgate.text.numbers import Number, stated
@@ -154,10 +154,17 @@ def _calculated(claim: str, sentences: list[str]) -> Iterator[float]:
     if _COMPARES.search(claim):
         yield from (abs(a - b) for a, b in combinations(values, 2))
     if " percent " in claim:
-        for a, b in pairwise(filter(None, values)):
-            yield round(100 * a / b)
-            if _COMPARES.search(claim):
-                yield round(100 * abs(a - b) / a)
+        yield from _shares(claim, values)
+
+
+def _shares(claim: str, values: list[float]) -> Iterator[float]:
+    for a, share in permutations(values, 2):
+        if f" {share:g} percent " in claim:
+            yield from (a * share / 100, a * (1 - share / 100), a * (1 + share / 100))
+    for a, b in pairwise(filter(None, values)):
+        yield round(100 * a / b)
+        if _COMPARES.search(claim):
+            yield round(100 * abs(a - b) / a)
 
 
 def _values_in(sentences: list[str]) -> list[float]:

@@ -15,12 +15,13 @@ _WILL = (
 _SUBJECT = re.compile(
     rf"({_NAME}) (?:{_WILL}|to)\b|([가-힣]{{2,4}}?) ?(?:님|씨)?(?:이|가|은|는|께서) "
 )
+_ASSIGNED = re.compile(rf"assigned to ({_NAME})")
 _GIVEN_TO = re.compile(
     rf"({_NAME})(?:,? (?:can|could|will|would) you|, please|, you|['’]ll| (?:{_WILL}))\b"
     rf"|[Aa]ssigned to ({_NAME})|([가-힣]{{2,3}}) ?(?:님|씨)"
 )
 _PROMISE = re.compile(
-    r" (?:i (?:will|ll|can|shall|am going to|m going to|m on)|let me|(?:to|with|on) me|will do) "
+    r" (?:i (?:will|ll|can|shall|should|could|need|plan|am|m)|let me|(?:to|with|on) me|will do) "
     r"| [제내]가 |겠습니다|[할볼을릴낼쓸]게"
 )
 _ASSENT = re.compile(r" (?:yes|yeah|yep|sure|ok|okay|on it|will do|of course|네|예|알겠습니다) ")
@@ -38,8 +39,8 @@ _SPEAKS = re.compile(rf"([A-Z][a-z]+) (?:(?:{_SAYS})\b|(will) (?!be\b|not be\b))
 
 def subject_of(sentence: str) -> str | None:
     """Who is to do something, in a sentence such as "Idris will write the list"."""
-    found = _SUBJECT.match(sentence)
-    return found and (found[1] or found[2])
+    found = _SUBJECT.match(sentence) or (" to " in sentence and _ASSIGNED.search(sentence)) or None
+    return found and found[found.lastindex or 0]
 
 
 def opening_name(sentence: str, source: Source) -> list[str]:
@@ -102,8 +103,7 @@ class Owners:
             if count < most - 1 or 2 * count < most:
                 break
             owners = self._owners(at)
-            said = source.sentences[at].removeprefix(f"{source.speakers[at]}: ")
-            if _is_among(names, " ".join([*owners, said])):
+            if _is_among(names, " ".join([*owners, source.said(at)])):
                 # A sentence that only touches on the task does not outweigh one that gives it.
                 if taken is None or count == hits[taken] or count > 1:
                     return None
@@ -112,7 +112,9 @@ class Owners:
         return taken
 
     def is_a_task(self, at: int) -> bool:
-        return bool(self._named_in(at)) and not self._source.is_reply(at)
+        source = self._source
+        is_own = not _REFERS_BACK.search(source.lines[at]) and not source.is_reply(at, terms=1)
+        return is_own and bool(self._named_in(at))
 
     def _is_introduced(self, names: list[str]) -> bool:
         """Then a label such as "Agent" or "Speaker 2" may be this person."""
@@ -127,17 +129,30 @@ class Owners:
         """Who takes on what a sentence speaks of: in it, or in a short reply."""
         source = self._source
         owners = self._named_in(at)
-        is_request = not owners or source.sentences[at].endswith("?")
+        is_open = not owners or source.sentences[at].endswith("?")
         for reply in source.after(at, 4):
             line, speaker = source.lines[reply], source.speakers[reply]
-            if source.is_reply(reply) and (
-                _REFERS_BACK.search(line) or (is_request and not owners)
-            ):
-                owners += self._named_in(reply)
-            if owners and is_request and speaker != source.speakers[at] and _ASSENT.search(line):
+            if is_open and owners and speaker != source.speakers[at] and _ASSENT.search(line):
                 owners.append(speaker)
-                is_request = False
-        return [it for it in owners if names_in(it)]
+                is_open = False
+            is_reply = source.is_reply(reply)
+            if owners and not is_reply:
+                break
+            is_about_it = _REFERS_BACK.search(line) or (not owners and source.is_reply(reply, 1))
+            if is_reply and is_about_it and (named := self._named_in(reply)):
+                # "Tom, you and Priya could do that."
+                owners += [*named, source.said(reply)]
+        return owners
+
+    def follow_ups(self, at: int) -> list[int]:
+        """The next sentences that are still about this one: "By when?" "Friday." """
+        source = self._source
+        goes_on = (
+            it
+            for it in source.after(at, 3)
+            if source.is_reply(it) or source.speakers[it] == source.speakers[at] != ""
+        )
+        return [it for it in goes_on if not self.is_a_task(it)]
 
     def _named_in(self, at: int) -> list[str]:
         source = self._source

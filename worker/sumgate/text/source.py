@@ -39,7 +39,6 @@ _SIGNS_TO_SPACES = bytes(
 _ENDING = re.compile(r"(?<=...)(?:ing|ied|ies|ed|es|(?<=[kvs])en|(?<!s)s|e|y)$")
 _FIGURE = re.compile(r"\d+")
 _STEM_LETTERS = 5
-_MOST_TERMS_OF_A_REPLY = 3
 _FIRST_HANGUL = "가"
 _KOREAN_IS = ("입니다", "이다", "이고", "이며", "이었")
 _SPEAKER = re.compile(
@@ -176,10 +175,13 @@ class Source:
         following = range(number + 1, min(number + 1 + 3 * count, len(self.lines)))
         return [at for at in following if self.words(at)][:count]
 
-    def is_reply(self, number: int) -> bool:
-        """Whether a sentence says so little that it has to be about one before it."""
-        said = self.sentences[number].removeprefix(f"{self.speakers[number]}: ")
-        return len(terms_in(plain(said[:_LONGEST_SENTENCE]).split())) <= _MOST_TERMS_OF_A_REPLY
+    def said(self, number: int) -> str:
+        """Without the speaker's name."""
+        return self.sentences[number][:_LONGEST_SENTENCE].removeprefix(f"{self.speakers[number]}: ")
+
+    def is_reply(self, number: int, terms: int = 3) -> bool:
+        """Whether a sentence says so little that it may be about one before it."""
+        return len(terms_in(plain(self.said(number)).split())) <= terms
 
 
 class TooManySearches(Exception):
