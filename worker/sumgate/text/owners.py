@@ -2,6 +2,7 @@
 
 import re
 from functools import cached_property
+from itertools import takewhile
 
 from sumgate.text.claim_words import KOREAN_NAME_SYLLABLES, NOBODY
 from sumgate.text.name_forms import KOREAN_SURNAMES
@@ -147,11 +148,9 @@ class Owners:
     def follow_ups(self, at: int) -> list[int]:
         """The next sentences that are still about this one: "By when?" "Friday." """
         source = self._source
-        goes_on = (
-            it
-            for it in source.after(at, 3)
-            if source.is_reply(it) or source.speakers[it] == source.speakers[at] != ""
-        )
+        speaker, following = source.speakers[at], source.after(at, 3)
+        turn = list(takewhile(lambda it: source.speakers[it] == speaker != "", following))
+        goes_on = (it for it in following if it in turn or source.is_reply(it))
         return [it for it in goes_on if not self.is_a_task(it)]
 
     def _named_in(self, at: int) -> list[str]:
