@@ -1,6 +1,7 @@
 """Documents of several chunks: one record, whenever and however their chunks come."""
 
 import json
+import re
 import time
 import uuid
 
@@ -9,7 +10,7 @@ import pytest
 from support.pipeline import OnHold, answer_well, in_turn, story
 from support.scripted import chat, error, translated
 from support.servers import until
-from support.texts import BOTH_WAYS, COPY, GOOD, KOREAN, NO_LANGUAGE, chunk
+from support.texts import BOTH_WAYS, COPY, GOOD, KOREAN, NO_LANGUAGE, SOURCE, chunk
 
 TITLE = "Repairs at the north pier"
 LATER = "작업반이 기둥마다 녹이 슬었는지 살핀다."
@@ -19,14 +20,20 @@ def point(number):
     return f"The crew will check pile number {number} for rust."
 
 
+def chunk_of(points):
+    """Its source names the piles that the points do."""
+    piles = re.findall(r"\d+", " ".join(points))
+    source = SOURCE + "".join(f" Pile {number} is on the crew's list." for number in piles)
+    return chunk(GOOD | {"points": points}, source=source)
+
+
 def document(*answers, **fields):
     """A list is a chunk's points."""
     name = uuid.uuid4().hex[:8]
     return [
-        chunk(
-            GOOD | {"points": answer} if isinstance(answer, list) else answer,
-            **{"document_id": name, "chunk_index": n, "chunk_count": len(answers)} | fields,
-        )
+        (chunk_of(answer) if isinstance(answer, list) else chunk(answer))
+        | {"document_id": name, "chunk_index": n, "chunk_count": len(answers)}
+        | fields
         for n, answer in enumerate(answers)
     ]
 
