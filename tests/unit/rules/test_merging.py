@@ -177,3 +177,11 @@ def test_in_a_join_the_last_value_stands_and_equal_records_with_an_amount_stay()
         {"state": "decided", "room": 4, "lines": [coffee, task, coffee], "by": "Ana"},
         ["state"],
     )
+
+
+@pytest.mark.parametrize(
+    ("title", "source"), [("More ferry crossings", "More ferries."), ("Two cities", "A city.")]
+)
+def test_a_title_may_have_the_other_number_of_a_word_in_y(title, source):
+    source += " There will be two boats every day."
+    assert not judge_title(json.dumps({"title": title}), source=source, language="en").findings

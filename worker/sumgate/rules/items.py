@@ -32,6 +32,7 @@ _REVISES = re.compile(
     | 대신 | 취소 | 연기 | 철회 | 번복 | 代わり | 中止 | 延期 | 撤回 | 取消 | 改为 | 推迟"""
 )
 _ASKS = re.compile(r"[?？]|^whether\b", re.IGNORECASE)
+_Y_OR_I = re.compile("(?<=..[^aeiou])[yi]$")
 _CAPITALISED = re.compile(r"\b[A-ZÀ-Þ]\w+")
 _SMALL_WORDS = words_of(
     "all and any are but can did for get had has her him his how its may new not now off one our "
@@ -169,7 +170,8 @@ def _item(part: int, path: str, index: int | None, entry: Any) -> Item:
 
 
 def stems(words: list[str]) -> list[str]:
-    """Of those that say something. "Pipe" and "pipes" have one."""
+    """Of those that say something. "Pipe" and "pipes" have one, as do "ferry" and "ferries"."""
     short = (word for word in words if len(word) == 3 and word.isascii())
     terms = [*terms_of(words, built_in().common), *(it for it in short if it not in _SMALL_WORDS)]
-    return [term[:_STEM].removesuffix("s").removesuffix("e") for term in terms]
+    cut = (term[:_STEM].removesuffix("s").removesuffix("e") for term in terms)
+    return [_Y_OR_I.sub("", term) for term in cut]
