@@ -23,8 +23,9 @@ _HEADER_CHARS = 120
 _TODAY = re.compile(r"(?i)(?:today is|date:|오늘은|일시:|날짜:).{0,40}")
 _KNOWN_LANGUAGE = re.compile(r" (?:the|you|will) |[가-힣]")
 _NEAR_CHARS = 24
+_LONGEST_SENTENCE = 1500
 _FOR_ALL = re.compile(r" (?:all|everything|everyone|both|these|deadline|due|모두|전부|마감)")
-_MOST_DAYS = 200
+_MOST_DAYS = 50
 _MOST_SENTENCES = 10
 
 
@@ -78,20 +79,25 @@ class Calendar:
         if self._is_given(when, [at for at, _ in hits.most_common(_MOST_SENTENCES)], owners):
             return None
         # A date that stands by itself may be for this task too. One that is worked out needs more.
-        source.searched()
         is_guess = isinstance(when, Day) and not any(map(when.is_same, self._days))
-        for at, sentence in enumerate(source.sentences):
-            if self._gives(when, sentence) and (
-                _FOR_ALL.search(source.lines[at]) or not (is_guess or owners.is_a_task(at))
-            ):
+        for at in self._timed:
+            is_general = _FOR_ALL.search(source.lines[at]) or not (is_guess or owners.is_a_task(at))
+            if is_general and self._gives(when, source.sentences[at]):
                 return None
-        return own[0]
+        return own[0] if len(self._timed) < _MOST_DAYS else None
+
+    @cached_property
+    def _timed(self) -> list[int]:
+        """The first sentences that name a time."""
+        sentences = enumerate(self._source.sentences)
+        return list(islice((at for at, it in sentences if self._names_a_time(it)), _MOST_DAYS))
 
     def _is_given(self, when: Day | tuple[str, int], sentences: list[int], owners: Owners) -> bool:
         near = {it for at in sentences for it in (at, *owners.follow_ups(at))}
         return any(self._gives(when, self._source.sentences[at]) for at in near)
 
     def _gives(self, when: Day | tuple[str, int], sentence: str) -> bool:
+        sentence = sentence[:_LONGEST_SENTENCE]
         days = list(days_in(sentence, loosely=True))
         if isinstance(when, Day):
             return any(map(when.is_same, days)) or self._follows(when, sentence, days, guessed=True)

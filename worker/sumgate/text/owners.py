@@ -30,6 +30,7 @@ _REFERS_BACK = re.compile(
     r" (?:it|that|this|them|those|instead|too|help|그건|그거|그것\w*|대신|같이) "
 )
 _GROUP = re.compile(r"(?i)\b(?:team|department|group|staff|lead|manager)\b|(?:[팀부실측]|담당자?)$")
+_MOST_PLACES = 30
 _COMMON_NOUN = re.compile(r"(?:ing|ion|ment|ity|[ae]nce|ship|ware|age|ure|[^aeiou]s|[^ml]es)$")
 _SAYS = (
     r"said|says|asked|asks|told|tells|agreed|agrees|promised|volunteered|suggested|proposed"
@@ -100,9 +101,9 @@ class Owners:
         if not names or _GROUP.search(person) or not hits or self._is_introduced(names):
             return None
         most, taken = max(hits.values()), None
-        for at, count in hits.most_common():
-            if count < most - 1 or 2 * count < most:
-                break
+        close = [it for it in hits.most_common() if it[1] >= most - 1 and 2 * it[1] >= most]
+        # A task that is spoken of so often cannot be told from others.
+        for at, count in close if len(close) <= _MOST_PLACES else ():
             owners = self._owners(at)
             if _is_among(names, " ".join([*owners, source.said(at)])):
                 # A sentence that only touches on the task does not outweigh one that gives it.
