@@ -273,6 +273,11 @@ def test_tasks_as_people_speak_of_them(owner, task, due, fault):
     assert faults(on_item(STANDUP, owner, task, due, "Date: 2027-03-02")) == fault
 
 
+def test_next_week_counts_beside_a_weekday_for_another_task():
+    source = "Ines: I'll book the hall next week.\nOtto: I'll print the flyers by Thursday."
+    assert faults(on_item(source, "Ines", "Book the hall", "2027-03-09", "2027-03-02")) == []
+
+
 def test_only_denies_the_rest_of_a_list():
     source = "The plan covers theft, fire, floods and storms. It starts in the spring."
     assert faults(on_point(source, "The plan covers only theft.")) == ["contradiction: only"]

@@ -8,7 +8,7 @@ from itertools import islice
 from sumgate.text.dates import (
     WEEKDAYS,
     Day,
-    can_mean,
+    Relative,
     days_in,
     names_weekday,
     offsets_in,
@@ -32,6 +32,12 @@ _MOST_SENTENCES = 10
 class Calendar:
     def __init__(self, source: Source) -> None:
         self._source = source
+        self._read: dict[str, Relative] = {}
+
+    def _relative(self, lower: str) -> Relative:
+        if lower not in self._read:
+            self._read[lower] = Relative(lower)
+        return self._read[lower]
 
     @cached_property
     def _lower(self) -> str:
@@ -119,14 +125,17 @@ class Calendar:
         lower = text.lower()
         if any(_has_parts(lower, month, number, others, guessed) for month, number in day.readings):
             return True
+        if not (self.today or guessed or any(it.year for it in self._days)):
+            return False
+        relative = self._relative(lower)
         if self.today or not guessed:
             known = (it for other in self._days[:_MOST_DAYS] for it in other.dates())
             todays = [self.today] if self.today else list(known)[:3]
             years = (0, 1, -1)
             pairs = {(it, now) for now in todays for n in years for it in day.dates(now.year + n)}
-            return any(can_mean(lower, it, now) for it, now in pairs)
+            return any(relative.can_mean(it, now) for it, now in pairs)
         # A model that does not know the day cannot be right, or wrong, about "next week".
-        return any(can_mean(lower, it, None) for it in day.dates())
+        return any(relative.can_mean(it, None) for it in day.dates())
 
     def has_weekday(self, weekday: int) -> bool:
         """True also where the source's language is one whose weekdays are unknown here."""

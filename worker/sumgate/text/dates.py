@@ -75,6 +75,7 @@ _IN_SO_LONG = re.compile(
     r"|(\d+) ?(일|주|개월)일? ?[뒤후안내이]"
 )
 _DAYS_IN = {"day": 1, "일": 1, "week": 7, "주": 7, "month": 30, "개월": 30}
+_WEEKDAY_OF_A_WEEK = re.compile(r"day (?:of )?(?:next|this) week|주 ?[월화수목금토일]요일")
 _NEXT = re.compile(r"next|다음|차주")
 
 
@@ -180,13 +181,15 @@ def offsets_in(lower: str) -> list[range]:
     return spans
 
 
-def can_mean(lower: str, day: date, today: date | None) -> bool:
-    """Whether a text's relative expressions can mean this day. Without `today`, most can."""
-    named = [number for number in range(7) if names_weekday(lower, number)]
-    spans = offsets_in(lower)
-    if named and len(spans) < 2:
-        # "Friday next week" is one expression.
-        spans = [span for span in spans if len(span) == 1]
-    if day.weekday() in named:
-        spans.append(range(-7, 15 if _NEXT.search(lower) else 8))
-    return any(today is None or (day - today).days in span for span in spans)
+class Relative:
+    """The days that a text names by "Friday", "tomorrow" or "next week". It is in lower case."""
+
+    def __init__(self, lower: str) -> None:
+        self._weekdays = [number for number in range(7) if names_weekday(lower, number)]
+        self._to_weekday = range(-7, 15 if _NEXT.search(lower) else 8)
+        self._spans = offsets_in(_WEEKDAY_OF_A_WEEK.sub("", lower))
+
+    def can_mean(self, day: date, today: date | None) -> bool:
+        """Without `today`, a span can mean any day."""
+        spans = self._spans + [self._to_weekday] * (day.weekday() in self._weekdays)
+        return any(today is None or (day - today).days in span for span in spans)
