@@ -1,6 +1,6 @@
 # Needs only make and Python 3.11 or later. Everything else goes into .venv and the user's cache.
 
-MODEL ?= HuggingFaceTB/SmolLM2-360M-Instruct@a10cc1512eabd3dde888204e902eca88bddb4951
+MODEL ?= ibm-granite/granite-3.3-2b-instruct@707f574c62054322f6b5b04b6d075f0a8f05e0f0
 VENV ?= .venv
 JOBS ?= 6
 PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11; do \
@@ -12,10 +12,14 @@ INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --quiet
 
 .PHONY: demo test test-real chaos lint docs lock
 
+# The meeting goes in one call: a merge would double the time on a small machine.
+demo: export SUMGATE_CONFIG = examples/sumgate.toml
 demo: $(VENV)/.demo-ready
-	@cat examples/chunks.jsonl examples/meetings.jsonl | SUMGATE_CONFIG=examples/sumgate.toml \
-		$(BIN)/sumgate run - --local-model "$(MODEL)" --table --log demo.log
-	@echo "The log is in demo.log. The default model is tiny: its Korean is nonsense, also when it passes."
+	@$(BIN)/sumgate run examples/chunks.jsonl --local-model "$(MODEL)" --table --log demo.log
+	@echo; echo "Now examples/planning-meeting.vtt becomes notes. Without a GPU this takes minutes."; echo
+	@$(BIN)/sumgate summarize examples/planning-meeting.vtt --profile meetings --chunk-bytes 8000 \
+		--local-model "$(MODEL)" --log demo.log
+	@echo; echo "The rules compare words, so check the notes against their quotations. The log is in demo.log."
 
 # More jobs than cores, because most tests wait. A file's tests share a worker, so they stay together.
 # Bytecode is kept, or each new interpreter would compile sumgate again.
