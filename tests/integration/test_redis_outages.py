@@ -166,7 +166,7 @@ def test_a_second_interrupt_hands_back_the_calls_at_once(pipeline, second):
     [calls] = (line for line in worker.lines("worker_started") if "judge" not in line["queues"])
     worker.signal_all(signal.SIGINT)
     pipeline.events("worker_stopping", 2)
-    time.sleep(1.5)  # Until Celery waits for the call, which is when it used to fail.
+    time.sleep(1.5)  # The second signal must come while Celery waits for the call.
     psutil.Process(calls["pid"]).send_signal(second)
     assert worker.process.wait(PATIENCE) == 0
     assert sum(line["handed_back"] for line in worker.lines("worker_stopped")) == 1
