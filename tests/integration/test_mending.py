@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 import sumgate
 from sumgate.errors import EditRejected
+from support import web
 from support.operating import text
 from support.pipeline import in_turn, story
 from support.scripted import chat, translated
@@ -79,6 +80,23 @@ def test_two_sentences_of_one_paragraph_are_mended_in_one_call():
     replies = {"claim_1": TRUE.rstrip("."), "claim_2": None}
     record, _ = gate(" ".join(prose), replies, shape="text")
     assert record.summary == f"{FIRST} {TRUE} {LAST}"
+
+
+@pytest.mark.parametrize(
+    ("shape", "reply"),
+    [("bullets", "- {}"), ("bullets", '["{}"]'), ("text", "{} Divers saw it.")],
+)
+def test_a_reply_about_one_claim_is_not_taken_for_the_whole_summary(shape, reply):
+    points = [
+        "The north pier closes in spring.",
+        "Island boats use another quay.",
+        web.WRONG,
+        "A free bus links both places.",
+    ]
+    output = points if shape == "bullets" else " ".join(points)
+    said = reply.format(web.RIGHT)
+    record, _ = gate(output, said, source=web.SOURCE, shape=shape, max_attempts=2)
+    assert (record.status, record.summary) == ("held", output)
 
 
 def test_a_bare_sentence_does_not_replace_all_of_the_prose():

@@ -101,7 +101,9 @@ class Mending:
         A caller's own function may answer any request with a whole summary. That is left as it is.
         """
         if (answers := self._answers_in(reply.text or "")) is None:
-            return reply, []
+            if not self._is_only_about_the_passages(reply.text or ""):
+                return reply, []
+            answers = {}
         changes: list[tuple[Doubt, Any]] = []
         for key, doubt in self.doubts.items():
             answer = answers.get(key, doubt.claim)
@@ -126,6 +128,11 @@ class Mending:
                 dict(zip(self.doubts, said, strict=True)) if len(said) == len(self.doubts) else {}
             )
         return None
+
+    def _is_only_about_the_passages(self, text: str) -> bool:
+        """Such a reply may have the shape, but as the whole answer it would lose the rest."""
+        is_short = 2 * len(text) < len(_words_in(self.value))
+        return is_short and bool(Passages(self.passages).nearest(text))
 
     def _is_correction(self, answer: Any, doubt: Doubt) -> bool:
         """A remark, or anything else that is about neither the claim nor its passage, is none."""
