@@ -8,7 +8,7 @@ import uuid
 import pytest
 from jsonschema import Draft202012Validator
 
-from support.pipeline import Pipeline, answer_well, in_turn, story
+from support.pipeline import OnHold, Pipeline, answer_well, in_turn, story
 from support.scripted import USAGE, chat, error
 from support.servers import until
 from support.texts import GOOD, KOREAN, chunk
@@ -137,6 +137,22 @@ def test_without_a_merge_that_passes_code_joins_and_loses_nothing(
     assert (record["merged"], record["status"], record["reason"]) == ("code", status, reason)
     assert (record["conflicts"], record["missing"]) == (conflicts, [])
     assert record["summary"] == {"decisions": [*parts[0], *parts[1]]}
+
+
+@pytest.mark.parametrize(
+    ("parts", "status", "reason"),
+    [([[EARLY], [BUS]], "complete", None), ([FACTS[:4], FACTS[4:7]], "partial", "wrongKeys")],
+)
+def test_cancel_holds_what_it_joins_to_the_shape(shared, parts, status, reason):
+    shared.model.handler = slow = OnHold(chat("No."))
+    calls, run = len(shared.model.requests), uuid.uuid4().hex
+    chunks = [each | {"run_id": run} for each in notes(*parts)]
+    shared.send(*chunks)
+    until(lambda: len(shared.model.requests) > calls)
+    assert shared.command("cancel", "--run", run).returncode == 0
+    slow.release()
+    [record] = shared.records("document", chunks[0]["document_id"])
+    assert (record["merged"], record["status"], record["reason"]) == ("code", status, reason)
 
 
 def test_the_default_shape_is_merged_only_if_it_has_too_many_points(shared):

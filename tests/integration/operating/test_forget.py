@@ -4,9 +4,12 @@ import json
 import threading
 
 from sumgate.operations.erasure import Forgetting
+from sumgate.profiles import Profiles
+from sumgate.runtime.judging import Judge
 from sumgate.settings.load import load_settings
 from sumgate.store.keys import run_name
 from sumgate.store.store import Store
+from sumgate.store.streams import Stream
 from support.events import committed_events, ids
 from support.operating import keys_holding, rows
 from support.pipeline import answer_well
@@ -116,3 +119,19 @@ def test_two_operators_can_forget_documents_whose_events_share_an_entry(pipeline
     slow._database.script = overtaken
     assert Forgetting(slow, "first", None, dry_run=False).run().events == 2
     assert (rivals, keys_holding(pipeline, SECRET)) == ([], set())
+
+
+def test_forget_finds_the_chunks_of_a_document_that_is_split_meanwhile(pipeline, monkeypatch):
+    pipeline.send({"document_id": "secret", "source": f"{SECRET} spoke. " * 600, "split": True})
+    store = Store(load_settings(**pipeline.settings))
+    erase, taken = Stream.erase, store.intake.take()
+
+    def just_too_late(stream, ids):
+        if taken:
+            Judge(store, Profiles(store.settings)).judge_batch([taken.pop()])
+        return erase(stream, ids)
+
+    monkeypatch.setattr(Stream, "erase", just_too_late)
+    Forgetting(store, "secret", None, dry_run=False).run()
+    assert not taken
+    assert keys_holding(pipeline, SECRET) == set()

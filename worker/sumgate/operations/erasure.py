@@ -8,6 +8,7 @@ from typing import Any
 from sumgate.models.records import ForgottenRecord
 from sumgate.policy.attribution import Named, named_in
 from sumgate.store import document_name
+from sumgate.store.intake import unread_in
 from sumgate.store.runs import FORGOTTEN_UNREAD
 from sumgate.store.store import Store
 from sumgate.store.streams import Stream
@@ -135,7 +136,7 @@ class Forgetting:
             if self._is_ours(named) and (self._dry_run or inbox.erase(message)):
                 self._count_unread(named)
         for stream in inputs:
-            for name, fields in stream.walk():
+            for name, fields in unread_in(stream):
                 named = named_in(fields)
                 if self._is_ours(named) and (self._dry_run or stream.erase([name])):
                     self._count_unread(named)

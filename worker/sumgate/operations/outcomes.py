@@ -137,6 +137,8 @@ def caveats(record: DocumentRecord) -> list[str]:
     found = [f"summarised {missing_chunks(record)}"] if record.missing else []
     if record.reason is Reason.UNSUPPORTED:
         found.append("it holds both a statement and its reversal")
+    elif record.reason is Reason.MODEL_FAILED:
+        found.append("it could not be checked against the shape and the house rules")
     elif record.reason:
         found.append(f"it breaks the shape or a house rule ({record.reason})")
     if record.merged == "code" and record.shape:

@@ -1,17 +1,24 @@
 """Following a run to its end, and cancelling one."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Literal, NamedTuple
 
 from sumgate import clock
+from sumgate.errors import SettingsError
 from sumgate.models.records import Cause, ChunkStatus, DocumentStatus
 from sumgate.models.work import ClaimedJob, Queue
+from sumgate.operations.fleet_checks import rules_unlike_the_workers
 from sumgate.operations.parked import change_all, unknown_run
 from sumgate.policy.attribution import named_in
 from sumgate.policy.documents import Closing
 from sumgate.policy.news import Stopped
 from sumgate.policy.transitions import advance
+from sumgate.profiles import Profiles
+from sumgate.rules.rulebook import Rulebook
+from sumgate.store.intake import unread_in
 from sumgate.store.runs import CANCELLED, FORGOTTEN_UNREAD
 from sumgate.store.store import Store
 from sumgate.store.streams import START, Stream
@@ -98,7 +105,7 @@ class RunWatch:
         if any(self._run_id in named_in({b"data": m}).runs for m in self._store.intake.inbox()):
             return True
         for stream in self._store.intake.streams:
-            for name, fields in stream.walk(self._input_passed[stream]):
+            for name, fields in unread_in(stream, self._input_passed[stream]):
                 self._input_passed[stream] = name
                 if self._run_id in named_in(fields).runs:
                     self._unread = stream, name
@@ -140,7 +147,8 @@ def cancel(store: Store, run_id: str) -> Cancelled:
         Stopped(Cause.CANCELLED),
     )
     chunks = sum(1 for _ in ended)
-    closed = sum(_publish(store, claim) for claim in store.runs.seize_documents(run_id))
+    rules_of = cache(partial(_workers_rules, store))
+    closed = sum(_publish(store, claim, rules_of) for claim in store.runs.seize_documents(run_id))
     return Cancelled(run_id, chunks, closed, watch.has_unread())
 
 
@@ -154,10 +162,27 @@ def _let_judges_catch_up(store: Store) -> None:
         time.sleep(POLL_SECONDS)
 
 
-def _publish(store: Store, claim: ClaimedJob) -> bool:
+def _workers_rules(store: Store, profile: str | None) -> Rulebook | None:
+    """None if our settings cannot be used, or are plainly not the workers'."""
+    try:
+        profiles = Profiles(store.settings)
+    except SettingsError:
+        return None
+    if profile not in profiles or rules_unlike_the_workers(store, profile):
+        return None
+    return profiles[profile].rulebook
+
+
+def _publish(
+    store: Store, claim: ClaimedJob, rules_of: Callable[[str | None], Rulebook | None]
+) -> bool:
     """False if a worker, a late chunk or `forget` came first."""
     closing = Closing.of_claim(claim, store.jobs.closing(claim.job), store.settings)
     if closing is None:
         return False
+    # Its profile is known only now that it has been read.
+    closing = Closing(
+        closing.state, closing.stored, store.settings, rules_of(closing.state.profile)
+    )
     change = advance(closing, Stopped(Cause.CANCELLED), store.settings, clock.now(), claim.fence)
     return not store.commit([change])

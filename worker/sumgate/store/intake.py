@@ -9,7 +9,7 @@ from sumgate.models.chunk import Priority
 from sumgate.models.work import Entry, Queue, seconds_of
 from sumgate.store.database import Database, milliseconds
 from sumgate.store.keys import JUDGES, lane, lanes
-from sumgate.store.streams import Stream
+from sumgate.store.streams import START, Stream, StreamEntry
 
 BATCH_ENTRIES = 200
 BATCH_BYTES = 2**20
@@ -17,6 +17,14 @@ BATCH_BYTES = 2**20
 LINGER_SECONDS = 0.1
 # Few, since they may be large.
 _INBOX_PAGE = 16
+
+
+def unread_in(stream: Stream, after: str = START) -> Iterator[StreamEntry]:
+    """A lane of the input. A second walk finds the chunks of documents split during the first."""
+    for _ in range(2):
+        for entry in stream.walk(after):
+            after = entry[0]
+            yield entry
 
 
 class Intake:
