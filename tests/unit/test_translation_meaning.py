@@ -52,9 +52,19 @@ def test_the_field_that_comes_back_as_something_else_is_translated_again_alone()
 
 
 @pytest.mark.parametrize("back", [IN_ENGLISH, MUSEUM, ""])
-def test_nonsense_is_never_published(back):
+def test_nonsense_is_never_accepted_but_a_person_has_the_last_word(back):
     record, _ = translate(GOOD, "ko", *[{RUST: MUSEUM, MUSEUM: back}] * 4)
-    assert (record.status, record.reason, record.summary) == ("failed", "translationFailed", None)
+    assert (record.status, record.reason) == ("held", "translationFailed")
+    assert story(record) == [("translated",), ("translated_back", "meaning_changed")] * 2
+    assert record.summary.points == [MUSEUM, TO_KOREAN[BOATS]]
+
+
+def test_a_translation_with_another_fault_too_is_not_held():
+    mixed = {"headline": GOOD["headline"], "points": KOREAN["points"]}
+    bad = {TO_KOREAN[RUST]: IN_ENGLISH, TO_KOREAN[BOATS]: "The museum is reorganising itself."}
+    record, _ = translate(mixed, "en", bad, max_translations=1, forbidden=["museum"])
+    assert story(record)[-1][1] == "meaning_changed"
+    assert (record.status, record.summary) == ("failed", None)
 
 
 def test_fields_that_passed_in_two_rounds_go_back_in_one_call():
@@ -171,7 +181,7 @@ wrong = plugged(lambda _: IN_ENGLISH)
 @pytest.mark.parametrize("name", ["blank", "deaf", "raising", "refusing", "wrong"])
 def test_a_plugged_translator_is_checked_only_if_it_knows_the_way_back(name):
     record, _ = translate(GOOD, "ko", translator=f"{__name__}:{name}")
-    assert record.status == ("failed" if name == "wrong" else "accepted")
+    assert record.status == ("held" if name == "wrong" else "accepted")
 
 
 def test_libretranslate_may_lack_the_way_back():

@@ -286,3 +286,14 @@ def test_held_chunks_are_counted(pipeline):
     assert (status["held"]["count"], status["held"]["oldest_seconds"] > 1) == (1, True)
     with exporter_of(pipeline) as exporter:
         assert "sumgate_chunks_held 1.0" in exporter.text()
+
+
+def test_a_translation_that_is_held_for_its_meaning_is_accepted_as_it_stands(desk):
+    loose = "Corroded posts mean a lengthy shutdown."
+    desk.model.handler = lambda request: translated(request, lambda _: loose)
+    sent = chunk(GOOD | {"points": [KOREAN["points"][0], GOOD["points"][1]]})
+    held = desk.finish(sent)
+    assert (held["status"], held["reason"]) == ("held", "translationFailed")
+    with Client() as client:
+        assert client.accept(sent["document_id"], 0, by="Ann") == "accepted"
+    assert desk.records("chunk", sent["document_id"])[-1]["summary"]["points"][0] == loose

@@ -27,7 +27,7 @@ from sumgate.models.records import (
     StoredAttempt,
 )
 from sumgate.models.state import ChunkState, Draft
-from sumgate.models.verdict import Action, Reason, Severity, as_answer, usual_action
+from sumgate.models.verdict import LANGUAGE_FAULTS, Action, Severity, as_answer, usual_action
 from sumgate.models.work import CallReport, Change, Queue
 from sumgate.policy import events, history, outages, publishing, requests
 from sumgate.policy.documents import Closing
@@ -201,7 +201,7 @@ def _reopen(state: ChunkState, now: float) -> Step:
 def _release(state: ChunkState, now: float) -> Step:
     state.arrived = now
     # If the language is what it was held for, then that is what the person has accepted.
-    if state.reason is not Reason.WRONG_LANGUAGE:
+    if state.reason not in LANGUAGE_FAULTS:
         state.untranslated = history.in_another_language(state.attempts[-1].findings)
     return _reopen(state, now) if state.untranslated else ChunkStatus.ACCEPTED
 

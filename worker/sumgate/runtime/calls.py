@@ -18,7 +18,7 @@ from sumgate.models.calls import NO_VERIFIER, CallFailed, Text, Translation, is_
 from sumgate.models.chunk import Usage
 from sumgate.models.records import TRANSLATIONS, AttemptKind, Cause
 from sumgate.models.state import ChunkState, DocumentState, Health
-from sumgate.models.verdict import Action, Finding, Reason, Verdict, as_json
+from sumgate.models.verdict import Action, Finding, Reason, Severity, Verdict, as_json
 from sumgate.models.work import Queue, Role
 from sumgate.policy import history, outages, requests
 from sumgate.policy.mending import Mending
@@ -26,7 +26,7 @@ from sumgate.policy.news import Facts, Failed, Judged, Probed, Stopped
 from sumgate.policy.transitions import job_of
 from sumgate.profiles import Profile
 from sumgate.rules.case import Task, Translated, Written
-from sumgate.rules.translation import ways_back
+from sumgate.rules.translation import MEANING_CHANGED, ways_back
 from sumgate.rules.verdicts import judge
 from sumgate.runtime.verifying import verify
 
@@ -151,6 +151,10 @@ class _Translation(Call):
         self._task.waived = {*self._task.waived, *history.waived(draft)}
         self._advice = {each.field: each.advice for last in tried[-1:] for each in last.findings}
         self._made = sum(attempt.kind is AttemptKind.TRANSLATED for attempt in draft.attempts)
+        used = len(history.counted(draft, AttemptKind.TRANSLATED))
+        used += not draft.is_to_be_translated_back
+        # Nobody reviews a document's own drafts.
+        self._is_last = isinstance(state, ChunkState) and used >= profile.settings.max_translations
         self._value = as_json(draft.summary)
         self._originals = self._shape.fields(self._value).prose
 
@@ -200,8 +204,17 @@ class _Translation(Call):
         facts = self._facts(usage, replies[0].model if replies else None)
         translated = Translated(self._value, texts, self._draft.support, back)
         verdict = judge(self._task, translated, self._profile.rulebook)
+        if self._is_last and {each.rule for each in verdict.findings} == {MEANING_CHANGED}:
+            verdict = self._held(translated) or verdict
         written = json.dumps(answer, ensure_ascii=False)
         return Judged(kind, verdict, self._shape, written, facts, _tokens(usage))
+
+    def _held(self, translated: Translated) -> Verdict | None:
+        """The rule also refuses some right translations, so a person decides if all else passes."""
+        rulebook = self._profile.rulebook
+        settings = rulebook.settings.with_severities({MEANING_CHANGED: Severity.HOLD})
+        verdict = judge(self._task, translated, replace(rulebook, settings=settings))
+        return verdict if verdict.action is Action.HOLD else None
 
     def _ways_back(self, texts: dict[str, str]) -> dict[str, str]:
         return ways_back(self._task, self._originals, texts, self._profile.rulebook)
