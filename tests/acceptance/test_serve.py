@@ -410,6 +410,25 @@ def test_a_reviewer_works_through_the_queue_by_keyboard(server, page):
     expect(page.locator("#chunk-2")).to_contain_text("지은 chose to reject: Not a fact")
 
 
+def test_the_passage_is_marked_in_a_caption_file_too(server, page):
+    server.hold(doubted("captioned", source=CAPTIONS))
+    review(page, "captioned")
+    said = SOURCE.split(". ")[1] + "."
+    expect(page.locator("#source .scroll mark")).to_have_text(said)
+    expect(page.locator(".doubts blockquote")).to_contain_text(said)
+
+
+def test_notes_that_were_only_joined_say_so(server, page):
+    server.model.handler = lambda _: chat("")
+    fields = {"profile": "text", "chunk_count": 2}
+    said = enumerate([RIGHT, "Island boats use another quay."])
+    sent = [doubted("joined", chunk_index=n, output=text, **fields) for n, text in said]
+    server.http.post("/v1/chunks", json=sent)
+    assert finished(server, "joined")["merged"] == "code"
+    page.goto("/document?id=joined")
+    expect(page.locator("#live .banner")).to_contain_text("joined, not merged")
+
+
 def test_a_rejected_edit_says_why_and_keeps_what_was_typed(server, page):
     server.hold(doubted("edit", source="Ann: Hello, can everyone hear me?\n" * 60 + SOURCE))
     review(page, "edit")

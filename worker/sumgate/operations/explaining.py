@@ -1,6 +1,6 @@
 """Why an answer was held or has failed, for a reader who knows no rule's name."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from sumgate.models.records import Cause
@@ -10,6 +10,8 @@ from sumgate.operations.wording import label
 from sumgate.policy.doubts import parts_of
 from sumgate.rules.table import RULES
 from sumgate.shapes.values import keys_of
+from sumgate.text.caption_places import CaptionPlaces
+from sumgate.text.captions import speech_of
 
 REASONS = {
     Reason.UNSUPPORTED: "Not backed by the source",
@@ -72,10 +74,20 @@ def field_in_words(path: str | None) -> str:
     return " › ".join(map(label, keys))
 
 
-def passage_of(seen: Observation, support: Mapping[str, Support] | None) -> Span | None:
-    """The part of the source to compare with."""
-    found = seen.passage or (support or {}).get(seen.field or "")
-    return (found.start, found.end) if found else None
+def passages_in(
+    source: str, support: Mapping[str, Support] | None
+) -> Callable[[Observation], Span | None]:
+    """Gives for a finding the part of the source to compare with."""
+    # A finding's passage is in a caption file's speech, but `support` in the file itself.
+    places = None if speech_of(source) is source else CaptionPlaces(source)
+
+    def passage_of(seen: Observation) -> Span | None:
+        if seen.passage and places:
+            return places.span(seen.passage.start, seen.passage.end)
+        found = seen.passage or (support or {}).get(seen.field or "")
+        return (found.start, found.end) if found else None
+
+    return passage_of
 
 
 def marks_in_summary(value: Any, findings: Iterable[Observation]) -> dict[str, dict[Span, str]]:

@@ -95,7 +95,6 @@ _TEMPLATES.globals |= {
     "below": below,
     "pieces": _pieces,
     "paragraphs": _paragraphs,
-    "passage_of": explaining.passage_of,
     "REASONS": explaining.REASONS,
     "CAUSES": explaining.CAUSES,
     "STAMP": sha256(b"".join(data for data, _ in STATIC.values())).hexdigest()[:8],

@@ -12,7 +12,7 @@ from sumgate.models.records import ChunkStatus, Decision
 from sumgate.models.state import ChunkState
 from sumgate.models.verdict import Reason, as_json
 from sumgate.operations.evidence import locate
-from sumgate.operations.explaining import marks_in_summary, passage_of
+from sumgate.operations.explaining import marks_in_summary, passages_in
 from sumgate.operations.parked import Page, held_page
 from sumgate.operations.reviewing import ShownChunk
 from sumgate.shapes.schema_shape import SchemaShape
@@ -143,7 +143,8 @@ def _render(
 ) -> Response:
     held, summary = state.attempts[-1], as_json(state.summary)
     faults = rejected.verdict.findings if rejected else []
-    passages = [passage_of(finding, state.support) for finding in (*held.findings, *faults)]
+    passage_of = passages_in(state.source, state.support)
+    passages = map(passage_of, (*held.findings, *faults))
     in_source = dict.fromkeys(locate(held.findings, {"": state.source}).get("", ()), "fault")
     profile = service.profiles[state.profile if state.profile in service.profiles else None]
     shape = profile.rulebook.shape
@@ -162,5 +163,6 @@ def _render(
         source_marks=in_source | dict.fromkeys(filter(None, passages), "passage"),
         form=form_of(typed if rejected else summary, tree),
         faults=faults,
+        passage_of=passage_of,
         up_next=_queue(service, spot, _UP_NEXT).chunks,
     )
