@@ -7,11 +7,13 @@ other side has anything that may mean "not".
 import re
 from collections import Counter
 from collections.abc import Iterator
-from functools import cached_property, lru_cache
+from functools import cached_property
+from itertools import compress
 from typing import NamedTuple
 
 from sumgate.text import claim_words
 from sumgate.text.claim_words import KOREAN_NEGATIONS, MAY_DENY, UNSURE
+from sumgate.text.memo import per_word
 from sumgate.text.source import PAUSE, Source, clauses_in, term_of, terms_in
 
 _NEGATED = re.compile(r" n(?:ot?|ever) +(?=((?:\w+ +){1,4}))")
@@ -62,7 +64,7 @@ def _opposites() -> dict[str, tuple[set[str], set[str]]]:
 _OPPOSITES = _opposites()
 
 
-@lru_cache(maxsize=20_000)
+@per_word
 def _may_have_opposite(word: str) -> bool:
     return word in _OPPOSITES or _PREFIX.match(word) is not None
 
@@ -150,7 +152,7 @@ class Contradictions:
 
     def _lost_negation(self, words: list[str], states: bool) -> Contradiction | None:
         shared = self._denied and self._denied.intersection(map(term_of, words))
-        if not shared or _is_negative(words) or not UNSURE.isdisjoint(words):
+        if not shared or not UNSURE.isdisjoint(words) or _is_negative(words):
             return None
         for clause in clauses_in(words):
             terms = set(terms_in(clause))
@@ -283,13 +285,18 @@ def _is_negative(words: list[str]) -> bool:
 
 
 def _denials(words: list[str]) -> list[Denial]:
-    if _DENYING.isdisjoint(words) and max(words, default="") < "가":
+    if _DENYING.isdisjoint(words) and "".join(words).isascii():
         return []
     return list(_each_denial(words))
 
 
+@per_word
+def _denies(word: str) -> bool:
+    return word in _DENYING or word in ("안", "못") or word.startswith(KOREAN_NEGATIONS)
+
+
 def _each_denial(words: list[str]) -> Iterator[Denial]:
-    for place, word in enumerate(words):
+    for place, word in compress(enumerate(words), map(_denies, words)):
         before = words[max(place - 8, 0) : place]
         if word in _DENYING:
             rest = clauses_in(words[place + 1 : place + 9])[0]
@@ -297,7 +304,7 @@ def _each_denial(words: list[str]) -> Iterator[Denial]:
             if denied and rest[0] not in _IDIOMS and before[-1:] not in (["or"], ["hard"]):
                 is_act = before[-1:] in (["do"], ["does"], ["did"])
                 yield Denial(word, denied, terms_in(before)[-3:], is_act)
-        elif word in ("안", "못") or word.startswith(KOREAN_NEGATIONS):
+        else:
             own = [it for it in clauses_in(before)[-1] if it != PAUSE and term_of(it)]
             if own:
                 yield Denial(word, own[-1:], terms_in(own[-4:-1]))

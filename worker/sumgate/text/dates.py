@@ -98,6 +98,8 @@ class Day(NamedTuple):
 
 def may_have_days(text: str) -> bool:
     """Far quicker than to read them."""
+    if not _NUMBER.search(text):
+        return False
     if _PARTED_FIGURES.search(text):
         return True
     return not MONTHS.keys().isdisjoint(ascii_spaced(text).split())

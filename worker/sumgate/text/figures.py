@@ -6,7 +6,7 @@ from itertools import combinations, islice, pairwise, permutations
 
 from sumgate.text.number_words import COUNTS, MONTHS, ORDINALS
 from sumgate.text.numbers import Number, stated
-from sumgate.text.source import Source, clauses_in, term_of, terms_in
+from sumgate.text.source import Source, clauses_in, closest, term_of, terms_in
 
 _FIGURE = re.compile(r" (\d+)")
 _YEAR = re.compile(r"\b(?:19|20)\d\d\b")
@@ -34,7 +34,11 @@ _UNITS = (
     ("(?:euro )?cent", 100),
 )
 _MEASURES = [
-    (re.compile(rf"\b(half an?|[a-z]+|\d+) ?(?:{unit})(s? and a half| 반)?"), size)
+    (
+        re.compile(unit),
+        re.compile(rf"\b(half an?|[a-z]+|\d+) ?(?:{unit})(s? and a half| 반)?"),
+        size,
+    )
     for unit, size in _UNITS
 ]
 _MEASURED = re.compile(r"second|minute|hour|day|week|month|year| 0\d|\d(?:분|시간|일|주|개월|년)")
@@ -54,8 +58,8 @@ def misplaced_figure(words: list[str], source: Source) -> tuple[str, int] | None
     hits = source.hits(set(terms_in(words)) - figures)
     rivals = [
         at
-        for at, count in hits.most_common(3)
-        if count >= 2 and not figures.issuperset(_FIGURE.findall(source.lines[at]))
+        for at in closest(hits, 3)
+        if hits[at] >= 2 and not figures.issuperset(_FIGURE.findall(source.lines[at]))
     ]
     for clause in clauses_in(words) if rivals else ():
         for place in (n for n, word in enumerate(clause) if word[0].isdecimal()):
@@ -123,19 +127,25 @@ def follows(number: Number, words: list[str], source: Source) -> bool:
     """Whether a figure that the source lacks can be worked out from what it says of the claim."""
     if _YEAR.fullmatch(number.text):
         return _is_worked_out_year(int(number.text), words, source)
-    near = sorted(at for at, _ in source.hits(terms_in(words)).most_common(4))
+    near = sorted(closest(source.hits(terms_in(words)), 4))
     sentences = [source.sentences[at][:1000].lower() for at in near]
     claim = f" {' '.join(words)} "
-    results = [*_calculated(claim, sentences), *_counted(sentences)]
-    if _MEASURED.search(claim):
-        results += _converted(sentences)
-    if number.text in ORDINALS:
-        # "The third time" follows from "three times".
-        results += _values_in(sentences)
-    if _PEOPLE.search(claim):
-        results.append(len(set(source.speakers) - {""}))
+    results = _results(number, claim, sentences, source)
     slack = number.step / 2 + 1e-9
     return any(abs(it - value) <= slack * value for it in results for value in number.readings)
+
+
+def _results(number: Number, claim: str, sentences: list[str], source: Source) -> Iterator[float]:
+    """All that the number may have been worked out as, the cheapest first."""
+    yield from _counted(sentences)
+    if _PEOPLE.search(claim):
+        yield len(set(source.speakers) - {""})
+    if number.text in ORDINALS:
+        # "The third time" follows from "three times".
+        yield from _values_in(sentences)
+    yield from _calculated(claim, sentences)
+    if _MEASURED.search(claim):
+        yield from _converted(sentences)
 
 
 def _calculated(claim: str, sentences: list[str]) -> Iterator[float]:
@@ -175,8 +185,10 @@ def _values_in(sentences: list[str]) -> list[float]:
 
 def _converted(sentences: list[str]) -> Iterator[float]:
     """Half an hour is 30 minutes, and two weeks are 14 days."""
-    for measure, size in _MEASURES:
-        for count, and_a_half in measure.findall("\n".join(sentences)):
+    text = "\n".join(sentences)
+    for unit, measure, size in _MEASURES:
+        # The unit alone is found far more quickly.
+        for count, and_a_half in measure.findall(text) if unit.search(text) else ():
             if value := float(count[:9]) if count.isdecimal() else _COUNTS.get(count):
                 value += 0.5 * bool(and_a_half)
                 yield from (value * size, value / size)
@@ -191,7 +203,7 @@ def _counted(sentences: list[str]) -> Iterator[float]:
 def _is_worked_out_year(year: int, words: list[str], source: Source) -> bool:
     """From "last year" or "ten years ago", unless its passage gives another year."""
     hits = source.hits(it for it in terms_in(words) if not it.isdecimal())
-    near = [source.lines[at] for at, count in hits.most_common(2) if count == max(hits.values())]
+    near = [source.lines[at] for at in closest(hits, 2) if hits[at] == max(hits.values())]
     if any(set(_YEAR.findall(line)).difference(words) for line in near):
         return False
     if not _YEAR.search(source.context) and any(map(_OTHER_YEAR.search, near)):

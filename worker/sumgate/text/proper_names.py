@@ -223,7 +223,7 @@ def _places(fields: Mapping[str, str], words: list[str]) -> Iterator[tuple[str, 
 
 def _shares(text: str, source: str, share: float) -> bool:
     """Whether the source has this share of the text's first lower-case words."""
-    if all(len(_ENGLISH.findall(it[:1000])) > len(it[:1000]) // 200 for it in (text, source)):
+    if _is_english(text) and _is_english(source):
         return True
     first = text.split(None, 2 * _SAMPLED_WORDS)[: 2 * _SAMPLED_WORDS]
     words = list(filter(str.islower, first))[:_SAMPLED_WORDS]
@@ -232,6 +232,12 @@ def _shares(text: str, source: str, share: float) -> bool:
         return share <= 0.5
     hits = accumulate(f" {word} "[:7] in source for word in words)
     return any(count / len(words) >= share for count in hits)
+
+
+def _is_english(text: str) -> bool:
+    """Whether its start has more than one of the commonest words in 200 characters."""
+    start = text[:1000]
+    return any(islice(_ENGLISH.finditer(start), len(start) // 200, None))
 
 
 def _stands_out(word: str, line: str, language: str | None) -> bool:

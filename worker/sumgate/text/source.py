@@ -5,13 +5,15 @@ a sentence is taken apart when a search has led to it.
 """
 
 import re
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable
-from functools import cached_property, lru_cache
-from itertools import chain
+from functools import cached_property
+from itertools import accumulate, chain
 
 from sumgate.text.claim_words import GRAMMAR, JOINING
 from sumgate.text.measuring import nfc, translate_ascii
+from sumgate.text.memo import per_word
 
 PAUSE = "|"
 """Stands among the words for a comma, a colon or a bracket."""
@@ -21,18 +23,16 @@ _FULL_STOP = re.compile(
     r"(?<!\b(?:Mrs|Jan|Feb|Aug|Sep|Oct|Nov|Dec|Inc|Gov|Sen|Rep)\.)[\"”]? "
 )
 _OTHER_STOPS = (("? ", "?\n"), ("! ", "\n"), ("。", "\n"))
+_CONTRACTIONS = (("won't", "will not"), ("can't", "can not"), ("n't", " not"))
 _SPELT_OUT = (
-    ("’", "'"),
-    ("won't", "will not"),
-    ("can't", "can not"),
-    ("cannot", "can not"),
-    ("n't", " not"),
     ("%", " percent "),
     ("$", " $ "),
     *((mark, " ") for mark in "“”‘–…\xa0"),
     *((mark, f" {PAUSE} ") for mark in (", ", ": ", ";", "(", ")", "—", "·", " - ")),
     ("\n", " \n "),
 )
+# One character is found far more quickly than several, so each is looked for by its sign.
+_BY_SIGN = [(written.strip(" "), written, spelt) for written, spelt in _SPELT_OUT]
 _SIGNS_TO_SPACES = bytes(
     n if n > 127 or chr(n).isalnum() or n in b"\n|$" else 32 for n in range(256)
 )
@@ -52,15 +52,17 @@ _LONGEST_SHOWN = 600
 
 def plain(text: str) -> str:
     """In lower case, with a space on both sides of each word. 18,000 is one word."""
-    text = text.lower() if text.isascii() else nfc(text).lower()
-    for written, spelt in _SPELT_OUT:
-        # One character is found far more quickly than several.
-        if written[-2:][0] in text:
+    text = nfc(text).lower().replace("’", "'").replace("cannot", "can not")
+    if "'" in text and "n't" in text:
+        for written, spelt in _CONTRACTIONS:
+            text = text.replace(written, spelt)
+    for sign, written, spelt in _BY_SIGN:
+        if sign in text:
             text = text.replace(written, spelt)
     return f" {translate_ascii(text, _SIGNS_TO_SPACES, b'.,')} "
 
 
-@lru_cache(maxsize=20_000)
+@per_word
 def term_of(word: str) -> str:
     """What inflection leaves of a word. Nothing, if it is grammar."""
     if word in GRAMMAR or (len(word) < 2 and not word.isdecimal()):
@@ -91,6 +93,11 @@ def clauses_in(words: list[str]) -> list[list[str]]:
     return clauses
 
 
+def closest(hits: Counter[int], count: int) -> list[int]:
+    """The sentences with the most hits. To sort all is quicker than `most_common(count)`."""
+    return sorted(hits, key=hits.__getitem__, reverse=True)[:count]
+
+
 class Source:
     """Its sentences go by their numbers. Those of the context come last."""
 
@@ -105,7 +112,8 @@ class Source:
     def _one_a_line(self) -> str:
         text = self.text
         for stop, with_break in _OTHER_STOPS:
-            text = text.replace(stop, with_break)
+            if stop[0] in text:
+                text = text.replace(stop, with_break)
         return _FULL_STOP.sub("\n", text)
 
     @cached_property
@@ -120,6 +128,10 @@ class Source:
     @cached_property
     def lines(self) -> list[str]:
         return self.plain.split("\n")
+
+    @cached_property
+    def _line_ends(self) -> list[int]:
+        return list(accumulate([len(line) + 1 for line in self.lines]))
 
     @cached_property
     def speakers(self) -> list[str]:
@@ -149,10 +161,14 @@ class Source:
     def having(self, start: str) -> list[int]:
         """The sentences in which a word starts so."""
         if (places := self._places.get(start)) is None:
-            piece = f" {start}"
-            places = [at for at, line in enumerate(self.lines) if piece in line]
-            self._places[start] = places
-            self._spend(len(self.lines) // _LINES_PER_PLACE)
+            places = self._places[start] = []
+            piece, find, ends = f" {start}", self.plain.find, self._line_ends
+            at = find(piece)
+            while at >= 0:
+                number = bisect_right(ends, at)
+                places.append(number)
+                at = find(piece, ends[number])
+            self._work += len(ends) // _LINES_PER_PLACE
         self._spend(len(places))
         return places
 
