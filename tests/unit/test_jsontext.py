@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sumgate.jsontext import dumps, dumps_own, printable
+from sumgate.jsontext import dumps, dumps_own, loads_own, printable
 
 
 def test_text_is_written_as_utf8_also_beside_half_a_surrogate_pair():
@@ -41,5 +41,6 @@ def test_a_python_producers_usual_values_are_written(value, read):
     [{"a": "\ud83d"}, {"\ud83d": 1}, {"a": "\ufffd\x00\n\u2028é"}, {"n": [2**70, 1.0, 1e-7, None]}],
     ids=["half a pair", "half a pair in a key", "odd characters", "numbers"],
 )
-def test_the_quick_writer_loses_nothing(value):
-    assert repr(loads(dumps_own(value))) == repr(value)
+def test_the_quick_writer_and_reader_lose_nothing(value):
+    written = dumps_own(value)
+    assert repr(loads(written)) == repr(loads_own(written)) == repr(value)

@@ -1,14 +1,15 @@
 """JSON as sumgate writes it: one line of UTF-8 that is safe to print.
 
-The standard library is needed because the faster writers refuse half of a surrogate pair, which
+The standard library is needed because the faster ones refuse half of a surrogate pair, which
 a producer's `metadata` may hold and must get back.
 """
 
 import json
 import re
 from contextlib import suppress
+from typing import Any
 
-from pydantic_core import PydanticSerializationError, to_json, to_jsonable_python
+from pydantic_core import PydanticSerializationError, from_json, to_json, to_jsonable_python
 
 # `default` writes what a Python producer may put in `metadata`: dates, UUIDs, sets, models.
 _ENCODER = json.JSONEncoder(
@@ -32,6 +33,14 @@ def dumps_own(value: object) -> bytes:
         if _REPLACEMENT not in (data := to_json(value)):
             return data
     return dumps(value)
+
+
+def loads_own(data: bytes) -> Any:
+    """As `json.loads` but quicker, for what `dumps_own` wrote."""
+    try:
+        return from_json(data)
+    except ValueError:
+        return json.loads(data)
 
 
 def printable(data: bytes) -> bytes:

@@ -3,7 +3,6 @@
 What older formats wrote is read here too, and nowhere else.
 """
 
-import json
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -12,6 +11,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, TypeAdapter
 
 from sumgate.errors import SumgateError
+from sumgate.jsontext import loads_own
 from sumgate.models.records import Cause, Decision, DocumentRecord, Record
 from sumgate.models.state import ChunkState, DocumentState
 
@@ -110,7 +110,7 @@ def salvage(stored: bytes) -> bytes:
 def chunk_state(stored: bytes) -> ChunkState:
     """Raises `Damaged`."""
     with _decoding("the chunk's stored state", stored) as text:
-        state = ChunkState.model_validate(json.loads(text))
+        state = ChunkState.model_validate(loads_own(text))
     # Format 2 stored a reviewer's reject as a cancellation.
     if state.cause is Cause.CANCELLED and state.attempts:
         review = state.attempts[-1].review
@@ -122,24 +122,24 @@ def chunk_state(stored: bytes) -> ChunkState:
 def document_state(stored: bytes) -> DocumentState:
     """Raises `Damaged`."""
     with _decoding("the document's stored state", stored) as text:
-        return DocumentState.model_validate(json.loads(text))
+        return DocumentState.model_validate(loads_own(text))
 
 
 def document_record(stored: bytes) -> DocumentRecord:
     """Raises `Damaged`."""
     with _decoding("the record", stored) as text:
-        return DocumentRecord.model_validate(json.loads(text))
+        return DocumentRecord.model_validate(loads_own(text))
 
 
 def decoded(model: type[M], stored: bytes) -> M:
     """Raises `Damaged`."""
     with _decoding("a document's finished step", stored) as text:
-        return model.model_validate(json.loads(text))
+        return model.model_validate(loads_own(text))
 
 
 def output_record(data: bytes) -> Record:
     """From an entry of the output, which is plain JSON since any program may read it."""
-    fields = json.loads(data)
+    fields = loads_own(data)
     # Format 2 wrote a notice of forgetting as an empty document record.
     if isinstance(fields, dict) and fields.get("forgotten"):
         fields["type"] = "forgotten"
@@ -149,7 +149,7 @@ def output_record(data: bytes) -> Record:
 def events_in(stored: bytes) -> list[dict[str, Any]]:
     """Raises `Damaged`."""
     with _decoding("an entry of the events", stored) as lines:
-        events: list[Any] = json.loads(b"[" + lines.replace(b"\n", b",") + b"]")
+        events: list[Any] = loads_own(b"[" + lines.replace(b"\n", b",") + b"]")
         if not all(isinstance(event, dict) and event.keys() >= _IN_EVERY_EVENT for event in events):
             raise ValueError
         return events
