@@ -69,7 +69,7 @@ def test_number_written_another_way_is_not_new(in_source, in_summary):
         ("1.5%", "5"),
         ("4.2 million", "4.2 billion"),
         ("2019", "2020"),
-        ("12.50", "12"),
+        ("42.50", "42"),
         ("3만", "30만"),
         ("fifteen", "twelve"),
         ("40,000", "400,000"),
