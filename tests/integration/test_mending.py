@@ -84,7 +84,7 @@ def test_two_sentences_of_one_paragraph_are_mended_in_one_call():
 
 @pytest.mark.parametrize(
     ("shape", "reply"),
-    [("bullets", "- {}"), ("bullets", '["{}"]'), ("text", "{} Divers saw it.")],
+    [("bullets", "- {}"), ("bullets", '["{}"]'), ("text", "{} Divers saw it."), ("text", '["{}"]')],
 )
 def test_a_reply_about_one_claim_is_not_taken_for_the_whole_summary(shape, reply):
     points = [
@@ -99,8 +99,9 @@ def test_a_reply_about_one_claim_is_not_taken_for_the_whole_summary(shape, reply
     assert (record.status, record.summary) == ("held", output)
 
 
-def test_a_bare_sentence_does_not_replace_all_of_the_prose():
-    record, _ = gate(f"{FIRST} {FALSE} {LAST}", TRUE, shape="text")
+@pytest.mark.parametrize("reply", [TRUE, f"- {TRUE}"])
+def test_a_bare_sentence_does_not_replace_all_of_the_prose(reply):
+    record, _ = gate(f"{FIRST} {FALSE} {LAST}", reply, shape="text")
     assert record.summary == f"{FIRST} {TRUE} {LAST}"
 
 

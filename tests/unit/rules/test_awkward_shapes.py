@@ -17,6 +17,10 @@ GERMAN = "Die Fähre bleibt den ganzen Winter in der Werft."
 TEXT = {"type": "string"}
 
 
+def there_and_back():
+    return in_turn(*(json.dumps({"translations": [text]}) for text in (FIRST, GERMAN)))
+
+
 class Step(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel)
 
@@ -55,7 +59,7 @@ def test_defaults_reach_the_record_and_are_no_prose():
     assert (verdict.action, verdict.summary) == ("accept", whole)
     assert judge(SOURCE, whole, shape=Brief) == verdict
 
-    translator = in_turn(json.dumps({"translations": [FIRST]}))
+    translator = there_and_back()
     record = gate(SOURCE, output=given | {"in": GERMAN}, shape=Brief, generate=translator)
     assert (record.status, record.summary) == ("accepted", whole)
 
@@ -87,7 +91,7 @@ def test_a_key_is_never_taken_for_a_path(key, path):
         path if key else None
     )
 
-    translator = in_turn(json.dumps({"translations": [FIRST]}))
+    translator = there_and_back()
     record = gate(SOURCE, output=given, shape=schema, generate=translator)
     assert record.summary == given | {key: FIRST}
 

@@ -23,6 +23,7 @@ from sumgate.shapes.strict import part_at
 from sumgate.shapes.summary import strict_object
 from sumgate.shapes.values import parts, with_parts
 from sumgate.text.captions import speech_of
+from sumgate.text.cleaning import without_marker
 from sumgate.text.measuring import excerpt
 from sumgate.text.passages import Passages
 from sumgate.text.sentences import ends_sentence, sentences
@@ -122,11 +123,12 @@ class Mending:
             found = first_object(text)
             return found if found.keys() & self.doubts.keys() else None
         # Bare sentences must not pass for a whole summary in prose.
-        said = sentences(text)
+        said = [without_marker(sentence) for sentence in sentences(text)]
         if isinstance(self.value, str) and 0 < len(said) <= len(self.doubts):
-            return (
-                dict(zip(self.doubts, said, strict=True)) if len(said) == len(self.doubts) else {}
-            )
+            is_list = text.lstrip().startswith("[")
+            if is_list or len(said) < len(self.doubts):
+                return {}
+            return dict(zip(self.doubts, said, strict=True))
         return None
 
     def _is_only_about_the_passages(self, text: str) -> bool:
