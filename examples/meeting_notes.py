@@ -8,9 +8,7 @@ from sumgate import Candidate, Problem
 
 
 class ActionItem(BaseModel):
-    owner: str = Field(
-        description="The speaker who took the task on.", json_schema_extra={"x-sumgate": "skip"}
-    )
+    owner: str = Field(description="The speaker who took the task on.")
     task: str = Field(description="What they will do, and by when.")
 
 
