@@ -94,7 +94,7 @@ def address_of(document_id):
 def finished(server, document_id, status="complete"):
     def found():
         record = server.http.get(address_of(document_id)).json()
-        return record.get("status") == status and not record["held"] and record
+        return record.get("status") == status and "held" not in record and record
 
     return until(found)
 

@@ -93,7 +93,11 @@ def test_a_merge_is_judged_and_asked_for_again_and_its_cost_is_counted(shared):
     merges = ([LATE], [EARLY, BUS, LATE], [BUS, LATE])
     shared.model.handler = in_turn(*(chat({"decisions": merge}) for merge in merges))
     record = finish(shared, notes([EARLY, BUS], [LATE]))
-    assert (record["status"], record["merged"], record["conflicts"]) == ("complete", "model", None)
+    assert (record["status"], record["merged"], record.get("conflicts")) == (
+        "complete",
+        "model",
+        None,
+    )
     assert record["summary"] == {"decisions": [BUS, LATE]}
     rules = [[found["rule"] for found in attempt["findings"]] for attempt in record["attempts"]]
     assert rules == [["lost_content"], ["kept_reversed"], []]
@@ -134,7 +138,7 @@ def test_without_a_merge_that_passes_code_joins_and_loses_nothing(
 ):
     shared.model.handler = in_turn(chat("No."))
     record = finish(shared, notes(*parts))
-    assert (record["merged"], record["status"], record["reason"]) == ("code", status, reason)
+    assert (record["merged"], record["status"], record.get("reason")) == ("code", status, reason)
     assert (record["conflicts"], record["missing"]) == (conflicts, [])
     assert record["summary"] == {"decisions": [*parts[0], *parts[1]]}
 
@@ -152,7 +156,7 @@ def test_cancel_holds_what_it_joins_to_the_shape(shared, parts, status, reason):
     assert shared.command("cancel", "--run", run).returncode == 0
     slow.release()
     [record] = shared.records("document", chunks[0]["document_id"])
-    assert (record["merged"], record["status"], record["reason"]) == ("code", status, reason)
+    assert (record["merged"], record["status"], record.get("reason")) == ("code", status, reason)
 
 
 def test_the_default_shape_is_merged_only_if_it_has_too_many_points(shared):
@@ -211,12 +215,12 @@ def test_complete_means_that_every_chunk_is_in_it_and_that_it_fits(shared, seed)
         if broken := chance.random() < 0.2:
             chunks[0]["output"] = "No."
         record = finish(shared, chunks)
-        summary, left_out = record["summary"], record["left_out"] or {}
+        summary, left_out = record["summary"], record.get("left_out", {})
         fits = Draft202012Validator(schema).is_valid(summary)
         fits &= all(len(summary[key]) <= most for key in lists)
         assert record["missing"] == ([0] if broken else [])
         assert (record["status"] == "complete") == (fits and not broken)
-        assert (record["reason"] is None) == fits
+        assert (record.get("reason") is None) == fits
         # An item that is in none of the lists is counted, and then its own list is full.
         for key in lists:
             items = (item for answer in answers[broken:] for item in answer[key])

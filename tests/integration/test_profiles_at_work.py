@@ -360,8 +360,8 @@ def test_a_message_without_a_profile_gets_records_that_name_none(team):
     [document] = team.wait("document", 1, record["document_id"])
     [event] = team.events("chunk_finished", 1, record["document_id"])
 
-    assert [part["profile"] for part in (record, event, document)] == [None] * 3
-    assert (record["shape"], document["shape"]) == (None, None)
+    assert [part.get("profile") for part in (record, event, document)] == [None] * 3
+    assert "shape" not in record | document
     assert [attempt["action"] for attempt in record["attempts"]] == ["regenerate", "accept"]
     assert (record["summary"], document["summary"]) == (GOOD, None)
 

@@ -74,12 +74,12 @@ def test_a_document_counts_what_was_warned_of_and_dropped(worker, count):
 def test_an_answer_that_was_replaced_does_not_count(worker):
     document, [record] = finish(worker, [*SENTENCES, CUT])
     assert story(record) == [("submitted", "copiedSource"), ("generated", None)]
-    assert (document["warned"], document["mended"]) == (None, None)
+    assert not {"warned", "mended"} & document.keys()
 
 
 def test_a_finding_that_an_operator_let_through_counts_as_a_warning(worker):
     held, _ = finish(worker, [COST], profile="strict")
-    assert held["warned"] is None
+    assert "warned" not in held
     assert worker.command("release", held["document_id"]).returncode == 0
     assert worker.wait("document", 2, held["document_id"])[1]["warned"] == {"new_number": 1}
 

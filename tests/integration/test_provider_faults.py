@@ -164,7 +164,7 @@ def test_cached_and_reasoning_tokens_are_recorded_and_reported(fleet):
     fleet.model.handler = in_turn(chat(GOOD, usage=USAGE | details))
     record = fleet.finish(chunk(COPY, usage=USAGE))
     producers, own = (attempt["usage"] for attempt in record["attempts"])
-    assert producers == USAGE | {"cached_tokens": 0, "reasoning_tokens": 0}
+    assert producers == USAGE
     assert own == USAGE | {"cached_tokens": 64, "reasoning_tokens": 7}
     fleet.events("chunk_finished", 1, record["document_id"])
     report = json.loads(fleet.command("report", "--json", fleet.workers[0].log).stdout)

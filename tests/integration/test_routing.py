@@ -28,7 +28,7 @@ def test_a_good_answer_is_accepted_without_a_call(running):
     assert (attempt["number"], attempt["generation"], attempt["kind"]) == (1, 1, "submitted")
     assert (attempt["model"], attempt["usage"]) == (
         "theirs",
-        usage | {"cached_tokens": 0, "reasoning_tokens": 0},
+        usage,
     )
     [document] = running.wait("document", 1, sent["document_id"])
     assert (document["status"], document["missing"]) == ("complete", [])

@@ -50,8 +50,5 @@ PLAIN = {"prompt_tokens": 9, "completion_tokens": 1, "total_tokens": 10}
 )
 def test_cached_and_reasoning_tokens_are_found_under_any_name(more, written):
     given = PLAIN | more
-    assert (
-        Usage.model_validate(given).model_dump()
-        == PLAIN | {"cached_tokens": 0, "reasoning_tokens": 0} | written
-    )
+    assert Usage.model_validate(given).model_dump() == PLAIN | written
     assert given == PLAIN | more

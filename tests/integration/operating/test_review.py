@@ -92,7 +92,7 @@ def test_a_document_lists_its_held_chunks_until_they_are_decided(desk, client):
     assert client.reject("long", 2, "Not ours to say.", by="bo") == "failed"
 
     last = desk.wait("document", 3, "long")[-1]
-    assert (last["status"], last["missing"], last["held"]) == ("partial", [2], None)
+    assert (last["status"], last["missing"], last.get("held")) == ("partial", [2], None)
     assert PRICE in last["points"]
     rejected = desk.records("chunk", "long")[-1]
     assert (rejected["cause"], rejected["summary"]) == ("rejected", None)

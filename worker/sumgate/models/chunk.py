@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from enum import StrEnum
 from functools import cached_property
+from operator import not_
 from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -70,8 +71,8 @@ class Usage(BaseModel):
     total_tokens: Annotated[int, Field(ge=0, le=2 * MAX_TOKENS), _Whole] = Field(
         0, description="The sum of the two, if it is left out."
     )
-    cached_tokens: int = Field(0, description="Of the prompt, read from a cache.")
-    reasoning_tokens: int = Field(0, description="Spent on reasoning.")
+    cached_tokens: int = Field(0, description="Of the prompt, read from a cache.", exclude_if=not_)
+    reasoning_tokens: int = Field(0, description="Spent on reasoning.", exclude_if=not_)
 
     @classmethod
     def total(cls, usages: Sequence["Usage"]) -> "Usage | None":

@@ -17,6 +17,7 @@ from sumgate.models.verdict import (
     Reason,
     ShapeKind,
     Support,
+    optional,
 )
 
 PROFILE = "The profile that the message named, if any."
@@ -104,9 +105,7 @@ class Attempt(BaseModel):
     remedy: str | None = Field(None, description="What the worker changed in its request.")
     fallback: bool = Field(False, description="The fallback model or translator was asked.")
     purpose: Purpose = "summary"
-    review: Review | None = Field(
-        None, description="If it was held, and a person has decided about it."
-    )
+    review: Review | None = optional("If it was held, and a person has decided about it.")
 
 
 class StoredAttempt(Attempt):
@@ -128,10 +127,10 @@ class ChunkRecord(BaseModel):
     status: ChunkStatus
     reason: Reason | None
     cause: Cause | None = Field(None, description="Why a failed chunk was not tried again.")
-    profile: str | None = Field(None, description=PROFILE)
-    shape: ShapeKind | None = Field(None, description=SHAPE)
+    profile: str | None = optional(PROFILE)
+    shape: ShapeKind | None = optional(SHAPE)
     summary: AnySummary
-    support: dict[str, Support] | None = Field(None, description=SUPPORT)
+    support: dict[str, Support] | None = optional(SUPPORT)
     metadata: dict[Any, Any]
     attempts: list[Attempt]
 
@@ -141,8 +140,8 @@ class ChunkSupport(Support):
 
     chunk_index: int
     quote: str | None = Field(None, description="The span's text.")
-    speaker: str | None = Field(None, description="Who said it, in a transcript.")
-    time: float | None = Field(None, description="When, in seconds from a transcript's start.")
+    speaker: str | None = optional("Who said it, in a transcript.")
+    time: float | None = optional("When, in seconds from a transcript's start.")
 
 
 class DocumentUsage(BaseModel):
@@ -162,39 +161,36 @@ class DocumentRecord(BaseModel):
     revision: int
     language: str | None
     status: DocumentStatus
-    reason: Reason | None = Field(
-        None,
-        description="Why its summary is `partial`, whatever is `missing`: it breaks the shape or a "
+    reason: Reason | None = optional(
+        "Why its summary is `partial`, whatever is `missing`: it breaks the shape or a "
         "house rule, or holds both an item and its reversal (`unsupported`).",
     )
     title: str | None
     points: list[str] = Field(description="Empty in any shape but the default one.")
-    profile: str | None = Field(None, description=PROFILE)
-    shape: ShapeKind | None = Field(None, description=SHAPE)
+    profile: str | None = optional(PROFILE)
+    shape: ShapeKind | None = optional(SHAPE)
     summary: Any = Field(None, description="The chunks' summaries as one, if there is a `shape`.")
-    merged: Merged | None = Field(None, description="Who made one of several chunks.")
-    conflicts: list[str] | None = Field(
-        None,
-        description="After a join in code: the paths of single values on which chunks differ, of "
+    merged: Merged | None = optional("Who made one of several chunks.")
+    conflicts: list[str] | None = optional(
+        "After a join in code: the paths of single values on which chunks differ, of "
         "which the last stands, and of items that reverse each other.",
     )
-    left_out: dict[str, int] | None = Field(
-        None, description="How many items the merge had no room for, by the path of their list."
+    left_out: dict[str, int] | None = optional(
+        "How many items the merge had no room for, by the path of their list."
     )
     usage: DocumentUsage | None = Field(None, description="Null in stored formats 1 and 2.")
-    support: dict[str, list[ChunkSupport]] | None = Field(
-        None,
-        description="The quotations for `points.0` and so on, or for the paths of `summary`. Of "
+    support: dict[str, list[ChunkSupport]] | None = optional(
+        "The quotations for `points.0` and so on, or for the paths of `summary`. Of "
         "answers that a producer sent unasked, only with SUMGATE_SUPPORT.",
     )
-    warned: dict[str, int] | None = Field(
-        None, description="How often each rule warned of something in the accepted answers."
+    warned: dict[str, int] | None = optional(
+        "How often each rule warned of something in the accepted answers."
     )
-    mended: dict[str, int] | None = Field(
-        None, description="How often each rule had something in them dropped or mended."
+    mended: dict[str, int] | None = optional(
+        "How often each rule had something in them dropped or mended."
     )
     missing: list[int] = Field(description="Chunks that were not accepted or never came.")
-    held: list[int] | None = Field(None, description="Those of `missing` that wait for a review.")
+    held: list[int] | None = optional("Those of `missing` that wait for a review.")
     attempts: list[Attempt] = Field(
         description="Its own: to translate, merge and title. All revisions'."
     )

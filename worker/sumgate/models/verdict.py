@@ -2,6 +2,8 @@
 
 import json
 from enum import StrEnum
+from functools import partial
+from operator import is_
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, ValidationInfo, WrapValidator
@@ -64,6 +66,11 @@ Purpose = Literal["summary", "title", "combine"]
 ShapeKind = Literal["text", "bullets", "object"]
 
 
+def optional(description: str) -> Any:
+    """A field that is written only when it has a value. Records are most of Redis's memory."""
+    return Field(None, description=description, exclude_if=partial(is_, None))
+
+
 class Support(BaseModel):
     """The span of the source that best supports a field: `source[start:end]`, in code points."""
 
@@ -88,10 +95,10 @@ class Observation(BaseModel):
     measured: int | float | str | None = None
     limit: int | float | str | None = None
     evidence: str | None = None
-    advice: str | None = Field(None, description="What the next request tells the model about it.")
-    claim: Place | None = Field(None, description="The claim that a rule on claims doubts.")
-    passage: Support | None = Field(
-        None, description="The nearest part of the source, or of a caption file's speech."
+    advice: str | None = optional("What the next request tells the model about it.")
+    claim: Place | None = optional("The claim that a rule on claims doubts.")
+    passage: Support | None = optional(
+        "The nearest part of the source, or of a caption file's speech."
     )
 
 

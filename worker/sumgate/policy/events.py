@@ -135,10 +135,9 @@ def _conceal(attempt: Event, masks: Mapping[str, str], settings: Settings) -> No
         # With `log_text` too, so that `forget` need not tell one kind of path from another.
         if observation["field"]:
             observation["field"] = masking.shown(observation["field"], masks)
-        del observation["claim"], observation["passage"]
-        if not settings.log_text:
-            del observation["evidence"], observation["advice"]
+        for key in ("claim", "passage", *(() if settings.log_text else ("evidence", "advice"))):
+            observation.pop(key, None)
     if not settings.log_text:
         attempt.pop("answer", None)
-        if attempt["review"]:
+        if "review" in attempt:
             del attempt["review"]["note"]

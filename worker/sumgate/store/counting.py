@@ -89,7 +89,7 @@ def _of_attempt(attempt: dict[str, Any]) -> Iterator[Increment]:
         yield f"{Count.TOKENS}|prompt", usage["prompt_tokens"], model
         yield f"{Count.TOKENS}|completion", usage["completion_tokens"], model
         for part in (Count.CACHED_TOKENS.value, Count.REASONING_TOKENS.value):
-            if usage[part]:
+            if part in usage:
                 yield part, usage[part], model
     if attempt["duration_ms"] is not None and kind is not AttemptKind.OUTAGE:
         yield from _observe(f"{Count.CALL_TIME}|{kind}", attempt["duration_ms"])
