@@ -71,5 +71,5 @@ def test_secrets_are_in_no_repr():
 def test_the_settings_tell_which_back_ends_will_be_built(values, present):
     settings = Settings(**values)
     assert {name for name, built in vars(build_backends(settings)).items() if built} == present
-    for name in ("generator", "fallback_generator", "translator"):
+    for name in ("generator", "fallback_generator"):
         assert getattr(settings, f"has_{name}") == (name in present)

@@ -7,7 +7,7 @@ inquiry.py finds the server to take, with a lower budget, and as plainly as can 
 import re
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -25,6 +25,7 @@ from sumgate.backends.inquiry import Inquiry, needs_inquiry
 from sumgate.models.calls import CallFailed, ChatReply, ChatRequest, Failure
 from sumgate.models.chunk import Usage
 from sumgate.policy.outages import FEW_CHUNKS
+from sumgate.settings.backends import BackendSpec
 
 _BUDGET_FIELDS = ("max_tokens", "max_completion_tokens")
 # An unknown complaint may be about a budget that reasoning has used up.
@@ -55,23 +56,19 @@ class ChatGenerator:
 
     def __init__(
         self,
-        url: SecretStr,
-        model: str,
-        *,
+        spec: BackendSpec,
         timeout: float,
-        key: SecretStr | None = None,
-        headers: Mapping[str, SecretStr] | None = None,
-        body: Mapping[str, Any] | None = None,
-        budget: int = 512,
+        budget: int,
         on_adapted: Callable[[str, list[str]], None] | None = None,
     ) -> None:
-        url, sent = chat_address(url, key)
-        sent |= {name: value.get_secret_value() for name, value in (headers or {}).items()}
-        self._extra = dict(body or {})
+        assert spec.url and spec.model
+        url, sent = chat_address(spec.url, spec.key)
+        sent |= {name: value.get_secret_value() for name, value in spec.headers.items()}
+        self._extra = spec.body
         # Gateways take keys in the body too. Short values, such as "low", are no keys.
         in_body = [v for v in self._extra.values() if isinstance(v, str) and len(v) >= 12]
         self._endpoint = Endpoint(url, "/chat/completions", sent, in_body)
-        self._model = model
+        self._model = spec.model
         self._timeout = timeout
         self._budget = budget
         self._on_adapted = on_adapted

@@ -4,6 +4,7 @@ Each text gets exactly one translation, which is blank if there is none.
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from string import Template
 
 from sumgate.models.calls import (
@@ -58,16 +59,19 @@ class LanguageMissing(CallFailed):
     """A `BAD_REQUEST` whose `detail` names a language that the translator lacks."""
 
 
+@dataclass
 class OnlyTranslator:
     """With no other translator to ask, a missing language pauses calls, lest every chunk fail.
 
     A lone such chunk among others that pass does fail, so that it can't hold them up.
     """
 
-    def __init__(self, translator: WorkersTranslator) -> None:
-        self.one_way = translator.one_way
-        self._translator = translator
-        self._served_the_last = False
+    _translator: WorkersTranslator
+    _served_the_last: bool = field(default=False, compare=False)
+
+    @property
+    def one_way(self) -> bool:
+        return self._translator.one_way
 
     def translate(self, texts: Sequence[Text], target: str, attempt: int) -> Translation:
         try:
@@ -87,16 +91,18 @@ class OnlyTranslator:
         return self._translator.translate_back(texts, target, attempt)
 
 
+@dataclass
 class ChatTranslator:
     """All texts go in one call: a chat model copes with a mix of languages."""
 
-    def __init__(self, generator: Generator, settings: Settings) -> None:
-        self._generator = generator
-        self._settings = settings
-        # A user's prompt without the placeholder has its one target written into it.
-        prompt = settings.translation_template
-        named = Template(prompt.text).get_identifiers() if prompt else ["language"]
-        self.one_way = "language" not in named
+    _generator: Generator
+    _settings: Settings = field(compare=False, repr=False)
+
+    @property
+    def one_way(self) -> bool:
+        """A user's prompt without the placeholder has its one target written into it."""
+        prompt = self._settings.translation_template
+        return prompt is not None and "language" not in Template(prompt.text).get_identifiers()
 
     def translate(self, texts: Sequence[Text], target: str, attempt: int) -> Translation:
         request = translation_request(texts, target, attempt, self._settings)

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from functools import cache, partial
 
 from pydantic import BaseModel
@@ -31,12 +32,12 @@ class _Rulings(BaseModel):
     claims: list[_Ruling]
 
 
+@dataclass
 class ChatVerifier:
     """The model's word counts only with a quotation that the source has."""
 
-    def __init__(self, generator: Generator, budget: int) -> None:
-        self._generator = generator
-        self._budget = budget
+    _generator: Generator
+    _settings: Settings = field(compare=False, repr=False)
 
     def verify(self, source: str, claims: Sequence[str]) -> Verification:
         # The quotations come first, so that the model rules on what it has found.
@@ -46,7 +47,7 @@ class ChatVerifier:
         count = len(claims)
         rulings = {"type": "array", "items": ruling, "minItems": count, "maxItems": count}
         # A passage is often longer than its claim, and some scripts take a token for each byte.
-        budget = self._budget + sum(len(claim.encode()) for claim in claims)
+        budget = self._settings.model_max_tokens + sum(len(claim.encode()) for claim in claims)
         messages, sampling = verification_messages(source, claims), {"temperature": 0, "seed": 1}
         reply = self._generator.generate(
             ChatRequest(messages, strict_object(claims=rulings), budget, {**sampling})

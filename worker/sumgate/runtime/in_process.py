@@ -13,7 +13,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from sumgate import bridge
-from sumgate.backends.factory import Backends, SharedBackends, with_generator
+from sumgate.backends.factory import Backends, SharedBackends
 from sumgate.backends.own_function import FunctionGenerator
 from sumgate.errors import SettingsError
 from sumgate.judgment import rulebook_of
@@ -86,9 +86,8 @@ def gate(
             "there is no model to ask: pass generate=, or set SUMGATE_MODEL_URL and SUMGATE_MODEL"
         )
 
-    backends = _BACKENDS.of(own)
+    backends = _BACKENDS.of(own, FunctionGenerator(partial(_reply, generate)) if generate else None)
     if generate:
-        backends = with_generator(backends, FunctionGenerator(partial(_reply, generate)), own)
         # To the policy it is a plug-in, whose model has no name.
         own = own.model_copy(update={"generator": "caller:generate", "model": None})
         profiles = Profiles(own, profiles[None].rulebook)

@@ -2,10 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import chain
+from hashlib import sha256
 from string import Template
 from typing import Annotated, Any, Self
 from urllib.parse import urlsplit
@@ -21,6 +20,37 @@ from pydantic import (
 
 from sumgate.decoding import NotText, read_file
 from sumgate.models.settings_group import SettingsGroup, json_object
+from sumgate.models.work import Role
+
+
+@dataclass(frozen=True)
+class BackendSpec:
+    """What a role calls. `kind` is its setting's value, such as `model`, `nli` or a factory."""
+
+    kind: str
+    model: str | None = None
+    url: SecretStr | None = None
+    key: SecretStr | None = None
+    # A chat model or a plug-in in its place, which the ceilings on calls and tokens hold back.
+    is_chat: bool = False
+    headers: dict[str, SecretStr] = field(default_factory=dict)
+    body: dict[str, Any] = field(default_factory=dict, repr=False)
+
+    @property
+    def server_id(self) -> str:
+        """The same for one URL, model and key, whichever role or profile names them."""
+        url, key = (each.get_secret_value() if each else "" for each in (self.url, self.key))
+        return sha256(ascii([self.kind, self.model, url.rstrip("/"), key]).encode()).hexdigest()[
+            :16
+        ]
+
+    @property
+    def where(self) -> str:
+        """For people, so without any secret."""
+        if not self.url or self.kind not in ("model", "libretranslate"):
+            return self.kind
+        host = urlsplit(self.url.get_secret_value()).netloc.rpartition("@")[2]
+        return f"{self.model if self.is_chat else self.kind} at {host}"
 
 
 @dataclass(frozen=True)
@@ -52,6 +82,7 @@ def read_prompt(path: object, required: str | None, *optional: str) -> PromptFil
 
 
 _PLUGIN = re.compile(r"[\w.]+:[\w.]+")
+_TRANSLATOR_NEEDS = {"libretranslate": "translator_url", "ctranslate2": "translator_folder"}
 _HEADER_NAME = re.compile(r"[A-Za-z0-9_.-]+")
 
 
@@ -202,57 +233,87 @@ class BackendSettings(SettingsGroup):
         Field(None, description="A file that replaces the prompt for translations.")
     )
 
+    def spec_of(self, role: Role) -> BackendSpec | None:
+        """What is called in this role, if anything. Routes and back ends both go by it."""
+        first = self._chat_model(self.model)
+        if ":" in self.generator:
+            first = BackendSpec(
+                self.generator, self.model, self.model_url, self.model_api_key, is_chat=True
+            )
+        second = self._chat_model(
+            self.fallback_model, self.fallback_model_url, self.fallback_model_api_key
+        )
+        match role:
+            case Role.MODEL | Role.FALLBACK_MODEL if self.generator == "producer":
+                return None
+            case Role.MODEL:
+                return first
+            case Role.FALLBACK_MODEL:
+                return second
+            case Role.TRANSLATOR:
+                return self._translator(self.translator, first)
+            case Role.FALLBACK_TRANSLATOR:
+                # If the first model has had its try at the translation, it is the second's turn.
+                chat = second if second and self.translator == "model" else first
+                return self._translator(self.fallback_translator, chat)
+        model, url, key = self.verifier_model, self.verifier_url, self.verifier_api_key
+        if self.verifier == "model":
+            return self._chat_model(model or self.model, url, key)
+        return BackendSpec(self.verifier, model, url, key) if self.verifier else None
+
     @property
     def has_generator(self) -> bool:
-        return self.generator != "producer" and self._has_chat_model
+        return self.spec_of(Role.MODEL) is not None
 
     @property
     def has_fallback_generator(self) -> bool:
-        return self.has_generator and self.fallback_model is not None
+        return self.spec_of(Role.FALLBACK_MODEL) is not None
 
-    @property
-    def has_translator(self) -> bool:
-        return self.translator != "model" or self._has_chat_model
+    def _chat_model(
+        self, name: str | None, url: SecretStr | None = None, key: SecretStr | None = None
+    ) -> BackendSpec | None:
+        """A model with a server of its own gets none of the first server's key and extras."""
+        if name and url:
+            return BackendSpec("model", name, url, key, is_chat=True)
+        if name and self.model_url:
+            url, key = self.model_url, key or self.model_api_key
+            return BackendSpec("model", name, url, key, True, self.model_headers, self.model_body)
+        return None
 
-    @property
-    def has_plugged_backend(self) -> bool:
-        kinds = (self.generator, self.translator, self.fallback_translator, self.verifier)
-        return any(":" in kind for kind in kinds if kind)
-
-    @property
-    def _has_chat_model(self) -> bool:
-        return self.model_url is not None or ":" in self.generator
+    def _translator(self, kind: str | None, chat: BackendSpec | None) -> BackendSpec | None:
+        if kind == "model":
+            return chat
+        where = self.translator_folder, self.translator_url, self.translator_api_key
+        return BackendSpec(kind, *where) if kind else None
 
     @model_validator(mode="after")
     def _nothing_is_half_configured(self) -> Self:
-        for name, other in chain(self._lacking_for_models(), self._lacking_for_translators()):
-            raise ValueError(f"SUMGATE_{name.upper()} needs SUMGATE_{other.upper()} too")
-        return self
-
-    def _lacking_for_models(self) -> Iterator[tuple[str, str]]:
-        """Each setting that is of no use without another, and that other."""
-        if self.model_url and not self.model:
-            yield "model_url", "model"
-        if self.model and self.generator == "model" and not self.model_url:
-            yield "model", "model_url"
-        if self.fallback_model and not self._has_chat_model:
-            yield "fallback_model", "model_url"
-        if self.fallback_model and not (self.fallback_model_url or self.model_url):
-            yield "fallback_model", "fallback_model_url"
-        if self.fallback_model_url and not self.fallback_model:
-            yield "fallback_model_url", "fallback_model"
-        if self.verifier == "model" and not (self.verifier_url or self.model_url):
-            yield "verifier", "model_url"
-        if self.verifier == "model" and self.verifier_url and not self.verifier_model:
-            yield "verifier_url", "verifier_model"
-
-    def _lacking_for_translators(self) -> Iterator[tuple[str, str]]:
-        if self.fallback_translator and not self.has_translator:
-            yield "fallback_translator", "translator"
-        if self.fallback_translator == "model" and not self._has_chat_model:
-            yield "fallback_translator", "model_url"
+        has_chat = self.model_url or ":" in self.generator
+        by_chat = self.verifier == "model"
+        # A setting, the other that it needs, and whether that is lacking.
+        needs = [
+            ("model_url", "model", not self.model),
+            ("model", "model_url", self.generator == "model" and not self.model_url),
+            ("fallback_model", "model_url", not has_chat),
+            (
+                "fallback_model",
+                "fallback_model_url",
+                not self.fallback_model_url and not self.model_url,
+            ),
+            ("fallback_model_url", "fallback_model", not self.fallback_model),
+            ("verifier", "model_url", by_chat and not (self.verifier_url or self.model_url)),
+            ("verifier_url", "verifier_model", by_chat and not self.verifier_model),
+            ("fallback_translator", "translator", self.translator == "model" and not has_chat),
+            (
+                "fallback_translator",
+                "model_url",
+                self.fallback_translator == "model" and not has_chat,
+            ),
+        ]
         for name in ("translator", "fallback_translator"):
-            if getattr(self, name) == "libretranslate" and not self.translator_url:
-                yield name, "translator_url"
-            if getattr(self, name) == "ctranslate2" and not self.translator_folder:
-                yield name, "translator_folder"
+            if other := _TRANSLATOR_NEEDS.get(getattr(self, name)):
+                needs.append((name, other, not getattr(self, other)))
+        for name, other, is_lacking in needs:
+            if getattr(self, name) and is_lacking:
+                raise ValueError(f"SUMGATE_{name.upper()} needs SUMGATE_{other.upper()} too")
+        return self
