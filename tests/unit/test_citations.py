@@ -31,7 +31,7 @@ def cited(fields, summary, shape):
 
 def notes(merged, *summaries, shape="object", title=None):
     """The record of a merge of the example meeting's two chunks."""
-    chunks = map(cited, chunks_of(MEETING, {}), summaries, [shape] * 2)
+    chunks = map(cited, chunks_of(MEETING, {}, 4000), summaries, [shape] * 2)
     support = citations.of_document(merged, chunks)
     return record_of(shape, merged, title=title, support=support)
 

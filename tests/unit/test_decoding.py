@@ -3,8 +3,7 @@ import json
 import pytest
 
 from sumgate.decoding import NotText, decode, shown
-from sumgate.files.chunks import read_messages
-from sumgate.files.reading import read_pieces
+from sumgate.files.reading import read_records
 from sumgate.settings.load import load_settings
 from sumgate.settings.worker import IntakeSettings
 from support.files import sources_in
@@ -15,17 +14,13 @@ SPANISH = (
     "El señor Muñoz enviará mañana la información que pidió la dirección."
 )
 ENGLISH = "The meeting has been moved to Friday, and the report will be ready by then."
-JAPANESE = "会議は金曜日に延期されました。\n報告書は田中さんが作成します。"
 
 
 @pytest.mark.parametrize(
     ("text", "encoding"),
     [
-        *((KOREAN, each) for each in ("utf-8", "utf-8-sig", "utf-16", "cp949")),
-        (SPANISH, "cp1252"),
+        *((KOREAN, each) for each in ("utf-8", "utf-8-sig", "utf-16", "utf-32")),
         (SPANISH, "utf-16-le"),
-        (f"{ENGLISH}\n“We’ll see,” said Ann.", "cp1252"),
-        (JAPANESE, "cp932"),
     ],
 )
 def test_a_file_reads_the_same_however_it_was_saved(text, encoding, tmp_path):
@@ -36,7 +31,7 @@ def test_a_file_reads_the_same_however_it_was_saved(text, encoding, tmp_path):
 
     record = json.dumps({"source": text * 3}, ensure_ascii=False)
     file.write_bytes(record.encode(encoding))
-    assert [each.text for each in read_messages(str(file), IntakeSettings())] == [record]
+    assert [each.text for each in read_records(str(file), IntakeSettings())] == [record]
 
 
 @pytest.mark.parametrize(
@@ -44,18 +39,12 @@ def test_a_file_reads_the_same_however_it_was_saved(text, encoding, tmp_path):
     [
         pytest.param(SPANISH.encode() + b" caf\xe9 ok", id="UTF-8 with one bad byte"),
         pytest.param(f"{ENGLISH}\nThanks to Erdoğan.".encode("cp1254"), id="one foreign name"),
+        pytest.param(f"{ENGLISH}\n{KOREAN}".encode("cp949"), id="a Korean code page"),
     ],
 )
 def test_a_file_that_could_be_misread_is_refused_by_line(data):
     with pytest.raises(NotText, match=r"line 2: not UTF-8.*save it as UTF-8"):
         decode(data)
-
-
-@pytest.mark.parametrize("start", ["", "a"])
-def test_a_long_file_is_read_wherever_its_sample_ends(start, tmp_path):
-    text = start + "\n".join([KOREAN] * 2000)
-    (tmp_path / "file").write_bytes(text.encode("cp949"))
-    assert "".join(piece for _, piece in read_pieces(str(tmp_path / "file"))) == text + "\n"
 
 
 def test_a_bad_byte_is_shown_by_its_number():

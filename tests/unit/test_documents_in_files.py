@@ -49,6 +49,31 @@ def test_a_word_file_keeps_its_order_its_tables_and_its_tracked_insertions():
     assert document.text == "## Budget\n\nPier |  | 40,000\nPaid in May\n\n- It opens in June"
 
 
+@pytest.mark.parametrize("turn", ["\n{who}   {at}\n{words}", "[{at}] {who}: {words}"])
+def test_a_transcript_from_teams_keeps_its_speakers_and_times(turn):
+    said = [
+        ("Lee, Ann", "0:03", "We ship."),
+        ("Bo", "0:41", "When?"),
+        ("Lee, Ann", "1:00:05", "Now."),
+    ]
+    file = docx.Document()
+    file.add_paragraph("Planning, 9 March")
+    for who, at, words in said:
+        file.add_paragraph(turn.format(who=who, at=at, words=words))
+    [chunk] = read("a.docx", saved(file.save))[0].chunks({})
+    assert chunk["source"] == "Planning, 9 March\nLee, Ann: We ship.\nBo: When?\nLee, Ann: Now."
+    assert [cue[1:] for cue in chunk["cues"][1:]] == [
+        (3, "Lee, Ann"),
+        (41, "Bo"),
+        (3605, "Lee, Ann"),
+    ]
+
+
+def test_a_timetable_is_no_transcript():
+    text = "Welcome   9:00\nIn the hall.\nLunch   12:30\nOn the roof.\nTalks   14:00\nDownstairs."
+    assert read("a.txt", text)[0].chunks({})[0]["source"] == text
+
+
 @pytest.mark.parametrize("passwords", [{}, {"user_password": "", "owner_password": "no copying"}])
 def test_a_pdfs_lines_are_joined_and_a_page_without_text_is_named(passwords):
     warnings = []

@@ -7,7 +7,8 @@ import pytest
 
 from sumgate.errors import InvalidChunk, SumgateError
 from sumgate.files import reading
-from sumgate.files.chunks import read_chunks, read_messages
+from sumgate.files.chunks import read_chunks
+from sumgate.files.reading import read_records
 from sumgate.settings.worker import IntakeSettings
 
 LIMITS = IntakeSettings()
@@ -71,13 +72,13 @@ def test_every_form_gives_the_same_records(form, tmp_path, stdin):
     stdin.write(FORMS[form])
     stdin.close()
     for name in (str(path), "-"):
-        assert [json.loads(m.data.decode()) for m in read_messages(name, LIMITS)] == ROWS
+        assert [json.loads(m.data.decode()) for m in read_records(name, LIMITS)] == ROWS
 
 
 @pytest.mark.parametrize("start", ["", "["])
 def test_a_record_from_a_pipe_is_given_before_the_next_has_come(start, stdin):
     stdin.write(f"{start}{ONE}\n".encode())
-    assert next(read_messages("-", LIMITS)).text == ONE
+    assert next(read_records("-", LIMITS)).text == ONE
 
 
 @pytest.mark.parametrize("size", range(2, 12))
@@ -86,7 +87,7 @@ def test_a_record_may_be_cut_into_pieces_anywhere(form, size, tmp_path, monkeypa
     monkeypatch.setattr(reading, "_PIECE_CHARS", size)
     path = tmp_path / "chunks"
     path.write_bytes(FORMS[form])
-    assert [json.loads(m.data) for m in read_messages(str(path), LIMITS)] == ROWS
+    assert [json.loads(m.data) for m in read_records(str(path), LIMITS)] == ROWS
 
 
 @pytest.mark.parametrize(
@@ -136,7 +137,7 @@ def test_a_file_that_cannot_be_read_further_names_the_cause(data, cause, read):
 def test_a_missing_file_and_a_folder_are_named(tmp_path):
     for path in (tmp_path / "missing", tmp_path):
         with pytest.raises(SumgateError, match=f"cannot read {path}"):
-            list(read_messages(str(path), LIMITS))
+            list(read_records(str(path), LIMITS))
 
 
 @pytest.mark.parametrize("data", ["", "\ufeff\n\n", "[]", "[\n]\n"])

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from sumgate.errors import InvalidChunk, SumgateError
-from sumgate.files.chunks import read_chunks, read_messages
+from sumgate.files.chunks import read_chunks
 from sumgate.settings.worker import IntakeSettings
 
 LIMITS = IntakeSettings()
@@ -110,7 +110,7 @@ def test_sources_that_cannot_serve_stop_the_command(sources, cause, join):
 def test_a_batch_file_alone_asks_for_its_sources(tmp_path):
     (tmp_path / "batch").write_text(json.dumps(completion()))
     with pytest.raises(SumgateError, match="--sources"):
-        list(read_messages(str(tmp_path / "batch"), LIMITS))
+        list(read_chunks(str(tmp_path / "batch"), LIMITS, warn=pytest.fail))
 
 
 def test_anthropics_results_are_read_too(join):

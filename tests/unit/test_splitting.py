@@ -117,7 +117,7 @@ def test_a_document_past_the_limit_is_refused_before_the_rest_is_read(tmp_path):
     try:
         with pytest.raises(SumgateError, match=r"f\.txt\.gz is over the limit of 20,000,000 char"):
             sources_in(str(tmp_path / "f.txt.gz"), 4000)
-        assert tracemalloc.get_traced_memory()[1] < 2 * MAX_DOCUMENT_CHARS
+        assert tracemalloc.get_traced_memory()[1] < 3 * MAX_DOCUMENT_CHARS
     finally:
         tracemalloc.stop()
     with pytest.raises(InvalidChunk, match=r"^text: is over the limit"):

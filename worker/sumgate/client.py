@@ -43,7 +43,7 @@ from sumgate.operations.inspection import DeadLetter, dead_letters
 from sumgate.operations.reviewing import HeldChunk, Reviews, ShownChunk, held
 from sumgate.operations.waiting import Waits, record_at
 from sumgate.policy.parsing import parse_chunk
-from sumgate.policy.splitting import CHUNK_BYTES, chunks_of
+from sumgate.policy.splitting import chunks_of
 from sumgate.settings.load import load_settings
 from sumgate.store import document_name
 from sumgate.store.encoding import output_record
@@ -141,7 +141,7 @@ class Client:
         document_id: str | int | None = None,
         *,
         markdown: bool = False,
-        chunk_bytes: int = CHUNK_BYTES,
+        chunk_bytes: int | None = None,
         **fields: Any,
     ) -> Steps[str]:
         """Split a text for the worker to summarise. Returns its id, a new one if you give none.
@@ -163,7 +163,7 @@ class Client:
         data: bytes | None = None,
         text_column: str | None = None,
         id_column: str | None = None,
-        chunk_bytes: int = CHUNK_BYTES,
+        chunk_bytes: int | None = None,
         warn: Callable[[str], None] = warnings.warn,
         **fields: Any,
     ) -> Steps[str | list[str]]:

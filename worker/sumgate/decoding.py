@@ -4,14 +4,11 @@ import json
 import os
 from pathlib import Path
 
-# Those that Windows saves text in, by the country that it is set up for.
-_CODE_PAGES = ("cp874", "cp932", "cp949", "gb18030", "big5", *(f"cp{n}" for n in range(1250, 1259)))
-# How far the likeliest reading must be ahead of any that gives other text.
-_LEAD = 1.3
-# From this confidence on, the words outside ASCII need no support from the text around them.
-_CONFIDENT = 0.3
+UNREADABLE = "not UTF-8; save it as UTF-8"
 
-UNREADABLE = "not UTF-8, and its encoding cannot be told for sure; save it as UTF-8"
+# UTF-8, UTF-16 or UTF-32, with or without a byte order mark, by the first four bytes. A code page
+# is refused by line: detectors misread English with one foreign name, and "Dvoøák" would be cited.
+encoding_of = json.detect_encoding
 
 
 class NotText(ValueError):
@@ -19,7 +16,7 @@ class NotText(ValueError):
 
 
 def read_file(path: str | os.PathLike[str]) -> str:
-    """A user's file, however it was saved. Raises `OSError` or `NotText`."""
+    """Raises `OSError` or `NotText`."""
     return decode(Path(path).expanduser().read_bytes())
 
 
@@ -30,35 +27,6 @@ def decode(data: bytes) -> str:
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise NotText(f"line {line}: {UNREADABLE}") from None
-
-
-def encoding_of(data: bytes) -> str:
-    """A code page only if it is certain. Else Unicode, so that a byte in doubt is an error."""
-    unicode = json.detect_encoding(data)
-    if unicode != "utf-8" or _is_mostly_utf8(data):
-        return unicode
-    return _code_page(data) or unicode
-
-
-def _is_mostly_utf8(data: bytes) -> bool:
-    """For one bad byte chardet would take UTF-8 for a code page, and garble every accent."""
-    good = data.decode(errors="ignore")
-    characters = len(good) - len(good.encode("ascii", "ignore"))
-    return 2 * characters >= len(data) - len(good.encode())
-
-
-def _code_page(data: bytes) -> str | None:
-    """By the whole text alone, English with one Polish name would be read as Western European."""
-    import chardet  # It takes 0.2 s to load, and few files need it.
-
-    words = b" ".join(dict.fromkeys(word for word in data.split() if not word.isascii()))
-    found = chardet.detect_all(words, ignore_threshold=True, include_encodings=_CODE_PAGES)
-    best = found[0]
-    likely = [each for each in found if each["confidence"] * _LEAD >= best["confidence"]]
-    if best["confidence"] < _CONFIDENT:
-        likely.append(chardet.detect(data, include_encodings=_CODE_PAGES))
-    readings = {words.decode(each["encoding"] or "ascii", "replace") for each in likely}
-    return best["encoding"] if len(readings) == 1 else None
 
 
 def reply_text(data: bytes | bytearray) -> str:

@@ -23,11 +23,14 @@ from sumgate.models.records import Cause, ChunkStatus, DocumentRecord, DocumentS
 from sumgate.operations.markdown import as_markdown
 from sumgate.operations.outcomes import caveats, story_of
 from sumgate.policy.provenance import in_words
-from sumgate.policy.splitting import CHUNK_BYTES, MIN_CHUNK_BYTES
+from sumgate.policy.splitting import CHUNK_BYTES, MIN_CHUNK_BYTES, TRANSCRIPT_CHUNK_BYTES
 from sumgate.profiles import Profiles
 
 # About a screen. SUMGATE_MAX_DOCUMENT_POINTS overrides it.
 _MAX_POINTS = 12
+_CHUNK_BYTES = (
+    f"A chunk's size in UTF-8: {CHUNK_BYTES}, or {TRANSCRIPT_CHUNK_BYTES} in a transcript."
+)
 
 
 def summarize(
@@ -56,11 +59,9 @@ def summarize(
         str | None, typer.Option(metavar="NAME", help="In a CSV file: the id of each row.")
     ] = None,
     chunk_bytes: Annotated[
-        int,
-        typer.Option(
-            min=MIN_CHUNK_BYTES, max=500_000, metavar="N", help="A chunk's size, in UTF-8."
-        ),
-    ] = CHUNK_BYTES,
+        int | None,
+        typer.Option(min=MIN_CHUNK_BYTES, max=500_000, metavar="N", help=_CHUNK_BYTES),
+    ] = None,
     profile: InProfile = None,
     log: Log = None,
     state: State = None,
@@ -115,7 +116,10 @@ def summarize(
 
 
 def _read(
-    files: list[str], read: Callable[[str], list[Document]], fields: dict[str, Any], size: int
+    files: list[str],
+    read: Callable[[str], list[Document]],
+    fields: dict[str, Any],
+    size: int | None,
 ) -> tuple[dict[str, list[Message]], int]:
     """The messages of each document by its id, and how many files could not be read."""
     documents: dict[str, list[Message]] = {}

@@ -5,18 +5,16 @@ import io
 import re
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import contextmanager
 from itertools import chain
 from typing import Any, NamedTuple
 
 from sumgate.decoding import encoding_of
-from sumgate.errors import InvalidChunk, SumgateError
+from sumgate.errors import InvalidChunk, SumgateError, UnreadableFile
 from sumgate.policy.parsing import not_utf8, oversized, parse_fields
 from sumgate.settings.worker import IntakeSettings
 
 _PIECE_CHARS = 2**16
-# The encoding is told from this much of the start, or from as much as a pipe has brought.
-_SAMPLE_BYTES = 2**17
 _GZIP = b"\x1f\x8b"
 _ARRAY_START = re.compile(r"\s*\[\s*(?:\{|\Z)")
 _EMPTY_ARRAY = re.compile(r"\s*\[\s*\]\s*")
@@ -53,52 +51,49 @@ def name_of(path: str) -> str:
     return "standard input" if path == "-" else path
 
 
-def read_pieces(path: str, data: bytes | None = None, *, by_line: bool = True) -> Iterator[Piece]:
+@contextmanager
+def open_bytes(path: str) -> Iterator[io.BufferedReader]:
+    """`-` is standard input. Raises `UnreadableFile`."""
+    try:
+        with open(0 if path == "-" else path, "rb", closefd=path != "-") as file:
+            yield file
+    except OSError as error:
+        raise UnreadableFile(f"cannot read {name_of(path)}: {error.strerror}") from None
+
+
+@contextmanager
+def open_text(path: str, data: bytes | None = None) -> Iterator[io.TextIOWrapper]:
     """Bytes that are not text come as lone surrogates, so that they spoil only their own line.
 
-    Unless `by_line`, a piece may hold many lines, and has the number of its first. With
-    `data`, that is the content, and `path` only its name.
+    With `data`, that is the content, and `path` only its name. Raises `UnreadableFile`.
     """
+    with open_bytes(path) if data is None else io.BufferedReader(io.BytesIO(data)) as raw:
+        try:
+            file: Any = gzip.GzipFile(fileobj=raw) if raw.peek().startswith(_GZIP) else raw
+            encoding = encoding_of(file.peek(4))
+            errors = "surrogateescape" if encoding.startswith("utf-8") else "surrogatepass"
+            with io.TextIOWrapper(file, encoding, errors) as text:
+                yield text
+        except (EOFError, zlib.error, gzip.BadGzipFile, UnicodeError) as error:
+            what = f"{encoding.upper()} text" if isinstance(error, UnicodeError) else "gzip data"
+            raise UnreadableFile(f"{name_of(path)}: the {what} is cut off or damaged") from None
+
+
+def read_pieces(path: str) -> Iterator[Piece]:
     line, ended = 1, True
     try:
-        with ExitStack() as stack:
-            text = _open(path, data, stack)
-            read = text.readline if by_line else text.read
-            while piece := read(_PIECE_CHARS):
+        with open_text(path) as text:
+            while piece := text.readline(_PIECE_CHARS):
                 if len(piece) < _PIECE_CHARS and not piece.endswith("\n"):
                     piece += "\n"
                 # Files joined with `cat` have a byte order mark at each joint.
-                piece = piece.replace("\n\ufeff", "\n")
                 yield line, piece.removeprefix("\ufeff") if ended else piece
                 ended = piece.endswith("\n")
-                line += piece.count("\n")
-    except (EOFError, zlib.error, gzip.BadGzipFile):
-        raise SumgateError(
-            f"{name_of(path)}: the gzip data is cut off or damaged near line {line}"
-        ) from None
-    except UnicodeError:
-        raise SumgateError(
-            f"{name_of(path)}: the {text.encoding.upper()} text is cut off or damaged "
-            f"at or after line {line}"
-        ) from None
-    except OSError as error:
-        raise SumgateError(f"cannot read {name_of(path)}: {error.strerror}") from None
+                line += ended
+    except UnreadableFile as error:
+        raise UnreadableFile(f"{error} near line {line}" if line > 1 else str(error)) from None
     if not ended:
         yield line, "\n"
-
-
-def _open(path: str, data: bytes | None, stack: ExitStack) -> io.TextIOWrapper:
-    stdin = path == "-"
-    file: Any
-    if data is None:
-        file = open(0 if stdin else path, "rb", _SAMPLE_BYTES, closefd=not stdin)  # noqa: SIM115
-    else:
-        file = io.BufferedReader(io.BytesIO(data), _SAMPLE_BYTES)
-    if stack.enter_context(file).peek().startswith(_GZIP):
-        file = io.BufferedReader(gzip.GzipFile(fileobj=file), _SAMPLE_BYTES)
-    encoding = encoding_of(file.peek())
-    errors = "surrogatepass" if encoding.startswith(("utf-16", "utf-32")) else "surrogateescape"
-    return stack.enter_context(io.TextIOWrapper(file, encoding, errors))
 
 
 def read_records(path: str, limits: IntakeSettings) -> Iterator[Message]:

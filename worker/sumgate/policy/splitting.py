@@ -13,9 +13,12 @@ from sumgate.policy.parsing import parse_chunk
 from sumgate.settings.worker import IntakeSettings
 from sumgate.text.captions import DamagedCaptions
 from sumgate.text.chunking import split_document
-from sumgate.text.transcripts import transcript_of
+from sumgate.text.transcripts import timed_transcript_of, transcript_of
 
 CHUNK_BYTES = 4000
+# Speech says less in more words. This is some 1,700 tokens of English, which leaves room for the
+# prompt and a long answer in a context of 4,096.
+TRANSCRIPT_CHUNK_BYTES = 6000
 MIN_CHUNK_BYTES = 200
 MAX_DOCUMENT_CHARS = 20_000_000
 TOO_LONG = f"is over the limit of {MAX_DOCUMENT_CHARS:,} characters; cut it into several documents"
@@ -37,7 +40,7 @@ class NoText(InvalidChunk):
 def chunks_of(
     text: str,
     fields: Mapping[str, Any],
-    chunk_bytes: int = CHUNK_BYTES,
+    chunk_bytes: int | None = None,
     *,
     markdown: bool = False,
     name: str = "text:",
@@ -47,21 +50,23 @@ def chunks_of(
         raise InvalidChunk(f"{name} must be a str, not {type(text).__name__}")
     if len(text) > MAX_DOCUMENT_CHARS:
         raise InvalidChunk(f"{name} {TOO_LONG}")
-    if chunk_bytes < MIN_CHUNK_BYTES:
+    if chunk_bytes is not None and chunk_bytes < MIN_CHUNK_BYTES:
         raise InvalidChunk(f"chunk_bytes: must be at least {MIN_CHUNK_BYTES}")
     if taken := sorted((PER_CHUNK | {"source", "split"}) & fields.keys()):
         raise InvalidChunk(f"{taken[0]}: belongs to one chunk, not to a document; use `submit`")
     text = _cleaned(well_formed(text))
     try:
-        transcript = transcript_of(text)
+        transcript = transcript_of(text) or timed_transcript_of(text)
     except DamagedCaptions as error:
         raise InvalidChunk(f"{name} has captions that cannot be read: {error}") from None
     own: list[dict[str, Any]]
     if transcript:
-        own = [{"source": it.text, "cues": it.cues} for it in transcript.split(chunk_bytes)]
+        parts = transcript.split(chunk_bytes or TRANSCRIPT_CHUNK_BYTES)
+        own = [{"source": it.text, "cues": it.cues} for it in parts]
         fields = _with_speakers(fields, transcript.speakers)
     else:
-        own = [{"source": it} for it in split_document(text, chunk_bytes, markdown=markdown)]
+        sources = split_document(text, chunk_bytes or CHUNK_BYTES, markdown=markdown)
+        own = [{"source": it} for it in sources]
     if not own:
         raise NoText(f"{name} holds no {'speech' if transcript else 'text'}")
     if len(own) > MAX_CHUNKS:

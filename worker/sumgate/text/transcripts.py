@@ -4,15 +4,21 @@ import re
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from operator import attrgetter
 
 from sumgate.models.chunk import CueMark
-from sumgate.text.captions import cues_of, is_name, turns
+from sumgate.text.captions import Cue, cues_of, is_name, turns
 from sumgate.text.chunking import split_document
 
 _LABELLED_LINE = re.compile(r"^([^\W\d][^:\n]{0,60}): +(?=\S)", re.MULTILINE)
 _FILLED_LINE = re.compile(r"^[^\S\n]*\S", re.MULTILINE)
+_CLOCK = r"\d{1,2}(?::\d\d){1,2}"
+# "Ann Lee   0:03" on a line of its own, or "[00:03] Ann Lee: ".
+_TIMED_TURN = re.compile(
+    rf"(?m)^(?:(?P<above>[^\W\d][^:\n]{{0,60}}?) {{2,}}(?P<time>{_CLOCK})\n"
+    rf"|\[(?P<stamp>{_CLOCK})\] (?P<before>[^\W\d][^:\n]{{0,60}}): )"
+)
 _START = attrgetter("start")
 
 
@@ -63,8 +69,34 @@ class Transcript:
 
 def transcript_of(text: str) -> Transcript | None:
     """Of a caption file, or of a text that is in such lines. Raises `DamagedCaptions`."""
-    if (cues := cues_of(text)) is None:
-        return _typed(text)
+    cues = cues_of(text)
+    return _typed(text) if cues is None else _spoken(cues)
+
+
+def timed_transcript_of(text: str) -> Transcript | None:
+    """Of a text with a name and a time at the start of each turn, as Teams' DOCX or Otter's."""
+    heads = list(_TIMED_TURN.finditer(text))
+    names = [it["above"] or it["before"] for it in heads]
+    times = [_seconds(it["time"] or it["stamp"]) for it in heads]
+    # A timetable has such lines too, but its names do not come again.
+    if not _take_turns(Counter(names)) or times != sorted(times):
+        return None
+    starts = [*(it.start() for it in heads), len(text)]
+    cues = [Cue(0, None, text[: starts[0]].strip())]
+    for head, end, time, name in zip(heads, starts[1:], times, names, strict=True):
+        cues.append(Cue(time, name, " ".join(text[head.end() : end].split())))
+    return _spoken([cue for cue in cues if cue.words])
+
+
+def _seconds(clock: str) -> int:
+    return reduce(lambda total, part: total * 60 + int(part), clock.split(":"), 0)
+
+
+def _take_turns(names: Counter[str]) -> bool:
+    return len(names) > 1 and names.total() >= 1.5 * len(names)
+
+
+def _spoken(cues: list[Cue]) -> Transcript:
     marks: list[CueMark] = []
     parts, length = [], 0
     for lead, cue in turns(cues):
@@ -81,9 +113,7 @@ def _typed(text: str) -> Transcript | None:
     labels = list(_LABELLED_LINE.finditer(text))
     counts = Counter(found[1] for found in labels)
     names = Counter({label: count for label, count in counts.items() if is_name(label)})
-    if len(names) < 2 or names.total() < 1.5 * len(names):
-        return None
-    if 2 * names.total() <= sum(1 for _ in _FILLED_LINE.finditer(text)):
+    if not _take_turns(names) or 2 * names.total() <= len(_FILLED_LINE.findall(text)):
         return None
     # Any other label that comes once may be a speaker's or start a sentence, so it is nobody's.
     cues = [
