@@ -7,7 +7,7 @@ import pytest
 
 from sumgate.backends.factory import build_backends
 from sumgate.errors import SettingsError
-from sumgate.language.translations import prove
+from sumgate.language.audit import prove
 from sumgate.models.calls import CallFailed, Failure, Text
 from sumgate.settings.all import Settings
 from support.answers import judge_reply, request_for

@@ -6,9 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sumgate import judge
-from sumgate.language.audit import audit
+from sumgate.language.audit import audit, prove
 from sumgate.language.detect import language_of
-from sumgate.language.translations import prove
 from sumgate.rules.settings import RuleSettings
 
 RULES = RuleSettings()

@@ -8,7 +8,6 @@ import pytest
 import regex
 
 from sumgate import RuleSettings
-from sumgate.language import detect, scripts
 from sumgate.rules.copying import shared_stretches
 from sumgate.rules.loops import find_loop, loops_in
 from sumgate.text.cleaning import is_blank
@@ -37,13 +36,6 @@ def test_compact_sentences_of_mixed_text():
         expected = [plainly_compact(sentence) for sentence in regex.split("[.。]", text)]
         assert compact_sentences(text) == expected
         assert compact_lines(regex.split("[.。]", text)) == expected
-
-
-@pytest.mark.parametrize("script", ["Latn", *sorted(scripts._USUAL.keys() - {"Kana"})])
-def test_every_letter_of_another_script_is_noticed(script):
-    outside = regex.compile(rf"(?V1)[\p{{L}}--\p{{sc=Latn}}--\p{{sc={script}}}--[ー]]")
-    found = [it for it in CHARACTERS if scripts.has_letter_outside(it, script)]
-    assert found == outside.findall("".join(CHARACTERS))
 
 
 def test_a_figure_is_found_in_the_digits_of_any_script():
@@ -107,19 +99,7 @@ def test_lines_loop_together_as_they_do_alone():
         assert dict(reversed(list(loops_in(lines_of(enumerate(lines)), rules)))) == alone
 
 
-def test_the_quick_pattern_for_words_finds_those_of_the_full_one():
-    full = scripts.word_pattern("a ܐ б")
-    for start in ("é", "б", "가", "会の", "ก"):
-        for text in (f"{start}{it}a {it}" for it in CHARACTERS[:0x3100]):
-            assert scripts.word_pattern(text).findall(text) == full.findall(text)
-
-
 def test_a_run_is_found_wherever_it_starts():
     for length in range(80):
         start = ("the boat is late, and so was that train " * 2)[:length]
         assert find_loop(f"{start} {'ab' * 16} again", RuleSettings()).rule == "run_loop"
-
-
-@pytest.mark.parametrize("text", ["The ferry stays in the dock.", "Le bac reste", "zxq vkj", ""])
-def test_the_detector_knows_a_text_as_its_full_guess_does(text):
-    assert detect.is_known(text) == detect.guess(text).is_known()

@@ -13,7 +13,20 @@ class Language(NamedTuple):
     name: str
     own_name: str
     scripts: tuple[str, ...]
-    """ISO 15924 codes; the first is the usual one."""
+    """ISO 15924 codes."""
+
+
+class Target(NamedTuple):
+    """What a tag asks of a text."""
+
+    code: str
+    scripts: tuple[str, ...]
+    variant: str | None
+    """The script that was asked for, in a language that is written in either of two."""
+    detected_as: tuple[str, ...]
+    own_script: bool
+    """No other known language is written in it."""
+    is_han: bool
 
 
 _TABLE = """
@@ -87,22 +100,17 @@ LANGUAGES = {
 }
 LANGUAGES["nb"] = Language("no", "Norwegian Bokmål", "bokmål", ("Latn",))
 LANGUAGES["nn"] = Language("no", "Norwegian Nynorsk", "nynorsk", ("Latn",))
-
 WRITTEN_IN = {
     script: [code for code, language in LANGUAGES.items() if script in language.scripts]
-    for script in dict.fromkeys(
-        each for language in LANGUAGES.values() for each in language.scripts
-    )
+    for each in LANGUAGES.values()
+    for script in each.scripts
 }
-"""The languages of each script."""
 
-_USUAL = frozenset({*LANGUAGES, "zh-Hans", "zh-Hant"})
-_CHINESE_REGIONS = dict.fromkeys(("CN", "SG", "MY"), "Hans") | dict.fromkeys(
-    ("TW", "HK", "MO"), "Hant"
-)
+# Languages that the detector cannot tell from a neighbour, and what it calls them.
+_DETECTED_AS = {"ms": ("id",), "bs": ("hr",), "sr": ("sr", "hr")}
+_CHINESE_IN = {"CN": "Hans", "SG": "Hans", "MY": "Hans", "TW": "Hant", "HK": "Hant", "MO": "Hant"}
 # Script subtags that stand for a mix or a variant of the scripts in the table.
 _COMPOSITE_SCRIPTS = {"ja": ("Jpan",), "ko": ("Kore",), "zh": ("Hans", "Hant")}
-
 _NAMES = {
     name.casefold(): code
     for code, language in LANGUAGES.items()
@@ -138,9 +146,8 @@ _VARIETIES = {
     "CA": ("Canadian", "Canada"),
     "MX": ("Mexican", "Mexico"),
 }
-_NAMED_IN_PROMPTS = {"pt-BR", "pt-PT", "en-GB", "fr-CA", "es-MX"}
 _SUBTAGS = {word.casefold(): subtag for subtag, words in _VARIETIES.items() for word in words}
-_SEPARATORS = re.compile(r"[\s(),_-]+")
+_NAMED_IN_PROMPTS = {"pt-BR", "pt-PT", "en-GB", "fr-CA", "es-MX"}
 # Country codes that are often mistaken for a language's.
 _COUNTRIES = {"kr": "ko", "jp": "ja", "cn": "zh"}
 
@@ -148,11 +155,9 @@ _COUNTRIES = {"kr": "ko", "jp": "ja", "cn": "zh"}
 @lru_cache(maxsize=512)
 def resolve(tag: str) -> str:
     """`KO`, `kor` and `Korean` are `ko`; `ko_KR` is `ko-KR`."""
-    if tag in _USUAL:
-        return tag
-    found = _by_name(tag[:64]) or _by_code(tag[:64])
     if meant := _COUNTRIES.get(tag.lower()):
         raise InvalidChunk(f"language: is a country's code; did you mean {meant!r}?")
+    found = tag if tag in LANGUAGES else _by_name(tag[:64]) or _by_code(tag[:64])
     if found is None:
         raise InvalidChunk("language: is not a language tag or a known name")
     code, script, _ = _parts(found)
@@ -162,20 +167,32 @@ def resolve(tag: str) -> str:
     return found
 
 
+@lru_cache(maxsize=512)
+def target_of(tag: str) -> Target:
+    written, script, region = _parts(tag)
+    code, _, _, scripts = LANGUAGES[written]
+    variant = None
+    if code == "zh":
+        variant = script if script in ("Hans", "Hant") else _CHINESE_IN.get(region or "")
+    elif code == "sr" and script:
+        variant, scripts = script, (script,)
+    own_script = all(len(WRITTEN_IN[each]) == 1 for each in scripts)
+    detected_as = _DETECTED_AS.get(code, (code,))
+    return Target(code, scripts, variant, detected_as, own_script, "Hani" in scripts)
+
+
 def same(a: str, b: str) -> bool:
     """Whether two resolved tags are one target. Scripts count if both imply one; regions never."""
-    if a == b:
-        return True
-    scripts = {script_of(a), script_of(b)} - {None}
-    return language_in(a).code == language_in(b).code and len(scripts) < 2
+    first, second = target_of(a), target_of(b)
+    return first.code == second.code and len({first.variant, second.variant} - {None}) < 2
 
 
 def english_name(tag: str) -> str:
     """What a prompt calls the language of a resolved tag."""
     code, _, region = _parts(tag)
     name = "Sorani Kurdish" if code == "ckb" else LANGUAGES[code].name
-    if script := script_of(tag):
-        word = _VARIETIES[script][0]
+    if variant := target_of(tag).variant:
+        word = _VARIETIES[variant][0]
         return f"{word} {name}" if code == "zh" else f"{name} in {word} script"
     if region and f"{code}-{region}" in _NAMED_IN_PROMPTS:
         return f"{_VARIETIES[region][0]} {name}"
@@ -186,14 +203,6 @@ def language_in(tag: str) -> Language:
     return LANGUAGES[tag.partition("-")[0]]
 
 
-def script_of(tag: str) -> str | None:
-    """The script that the tag asks for, in a language that is written in more than one."""
-    code, script, region = _parts(tag)
-    if code == "zh":
-        return script if script in ("Hans", "Hant") else _CHINESE_REGIONS.get(region or "")
-    return script if code == "sr" else None
-
-
 def _parts(tag: str) -> tuple[str, str | None, str | None]:
     """The language, script and region of a resolved tag."""
     code, *rest = tag.split("-")
@@ -202,7 +211,7 @@ def _parts(tag: str) -> tuple[str, str | None, str | None]:
 
 
 def _by_name(written: str) -> str | None:
-    words = [w for w in _SEPARATORS.split(unicodedata.normalize("NFC", written).casefold()) if w]
+    words = re.findall(r"[^\s(),_-]+", unicodedata.normalize("NFC", written).casefold())
     if tag := _NAMES.get(" ".join(words)):
         return tag
     subtags = [_SUBTAGS[word] for word in words if word in _SUBTAGS]

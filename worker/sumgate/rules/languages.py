@@ -1,9 +1,11 @@
 """The language audit as rules: of an answer, and of the fields that have been translated."""
 
 from collections.abc import Iterator
+from functools import partial
 
-from sumgate.language.audit import audit
-from sumgate.language.translations import prove, stray_words
+from sumgate.language.audit import audit, prove
+from sumgate.language.field import examine
+from sumgate.language.tags import target_of
 from sumgate.models.verdict import Observation, Reason, Severity
 from sumgate.rules.case import Case
 from sumgate.rules.relatedness import has_only_empty_lists
@@ -15,40 +17,26 @@ from sumgate.text.words import term_pattern
 NAME_LANGUAGE = Remedy("name_language", "Write whole sentences, and all of them in $language.")
 
 _TITLE_WORDS = 12
-_STRAY_SCRIPT = Rule(
+_wrong = partial(
+    Rule, reason=Reason.WRONG_LANGUAGE, remedy=NAME_LANGUAGE, severity=Severity.TRANSLATE
+)
+_STRAY_SCRIPT = _wrong(
     "stray_script",
-    Reason.WRONG_LANGUAGE,
-    "A field has words in a stray script, or Chinese characters inside its words",
-    NAME_LANGUAGE,
-    severity=Severity.TRANSLATE,
+    meaning="A field has words in a stray script, or Chinese characters inside its words",
 )
 
 
 @check(
     Stage.PASSED,
     On.ANSWERS,
-    Rule(
-        "other_language",
-        Reason.WRONG_LANGUAGE,
-        "A field is in another language",
-        NAME_LANGUAGE,
-        ("language_lead",),
-        severity=Severity.TRANSLATE,
+    _wrong(
+        "other_language", meaning="A field is in another language", thresholds=("language_lead",)
     ),
     _STRAY_SCRIPT,
-    Rule(
-        "chinese_variant",
-        Reason.WRONG_LANGUAGE,
-        "A field is in the other kind of Chinese",
-        NAME_LANGUAGE,
-        severity=Severity.TRANSLATE,
-    ),
-    Rule(
+    _wrong("chinese_variant", meaning="A field is in the other kind of Chinese"),
+    _wrong(
         "unknown_language",
-        Reason.WRONG_LANGUAGE,
-        "A field is in no known language, while others are in the target",
-        NAME_LANGUAGE,
-        severity=Severity.TRANSLATE,
+        meaning="A field is in no known language, while others are in the target",
     ),
     Rule(
         "no_language",
@@ -65,9 +53,7 @@ def find_wrong_language(case: Case) -> Iterator[Observation]:
     if case.rules.keep_terms:
         prose = {path: _without_terms(text, case) for path, text in prose.items()}
     for finding in audit(prose, task.language, task.source, case.rules, case.fields.headlines):
-        # A title with no language in it, such as a product's name, stands over points with one.
-        # Nor does one over empty lists have words enough.
-        if finding.rule != "no_language" or not (task.purpose == "title" or _is_only_a_title(case)):
+        if finding.rule != "no_language" or not _is_only_a_title(case):
             yield finding
 
 
@@ -83,22 +69,20 @@ def find_wrong_language(case: Case) -> Iterator[Observation]:
     _STRAY_SCRIPT,
 )
 def find_untranslated(case: Case) -> Iterator[Observation]:
-    language, source = case.task.language, case.task.source
-    if not language:
-        return
-    for path, original in case.originals.items():
-        text = case.fields.prose[path]
-        own, before = _without_terms(text, case), _without_terms(original, case)
-        if not prove(own, before, language, source, case.rules):
-            yield Observation(
-                rule="not_target_language", field=path, evidence=excerpt(text) or None
-            )
-        elif stray := stray_words(own, language, source, case.rules):
-            yield Observation(rule="stray_script", field=path, evidence=excerpt(stray))
+    language, source = case.task.language or "", case.task.source
+    for path, original in case.originals.items() if language else ():
+        text = _without_terms(case.fields.prose[path], case)
+        if not prove(text, _without_terms(original, case), language, source, case.rules):
+            evidence = excerpt(case.fields.prose[path]) or None
+            yield Observation(rule="not_target_language", field=path, evidence=evidence)
+        elif stray := examine(text, target_of(language), source, case.rules).stray:
+            yield Observation(rule=stray.rule, field=path, evidence=excerpt(stray.evidence or ""))
 
 
 def _is_only_a_title(case: Case) -> bool:
-    return len(case.words) <= _TITLE_WORDS and has_only_empty_lists(case)
+    """That may well have no language, such as a product's name."""
+    is_short = len(case.words) <= _TITLE_WORDS
+    return case.task.purpose == "title" or (is_short and has_only_empty_lists(case))
 
 
 def _without_terms(text: str, case: Case) -> str:
