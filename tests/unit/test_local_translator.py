@@ -2,43 +2,38 @@
 
 import pytest
 
-from sumgate.backends import local_translator
 from sumgate.backends.factory import build_backends
-from sumgate.backends.local_translator import Cue
+from sumgate.backends.local_translator import token_for
 from sumgate.errors import SettingsError
 from sumgate.models.calls import CallFailed
 from sumgate.settings.all import Settings
 
-NLLB = {"eng_Latn", "kor_Hang", "zho_Hant", "arb_Arab", "jpn_Jpan", "tgl_Latn"}
+NLLB = "eng_Latn kor_Hang zho_Hans zho_Hant arb_Latn arb_Arab nob_Latn tgl_Latn prs_Arab pes_Arab"
 
 
 @pytest.mark.parametrize(
-    ("family", "source", "target", "known", "cue"),
+    ("tag", "known", "token"),
     [
-        (local_translator.t5, "en", "de-AT", set(), Cue("translate English to German: ")),
-        (local_translator.marian, "ko", "en", set(), Cue()),
-        (local_translator.marian, "en", "pt-BR", {">>por<<", ">>spa<<"}, Cue(source=[">>por<<"])),
-        (local_translator.marian, "en", "zh-TW", {">>cmn_Hant<<"}, Cue(source=[">>cmn_Hant<<"])),
-        (
-            local_translator.m2m100,
-            "ko",
-            "en-GB",
-            {"__ko__", "__en__"},
-            Cue("", ["__ko__"], ["__en__"]),
-        ),
-        (local_translator.nllb, None, "ko", NLLB, Cue("", ["eng_Latn"], ["kor_Hang"])),
-        (local_translator.nllb, "ar", "zh-TW", NLLB, Cue("", ["arb_Arab"], ["zho_Hant"])),
-        (local_translator.nllb, "ja", "tl", NLLB, Cue("", ["jpn_Jpan"], ["tgl_Latn"])),
+        ("pt-BR", ">>por<< >>spa<<", ">>por<<"),
+        ("zh-TW", ">>cmn_Hans<< >>cmn_Hant<<", ">>cmn_Hant<<"),
+        ("en-GB", "__ko__ __ns__ __en__", "__en__"),
+        ("nb", "__da__ __no__", "__no__"),
+        ("fil", "__tl__", "__tl__"),
+        ("ko", NLLB, "kor_Hang"),
+        ("ar", NLLB, "arb_Arab"),
+        ("fa", NLLB, "pes_Arab"),
+        ("no", NLLB, "nob_Latn"),
+        ("zh-TW", NLLB, "zho_Hant"),
+        ("tl", NLLB, "tgl_Latn"),
     ],
 )
-def test_each_family_is_told_the_languages_in_its_own_way(family, source, target, known, cue):
-    assert family(source, target, known) == cue
-    assert all(map(local_translator.CUE.fullmatch, known))
+def test_each_family_is_told_the_languages_in_its_own_way(tag, known, token):
+    assert token_for(tag, known.split()) == token
 
 
 def test_a_language_that_the_model_lacks_is_named():
     with pytest.raises(CallFailed, match="bad_request") as raised:
-        local_translator.nllb("en", "de", NLLB)
+        token_for("de", NLLB.split())
     assert raised.value.detail.endswith("language de")
 
 

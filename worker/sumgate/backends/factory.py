@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from sumgate.backends.plugged import PluggedGenerator, PluggedTranslator, PluggedVerifier
-from sumgate.backends.translators import ChatTranslator, OnlyTranslator
-from sumgate.backends.verifiers import ChatVerifier, nli_verifier
+from sumgate.backends.translators import ChatTranslator
+from sumgate.backends.verifiers import ChatVerifier, NliVerifier
 from sumgate.errors import SettingsError, needs_extra
 from sumgate.models.calls import Generator, Verifier, WorkersTranslator
 from sumgate.models.work import Role
@@ -23,6 +23,13 @@ from sumgate.settings.backends import BackendSpec
 OnAdapted = Callable[[str, list[str]], None]
 
 _CALLERS_OWN = "caller:generate"
+# The settings that each kind is built by, besides its spec.
+_BUILT_BY = {
+    "model": ("model_timeout_seconds", "model_max_tokens"),
+    "libretranslate": ("model_timeout_seconds", "translator", "fallback_translator"),
+    "ctranslate2": ("model_timeout_seconds", "translator", "fallback_translator"),
+    "nli": ("model_timeout_seconds", "verifier_encoder", "language"),
+}
 
 
 @dataclass
@@ -51,10 +58,7 @@ class SharedBackends:
         """
         if generator:
             settings = settings.model_copy(update={"generator": _CALLERS_OWN})
-        backends = Backends(*(self.for_role(role, settings, generator) for role in Role))
-        if backends.translator and settings.fallback_translator in (None, settings.translator):
-            backends.translator = OnlyTranslator(backends.translator)
-        return backends
+        return Backends(*(self.for_role(role, settings, generator) for role in Role))
 
     def for_role(self, role: Role, settings: Settings, generator: Generator | None = None) -> Any:
         if not (spec := settings.spec_of(role)):
@@ -66,10 +70,9 @@ class SharedBackends:
         return (ChatVerifier if role is Role.VERIFIER else ChatTranslator)(built, settings)
 
     def _once(self, spec: BackendSpec, role: Role, settings: Settings) -> Any:
-        key: object = (spec, settings.model_timeout_seconds, settings.model_max_tokens)
-        if ":" in spec.kind or spec.kind == "nli":
-            # These are given the settings, and may go by any of them.
-            key = (spec, role is Role.VERIFIER, settings)
+        # A plug-in may go by any setting.
+        names = Settings.model_fields if ":" in spec.kind else _BUILT_BY[spec.kind]
+        key = [spec, spec.is_chat or role is Role.VERIFIER, *(getattr(settings, n) for n in names)]
         with self._building:
             for its_key, built in self._built:
                 if its_key == key:
@@ -84,19 +87,19 @@ class SharedBackends:
                 from sumgate.backends.chat import ChatGenerator
 
                 return ChatGenerator(spec, timeout, settings.model_max_tokens, self._on_adapted)
-            case "libretranslate" if spec.url:
+            case "libretranslate":
                 from sumgate.backends.libretranslate import LibreTranslate
 
-                return LibreTranslate(spec.url, timeout=timeout, key=spec.key)
-            case "ctranslate2" if spec.model:
+                return LibreTranslate(settings)
+            case "ctranslate2":
                 try:
                     from sumgate.backends.local_translator import LocalTranslator
                 except ImportError as error:
                     problem = needs_extra(f"{setting}: ctranslate2", "translate")
                     raise SettingsError(f"{problem} ({error})") from None
-                return LocalTranslator(spec.model, timeout=timeout)
+                return LocalTranslator(settings)
             case "nli":
-                return nli_verifier(settings)
+                return NliVerifier(settings)
         if spec.is_chat:
             return PluggedGenerator("SUMGATE_GENERATOR", spec.kind, settings)
         plugged = PluggedVerifier if role is Role.VERIFIER else PluggedTranslator

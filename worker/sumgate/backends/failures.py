@@ -4,16 +4,16 @@ import json
 import math
 import re
 from collections.abc import Mapping
-from contextlib import suppress
 from email.utils import mktime_tz, parsedate_tz
 
 from sumgate import clock
+from sumgate.backends.completions import Completion
 from sumgate.backends.http import Endpoint, Response
 from sumgate.models.calls import CallFailed, Failure
 from sumgate.policy.outages import NEEDS_A_PERSON, OWN
 
 # Servers disagree on statuses, so their words are read first: (statuses, words, failure).
-# For a chat server's 400 that is only a first guess, which inquiry.py puts to the test.
+# For a chat server's 400 that is only a first guess, which dialect.py puts to the test.
 _BY_WORDS = [
     (
         (400, 401, 403, 422, 429),
@@ -37,26 +37,22 @@ _BY_WORDS = [
     ((400,), r"model_not_found|invalid model", Failure.MISCONFIGURED),
     ((403,), r"too many request", Failure.RATE_LIMITED),
 ]
+# The first that fits counts, and any other status is a `SERVER_ERROR`.
 _BY_STATUS = {
-    401: Failure.UNAUTHORIZED,
-    402: Failure.QUOTA_SPENT,
-    403: Failure.UNAUTHORIZED,
-    404: Failure.MISCONFIGURED,
-    405: Failure.MISCONFIGURED,
-    407: Failure.UNAUTHORIZED,
-    408: Failure.TIMEOUT,
-    409: Failure.SERVER_ERROR,
-    410: Failure.MISCONFIGURED,
-    413: Failure.CONTEXT_OVERFLOW,
-    429: Failure.RATE_LIMITED,
-    502: Failure.UNREACHABLE,
-    503: Failure.UNREACHABLE,
-    504: Failure.UNREACHABLE,
-    529: Failure.UNREACHABLE,
+    Failure.UNAUTHORIZED: (401, 403, 407),
+    Failure.QUOTA_SPENT: (402,),
+    Failure.TIMEOUT: (408,),
+    Failure.CONTEXT_OVERFLOW: (413,),
+    Failure.RATE_LIMITED: (429,),
+    Failure.UNREACHABLE: (502, 503, 504, 529),
+    Failure.MISCONFIGURED: (404, 405, 410, *range(300, 400)),
+    Failure.BAD_REQUEST: (*range(400, 409), *range(411, 500)),
 }
-_BY_CLASS = {3: Failure.MISCONFIGURED, 4: Failure.BAD_REQUEST}
-# The keys under which an error has its words.
-_WORDS_IN = ("code", "type", "param", "loc", "message", "msg")
+# The keys under which an error has its words. Anthropic's `error_code` is among its `details`.
+_WORDS_IN = ("code", "type", "param", "loc", "message", "msg", "error_code")
+_SPENT = re.compile(r"(output limit was|max completion tokens) reached")
+# LiteLLM passes on the message, but not the code.
+_INVALID = re.compile(r"json_validate_failed|output_parse_failed|Failed to \w+ate JSON")
 _MONEY = re.compile(r"usage limit|quota|credit|billing|balance|spend|payment", re.IGNORECASE)
 # As OpenAI and Groq state a rate limit.
 _FIGURES = re.compile(r"Limit:? (\d{1,15}),(?: Used:? \d+,)? Requested:? ~?(\d{1,15})")
@@ -65,17 +61,16 @@ _WAIT_IN_BODY = re.compile(r"(?:retryDelay|retry-after)\W{1,12}(\d{1,9}(?:\.\d+)
 
 
 def failure_of(response: Response, endpoint: Endpoint) -> CallFailed:
-    status = status_of(response)
-    failure = _BY_STATUS.get(status) or _BY_CLASS.get(status // 100, Failure.SERVER_ERROR)
-    words = complaint(response)
-    for statuses, pattern, meaning in _BY_WORDS:
-        if status in statuses and re.search(pattern, words, re.IGNORECASE):
-            failure = meaning
-            break
+    status, words = _status(response), _words(response)
+    meanings = [it for on, said, it in _BY_WORDS if status in on and re.search(said, words, re.I)]
+    meanings += [it for it, statuses in _BY_STATUS.items() if status in statuses]
+    failure = meanings[0] if meanings else Failure.SERVER_ERROR
     wait = _retry_after(response.headers)
-    if wait is None and status in (402, 429, 503):
-        wait = float(said[1]) if (said := _WAIT_IN_BODY.search(response.text)) else None
-    if status == 402 and _credit_is_only_held(response, wait):
+    if wait is None and status in (402, 429, 503) and (said := _WAIT_IN_BODY.search(response.text)):
+        wait = float(said[1])
+    # OpenRouter reserves credit for requests in flight, and frees it when they end.
+    is_held = wait is not None or "in_flight_budget" in response.text
+    if status == 402 and is_held and "weight_exceeds_budget" not in response.text:
         failure = Failure.RATE_LIMITED
     failed = CallFailed(failure, endpoint.redact(words), status=status, retry_after=wait)
     if figures := _FIGURES.search(words):
@@ -83,13 +78,19 @@ def failure_of(response: Response, endpoint: Endpoint) -> CallFailed:
     return failed
 
 
+def bad_sample(response: Response) -> Completion | None:
+    """The answer behind an error which says that the model ran, and wrote nothing of use."""
+    words, error = _words(response), _error_in(response)
+    if _status(response) != 400 or not (_SPENT.search(words) or _INVALID.search(words)):
+        return None
+    written = str(error.get("failed_generation")) if isinstance(error, dict) else ""
+    finish = "length" if _SPENT.search(words + written) else "stop"
+    return Completion.of_text(written if "{" in written else "", finish)
+
+
 def is_rejection(failed: CallFailed) -> bool:
     """The server is up, and will not take this request."""
     return failed.failure in OWN or failed.status in (400, 422)
-
-
-def is_unpaid(failed: CallFailed) -> bool:
-    return failed.status == 402 and failed.failure is Failure.QUOTA_SPENT
 
 
 def of_the_account(failed: CallFailed) -> CallFailed:
@@ -103,52 +104,36 @@ def of_the_account(failed: CallFailed) -> CallFailed:
     return proven
 
 
-def complaint(response: Response) -> str:
+def _words(response: Response) -> str:
     """The server's own words, without the request that some servers echo beside them."""
-    error = error_in(response)
+    error = _error_in(response)
     if isinstance(error, str):
         return error
-    said = [
-        str(problem[key])
-        for problem in (error if isinstance(error, list) else [error])
-        if isinstance(problem, dict)
-        for key in _WORDS_IN
-        if problem.get(key)
-    ]
-    details = error.get("details") if isinstance(error, dict) else None
-    if isinstance(details, dict) and details.get("error_code"):  # Anthropic's
-        said.append(str(details["error_code"]))
+    parts = [error, error.get("details")] if isinstance(error, dict) else error
+    problems = [it for it in parts if isinstance(it, dict)] if isinstance(parts, list) else []
+    said = [str(problem[key]) for problem in problems for key in _WORDS_IN if problem.get(key)]
     says_nothing = isinstance(error, dict) and error and not any(error.values())
     # A body in a form that we do not know is given whole.
     return ": ".join(said) if said or says_nothing else response.text
 
 
-def error_in(response: Response) -> object:
-    """The body's error. OpenRouter's holds that of the provider behind it, as JSON text."""
+def _error_in(response: Response) -> object:
     body = response.json()
-    error = body.get("error") or body.get("detail") or body
-    metadata = error.get("metadata") if isinstance(error, dict) else None
-    raw = metadata.get("raw") if isinstance(metadata, dict) else None
-    with suppress(RecursionError):
-        if raw:
+    match error := body.get("error") or body.get("detail") or body:
+        # OpenRouter's holds that of the provider behind it, as JSON text.
+        case {"metadata": {"raw": raw}} if raw:
             text = raw if isinstance(raw, str) else json.dumps(raw)
-            return error_in(Response(response.status, {}, text)) or text
+            inner = Response(response.status, {}, text).json()
+            return inner.get("error") or inner.get("detail") or inner or text
     return error
 
 
-def status_of(response: Response) -> int:
+def _status(response: Response) -> int:
     """A gateway that has already sent 200 puts the real status in the body."""
-    error = response.json().get("error")
-    code = str(error.get("code")) if isinstance(error, dict) else ""
-    return (
-        int(code) if response.status == 200 and re.fullmatch(r"[45]\d\d", code) else response.status
-    )
-
-
-def _credit_is_only_held(response: Response, wait: float | None) -> bool:
-    """OpenRouter reserves credit for requests in flight, and frees it when they end."""
-    held = wait is not None or "in_flight_budget" in response.text
-    return held and "weight_exceeds_budget" not in response.text
+    match response.status, response.json():
+        case 200, {"error": {"code": code}} if re.fullmatch(r"[45]\d\d", str(code)):
+            return int(code)
+    return response.status
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:

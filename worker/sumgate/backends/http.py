@@ -21,14 +21,13 @@ import aiohttp
 from pydantic import SecretStr
 from yarl import URL
 
+from sumgate.backends.completions import MAX_DETAIL
 from sumgate.bridge import background_loop, result_of
 from sumgate.decoding import reply_text
 from sumgate.models.calls import CallFailed, Failure
 from sumgate.models.lenient import well_formed
 
 MAX_REPLY_BYTES = 4 * 2**20
-MAX_DETAIL = 400
-CONNECT_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -61,7 +60,6 @@ class Endpoint:
         url = URL(base.get_secret_value())
         whole_path = url.path.rstrip("/").removesuffix(path) + path
         self._url = url.with_user(None).with_path(whole_path).with_query(url.query)
-        self.address = str(self._url.with_query(None))
         self._proxy = _proxy_for(url)
         self._headers = {"content-type": "application/json", "user-agent": "sumgate"}
         hidden = [*secrets, *url.query.values(), url.raw_password or url.raw_user or ""]
@@ -78,12 +76,13 @@ class Endpoint:
 
     def post(self, body: Mapping[str, object], deadline: float) -> Response:
         """`deadline` is on `time.monotonic()`. An error status is returned, not raised."""
-        return self._request("POST", self._url, json.dumps(body).encode(), deadline)
+        exchange = self._exchange(self._url, json.dumps(body).encode(), deadline)
+        return result_of(exchange, background_loop("http"))
 
     def get_beside(self, path: str, deadline: float) -> Response:
         """Gets a path that is relative to this URL, as a link is."""
         url = self._url.join(URL(path)).with_query(self._url.query)
-        return self._request("GET", url, None, deadline)
+        return result_of(self._exchange(url, None, deadline), background_loop("http"))
 
     def redact(self, text: str) -> str:
         """Shortens the server's text and masks our secrets in it, since servers echo wrong keys."""
@@ -91,26 +90,20 @@ class Endpoint:
             text = text.replace(secret, "***")
         return well_formed(text[:MAX_DETAIL])
 
-    def _request(self, method: str, url: URL, data: bytes | None, deadline: float) -> Response:
-        return result_of(self._exchange(method, url, data, deadline), background_loop("http"))
-
-    async def _exchange(
-        self, method: str, url: URL, data: bytes | None, deadline: float
-    ) -> Response:
+    async def _exchange(self, url: URL, data: bytes | None, deadline: float) -> Response:
+        send = _session(os.getpid()).post if data else _session(os.getpid()).get
+        # A redirect would carry the key and the source to another address.
+        sending = send(
+            url, data=data, headers=self._headers, proxy=self._proxy, allow_redirects=False
+        )
         try:
-            async with (
-                asyncio.timeout(deadline - time.monotonic()),
-                # A redirect would carry the key and the source to another address.
-                _session(os.getpid()).request(
-                    method,
-                    url,
-                    data=data,
-                    headers=self._headers,
-                    proxy=self._proxy,
-                    allow_redirects=False,
-                ) as response,
-            ):
-                return Response(response.status, response.headers, await _read(response))
+            async with asyncio.timeout(deadline - time.monotonic()), sending as response:
+                body = bytearray()
+                async for piece in response.content.iter_any():
+                    body += piece
+                    if len(body) > MAX_REPLY_BYTES:
+                        raise CallFailed(Failure.SERVER_ERROR, f"over {MAX_REPLY_BYTES} bytes")
+                return Response(response.status, response.headers, reply_text(body))
         except aiohttp.ClientConnectorCertificateError as error:
             failed = CallFailed(Failure.MISCONFIGURED, self.redact(str(error)))
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
@@ -121,15 +114,6 @@ class Endpoint:
             # The server took the request and then broke off, which one chunk can cause.
             failed = CallFailed(Failure.SERVER_ERROR, f"broken reply: {type(error).__name__}")
         raise failed  # outside the handlers: the client's own errors hold the URL and headers
-
-
-async def _read(response: aiohttp.ClientResponse) -> str:
-    body = bytearray()
-    async for piece in response.content.iter_any():
-        body += piece
-        if len(body) > MAX_REPLY_BYTES:
-            raise CallFailed(Failure.SERVER_ERROR, f"a reply of over {MAX_REPLY_BYTES} bytes")
-    return reply_text(body)
 
 
 def _spellings(secret: str) -> set[str]:
@@ -154,7 +138,7 @@ def _session(pid: int) -> aiohttp.ClientSession:
         # Many servers drop a connection that has idled for 5 s; leave before they do.
         connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=4),
         cookie_jar=aiohttp.DummyCookieJar(),
-        timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS),
+        timeout=aiohttp.ClientTimeout(sock_connect=10),
     )
 
     def close() -> None:

@@ -3,22 +3,16 @@
 import html
 import json
 import re
-import time
-from collections.abc import Sequence
 from contextlib import suppress
 
 from langcodes import Language
-from pydantic import SecretStr
 
 from sumgate.backends.failures import failure_of
 from sumgate.backends.http import Endpoint
-from sumgate.backends.translators import LanguageMissing, aligned, by_language
-from sumgate.models.calls import (
-    Failure,
-    Text,
-    Translation,
-)
+from sumgate.backends.translators import LanguageMissing, MachineTranslator, aligned
+from sumgate.models.calls import Failure
 from sumgate.policy.outages import OWN
+from sumgate.settings.all import Settings
 
 _CODES = {"no": "nb", "fil": "tl"}
 # Servers that have Brazilian Portuguese list it under one of these, by their version.
@@ -27,34 +21,26 @@ _MISSING = re.compile(r"[\w-]+ is not supported|.{1,60} is not available as a ta
 _ENTITY = re.compile("&(?:amp|lt|gt);")
 
 
-class LibreTranslate:
-    one_way = False
-
-    def __init__(self, url: SecretStr, *, timeout: float, key: SecretStr | None = None) -> None:
+class LibreTranslate(MachineTranslator):
+    def __init__(self, settings: Settings) -> None:
+        super().__init__("libretranslate", settings)
+        assert settings.translator_url
+        key = settings.translator_api_key
         self._login = {"api_key": key.get_secret_value()} if key else {}
-        self._endpoint = Endpoint(url, "/translate", secrets=self._login.values())
-        self._timeout = timeout
-        self._listed: set[str] | None = None
+        self._endpoint = Endpoint(settings.translator_url, "/translate", {}, self._login.values())
 
-    def translate(self, texts: Sequence[Text], target: str, attempt: int) -> Translation:
-        deadline = time.monotonic() + self._timeout
+    def translate_group(
+        self, texts: list[str], source: str | None, target: str, attempt: int, deadline: float
+    ) -> list[str]:
+        # The same request would get the same text, so a retry lets the server detect.
+        known = _code(source) if source and attempt == 1 else "auto"
         code = _code(target)
+        known = "auto" if known == code else known
         if code == "pt" and Language.get(target).territory == "BR":
-            listed = self._languages(deadline)
-            code = next((own for own in _BRAZILIAN if own in listed), code)
-
-        def ask(group: list[str], language: str | None) -> object:
-            # The same request would get the same text, so a retry lets the server detect.
-            source = _code(language) if language and attempt == 1 else "auto"
-            return self._ask(group, "auto" if source == _code(target) else source, code, deadline)
-
-        return Translation(by_language(texts, ask), "libretranslate")
-
-    def translate_back(self, texts: Sequence[Text], target: str, attempt: int) -> Translation:
-        try:
-            return self.translate(texts, target, attempt)
-        except LanguageMissing:
-            return Translation([], "libretranslate")
+            with suppress(ValueError, TypeError, KeyError, RecursionError):
+                listed = json.loads(self._endpoint.get_beside("languages", deadline).text)
+                code = next((it["code"] for it in listed if it["code"] in _BRAZILIAN), code)
+        return self._ask(texts, known, code, deadline)
 
     def _ask(self, texts: list[str], source: str, target: str, deadline: float) -> list[str]:
         # As `text`, the server copies the letter case: all capitals, for Korean with "AI" in it.
@@ -73,14 +59,6 @@ class LibreTranslate:
         # A server can cap the length of a list, and does not say so beforehand.
         halves = texts[: len(texts) // 2], texts[len(texts) // 2 :]
         return [each for half in halves for each in self._ask(half, source, target, deadline)]
-
-    def _languages(self, deadline: float) -> set[str]:
-        """The server's codes, asked for until it has given them once."""
-        if self._listed is None:
-            response = self._endpoint.get_beside("languages", deadline)
-            with suppress(ValueError, TypeError, KeyError, RecursionError):
-                self._listed = {language["code"] for language in json.loads(response.text)} or None
-        return self._listed or set()
 
 
 def _unescaped(translated: str, original: str) -> str:

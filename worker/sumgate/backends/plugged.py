@@ -9,15 +9,8 @@ from sumgate import plugins
 from sumgate.backends.translators import aligned
 from sumgate.language import tags
 from sumgate.language.detect import language_of
-from sumgate.models.calls import (
-    CallFailed,
-    ChatReply,
-    ChatRequest,
-    Failure,
-    Text,
-    Translation,
-    Verification,
-)
+from sumgate.models import calls
+from sumgate.models.calls import CallFailed, Failure, Text, Translation, Verification
 from sumgate.settings.all import Settings
 
 T = TypeVar("T")
@@ -30,8 +23,8 @@ class PluggedGenerator:
     def __init__(self, setting: str, path: str, settings: Settings) -> None:
         self._generate = plugins.build(setting, path, settings, "generate").generate
 
-    def generate(self, request: ChatRequest) -> ChatReply:
-        return _call(ChatReply, self._generate, request)
+    def generate(self, request: calls.ChatRequest) -> calls.ChatReply:
+        return _call(calls.ChatReply, self._generate, request)
 
 
 class PluggedTranslator:

@@ -3,18 +3,13 @@
 Each text gets exactly one translation, which is blank if there is none.
 """
 
-from collections.abc import Callable, Sequence
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from string import Template
 
-from sumgate.models.calls import (
-    CallFailed,
-    Failure,
-    Generator,
-    Text,
-    Translation,
-    WorkersTranslator,
-)
+from sumgate.models.calls import CallFailed, Failure, Generator, Text, Translation
 from sumgate.models.lenient import well_formed
 from sumgate.policy.requests import translation_request
 from sumgate.settings.all import Settings
@@ -29,56 +24,36 @@ def aligned(found: object, count: int) -> list[str]:
     return [well_formed(t) if isinstance(t, str) else "" for t in found]
 
 
-def by_language(
-    texts: Sequence[Text], translate: Callable[[list[str], str | None], object]
-) -> list[str]:
-    """Call `translate` once for each source language, and put the results back in order.
-
-    A text of unknown language goes alone, because a translator guesses once for a whole list.
-    A group that is refused stays blank, unless all are.
-    """
-    groups: dict[str | int, list[int]] = {}
-    for place, text in enumerate(texts):
-        groups.setdefault(text.language or place, []).append(place)
-    results = [""] * len(texts)
-    refused = 0
-    for places in groups.values():
-        try:
-            found = translate([texts[place].text for place in places], texts[places[0]].language)
-        except CallFailed as failed:
-            refused += 1
-            if failed.failure is not Failure.BAD_REQUEST or refused == len(groups):
-                raise
-            continue
-        for place, result in zip(places, aligned(found, len(places)), strict=True):
-            results[place] = result
-    return results
-
-
 class LanguageMissing(CallFailed):
     """A `BAD_REQUEST` whose `detail` names a language that the translator lacks."""
 
 
-@dataclass
-class OnlyTranslator:
-    """With no other translator to ask, a missing language pauses calls, lest every chunk fail.
+class MachineTranslator(ABC):
+    """Translates from one language at a time, and may lack a language altogether.
 
-    A lone such chunk among others that pass does fail, so that it can't hold them up.
+    With no other translator to ask, a missing language pauses calls, lest every chunk fail. A lone
+    such chunk among others that pass does fail, so that it can't hold them up.
     """
 
-    _translator: WorkersTranslator
-    _served_the_last: bool = field(default=False, compare=False)
+    one_way = False
 
-    @property
-    def one_way(self) -> bool:
-        return self._translator.one_way
+    def __init__(self, name: str, settings: Settings) -> None:
+        self._name = name
+        self._timeout = settings.model_timeout_seconds
+        self._is_alone = settings.fallback_translator in (None, settings.translator)
+        self._served_the_last = False
+
+    @abstractmethod
+    def translate_group(
+        self, texts: list[str], source: str | None, target: str, attempt: int, deadline: float
+    ) -> list[str]: ...
 
     def translate(self, texts: Sequence[Text], target: str, attempt: int) -> Translation:
         try:
-            translation = self._translator.translate(texts, target, attempt)
+            translation = self._by_language(texts, target, attempt)
         except LanguageMissing as missing:
-            alone, self._served_the_last = self._served_the_last, False
-            if alone:
+            is_lone, self._served_the_last = self._served_the_last, False
+            if is_lone or not self._is_alone:
                 raise
             detail = f"{missing.detail}; install it, or set SUMGATE_FALLBACK_TRANSLATOR"
             failed = CallFailed(Failure.MISCONFIGURED, detail, status=missing.status)
@@ -88,7 +63,29 @@ class OnlyTranslator:
         return translation
 
     def translate_back(self, texts: Sequence[Text], target: str, attempt: int) -> Translation:
-        return self._translator.translate_back(texts, target, attempt)
+        try:
+            return self._by_language(texts, target, attempt)
+        except LanguageMissing:
+            return Translation([], self._name)
+
+    def _by_language(self, texts: Sequence[Text], target: str, attempt: int) -> Translation:
+        """A group that is refused stays blank, unless all are."""
+        deadline = time.monotonic() + self._timeout
+        groups: dict[str | int, list[int]] = {}
+        for place, text in enumerate(texts):
+            # A text of unknown language goes alone: a translator guesses once for a whole list.
+            groups.setdefault(text.language or place, []).append(place)
+        results, refused = dict.fromkeys(range(len(texts)), ""), 0
+        for places in groups.values():
+            group, source = [texts[place].text for place in places], texts[places[0]].language
+            try:
+                found = self.translate_group(group, source, target, attempt, deadline)
+                results.update(zip(places, found, strict=True))
+            except CallFailed as failed:
+                refused += 1
+                if failed.failure is not Failure.BAD_REQUEST or refused == len(groups):
+                    raise
+        return Translation(list(results.values()), self._name)
 
 
 @dataclass

@@ -1,11 +1,11 @@
 """Verification by a chat model, and the choice of a local model for `nli`."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import cache
 
-from pydantic import BaseModel
+from pydantic import BaseModel, TypeAdapter
 
 from sumgate.errors import SettingsError, needs_extra
 from sumgate.language import tags
@@ -20,16 +20,12 @@ from sumgate.shapes.summary import strict_object
 from sumgate.text.passages import count_terms
 from sumgate.text.reasoning import without_reasoning
 
-_loading = threading.Lock()
+_loading: dict[str, threading.Lock] = {}
 
 
 class _Ruling(BaseModel):
     quotes: list[str] = []
     supported: bool
-
-
-class _Rulings(BaseModel):
-    claims: list[_Ruling]
 
 
 @dataclass
@@ -52,7 +48,11 @@ class ChatVerifier:
         reply = self._generator.generate(
             ChatRequest(messages, strict_object(claims=rulings), budget, {**sampling})
         )
-        found = _rulings_in(without_reasoning(reply.text or "", source))
+        answer = first_object(without_reasoning(reply.text or "", source))
+        try:
+            found = TypeAdapter(list[_Ruling]).validate_python(answer.get("claims"))
+        except ValueError:
+            found = []
         if len(found) != count:
             detail = f"the reply does not rule on each of {count} claims ({reply.finish_reason})"
             raise CallFailed(Failure.BAD_REQUEST, detail, usage=reply.usage)
@@ -60,66 +60,47 @@ class ChatVerifier:
         scores = [
             ruling.supported
             and all(map(stands, ruling.quotes))
-            and count_terms(" ".join(ruling.quotes)) >= _enough_words(claim)
+            # A single word stands in almost any source, and shows nothing.
+            and count_terms(" ".join(ruling.quotes)) >= min(2, count_terms(claim))
             for ruling, claim in zip(found, claims, strict=True)
         ]
         return Verification(list(map(float, scores)), reply.model, reply.usage)
 
 
-def _enough_words(claim: str) -> float:
-    """A single word stands in almost any source, and shows nothing."""
-    return min(2, count_terms(claim))
+class NliVerifier:
+    """The model that is set; or else a small one for English, and a larger one for all else.
 
+    The one for the target language is loaded at once, and the other when a text first needs it.
+    """
 
-def _rulings_in(answer: str) -> list[_Ruling]:
-    try:
-        return _Rulings.model_validate(first_object(answer)).claims
-    except ValueError:
-        return []
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._model(english=tags.same(settings.language or "en", "en"))
 
+    def verify(self, source: str, claims: Sequence[str]) -> Verification:
+        try:
+            model = self._model(english=_is_english(source) and _is_english(" ".join(claims)))
+        except SettingsError as error:
+            failed = CallFailed(Failure.MISCONFIGURED, str(error))
+            failed.quotable = True
+            raise failed from None
+        return model.verify(source, claims)
 
-def nli_verifier(settings: Settings) -> Verifier:
-    timeout = settings.model_timeout_seconds
-    load = partial(_load_nli, encoder=settings.verifier_encoder, timeout=timeout)
-    if settings.verifier_model:
-        return load(settings.verifier_model)
-    return NliForTheLanguage(load, settings.language)
+    def _model(self, *, english: bool) -> Verifier:
+        own = self._settings
+        name = own.verifier_model or (ENGLISH_NLI if english else MULTILINGUAL_NLI)
+        with _loading.setdefault(name, threading.Lock()):
+            return load_nli(name, own.verifier_encoder, own.model_timeout_seconds)
 
 
 @cache
-def _load_nli(model: str, encoder: str, timeout: float) -> Verifier:
+def load_nli(model: str, encoder: str, timeout: float) -> Verifier:
     """Once in a process, whatever else its profiles differ in."""
     try:
         from sumgate.backends.entailment import EntailmentVerifier
     except ImportError as error:
         raise SettingsError(f"{needs_extra('SUMGATE_VERIFIER: nli', 'verify')} ({error})") from None
     return EntailmentVerifier(model, encoder, timeout=timeout)
-
-
-class NliForTheLanguage:
-    """A small model for English, and a larger one for all else.
-
-    The model for `language` is loaded at once, and the other when a text first needs it.
-    """
-
-    def __init__(self, load: Callable[[str], Verifier], language: str | None) -> None:
-        self._load = load
-        english = language is None or tags.same(language, "en")
-        first = ENGLISH_NLI if english else MULTILINGUAL_NLI
-        self._loaded = {first: load(first)}
-
-    def verify(self, source: str, claims: Sequence[str]) -> Verification:
-        english = _is_english(source) and _is_english(" ".join(claims))
-        name = ENGLISH_NLI if english else MULTILINGUAL_NLI
-        if name not in self._loaded:
-            try:
-                with _loading:
-                    self._loaded[name] = self._load(name)
-            except SettingsError as error:
-                failed = CallFailed(Failure.MISCONFIGURED, str(error))
-                failed.quotable = True
-                raise failed from None
-        return self._loaded[name].verify(source, claims)
 
 
 def _is_english(text: str) -> bool:

@@ -13,8 +13,8 @@ from typing import Any
 from pydantic import BaseModel
 
 from sumgate import bridge
+from sumgate.backends.completions import FunctionGenerator
 from sumgate.backends.factory import Backends, SharedBackends
-from sumgate.backends.own_function import FunctionGenerator
 from sumgate.errors import SettingsError
 from sumgate.judgment import rulebook_of
 from sumgate.models.calls import ChatRequest
