@@ -1,9 +1,9 @@
 """`sumgate summarize`: whole documents, split into chunks and run through the pipeline."""
 
 import sys
+from collections import deque
 from collections.abc import Callable
 from functools import partial
-from itertools import chain
 from typing import Annotated, Any
 
 import typer
@@ -25,6 +25,8 @@ from sumgate.operations.outcomes import caveats, story_of
 from sumgate.policy.provenance import in_words
 from sumgate.policy.splitting import CHUNK_BYTES, MIN_CHUNK_BYTES, TRANSCRIPT_CHUNK_BYTES
 from sumgate.profiles import Profiles
+
+Json = dict[str, Any]
 
 # About a screen. SUMGATE_MAX_DOCUMENT_POINTS overrides it.
 _MAX_POINTS = 12
@@ -82,91 +84,67 @@ def summarize(
                 "summarize needs a model: set SUMGATE_MODEL_URL and SUMGATE_MODEL,"
                 " or pass --local-model"
             )
-        target = resolve(language) if language else None
+        fields = {"instructions": instructions, "profile": profile, "context": context}
+        fields["language"] = resolve(language) if language else None
         # All are read first, so that a wrong name costs no model call.
-        fields = {"language": target, "instructions": instructions, "profile": profile}
         read = partial(read_documents, text_column=text_column, id_column=id_column, warn=complain)
-        documents, unread = _read(files, read, fields | {"context": context}, chunk_bytes)
-        printer = _Printer(list(documents), as_json=as_json)
+        messages, unread = _read(files, read, fields, chunk_bytes)
+        # Documents are printed in the order in which they were named.
+        waiting, ended = deque(messages), dict[str, DocumentRecord]()
+        show = partial(_print, as_json=as_json, named=len(messages) > 1)
 
         def deliver(results: list[Result]) -> None:
-            for chunk in (r.record for r in results if r.record.type == "chunk"):
-                if chunk.status is ChunkStatus.HELD or chunk.cause is Cause.ATTEMPTS_SPENT:
-                    with watch.progress.aside():
-                        place = f"{chunk.document_id}: chunk #{chunk.chunk_index}"
-                        complain(f"{place} got no answer that passed: {story_of(chunk)}")
-            if records := [r.record for r in results if r.record.type == "document"]:
-                with watch.progress.aside():
-                    printer.add(records)
+            with watch.progress.aside():
+                for record in (result.record for result in results):
+                    if record.type == "document":
+                        ended[record.document_id] = record
+                    elif record.type == "chunk" and (
+                        record.status is ChunkStatus.HELD or record.cause is Cause.ATTEMPTS_SPENT
+                    ):
+                        place = f"{record.document_id}: chunk #{record.chunk_index}"
+                        complain(f"{place} got no answer that passed: {story_of(record)}")
+                while waiting and waiting[0] in ended:
+                    show(ended[waiting.popleft()])
 
         watch = Watch(settings, log_file, deliver)
+        every = (Message(0, dumps(it).decode()) for own in messages.values() for it in own)
         try:
-            failure = run_pipeline(chain.from_iterable(documents.values()), setup, watch)
+            failure = run_pipeline(every, setup, watch)
         finally:
             watch.progress.stop()
-            printer.finish()
+            for key in filter(ended.__contains__, waiting):
+                show(ended[key])
     for line in watch.tally.advice():
         complain(line)
     if failure:
         raise failure
-    if unread:
-        raise typer.Exit(2)
-    if printer.complete < len(documents):
-        raise typer.Exit(1)
+    complete = sum(record.status is DocumentStatus.COMPLETE for record in ended.values())
+    raise typer.Exit(2 if unread else int(complete < len(messages)))
 
 
 def _read(
-    files: list[str],
-    read: Callable[[str], list[Document]],
-    fields: dict[str, Any],
-    size: int | None,
-) -> tuple[dict[str, list[Message]], int]:
-    """The messages of each document by its id, and how many files could not be read."""
-    documents: dict[str, list[Message]] = {}
-    unread = 0
+    files: list[str], read: Callable[[str], list[Document]], fields: Json, size: int | None
+) -> tuple[dict[str, list[Json]], bool]:
+    """The messages of each document by its id, and whether any file could not be read."""
+    messages: dict[str, list[Json]] = {}
+    unread = False
     for path in dict.fromkeys(files):
         try:
             found = {it.id or it.name: it for it in read(path)}
-            if taken := next((it for key, it in found.items() if key in documents), None):
+            if taken := next((it for key, it in found.items() if key in messages), None):
                 raise UnreadableFile(f"{taken.name}: an earlier file has its id too")
-            chunks = {k: it.chunks({"document_id": k} | fields, size) for k, it in found.items()}
+            messages |= {k: it.chunks({"document_id": k} | fields, size) for k, it in found.items()}
         except UnreadableFile as error:
             complain(str(error))
-            unread += 1
-            continue
-        for key, messages in chunks.items():
-            documents[key] = [Message(0, dumps(message).decode()) for message in messages]
-    return documents, unread
+            unread = True
+    return messages, unread
 
 
-class _Printer:
-    """Prints documents in the order in which they were named."""
-
-    def __init__(self, names: list[str], *, as_json: bool) -> None:
-        self._waiting = names[::-1]
-        self.complete = 0
-        self._several = len(names) > 1
-        self._as_json = as_json
-        self._ready: dict[str, DocumentRecord] = {}
-
-    def add(self, records: list[DocumentRecord]) -> None:
-        self._ready |= {record.document_id: record for record in records}
-        while self._waiting and self._waiting[-1] in self._ready:
-            self._print(self._ready.pop(self._waiting.pop()))
-
-    def finish(self) -> None:
-        """Prints those that were waiting behind one that never ended."""
-        self._waiting = [name for name in self._waiting if name in self._ready]
-        self.add([])
-
-    def _print(self, record: DocumentRecord) -> None:
-        self.complete += record.status is DocumentStatus.COMPLETE
-        lines = as_markdown(record, named=self._several)
-        if self._as_json:
-            print_json(record.model_dump(mode="json"))
-        elif lines:
-            lines += [""] * self._several
-            sys.stdout.buffer.write("".join(f"{line}\n" for line in lines).encode())
-        sys.stdout.buffer.flush()
-        for line in (*in_words(record.warned, record.mended), *caveats(record)):
-            complain(f"{record.document_id}: {line}")
+def _print(record: DocumentRecord, *, as_json: bool, named: bool) -> None:
+    if as_json:
+        print_json(record.model_dump(mode="json"))
+    elif lines := as_markdown(record, named=named):
+        sys.stdout.buffer.write(("\n".join(lines) + ("\n\n" if named else "\n")).encode())
+    sys.stdout.buffer.flush()
+    for line in (*in_words(record.warned, record.mended), *caveats(record)):
+        complain(f"{record.document_id}: {line}")
