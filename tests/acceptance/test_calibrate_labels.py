@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from sumgate.operations.tuning.search import Example, choose, good_needed
+from sumgate.operations.search import LabelledCase, choose
 from sumgate.rules.rulebook import Rulebook
 from sumgate.rules.settings import RuleSettings
 from support.answers import SENTENCES, SOURCE, answer
@@ -80,9 +80,8 @@ def test_the_printed_settings_do_what_is_said_of_them(tmp_path):
 def test_too_few_labels_give_no_settings(tmp_path):
     stdin = chunks(a=("good", 20, answer()), b=("bad", 10, INVENTED))
     shown = sumgate(tmp_path, "calibrate", "-", "--false-alarms", "0.05", stdin=stdin).stdout
-    assert "Too few labels to tell: settings for at most 5% false alarms need 59 good" in shown
+    assert "Too few labels to tell: that needs 59 good" in shown
     assert "SUMGATE_" not in shown
-    assert 0.99 ** good_needed(0.01) < 0.05 < 0.99 ** (good_needed(0.01) - 1)
 
 
 def test_a_rate_that_no_setting_reaches_is_not_claimed(tmp_path):
@@ -92,7 +91,7 @@ def test_a_rate_that_no_setting_reaches_is_not_claimed(tmp_path):
 
 
 def examples(count, good, *rules, **values):
-    return [Example(good, n % 5, frozenset(rules), values) for n in range(count)]
+    return [LabelledCase(good, n % 5, frozenset(rules), values) for n in range(count)]
 
 
 def test_rules_that_refuse_the_same_good_answers_are_eased_together_and_no_further():
@@ -103,8 +102,7 @@ def test_rules_that_refuse_the_same_good_answers_are_eased_together_and_no_furth
         *examples(5, False, "garbled"),
     ]
     choice = choose(labelled, Rulebook(RuleSettings()), 0.05)
-    assert (choice.limits, choice.severity) == ({"copy_ratio": 0.71}, {"refusal": "warn"})
-    assert choice.unseen == (15, 0)
+    assert choice == ({"copy_ratio": 0.71}, {"refusal": "warn"}, {"caught": 15, "refused": 0})
 
 
 def test_rules_share_the_allowance_and_none_is_tightened_for_a_single_answer():
@@ -118,7 +116,7 @@ def test_rules_share_the_allowance_and_none_is_tightened_for_a_single_answer():
     ]
     warning = RuleSettings(severity={"new_number": "warn", "new_name": "warn"})
     choice = choose(labelled, Rulebook(warning), 0.05)
-    assert (choice.limits, choice.severity) == ({}, {"new_number": "hold"})
+    assert choice[:2] == ({}, {"new_number": "hold"})
 
 
 @pytest.mark.parametrize(

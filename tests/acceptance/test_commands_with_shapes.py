@@ -101,7 +101,7 @@ def test_rules_lists_them_as_a_profile_sets_them(folder):
 @any_shape
 def test_explain_marks_the_copy_in_the_shapes_own_fields(folder, shape):
     out = one_line(printed(folder, "explain", "in.jsonl", f"{shape}-bad"))
-    assert f"profile {shape}) regenerate: copiedSource" in out
+    assert f"profile {shape}) regenerate, copiedSource" in out
     assert f"{SECOND_PATH[shape]} ⟦Ravi proposed moving the launch" in out
 
 

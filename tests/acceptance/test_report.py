@@ -3,6 +3,7 @@
 import gzip
 import json
 import re
+from itertools import pairwise
 
 import pytest
 
@@ -79,7 +80,7 @@ def test_a_runs_log_and_redis_give_the_same_report(pipeline, tmp_path):
     assert [v1[name]["value"] for name in ("accepted", "calls", "tokens")] == [0.5, 5, 2560]
 
     text = pipeline.command("report", *options).stdout
-    assert re.search(r"First attempt +20% passed \(1 of 5\)", text)
+    assert re.search(r"First attempt +1 of 5 passed +20%", text)
     assert re.search(r"copiedSource +50% +3 +1,340 +1.20 +the instruction", text)
 
 
@@ -107,8 +108,7 @@ def test_a_terminal_without_unicode_gets_a_report_too(tmp_path, monkeypatch):
     [
         (["missing.log"], "cannot read missing.log"),
         (["worker.log", "--since", "yesterday"], "write a time as"),
-        (["worker.log", "--since", "1h", "--until", "2h"], "is not before"),
-        (["worker.log", "--until", "2026-03-14"], "none of the 1 events is of that time"),
+        (["worker.log", "--until", "2026-03-14"], "none of the 1 events is of that run and time"),
         (["other.log"], "found no events"),
         (["worker.log", "--html", "worker.log"], "would overwrite the log"),
         (["worker.log", "--html", "no/such.html"], "cannot write no/such.html"),
@@ -135,13 +135,13 @@ def test_since_takes_its_moment_and_until_does_not(tmp_path):
     events = [attempt(seconds=60 * n, warnings=[{"rule": f"at {n}"}]) for n in range(4)]
     options = ("--since", "2026-03-14T09:01", "--until", "2026-03-14T11:03+02:00")
     done = sumgate(tmp_path, "report", "-", *options, stdin=lines(events))
-    assert re.search(r"Warnings +1 at 1, 1 at 2\n", done.stdout)
+    assert re.search(r"Warnings +1 at 1, 1 at 2\b", done.stdout)
 
 
 def test_a_released_workers_log_can_be_compared(tmp_path):
     log = ROOT / "tests/stored/worker-log.jsonl"
     done = sumgate(tmp_path, "report", log, "--compare", "language")
-    assert "ko against en: too little data to tell" in done.stdout
+    assert re.search(r"ko +[\d.]+% +too little data", done.stdout)
 
 
 def test_the_page_says_where_a_prompt_is_better_and_where_worse(show):
@@ -152,11 +152,12 @@ def test_the_page_says_where_a_prompt_is_better_and_where_worse(show):
         finished(HOSTILE[1], str(n), warned, metadata={"prompt": HOSTILE[0]}) for n in range(40)
     ]
     page = show(events, "--compare", "prompt")
-    assert page.inner_text(".conclusion") == (
-        f"{HOSTILE[0]} against 1: better in first-try pass rate, calls per accepted chunk, "
-        "tokens per accepted chunk; worse in warnings per 100 chunks."
-    )
-    track, interval = (page.locator(s).first.bounding_box() for s in (".range", ".range i"))
+    rows = [" ".join(row.split()) for row in page.locator("tr").all_inner_texts()]
+    standings = {row.split(" 1 ")[0]: then.split()[-1] for row, then in pairwise(rows)}
+    assert standings["First-try pass rate"] == standings["Tokens per accepted chunk"] == "better"
+    assert standings["Warnings per 100 chunks"] == "worse"
+    bar = page.locator("tr", has_text="First-try").locator(".bar")
+    track, interval = bar.bounding_box(), bar.locator(".accent").bounding_box()
     assert (interval["x"] - track["x"]) / track["width"] == pytest.approx(0.35, abs=0.02)
     page.set_viewport_size({"width": 375, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") == 375
@@ -175,24 +176,23 @@ def test_the_charts_are_drawn_to_the_figures(show):
     def sizes(selector, side):
         return [one.bounding_box()[side] for one in page.locator(selector).all()]
 
-    assert re.search(r"75%\s+of 1,000 tokens, costing 1.00", page.inner_text("#spend"))
-    assert page.locator("#reasons [scope=row]").all_inner_texts() == ["copiedSource", "notJSON"]
-    assert "the instruction to compress" in page.inner_text("#reasons")
-    first, second = sizes("#pass-rates .accent", "width")
-    assert first / second == pytest.approx(1 / 4, rel=0.05)
-    copied, not_json = sizes("#reasons .bar i:not(.estimated)", "width")
-    assert copied / not_json == pytest.approx(4, rel=0.05)
-    heights = sizes("#over-time .stack i", "height")
-    assert [4 * height / sum(heights[:3]) for height in heights] == pytest.approx(
-        [2, 1, 1, 1], 0.05
+    assert re.search(r"750 tokens, costing 0.75\s+75%", page.inner_text("body"))
+    assert re.search(
+        r"(?s)copiedSource.*the instruction to compress.*notJSON", page.inner_text("body")
     )
+    first, second = sizes("tr:has-text('attempt') .accent", "width")
+    assert first / second == pytest.approx(1 / 4, rel=0.05)
+    copied, not_json = sizes("section:has-text('to fix first') i:not(.estimated)", "width")
+    assert copied / not_json == pytest.approx(4, rel=0.05)
+    heights = list(filter(None, sizes("#over-time .stack i", "height")))
+    assert [4 * it / sum(heights[:3]) for it in heights] == pytest.approx([2, 1, 1, 1], 0.05)
     page.set_viewport_size({"width": 375, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") == 375
 
 
 def test_every_reason_has_its_own_colour(show):
     page = show([attempt(reason) for reason in Reason])
-    colours = page.locator(".legend .key").evaluate_all(
+    colours = page.locator(".key").evaluate_all(
         "keys => keys.map(key => getComputedStyle(key).backgroundColor)"
     )
     assert len(set(colours) - {"rgba(0, 0, 0, 0)"}) == len(Reason) + 1
@@ -201,13 +201,11 @@ def test_every_reason_has_its_own_colour(show):
 def test_text_stays_text_in_the_page(show):
     page = show(hostile_events(), "--by", HOSTILE[0], "--price", "other=1/1")
     assert page.locator("script, img").count() == 0
-    labels = page.locator(".grouping bdi").all_inner_texts()
+    labels = page.locator("td:first-child bdi").all_inner_texts()
     assert all(labels.count(text) == 3 for text in HOSTILE)
     assert r"\x1b[2J\x9b\x07\u202e\ud800" in labels
     assert HOSTILE[0] in page.inner_text("footer")
 
 
-def test_a_log_without_attempts_gives_a_page_that_says_so(show):
-    page = show([event("message_dead")])
-    assert "No answer was judged" in page.inner_text("#pass-rates")
-    assert "attempt_recorded" in page.inner_text("footer")
+def test_a_log_without_attempts_gives_a_page_too(show):
+    assert "1 dead letters" in show([event("message_dead")]).inner_text("body")

@@ -82,9 +82,9 @@ def test_the_table_says_how_each_chunk_ended_and_why(tmp_path, server):
 
     rows = [" ".join(row.split()) for row in done.stdout.splitlines()]
     assert r"good[red]\x1b[2J #0 accepted at once" in rows
-    assert "prose #0 accepted after regeneration notJSON" in rows
-    assert "korean #0 sent to translation, accepted wrongLanguage" in rows
-    assert "failed 1 wrongKeys 1" in rows
+    assert "prose #0 accepted after regeneration notJSON (no_object)" in rows
+    assert "korean #0 accepted after translation wrongLanguage (other_language)" in rows
+    assert "failed 1 1 wrongKeys" in rows
     assert "4 documents: 3 complete, 1 failed" in rows
     assert not complaints(done.stderr)
     assert "chunk_finished" in (tmp_path / "run.log").read_text()
@@ -99,7 +99,7 @@ def test_every_recorded_answer_ends_in_exactly_one_chunk_result(tmp_path):
     assert len(sent) == 225
     for type in ("chunk", "document"):
         assert Counter(r["document_id"] for r in json_lines(done.stdout, type)) == Counter(sent)
-    assert "no model is configured; set SUMGATE_MODEL_URL" in done.stderr
+    assert "No model is set up. Start sumgate with SUMGATE_MODEL_URL" in done.stderr
 
 
 def test_bad_lines_and_duplicates_are_reported_and_the_rest_goes_on(tmp_path):
@@ -160,16 +160,15 @@ def test_a_model_that_is_down_ends_the_run_and_is_named(tmp_path, server, status
     done = sumgate(tmp_path, "run", "-", stdin=lines, outage_seconds=1, **model_settings(server))
 
     assert [r["status"] for r in json_lines(done.stdout, "chunk")] == ["failed"] * 30
-    assert f"chunks failed: the model gave no answer for 1 s ({rule})" in done.stderr
-    assert re.search(r"^failed +30 +outage\s30", done.stderr, re.M)
+    assert f"chunks failed (outage, {rule})" in done.stderr
+    assert re.search(r"^ +failed +30 +30 outage", done.stderr, re.M)
 
 
 def test_a_chunk_that_no_model_was_asked_about_is_not_totalled_as_the_models_failure(tmp_path):
     unanswered = json.dumps({"document_id": "fresh", "source": SOURCE}) + "\n"
     done = sumgate(tmp_path, "run", "-", "--table", stdin=unanswered + line("null", None))
 
-    [row] = re.findall(r"^failed +2 +(.*)", done.stdout, re.M)
-    assert sorted(" ".join(row.split()).split(", ")) == ["modelFailed 1", "no model 1"]
+    assert re.search(r"failed +2 +2 no_model", done.stdout)
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])

@@ -66,9 +66,9 @@ def test_a_document_counts_what_was_warned_of_and_dropped(worker, count):
     assert (attempt["warnings"][0]["evidence"], len(attempt["findings"])) == ("400,000", 1)
     counts = {"warned": {"new_number": count}, "mended": {"open_ending": count}}
     assert counts.items() <= document.items()
-    shown = worker.command("show", document["document_id"]).stdout
-    assert f"warned of: {count} new_number" in shown
-    assert f"dropped or mended: {count} open_ending" in shown
+    shown = " ".join(worker.command("show", document["document_id"]).stdout.split())
+    assert f"warned {count} new_number" in shown
+    assert f"mended {count} open_ending" in shown
 
 
 def test_an_answer_that_was_replaced_does_not_count(worker):

@@ -85,7 +85,7 @@ def test_too_many_overdue_results_pause_intake_until_they_are_given_up(pipeline,
     pipeline.start(retention_seconds=1, max_unread=3)
     pipeline.send(chunk(), chunk())
     assert pipeline.events("intake_paused")[0]["group"] == "unread"
-    assert "holds up intake" in text(pipeline, "groups")
+    assert "Holds up intake" in text(pipeline, "groups")
     pipeline.send(chunk(document_id="waits"))
     assert "holds up intake" in rows(pipeline, "status")[0]["problems"][0]
     assert pipeline.redis.xlen(pipeline.key("in")) == 1

@@ -6,20 +6,18 @@ import json
 import pytest
 
 from sumgate.errors import SumgateError
-from sumgate.operations.report.costs import MAX_LABELS, MAX_PERIODS, build_report
-from sumgate.operations.report.ledger import Prices, Scope
-from sumgate.operations.report.logs import events_in
-from sumgate.operations.report.words import tokens_of
+from sumgate.operations.ledger import Scope, events_in, parse_prices
+from sumgate.operations.report import MAX_LABELS, MAX_PERIODS, build_report
 from sumgate.operations.wording import money, percent
 from support.events import attempt, ending, event, lines
 
 
 def report(events, *prices, **options):
-    return build_report(events, Prices.parse(prices), Scope(**options))
+    return build_report(events, Scope(prices=parse_prices(prices), **options))
 
 
 def ranking(figures):
-    return [(cost.reason, cost.count, cost.spend.tokens) for cost in figures.reasons]
+    return [(cost["reason"], cost["count"], cost["spend"]["tokens"]) for cost in figures["reasons"]]
 
 
 def test_pass_rates_count_answers_and_not_translations_titles_or_outages():
@@ -33,9 +31,11 @@ def test_pass_rates_count_answers_and_not_translations_titles_or_outages():
             attempt("modelFailed", kind="outage"),
         ]
     )
-    rates = [(rate.generation, rate.passed, rate.answers) for rate in figures.pass_rates]
+    rates = [
+        (rate["generation"], rate["passed"], rate["answers"]) for rate in figures["pass_rates"]
+    ]
     assert rates == [(1, 1, 3), (2, 1, 1), (3, 0, 1), (4, 1, 2)]
-    assert (figures.outages, figures.ranked_by) == (1, "count")
+    assert (figures["outages"], figures["ranked_by"]) == (1, "count")
     assert ranking(figures) == [("empty", 3, 0), ("wrongLanguage", 1, 0)]
 
 
@@ -58,10 +58,10 @@ def test_a_reason_costs_what_fixing_it_would_save():
         ("translationFailed", 1, 30),
         ("languageIndeterminate", 1, 0),
     ]
-    assert figures.reasons[0].look_at == "the instruction to compress"
-    assert figures.reasons[0].share == pytest.approx(1500 / 1900)
-    spends = figures.spent, figures.rejected, figures.translations
-    assert [(spend.tokens, spend.money) for spend in spends] == [
+    assert figures["reasons"][0]["look_at"] == "the instruction to compress"
+    assert figures["reasons"][0]["share"] == pytest.approx(1500 / 1900)
+    spends = figures["spent"], figures["rejected"], figures["translations"]
+    assert [(spend["tokens"], spend["money"]) for spend in spends] == [
         (4900, None),
         (1830, None),
         (70, None),
@@ -71,66 +71,87 @@ def test_a_reason_costs_what_fixing_it_would_save():
 def test_prices_rank_by_money_and_a_model_without_one_is_named():
     events = [attempt("empty", (10**6, 10**6)), attempt("repeated", (10**5, 10**5), model="a=b")]
     figures = report(events, "0.1/.4", "a=b=5/15")
-    assert [(c.reason, c.spend.money) for c in figures.reasons] == [("repeated", 2), ("empty", 0.5)]
-    assert (figures.rejected.money, figures.notes) == (2.5, [])
-    assert report(events, "small=1/1").notes == ["Money leaves out models that have no price: a=b."]
+    assert [(c["reason"], c["spend"]["money"]) for c in figures["reasons"]] == [
+        ("repeated", 2),
+        ("empty", 0.5),
+    ]
+    assert (figures["rejected"]["money"], figures["notes"]) == (2.5, [])
+    assert report(events, "small=1/1")["notes"] == [
+        "Money leaves out models that have no price: a=b."
+    ]
 
 
 @pytest.mark.parametrize("text", ["1", "m=1", "0,15/0,60", "-1/2", "nan/1", "$1/$2", "=1/2"])
 def test_a_price_that_is_not_clear_is_refused(text):
     with pytest.raises(SumgateError, match="--price"):
-        Prices.parse([text])
+        parse_prices([text])
 
 
 def test_answers_without_usage_are_ranked_at_the_mean_and_add_no_tokens():
     unknown = [attempt("notJSON"), attempt("notJSON"), attempt("modelFailed")]
     figures = report([*unknown, attempt("empty", (300, 0)), attempt(None, (100, 0))])
     assert ranking(figures) == [("notJSON", 2, 0), ("empty", 1, 300), ("modelFailed", 1, 0)]
-    assert figures.reasons[0].estimated_share == pytest.approx(400 / 700, abs=1e-6)
-    assert figures.notes[0].startswith("2 of 5 attempts came without usage")
-    assert [tokens_of(cost) for cost in figures.reasons] == ["?", "300", "0"]
+    assert figures["reasons"][0]["estimated_share"] == pytest.approx(400 / 700, abs=1e-6)
+    assert figures["notes"][0].startswith("Attempts without usage: 2.")
 
 
 def test_a_retried_chunk_counts_once_and_the_same_id_in_a_later_run_again():
     retried = [ending("accepted", "a", 2, seconds=9), ending("failed", "a", 1)]
     twice = [ending("held", "b"), ending("held", "b", seconds=9)]
-    assert report(retried + twice).chunks == {"accepted": 1, "held": 2, "failed": 0}
+    assert report(retried + twice)["chunks"] == {"accepted": 1, "held": 2, "failed": 0}
 
 
 def test_repeats_count_once_however_far_apart():
     events = [attempt("empty", (5, 5), seconds=n) for n in range(5000)]
     once, thrice = report(events), report([*events, *reversed(events), *events])
-    assert thrice == once.model_copy(update={"repeated_events": 10_000})
+    assert thrice == once | {"repeated_events": 10_000}
 
 
 def test_groups_are_bounded_and_still_add_up():
     rare = [attempt("empty", model=f"m{n}", metadata={"v": n}) for n in range(500)]
     common = [attempt(metadata={"v": {"a": 1}}), attempt("empty", metadata={"v": {"a": 1}})]
-    models, languages, values = report(rare + common, by=["v"]).groupings
-    assert (languages.by, values.by) == ("language", "metadata.v")
+    models, languages, values = report(rare + common, by=["v"])["groupings"]
+    assert (languages["by"], values["by"]) == ("language", "metadata.v")
     for grouping, commonest in (models, "small"), (values, '{"a": 1}'):
-        first, *_, others = grouping.slices
-        assert (first.label, first.first_passed, first.first_answers) == (commonest, 1, 2)
-        assert (others.label, len(grouping.slices)) == ("(others)", MAX_LABELS + 1)
-        assert sum(one.reasons["empty"] for one in grouping.slices) == 501
+        first, *_, others = grouping["slices"]
+        assert (first["label"], first["first_passed"], first["first_answers"]) == (commonest, 1, 2)
+        assert (others["label"], len(grouping["slices"])) == ("(others)", MAX_LABELS + 1)
+        assert sum(one["reasons"]["empty"] for one in grouping["slices"]) == 501
+
+
+def test_every_document_has_its_cost_and_quality_dearest_first():
+    events = [attempt(None, (n, 1), document_id=f"d{n}") for n in range(50)]
+    events += [attempt("empty", (100, 0), document_id="d3", generation=2)]
+    for revision, status in enumerate(["failed", "partial"], 1):
+        ended = {"document_id": "d3", "revision": revision, "status": status}
+        events.append(event("document_finished", revision, **ended))
+    first, *rest = report(events, "1000/1000", by=["document_id"])["groupings"][-1]["slices"]
+    assert first == {
+        **{"label": "d3", "status": "partial", "tokens": 104, "money": pytest.approx(0.104)},
+        **{"attempts": 2, "first_answers": 1, "first_passed": 1, "warnings": 0},
+        "reasons": {"empty": 1},
+    }
+    assert [one["label"] for one in rest] == [f"d{n}" for n in range(49, -1, -1) if n != 3]
 
 
 @pytest.mark.parametrize("seconds", [0, 1, 46, 47, 3600, 86400 * 46, 86400 * 4000])
 def test_periods_are_bounded_and_hold_each_attempt(seconds):
-    periods = report([attempt("empty", seconds=0.7), attempt(seconds=seconds + 0.7)]).periods
+    periods = report([attempt("empty", seconds=0.7), attempt(seconds=seconds + 0.7)])["periods"]
     assert len(periods) <= MAX_PERIODS
-    assert (periods[0].reasons, periods[-1].first_passed) == ({"empty": 1}, 1)
+    assert (periods[0]["reasons"], periods[-1]["first_passed"]) == ({"empty": 1}, 1)
 
 
-def test_a_key_that_no_event_has_names_the_setting_and_the_keys_there_are():
+def test_a_key_that_no_event_has_names_the_setting():
     figures = report([attempt(None, (1, 1), metadata={"prompt": 1})], by=["promt"])
-    assert len(figures.groupings) == 2
-    assert "SUMGATE_LOG_METADATA lists; these have prompt." in figures.notes[0]
+    assert len(figures["groupings"]) == 2
+    assert (
+        "metadata.promt: they hold only the keys that SUMGATE_LOG_METADATA" in figures["notes"][0]
+    )
 
 
 def test_one_run_can_be_chosen():
     events = [attempt(run_id="monday"), attempt("empty", run_id="tuesday")]
-    assert report(events, runs=["monday"]).reasons == []
+    assert report(events, runs=["monday"])["reasons"] == []
     with pytest.raises(SumgateError, match="none of the 2 events is of that run"):
         report(events, runs=["friday"])
 
@@ -147,7 +168,7 @@ def test_events_that_make_no_sense_are_counted_and_left_out():
         None,
     ]
     figures = report([attempt(), *odd, event("of_another_program")])
-    assert (figures.events, figures.damaged_events) == (1, len(odd))
+    assert (figures["events"], figures["damaged_events"]) == (1, len(odd))
 
 
 def test_rounding_hides_nothing():

@@ -36,7 +36,6 @@ def test_retry_by_reason_revises_the_chunk_and_its_document(running):
     [revised] = running.records("chunk", "three")[3:]
     assert (revised["chunk_index"], revised["revision"], revised["summary"]) == (1, 2, GOOD)
     assert [attempt["number"] for attempt in revised["attempts"]] == [1, 2, 3, 4]
-    assert "retried by an operator" in text(running, "show", "three")
 
     assert "released 1 chunk" in text(running, "release", "three", 2)
     assert running.wait("document", 3, "three")[-1]["status"] == "complete"

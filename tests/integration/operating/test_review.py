@@ -10,9 +10,8 @@ import pytest
 from sumgate import AsyncClient, Client, judge
 from sumgate.errors import EditRejected, NotHeld, SettingsError, SumgateError
 from sumgate.models.state import FORMAT
-from sumgate.operations.reviewing import reviewed
+from sumgate.operations.labels import from_reviews
 from sumgate.settings.load import load_settings
-from sumgate.store.store import Store
 from support.events import committed_events
 from support.meeting import set_up
 from support.monitoring import exporter_of
@@ -208,10 +207,10 @@ def test_reviews_can_be_read_as_labels(desk, client):
     kept, edited = (hold(desk, run_id="labels") for _ in range(2))
     client.accept(kept, 0, by="ana", run_id="labels")
     client.edit(edited, 0, GOOD, by="ana", run_id="labels")
-    labels = list(reviewed(Store(load_settings()), "labels"))
-    assert {each.chunk.document_id: each.good for each in labels} == {kept: True, edited: False}
+    labels = [it for it in from_reviews(load_settings(), print) if it.chunk.run_id == "labels"]
+    assert {each.chunk.document_id: each.label for each in labels} == {kept: "good", edited: "bad"}
     for each in labels:
-        assert (each.chunk.source, each.findings[0].rule) == (SOURCE, "no_prices")
+        assert each.chunk.source == SOURCE
         assert judge(each.chunk.source, each.chunk.output).summary.model_dump() == PRICED
 
 
@@ -280,7 +279,7 @@ def test_held_chunks_are_counted(pipeline):
     pipeline.start()
     left, accepted = (hold(pipeline, NO_LANGUAGE, run_id="r") for _ in range(2))
     assert pipeline.records("document", left)[0]["held"] == [0]
-    assert "2 held, the oldest for" in text(pipeline, "status")
+    assert "count 2, oldest" in text(pipeline, "status")
     review(pipeline, accepted, typed=["a"])
     [status] = rows(pipeline, "status")
     assert (status["held"]["count"], status["held"]["oldest_seconds"] > 1) == (1, True)

@@ -46,7 +46,7 @@ def test_the_expected_count_takes_dead_letters_but_not_duplicates(running):
     running.send(first, first, first)
     running.events("message_duplicate", 2, first["document_id"])
     with background(running, "wait", "--run", "counted", "--expect", 3, "--json") as waiting:
-        assert "1 of 3 chunks" in waiting.stderr.readline()
+        assert "1 accepted; 3 expected" in waiting.stderr.readline()
         running.send(chunk(run_id="counted"), chunk(run_id="counted", source=None))
         status, run = outcome(waiting)
     assert (status, run["chunks"]["accepted"]) == (1, 2)
@@ -146,5 +146,5 @@ def test_wait_gives_no_count_before_a_chunk_has_been_read(pipeline):
         with background(pipeline, "wait", "--run", run, *options) as waiting:
             said = waiting.stderr.readline()
             waiting.kill()
-        assert "no chunk of the run has been read" in said
+        assert "chunks: none" in said
         assert ("5 expected" in said) == bool(options)

@@ -27,13 +27,9 @@ def test_a_summary_and_the_chunks_that_need_attention_come_first(pipeline):
     pipeline.idle()
 
     shown = text(pipeline, "show", "long")
-    assert [line.strip() for line in shown.splitlines()[1:6]] == [
-        "1 failed: #1099",
-        "1 held: #1050",
-        "1 open: #7",
-        "1,093 accepted",
-        "4 missing: #3-5, #1000",
-    ]
+    words = " ".join(shown.split())
+    assert "1 failed, 1 held, 1 open, 1,093 accepted, 4 missing" in words
+    assert "failed 1099 held 1050 open 7 missing 3, 4, 5, 1000" in words
     assert order(shown)[:7] == [1099, 1050, 7, 0, 1, 2, 6]
     assert len(order(shown)) == 20 and "1,076 more chunks" in shown
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from typing import NamedTuple
 
 import pytest
@@ -11,9 +12,8 @@ from sumgate import RuleSettings, judge, judge_title
 from sumgate.errors import SettingsError
 from sumgate.models.chunk import ChunkResult
 from sumgate.models.records import StoredAttempt
+from sumgate.operations.calibration import distribution, measure
 from sumgate.operations.submissions import Submission
-from sumgate.operations.tuning.calibration import Distribution
-from sumgate.operations.tuning.measures import measure
 from sumgate.profiles import Profiles
 from sumgate.rules import verdicts
 from sumgate.rules.case import Task, Written
@@ -434,18 +434,17 @@ def test_the_measure_is_what_the_rule_goes_by():
     output = answer(SAMPLES["en"].unrelated, headline="Ferry and bridge")
     rulebook = Rulebook(RuleSettings())
     case, _ = open_case(Task(SOURCE, None), Written(output), rulebook)
-    (share,) = [each.value for each in measure(case) if each.setting == "unrelated_share"]
+    share = measure(case)["unrelated_share"]
     assert rules_of(judged(output, unrelated_share=share)) == []
     assert rules_of(judged(output, unrelated_share=share + 0.01)) == ["unrelated"]
 
 
 def test_calibration_knows_that_a_low_share_is_the_bad_one():
-    shares = Distribution("unrelated_share", 0.25)
-    for value, label in [(0.1, "bad"), (0.35, "bad"), (0.55, "good"), (0.9, "good")]:
-        shares.add(value, label, stopped_anyway=False)
-    assert shares.errors(0.25) == (0, 1)
-    assert 0.35 < shares.suggestion() <= 0.55
-    assert [limit for limit, counts in shares.bins() if counts["bad"]] == [0.4, 0.2]
+    shares = [(0.1, "bad"), (0.35, "bad"), (0.55, "good"), (0.9, "good")]
+    row = distribution("unrelated_share", 0.25, Counter((*it, False) for it in shares))
+    assert row["current"] == {"limit": 0.25, "false_rejections": 0, "misses": 1}
+    assert 0.35 < row["suggested"]["limit"] <= 0.55
+    assert [it["limit"] for it in row["bins"] if it["bad"]] == [0.4, 0.2]
 
 
 @pytest.mark.parametrize(

@@ -1,54 +1,49 @@
-"""`sumgate judge`: verdicts for a file, with no Redis and no model."""
+"""`sumgate judge`, `explain` and `rules`: verdicts for a file, with no Redis and no model."""
 
+import json
 import sys
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
 from typing import Annotated
 
 import typer
-from rich.table import Column
-from rich.text import Text
 
-from sumgate.cli.options import File, Sources
-from sumgate.cli.terminal import coloured, complain, console, fixed, plain, print_json, table
+from sumgate.cli.options import File, InProfile, Json, OfDocument, Sources, Word, option
+from sumgate.cli.terminal import complain, display, marked, print_rows
 from sumgate.errors import SumgateError
-from sumgate.models.verdict import Action
-from sumgate.operations.submissions import INVALID, Baseline, Row, read_lines, verdict_row
-from sumgate.operations.wording import counted, tally
+from sumgate.files.reading import name_of
+from sumgate.models.verdict import Action, as_json
+from sumgate.operations.calibration import SCALES, measure
+from sumgate.operations.evidence import locate, loop_spans, merged, shared_spans
+from sumgate.operations.submissions import INVALID, Baseline, Submission, read_lines, verdict_rows
+from sumgate.operations.wording import Row, counted, flipped, joined, observations, plain, tally
+from sumgate.profiles import Profiles
+from sumgate.rules.remedies import LOOK_AT
 from sumgate.settings.load import load_settings
-from sumgate.shapes.values import strings
+from sumgate.shapes.values import for_a_person
+from sumgate.text.measuring import nfc
+from sumgate.text.passages import supporting_spans
 
-_PAGE_ROWS = 500
 GATE_FAILED = 3
-"""The exit status. 1 and 2 stand for bad input."""
+_MOST_FIELDS = 40
 
 
 def judge(
     file: File,
     sources: Sources = None,
-    as_json: Annotated[bool, typer.Option("--json", help="JSON lines on a terminal too.")] = False,
-    as_table: Annotated[bool, typer.Option("--table", help="A table in a pipe too.")] = False,
+    as_json: Annotated[bool, option("--json", "JSON lines on a terminal too.")] = False,
+    as_table: Annotated[bool, option("--table", "A table in a pipe too.")] = False,
     min_pass: Annotated[
-        float | None,
-        typer.Option(metavar="SHARE", help="Exit with 3 if less is accepted, such as 0.95."),
+        float | None, option("--min-pass SHARE", "To accept, such as 0.95.")
     ] = None,
-    baseline: Annotated[
-        str | None,
-        typer.Option(
-            metavar="OLD",
-            help="List what changed since this output of judge. Exit with 3 if a chunk is no "
-            "longer accepted.",
-        ),
-    ] = None,
-    verify: Annotated[
-        bool, typer.Option("--verify", help="Have SUMGATE_VERIFIER score what passes.")
-    ] = False,
+    baseline: Annotated[Word, option("--baseline OLD", "An earlier output to compare to.")] = None,
+    verify: Annotated[bool, option("--verify", "Have SUMGATE_VERIFIER score what passes.")] = False,
 ) -> None:
     """Judge a file of chunk results, with no Redis and no model.
 
     Prints one JSON line for each input line, or a table on a terminal. The exit status is 1 if a
-    line could not be read, and else 3 if --min-pass or --baseline is not met.
+    line could not be read. Else it is 3 if less than --min-pass is accepted, or if a chunk that
+    the --baseline accepted no longer is.
     """
     if as_json and as_table:
         raise SumgateError("choose one of --json and --table")
@@ -56,91 +51,125 @@ def judge(
         raise SumgateError(f"--min-pass takes a share from 0 to 1, such as 0.95, not {min_pass:g}")
     if baseline == "-" and "-" in (file, sources):
         raise SumgateError("--baseline: only one file can come from standard input")
-    settings = load_settings()
+    as_json = as_json or not (as_table or sys.stdout.isatty())
+    settings, counts = load_settings(), Counter[str]()
     old = None if baseline is None else Baseline(baseline, settings)
-    verifying = None
-    if verify:
-        # Imported late, so that plain judging starts without the back ends.
-        from sumgate.runtime.verifying import VerifyingJudge
-
-        verifying = VerifyingJudge(settings).verdict
-    counts: Counter[str] = Counter()
 
     def rows() -> Iterator[Row]:
-        for line in read_lines(file, sources, settings, complain):
-            row = verdict_row(line, verifying)
+        for row in verdict_rows(read_lines(file, sources, settings, complain), settings, verify):
             counts[row["action"]] += 1
-            yield old.compare(row) if old else row
+            compared = old.compare(row) if old else row
+            yield compared if as_json else _in_brief(row)
 
-    if as_table or (sys.stdout.isatty() and not as_json):
-        _print_table(rows())
-        totals = tally(dict(counts.most_common())) if counts else "No chunk results."
-        console().print(totals, style="bold")
-    else:
-        for row in rows():
-            print_json(row)
-            if file == "-":
-                # Whoever feeds a pipe may wait for each verdict.
-                sys.stdout.buffer.flush()
-    raise typer.Exit(_status(counts, min_pass, old))
+    print_rows(as_json, rows())
+    if not as_json:
+        print(tally(counts), flush=True)
+    met = _gates_are_met(counts, min_pass, old)
+    # Bad input outranks the gates, whose figures then cover only a part of the file.
+    raise typer.Exit(1 if counts[INVALID] else 0 if met else GATE_FAILED)
 
 
-def _status(counts: Counter[str], min_pass: float | None, old: Baseline | None) -> int:
-    """Bad input outranks the gates, whose figures then cover only a part of the file."""
-    # The gates speak on standard error, which a log should show after the verdicts.
-    sys.stdout.flush()
+def _in_brief(row: Row) -> Row:
+    if row["action"] == INVALID:
+        return {"chunk": f"line {row['line']}", "action": INVALID, "detail": row["error"]}
+    return {
+        "chunk": f"{row['document_id']} #{row['chunk_index']}",
+        "action": row["action"],
+        "reason": row["reason"],
+        "detail": joined(*dict.fromkeys(it["rule"] for it in row["findings"] + row["warnings"])),
+    }
+
+
+def _gates_are_met(counts: Counter[str], min_pass: float | None, old: Baseline | None) -> bool:
     if not counts and (old or min_pass is not None):
         raise SumgateError("there is nothing to judge, so nothing can pass")
-    judged, met = counts.total() - counts[INVALID], True
-    if judged and old:
-        met &= _none_worse(old)
+    accepted, judged, met = counts[Action.ACCEPT], counts.total() - counts[INVALID], True
     if judged and min_pass is not None:
-        met &= _enough_pass(counts[Action.ACCEPT], judged, min_pass)
-    return 1 if counts[INVALID] else 0 if met else GATE_FAILED
+        met = accepted / judged >= min_pass
+        outcome = "meets" if met else "is below"
+        complain(f"{accepted:,} of {judged:,} accepted, which {outcome} --min-pass {min_pass:g}")
+    if judged and old:
+        for flip in (flips := old.flips()):
+            complain(flipped(flip))
+            met = met and flip["before"]["action"] != Action.ACCEPT
+        complain(f"{counted(len(flips), 'verdict')} changed; {tally(old.others)}")
+    return met
 
 
-def _none_worse(old: Baseline) -> bool:
-    flips = old.flips()
-    for flip in flips:
-        complain(str(flip))
-    totals = tally(Counter(flip.kind for flip in flips) + old.others)
-    complain(f"{counted(len(old.changed), 'verdict')} changed since {old.name}: {totals}")
-    return all(flip.before.action != Action.ACCEPT for flip in flips)
+def explain(
+    file: File,
+    document: OfDocument = None,
+    chunk: Annotated[int | None, option("--chunk INDEX", "Only this chunk_index.")] = None,
+    line: Annotated[int | None, option("--line NUMBER", "Only this line of the file.")] = None,
+    full: Annotated[bool, option("--full", "Do not shorten long texts.")] = False,
+    sources: Sources = None,
+) -> None:
+    """Show why a chunk gets its verdict, with what the rules saw marked in the text.
+
+    It also shows the support of each field. Of several chunks, it takes the first not accepted.
+    """
+    first = None
+    for each in read_lines(file, sources, load_settings(), complain):
+        if line not in (None, each.number):
+            continue
+        if not isinstance(each, Submission):
+            complain(f"line {each.number} skipped: {each.error}")
+        elif document in (None, each.chunk.document_id) and chunk in (None, each.chunk.chunk_index):
+            if each.verdict().reason:
+                return _explain(each, full)
+            first = first or each
+    if first is None:
+        raise SumgateError(f"{name_of(file)} has no such chunk result")
+    return _explain(first, full)
 
 
-def _enough_pass(accepted: int, judged: int, least: float) -> bool:
-    enough = accepted / judged >= least
-    # Rounded down, so that a near miss does not read as the limit itself.
-    share = accepted * 10_000 // judged / 100
-    complain(
-        f"{accepted:,} of {judged:,} accepted ({share:g}%), "
-        f"which {'meets' if enough else 'is below'} --min-pass {least:g}"
-    )
-    return enough
+def _explain(line: Submission, full: bool) -> None:
+    chunk, verdict, case = line.chunk, line.verdict(), line.read()
+    source, rules, most = nfc(chunk.source), case.rules, None if full else _MOST_FIELDS
+    profile = line.profile.name and f"profile {line.profile.name}"
+    place = joined(f"line {line.number}", f"language {line.language or 'unknown'}", profile)
+    print(plain(f"{chunk.document_id} #{chunk.chunk_index} ({place})"))
+    print(joined(verdict.action, verdict.reason))
+    for reason in dict.fromkeys(finding.reason for finding in verdict.findings):
+        print(f"For {reason}, look at {LOOK_AT[reason]}.")
+    display(observations(verdict.model_dump())[:most], "Findings")
+
+    measures = []
+    for setting, value in measure(case).items():
+        limit, scale = getattr(rules, setting), SCALES[setting]
+        row = {"setting": setting, "value": f"{round(value, 3):g}", "limit": f"{limit:g}"}
+        measures.append(row | {"rejects": scale.rejects(value, limit), "measures": scale.meaning})
+    display(measures, "Measures")
+
+    prose = case.fields.prose or {"output": (chunk.output or "")[: rules.max_answer_chars]}
+    fields = {path: nfc(text) for path, text in list(prose.items())[:most]}
+    shared = shared_spans(source, " ".join(fields.values()), rules)
+    display(marked(source, shared, full=full), "Source, with what the ⟦answer has too⟧")
+    answer = []
+    for path, text in fields.items():
+        loops = loop_spans(text, rules)
+        spans = loops or shared_spans(text, source, rules)
+        answer.append((path, marked(text, spans, "⟪⟫" if loops else "⟦⟧", full)))
+    display(answer, "Answer, with what is ⟦copied⟧ or ⟪repeated⟫")
+    found = locate([*verdict.findings, *verdict.warnings][:most], fields)
+    seen = [(path, marked(fields[path], merged(at), "⟬⟭", full)) for path, at in found.items()]
+    display(seen, "Answer, with what ⟬a rule saw⟭")
+    if verdict.summary:
+        display(for_a_person(as_json(verdict.summary))[:most], "Cleaned summary")
+    support = dict.fromkeys(fields, "none")
+    for path, span in supporting_spans(source, fields).items():
+        support[path] = f"score {span.score:g}: {source[span.start : span.end]}"
+    display(list(support.items()), "Support in the source")
 
 
-def _print_table(rows: Iterator[Row]) -> None:
-    """In pages, so that a long file shows early and is never held whole."""
-    first = True
-    while page := list(map(_cells, islice(rows, _PAGE_ROWS))):
-        chunk, detail = Column("Chunk", width=22, overflow="fold"), fixed("Detail", ratio=1)
-        columns = [chunk, fixed("Action", width=10), fixed("Reason", width=21), detail]
-        console().print(table(columns, page, expand=True, padding=(0, 1, 0, 0), show_header=first))
-        first = False
+def rules(profile: InProfile = None, as_json: Json = False) -> None:
+    """List each rule with its severity, thresholds and meaning, your own checks included.
 
-
-def _cells(row: Row) -> tuple[object, ...]:
-    action = coloured(row["action"])
-    if row["action"] == INVALID:
-        error = Text(plain(row["error"]), no_wrap=False, overflow="fold")
-        return f"line {row['line']}", action, "", error
-    return f"{row['document_id']} #{row['chunk_index']}", action, row["reason"], _detail(row)
-
-
-def _detail(row: Row) -> str:
-    notes: dict[str, None] = {}
-    for seen in row["findings"] + row["warnings"]:
-        figures = isinstance(seen["measured"], int | float) and seen["limit"] is not None
-        detail = f"{seen['measured']}/{seen['limit']}" if figures else seen["field"] or ""
-        notes[f"{seen['rule']} {detail}".strip()] = None
-    return ", ".join(notes) or next(iter(strings(row["summary"]).values()), "")
+    A rule that is `always` rejects an answer that cannot be read, and has no other severity.
+    """
+    rows = Profiles(load_settings())[profile].rulebook.listed()
+    for row in () if as_json else rows:
+        limits = row.pop("thresholds").items()
+        settings = (f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in limits)
+        row["meaning"] += f" ({joined(row.pop('reason'), *settings)})"
+    print_rows(as_json, rows)

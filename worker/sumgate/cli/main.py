@@ -8,6 +8,7 @@ import atexit
 import gc
 import sys
 from importlib import import_module
+from io import TextIOWrapper
 from typing import Annotated, Any
 
 import typer
@@ -24,11 +25,11 @@ GROUPS = {
         "summarize": ("summarize", "Summarise documents with the model."),
     },
     "Understand and tune the rules": {
-        "explain": ("explain", "Show why a chunk gets its verdict."),
-        "rules": ("rule_list", "List each rule with its severity, thresholds and meaning."),
+        "explain": ("judge", "Show why a chunk gets its verdict."),
+        "rules": ("judge", "List each rule with its severity, thresholds and meaning."),
         "calibrate": ("calibrate", "Show how each measure is spread over your answers."),
         "report": ("report", "Say what the rejections cost, and what to look at first."),
-        "export": ("retry", "Print failed chunks with their last answers."),
+        "export": ("documents", "Print failed chunks with their last answers."),
     },
     "Run the service": {
         "worker": ("services", "Run the worker in the foreground."),
@@ -40,23 +41,23 @@ GROUPS = {
     "Send work and get results": {
         "submit": ("messages", "Put a file's chunk results on the input."),
         "results": ("messages", "Print the output's records as JSON lines."),
-        "wait": ("batches", "Wait until a run has ended, and print its counts."),
-        "cancel": ("batches", "Stop spending on a run."),
+        "wait": ("status", "Wait until a run has ended, and print its counts."),
+        "cancel": ("status", "Stop spending on a run."),
         "schemas": ("messages", "Write JSON Schemas."),
     },
     "See what is happening": {
         "status": ("status", "Show the backlog, rate, outcomes, top reasons and workers."),
-        "show": ("show", "Show each attempt at a document's chunks, with its answer and findings."),
+        "show": ("documents", "Show each attempt at a document's chunks."),
         "dead": ("messages", "List, export or purge dead letters."),
         "groups": ("status", "List the consumer groups, or remove one that was abandoned."),
     },
     "Step in": {
-        "retry": ("retry", "Drive failed and held chunks again, with their attempts anew."),
+        "retry": ("documents", "Drive failed and held chunks again, with their attempts anew."),
         "review": ("review", "Go through held chunks: accept, edit, regenerate or reject each."),
-        "release": ("retry", "Accept held chunks as they are."),
+        "release": ("documents", "Accept held chunks as they are."),
         "pause": ("status", "Stop every worker from taking work from a queue."),
         "resume": ("status", "Let a queue go on."),
-        "forget": ("show", "Erase a document's text from Redis."),
+        "forget": ("documents", "Erase a document's text from Redis."),
     },
 }
 COMMANDS = {name: row for group in GROUPS.values() for name, row in group.items()}
@@ -117,6 +118,9 @@ def main() -> None:
     # Much of a short command's time went to looking for garbage, among its imports and at its exit.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, TextIOWrapper):
+        # Users' text may be in a script that the terminal's encoding lacks.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="sumgate")
     except SumgateError as error:

@@ -3,23 +3,22 @@
 import json
 import re
 import sys
-from collections.abc import Iterable, Iterator
-from enum import StrEnum
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
-from sumgate.cli.options import File, Json, Sources
-from sumgate.cli.terminal import complain, plain, print_json, print_records, say
+from sumgate.cli.options import File, Json, Sources, Word, Words, argument, option
+from sumgate.cli.terminal import complain, print_records, print_rows, say
 from sumgate.client import Client, Result
 from sumgate.decoding import shown
 from sumgate.errors import InvalidChunk, SumgateError
 from sumgate.files.chunks import read_chunks
 from sumgate.models.schemas import json_schemas
 from sumgate.operations.fleet import open_store
-from sumgate.operations.inspection import DeadLetter, dead_letters, purge_dead_letters
-from sumgate.operations.wording import counted
+from sumgate.operations.inspection import dead_letters, purge_dead_letters
+from sumgate.operations.wording import counted, plain
 from sumgate.settings.load import load_settings
 
 
@@ -27,8 +26,7 @@ def submit(
     file: File,
     sources: Sources = None,
     wait: Annotated[
-        float | None,
-        typer.Option(min=0, metavar="SECONDS", help="Give up on a full backlog after this long."),
+        float | None, option("--wait SECONDS", "Give up on a full backlog after this long.", min=0)
     ] = None,
 ) -> None:
     """Put a file's chunk results on the input. Lines that can't be read are named, not sent."""
@@ -53,12 +51,9 @@ def submit(
 
 
 def results(
-    follow: Annotated[bool, typer.Option("--follow", "-f", help="Wait for more.")] = False,
-    group: Annotated[
-        str | None,
-        typer.Option(help="Read and acknowledge as this consumer group, making it if need be."),
-    ] = None,
-    after: Annotated[str, typer.Option(metavar="ID", help="Start after this stream id.")] = "0",
+    follow: Annotated[bool, option("--follow -f", "Wait for more.")] = False,
+    group: Annotated[Word, option("--group NAME", "Read and acknowledge as this group.")] = None,
+    after: Annotated[str, option("--after ID", "Start after this stream id.")] = "0",
 ) -> None:
     """Print the output's records as JSON lines. What is printed counts as read."""
     if not re.fullmatch(r"\d{1,19}(-\d{1,19})?", after) or (group and after != "0"):
@@ -78,7 +73,7 @@ def _print(page: list[Result]) -> None:
     print_records(result.data for result in page)
 
 
-def schemas(folder: Annotated[Path, typer.Argument(metavar="FOLDER")]) -> None:
+def schemas(folder: Annotated[Path, argument("FOLDER", "Where to.")]) -> None:
     """Write JSON Schemas for input, results, regeneration requests and events."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -89,21 +84,10 @@ def schemas(folder: Annotated[Path, typer.Argument(metavar="FOLDER")]) -> None:
         raise SumgateError(f"cannot write to {folder}: {error.strerror}") from None
 
 
-_PREVIEW_BYTES = 64
-
-
-class DeadAction(StrEnum):
-    LIST = "list"
-    EXPORT = "export"
-    PURGE = "purge"
-
-
 def dead(
-    task: Annotated[DeadAction, typer.Argument(metavar="ACTION")] = DeadAction.LIST,
-    ids: Annotated[
-        list[str] | None, typer.Argument(metavar="ID...", help="Only these, as listed.")
-    ] = None,
-    everything: Annotated[bool, typer.Option("--all", help="Purge them all.")] = False,
+    action: Annotated[Literal["list", "export", "purge"], typer.Argument()] = "list",
+    ids: Annotated[Words, argument("ID...", "Only these, as listed.")] = None,
+    everything: Annotated[bool, option("--all", "Purge them all.")] = False,
     as_json: Json = False,
 ) -> None:
     """List, export or purge dead letters.
@@ -111,40 +95,23 @@ def dead(
     `export` prints each message on one line, to be mended and given to `sumgate submit`. With
     --json it keeps every byte, and the error.
     """
-    if task is DeadAction.PURGE and bool(ids) == everything:
-        raise SumgateError("purge takes either the ids of dead letters or --all")
-    store = open_store()
-    if task is DeadAction.PURGE:
-        purged = purge_dead_letters(store, ids)
+    if action == "purge":
+        if bool(ids) == everything:
+            raise SumgateError("purge takes either the ids of dead letters or --all")
+        purged = purge_dead_letters(open_store(), ids)
         say(as_json, {"purged": purged}, f"purged {counted(purged, 'dead letter')}")
-    elif as_json:
-        for letter in dead_letters(store, ids):
-            print_json(letter.row() | (letter.content() if task is DeadAction.EXPORT else {}))
-    elif task is DeadAction.EXPORT:
-        _export(dead_letters(store, ids))
-    else:
-        _list(dead_letters(store, ids))
-
-
-def _list(letters: Iterable[DeadLetter]) -> None:
-    count = 0
+        return
+    letters = dead_letters(open_store(), ids)
+    if action == "list" or as_json:
+        print_rows(
+            as_json, (it.row() | (it.content() if action == "export" else {}) for it in letters)
+        )
+        return
     for letter in letters:
-        row, data = letter.row(), letter.data
-        preview = shown(data[:_PREVIEW_BYTES])
-        preview += "..." if len(data) > _PREVIEW_BYTES else ""
-        about = f"document {row['document_id']}" if row["document_id"] else f"{len(data):,} bytes"
-        print(f"{row['id']}  {row['time'][:19]}Z  {plain(about)}")
-        print(f"  error  {plain(row['error'])}\n  data   {plain(preview)}")
-        count += 1
-    print(counted(count, "dead letter"))
-
-
-def _export(letters: Iterable[DeadLetter]) -> None:
-    for letter in letters:
-        if letter.has_further_fields:
+        if any(field.startswith(b"sent") for field in letter.fields):
             complain(f"{letter.id} has further stream fields; export it with --json to keep them")
         # In JSON a raw line break is only white space.
         line = re.sub(rb"[\r\n]+", b" ", letter.data)
-        if sys.stdout.isatty():
-            line = plain(shown(line)).encode()
-        sys.stdout.buffer.write(line + b"\n")
+        sys.stdout.buffer.write(
+            (plain(shown(line)).encode() if sys.stdout.isatty() else line) + b"\n"
+        )

@@ -2,56 +2,49 @@
 
 from collections.abc import Iterable
 from enum import StrEnum
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import typer
 
 from sumgate.errors import SumgateError
 
-File = Annotated[str, typer.Argument(metavar="FILE", help="Chunk results; - is standard input.")]
-Sources = Annotated[
-    str | None,
-    typer.Option(metavar="FILE", help="The chunks' sources, when FILE is OpenAI Batch output."),
-]
-LocalModel = Annotated[
-    str | None,
-    typer.Option(
-        metavar="NAME_OR_FOLDER",
-        help="Serve this Hugging Face model, or safetensors folder, from a private Ollama.",
-    ),
-]
-Log = Annotated[str | None, typer.Option(metavar="FILE", help="Append the worker's JSON log here.")]
-State = Annotated[
-    str | None,
-    typer.Option(metavar="FOLDER", help="Keep the work here. The same command then resumes it."),
-]
-
-InProfile = Annotated[
-    str | None, typer.Option(metavar="NAME", help="Go by this profile of sumgate.toml.")
-]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON, one object a line.")]
-DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what it would do; change nothing.")]
-Document = Annotated[str, typer.Argument(metavar="DOCUMENT", help="A document's id.")]
-Chunk = Annotated[
-    int | None, typer.Argument(metavar="CHUNK", min=0, help="Only the chunk with this index.")
-]
-OfDocument = Annotated[
-    str | None, typer.Argument(metavar="DOCUMENT", help="Only this document's chunks.")
-]
-Reasons = Annotated[
-    list[str] | None,
-    typer.Option("--reason", metavar="REASON", help="Only for these, such as copiedSource."),
-]
-InRun = Annotated[str | None, typer.Option("--run", metavar="ID", help="Only in this run.")]
-
 E = TypeVar("E", bound=StrEnum)
 
 
-def choose(option: str, given: Iterable[str] | None, among: Iterable[E]) -> list[E]:
-    """Names may be repeated options or have commas between them, in any case."""
+def option(usage: str, help: str, **limits: Any) -> Any:
+    """`usage` is as --help shows it, such as `--run ID` or `--follow -f`."""
+    names = [word for word in usage.split() if word.startswith("-")]
+    metavar = next((word for word in usage.split() if word not in names), None)
+    return typer.Option(*names, metavar=metavar, help=help, **limits)
+
+
+def argument(metavar: str, help: str, **limits: Any) -> Any:
+    return typer.Argument(metavar=metavar, help=help, **limits)
+
+
+def choose(name: str, given: Iterable[str] | None, among: Iterable[E]) -> list[E]:
+    """Values may be repeated options or have commas between them, in any case."""
     known = {choice.lower(): choice for choice in among}
-    names = [name.strip() for value in given or () for name in value.split(",")]
-    for name in names:
-        if name.lower() not in known:
-            raise SumgateError(f'{option}: "{name}" is not one of {", ".join(known.values())}')
-    return list(dict.fromkeys(known[name.lower()] for name in names))
+    words = [word.strip() for value in given or () for word in value.split(",")]
+    for word in words:
+        if word.lower() not in known:
+            raise SumgateError(f'{name}: "{word}" is not one of {", ".join(known.values())}')
+    return list(dict.fromkeys(known[word.lower()] for word in words))
+
+
+Word = str | None
+Words = list[str] | None
+
+File = Annotated[str, argument("FILE", "Chunk results; - is standard input.")]
+Sources = Annotated[Word, option("--sources FILE", "The sources, if FILE is a batch's output.")]
+LocalModel = Annotated[
+    Word, option("--local-model NAME", "Serve this Hugging Face model or safetensors folder.")
+]
+Log = Annotated[Word, option("--log FILE", "Append the worker's JSON log here.")]
+State = Annotated[Word, option("--state FOLDER", "Keep the work here, to resume it.")]
+InProfile = Annotated[Word, option("--profile NAME", "Go by this profile of sumgate.toml.")]
+Json = Annotated[bool, option("--json", "Print JSON, one object a line.")]
+OfDocument = Annotated[Word, argument("DOCUMENT", "Only this document's chunks.")]
+Chunk = Annotated[int | None, argument("CHUNK", "Only the chunk with this index.", min=0)]
+InRun = Annotated[Word, option("--run ID", "Only in this run.")]
+Reasons = Annotated[Words, option("--reason REASON", "Only for these, such as copiedSource.")]

@@ -1,117 +1,72 @@
-"""`sumgate report`: what the rejections cost, in the terminal or as an HTML page."""
+"""`sumgate report`: what the rejections cost, as the same tables in a terminal and on a page."""
 
 import re
-from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
-from importlib.resources import files
-from itertools import islice
-from math import ceil
+from itertools import chain, islice
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-import typer
-from jinja2 import Environment, StrictUndefined
-from markupsafe import Markup
-from rich.console import RenderableType
-from rich.table import Column, Table
-from rich.text import Text
+from jinja2 import Environment, PackageLoader
 
-from sumgate.cli.terminal import (
-    coloured,
-    complain,
-    console,
-    figures,
-    fixed,
-    labelled,
-    plain,
-    print_json,
-    table,
-)
-from sumgate.decoding import encodable
+from sumgate.cli.options import Json, Word, Words, argument, option
+from sumgate.cli.terminal import complain, display, in_a_line, print_json
 from sumgate.errors import SumgateError
-from sumgate.operations.report import words
-from sumgate.operations.report.comparison import Comparison, Side
-from sumgate.operations.report.costs import Grouping, Report, build_report
-from sumgate.operations.report.ledger import FIELDS, Prices, Scope
-from sumgate.operations.report.logs import events_in
-from sumgate.operations.wording import percent, tally
+from sumgate.models.verdict import Reason
+from sumgate.operations.comparison import MEASURES
+from sumgate.operations.ledger import Scope, events_in, parse_prices
+from sumgate.operations.report import build_report
+from sumgate.operations.wording import Row, label, money, percent, plain, span, tally
 from sumgate.settings.load import load_settings
 from sumgate.store.store import Store
 
-_BARS = "▁▂▃▄▅▆▇█"
-_REASONS_NAMED = 3
 _AGE = re.compile(r"(\d+(?:\.\d+)?) ?(s|m|min|h|d|w)")
 _SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
+_ORDINALS = ("First attempt", "Second attempt", "Third attempt", "Later attempts")
+_LEVELS = " ▁▂▃▄▅▆▇█"
 
 
 def report(
     logs: Annotated[
-        list[str] | None,
-        typer.Argument(
-            metavar="[LOG]...", help="Log files, gzipped or not, or -. With none, Redis is read."
-        ),
+        Words, argument("[LOG]...", "Log files or -. With none, Redis is read.")
     ] = None,
-    by: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="KEY", help="Break the attempts down by document_id or a metadata key."
-        ),
-    ] = None,
+    by: Annotated[Words, option("--by KEY", "Break down by document_id or a metadata key.")] = None,
     compare: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="KEY",
-            help="Say which is better, with confidence intervals: metadata.KEY, model, profile, "
-            "run or language.",
+        Words,
+        option(
+            "--compare KEY", "Say which is better: metadata.KEY, model, profile, run, language."
         ),
     ] = None,
     price: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="[MODEL=]IN/OUT",
-            help="The prices of a million prompt and completion tokens. Repeat it for each model.",
-        ),
+        Words, option("--price [MODEL=]IN/OUT", "Of a million prompt and completion tokens.")
     ] = None,
-    run: Annotated[
-        list[str] | None, typer.Option(metavar="ID", help="Only this run. Repeat it for more.")
-    ] = None,
-    since: Annotated[
-        str | None,
-        typer.Option(metavar="TIME", help="From this time on: 2026-03-14T09:30, in UTC, or 2h."),
-    ] = None,
-    until: Annotated[str | None, typer.Option(metavar="TIME", help="Before this time.")] = None,
-    html: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Also write a page with charts.")
-    ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
+    run: Annotated[Words, option("--run ID", "Only this run.")] = None,
+    since: Annotated[Word, option("--since TIME", "From 2026-03-14T09:30, in UTC, or 2h.")] = None,
+    until: Annotated[Word, option("--until TIME", "Before this time.")] = None,
+    html: Annotated[Path | None, option("--html FILE", "Also write a page with charts.")] = None,
+    as_json: Json = False,
 ) -> None:
-    """Say what the rejections cost, and what to look at first."""
-    if html and html.exists() and html.resolve() in (Path(log).resolve() for log in logs or ()):
+    """Say what the rejections cost, and what to look at first.
+
+    --by, --compare, --price and --run may be repeated.
+    """
+    if html and html.resolve() in (Path(log).resolve() for log in logs or ()):
         raise SumgateError(f"--html {html} would overwrite the log")
-    compared = list(dict.fromkeys(map(_comparable, compare or ())))
-    start, end = _time("--since", since), _time("--until", until)
-    if start and end and start >= end:
-        raise SumgateError(f"--since {since} is not before --until {until}")
-    scope = Scope(list(dict.fromkeys(by or ())), compared, run or (), start, end)
-    result = build_report(_events(logs), Prices.parse(price or ()), scope)
+    times = _time("--since", since), _time("--until", until)
+    scope = Scope(by or (), compare or (), parse_prices(price or ()), run or (), *times)
+    logged = chain.from_iterable(events_in(log, complain) for log in logs or ())
+    figures = build_report(logged if logs else Store(load_settings()).events.retained(), scope)
     if as_json:
-        print_json(result.model_dump(mode="json"))
+        print_json(figures)
     else:
-        _print_report(result)
+        _print(figures)
     if html:
         try:
-            html.write_text(_render_page(result), encoding="utf-8")
+            html.write_text(_page(figures), encoding="utf-8")
         except OSError as error:
             raise SumgateError(f"cannot write {html}: {error.strerror}") from None
 
 
-def _comparable(key: str) -> str:
-    """Any other name is a metadata key, as it is for --by."""
-    key = "run" if key == "run_id" else encodable(key)
-    return key if key in FIELDS or key.startswith("metadata.") else f"metadata.{key}"
-
-
-def _time(option: str, text: str | None) -> datetime | None:
+def _time(name: str, text: str | None) -> datetime | None:
     if text is None:
         return None
     try:
@@ -119,146 +74,133 @@ def _time(option: str, text: str | None) -> datetime | None:
             return datetime.now(UTC) - timedelta(seconds=float(age[1]) * _SECONDS[age[2]])
         time = datetime.fromisoformat(text)
     except (ValueError, OverflowError):
-        raise SumgateError(
-            f"{option} {text}: write a time as 2026-03-14 or 2026-03-14T09:30, "
-            "or an age as 30m, 2h or 7d"
-        ) from None
+        forms = "write a time as 2026-03-14 or 2026-03-14T09:30, or an age as 30m, 2h or 7d"
+        raise SumgateError(f"{name} {text}: {forms}") from None
     return time if time.tzinfo else time.replace(tzinfo=UTC)
 
 
-def _events(logs: list[str] | None) -> Iterator[dict[str, Any] | None]:
-    if logs:
-        for log in logs:
-            yield from events_in(log, complain)
-    else:
-        yield from Store(load_settings()).events.retained()
+def _print(report: Row) -> None:
+    for title, rows in _tables(report).items():
+        display([row | {"bar": None} for row in rows], title)
+    lines = []
+    for reason in (cost["reason"] for cost in report["reasons"]):
+        counts = [period["reasons"].get(reason, 0) for period in report["periods"]]
+        lines.append((reason, "".join(_LEVELS[-(-8 * n // max(*counts, 1))] for n in counts)))
+    display(lines, f"Over time, in steps of {span(report['period_seconds'])}")
+    print("", *map(plain, _notes(report)), sep="\n")
 
 
-def _print_report(report: Report) -> None:
-    out = console()
-    with out.capture() as capture:
-        for block in _blocks(report, "12345678" if out.options.ascii_only else _BARS):
-            out.print(block)
-    # A label may be in a script that the terminal's encoding lacks.
-    text = capture.get().encode(out.encoding, "backslashreplace").decode(out.encoding)
-    out.file.writelines(line.rstrip(" ") + "\n" for line in text.splitlines())
+def _page(report: Row) -> str:
+    """One file, which has no script and loads nothing."""
+    environment = Environment(loader=PackageLoader("sumgate.cli", "."), autoescape=True)
+    environment.filters |= {"label": label, "span": span, "words": lambda it: plain(in_a_line(it))}
+    values = {"tables": _tables(report), "notes": _notes(report), "reasons": Reason}
+    return environment.get_template("report.html").render(report=report, **values)
 
 
-def _blocks(report: Report, bars: str) -> Iterator[RenderableType]:
-    yield words.span(report) + "\n"
-    yield labelled(_totals(report), "bold")
-    if report.reasons:
-        yield _heading(f"What to fix first, ranked by {report.ranked_by}")
-        yield _reasons(report)
-        yield _heading(f"Over time: a column for each {words.period(report)}, a scale for each row")
-        yield labelled(_over_time(report, bars), "")
-    for grouping in report.groupings:
-        if grouping.slices:
-            yield from ("", _grouping(grouping))
-    for note in report.notes:
-        yield "\n" + plain(note)
-    for comparison in report.comparisons:
-        sides = comparison.sides
-        if len(sides) == 1:
-            yield from ("", _sides(comparison, sides))
-        # A table for each pair, since a terminal has no room for more.
-        for side in sides[1:]:
-            yield from ("", _sides(comparison, [sides[0], side]))
-            yield _heading(words.conclusion(sides[0], side))
-        yield "\n" + plain(" ".join(comparison.notes))
+def _notes(report: Row) -> list[str]:
+    compared = (note for comparison in report["comparisons"] for note in comparison["notes"])
+    return list(dict.fromkeys([*report["notes"], *compared]))
 
 
-def _heading(text: str) -> Text:
-    return Text("\n" + plain(text), "bold")
+def _tables(report: Row) -> dict[str, list[Row]]:
+    """By title. A row's `bar` is drawn on the page: the share of each colour, in order."""
+    period = f"{report['start'][:16]} to {report['end'][:16]} UTC".replace("T", " ", 2)
+    tables = {f"{report['events']:,} events, {period}": _totals(report)}
+    tables[f"What to fix first, ranked by {report['ranked_by']}"] = [
+        _reason(cost) for cost in report["reasons"]
+    ]
+    for grouping in report["groupings"]:
+        tables[f"By {grouping['by']}"] = [_slice(one) for one in grouping["slices"]]
+    for comparison in report["comparisons"]:
+        tables[f"Compared by {comparison['by']}"] = _sides(comparison["sides"])
+    return tables
 
 
-def _totals(report: Report) -> Iterator[tuple[str, str]]:
-    yield "Chunks", tally(report.chunks)
-    yield "Documents", tally(report.documents)
-    for rate in report.pass_rates:
-        share = percent(rate.passed, rate.answers)
-        yield words.ordinal(rate), f"{share} passed ({rate.passed:,} of {rate.answers:,})"
-    yield "Warnings", tally(report.warnings)
-    if whole := report.spent.tokens:
-        yield "Spent", words.spent(report.spent)
-        for name, part in ("rejected", report.rejected), ("translating", report.translations):
-            yield f"  {name}", f"{words.spent(part)} ({percent(part.tokens, whole)})"
-        for name, count in ("cached", report.cached_tokens), ("reasoning", report.reasoning_tokens):
-            if count:
-                yield f"  {name}", f"{count:,} tokens ({percent(count, whole)})"
-    yield "Infrastructure", words.infrastructure(report)
+def _totals(report: Row) -> list[Row]:
+    def row(what: str, words: str, part: int = 0, whole: int = 0) -> Row:
+        share = {"share": percent(part, whole), "bar": {"accent": part / whole}} if whole else {}
+        return {"what": what, "count": words, **share}
+
+    def spent(spend: Row) -> str:
+        cost = "" if spend["money"] is None else f", costing {money(spend['money'])}"
+        return f"{spend['tokens']:,} tokens{cost}"
+
+    chunks, documents, tokens = report["chunks"], report["documents"], report["spent"]["tokens"]
+    rows = [
+        row("Chunks", tally(chunks), chunks["accepted"], sum(chunks.values())),
+        row("Documents", tally(documents), documents["complete"], sum(documents.values())),
+    ]
+    for rate in report["pass_rates"]:
+        counts = rate["passed"], rate["answers"]
+        rows.append(
+            row(_ORDINALS[rate["generation"] - 1], "{:,} of {:,} passed".format(*counts), *counts)
+        )
+    rows += [row("Warnings", tally(report["warnings"])), row("Spent", spent(report["spent"]))]
+    parts = {"On rejected answers": report["rejected"], "On translations": report["translations"]}
+    for kind in ("cached", "reasoning"):
+        parts[label(kind)] = {"tokens": report[f"{kind}_tokens"], "money": None}
+    rows += [
+        row(name, spent(it), it["tokens"], tokens) for name, it in parts.items() if it["tokens"]
+    ]
+    apart = {
+        name.replace("_", " "): report[name] for name in ("outages", "dead_letters", "duplicates")
+    }
+    return [*rows, row("Infrastructure", tally(apart))]
 
 
-def _reasons(report: Report) -> Table:
-    priced, rows = report.spent.money is not None, []
-    for cost in report.reasons:
-        share = ("~" if cost.estimated_share else "") + percent(cost.share)
-        price = [words.money_of(cost)] if priced else []
-        rows.append((cost.reason, share, cost.count, words.tokens_of(cost), *price, cost.look_at))
-    amounts = figures("Share", "Times", "Tokens", *(["Money"] if priced else []))
-    return table([fixed("Reason"), *amounts, "Look at"], rows)
+def _reason(cost: Row) -> Row:
+    reason, spend, estimated = cost["reason"], cost["spend"], cost["estimated_share"]
+    return {
+        "reason": reason,
+        "share": ("~" if estimated else "") + percent(cost["share"]),
+        "bar": {reason: cost["share"] - estimated, f"{reason} estimated": estimated},
+        "times": cost["count"],
+        # One that has a share and no tokens was not free.
+        "tokens": "?" if cost["share"] and not spend["tokens"] else spend["tokens"],
+        "money": spend["money"] and money(spend["money"]),
+        "look_at": cost["look_at"] + (f" ({tally(cost['rules'])})" if cost["rules"] else ""),
+    }
 
 
-def _over_time(report: Report, bars: str) -> Iterator[tuple[str, Text]]:
-    rows = {"all attempts": [period.attempts for period in report.periods]}
-    for cost in report.reasons:
-        rows[cost.reason] = [period.reasons.get(cost.reason, 0) for period in report.periods]
-    for name, counts in rows.items():
-        top = max(counts)
-        line = "".join(bars[(n * len(bars) - 1) // top] if n else " " for n in counts)
-        yield name, Text(line, "cyan", no_wrap=True)
+def _slice(one: Row) -> Row:
+    return {
+        "name": one["label"],
+        "status": one.get("status"),
+        "first_pass": percent(one["first_passed"], one["first_answers"]),
+        **{name: one[name] for name in ("attempts", "warnings", "tokens")},
+        "money": one["money"] and money(one["money"]),
+        "bar": {reason: count / one["attempts"] for reason, count in one["reasons"].items()},
+        "commonest_reasons": dict(islice(one["reasons"].items(), 3)),
+    }
 
 
-def _grouping(grouping: Grouping) -> Table:
-    rows = []
-    for one in grouping.slices:
-        passed = percent(one.first_passed, one.first_answers)
-        reasons = tally(dict(islice(one.reasons.items(), _REASONS_NAMED))) if one.reasons else ""
-        rows.append((one.label, passed, one.attempts, one.tokens, one.warnings, reasons))
-    by = Column(plain(f"By {grouping.by}"), overflow="fold", max_width=32)
-    counts = figures("First pass", "Attempts", "Tokens", "Warnings")
-    return table([by, *counts, "Commonest reasons"], rows)
+def _sides(sides: list[Row]) -> list[Row]:
+    """Each figure of each side, and its difference from the first side's."""
+    rows: list[Row] = []
+    for side in sides:
+        size = f"{side['chunks']:,} in {side['documents']:,} documents"
+        rows.append({"figure": "" if rows else "Chunks", "side": side["label"], "value": size})
+    for name in sides[0]["figures"] if sides else ():
+        measure, most = MEASURES[name], max(side["figures"][name]["high"] or 0 for side in sides)
+        for side in sides:
+            figure = side["figures"][name]
+            low, high = (figure[end] / most if figure[end] else 0 for end in ("low", "high"))
+            rows.append(
+                {
+                    "figure": measure.title if side is sides[0] else "",
+                    "side": side["label"],
+                    "value": _interval(figure, measure.form),
+                    "bar": {"blank": low, "accent": high - low},
+                    "difference": figure["difference"]
+                    and _interval(figure["difference"], "+" + measure.form),
+                    "standing": figure["standing"],
+                }
+            )
+    return rows
 
 
-def _sides(comparison: Comparison, sides: list[Side]) -> Table:
-    """One side, or a pair with its difference."""
-    rows: list[tuple[object, ...]] = [("Chunks", *map(words.size, sides), words.shared(sides[-1]))]
-    for name, last in sides[-1].figures.items():
-        shown = (side.figures[name] for side in sides)
-        cells = (Text(f"{words.value(name, f)}\n{words.interval(name, f)}".strip()) for f in shown)
-        gap = words.gap(name, last).replace(" ", "\n", 1)
-        rows.append((words.FIGURES[name], *cells, coloured(last.standing or "") + f" {gap}"))
-    labels = (side.label for side in sides)
-    return table([comparison.by, *labels, "Difference" if sides[1:] else ""], rows)
-
-
-def _render_page(report: Report) -> str:
-    """One HTML page, which has no script and loads nothing."""
-    environment = Environment(
-        autoescape=True,
-        # Markup is what the template's own macros return.
-        finalize=lambda value: value if isinstance(value, Markup) else plain(value),
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters["number"] = "{:,}".format
-    template = environment.from_string(_text("report.html"))
-    return template.render(
-        report=report,
-        words=words,
-        percent=percent,
-        tally=tally,
-        style=Markup(_text("report.css")),
-        top=_axis_top(max(period.attempts for period in report.periods)),
-    )
-
-
-def _axis_top(highest: int) -> int:
-    """A round number whose half is whole."""
-    step: int = 2 * 10 ** max(len(str(highest)) - 2, 0)
-    return max(ceil(highest / step), 1) * step
-
-
-def _text(name: str) -> str:
-    return files("sumgate.cli").joinpath(name).read_text(encoding="utf-8")
+def _interval(figure: Row, form: str) -> str:
+    if figure["low"] is None:
+        return "?" if figure["value"] is None else format(figure["value"], form)
+    return f"{figure['value']:{form}} ({figure['low']:{form}} to {figure['high']:{form}})"

@@ -9,9 +9,7 @@ from ipaddress import ip_address
 from typing import Annotated
 from urllib.parse import quote
 
-import typer
-
-from sumgate.cli.options import LocalModel, Log
+from sumgate.cli.options import LocalModel, Log, Word, option
 from sumgate.cli.watch import Watch, opened_log, stopped_by_signals
 from sumgate.errors import SettingsError, SumgateError, needs_extra
 from sumgate.local.run import private_servers
@@ -22,11 +20,10 @@ from sumgate.settings.load import load_settings
 
 
 def serve(
-    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 8400,
+    host: Annotated[str, option("--host ADDRESS", "To listen on.")] = "127.0.0.1",
+    port: Annotated[int, option("--port PORT", "0 takes a free one.", min=0, max=65535)] = 8400,
     state: Annotated[
-        str | None,
-        typer.Option(metavar="FOLDER", help="Also run a private Redis, kept here, and a worker."),
+        Word, option("--state FOLDER", "Run a Redis, kept here, and a worker.")
     ] = None,
     local_model: LocalModel = None,
     log: Log = None,

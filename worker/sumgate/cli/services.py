@@ -3,16 +3,14 @@
 import os
 import signal
 import socket
-from dataclasses import asdict
 from typing import Annotated
 
 import structlog
 import typer
 from prometheus_client import CollectorRegistry, start_http_server
-from rich.text import Text
 
-from sumgate.cli.options import Json
-from sumgate.cli.terminal import coloured, complain, console, plain, print_json
+from sumgate.cli.options import Json, Word, choose, option
+from sumgate.cli.terminal import complain, say
 from sumgate.errors import StoreError, SumgateError
 from sumgate.language.tags import resolve
 from sumgate.logs import configure_logging
@@ -30,34 +28,23 @@ log = structlog.get_logger(__name__)
 
 
 def worker(
-    queues: Annotated[
-        str, typer.Option("--queues", "-Q", help="The queues to consume, with commas.")
-    ] = "judge,regenerate,translate,verify,finalize",
-    processes: Annotated[
-        int | None, typer.Option(min=1, help="Judge processes; by default 2.")
-    ] = None,
+    queues: Annotated[Word, option("--queues -Q NAMES", "With commas; by default all.")] = None,
+    processes: Annotated[int, option("--processes N", "For judging.", min=1)] = supervisor.JUDGES,
 ) -> None:
     """Run the worker in the foreground, with JSON logs on standard output."""
-    try:
-        chosen = {Queue(name.strip()) for name in queues.split(",")}
-    except ValueError:
-        raise SumgateError(f"--queues: choose among {', '.join(Queue)}") from None
+    chosen = set(Queue if queues is None else choose("--queues", [queues], Queue))
     settings = load_settings()
     configure_logging(settings)
     # Both pools check these too, but would each say what is wrong.
     Profiles(settings)
     build_sinks(settings)
     if os.geteuid() == 0:
-        log.warning(
-            "running_as_root",
-            message="the worker needs no privileges; start it as another user, such as with"
-            " systemd's User= or a container's USER",
-        )
+        log.warning("running_as_root", message="it needs no privileges; start it as another user")
     store = Store(settings)
     with supervisor.stoppable():
         joining.wait_for_redis(store)
     store.close()
-    raise typer.Exit(supervisor.supervise(chosen, processes or supervisor.JUDGES, settings))
+    raise typer.Exit(supervisor.supervise(chosen, processes, settings))
 
 
 def health() -> None:
@@ -75,10 +62,8 @@ def health() -> None:
 
 
 def metrics(
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 9464,
-    host: Annotated[
-        str, typer.Option(help="The address to listen on. There is no authentication.")
-    ] = "127.0.0.1",
+    port: Annotated[int, option("--port PORT", "0 takes a free one.", min=0, max=65535)] = 9464,
+    host: Annotated[str, option("--host ADDRESS", "There is no authentication.")] = "127.0.0.1",
 ) -> None:
     """Serve the whole fleet's figures to Prometheus. Run one for each namespace."""
     settings = load_settings()
@@ -97,12 +82,8 @@ def metrics(
 
 
 def doctor(
-    language: Annotated[
-        str | None, typer.Option(help="Try the translator into this, not SUMGATE_LANGUAGE.")
-    ] = None,
-    text: Annotated[
-        str | None, typer.Option(help="A sentence in the language that you translate from.")
-    ] = None,
+    language: Annotated[Word, option("--language TAG", "Try the translator into this.")] = None,
+    text: Annotated[Word, option("--text SENTENCE", "One that it is to translate.")] = None,
     as_json: Json = False,
 ) -> None:
     """Check Redis, the workers and every back end.
@@ -110,17 +91,9 @@ def doctor(
     Says what to change. It makes a few short calls to each model and one to each translator. The
     exit status is 1 if a check failed; warnings leave it 0.
     """
-    settings = load_settings()
-    target = resolve(language) if language else None
-    terminal, failed = console(), False
-    for check in examine(settings, source=text, target=target):
+    failed = False
+    for check in examine(load_settings(), source=text, target=language and resolve(language)):
         failed |= check.status == "fail"
-        if as_json:
-            print_json(asdict(check))
-            continue
-        found = f"{'':{6 - len(check.status)}}{check.check}: {plain(check.found)}"
-        terminal.print(Text.assemble(coloured(check.status), found), soft_wrap=True)
-        if check.fix:
-            terminal.print(f"      -> {plain(check.fix)}", style="bold", soft_wrap=True)
-    if failed:
-        raise typer.Exit(1)
+        fix = f" -> {check.fix}" if check.fix else ""
+        say(as_json, check._asdict(), f"{check.status:6}{check.check}: {check.found}{fix}")
+    raise typer.Exit(1 if failed else 0)

@@ -1,190 +1,91 @@
-"""`sumgate status`, `pause`, `resume` and `groups`: how work flows, and what holds it up."""
+"""How work flows, and what holds it up: `status`, `pause`, `resume`, `groups`, `wait`, `cancel`."""
 
-import sys
-from typing import Annotated, Any
+import math
+import time
+from collections import deque
+from typing import Annotated
 
 import typer
-from rich.console import Group, RenderableType
-from rich.live import Live
-from rich.table import Column, Table
-from rich.text import Text
 
-from sumgate.cli.options import Json, choose
-from sumgate.cli.terminal import (
-    coloured,
-    console,
-    figures,
-    fixed,
-    labelled,
-    plain,
-    print_json,
-    say,
-    table,
-)
+from sumgate.cli.options import Json, Word, Words, argument, choose, option
+from sumgate.cli.terminal import complain, console, display, print_json, print_rows, say
+from sumgate.cli.watch import ProgressDisplay
+from sumgate.errors import StoreUnavailable, SumgateError
 from sumgate.models.work import Queue
-from sumgate.operations.fleet import (
-    consumer_groups,
-    open_store,
-    remove_consumer_group,
-    status_now,
-    statuses,
-)
-from sumgate.operations.wording import listed, size, span, tally
+from sumgate.operations import fleet, runs
+from sumgate.operations.fleet import open_store
+from sumgate.operations.parked import unknown_run
+from sumgate.operations.wording import Row, counted, plain, span, tally
 
-TOP_REASONS = 5
-_HOSTS_NAMED = 5
+# The rate is taken over this many seconds, since a slow stream has some in which nothing ends.
+_RATE_LOOKS = 15
+FLAWED, TIMED_OUT = 1, 3
+
+Queues = Annotated[Words, argument("QUEUE...", f"Among {', '.join(Queue)}; by default all.")]
+Run = Annotated[str, option("--run ID", "The chunks' run_id.")]
 
 
 def status(
-    watch: Annotated[bool, typer.Option("--watch", "-w", help="Refresh until Ctrl-C.")] = False,
+    watch: Annotated[bool, option("--watch -w", "Refresh until Ctrl-C.")] = False,
     as_json: Json = False,
 ) -> None:
     """Show the backlog, rate, outcomes, top reasons and workers, and each server's breaker."""
-    store, screen = open_store(), console()
-    reports = statuses(store) if watch else [status_now(store)]
-    if watch and screen.is_terminal and not as_json:
-        with Live(console=screen, auto_refresh=False) as live:
-            for report in reports:
-                live.update(_render(report), refresh=True)
-        return
-    for report in reports:
+    store = open_store()
+    looks = deque([store.fleet.overview()], _RATE_LOOKS)
+    while True:
+        time.sleep(1)
+        try:
+            looks.append(store.fleet.overview())
+            report = fleet.describe(looks[0], looks[-1], store.settings)
+        except StoreUnavailable as error:
+            if not watch:
+                raise
+            report = {"namespace": store.settings.namespace, "problems": [str(error)]}
         if as_json:
             print_json(report)
-            sys.stdout.buffer.flush()
         else:
-            screen.print(_render(report), end="\n" if watch else "")
+            _display(report, anew=watch)
+        if not watch:
+            return
 
 
-def _render(report: dict[str, Any]) -> Group:
-    problems = [Text(f"! {plain(problem)}", "bold red") for problem in report["problems"]]
-    parts: list[RenderableType] = [*problems] or [_headline(report)]
-    if "queues" in report:
-        parts += ["", _queues(report["queues"]), "", _figures(report)]
-    return Group(*parts)
-
-
-def _headline(report: dict[str, Any]) -> Text:
-    """For when nothing has gone wrong. A backlog is no fault, but new work does wait for it."""
-    if not report["backlog"]:
-        return Text("Nothing holds up the work.", "green")
-    oldest = max(view["oldest_seconds"] for view in report["priorities"].values())
-    return Text(
-        f"A backlog of {report['backlog']:,}, up to {span(oldest)} old, holds up new work"
-        " that has no higher priority.",
-        "yellow",
-    )
-
-
-def _queues(queues: dict[str, dict[str, Any]]) -> Table:
-    rows = []
-    for name, queue in queues.items():
-        oldest = span(queue["oldest_seconds"]) if queue["backlog"] else "-"
-        paused = coloured("paused" if queue["paused"] else "")
-        rows.append((name, queue["backlog"], oldest, queue["workers"], paused))
-    return table([fixed("Queue"), *figures("Backlog", "Oldest", "Workers", "")], rows)
-
-
-def _figures(report: dict[str, Any]) -> Table:
-    rate, reasons = report["rate"], report["reasons"]
-    hosts = sorted({worker["host"] for worker in report["workers"]})
-    where = listed(hosts, _HOSTS_NAMED)
-    waits = (
-        f"{name} {span(view['oldest_seconds'])} (backlog {view['backlog']:,})"
-        for name, view in report["priorities"].items()
-        if view["backlog"]
-    )
-    rows = {
-        "Oldest wait": ", ".join(waits) or "none",
-        "Rate": f"{rate['chunks']:,} chunks and {rate['documents']:,} documents a second,"
-        f" over {span(rate['over_seconds'])}",
-        "Chunks": tally(report["chunks"]),
-        "Documents": tally(report["documents"]),
-        "Top reasons": tally(dict(list(reasons.items())[:TOP_REASONS])),
-        "Set aside": tally(
-            {
-                "failed or held": report["retriable"],
-                "dead": report["dead_letters"],
-                "waiting for a producer": report["waiting_for_producers"],
-            }
-        ),
-        "To review": _held(report["held"]),
-        "Duplicates": f"{report['duplicates']:,}",
-        "Tokens today": f"{report['tokens_today']:,}",
-        **{_title(name): _breaker(view) for name, view in report["breakers"].items()},
-        "Redis": _memory(report["redis"]),
-        "Workers": f"on {where} (Celery pools: {len(report['workers'])})" if hosts else "none",
-    }
-    return labelled(rows.items(), "bold")
-
-
-def _memory(view: dict[str, Any]) -> str:
-    used, limit = view["used_bytes"], view["limit_bytes"]
-    if not used:
-        return "memory unknown"
-    return f"{size(used)} of {size(limit)}" if limit else f"{size(used)}, with no maxmemory"
-
-
-def _held(view: dict[str, Any]) -> str:
-    if not view["count"]:
-        return "none"
-    return f"{view['count']:,} held, the oldest for {span(view['oldest_seconds'])}"
-
-
-def _title(server: str) -> str:
-    """A profile's name keeps its spelling."""
-    return server if "." in server else server.replace("_", " ").capitalize()
-
-
-def _breaker(view: dict[str, Any]) -> str:
-    if view["failure"] is None:
-        silent = view["silent_seconds"]
-        waited = f", none has ended for {span(silent)}" if silent >= 1 else ""
-        return f"{view['where']}: breaker closed, {view['calls']} in flight{waited}"
-    return (
-        f"{view['where']}: breaker {view['state']} for {span(view['down_seconds'])}"
-        f" ({view['failure']}), next probe in {span(view['next_probe_seconds'])}"
-    )
-
-
-Queues = Annotated[
-    list[str] | None,
-    typer.Argument(
-        metavar="QUEUE...", help="judge, regenerate, translate, verify or finalize; by default all."
-    ),
-]
+def _display(report: Row, *, anew: bool) -> None:
+    if anew:
+        console().clear()
+    lines = [f"! {plain(problem)}" for problem in report.pop("problems")]
+    if not lines and (backlog := report["backlog"]):
+        oldest = max(view["oldest_seconds"] for view in report["priorities"].values())
+        lines = [f"A backlog of {backlog:,}, up to {span(oldest)} old, holds up new work."]
+    print(*lines or ["Nothing holds up the work."], sep="\n")
+    for breaker in report.get("breakers", {}).values():
+        del breaker["id"], breaker["queues"], breaker["said"]
+    for key in ("queues", "priorities", "breakers", "workers"):
+        display(report.pop(key, None), key.capitalize())
+    display(report, "Totals")
 
 
 def pause(queues: Queues = None, as_json: Json = False) -> None:
     """Stop every worker from taking work from a queue. Calls in flight finish; nothing is lost."""
-    chosen, store = _chosen(queues), open_store()
-    for queue in chosen:
-        changed = store.fleet.pause(queue)
-        said = "paused" if changed else "was paused already"
-        say(as_json, {"queue": queue, "paused": True, "changed": changed}, f"{queue}: {said}")
+    chosen, store = choose("QUEUE", queues, Queue), open_store()
+    for queue in chosen or Queue:
+        row = {"queue": queue, "paused": True, "changed": store.fleet.pause(queue)}
+        say(as_json, row, f"{queue} is paused")
 
 
 def resume(queues: Queues = None, as_json: Json = False) -> None:
     """Let a queue go on. A server that is paused, or has asked for a long wait, is tried now."""
-    chosen, store = _chosen(queues), open_store()
-    for queue in chosen:
+    chosen, store = choose("QUEUE", queues, Queue), open_store()
+    for queue in chosen or Queue:
         changed, servers = store.fleet.resume(queue)
-        notes = ["resumed"] if changed else []
-        notes += [f"the {name} is tried again now" for name in servers]
         row = {"queue": queue, "paused": False, "changed": changed, "probing": servers}
-        say(as_json, row, f"{queue}: {'; '.join(notes) or 'was not paused'}")
-
-
-def _chosen(names: list[str] | None) -> list[Queue]:
-    return choose("QUEUE", names, Queue) or list(Queue)
+        say(
+            as_json, row, f"{queue} goes on" + "".join(f"; the {it} is tried now" for it in servers)
+        )
 
 
 def groups(
-    remove: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Remove this group and its place.")
-    ] = None,
-    stream: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Only on out, dead, regenerate or events.")
-    ] = None,
+    remove: Annotated[Word, option("--remove NAME", "Remove this group and its place.")] = None,
+    stream: Annotated[Word, option("--stream NAME", "out, dead, regenerate or events.")] = None,
     as_json: Json = False,
 ) -> None:
     """List the consumer groups, or remove one that was abandoned.
@@ -193,22 +94,57 @@ def groups(
     Intake resumes by itself once that group is removed. With no group, results that nobody has
     read are kept in the same way, under the name `unread`; removing that gives them up.
     """
-    if remove is not None:
-        group = remove_consumer_group(open_store(), remove, stream)
-        said = f'removed group "{remove}" of {group.stream}; it had {group.unread:,} unread'
-        say(as_json, group._asdict() | {"removed": True}, said)
-        return
-    rows = []
-    for group in consumer_groups(open_store(), stream):
-        if as_json:
-            print_json(group._asdict())
-        behind = span(group.behind_seconds) if group.unread or group.unacknowledged else "-"
-        note = Text("holds up intake" if group.holds_up_intake else "", "bold red")
-        rows.append((group.stream, group.name, group.unread, group.unacknowledged, behind, note))
-    if not as_json:
-        columns: list[str | Column] = [
-            "Stream",
-            "Group",
-            *figures("Unread", "Unacked", "Behind", ""),
-        ]
-        console().print(table(columns, rows) if rows else "No consumer groups.")
+    if remove is None:
+        print_rows(as_json, (it._asdict() for it in fleet.consumer_groups(open_store(), stream)))
+    else:
+        group = fleet.remove_consumer_group(open_store(), remove, stream)
+        done = f'removed group "{remove}" of {group.stream}; it had {group.unread:,} unread'
+        say(as_json, group._asdict() | {"removed": True}, done)
+
+
+def wait(
+    run: Run,
+    expect: Annotated[int | None, option("--expect CHUNKS", "Wait for so many.", min=1)] = None,
+    timeout: Annotated[float, option("--timeout SECONDS", "Then give up.", min=0)] = math.inf,
+    as_json: Json = False,
+) -> None:
+    """Wait until a run has ended, and print its counts.
+
+    The exit status is 0 if every chunk was accepted and every document is complete; 1 if not, or if
+    there are dead letters or it was cancelled; 2 for an unknown run; 3 when the time is up.
+    """
+    if math.isnan(timeout):
+        raise SumgateError("--timeout: give a number of seconds")
+    store, deadline = open_store(), time.monotonic() + timeout
+    watch = runs.RunWatch(store, run, expect)
+    with ProgressDisplay(quiet=0) as progress:
+        while True:
+            late = time.monotonic() >= deadline
+            try:
+                counts = watch.look()
+                if counts["state"] == "unknown" and expect is None:
+                    raise unknown_run(run)
+                if counts["state"] == "finished" or late:
+                    break
+                line = f"chunks: {tally(counts['chunks'])}" + f"; {expect} expected" * bool(expect)
+                progress.show(line, *fleet.problems(store.fleet.overview(), store.settings))
+            except StoreUnavailable as error:
+                # A batch outlives a restart of Redis, so its wait should.
+                if late:
+                    raise
+                progress.show(str(error))
+            time.sleep(runs.POLL_SECONDS)
+    code = TIMED_OUT if counts["state"] != "finished" else FLAWED if runs.is_flawed(counts) else 0
+    say(as_json, counts | {"exit_status": code})
+    raise typer.Exit(code)
+
+
+def cancel(run: Run, as_json: Json = False) -> None:
+    """Stop spending on a run: its chunks that need a call fail, and its documents are published.
+
+    Answers that pass are still accepted. `sumgate retry --run ID` takes the run up again.
+    """
+    done = runs.cancel(open_store(), run)
+    say(as_json, done, f"run {run} is cancelled; ended {counted(done['chunks'], 'waiting chunk')}")
+    if done["unread"]:
+        complain("some of its messages are still unread; they will be judged, but cause no call")

@@ -1,82 +1,159 @@
-"""How commands print: users' text made safe for a terminal, JSON lines and tables."""
+"""How commands print: as JSON lines, or for a person as tables in which users' text stays text."""
 
+import shutil
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
 from typing import Any
 
 from rich.console import Console, RenderableType
+from rich.padding import Padding
 from rich.table import Column, Table
 from rich.text import Text
 
 from sumgate.jsontext import dumps, printable
-from sumgate.operations.wording import plain as plain
+from sumgate.operations.wording import Row, label, plain, size, span, tally
 
+_PAGE_ROWS = 500
+_PIPE_COLUMNS = 140
+_PIECE_CHARS = 700
 _COLOURS = {
-    "green": ("accept", "accepted", "complete", "passed", "ok", "better"),
-    "red": ("regenerate", "failed", "fail", "worse"),
-    "magenta": ("invalid",),
+    **dict.fromkeys(["accept", "accepted", "complete", "passed", "ok", "better"], "green"),
+    **dict.fromkeys(["translate", "hold", "held", "partial", "warn", "paused"], "yellow"),
+    **dict.fromkeys(["invalid", "failed", "fail", "worse"], "red"),
 }
 
 
 def console(*, stderr: bool = False) -> Console:
     """A Rich console that prints [brackets] and :colons: as they are, not as markup."""
-    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    width = shutil.get_terminal_size((_PIPE_COLUMNS, 24)).columns
+    return Console(stderr=stderr, width=width, markup=False, emoji=False, highlight=False)
 
 
 def complain(message: str) -> None:
-    print(f"sumgate: {plain(message)}", file=sys.stderr)
+    # One write, because a worker's log may be coming down the same stream.
+    sys.stderr.write(f"sumgate: {plain(message)}\n")
 
 
 def print_json(value: object) -> None:
-    """One JSON line on standard output, in UTF-8 whatever the locale."""
-    sys.stdout.buffer.write(printable(dumps(value)) + b"\n")
+    print_records([dumps(value)])
 
 
 def print_records(records: Iterable[bytes]) -> None:
-    """Prints records that are JSON already, one on each line, and flushes."""
+    """JSON, one on each line, in UTF-8 whatever the locale. Its reader may be waiting for it."""
     sys.stdout.buffer.write(b"".join(printable(record) + b"\n" for record in records))
     sys.stdout.buffer.flush()
 
 
-def say(as_json: bool, value: object, *lines: str) -> None:
-    """Prints what a command did, either as JSON or in words."""
+def say(as_json: bool, value: object, sentence: str | None = None) -> None:
+    """The value as JSON, or else the sentence, or else the value as a table."""
     if as_json:
         print_json(value)
+    elif sentence:
+        print(plain(sentence))
     else:
-        print(*map(plain, lines), sep="\n")
+        display(value)
 
 
-def coloured(outcome: str) -> Text:
-    """An action or a status. Whatever is neither good nor bad is yellow."""
-    return Text(outcome, next((c for c, words in _COLOURS.items() if outcome in words), "yellow"))
+def print_rows(as_json: bool, rows: Iterable[Row]) -> None:
+    """A table comes in pages, so that a long one shows early and is never held whole."""
+    rest = iter(rows)
+    while page := list(islice(rest, 1 if as_json else _PAGE_ROWS)):
+        say(as_json, page[0] if as_json else page)
 
 
-def fixed(heading: str = "", **options: Any) -> Column:
-    """A column that is never wrapped."""
-    return Column(heading, no_wrap=True, **options)
+def display(value: object, title: str = "", *, stderr: bool = False) -> None:
+    """Prints any value for a person, unless it is empty."""
+    out, body = console(stderr=stderr), rendered(value)
+    with out.capture() as capture:
+        if body and title:
+            out.print(Text(f"\n{plain(title)}", "bold"), Padding.indent(body, 2), sep="\n")
+        elif body:
+            out.print(body)
+    out.file.writelines(line.rstrip(" ") + "\n" for line in capture.get().splitlines())
 
 
-def figures(*headings: str) -> list[Column]:
-    return [fixed(heading, justify="right") for heading in headings]
+def rendered(value: Any, key: str = "") -> RenderableType:
+    """A list of dicts is a table. A dict or a list of pairs is values, each after its label.
+
+    What is empty is left out. The `key` that a value stands under may give its unit.
+    """
+    match value:
+        case Text():
+            return value
+        case Mapping() if value and all(isinstance(it, Mapping) for it in value.values()):
+            return _table([{"name": name, **row} for name, row in value.items()])
+        case Mapping() if not key:
+            return _labelled((_heading(name), rendered(it, name)) for name, it in value.items())
+        case [Mapping(), *_]:
+            return _table(value)
+        case [tuple(), *_]:
+            return _labelled((name, rendered(it)) for name, it in value)
+    words = plain(in_a_line(value, key))
+    return Text(words, _COLOURS.get(words, ""))
 
 
-def table(
-    columns: Sequence[str | Column], rows: Iterable[Iterable[object]], **options: Any
-) -> Table:
-    """Strings are made `plain`, so a cell of several lines has to be a `Text`."""
-    built = (Column(plain(c), overflow="fold") if isinstance(c, str) else c for c in columns)
-    result = Table(*built, box=None, pad_edge=False, **options)
-    for row in rows:
-        result.add_row(*map(_cell, row))
-    return result
+def in_a_line(value: Any, key: str = "") -> str:
+    if type(value) is int and not key.endswith(("_seconds", "_bytes")):
+        return f"{value:,}"
+    match value:
+        case _ if not value:
+            return ""
+        case True:
+            return "yes"
+        case int() | float():
+            unit = {"seconds": span, "bytes": size}.get(key.rpartition("_")[2], "{:g}".format)
+            return unit(value)
+        case Mapping() if all(type(it) is int for it in value.values()):
+            return tally(value)
+        case Mapping():
+            parts = {_heading(name).lower(): in_a_line(it, name) for name, it in value.items()}
+            return ", ".join(f"{name} {part}" for name, part in parts.items() if part)
+        case list():
+            return ", ".join(map(str, value))
+    return str(value)
 
 
-def labelled(rows: Iterable[Iterable[object]], style: str = "dim") -> Table:
-    """Values, each after its label."""
-    return table([fixed(style=style), ""], rows, show_header=False)
+def _heading(key: str) -> str:
+    return label(key.removesuffix("_seconds").removesuffix("_bytes"))
 
 
-def _cell(value: object) -> RenderableType:
-    if isinstance(value, Text | Table):
-        return value
-    return f"{value:,}" if isinstance(value, int) else plain(value or "")
+def _labelled(rows: Iterable[tuple[str, RenderableType]]) -> Table:
+    table = Table.grid(
+        Column(style="dim", overflow="fold"), Column(overflow="fold"), padding=(0, 2)
+    )
+    for name, value in rows:
+        if value:
+            table.add_row(plain(name), value)
+    return table
+
+
+def _table(rows: Sequence[Row]) -> Table:
+    keys = dict.fromkeys(key for row in rows for key in row)
+    cells = {key: [rendered(row.get(key), key) for row in rows] for key in keys}
+    table, shown = Table(box=None, pad_edge=False), [key for key in keys if any(cells[key])]
+    for key in shown:
+        is_figure = any(type(row.get(key)) in (int, float) for row in rows)
+        table.add_column(_heading(key), justify="right" if is_figure else "left", overflow="fold")
+    for line in zip(*(cells[key] for key in shown), strict=True):
+        table.add_row(*line)
+    return table
+
+
+def marked(
+    text: str, spans: Iterable[tuple[int, int]], marks: str = "⟦⟧", full: bool = True
+) -> Text:
+    """The spans get brackets as well as colour, so that the marks survive a pipe."""
+
+    def piece(part: str) -> str:
+        if not full and len(part) > _PIECE_CHARS:
+            half, left_out = _PIECE_CHARS // 2, len(part) - _PIECE_CHARS
+            part = f"{part[:half]} [… {left_out:,} characters …] {part[-half:]}"
+        return "\n".join(map(plain, part.replace("\r\n", "\n").split("\n")))
+
+    result, at = Text(), 0
+    for start, end in spans:
+        result.append(piece(text[at:start]))
+        result.append(marks[0] + piece(text[start:end]) + marks[1], "yellow")
+        at = end
+    return result.append(piece(text[at:]))

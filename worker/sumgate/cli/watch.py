@@ -1,24 +1,28 @@
-"""What `run` and `summarize` do while the pipeline works: show progress, keep its log, and
-stop it in good order at a signal.
-"""
+"""While a long command works: show progress, keep the worker's log, and stop well at a signal."""
 
 import json
 import os
 import signal
 import sys
+import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import IO, Any, NoReturn
+from typing import IO, NoReturn, Self
 
-from sumgate.cli.progress import ProgressDisplay
+from rich.live import Live
+from rich.spinner import Spinner
+from rich.text import Text
+
+from sumgate.cli.terminal import complain, console
 from sumgate.client import Result
 from sumgate.errors import SumgateError
 from sumgate.local.processes import ChildEnded
 from sumgate.operations.outcomes import Tally
-from sumgate.operations.wording import counted
+from sumgate.operations.wording import counted, plain
 from sumgate.settings.all import Settings
 
+_LINE_SECONDS = 10
 _MAX_TROUBLES = 20
 # Without a result in between. The worker itself would restart its processes for ever.
 _MAX_RESTARTS = 10
@@ -28,103 +32,105 @@ _UNSAID = ("redis_unsafe", "not_configured", "library_log", "running_as_root")
 _UNSHOWN = ("event", "level", "timestamp", "traceback")
 
 
+class ProgressDisplay:
+    """On standard error: a live line, or without a terminal one now and then after `quiet` s."""
+
+    def __init__(self, quiet: float = _LINE_SECONDS) -> None:
+        self._due = time.monotonic() + quiet
+        self._spinner, screen = Spinner("dots"), console(stderr=True)
+        self._live = Live(self._spinner, console=screen, transient=True, redirect_stdout=False)
+
+    def show(self, *lines: str) -> None:
+        if self._live.console.is_interactive:
+            self._spinner.update(text=Text("\n".join(map(plain, lines))))
+            self._live.start(refresh=True)
+        elif time.monotonic() >= self._due:
+            self._due = time.monotonic() + _LINE_SECONDS
+            complain("; ".join(lines))
+
+    def stop(self) -> None:
+        """Takes the line off the screen, until the next is shown."""
+        with suppress(OSError):  # after a hang-up there is no terminal
+            self._live.stop()
+
+    def aside(self) -> Self:
+        self.stop()
+        return self
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+
 class Watch:
+    """Is told what happens during a private run."""
+
     def __init__(
         self, settings: Settings, log: IO[bytes] | None, deliver: Callable[[list[Result]], None]
     ) -> None:
-        self.progress = ProgressDisplay()
-        self.tally = Tally(settings)
-        self.messages = self.dead_letters = 0
-        self._log = log
-        self._deliver = deliver
+        self.progress, self.tally = ProgressDisplay(), Tally()
+        self.messages = self.dead_letters = self._restarts = 0
+        self._log, self._deliver = log, deliver
         self._troubles: set[str] = set()
-        self._restarts = 0
-
-    @property
-    def duplicates(self) -> int:
-        """Once the run is over: each message ends as a result, a dead letter or a duplicate."""
-        return max(self._unaccounted(), 0)
-
-    @property
-    def left_over(self) -> int:
-        """Once the run is over: at least so many results are from another input's state."""
-        return max(-self._unaccounted(), 0)
-
-    def _unaccounted(self) -> int:
-        return self.messages - self.dead_letters - self.tally.chunks.total()
 
     def started(self) -> None:
-        self.progress.start()
+        self.progress.show("starting")
 
     def sent(self, count: int, *, ended: bool) -> None:
         self.messages += count
-        done = self.tally.chunks.total()
-        total = self.messages - self.dead_letters if ended else None
-        line = f"{done:,} of {counted(self.messages, 'chunk')} done"
-        closing = "; finishing the documents" if done == total else ""
-        self.progress.show(line + closing, done=done, total=total)
+        self.progress.show(
+            f"{self.tally.chunks.total():,} of {counted(self.messages, 'chunk')} done"
+        )
 
     def results(self, results: list[Result]) -> None:
         self._restarts = 0
         for result in results:
-            if result.record.type != "forgotten":
-                self.tally.add(result.record)
+            self.tally.add(result.record)
         self._deliver(results)
 
     def dead_letter(self, line: int | None, error: str) -> None:
         self.dead_letters += 1
-        self.warn(f"line {line}: {error}" if line else error)
+        complain(f"line {line}: {error}" if line else error)
 
     def warn(self, message: str) -> None:
-        self.progress.warn(message)
+        complain(message)
 
     def log(self, line: bytes) -> None:
-        if self._log is not None:
-            try:
+        """Keeps it, and passes on what the worker says of its own troubles, such as a wrong key."""
+        try:
+            if self._log:
                 self._log.write(line)
                 self._log.flush()
-            except BrokenPipeError:
-                raise
-            except OSError as error:
-                raise SumgateError(f"cannot write the log: {error.strerror}") from None
-        if trouble := _trouble(line):
-            self._pass_on(trouble)
-
-    def _pass_on(self, trouble: dict[str, Any]) -> None:
-        self._restarts += trouble["event"] == "pool_restarted"
+            event = json.loads(line) if b'"error"' in line or b'"warning"' in line else None
+        except ValueError:
+            return
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            raise SumgateError(f"cannot write the log: {error.strerror}") from None
+        if not isinstance(event, dict) or event.get("level") not in ("warning", "error"):
+            return
+        self._restarts += event["event"] == "pool_restarted"
         if self._restarts > _MAX_RESTARTS:
             raise ChildEnded("the worker's processes keep dying (--log FILE keeps their log)")
-        facts = ", ".join(f"{key}={trouble[key]}" for key in trouble if key not in _UNSHOWN)
-        message = f"the worker says {trouble['event']}: {facts}"
-        is_news = message not in self._troubles and len(self._troubles) < _MAX_TROUBLES
-        if is_news and self._log is not sys.stderr.buffer:
+        facts = ", ".join(f"{key}={value}" for key, value in event.items() if key not in _UNSHOWN)
+        message = f"the worker says {event['event']}: {facts}"
+        unsaid = "event_id" in event or event["event"] in _UNSAID or self._log is sys.stderr.buffer
+        if not (unsaid or message in self._troubles) and len(self._troubles) < _MAX_TROUBLES:
             self._troubles.add(message)
-            self.warn(message)
+            complain(message)
 
 
-@contextmanager
-def opened_log(path: str | None, otherwise: IO[bytes] | None = None) -> Iterator[IO[bytes] | None]:
+def opened_log(
+    path: str | None, otherwise: IO[bytes] | None = None
+) -> AbstractContextManager[IO[bytes] | None]:
     """Appends, so that a slip of the hand overwrites nothing."""
-    with ExitStack() as stack:
-        try:
-            log = stack.enter_context(Path(path).open("ab", buffering=0)) if path else otherwise
-        except OSError as error:
-            raise SumgateError(f"cannot write the log {path}: {error.strerror}") from None
-        yield log
-
-
-def _trouble(line: bytes) -> dict[str, Any] | None:
-    """What the worker says of its own troubles, such as a wrong key."""
-    if b'"error"' in line or b'"warning"' in line:
-        with suppress(ValueError):
-            event = json.loads(line)
-            if isinstance(event, dict) and event.get("level") in ("warning", "error"):
-                return None if "event_id" in event or event["event"] in _UNSAID else event
-    return None
-
-
-class _Stopped(BaseException):
-    pass
+    try:
+        return Path(path).open("ab", buffering=0) if path else nullcontext(otherwise)
+    except OSError as error:
+        raise SumgateError(f"cannot write the log {path}: {error.strerror}") from None
 
 
 @contextmanager
@@ -134,11 +140,12 @@ def stopped_by_signals() -> Iterator[None]:
 
     def stop(number: int, _frame: object) -> NoReturn:
         received.append(number)
-        raise _Stopped
+        raise KeyboardInterrupt
 
-    numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-    # Under nohup, SIGHUP stays ignored.
-    before = {n: signal.signal(n, stop) for n in numbers if signal.getsignal(n) != signal.SIG_IGN}
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        # Under nohup, SIGHUP stays ignored.
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, stop)
     try:
         yield
     except BrokenPipeError:
@@ -150,5 +157,3 @@ def stopped_by_signals() -> Iterator[None]:
             signal.signal(received[0], signal.SIG_DFL)
             os.kill(os.getpid(), received[0])
             sys.exit(128 + received[0])  # a container's first process does not die of signals
-        for number, handler in before.items():
-            signal.signal(number, handler)

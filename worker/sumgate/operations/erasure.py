@@ -31,66 +31,58 @@ class Forgotten:
     unattributed: int = 0
 
 
+@dataclass
 class Forgetting:
     """Erases a document from every run, or from the one named. It is safe to repeat.
 
     With `tell`, records on the output ask consumers to erase their copies too.
     """
 
-    def __init__(
-        self,
-        store: Store,
-        document_id: str,
-        run_id: str | None,
-        *,
-        dry_run: bool,
-        tell: bool = False,
-    ) -> None:
-        self._store = store
-        self._document_id = document_id
-        self._run_id = run_id
-        self._dry_run = dry_run
-        self._tell = tell
-        self._found = Forgotten(document_id)
+    store: Store
+    document_id: str
+    run_id: str | None
+    dry_run: bool
+    tell: bool = False
+
+    def __post_init__(self) -> None:
+        self._found = Forgotten(self.document_id)
         # For each run in which it was seen, the last revision of its record.
-        self._revisions: dict[str | None, int] = {run_id: 0}
+        self._revisions = {self.run_id: 0}
 
     def run(self) -> Forgotten:
         """Goes in the order in which workers move text, so none slips to a place already done."""
-        store, found = self._store, self._found
+        store, found = self.store, self._found
         self._bar_answers()
         self._erase_unread(store.intake.streams)
         self._erase_state()
         found.records = self._erase_records(store.results)
         found.requests = self._erase_from(store.requests)
-        found.events = self._store.events.rewrite(self._clean, dry_run=self._dry_run)
+        found.events = self.store.events.rewrite(self._clean, dry_run=self.dry_run)
         found.dead_letters = self._erase_from(store.dead)
-        if not self._dry_run:
+        if not self.dry_run:
             self._make_known()
-            self._store.server.replicate()
+            self.store.server.replicate()
         return found
 
     def _runs(self) -> list[str | None]:
-        if self._run_id is not None:
-            return [self._run_id]
-        return [None, *sorted(self._store.runs.having(self._document_id))]
+        if self.run_id is not None:
+            return [self.run_id]
+        return [None, *sorted(self.store.runs.having(self.document_id))]
 
     def _bar_answers(self) -> None:
         """Comes first, so that no producer's answer lands in the input once that is clean."""
-        for run_id in () if self._dry_run else self._runs():
-            self._store.documents.note_forgotten(document_name(run_id, self._document_id))
+        for run_id in () if self.dry_run else self._runs():
+            self.store.documents.note_forgotten(document_name(run_id, self.document_id))
 
     def _make_known(self) -> None:
         for run_id, revision in self._revisions.items():
-            name = document_name(run_id, self._document_id)
-            self._store.documents.note_forgotten(name)
-            if self._tell:
+            name = document_name(run_id, self.document_id)
+            self.store.documents.note_forgotten(name)
+            if self.tell:
                 # A document that has expired here had a first revision at least.
-                last = self._store.documents.next_revision(name, above=max(revision, 1))
-                notice = ForgottenRecord(
-                    run_id=run_id, document_id=self._document_id, revision=last
-                )
-                self._store.results.announce(notice)
+                last = self.store.documents.next_revision(name, above=max(revision, 1))
+                notice = ForgottenRecord(run_id=run_id, document_id=self.document_id, revision=last)
+                self.store.results.announce(notice)
 
     def _saw(self, run_id: str | None, revision: int = 0) -> None:
         self._revisions[run_id] = max(revision, self._revisions.get(run_id, 0))
@@ -105,61 +97,61 @@ class Forgetting:
                         self._saw(record["run_id"], record["revision"])
                         yield name
 
-        return sum(1 for _ in ours()) if self._dry_run else output.erase(ours())
+        return sum(1 for _ in ours()) if self.dry_run else output.erase(ours())
 
     def _is_ours(self, named: Named) -> bool:
         self._found.unattributed += not named.documents
-        if self._document_id not in named.documents:
+        if self.document_id not in named.documents:
             return False
         # A message that was cut off before its run id may be of any run.
-        return self._run_id is None or self._run_id in named.runs or not (named.whole or named.runs)
+        return self.run_id is None or self.run_id in named.runs or not (named.whole or named.runs)
 
     def _named(self, fields: Mapping[bytes, bytes]) -> Named:
         """The dead letter of a damaged state may have lost its ids, but it names its job."""
         run_id = fields[b"run_id"].decode() if b"run_id" in fields else None
-        if fields.get(b"job", b"").startswith(document_name(run_id, self._document_id).encode()):
-            return Named({self._document_id}, set() if run_id is None else {run_id}, whole=True)
+        if fields.get(b"job", b"").startswith(document_name(run_id, self.document_id).encode()):
+            return Named({self.document_id}, set() if run_id is None else {run_id}, whole=True)
         named = named_in(fields)
         # Damaged events are of several documents, and ours may be the id that can't be read.
-        if b"events" in fields and self._document_id not in named.documents:
+        if b"events" in fields and self.document_id not in named.documents:
             return Named(set(), set(), whole=False)
         return named
 
     def _erase_from(self, stream: Stream) -> int:
         ids = (name for name, fields in stream.walk() if self._is_ours(self._named(fields)))
-        return sum(1 for _ in ids) if self._dry_run else stream.erase(ids)
+        return sum(1 for _ in ids) if self.dry_run else stream.erase(ids)
 
     def _erase_unread(self, inputs: list[Stream]) -> None:
-        inbox = self._store.intake.inbox()
+        inbox = self.store.intake.inbox()
         for message in inbox:
             named = named_in({b"data": message})
-            if self._is_ours(named) and (self._dry_run or inbox.erase(message)):
+            if self._is_ours(named) and (self.dry_run or inbox.erase(message)):
                 self._count_unread(named)
         for stream in inputs:
             for name, fields in unread_in(stream):
                 named = named_in(fields)
-                if self._is_ours(named) and (self._dry_run or stream.erase([name])):
+                if self._is_ours(named) and (self.dry_run or stream.erase([name])):
                     self._count_unread(named)
 
     def _count_unread(self, named: Named) -> None:
         """Its run counts it too, or `wait --expect` would wait for the message for ever."""
         self._found.unread += 1
-        for run_id in () if self._dry_run else named.runs:
+        for run_id in () if self.dry_run else named.runs:
             self._saw(run_id)
-            self._store.runs.mark(run_id, FORGOTTEN_UNREAD)
+            self.store.runs.mark(run_id, FORGOTTEN_UNREAD)
 
     def _erase_state(self) -> None:
         for run_id in self._runs():
-            if document := self._store.documents.read(run_id, self._document_id):
+            if document := self.store.documents.read(run_id, self.document_id):
                 self._saw(run_id, document.revision)
                 self._found.runs.append(run_id)
                 self._found.chunks += (
-                    document.arrived if self._dry_run else self._store.documents.remove(document)
+                    document.arrived if self.dry_run else self.store.documents.remove(document)
                 )
 
     def _clean(self, event: dict[str, Any]) -> dict[str, Any]:
         """Events stay, without their text, so that sinks and reports lose no figures."""
-        ours = event["document_id"] == self._document_id and self._run_id in (None, event["run_id"])
+        ours = event["document_id"] == self.document_id and self.run_id in (None, event["run_id"])
         return _without_text(event) if ours else event
 
 

@@ -1,15 +1,19 @@
 """Where in a text the rules' evidence stands, so that it can be marked for a person."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from itertools import product
+from typing import Any
 
 import regex
 
-from sumgate.models.verdict import Observation
+from sumgate.models.verdict import Observation, Support
+from sumgate.policy.doubts import parts_of
 from sumgate.rules.copying import shared_stretches
 from sumgate.rules.loops import find_loop
 from sumgate.rules.settings import RuleSettings
+from sumgate.text.caption_places import CaptionPlaces
+from sumgate.text.captions import speech_of
 from sumgate.text.compacting import compact
 from sumgate.text.haystack import searchable
 from sumgate.text.measuring import nfc
@@ -73,3 +77,40 @@ def loop_spans(text: str, rules: RuleSettings) -> list[Span]:
             spans.append((at + loop.start, at + loop.end))
         at += len(line)
     return spans
+
+
+def passages_in(
+    source: str, support: Mapping[str, Support] | None
+) -> Callable[[Observation], Span | None]:
+    """Gives for a finding the part of the source to compare with."""
+    # A finding's passage is in a caption file's speech, but `support` in the file itself.
+    places = None if speech_of(source) is source else CaptionPlaces(source)
+
+    def passage_of(seen: Observation) -> Span | None:
+        if seen.passage and places:
+            return places.span(seen.passage.start, seen.passage.end)
+        found = seen.passage or (support or {}).get(seen.field or "")
+        return (found.start, found.end) if found else None
+
+    return passage_of
+
+
+def marks_in_summary(value: Any, findings: Iterable[Observation]) -> dict[str, dict[Span, str]]:
+    """By path, the spans of each doubted "claim", and of the "fault" within it.
+
+    The span of an object, or of anything else that is no text, is empty.
+    """
+    texts = {path: part if isinstance(part, str) else "" for path, part in parts_of(value).items()}
+    marks: dict[str, dict[Span, str]] = {}
+    for seen in findings:
+        path = seen.claim.path if seen.claim else seen.field
+        start, end = 0, len(texts.get(path or "", ""))
+        if seen.claim and seen.claim.end:
+            start, end = seen.claim.start or 0, seen.claim.end
+        if path:
+            marks.setdefault(path, {}).setdefault((start, end), "claim")
+        own = {seen.field: texts[seen.field]} if seen.field in texts else texts
+        for at, spans in locate([seen], own).items():
+            inside = (it for it in spans if at != path or start <= it[0] < end)
+            marks.setdefault(at, {}).update(dict.fromkeys(inside, "fault"))
+    return marks

@@ -1,29 +1,29 @@
 """How the workers are doing, and what holds them up."""
 
-import time
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
-from typing import Any
 
-from sumgate.errors import StoreUnavailable, SumgateError
+from sumgate.errors import SumgateError
 from sumgate.models.records import AttemptKind, ChunkStatus, DocumentStatus
-from sumgate.operations.wording import size
+from sumgate.models.work import Queue
+from sumgate.operations.wording import Row, size
 from sumgate.policy.outages import LONG_WAIT_SECONDS
-from sumgate.settings.load import load_settings
+from sumgate.rules.settings import RuleSettings
+from sumgate.settings.fingerprints import fingerprints
+from sumgate.settings.load import load_settings, variable
 from sumgate.settings.worker import WorkerSettings
 from sumgate.store.counting import SEPARATOR, Count
-from sumgate.store.overview import BreakerState, BreakerView, Overdue, Overview, WorkerInfo
-from sumgate.store.results import UNREAD
-from sumgate.store.server import NEARLY_FULL, Condition
+from sumgate.store.overview import BreakerState, Overview, WorkerInfo
+from sumgate.store.server import NEARLY_FULL
 from sumgate.store.store import Store
 from sumgate.store.streams import Group
 
 # A server whose every slot has been taken for this long, with no answer, is named as a problem.
 SILENT_SECONDS = 15
-PAUSE_SECONDS = 1
-# The rate is taken over this many looks, since a slow stream has seconds in which nothing ends.
-RATE_LOOKS = 15
+
+# What is wrong, and the `sumgate` command that helps, if one does.
+_Troubles = Iterator[tuple[str, str | None]]
 
 
 def open_store() -> Store:
@@ -34,27 +34,9 @@ def open_store() -> Store:
     return store
 
 
-def statuses(store: Store) -> Iterator[dict[str, Any]]:
-    """A status every second. While Redis is away, that is all it has to say."""
-    looks = deque([store.fleet.overview()], RATE_LOOKS)
-    while True:
-        time.sleep(PAUSE_SECONDS)
-        try:
-            looks.append(store.fleet.overview())
-        except StoreUnavailable as error:
-            yield {"namespace": store.settings.namespace, "problems": [str(error)]}
-        else:
-            yield describe(looks[0], looks[-1], store.settings)
-
-
-def status_now(store: Store) -> dict[str, Any]:
-    """Takes a second, to measure the rate."""
-    earlier = store.fleet.overview()
-    time.sleep(PAUSE_SECONDS)
-    return describe(earlier, store.fleet.overview(), store.settings)
-
-
-def describe(earlier: Overview, now: Overview, settings: WorkerSettings) -> dict[str, Any]:
+def describe(
+    earlier: Overview, now: Overview, settings: WorkerSettings, *, private: bool = False
+) -> Row:
     """The status as of `now`, with rates measured since `earlier`."""
     seconds = max(now.time - earlier.time, 0.001)
 
@@ -63,9 +45,14 @@ def describe(earlier: Overview, now: Overview, settings: WorkerSettings) -> dict
         return round(max(added, 0) / seconds, 1)
 
     chunks, documents = totals(now.counts, Count.CHUNKS), totals(now.counts, Count.DOCUMENTS)
+    reasons = Counter[str]()
+    for (kind, reason), count in totals(now.counts, Count.ATTEMPTS, 2).items():
+        # Outages say nothing about the summaries.
+        if kind != AttemptKind.OUTAGE and reason != "none":
+            reasons[reason] += count
     return {
         "namespace": settings.namespace,
-        "problems": [*problems(now, settings), *_overdue(now.overdue)],
+        "problems": problems(now, settings, private=private),
         "backlog": sum(view.backlog for view in now.queues.values()),
         "queues": {
             queue.value: asdict(view) | {"workers": now.serving(queue)}
@@ -82,7 +69,7 @@ def describe(earlier: Overview, now: Overview, settings: WorkerSettings) -> dict
         },
         "chunks": {status.value: chunks[(status,)] for status in ChunkStatus},
         "documents": {status.value: documents[(status,)] for status in DocumentStatus},
-        "reasons": dict(_rejections(now).most_common()),
+        "reasons": dict(reasons.most_common()),
         "duplicates": now.counts.get(Count.DUPLICATES, 0),
         "dead_letters": now.dead_letters,
         "retriable": now.parked,
@@ -100,26 +87,64 @@ def describe(earlier: Overview, now: Overview, settings: WorkerSettings) -> dict
     }
 
 
-def problems(fleet: Overview, settings: WorkerSettings) -> Iterator[str]:
-    """A sentence for each thing that stops work, with what to do about it."""
-    yield from _redis_troubles(fleet.redis)
-    yield from map(keeps_dying, fleet.failing)
+def totals(counts: Mapping[str, int], count: Count, labels: int = 1) -> Counter[tuple[str, ...]]:
+    """One count's totals by the values of its labels, such as the chunks by status."""
+    # A model's or a sink's name comes last, and may hold the separator.
+    fields = ((field.split(SEPARATOR, labels), total) for field, total in counts.items())
+    return Counter({tuple(values): total for (name, *values), total in fields if name == count})
+
+
+def problems(fleet: Overview, settings: WorkerSettings, *, private: bool = False) -> list[str]:
+    """A sentence for each thing that stops work. No command can reach a `private` Redis."""
+    found = [*_of_services(fleet), *_of_workers(fleet), *_of_readers(fleet)]
+    if 0 < settings.max_tokens_per_day <= fleet.tokens_today:
+        found.append(("SUMGATE_MAX_TOKENS_PER_DAY is spent; calls wait for 00:00 UTC", None))
+    return [
+        f"{it}; run `sumgate {command}`" if command and not private else it for it, command in found
+    ]
+
+
+def _of_services(fleet: Overview) -> _Troubles:
+    if (redis := fleet.redis).refusal:
+        yield str(redis.refusal), None
+    elif redis.share >= NEARLY_FULL:
+        full = f"Redis is nearly full, with {size(redis.used)} of {size(redis.limit)}"
+        yield f"{full}; raise maxmemory, or lower SUMGATE_RETENTION_SECONDS", None
+    for name, it in fleet.breakers.items():
+        if it.state is BreakerState.PAUSED:
+            said = f': it says "{it.said}"' if it.said else ""
+            yield f"calls to the {name} are paused ({it.failure}){said}; mend that", "resume"
+        elif it.next_probe_seconds > LONG_WAIT_SECONDS:
+            wait = f"{it.failure}, {it.next_probe_seconds / 60:.0f} minutes more"
+            yield f"the {name} has asked for a long wait ({wait})", "resume"
+        elif it.state is BreakerState.OPEN:
+            yield f"the {name} is down ({it.failure}); work waits, and resumes by itself", None
+        elif it.calls >= it.slots and it.silent_seconds > SILENT_SECONDS:
+            silence = f"none of its {it.calls} calls for {it.silent_seconds:.0f} s"
+            yield f"the {name} ({it.where}) has answered {silence}; its work waits", None
+
+
+def _of_workers(fleet: Overview) -> _Troubles:
+    yield from ((keeps_dying(pool), None) for pool in fleet.failing)
     # A Redis that takes no writes takes no heartbeats, so it says nothing of the workers.
     if not (fleet.workers or fleet.failing or fleet.redis.stops_workers):
-        yield "no worker is alive; start one with `sumgate worker`"
+        yield "no worker is alive", "worker"
     for queue, view in fleet.queues.items():
         if view.paused:
-            yield f"{queue} is paused; `sumgate resume {queue}` lets it go on"
+            yield f"{queue} is paused", f"resume {queue}"
         elif view.backlog and fleet.workers and not fleet.serving(queue):
-            yield f"{queue} has work, but no worker consumes it"
+            yield f"{queue} has work, but no worker consumes it", f"worker --queues {queue}"
+
+
+def _of_readers(fleet: Overview) -> _Troubles:
     for stream, group in fleet.held_up.items():
-        if group == UNREAD:
-            yield "more than SUMGATE_MAX_UNREAD results are overdue, which holds up intake"
-        else:
-            yield f'group "{group}" of {stream} is behind and holds up intake; see `sumgate groups`'
-    yield from _server_troubles(fleet)
-    if 0 < settings.max_tokens_per_day <= fleet.tokens_today:
-        yield "SUMGATE_MAX_TOKENS_PER_DAY is spent; calls to the model wait for 00:00 UTC"
+        yield f'"{group}" on {stream} is too far behind, which holds up intake', "groups"
+    if fleet.overdue.results:
+        yield f"unread results are overdue ({fleet.overdue.results:,})", "results"
+    if fleet.overdue.held:
+        yield f"held chunks are overdue ({fleet.overdue.held:,})", "review"
+    if fleet.overdue.dead_letters:
+        yield "dead letters are overdue", "dead"
 
 
 def health_of(store: Store, host: str) -> tuple[list[str], list[str]]:
@@ -128,46 +153,12 @@ def health_of(store: Store, host: str) -> tuple[list[str], list[str]]:
     queues = sorted({queue for pool in fleet.workers if pool.host == host for queue in pool.queues})
     failing = [keeps_dying(pool) for pool in fleet.failing if pool.host == host]
     # A full Redis or a server's trouble is named, but fails no worker: a restart would not help.
-    troubles = [*_redis_troubles(fleet.redis), *failing, *_server_troubles(fleet)]
+    troubles = [trouble for trouble, _ in _of_services(fleet)] + failing
     if fleet.redis.stops_workers or failing:
         return [], troubles
     if not queues:
         troubles.append("no worker on this host has been heard of lately")
     return queues, troubles
-
-
-def _server_troubles(fleet: Overview) -> Iterator[str]:
-    for name, breaker in fleet.breakers.items():
-        if breaker.state is not BreakerState.CLOSED:
-            yield _why_no_calls(name, breaker)
-        elif breaker.calls >= breaker.slots and breaker.silent_seconds > SILENT_SECONDS:
-            yield (
-                f"the {name} ({breaker.where}) has answered none of its {breaker.calls} calls for"
-                f" {breaker.silent_seconds:.0f} s; its work waits"
-            )
-
-
-def _overdue(overdue: Overdue) -> Iterator[str]:
-    if overdue.results:
-        yield (
-            f"unread results are overdue ({overdue.results:,}); read them with `sumgate results`,"
-            f" or give them up with `sumgate groups --remove {UNREAD}`"
-        )
-    if overdue.held:
-        yield f"held chunks are overdue ({overdue.held:,}); decide with `sumgate review`"
-    if overdue.dead_letters:
-        yield "dead letters are overdue; see `sumgate dead`, and then purge them"
-
-
-def _redis_troubles(redis: Condition) -> Iterator[str]:
-    """Why Redis takes no new work, or soon will not."""
-    if redis.refusal:
-        yield str(redis.refusal)
-    elif redis.share >= NEARLY_FULL:
-        yield (
-            f"Redis is nearly full, with {size(redis.used)} of {size(redis.limit)}, and will then"
-            " refuse new work; raise maxmemory, or lower SUMGATE_RETENTION_SECONDS"
-        )
 
 
 def keeps_dying(pool: WorkerInfo) -> str:
@@ -207,32 +198,22 @@ def _groups(store: Store, stream: str | None) -> tuple[list[Group], Group | None
     return [group for each in among for group in each.groups()], readers
 
 
-def _why_no_calls(name: str, breaker: BreakerView) -> str:
-    if breaker.state is BreakerState.PAUSED:
-        said = f': it says "{breaker.said}"' if breaker.said else ""
-        return (
-            f"calls to the {name} are paused ({breaker.failure}){said};"
-            " run `sumgate doctor`, then `sumgate resume`"
-        )
-    if breaker.next_probe_seconds > LONG_WAIT_SECONDS:
-        return (
-            f"the {name} has asked for a long wait ({breaker.failure}); work resumes by itself"
-            f" in {breaker.next_probe_seconds / 60:.0f} minutes, or at `sumgate resume`"
-        )
-    return f"the {name} is down ({breaker.failure}); work waits, and resumes by itself"
+def rules_unlike_the_workers(store: Store, profile: str | None) -> list[str]:
+    """The settings in which we judge unlike the closest live worker. Empty if none is alive."""
+    ours = fingerprints(store.settings, list(Queue))
+    # These two name files, which may be elsewhere on this machine.
+    names = RuleSettings.model_fields.keys() - {"shape", "phrases"}
+    marks = sorted(f"{profile}.{name}" if profile else name for name in names)
+    unlike = (
+        [spelt(mark) for mark in marks if setup.fingerprints.get(mark, ours[mark]) != ours[mark]]
+        for setup in store.fleet.setups().values()
+        if setup.fingerprints.keys() & marks
+    )
+    return min(unlike, key=len, default=[])
 
 
-def totals(counts: Mapping[str, int], count: Count, labels: int = 1) -> Counter[tuple[str, ...]]:
-    """One count's totals by the values of its labels, such as the chunks by status."""
-    # A model's or a sink's name comes last, and may hold the separator.
-    fields = ((field.split(SEPARATOR, labels), total) for field, total in counts.items())
-    return Counter({tuple(values): total for (name, *values), total in fields if name == count})
-
-
-def _rejections(fleet: Overview) -> Counter[str]:
-    """Attempts by the reason for their rejection. Outages say nothing about the summaries."""
-    reasons: Counter[str] = Counter()
-    for (kind, reason), count in totals(fleet.counts, Count.ATTEMPTS, 2).items():
-        if kind != AttemptKind.OUTAGE and reason != "none":
-            reasons[reason] += count
-    return reasons
+def spelt(fingerprinted: str) -> str:
+    profile, _, setting = fingerprinted.rpartition(".")
+    if profile:
+        return f"{setting} in the profile {profile}"
+    return "sumgate's version" if setting == "version" else variable(setting)

@@ -90,12 +90,16 @@ def _chunk(state: ChunkState) -> dict[str, Any]:
     return row | {"source": state.source or None, "waits_for": None if state.status else waits}
 
 
+def as_sent(state: ChunkState) -> dict[str, Any]:
+    """A chunk as a message without an answer."""
+    fields = {"run_id", "document_id", "chunk_index", "chunk_count", "source", "language"}
+    fields |= {"instructions", "context", "metadata"}
+    return state.model_dump(include=fields) | ({"profile": state.profile} if state.profile else {})
+
+
 def as_input(state: ChunkState) -> dict[str, Any]:
     """A chunk as input for `judge`, with its last answer, or else its last failed call."""
-    fields = state.model_dump(
-        include={"run_id", "document_id", "chunk_index", "chunk_count"}
-        | {"source", "language", "instructions", "context", "metadata"}
-    ) | ({"profile": state.profile} if state.profile else {})
+    fields = as_sent(state)
     answers = [attempt for attempt in state.attempts if attempt.kind in ANSWERS]
     if not answers:
         return fields
@@ -123,11 +127,6 @@ class DeadLetter(NamedTuple):
     @property
     def error(self) -> str:
         return self.fields.get(b"error", b"").decode()
-
-    @property
-    def has_further_fields(self) -> bool:
-        """Whether the producer's stream entry had fields besides `data`."""
-        return any(field.startswith(b"sent") for field in self.fields)
 
     def row(self) -> dict[str, Any]:
         named = named_in(self.fields)

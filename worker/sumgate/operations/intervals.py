@@ -10,13 +10,11 @@ _Z = NormalDist().inv_cdf(0.975)
 def student(freedom: int) -> float:
     """Student's 97.5% quantile, by its series in 1/freedom. Within 0.1% from 5 degrees on."""
     z = _Z
-    terms = (
-        z,
-        (z**3 + z) / 4,
+    second, third = (
         (5 * z**5 + 16 * z**3 + 3 * z) / 96,
         (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384,
     )
-    return sum(term / freedom**power for power, term in enumerate(terms))
+    return z + (z**3 + z) / 4 / freedom + second / freedom**2 + third / freedom**3
 
 
 def wilson(share: float, trials: float, quantile: float = _Z) -> tuple[float, float]:
@@ -58,6 +56,15 @@ class Ratio(NamedTuple):
     def variance(self) -> float:
         return self.scatter / self.x**2 * self.clusters / (self.clusters - 1)
 
+    def correlation(self, other: "Ratio", yy: float, yx: float, xy: float, xx: float) -> float:
+        """From the sums of our term times the other's, over the clusters that both have."""
+        if not self.scatter or not other.scatter:
+            return 0.0
+        shared = yy - other.value * yx - self.value * xy + self.value * other.value * xx
+        # A few clusters can agree entirely by chance, which would leave a difference no width.
+        most = 1 - 2 / min(self.clusters, other.clusters)
+        return max(min(shared / math.sqrt(self.scatter * other.scatter), most), -1.0)
+
 
 def of_mean(ratio: Ratio) -> Estimate:
     half = student(ratio.clusters - 1) * math.sqrt(ratio.variance)
@@ -81,16 +88,6 @@ def of_count(ratio: Ratio) -> Estimate:
 def _worth(ratio: Ratio, variance_of_one: float) -> float:
     """How many independent items these are worth. With no scatter to go by, one a cluster."""
     return min(variance_of_one / ratio.variance, ratio.x) if ratio.variance else ratio.clusters
-
-
-def correlation(a: Ratio, b: Ratio, yy: float, yx: float, xy: float, xx: float) -> float:
-    """From the sums of a's term times b's, over the clusters that both have."""
-    if not a.scatter or not b.scatter:
-        return 0.0
-    shared = yy - b.value * yx - a.value * xy + a.value * b.value * xx
-    # A few clusters can agree entirely by chance, which would leave a difference no width.
-    most = 1 - 2 / min(a.clusters, b.clusters)
-    return max(min(shared / math.sqrt(a.scatter * b.scatter), most), -1.0)
 
 
 def difference(a: Estimate, b: Estimate, correlation: float) -> Estimate:

@@ -1,133 +1,76 @@
 """How a run's chunks ended, counted and put into words."""
 
 from collections import Counter, defaultdict
-from enum import StrEnum
 
 from sumgate.models.records import (
+    TRANSLATIONS,
     Attempt,
     AttemptKind,
     Cause,
     ChunkRecord,
-    ChunkStatus,
     DocumentRecord,
     DocumentStatus,
+    Record,
 )
 from sumgate.models.verdict import Reason
-from sumgate.operations.wording import counted, listed
+from sumgate.operations.explaining import CAUSES
+from sumgate.operations.wording import counted, joined, listed
 from sumgate.policy.mending import CORRECTED, DROPPED
-from sumgate.settings.all import Settings
+
+# Failures that are not the answers' fault.
+_TO_MEND = (Cause.NO_MODEL, Cause.NO_TRANSLATOR, Cause.OUTAGE, Cause.REFUSED, Cause.CRASHED)
 
 
-class Outcome(StrEnum):
-    AT_ONCE = "accepted at once"
-    REGENERATED = "accepted after regeneration"
-    TRANSLATED = "sent to translation, accepted"
-    UNTRANSLATED = "sent to translation, failed"
-    HELD = "held"
-    FAILED = "failed"
-
-
-_BY_USERS_RULES = (Reason.CUSTOM_RULE, Reason.UNSUPPORTED)
-_SAY_ALL = (Cause.OUTAGE, Cause.NO_CONTENT)
-_ADVICE = {
-    Cause.NO_MODEL: "no model is configured; set SUMGATE_MODEL_URL and SUMGATE_MODEL,"
-    " or pass --local-model",
-    Cause.NO_TRANSLATOR: "no translator is configured; set SUMGATE_TRANSLATOR, or configure a"
-    " model, which translates too",
-    Cause.OUTAGE: "the {server} gave no answer for {seconds:g} s ({rule}); `sumgate doctor`"
-    " checks it, and SUMGATE_OUTAGE_SECONDS sets the wait",
-    Cause.REFUSED: "the {server} would not take the request ({rule})",
-    Cause.CRASHED: "working on it crashed the worker's process",
-}
-
-
-def outcome_of(record: ChunkRecord) -> Outcome:
-    translated = any(
-        attempt.kind is AttemptKind.TRANSLATED or attempt.reason is Reason.TRANSLATION_FAILED
-        for attempt in record.attempts
-    )
-    if record.status is ChunkStatus.HELD:
-        return Outcome.HELD
-    if record.status is ChunkStatus.FAILED:
-        return Outcome.UNTRANSLATED if translated else Outcome.FAILED
-    if translated:
-        return Outcome.TRANSLATED
-    return Outcome.REGENERATED if _rejections(record) else Outcome.AT_ONCE
+def outcome_of(record: ChunkRecord) -> str:
+    if record.status != "accepted":
+        return record.status
+    if any(attempt.kind in TRANSLATIONS for attempt in record.attempts):
+        return "accepted after translation"
+    return "accepted after regeneration" if _rejections(record) else "accepted at once"
 
 
 def story_of(record: ChunkRecord) -> str:
-    """Why each attempt was rejected, and what stopped a chunk before its attempts were spent."""
+    """Why each attempt was rejected, what was mended, and what stopped a chunk early."""
     made = [attempt for attempt in record.attempts if attempt.kind is not AttemptKind.RESTORED]
-    story = ", ".join(_in_a_word(attempt) for attempt in made if attempt.reason)
     mends = [it for last in made[-1:] for it in last.warnings if it.rule in (CORRECTED, DROPPED)]
-    story += "".join(f'; {it.rule.replace("_", " ")}: "{it.evidence}"' for it in mends)
-    if record.cause in _ADVICE and record.cause is not Cause.OUTAGE:
-        return f"{story} ({record.cause.replace('_', ' ')})".lstrip()
-    return story
+    return joined(
+        *(_in_a_word(attempt) for attempt in made if attempt.reason),
+        *(f'{it.rule.replace("_", " ")}: "{it.evidence}"' for it in mends),
+        record.cause in _TO_MEND and f"then {record.cause}",
+    )
 
 
 def _in_a_word(attempt: Attempt) -> str:
-    if attempt.kind is AttemptKind.OUTAGE:
-        return f"outage ({_rule(attempt)})"
-    # The reason alone does not say which of a user's own rules or keys it was.
-    own = (
-        f
-        for f in attempt.findings
-        if f.reason is attempt.reason and (f.advice or f.reason in _BY_USERS_RULES)
-    )
-    named = "; ".join(dict.fromkeys(f.rule + (f" in {f.field}" if f.field else "") for f in own))
-    return f"{attempt.reason} ({named})" if named else f"{attempt.reason}"
+    rules = dict.fromkeys(it.rule for it in attempt.findings if it.reason is attempt.reason)
+    return f"{attempt.reason} ({joined(*rules)})" if rules else f"{attempt.reason}"
 
 
 def _rejections(record: ChunkRecord) -> list[Reason]:
-    return [a.reason for a in record.attempts if a.reason and a.kind is not AttemptKind.OUTAGE]
-
-
-def _why(record: ChunkRecord) -> str | None:
-    """The record's reason blames the model also when no answer came to be judged."""
-    if record.cause and (record.cause in _SAY_ALL or not _rejections(record)):
-        return record.cause.replace("_", " ")
-    return record.reason or next(iter(_rejections(record)), None)
-
-
-def _waited_for_verifier(record: ChunkRecord) -> bool:
-    """Nothing else follows an attempt that has passed."""
-    judged = [a for a in record.attempts if a.kind is not AttemptKind.OUTAGE]
-    return bool(judged) and judged[-1].reason is None
-
-
-def _rule(attempt: Attempt) -> str:
-    return attempt.findings[-1].rule if attempt.findings else "unknown"
+    return [it.reason for it in record.attempts if it.reason and it.kind is not AttemptKind.OUTAGE]
 
 
 class Tally:
-    def __init__(self, settings: Settings) -> None:
-        self.chunks: Counter[Outcome] = Counter()
-        self.reasons: defaultdict[Outcome, Counter[str]] = defaultdict(Counter)
-        """For accepted chunks what was first wrong; for the others what was wrong last."""
-        self.documents: Counter[str] = Counter()
-        self._advice: Counter[str] = Counter()
-        self._outage_seconds = settings.outage_seconds
+    def __init__(self) -> None:
+        self.chunks, self.documents, self._advice = Counter[str](), Counter[str](), Counter[str]()
+        # By outcome: what was first wrong with an accepted chunk, and what ended any other.
+        self.reasons: dict[str, Counter[str]] = defaultdict(Counter)
 
-    def add(self, record: ChunkRecord | DocumentRecord) -> None:
-        if isinstance(record, DocumentRecord):
+    def add(self, record: Record) -> None:
+        if record.type == "document":
             self.documents[record.status] += 1
-            return
-        outcome = outcome_of(record)
-        self.chunks[outcome] += 1
-        if reason := _why(record):
-            self.reasons[outcome][reason] += 1
-        if record.cause in _ADVICE:
-            server = "translator" if outcome is Outcome.UNTRANSLATED else "model"
-            if _waited_for_verifier(record):
-                server = "verifier"
-            rule = _rule(record.attempts[-1]) if record.attempts else "unknown"
-            advice = _ADVICE[record.cause]
-            self._advice[advice.format(server=server, rule=rule, seconds=self._outage_seconds)] += 1
+        elif record.type == "chunk":
+            self.chunks[outcome := outcome_of(record)] += 1
+            cause = None if record.cause is Cause.ATTEMPTS_SPENT else record.cause
+            if why := cause or record.reason or next(iter(_rejections(record)), None):
+                self.reasons[outcome][why] += 1
+            if record.cause in _TO_MEND:
+                called = record.cause in (Cause.OUTAGE, Cause.REFUSED)
+                rules = [it.rule for last in record.attempts[-1:] for it in last.findings if called]
+                self._advice[f"({joined(record.cause, *rules[-1:])}). {CAUSES[record.cause]}"] += 1
 
     def advice(self) -> list[str]:
         """A line for each cause of failure that is not the answers' fault."""
-        return [f"{counted(n, 'chunk')} failed: {why}" for why, n in self._advice.most_common()]
+        return [f"{counted(n, 'chunk')} failed {why}" for why, n in self._advice.most_common()]
 
 
 def caveats(record: DocumentRecord) -> list[str]:

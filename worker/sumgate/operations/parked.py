@@ -1,7 +1,7 @@
 """Selecting failed and held ("parked") chunks, and retrying or releasing them."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
@@ -28,12 +28,12 @@ _EXPIRY = "finished work is kept for SUMGATE_RETENTION_SECONDS"
 class Selection:
     """Which chunks a command is about. A field that is None or empty does not narrow it."""
 
-    statuses: frozenset[ChunkStatus]
+    statuses: Collection[ChunkStatus]
     run_id: str | None = None
     document_id: str | None = None
     chunk_index: int | None = None
-    reasons: frozenset[Reason] = frozenset()
-    causes: frozenset[Cause] = frozenset()
+    reasons: Collection[Reason] = ()
+    causes: Collection[Cause] = ()
 
     def admits(self, state: ChunkState) -> bool:
         return (
@@ -171,7 +171,10 @@ def retry(store: Store, selection: Selection, *, dry_run: bool) -> tuple[bool, I
     started = clock.now()
 
     def wanted(state: ChunkState) -> bool:
-        if state.cause in {Cause.REJECTED, Cause.NO_CONTENT} - selection.causes:
+        if (
+            state.cause in (Cause.REJECTED, Cause.NO_CONTENT)
+            and state.cause not in selection.causes
+        ):
             return False
         # One that failed again while this went on has had its retry.
         return selection.admits(state) and not (state.revision > 1 and state.arrived >= started)
@@ -231,6 +234,6 @@ def _jobs(store: Store, selection: Selection) -> Iterator[str]:
         return jobs_of(document, selection.chunk_index)
     if selection.run_id is not None and not store.runs.counts(selection.run_id):
         raise unknown_run(selection.run_id)
-    if selection.statuses == {ChunkStatus.HELD}:
+    if set(selection.statuses) == {ChunkStatus.HELD}:
         return (position.job for position in store.documents.held())
     return store.documents.parked()

@@ -1,4 +1,4 @@
-"""A person's decisions about held chunks, and reading them back as labels."""
+"""What a reviewer is shown of a held chunk, and a person's decisions about it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,7 +10,6 @@ from pydantic import BaseModel
 from sumgate import clock
 from sumgate.errors import EditRejected, NotHeld, SettingsError, SumgateError
 from sumgate.models.calls import NO_VERIFIER, Failure
-from sumgate.models.chunk import ChunkResult
 from sumgate.models.lenient import well_formed
 from sumgate.models.records import ChunkStatus, Decision, Review
 from sumgate.models.state import ChunkState
@@ -27,8 +26,7 @@ from sumgate.models.verdict import (
     as_answer,
     as_json,
 )
-from sumgate.operations.evidence import Span, locate, merged
-from sumgate.operations.fleet_checks import rules_unlike_the_workers
+from sumgate.operations.fleet import rules_unlike_the_workers
 from sumgate.operations.parked import Selection, selected
 from sumgate.policy.admission import submitted
 from sumgate.policy.doubts import doubts_in, with_speaker
@@ -38,7 +36,6 @@ from sumgate.policy.transitions import advance
 from sumgate.profiles import Profile, Profiles
 from sumgate.rules.case import Written
 from sumgate.rules.table import RULES
-from sumgate.shapes.values import for_a_person
 from sumgate.store import document_name, job_name
 from sumgate.store.documents import StoredChunk, refuse
 from sumgate.store.store import Store
@@ -91,23 +88,6 @@ class HeldChunk(BaseModel):
         seen = {"since": last.time, "findings": last.findings, "warnings": last.warnings}
         return cls.model_validate(dict(state) | seen | {"claims": _doubted(state)})
 
-    def marks_in_source(self) -> list[Span]:
-        """What the findings quote, and the passages that their fields rest on."""
-        faulted = {finding.field for finding in self.findings}
-        spans = [(s.start, s.end) for path, s in (self.support or {}).items() if path in faulted]
-        spans += [(it.start or 0, it.end) for it in self.claims if it.end]
-        return merged([*spans, *locate(self.findings, {"": self.source}).get("", ())])
-
-    def marked_fields(self) -> Iterator[tuple[str, str, list[Span]]]:
-        """Each field's path and text, with the places that are doubted."""
-        seen, fields = [*self.findings, *self.warnings], for_a_person(as_json(self.summary))
-        for path, text in fields:
-            own = [it for it in seen if isinstance(self.summary, str) or it.field in (path, None)]
-            spans = merged(locate(own, {path: text}).get(path, ()))
-            # A finding that quotes nothing of its field is about all of it.
-            whole = not spans and any(it.field == path for it in own)
-            yield path, text, [(0, len(text))] if whole else spans
-
 
 def _doubted(state: ChunkState) -> list[DoubtedClaim]:
     speech, found = speech_of(state.source), []
@@ -130,10 +110,9 @@ def held(
     document_id: str | None = None,
     chunk_index: int | None = None,
     run_id: str | None = None,
-    reasons: frozenset[Reason] = frozenset(),
 ) -> Iterator[HeldChunk]:
     """Oldest first, or a document's in their order."""
-    selection = Selection(frozenset({ChunkStatus.HELD}), run_id, document_id, chunk_index, reasons)
+    selection = Selection([ChunkStatus.HELD], run_id, document_id, chunk_index)
     return map(HeldChunk.of, selected(store, selection))
 
 
@@ -246,33 +225,3 @@ def _review(decision: Decision, by: str, note: str | None) -> Review:
     said = well_formed(note or "").strip() or None
     name = well_formed(by).strip()
     return Review(decision=decision, by=name, time=timestamp(clock.now()), note=said)
-
-
-@dataclass(frozen=True)
-class Reviewed:
-    """A held answer as input for `judge`, with why it was held and what the reviewer made of it."""
-
-    chunk: ChunkResult
-    findings: list[Finding]
-    review: Review
-
-    @property
-    def good(self) -> bool:
-        """Whether the reviewer let it stand as it was."""
-        return self.review.decision is Decision.ACCEPT
-
-
-def reviewed(store: Store, run_id: str | None = None) -> Iterator[Reviewed]:
-    """Every review of every chunk that is still stored, in no order."""
-    jobs = store.documents.reviewed()
-    asked = {"run_id", "document_id", "chunk_index", "chunk_count", "source", "language"}
-    asked |= {"profile", "instructions", "context", "metadata"}
-    for page in store.documents.fetch(jobs, run_id):
-        for _, state, _, _ in page:
-            fields = {name: getattr(state, name) for name in asked}
-            for attempt in state.attempts:
-                if attempt.review:
-                    answer = {"output": state.reviewed[str(attempt.number)], "model": attempt.model}
-                    yield Reviewed(
-                        ChunkResult(**fields, **answer), attempt.findings, attempt.review
-                    )

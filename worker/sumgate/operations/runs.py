@@ -2,16 +2,15 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cache, partial
-from typing import Literal, NamedTuple
 
 from sumgate import clock
 from sumgate.errors import SettingsError
 from sumgate.models.records import Cause, ChunkStatus, DocumentStatus
 from sumgate.models.work import ClaimedJob, Queue
-from sumgate.operations.fleet_checks import rules_unlike_the_workers
+from sumgate.operations.fleet import rules_unlike_the_workers
 from sumgate.operations.parked import change_all, unknown_run
+from sumgate.operations.wording import Row
 from sumgate.policy.attribution import named_in
 from sumgate.policy.documents import Closing
 from sumgate.policy.news import Stopped
@@ -27,34 +26,6 @@ POLL_SECONDS = 0.25
 FORGOTTEN = "forgotten"
 
 
-@dataclass(frozen=True)
-class Progress:
-    run_id: str
-    state: Literal["unknown", "running", "finished"]
-    expected: int | None
-    # By status, and "open" and "forgotten".
-    chunks: dict[str, int]
-    documents: dict[str, int]
-    duplicates: int
-    dead_letters: int
-    cancelled: bool
-
-    @property
-    def received(self) -> int:
-        """The messages that count toward `expected`: all but duplicates."""
-        return sum(self.chunks.values()) + self.dead_letters
-
-    @property
-    def flawless(self) -> bool:
-        flaws = (
-            self.chunks[ChunkStatus.FAILED],
-            self.chunks[ChunkStatus.HELD],
-            self.documents[DocumentStatus.PARTIAL],
-            self.documents[DocumentStatus.FAILED],
-        )
-        return not (any(flaws) or self.dead_letters or self.cancelled)
-
-
 class RunWatch:
     """Polls a run's progress. It keeps its place in the streams, so no entry is read twice."""
 
@@ -67,7 +38,8 @@ class RunWatch:
         self._unread: tuple[Stream, str] | None = None
         self._dead = 0
 
-    def look(self) -> Progress:
+    def look(self) -> Row:
+        """Its `state` is unknown, running or finished. Duplicates do not count as expected."""
         counts = self._store.runs.counts(self._run_id)
         # Messages move from inbox to input to counts. Read in that order, none is missed.
         busy = bool(counts.get("open_documents")) or self.has_unread()
@@ -82,21 +54,18 @@ class RunWatch:
         dead = max(self._dead, counts.get("dead_letters", 0))
         cancelled = CANCELLED in counts
         short = not cancelled and sum(chunks.values()) + dead < (self._expected or 0)
-        state: Literal["unknown", "running", "finished"] = "finished"
-        if not (counts or busy or dead):
-            state = "unknown"
-        elif busy or short or counts.get("open_documents"):
-            state = "running"
-        return Progress(
-            run_id=self._run_id,
-            state=state,
-            expected=self._expected,
-            chunks=chunks,
-            documents=closed | {"open": counts.get("open_documents", 0)},
-            duplicates=counts.get("duplicates", 0),
-            dead_letters=dead,
-            cancelled=cancelled,
-        )
+        running = busy or short or counts.get("open_documents")
+        state = "running" if running else "finished"
+        return {
+            "run_id": self._run_id,
+            "state": state if counts or busy or dead else "unknown",
+            "expected": self._expected,
+            "chunks": chunks,
+            "documents": closed | {"open": counts.get("open_documents", 0)},
+            "duplicates": counts.get("duplicates", 0),
+            "dead_letters": dead,
+            "cancelled": cancelled,
+        }
 
     def has_unread(self) -> bool:
         """Whether a message of this run still waits to be judged."""
@@ -119,15 +88,13 @@ class RunWatch:
             self._dead += self._run_id in named_in(fields).runs
 
 
-class Cancelled(NamedTuple):
-    run_id: str
-    chunks: int
-    documents: int
-    # Some of its messages are still in the input.
-    unread: bool
+def is_flawed(run: Row) -> bool:
+    chunks, documents = run["chunks"], run["documents"]
+    flaws = chunks["failed"], chunks["held"], documents["partial"], documents["failed"]
+    return any((*flaws, run["dead_letters"], run["cancelled"]))
 
 
-def cancel(store: Store, run_id: str) -> Cancelled:
+def cancel(store: Store, run_id: str) -> Row:
     """Marks the run as cancelled, fails its waiting chunks and publishes its documents.
 
     Workers would end these jobs too, but not while their queue is paused or rate-limited.
@@ -138,18 +105,12 @@ def cancel(store: Store, run_id: str) -> Cancelled:
     store.runs.mark(run_id, CANCELLED)
     if watch.has_unread():
         _let_judges_catch_up(store)
-
-    ended = change_all(
-        store,
-        store.runs.waiting_jobs(),
-        run_id,
-        lambda state: state.status is None,
-        Stopped(Cause.CANCELLED),
-    )
+    jobs, news = store.runs.waiting_jobs(), Stopped(Cause.CANCELLED)
+    ended = change_all(store, jobs, run_id, lambda state: state.status is None, news)
     chunks = sum(1 for _ in ended)
     rules_of = cache(partial(_workers_rules, store))
     closed = sum(_publish(store, claim, rules_of) for claim in store.runs.seize_documents(run_id))
-    return Cancelled(run_id, chunks, closed, watch.has_unread())
+    return {"run_id": run_id, "chunks": chunks, "documents": closed, "unread": watch.has_unread()}
 
 
 def _let_judges_catch_up(store: Store) -> None:

@@ -1,17 +1,18 @@
 """A file's chunks as the worker would take them, and their verdicts beside earlier ones."""
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
 from sumgate.errors import InvalidChunk, SumgateError
 from sumgate.files.chunks import read_chunks
 from sumgate.files.reading import name_of, read_records
 from sumgate.language import tags
 from sumgate.models.chunk import ChunkResult
-from sumgate.models.verdict import Action, Verdict
+from sumgate.models.verdict import Verdict
 from sumgate.models.work import Known
+from sumgate.operations.wording import Row
 from sumgate.policy.admission import as_written, document_with
 from sumgate.policy.parsing import build_chunk, parse_fields, text_of
 from sumgate.profiles import Profile, Profiles
@@ -20,11 +21,12 @@ from sumgate.rules.rulebook import Rulebook
 from sumgate.rules.verdicts import judge, open_case
 from sumgate.settings.all import Settings
 
-Row = dict[str, Any]
 Label = Literal["good", "bad"] | None
 Warn = Callable[[str], None]
+# Stands for the action of a line that cannot be read.
 INVALID = "invalid"
-"""Stands for the action of a line that cannot be read."""
+# The verifier's rule. It needs a model, so `calibrate` goes by recorded scores.
+UNSUPPORTED = "unsupported"
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,12 +36,11 @@ class Submission:
     chunk: ChunkResult
     profile: Profile
     language: str | None
+    # Of the line.
     number: int = 0
-    """Of the line."""
+    # For `calibrate`: a person's verdict, and the verifier's lowest score if it doubted a claim.
     label: Label = None
-    """A person's verdict, for `calibrate`."""
     score: float | None = None
-    """The verifier's lowest, if it found a claim unsupported."""
 
     @classmethod
     def of(cls, chunk: ChunkResult, document: Known, profiles: Profiles, number: int) -> Self:
@@ -50,6 +51,10 @@ class Submission:
         if document.context and not chunk.context:
             chunk = chunk.model_copy(update={"context": document.context})
         return cls(chunk, profiles[document.profile], target, number)
+
+    @property
+    def place(self) -> Row:
+        return {"document_id": self.chunk.document_id, "chunk_index": self.chunk.chunk_index}
 
     @property
     def task(self) -> Task:
@@ -78,12 +83,11 @@ def read_lines(
     # A document is forgotten with its last chunk, so that memory stays flat.
     unfinished: dict[tuple[str | None, str], tuple[Known, set[int]]] = {}
     for message, chunk in read_chunks(path, settings, sources=sources, warn=warn):
-        if isinstance(chunk, InvalidChunk):
-            yield Unreadable(message.line, str(chunk))
-            continue
-        document = (chunk.run_id, chunk.document_id)
-        known, seen = unfinished.get(document, (Known(), set()))
         try:
+            if isinstance(chunk, InvalidChunk):
+                raise chunk
+            document = (chunk.run_id, chunk.document_id)
+            known, seen = unfinished.get(document, (Known(), set()))
             known = document_with(chunk, known, profiles)
         except InvalidChunk as error:
             yield Unreadable(message.line, str(error))
@@ -102,99 +106,67 @@ def judge_message(data: bytes, profiles: Profiles) -> Verdict:
     return Submission.of(chunk, document_with(chunk, Known(), profiles), profiles, 0).verdict()
 
 
-def verdict_row(
-    line: Submission | Unreadable, verifying: Callable[[Task, Verdict, Profile], Verdict] | None
-) -> Row:
-    """A line of `sumgate judge`."""
-    if isinstance(line, Unreadable):
-        return {"action": INVALID, "line": line.number, "error": line.error}
-    row = line.chunk.model_dump(include={"document_id", "chunk_index"})
-    if profile := line.profile.name:
-        row["profile"] = profile
-    verdict = line.verdict()
-    if verifying:
-        verdict = verifying(line.task, verdict, line.profile)
-    return row | verdict.model_dump(mode="json")
+def verdict_rows(
+    lines: Iterable[Submission | Unreadable], settings: Settings, verify: bool
+) -> Iterator[Row]:
+    """The lines of `sumgate judge`."""
+    if verify:
+        # Imported late, so that plain judging starts without the back ends.
+        from sumgate.runtime.verifying import VerifyingJudge
+
+        verifying = VerifyingJudge(settings).verdict
+    for line in lines:
+        if isinstance(line, Unreadable):
+            yield {"action": INVALID, "line": line.number, "error": line.error}
+            continue
+        verdict = verifying(line.task, line.verdict(), line.profile) if verify else line.verdict()
+        profile = {"profile": line.profile.name} if line.profile.name else {}
+        yield line.place | profile | verdict.model_dump(mode="json")
 
 
-class Ruling(NamedTuple):
-    """As much of a verdict as counts in a comparison."""
-
-    action: str
-    reason: str | None = None
-
-    def __str__(self) -> str:
-        return f"{self.action} ({self.reason})" if self.reason else str(self.action)
-
-
-class Flip(NamedTuple):
-    document_id: str
-    chunk_index: int
-    before: Ruling
-    after: Ruling
-
-    def __str__(self) -> str:
-        return f"{self.document_id} #{self.chunk_index}  {self.before} → {self.after}"
-
-    @property
-    def kind(self) -> str:
-        if self.before.action == Action.ACCEPT:
-            return "no longer accepted"
-        if self.after.action == Action.ACCEPT:
-            return "newly accepted"
-        return "missing" if self.after.action == "missing" else "rejected otherwise"
+def ruling(verdict: Row) -> Row:
+    """As much of it as counts in a comparison."""
+    return {"action": verdict["action"], "reason": verdict.get("reason")}
 
 
 class Baseline:
     """An earlier output of `judge`. Lines with the same id and index are paired in order."""
 
     def __init__(self, path: str, settings: Settings) -> None:
-        self.name = name_of(path)
-        self.changed: list[Flip] = []
-        self.others: Counter[str] = Counter(unchanged=0, new=0)
-        self._unpaired: defaultdict[tuple[str, int], deque[Ruling]] = defaultdict(deque)
+        self.others = Counter(unchanged=0, new=0)
+        self._name, self._changed = name_of(path), list[Row]()
+        self._unpaired: dict[tuple[str, int], deque[Row]] = defaultdict(deque)
         for message in read_records(path, settings):
             try:
-                self._add(message.fields(settings))
+                match row := message.fields(settings):
+                    case {"document_id": str(document), "chunk_index": int(index), "action": str()}:
+                        self._unpaired[document, index].append(ruling(row))
+                    case _ if row.get("action") != INVALID:
+                        raise InvalidChunk("this is no verdict of `sumgate judge`")
             except InvalidChunk as error:
-                where = f"{self.name}, line {message.line}"
-                raise SumgateError(f"--baseline: {where}: {error}") from None
-        if not self._unpaired:
-            raise SumgateError(f"--baseline: {self.name} holds no verdicts")
-
-    def _add(self, row: Row) -> None:
-        document, index, action = map(row.get, ("document_id", "chunk_index", "action"))
-        if isinstance(document, str) and isinstance(index, int) and action in tuple(Action):
-            self._unpaired[document, index].append(Ruling(row["action"], row.get("reason")))
-        elif action != INVALID:
-            raise InvalidChunk(
-                "this is no verdict; make a baseline with `sumgate judge FILE > OLD`"
-            )
+                raise SumgateError(
+                    f"--baseline: {self._name}, line {message.line}: {error}"
+                ) from None
 
     def compare(self, row: Row) -> Row:
         """The same row, with the old verdict under `was` if it has changed."""
         if row["action"] == INVALID:
             return row
-        place = row["document_id"], row["chunk_index"]
-        if not (earlier := self._unpaired.get(place)):
-            self.others["new"] += 1
+        place = {key: row[key] for key in ("document_id", "chunk_index")}
+        earlier = self._unpaired.get((row["document_id"], row["chunk_index"]))
+        if (before := earlier.popleft() if earlier else None) in (None, ruling(row)):
+            self.others["unchanged" if before else "new"] += 1
             return row
-        before, after = earlier.popleft(), Ruling(row["action"], row["reason"])
-        if before == after:
-            self.others["unchanged"] += 1
-            return row
-        self.changed.append(Flip(*place, before, after))
-        return row | {"was": before._asdict()}
+        self._changed.append(place | {"before": before, "after": ruling(row)})
+        return row | {"was": before}
 
-    def flips(self) -> list[Flip]:
+    def flips(self) -> list[Row]:
         """Once every row is compared: the verdicts that have changed, then those that are gone."""
-        if not (self.changed or self.others["unchanged"]):
-            raise SumgateError(
-                f"--baseline: {self.name} has none of these chunks; "
-                "they are matched by document_id and chunk_index"
-            )
-        return self.changed + [
-            Flip(*place, before, Ruling("missing"))
-            for place, left in self._unpaired.items()
+        if not (self._changed or self.others["unchanged"]):
+            raise SumgateError(f"--baseline: {self._name} has none of these chunks")
+        missing = ruling({"action": "missing"})
+        return self._changed + [
+            {"document_id": document, "chunk_index": index, "before": before, "after": missing}
+            for (document, index), left in self._unpaired.items()
             for before in left
         ]

@@ -4,6 +4,9 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+Row = dict[str, Any]
+"""What a command prints, as JSON or as a line of a table."""
+
 _ACTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _WORD_BREAK = re.compile(r"_|(?<=[a-z])(?=[A-Z])")
 
@@ -85,12 +88,22 @@ def size(count: float) -> str:
     return f"{count / 2**30:,.1f} GB" if count >= 2**30 else f"{count / 2**20:,.1f} MB"
 
 
-def observed(seen: Mapping[str, Any]) -> str:
-    """A finding or a warning, such as "too_wide in headline: 140, limit 120"."""
-    text: str = seen["rule"] + (f" in {seen['field']}" if seen["field"] else "")
-    if seen["measured"] is None:
-        return text
-    if seen["limit"] is None:
-        return f"{text}: {seen['measured']}"
-    word = "wanted" if isinstance(seen["limit"], str) else "limit"
-    return f"{text}: {seen['measured']}, {word} {seen['limit']}"
+def observations(judged: Row) -> list[tuple[str, str]]:
+    """The findings and warnings of a verdict or an attempt, each after its reason."""
+    lines = []
+    for seen in judged["findings"] + judged["warnings"]:
+        rule = seen["rule"] + (f" in {seen['field']}" if seen["field"] else "")
+        figures = (f"{key} {seen[key]}" for key in ("measured", "limit") if seen[key] is not None)
+        evidence = seen["evidence"] and f'"{seen["evidence"]}"'
+        lines.append((seen.get("reason", "warning"), joined(rule, *figures, evidence)))
+        lines += [("", seen["advice"])] if seen["advice"] else []
+    return lines
+
+
+def flipped(flip: Row) -> str:
+    """Such as "a #0  accept → regenerate (empty)"."""
+    before, after = (
+        f"{it['action']} ({it['reason']})" if it["reason"] else it["action"]
+        for it in (flip["before"], flip["after"])
+    )
+    return f"{flip['document_id']} #{flip['chunk_index']}  {before} → {after}"

@@ -11,8 +11,7 @@ from sumgate.errors import EditRejected, NotHeld, SumgateError
 from sumgate.models.records import ChunkStatus, Decision
 from sumgate.models.state import ChunkState
 from sumgate.models.verdict import Reason, as_json
-from sumgate.operations.evidence import locate
-from sumgate.operations.explaining import marks_in_summary, passages_in
+from sumgate.operations.evidence import locate, marks_in_summary, passages_in
 from sumgate.operations.parked import Page, held_page
 from sumgate.operations.reviewing import ShownChunk
 from sumgate.shapes.schema_shape import SchemaShape

@@ -1,1 +1,0 @@
-"""The report: `logs` finds events, `ledger` keeps them, `costs` and `comparison` count them."""
