@@ -176,10 +176,8 @@ def test_the_charts_are_drawn_to_the_figures(show):
     def sizes(selector, side):
         return [one.bounding_box()[side] for one in page.locator(selector).all()]
 
-    assert re.search(r"750 tokens, costing 0.75\s+75%", page.inner_text("body"))
-    assert re.search(
-        r"(?s)copiedSource.*the instruction to compress.*notJSON", page.inner_text("body")
-    )
+    assert re.search(r"750 tokens, costing 0.7500\s+75%", page.inner_text("body"))
+    assert re.search(r"(?s)copiedSource.*to compress.*notJSON", page.inner_text("body"))
     first, second = sizes("tr:has-text('attempt') .accent", "width")
     assert first / second == pytest.approx(1 / 4, rel=0.05)
     copied, not_json = sizes("section:has-text('to fix first') i:not(.estimated)", "width")

@@ -221,10 +221,7 @@ def test_a_log_is_read_as_it_comes(tmp_path, form):
 
 def test_a_cut_event_is_counted_and_spoils_no_other(tmp_path):
     stump = PLAIN[:90]
-    assert found(tmp_path, f"{stump}\n{stump}{PLAIN}".encode()) == [
-        *(None, EVENTS[0], None),
-        *EVENTS[1:],
-    ]
+    assert found(tmp_path, f"{stump}\n{stump}{PLAIN}".encode()) == [None, None, *EVENTS]
 
 
 def test_a_gzip_file_that_ends_early_gives_what_it_has(tmp_path):

@@ -94,7 +94,7 @@ def _display(row: Row, *, in_full: bool = False) -> None:
         clipped = not in_full and len(answer) > _CLIPPED_CHARS
         details = [("answer", answer[:_CLIPPED_CHARS] + "…" if clipped else answer)]
         details += observations(attempt)
-        if review := attempt["review"]:
+        if review := attempt.get("review"):
             decided = f"{review['decision']} by {review['by']} at {review['time'][:19]}Z"
             details.append(("review", joined(decided, review["note"])))
         lines += [(f"   {name}", words) for name, words in details]

@@ -57,9 +57,9 @@ def compare(ledger: Ledger, key: str) -> Row:
     commonest = sorted(ask(f"{counts} ORDER BY 2 DESC, 1 LIMIT {MAX_SIDES}"), key=_by_name)
     own, sides = "SELECT document FROM chunks WHERE side = ?", list[Row]()
     for label, chunks, documents in commonest:
-        both = ask(f"SELECT count(*) FROM ({own} INTERSECT {own})", commonest[0][0], label)
+        [[both]] = ask(f"SELECT count(*) FROM ({own} INTERSECT {own})", commonest[0][0], label)
         side = {"label": label, "chunks": chunks, "documents": documents, "figures": {}}
-        sides.append(side | {"shared_documents": both.fetchone()[0] if sides else None})
+        sides.append(side | {"shared_documents": both if sides else None})
     totals = "SELECT count(DISTINCT side), total(tokens IS NULL), total(unsupported) FROM chunks"
     values, unknown, unsupported = ask(totals).fetchone()
     # No event says that a verifier looked and found nothing, so zeros would claim too much.

@@ -96,7 +96,7 @@ def observations(judged: Row) -> list[tuple[str, str]]:
         figures = (f"{key} {seen[key]}" for key in ("measured", "limit") if seen[key] is not None)
         evidence = seen["evidence"] and f'"{seen["evidence"]}"'
         lines.append((seen.get("reason", "warning"), joined(rule, *figures, evidence)))
-        lines += [("", seen["advice"])] if seen["advice"] else []
+        lines += [("", seen["advice"])] if seen.get("advice") else []
     return lines
 
 
