@@ -12,9 +12,8 @@ from urllib.parse import quote
 from sumgate.cli.options import LocalModel, Log, Word, option
 from sumgate.cli.watch import Watch, opened_log, stopped_by_signals
 from sumgate.errors import SettingsError, SumgateError, needs_extra
-from sumgate.local.run import private_servers
+from sumgate.local.run import private_servers, private_worker
 from sumgate.local.setup import Setup
-from sumgate.local.worker import private_worker
 from sumgate.logs import configure_logging
 from sumgate.settings.load import load_settings
 
@@ -66,8 +65,8 @@ def serve(
 def _start_private(setup: Setup, log: str | None, stack: ExitStack) -> list[Callable[[], None]]:
     """Returns a check for each process, which raises if it has ended."""
     watch = Watch(setup.settings(), stack.enter_context(opened_log(log)), lambda _: None)
-    servers = stack.enter_context(private_servers(setup))
-    return [*servers.checks, stack.enter_context(private_worker(watch.log)).check]
+    checks = stack.enter_context(private_servers(setup))
+    return [*checks, stack.enter_context(private_worker(watch.log)).check]
 
 
 def _is_loopback(host: str) -> bool:

@@ -7,7 +7,6 @@ import re
 import shutil
 import sys
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -40,7 +39,7 @@ def once(marker: Path, make: Callable[[], None], *, intact: Callable[[], bool]) 
     if marker.exists() and intact():
         return
     try:
-        with _locked(marker.with_suffix(".lock")):
+        with filelock.FileLock(marker.with_suffix(".lock")):
             if not (marker.exists() and intact()):
                 marker.unlink(missing_ok=True)
                 make()
@@ -48,18 +47,7 @@ def once(marker: Path, make: Callable[[], None], *, intact: Callable[[], bool]) 
     except BrokenPipeError:
         raise
     except OSError as error:
-        raise SumgateError(
-            f"cannot write to the cache, which XDG_CACHE_HOME can move: {error}"
-        ) from None
-
-
-def _locked(path: Path) -> AbstractContextManager[object]:
-    lock = filelock.FileLock(path)
-    try:
-        return lock.acquire(blocking=False)
-    except filelock.Timeout:
-        announce(f"waiting for another process that is preparing {path.stem}")
-        return lock.acquire()
+        raise SumgateError(f"cannot write to the cache (see XDG_CACHE_HOME): {error}") from None
 
 
 def require_extra(module: str, purpose: str) -> None:
@@ -69,18 +57,12 @@ def require_extra(module: str, purpose: str) -> None:
 
 def find_or_fetch(program: str, spec: str) -> Path:
     """The `program` on PATH, or else the one in the conda-forge package `spec`."""
-    if found := shutil.which(program):
-        return Path(found).absolute()
-    path = fetch(spec) / "bin" / program
-    if not path.exists():
-        raise SumgateError(f"conda-forge's {spec} has no program named {program}")
-    return path
+    return Path(shutil.which(program) or fetch(spec) / "bin" / program).absolute()
 
 
 def fetch(spec: str) -> Path:
     """The prefix that holds a package, such as `redis-server=6.2` or `ollama[build=cpu*]`."""
-    name = entry_name(spec, spec)
-    prefix = cache_folder() / "programs" / name
+    prefix = cache_folder() / "programs" / entry_name(spec, spec)
     once(prefix.with_suffix(".done"), lambda: _install(spec, prefix), intact=prefix.is_dir)
     return prefix
 
@@ -94,9 +76,7 @@ def _install(spec: str, prefix: Path) -> None:
         asyncio.run(_solve_and_link(spec, prefix))
     except Exception as error:  # rattler's exceptions have no common base
         cause = " ".join(str(error).replace("\nCaused by:", ":").split())
-        raise SumgateError(
-            f"cannot fetch {spec} from conda-forge; one on PATH would do: {cause}"
-        ) from None
+        raise SumgateError(f"cannot fetch {spec}; one on PATH would do: {cause}") from None
 
 
 async def _solve_and_link(spec: str, prefix: Path) -> None:
@@ -106,10 +86,9 @@ async def _solve_and_link(spec: str, prefix: Path) -> None:
 
     downloads = cache_folder() / "downloads"
     client = Client([RetryMiddleware(3)])
-    records = await solve(
-        ["conda-forge"],
-        [spec],
-        gateway=Gateway(cache_dir=downloads / "index", client=client),
-        virtual_packages=VirtualPackage.detect(),
+    gateway, machine = (
+        Gateway(cache_dir=downloads / "index", client=client),
+        VirtualPackage.detect(),
     )
+    records = await solve(["conda-forge"], [spec], gateway=gateway, virtual_packages=machine)
     await install(records, prefix, cache_dir=downloads / "packages", client=client)

@@ -6,14 +6,10 @@ can be multiplied into the weights beside it.
 
 import json
 import math
-from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from sumgate.local.cache import require_extra
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 TEMPLATE = (
     "{{ range .Messages }}"
@@ -27,12 +23,11 @@ def is_dense_granite(folder: Path) -> bool:
     """Granite 4.0 has one architecture's name, with or without experts and Mamba layers."""
     try:
         config = json.loads((folder / "config.json").read_bytes())
-    except ValueError:
+        kind = config["model_type"]
+    except (ValueError, TypeError, KeyError):
         return False  # Ollama says what is wrong with it
-    if not isinstance(config, dict):
-        return False
-    return config.get("model_type") == "granite" or (
-        config.get("model_type") == "granitemoehybrid"
+    return kind == "granite" or (
+        kind == "granitemoehybrid"
         and not config.get("num_local_experts")
         and set(config.get("layer_types") or ()) == {"attention"}
         and config.get("position_embedding_type") == "rope"
@@ -47,12 +42,17 @@ def rewrite_as_llama(folder: Path) -> None:
     from safetensors.numpy import load_file, save_file
 
     config = json.loads((folder / "config.json").read_bytes())
+    factors = _factors(config)
     for file in sorted(folder.glob("*.safetensors")):
-        tensors = {
-            new_name: weights
-            for name, old in load_file(file).items()
-            for new_name, weights in _as_llama(name, old, config)
-        }
+        tensors = {}
+        for old_name, old in load_file(file).items():
+            name = old_name.replace("shared_mlp.output_linear", "mlp.down_proj")
+            new = (old.astype("float32") * factors.get(name.split(".")[-2], 1.0)).astype("float16")
+            if (both := "shared_mlp.input_linear") in name:
+                tensors[name.replace(both, "mlp.gate_proj")] = new[: len(new) // 2]
+                tensors[name.replace(both, "mlp.up_proj")] = new[len(new) // 2 :]
+            else:
+                tensors[name] = new
         file.unlink()
         save_file(tensors, file)
     (folder / "config.json").unlink()
@@ -60,22 +60,9 @@ def rewrite_as_llama(folder: Path) -> None:
     (folder / "config.json").write_text(json.dumps(llama))
 
 
-def _as_llama(
-    name: str, weights: "NDArray[Any]", config: dict[str, Any]
-) -> Iterator[tuple[str, "NDArray[Any]"]]:
-    name = name.replace("shared_mlp.output_linear", "mlp.down_proj")
-    weights = (weights.astype("float32") * _factor(name.split(".")[-2], config)).astype("float16")
-    if "shared_mlp.input_linear" in name:
-        half = len(weights) // 2
-        yield name.replace("shared_mlp.input_linear", "mlp.gate_proj"), weights[:half]
-        yield name.replace("shared_mlp.input_linear", "mlp.up_proj"), weights[half:]
-    else:
-        yield name, weights
-
-
-def _factor(part: str, config: dict[str, Any]) -> float:
+def _factors(config: dict[str, Any]) -> dict[str, float]:
     head_size = config["hidden_size"] // config["num_attention_heads"]
-    factors: dict[str, float] = {
+    return {
         "embed_tokens": config["embedding_multiplier"],
         # Llama divides attention scores by the root of the head's size.
         "q_proj": config["attention_multiplier"] * math.sqrt(head_size),
@@ -85,4 +72,3 @@ def _factor(part: str, config: dict[str, Any]) -> float:
         "lm_head": config["embedding_multiplier"],
         "norm": 1 / (config["embedding_multiplier"] * config["logits_scaling"]),
     }
-    return factors.get(part, 1.0)

@@ -4,21 +4,13 @@ import os
 import re
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from sumgate.backends import hub
 from sumgate.errors import SumgateError
-from sumgate.local import granite
-from sumgate.local.cache import (
-    announce,
-    cache_folder,
-    entry_name,
-    find_or_fetch,
-    once,
-    require_extra,
-)
+from sumgate.local import cache, granite
 from sumgate.local.processes import Child, running
 
 # Ollama cuts a prompt that is over its context without a word, and its default is 4,096.
@@ -36,8 +28,6 @@ class LocalModel:
 
 @dataclass(frozen=True)
 class Weights:
-    """A model's name in the cache, and its files."""
-
     given: str
     """A folder, or a Hugging Face NAME or NAME@REVISION."""
     name: str
@@ -50,20 +40,20 @@ class Weights:
         if name_or_folder and folder.is_dir():
             files = hub.model_files(folder, name_or_folder)
             state = [(file, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
-            return cls(name_or_folder, entry_name(folder.name, repr(state)), folder)
+            return cls(name_or_folder, cache.entry_name(folder.name, repr(state)), folder)
         if not (parts := hub.HUB_NAME.fullmatch(name_or_folder)):
             raise SumgateError(
                 f"the local model {name_or_folder!r} is neither a folder nor a Hugging Face name"
                 " such as HuggingFaceTB/SmolLM2-360M-Instruct, with or without @REVISION"
             )
         label = f"{parts['model']} {(parts['revision'] or '')[:7]}"
-        return cls(name_or_folder, entry_name(label, name_or_folder), None)
+        return cls(name_or_folder, cache.entry_name(label, name_or_folder), None)
 
     def place(self, destination: Path) -> None:
         """Puts real files there: Ollama refuses the links that Hugging Face's cache is made of."""
         if not self.folder:
-            require_extra("huggingface_hub", f"downloading {self.given}")
-            announce(f"downloading {self.given} from Hugging Face")
+            cache.require_extra("huggingface_hub", f"downloading {self.given}")
+            cache.announce(f"downloading {self.given} from Hugging Face")
         for file in hub.model_files(self.folder or hub.download(self.given), self.given):
             try:
                 os.link(file.resolve(), destination / file.name)
@@ -75,9 +65,10 @@ class Weights:
 def private_model(name_or_folder: str) -> Iterator[LocalModel]:
     """Serves a Hugging Face model or a safetensors folder, which is imported on first use."""
     weights = Weights.named(name_or_folder)
-    binary = find_or_fetch("ollama", "ollama[build=cpu*]")
-    store = cache_folder() / "models" / weights.name
-    once(store.with_suffix(".done"), lambda: _import(binary, weights, store), intact=store.is_dir)
+    binary = cache.find_or_fetch("ollama", "ollama[build=cpu*]")
+    store = cache.cache_folder() / "models" / weights.name
+    marker = store.with_suffix(".done")
+    cache.once(marker, lambda: _import(binary, weights, store), intact=store.is_dir)
     with _serving(binary, store) as (server, address):
         yield LocalModel(f"http://{address}/v1", weights.name, server)
 
@@ -88,7 +79,7 @@ def _import(binary: Path, weights: Weights, store: Path) -> None:
     staged.mkdir(parents=True)
     try:
         weights.place(staged)
-        announce(f"importing {weights.given} into {store}; this is done once")
+        cache.announce(f"importing {weights.given} into {store}; this is done once")
         modelfile = "FROM .\n"
         if granite.is_dense_granite(staged):
             granite.rewrite_as_llama(staged)
@@ -97,13 +88,11 @@ def _import(binary: Path, weights: Weights, store: Path) -> None:
         create = ["create", weights.name, "-q", "q8_0", "-f", str(staged / "Modelfile")]
         with (
             _serving(binary, store) as (_, address),
-            running(
-                f"Ollama's import of {weights.given}",
-                lambda _: [binary, *create],
-                environment=lambda home: _environment(home, store, address),
-            ) as importer,
+            _ollama(
+                f"Ollama's import of {weights.given}", [binary, *create], store, address
+            ) as run,
         ):
-            importer.finish()
+            run.finish()
         _drop_unused_blobs(store)
     except BaseException:
         shutil.rmtree(store, ignore_errors=True)
@@ -121,24 +110,16 @@ def _drop_unused_blobs(store: Path) -> None:
 
 @contextmanager
 def _serving(binary: Path, store: Path) -> Iterator[tuple[Child, str]]:
-    with running(
-        "the private Ollama",
-        lambda _: [binary, "serve"],
-        # Port 0: the kernel picks one, so the address is certain to be this server's.
-        environment=lambda home: _environment(home, store, "127.0.0.1:0"),
-        grace=2,
-    ) as server:
+    # Port 0: the kernel picks one, so the address is certain to be this server's.
+    with _ollama("the private Ollama", [binary, "serve"], store, "127.0.0.1:0") as server:
         yield server, server.wait_for(lambda: _LISTENING.search(server.output()))[1]
 
 
-def _environment(home: Path, store: Path, address: str) -> dict[str, str]:
-    inherited = {
-        name: value
-        for name, value in os.environ.items()
-        if not name.startswith("OLLAMA_") and not name.lower().endswith("_proxy")
-    }
-    return inherited | {
-        "HOME": str(home),
+def _ollama(
+    name: str, command: list[str | Path], store: Path, address: str
+) -> AbstractContextManager[Child]:
+    env = {k: v for k, v in os.environ.items() if not re.match(r"OLLAMA_|(?i:.*_proxy$)", k)}
+    env |= {
         "OLLAMA_HOST": address,
         "OLLAMA_MODELS": str(store),
         "OLLAMA_NO_CLOUD": "1",
@@ -146,3 +127,4 @@ def _environment(home: Path, store: Path, address: str) -> dict[str, str]:
         "OLLAMA_CONTEXT_LENGTH": str(_CONTEXT_TOKENS),
         "OLLAMA_KEEP_ALIVE": "-1",
     }
+    return running(name, lambda _: command, environment=lambda it: env | {"HOME": str(it)}, grace=2)

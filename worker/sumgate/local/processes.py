@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -26,11 +27,13 @@ class ChildEnded(SumgateError):
     """A private server or worker ended when it was still needed."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Child:
     name: str
     _guard: "subprocess.Popen[bytes]"
     _output: IO[bytes]
+    # What the reader of its standard output raised.
+    failure: Exception | None = None
 
     def output(self) -> str:
         """The end of what it has printed, which may begin in the middle of a character."""
@@ -39,9 +42,11 @@ class Child:
         return _COLOURS_AND_CURSOR.sub("", shown(tail))
 
     def check(self) -> None:
-        """Raises `ChildEnded`, with its last line of output, unless it is still running."""
+        """Raises `ChildEnded` unless it is still running, or else its reader's failure."""
         if self._guard.poll() is not None:
             raise self._ended()
+        if self.failure:
+            raise self.failure
 
     def finish(self) -> None:
         """Waits for a program that is meant to end, and raises `ChildEnded` if it failed."""
@@ -58,17 +63,25 @@ class Child:
             time.sleep(0.01)
         return found
 
-    def ending(self, what: str) -> ChildEnded:
-        """An error that says `what` happened, followed by the last line that the child printed."""
-        last = self.output().strip().splitlines()[-1:]
-        words = f": {last[0].strip().removeprefix('sumgate: ')[:500]}" if last else ""
-        return ChildEnded(what + words)
+    def read_lines(self, on_line: Callable[[bytes], None]) -> None:
+        assert self._guard.stdout
+        with self._guard.stdout as lines:
+            for line in lines:
+                try:
+                    on_line(line)
+                except ChildEnded as ended:  # why is on standard error
+                    self.failure = self.failure or ChildEnded(f"{ended}{self._last_words()}")
+                except Exception as error:  # reading goes on, or the child would block
+                    self.failure = error
 
     def _ended(self) -> ChildEnded:
-        status = self._guard.returncode
-        if status > 128:
+        if (status := self._guard.returncode) > 128:
             return ChildEnded(f"{self.name} was killed by signal {status - 128}")
-        return self.ending(f"{self.name} ended with status {status}")
+        return ChildEnded(f"{self.name} ended with status {status}{self._last_words()}")
+
+    def _last_words(self) -> str:
+        last = self.output().strip().splitlines()[-1:]
+        return f": {last[0].strip().removeprefix('sumgate: ')[:500]}" if last else ""
 
 
 @contextmanager
@@ -77,7 +90,7 @@ def running(
     command: Callable[[Path], Sequence[str | Path]],
     *,
     environment: Callable[[Path], Mapping[str, str]] = lambda _: os.environ,
-    stdout: IO[bytes] | None = None,
+    on_line: Callable[[bytes], None] | None = None,
     grace: float = 5,
     holding: Sequence[IO[bytes]] = (),
 ) -> Iterator[Child]:
@@ -85,6 +98,7 @@ def running(
 
     `command` and `environment` are given its temporary folder, which goes with the program.
     It has a session of its own, so Ctrl-C reaches only the owner, which stops things in order.
+    `on_line` gets its standard output, in another thread.
     The files in `holding` stay open until it has ended, even if this process dies first.
     """
     with ExitStack() as stack:
@@ -98,14 +112,22 @@ def running(
             [sys.executable, "-I", "-S", _GUARD, *arguments],
             env={**environment(scratch), "TMPDIR": str(scratch)},
             stdin=subprocess.DEVNULL,
-            stdout=stdout or output,
+            stdout=subprocess.PIPE if on_line else output,
             stderr=output,
             pass_fds=[watched, *(file.fileno() for file in holding)],
             start_new_session=True,
         )
+        child = Child(name, guard, output)
+        reader = threading.Thread(target=child.read_lines, args=[on_line], daemon=True)
+        if on_line:
+            reader.start()
         try:
-            yield Child(name, guard, output)
+            yield child
         finally:
             lifeline.close()
             guard.terminate()  # a fork of this process may hold the lifeline too
             guard.wait()
+        if on_line:
+            reader.join(5)
+        if child.failure:
+            raise child.failure
