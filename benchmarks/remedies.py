@@ -2,8 +2,8 @@
 
     python benchmarks/remedies.py FILE... [--sample N] [--local-model NAME] [--log FILE]
 
-The files hold chunk results in the default shape. It asks the model that the settings name, or else
-a private Ollama. Asking again repeats the worker's first request, with a new seed each time.
+The files hold chunk results in the shape that the settings name. It asks their model, or else a
+private Ollama. Asking again repeats the worker's first request, with a new seed each time.
 Both ways go through `gate`, so they are judged alike and have two calls after the recorded answer.
 """
 
@@ -11,6 +11,7 @@ import argparse
 import json
 import random
 from collections import Counter, defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -19,7 +20,6 @@ from sumgate import gate, judge
 from sumgate.backends.factory import build_backends
 from sumgate.local.ollama import private_model
 from sumgate.models.calls import ChatReply, ChatRequest, Generator
-from sumgate.models.records import ChunkRecord
 from sumgate.models.state import Draft
 from sumgate.policy.requests import generation_request
 from sumgate.profiles import Profiles
@@ -30,20 +30,21 @@ WAYS = ("remedies", "asking again")
 COLUMNS = ("chunks", "accepted", "held", "calls", "tokens", "claim_corrected", "claim_dropped")
 
 
-def rejected_rows(files: list[Path], sample: int | None) -> list[tuple[str, dict]]:
-    """Each with its kind of fault."""
-    rows = []
+def rejected_rows(files: list[Path], sample: int | None) -> list[dict]:
+    """Each with its kind of `fault`."""
+    rows, shape = [], load_settings().shape
     for line in (line for file in files for line in file.read_bytes().splitlines()):
         row = json.loads(line)
-        if row.get("language") != "en":
-            continue
-        verdict = judge(row["source"], row["output"], finish_reason=row.get("finish_reason"))
-        if verdict.action == "regenerate":
-            rows.append(("other" if verdict.doubted is None else "doubted claims", row))
+        if row.get("language") == "en":
+            how = {"finish_reason": row.get("finish_reason"), "shape": shape}
+            verdict = judge(row["source"], row["output"], **how)
+            if verdict.action == "regenerate":
+                rows.append(row | {"fault": "doubted claims" if verdict.doubted else "other"})
     return random.Random(0).sample(rows, min(sample or len(rows), len(rows)))
 
 
-def retry(row: dict, way: str, model: Generator) -> tuple[ChunkRecord, list[ChatReply]]:
+def retry(row: dict, way: str, model: Generator) -> dict:
+    """What came of it, for the log."""
     draft, replies = Draft(source=row["source"], language="en"), []
     first = generation_request(draft, Profiles(load_settings())[None])
 
@@ -54,13 +55,19 @@ def retry(row: dict, way: str, model: Generator) -> tuple[ChunkRecord, list[Chat
         return replies[-1]
 
     answer = {"output": row["output"], "finish_reason": row.get("finish_reason")}
-    return gate(row["source"], generate=generate, language="en", **answer), replies
-
-
-def tally(record: ChunkRecord, replies: list[ChatReply]) -> Counter:
+    record = gate(row["source"], generate=generate, language="en", **answer)
     tokens = sum(reply.usage.total_tokens for reply in replies if reply.usage)
     mends = [warning.rule for warning in record.attempts[-1].warnings]
-    return Counter([record.status.value, *mends], chunks=1, calls=len(replies), tokens=tokens)
+    return {
+        "id": row["document_id"],
+        "fault": row["fault"],
+        "way": way,
+        "counts": Counter(
+            [record.status.value, *mends], chunks=1, calls=len(replies), tokens=tokens
+        ),
+        "answers": [reply.text for reply in replies],
+        "summary": record.model_dump()["summary"],
+    }
 
 
 def main() -> None:
@@ -68,23 +75,23 @@ def main() -> None:
     parser.add_argument("files", type=Path, nargs="+")
     parser.add_argument("--sample", type=int, help="so many of the rejected answers, seeded")
     parser.add_argument("--local-model", default=MODEL)
+    parser.add_argument("--at-once", type=int, default=8, help="calls, for a server that batches")
+    parser.add_argument("--way", choices=WAYS, help="only this one")
     parser.add_argument("--log", type=argparse.FileType("w"), help="every reply, as JSON lines")
     options = parser.parse_args()
-    totals = defaultdict(Counter)
+    rows, totals = rejected_rows(options.files, options.sample), defaultdict(Counter)
+    jobs = [(row, way) for row in rows for way in WAYS if options.way in (None, way)]
     with ExitStack() as stack:
         settings = load_settings()
         if not settings.has_generator:
             served = stack.enter_context(private_model(options.local_model))
             settings = load_settings(model_url=served.url, model=served.name)
         model = build_backends(settings).generator
-        for fault, row in rejected_rows(options.files, options.sample):
-            for way in WAYS:
-                record, replies = retry(row, way, model)
-                totals[fault, way].update(counts := tally(record, replies))
-                if options.log:
-                    entry = {"id": row["document_id"], "way": way, **counts}
-                    entry["answers"] = [reply.text for reply in replies]
-                    print(json.dumps(entry), file=options.log, flush=True)
+        pool = stack.enter_context(ThreadPoolExecutor(options.at_once))
+        for entry in pool.map(lambda job: retry(*job, model), jobs):
+            totals[entry["fault"], entry["way"]].update(entry["counts"])
+            if options.log:
+                print(json.dumps(entry), file=options.log, flush=True)
     print("fault", "way", *COLUMNS, sep="\t")
     for (fault, way), counts in sorted(totals.items()):
         print(fault, way, *(counts[name] for name in COLUMNS), sep="\t")

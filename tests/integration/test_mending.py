@@ -51,8 +51,9 @@ def test_a_claim_is_corrected_or_dropped_in_its_place(shape, answer, left):
     assert record.status == "accepted"
     assert record.model_dump()["summary"] == written([FIRST, *left, LAST])
     [message] = request.messages
-    assert all(part in message["content"] for part in (FALSE, PRICE))
-    assert not any(part in message["content"] for part in (SENTENCES[1], FIRST))
+    assert all(part in message["content"] for part in ("Repairs cost ___ euros.", PRICE))
+    assert not any(part in message["content"] for part in ("75,000", FIRST))
+    assert not all(sentence in message["content"] for sentence in SENTENCES)
 
 
 class Cost(BaseModel):
@@ -72,6 +73,7 @@ def test_an_object_of_a_list_is_one_claim_with_its_own_schema(answer):
     record, [request] = gate(notes, {"claim_1": answer}, shape=Notes)
     assert record.summary["costs"] == [*filter(None, [answer]), bus]
     assert request.schema["properties"]["claim_1"]["anyOf"][0] == {"$ref": "#/$defs/Cost"}
+    assert '{"what": "Repairs cost ___ euros.", "state": "paid"}' in request.messages[0]["content"]
     assert request.schema["$defs"]["Cost"]["required"] == ["what", "state"]
 
 
@@ -101,8 +103,16 @@ def test_a_reply_about_one_claim_is_not_taken_for_the_whole_summary(shape, reply
 
 @pytest.mark.parametrize("reply", [TRUE, f"- {TRUE}"])
 def test_a_bare_sentence_does_not_replace_all_of_the_prose(reply):
-    record, _ = gate(f"{FIRST} {FALSE} {LAST}", reply, shape="text")
-    assert record.summary == f"{FIRST} {TRUE} {LAST}"
+    record, _ = gate(f"{FALSE} Rust shuts it.", reply, shape="text", max_attempts=2)
+    assert (record.status, record.summary) == ("held", f"{FALSE} Rust shuts it.")
+
+
+@pytest.mark.parametrize("denial", ["did not find", "didn't find", "could not yet find"])
+def test_a_negation_is_left_out_with_what_it_denies(denial):
+    output = GOOD | {"points": [f"Divers {denial} rust on the steel piles.", LAST]}
+    _, [request] = gate(output, {"claim_1": "Divers saw rust on some piles."})
+    assert '___ rust on the steel piles."' in request.messages[0]["content"]
+    assert "not" not in request.messages[0]["content"].split("___")[1].rpartition("Divers")[2]
 
 
 def test_a_headline_is_corrected_and_never_dropped():
@@ -112,7 +122,9 @@ def test_a_headline_is_corrected_and_never_dropped():
     assert record.summary.headline == GOOD["headline"]
 
 
-@pytest.mark.parametrize("answer", [FALSE, "Repairs cost 90,000 euros.", "Okay, done.", 7, {}])
+@pytest.mark.parametrize(
+    "answer", [FALSE, "Repairs cost 90,000 euros.", "Repairs cost ___ euros.", "Okay, done.", 7, {}]
+)
 def test_after_a_mend_that_fails_the_whole_is_asked_for(answer):
     record, asked = gate(DOUBTED, {"claim_1": answer}, GOOD)
     assert [request.remedy == "mend_claim" for request in asked] == [True, False]
@@ -138,7 +150,7 @@ def test_a_function_that_always_writes_a_whole_summary_still_works():
 
 
 def test_the_least_doubted_answer_is_held_when_attempts_are_spent():
-    record, _ = gate(DOUBTED, "Sorry?", COPY)
+    record, _ = gate(DOUBTED, COPY, COPY)
     assert (record.status, record.reason, record.cause) == ("held", "unsupported", None)
     assert record.summary.points == DOUBTED["points"]
     assert (record.attempts[-1].kind, record.attempts[-1].generation) == ("restored", 1)

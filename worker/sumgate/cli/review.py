@@ -20,7 +20,7 @@ from sumgate.operations.fleet import open_store
 from sumgate.operations.parked import Selection, selected
 from sumgate.operations.reviewing import HeldChunk, Reviews, ShownChunk
 from sumgate.operations.wording import joined, observations, plain, tally
-from sumgate.policy.doubts import parts_of
+from sumgate.policy.mending import parts_of
 
 _QUESTION = "[a]ccept, [e]dit, re[g]enerate, [r]eject, [s]kip or [q]uit? "
 _KEYS = {"a": "accept", "e": "edit", "g": "regenerate", "r": "reject", "s": "skip", "q": "quit"}

@@ -8,7 +8,7 @@ from typing import Any
 import regex
 
 from sumgate.models.verdict import Observation, Support
-from sumgate.policy.doubts import parts_of
+from sumgate.policy.mending import parts_of
 from sumgate.rules.copying import shared_stretches
 from sumgate.rules.loops import find_loop
 from sumgate.rules.settings import RuleSettings

@@ -29,8 +29,8 @@ from sumgate.models.verdict import (
 from sumgate.operations.fleet import rules_unlike_the_workers
 from sumgate.operations.parked import Selection, selected
 from sumgate.policy.admission import submitted
-from sumgate.policy.doubts import doubts_in, with_speaker
 from sumgate.policy.history import timestamp
+from sumgate.policy.mending import doubts_in, with_speaker
 from sumgate.policy.news import Decided
 from sumgate.policy.transitions import advance
 from sumgate.profiles import Profile, Profiles

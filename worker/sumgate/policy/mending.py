@@ -3,43 +3,99 @@
 The result is a new answer like any other: it uses an attempt, and the whole of it is judged.
 """
 
+import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from sumgate.language import tags
 from sumgate.language.detect import language_of
 from sumgate.models.calls import ChatReply, ChatRequest
 from sumgate.models.records import AttemptKind
 from sumgate.models.state import Draft
-from sumgate.models.verdict import Observation, as_answer, as_json
+from sumgate.models.verdict import Finding, Observation, as_answer, as_json
 from sumgate.policy import prompts
-from sumgate.policy.doubts import Doubt, doubts_in, parts_of, with_speaker
 from sumgate.shapes.claims import claims_of
 from sumgate.shapes.json_answers import first_object
 from sumgate.shapes.shape import JsonShape, Shape
 from sumgate.shapes.strict import part_at
 from sumgate.shapes.summary import strict_object
+from sumgate.shapes.text import TEXT
 from sumgate.shapes.values import parts, with_parts
 from sumgate.text.captions import speech_of
-from sumgate.text.cleaning import without_marker
 from sumgate.text.measuring import excerpt
 from sumgate.text.passages import Passages
-from sumgate.text.sentences import ends_sentence, sentences
+from sumgate.text.sentences import Span, ends_sentence, sentences
 
 REMEDY = "mend_claim"
 CORRECTED, DROPPED = "claim_corrected", "claim_dropped"
 
+_GAP = "___"
 _MOST_CLAIMS = 3
 # A longer object is a section, with claims of its own that nobody doubts.
 _LONGEST_CLAIM = 600
-# The rules name one passage. The next may be where a meeting changes its mind.
-_PASSAGES_A_CLAIM = 2
+# The nearest may lack what belongs in the gap, or a meeting may change its mind in the next.
+_PASSAGES_A_CLAIM = 3
+# A passage begins with its line if that is so near, and starts with a name: "I" is then that one.
+_LONGEST_LEAD, _LONGEST_NAME = 300, 60
 # What models write where they were asked for null.
 _NOT_SAID = re.compile(
     r"(?i)\W*(?:(?:null|none|n/a)?\W*\Z|the (?:text|source|passage) does(?: not|n['’]t) )"
 )
+
+
+class Doubt(NamedTuple):
+    """A claim, with all the findings against it."""
+
+    path: str
+    span: Span | None
+    """Of a sentence, in its field. Any other claim is all that is at `path`."""
+    claim: Any
+    findings: list[Finding]
+
+    @property
+    def text(self) -> str:
+        claim = self.claim
+        return claim if isinstance(claim, str) else json.dumps(claim, ensure_ascii=False)
+
+    @property
+    def passages(self) -> list[Span]:
+        """In the source; for a caption file, in its speech."""
+        return [(it.passage.start, it.passage.end) for it in self.findings if it.passage]
+
+    @property
+    def draft(self) -> Any:
+        """The claim with gaps for its doubted words: a small model that sees them repeats them."""
+        doubted = "|".join(_as_written(it.evidence) for it in self.findings if it.evidence)
+        pattern = re.compile(rf"(?i)(?<![a-z\d])(?:{doubted or _GAP})(?![a-z\d])")
+        values = {path: str(it) for path, it in _leaves(self.claim).items()}
+        gaps = {path: pattern.sub(_GAP, it) for path, it in values.items() if pattern.search(it)}
+        return with_parts(self.claim, gaps)
+
+
+def doubts_in(value: Any, findings: Iterable[Finding]) -> list[Doubt]:
+    known = parts_of(value)
+    found: dict[tuple[str, Span | None], Doubt] = {}
+    for finding in findings:
+        if (place := finding.claim) and place.path in known:
+            span = None if place.end is None else (place.start or 0, place.end)
+            claim = known[place.path][slice(*span)] if span else known[place.path]
+            doubt = found.setdefault((place.path, span), Doubt(place.path, span, claim, []))
+            doubt.findings.append(finding)
+    return list(found.values())
+
+
+def parts_of(value: Any) -> dict[str, Any]:
+    """A summary of any shape, by the paths that findings name."""
+    return dict(TEXT.fields(value).prose if isinstance(value, str) else parts(value))
+
+
+def with_speaker(source: str, passage: Span) -> Span:
+    start, end = passage
+    line = source.rfind("\n", 0, start) + 1
+    is_near = start - line <= _LONGEST_LEAD
+    return (line, end) if is_near and ":" in source[line:start][:_LONGEST_NAME] else passage
 
 
 @dataclass(frozen=True)
@@ -56,11 +112,9 @@ class Mending:
         """None if it is better to ask for the whole again."""
         tried = [a for a in draft.attempts[draft.counted_from :] if a.kind != AttemptKind.OUTAGE]
         best, last = draft.best, tried[-1] if tried else None
-        if not (best and last and best.verified_in == last.number):
+        if not (best and last and best.verified_in == last.number and best.shape == shape.kind):
             return None
-        if last.kind is AttemptKind.VERIFIED:
-            return None
-        if last.remedy == REMEDY or draft.purpose == "title" or best.shape != shape.kind:
+        if last.kind is AttemptKind.VERIFIED or last.remedy == REMEDY or draft.purpose == "title":
             return None
         value, source = as_json(best.summary), speech_of(draft.source)
         doubts = doubts_in(value, last.findings)
@@ -75,15 +129,15 @@ class Mending:
 
     def request(self, whole: ChatRequest, draft: Draft) -> ChatRequest:
         """In place of the request for a `whole` answer, to the same model."""
-        claims = {key: doubt.claim for key, doubt in self.doubts.items()}
-        advice = (f.advice for doubt in self.doubts.values() for f in doubt.findings if f.advice)
-        messages = prompts.mending_messages(
-            self.passages,
-            claims,
-            language=self.language,
-            context=draft.context,
+        drafts = {key: doubt.draft for key, doubt in self.doubts.items()}
+        without_gap = (doubt for key, doubt in self.doubts.items() if drafts[key] == doubt.claim)
+        messages = prompts.messages(
+            prompts.MENDING,
+            source=prompts.as_data(self.passages, draft.context),
+            claims=json.dumps(drafts, ensure_ascii=False),
+            language=prompts.language_name(self.language),
             instructions=draft.instructions or "",
-            remedy=" ".join(dict.fromkeys(advice)),
+            remedy=" ".join(it.advice or "" for doubt in without_gap for it in doubt.findings),
         )
         asked: dict[str, dict[str, Any]] = {}
         for key, doubt in self.doubts.items():
@@ -97,14 +151,10 @@ class Mending:
         return replace(whole, messages=messages, schema=schema, remedy=REMEDY)
 
     def apply(self, reply: ChatReply) -> tuple[ChatReply, list[Observation]]:
-        """The whole answer, and what was done to it.
-
-        A caller's own function may answer any request with a whole summary. That is left as it is.
-        """
-        if (answers := self._answers_in(reply.text or "")) is None:
-            if not self._is_only_about_the_passages(reply.text or ""):
-                return reply, []
-            answers = {}
+        """The whole answer, and what was done to it."""
+        answers = first_object(reply.text or "")
+        if answers.keys().isdisjoint(self.doubts) and self._is_whole(reply.text or ""):
+            return reply, []
         changes: list[tuple[Doubt, Any]] = []
         for key, doubt in self.doubts.items():
             answer = answers.get(key, doubt.claim)
@@ -118,30 +168,17 @@ class Mending:
         ]
         return replace(reply, text=as_answer(self._with(changes)), finish_reason="stop"), done
 
-    def _answers_in(self, text: str) -> Mapping[str, Any] | None:
-        if "{" in text:
-            found = first_object(text)
-            return found if found.keys() & self.doubts.keys() else None
-        # Bare sentences must not pass for a whole summary in prose.
-        said = [without_marker(sentence) for sentence in sentences(text)]
-        if isinstance(self.value, str) and 0 < len(said) <= len(self.doubts):
-            is_list = text.lstrip().startswith("[")
-            if is_list or len(said) < len(self.doubts):
-                return {}
-            return dict(zip(self.doubts, said, strict=True))
-        return None
-
-    def _is_only_about_the_passages(self, text: str) -> bool:
-        """Such a reply may have the shape, but as the whole answer it would lose the rest."""
-        is_short = 2 * len(text) < len(_words_in(self.value))
-        return is_short and bool(Passages(self.passages).nearest(text))
+    def _is_whole(self, text: str) -> bool:
+        """A caller's own function may answer any request with a whole summary."""
+        is_long = 2 * len(text) >= len(_words_in(self.value))
+        return is_long and ("{" in text or len(sentences(text)) > len(self.doubts))
 
     def _is_correction(self, answer: Any, doubt: Doubt) -> bool:
         """A remark, or anything else that is about neither the claim nor its passage, is none."""
         if answer == doubt.claim or isinstance(answer, str) != isinstance(doubt.claim, str):
             return False
-        topic = Passages(f"{self.passages}\n{_words_in(doubt.claim)}")
-        return topic.support(_words_in(answer)) is not None
+        topic, words = Passages(f"{self.passages}\n{_words_in(doubt.claim)}"), _words_in(answer)
+        return _GAP not in words and topic.support(words) is not None
 
     def _can_drop(self, doubt: Doubt) -> bool:
         rest, shape = self._with([(doubt, None)]), self.shape
@@ -166,8 +203,7 @@ def _are_too_much(doubts: list[Doubt], value: Any, shape: Shape) -> bool:
     """Too many to trust the rest, or so many that dropping them would leave less than half."""
     if not 0 < len(doubts) <= _MOST_CLAIMS or any(len(it.text) > _LONGEST_CLAIM for it in doubts):
         return True
-    headlines = shape.fields(value).headlines
-    at_stake = sum(doubt.path not in headlines for doubt in doubts)
+    at_stake = sum(doubt.path not in shape.fields(value).headlines for doubt in doubts)
     # A lone claim can still be corrected.
     return at_stake > 1 and 2 * at_stake > _count_claims(value, shape)
 
@@ -177,17 +213,26 @@ def _count_claims(value: Any, shape: Shape) -> int:
     return sum(claim.path not in fields.headlines for claim in claims_of(value, fields))
 
 
+def _leaves(claim: Any) -> dict[str, Any]:
+    return {path: it for path, it in parts(claim) if not isinstance(it, dict | list | bool | None)}
+
+
 def _words_in(claim: Any) -> str:
     """Its values without its keys, which the source does not have."""
-    leaves = (part for _, part in parts(claim) if not isinstance(part, dict | list | bool | None))
-    return " ".join(map(str, leaves))
+    return " ".join(map(str, _leaves(claim).values()))
+
+
+def _as_written(evidence: str) -> str:
+    """A pattern: "not tailored" may stand for "cannot be tailored" or "isn't tailored"."""
+    words = (r"\w*n[o'’]t" if word == "not" else re.escape(word) for word in evidence.split())
+    return ".{0,20}?".join(words)
 
 
 def _passages(doubts: list[Doubt], source: str) -> str:
     """In the source's order, so that a later word still overrules an earlier one."""
     index, spans = Passages(source), []
     for doubt in doubts:
-        nearest = index.nearest(_words_in(doubt.claim), _PASSAGES_A_CLAIM)
+        nearest = index.nearest(_words_in(doubt.draft), _PASSAGES_A_CLAIM)
         spans += [*doubt.passages, *((it.start, it.end) for it in nearest)]
     pieces, at = [], 0
     for start, end in sorted(with_speaker(source, span) for span in spans):

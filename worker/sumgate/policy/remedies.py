@@ -6,13 +6,7 @@ from dataclasses import dataclass
 from string import Template
 
 from sumgate.models.calls import is_failure
-from sumgate.models.records import (
-    ANSWERS,
-    TRANSLATIONS,
-    AttemptKind,
-    Decision,
-    StoredAttempt,
-)
+from sumgate.models.records import ANSWERS, TRANSLATIONS, AttemptKind, Decision, StoredAttempt
 from sumgate.models.verdict import Reason
 from sumgate.policy import prompts
 from sumgate.rules.house import names
@@ -21,12 +15,9 @@ from sumgate.rules.table import remedy_for
 from sumgate.settings.all import Settings
 from sumgate.shapes.shape import Shape
 
-MAX_ADVICE = 8
 MAX_BUDGET_FACTOR = 8
-MAX_QUOTE = 60
-
-# The judgment's rule for an answer that came with `finish_reason` `content_filter`.
-_REFUSED = "refused"
+_MOST_ADVICE = 8
+_QUOTED_CHARS = 60
 
 
 @dataclass(frozen=True)
@@ -51,7 +42,7 @@ def plan_for(
     answers = _answers(attempts)
     # A call that failed says nothing about how to ask.
     judged = [answer for answer in answers if not _failed(answer)]
-    rounds = [remedies_for(judged[: n + 1]) for n in range(len(judged))]
+    rounds = [_remedies_for(judged[: n + 1]) for n in range(len(judged))]
     latest, ever = rounds[-1] if rounds else [], [remedy for chosen in rounds for remedy in chosen]
 
     values = placeholders(judged, shape, language, settings)
@@ -90,11 +81,11 @@ def use_fallback(attempts: Sequence[StoredAttempt], settings: Settings) -> bool 
     for answer in answers:
         if answer.kind is AttemptKind.GENERATED and _failed(answer):
             left.pop(answer.fallback, None)
-        elif answer.model and _REFUSED in _rules(answer):
+        elif answer.model and _was_withheld(answer):
             left = {which: model for which, model in left.items() if model != answer.model}
     if len(left) < 2:
         return next(iter(left), None)
-    return bool(answers) and (answers[-1].fallback or is_a_repeat(answers))
+    return bool(answers) and (answers[-1].fallback or _is_a_repeat(answers))
 
 
 def placeholders(
@@ -121,10 +112,10 @@ def advice_for(attempts: Sequence[StoredAttempt]) -> list[str]:
         for finding in answer.findings
         if not age or finding.reason is Reason.CUSTOM_RULE
     ]
-    return list(dict.fromkeys(f.advice for f in findings if f.advice))[:MAX_ADVICE]
+    return list(dict.fromkeys(f.advice for f in findings if f.advice))[:_MOST_ADVICE]
 
 
-def remedies_for(answers: Sequence[StoredAttempt]) -> list[Remedy]:
+def _remedies_for(answers: Sequence[StoredAttempt]) -> list[Remedy]:
     """For all that was wrong with the last answer, so that one retry can mend it all."""
     last = answers[-1]
     wanted = [remedy_for(f.rule, f.reason) for f in last.findings]
@@ -136,12 +127,12 @@ def remedies_for(answers: Sequence[StoredAttempt]) -> list[Remedy]:
     chosen = [remedy for remedy in dict.fromkeys(wanted) if remedy]
     if RESAMPLE in chosen and MAKE_ROOM in chosen:
         chosen.remove(MAKE_ROOM)  # a loop fills any budget
-    if is_a_repeat(answers) or not chosen:
+    if _is_a_repeat(answers) or not chosen:
         chosen.append(VARY)
     return chosen
 
 
-def is_a_repeat(answers: Sequence[StoredAttempt]) -> bool:
+def _is_a_repeat(answers: Sequence[StoredAttempt]) -> bool:
     """Whether the last answer came before, white space aside."""
     *earlier, last = ("".join((attempt.answer or "").split()) for attempt in answers)
     return bool(last) and last in earlier
@@ -150,7 +141,7 @@ def is_a_repeat(answers: Sequence[StoredAttempt]) -> bool:
 def _notes(attempts: Sequence[StoredAttempt]) -> list[str]:
     """Reviewers' wishes, which hold for all later attempts."""
     reviews = (attempt.review for attempt in attempts if attempt.review)
-    return [r.note for r in reviews if r.note and r.decision is Decision.REGENERATE][-MAX_ADVICE:]
+    return [r.note for r in reviews if r.note and r.decision is Decision.REGENERATE][-_MOST_ADVICE:]
 
 
 def _answers(attempts: Sequence[StoredAttempt]) -> list[StoredAttempt]:
@@ -174,16 +165,16 @@ def _quote(answers: Sequence[StoredAttempt]) -> str:
     for finding in answers[-1].findings if answers else []:
         if finding.reason is Reason.COPIED_SOURCE and finding.evidence:
             # One line with no quotation mark of its own, so that it stays a quotation.
-            start = " ".join(finding.evidence.replace('"', " ").split())[:MAX_QUOTE]
+            start = " ".join(finding.evidence.replace('"', " ").split())[:_QUOTED_CHARS]
             return f' such as "{start}"'
     return ""
 
 
-def _rules(attempt: StoredAttempt) -> set[str]:
-    return {f.rule for f in attempt.findings if f.reason is Reason.MODEL_FAILED}
+def _was_withheld(attempt: StoredAttempt) -> bool:
+    """By the provider, with the `finish_reason` `content_filter`."""
+    return any((f.reason, f.rule) == (Reason.MODEL_FAILED, "refused") for f in attempt.findings)
 
 
 def _failed(attempt: StoredAttempt) -> bool:
-    """The call failed, or the provider withheld the answer."""
     findings = (f for f in attempt.findings if f.reason is Reason.MODEL_FAILED)
-    return any(is_failure(finding) or finding.rule == _REFUSED for finding in findings)
+    return any(map(is_failure, findings)) or _was_withheld(attempt)

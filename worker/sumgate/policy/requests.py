@@ -15,14 +15,15 @@ from sumgate.language import tags
 from sumgate.language.detect import language_of
 from sumgate.models.calls import ChatReply, ChatRequest, Text
 from sumgate.models.chunk import Priority
-from sumgate.models.records import (
-    RegenerationRequest,
-)
+from sumgate.models.records import RegenerationRequest
 from sumgate.models.state import ChunkState, Draft
 from sumgate.models.verdict import Reason
 from sumgate.policy import prompts, remedies
+from sumgate.policy.prompts import Messages
+from sumgate.policy.remedies import Plan
 from sumgate.profiles import Profile
 from sumgate.rules.case import Task
+from sumgate.rules.example import EXAMPLE_HEADLINE, EXAMPLE_POINTS
 from sumgate.rules.house import count_in_words, length_in_words
 from sumgate.rules.table import REMEDIES
 from sumgate.settings.all import Settings
@@ -32,10 +33,9 @@ from sumgate.shapes.summary import strict_object, string_list
 from sumgate.text.captions import speech_of
 
 # Providers cache prompts from about 1,000 tokens on, and some count the schema as their start.
-CACHED_FROM_CHARS = 2000
+_CACHED_FROM_CHARS = 2000
 _BYTES_A_TOKEN = 3
-MAX_TITLE_POINTS = 30
-MAX_TITLE_POINT_LENGTH = 200
+_TITLE_POINTS, _TITLE_POINT_CHARS = 30, 200
 
 
 def generation_request(draft: Draft, profile: Profile) -> ChatRequest | None:
@@ -44,68 +44,74 @@ def generation_request(draft: Draft, profile: Profile) -> ChatRequest | None:
     # After an operator's retry, a model that refused before is asked again.
     earlier = [a for a in draft.attempts[: draft.counted_from] if a.reason != Reason.MODEL_FAILED]
     attempts = earlier + draft.attempts[draft.counted_from :]
-    fallback = remedies.use_fallback(attempts, settings)
-    if fallback is None:
+    if (fallback := remedies.use_fallback(attempts, settings)) is None:
         return None
     plan = remedies.plan_for(attempts, shape, draft.language, settings, own_prompt=True)
+    most = plan.first_max_points if len(draft.source) >= _CACHED_FROM_CHARS else plan.max_points
+    budget = plan.max_tokens
     if draft.parts:
-        return _merge_request(draft, plan, shape, settings, fallback=fallback)
-    if draft.purpose == "title":
-        # A long document is shown by points from all through it.
-        points = draft.source.split("\n")
-        step = math.ceil(len(points) / MAX_TITLE_POINTS)
-        shown = [point[:MAX_TITLE_POINT_LENGTH] for point in points[::step]]
-        messages = prompts.title_messages(
-            shown, language=draft.language, remedy=plan.say, template=settings.title_template
-        )
+        # It may be as long as its parts together, and no remedy asks for fewer points.
+        messages, most = _merge(draft, plan, shape, settings)
+        size = sum(len(prompts.as_prompted(part).encode(errors="replace")) for part in draft.parts)
+        budget += size // _BYTES_A_TOKEN
+    elif draft.purpose == "title":
+        messages = _title(draft, plan, settings)
     else:
-        messages = prompts.summary_messages(
-            speech_of(draft.source),
-            shape,
-            settings,
-            language=draft.language,
-            context=draft.context,
-            instructions="\n".join(filter(None, [draft.instructions, *_limits(shape, settings)])),
-            remedy=_with_language(plan.say, draft),
-            max_points=plan.max_points,
-            example_points=plan.first_max_points,
-        )
-    most = plan.first_max_points if len(draft.source) >= CACHED_FROM_CHARS else plan.max_points
-    schema, custom = shape.schema(plan.min_points, most), shape.kind == "object"
-    if custom and schema:
-        schema = strict(schema)
-    return ChatRequest(
-        messages, schema, plan.max_tokens, plan.sampling, plan.name, fallback, custom
-    )
-
-
-def _merge_request(
-    draft: Draft, plan: remedies.Plan, shape: Shape, settings: Settings, *, fallback: bool
-) -> ChatRequest:
-    """It may be as long as its parts together, and no remedy asks for fewer points."""
-    told, most = [draft.instructions, *_limits(shape, settings)], len(draft.source.splitlines())
-    if shape.kind in (None, "bullets"):
-        most = min([most, *remedies.for_points(settings.max_items, shape)])
-        if 0 < settings.max_document_points < most:
-            most = settings.max_document_points
-            told.append(f"Give at most {most} points.")
-    messages = prompts.merge_messages(
-        draft.parts,
-        shape,
-        language=draft.language,
-        instructions="\n".join(filter(None, told)),
-        context=draft.context,
-        remedy=plan.say,
-    )
+        messages = _summary(draft, plan, shape, settings)
     schema, custom = (
         shape.schema(plan.min_points, max(most, plan.min_points)),
         shape.kind == "object",
     )
     if custom and schema:
         schema = strict(schema)
-    size = sum(len(prompts.as_prompted(part).encode(errors="replace")) for part in draft.parts)
-    budget = plan.max_tokens + size // _BYTES_A_TOKEN
     return ChatRequest(messages, schema, budget, plan.sampling, plan.name, fallback, custom)
+
+
+def _summary(draft: Draft, plan: Plan, shape: Shape, settings: Settings) -> Messages:
+    speech = speech_of(draft.source)
+    values = _values(speech, draft, plan, shape, _limits(shape, settings))
+    # A small model heeds the last words most, and after a remedy it forgets the language.
+    source = language_of(speech) if plan.say else None
+    if source and draft.language and not tags.same(source, draft.language):
+        values["remedy"] += f" Write in {values['language']}."
+    most, shown = plan.max_points, plan.first_max_points
+    return prompts.summary_messages(speech, shape, settings, most, shown, values)
+
+
+def _merge(draft: Draft, plan: Plan, shape: Shape, settings: Settings) -> tuple[Messages, int]:
+    """With the most points that it may have."""
+    limits, most = _limits(shape, settings), len(draft.source.splitlines())
+    if shape.kind in (None, "bullets"):
+        most = min([most, *remedies.for_points(settings.max_items, shape)])
+        if 0 < settings.max_document_points < most:
+            most = settings.max_document_points
+            limits.append(f"Give at most {most} points.")
+    parts = "\n".join(map(prompts.as_prompted, draft.parts))
+    return prompts.messages(prompts.MERGING, **_values(parts, draft, plan, shape, limits)), most
+
+
+def _values(text: str, draft: Draft, plan: Plan, shape: Shape, limits: list[str]) -> dict[str, str]:
+    form, details = shape.wording.form, shape.wording.details
+    return {
+        "source": prompts.as_data(text, draft.context),
+        "language": prompts.language_name(draft.language),
+        "shape": f"Answer with {form}." + (f"\n{details}\n" if details else ""),
+        "instructions": "\n".join(filter(None, [draft.instructions, *limits])),
+        "remedy": plan.say,
+    }
+
+
+def _title(draft: Draft, plan: Plan, settings: Settings) -> Messages:
+    """A long document is shown by points from all through it."""
+    points = draft.source.split("\n")
+    shown = points[:: math.ceil(len(points) / _TITLE_POINTS)]
+    values = {
+        "points": prompts.as_data("\n".join(f"- {it[:_TITLE_POINT_CHARS]}" for it in shown)),
+        "language": prompts.language_name(draft.language),
+        "remedy": plan.say,
+    }
+    prompt = prompts.own(settings.title_template, values) or prompts.TITLING
+    return prompts.messages(prompt, **values)
 
 
 def answer_in(reply: ChatReply, request: ChatRequest, draft: Draft, profile: Profile) -> str | None:
@@ -119,14 +125,11 @@ def with_prompt(task: Task, draft: Draft, profile: Profile) -> Task:
     """The task with what the worker's prompt says, so that an answer which repeats it is caught."""
     settings, shape = profile.settings, profile.rulebook.shape_for(draft.purpose)
     template = settings.title_template if draft.purpose == "title" else settings.summary_template
-    example = template.text if template else prompts.EXAMPLE_ANSWER
+    example = template.text if template else "\n".join([EXAMPLE_HEADLINE, *EXAMPLE_POINTS])
     values = remedies.placeholders([], shape, draft.language, settings)
     shown = [example, *(Template(remedy.say).substitute(values) for remedy in REMEDIES)]
-    told = [
-        *shape.wording.descriptions,
-        *_limits(shape, settings),
-        *remedies.advice_for(draft.attempts),
-    ]
+    advice = remedies.advice_for(draft.attempts)
+    told = [*shape.wording.descriptions, *_limits(shape, settings), *advice]
     return replace(task, shown=shown, told=told, instructions=draft.instructions or "")
 
 
@@ -170,39 +173,26 @@ def regeneration_request(
 def translation_request(
     texts: Sequence[Text], target: str, attempt: int, settings: Settings
 ) -> ChatRequest:
-    again = f"Translate every word, and add nothing. This is attempt {attempt}."
-    kept = [term for term in settings.keep_terms if any(term in text.text for text in texts)]
-    keep = f"Leave these exactly as they are: {json.dumps(kept, ensure_ascii=False)}."
-    told = json.dumps(texts[0].instructions, ensure_ascii=False) if texts else ""
-    follow = f"Follow what these instructions say about wording, but only translate: {told}"
     said = []
     if attempt > 1:
-        said.append(again)
-    if kept:
-        said.append(keep)
-    if any(text.instructions for text in texts):
-        said.append(follow)
-    said += dict.fromkeys(text.advice for text in texts if text.advice)
-    messages = prompts.translation_messages(
-        [text.text for text in texts],
-        language=target,
-        remedy=" ".join(said),
-        template=settings.translation_template,
-    )
+        said.append(f"Translate every word, and add nothing. This is attempt {attempt}.")
+    if kept := [term for term in settings.keep_terms if any(term in it.text for it in texts)]:
+        said.append(f"Leave these exactly as they are: {json.dumps(kept, ensure_ascii=False)}.")
+    if texts and texts[0].instructions:
+        told = json.dumps(texts[0].instructions, ensure_ascii=False)
+        said.append(f"Follow what these instructions say about wording, but only translate: {told}")
+    values = {
+        "texts": json.dumps({"texts": [text.text for text in texts]}, ensure_ascii=False),
+        "language": prompts.language_name(target),
+        "remedy": " ".join([*said, *dict.fromkeys(text.advice for text in texts if text.advice)]),
+    }
+    prompt = prompts.own(settings.translation_template, values) or prompts.TRANSLATING
     # Some scripts take a token for each byte.
     needed = settings.model_max_tokens + sum(len(text.text.encode()) for text in texts)
     budget = min(needed * attempt, settings.model_max_tokens * remedies.MAX_BUDGET_FACTOR)
     sampling = {"temperature": 0 if attempt == 1 else 0.5, "seed": attempt}
     schema = strict_object(translations=string_list(len(texts), len(texts)))
-    return ChatRequest(messages, schema, budget, sampling)
-
-
-def _with_language(say: str, draft: Draft) -> str:
-    """A small model heeds the last words most, and after a remedy it forgets the language."""
-    source = language_of(draft.source) if say else None
-    if source and draft.language and not tags.same(source, draft.language):
-        return f"{say} Write in {prompts.language_name(draft.language)}."
-    return say
+    return ChatRequest(prompts.messages(prompt, **values), schema, budget, sampling)
 
 
 def _limits(shape: Shape, settings: Settings) -> list[str]:
