@@ -1,6 +1,6 @@
 import pytest
 
-from sumgate.policy.attribution import named_in
+from sumgate.policy.parsing import named_in
 
 
 @pytest.mark.parametrize(

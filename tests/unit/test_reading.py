@@ -111,7 +111,7 @@ def test_bytes_that_are_not_text_spoil_only_their_record(form, encoding, errors,
 def test_a_bad_item_of_an_array_spoils_only_itself(read):
     assert read(f'[\n{ONE},\n7,\n{{\n"a" 1}},\n{TWO}\n]') == [
         (2, "a"),
-        (3, "the message must be one JSON object, not a number"),
+        (3, "the message must be one JSON object"),
         (4, "the message is not JSON: Expecting ':' delimiter at its line 2, column 5"),
         (6, "b"),
     ]

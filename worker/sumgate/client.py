@@ -29,7 +29,7 @@ from sumgate.errors import (
 from sumgate.files.documents import read_documents
 from sumgate.models import lenient
 from sumgate.models.chunk import ChunkResult
-from sumgate.models.misspelling import warn_of
+from sumgate.models.lenient import warn_of
 from sumgate.models.records import (
     ChunkStatus,
     Decision,

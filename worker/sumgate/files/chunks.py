@@ -6,7 +6,7 @@ from sumgate.errors import InvalidChunk, SumgateError
 from sumgate.files.batch import is_batch_line, join
 from sumgate.files.reading import Message, name_of, read_records
 from sumgate.models.chunk import FIELDS, ChunkResult
-from sumgate.models.misspelling import resembled
+from sumgate.models.lenient import resembled
 from sumgate.policy.parsing import build_chunk
 from sumgate.settings.worker import IntakeSettings
 

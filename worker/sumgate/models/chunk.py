@@ -10,7 +10,6 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from sumgate.jsontext import dumps
 from sumgate.models import lenient
-from sumgate.models.misspelling import near_misses, warn_of
 
 MAX_CHUNKS = 100_000
 MAX_GENERATION = 1_000_000
@@ -174,7 +173,7 @@ class ChunkResult(BaseModel):
     @classmethod
     def _null_is_absent(cls, fields: object) -> object:
         if isinstance(fields, dict) and not fields.keys() <= FIELDS:
-            warn_of(near_misses(fields, FIELDS))
+            lenient.warn_of(lenient.near_misses(fields, FIELDS))
         return lenient.given(fields, always=("document_id", "source", "output"))
 
     @model_validator(mode="after")

@@ -1,23 +1,18 @@
-"""The events that commits write and sinks receive."""
+"""The events that commits write and sinks receive. `policy/events.py` fills in their fields."""
 
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
-from sumgate.models.records import (
-    PROFILE,
-    Attempt,
-    Cause,
-    ChunkStatus,
-    Decision,
-    DocumentStatus,
-    DocumentUsage,
-    Merged,
-)
-from sumgate.models.verdict import Reason
+from sumgate.models import records
+from sumgate.models.records import PROFILE, Attempt
+from sumgate.models.verdict import Reason, optional
+
+TEXT = "Users' text: only with SUMGATE_LOG_TEXT."
+"""A field with this description is left out otherwise."""
 
 
-class _Event(BaseModel):
+class BaseEvent(BaseModel):
     event: str
     event_id: str = Field("", description="Delivery is at least once: a repeat has the same id.")
     timestamp: str = Field(description="RFC 3339, UTC.")
@@ -26,20 +21,25 @@ class _Event(BaseModel):
     )
     run_id: str | None = None
     document_id: str | None = None
-    profile: str | None = Field(None, description=PROFILE)
+    profile: str | None = optional(PROFILE)
 
 
-class _ChunkEvent(_Event):
+class _ChunkEvent(BaseEvent):
     chunk_index: int | None = Field(description="Null for a document's own attempts.")
     language: str | None
-    metadata: dict[str, Any] = Field({}, description="Only the keys on the allow-list.")
+    metadata: dict[str, Any] = Field(description="Only the keys on the allow-list.")
+
+
+class _MessageEvent(BaseEvent):
+    message_id: str = Field(description="Its id in the input stream.")
+    chunk_index: int | None
 
 
 class AttemptRecorded(Attempt, _ChunkEvent):
     """A history has a new entry. An outage is announced once, at its first failed call."""
 
     event: Literal["attempt_recorded"] = "attempt_recorded"
-    answer: str | None = Field(None, description="Only when text is asked for.")
+    answer: str | None = Field(None, description=TEXT)
 
 
 class ChunkFinished(_ChunkEvent):
@@ -47,12 +47,12 @@ class ChunkFinished(_ChunkEvent):
 
     event: Literal["chunk_finished"] = "chunk_finished"
     revision: int
-    status: ChunkStatus
+    status: records.ChunkStatus
     reason: Reason | None
-    cause: Cause | None
+    cause: records.Cause | None
     duration_ms: float = Field(description="From its arrival in Redis to its result.")
     attempts: list[Attempt]
-    source: str | None = Field(None, description="Only when text is asked for.")
+    source: str | None = Field(None, description=TEXT)
 
 
 class ChunkReviewed(_ChunkEvent):
@@ -61,61 +61,48 @@ class ChunkReviewed(_ChunkEvent):
     event: Literal["chunk_reviewed"] = "chunk_reviewed"
     number: int = Field(description="That of the attempt that was held.")
     reason: Reason | None = Field(description="Why it was held.")
-    decision: Decision
+    decision: records.Decision
     by: str
-    note: str | None = Field(None, description="Only when text is asked for.")
+    note: str | None = Field(None, description=TEXT)
 
 
-class DocumentFinished(_Event):
+class DocumentFinished(BaseEvent):
     """A document's record was published."""
 
     event: Literal["document_finished"] = "document_finished"
     language: str | None
     revision: int
-    status: DocumentStatus
-    reason: Reason | None = None
-    merged: Merged | None = None
-    usage: DocumentUsage | None = None
+    status: records.DocumentStatus
+    reason: Reason | None = optional("As in the record.")
+    merged: records.Merged | None = optional("As in the record.")
+    usage: records.DocumentUsage | None = None
     chunk_count: int
     missing: list[int]
-    held: list[int] | None = Field(None, description="Those of `missing` that wait for a review.")
+    held: list[int] | None = optional("Those of `missing` that wait for a review.")
     attempts: list[Attempt]
 
 
-class MessageDuplicate(_Event):
+class MessageDuplicate(_MessageEvent):
     """A generation came again, or too late. The first stands."""
 
     event: Literal["message_duplicate"] = "message_duplicate"
-    message_id: str = Field(description="Its id in the input stream.")
-    chunk_index: int
     generation: int
 
 
-class MessageDead(_Event):
+class MessageDead(_MessageEvent):
     """A message went to the dead letters. Its ids are null if they could not be read."""
 
     event: Literal["message_dead"] = "message_dead"
-    message_id: str = Field(description="Its id in the input stream.")
-    chunk_index: int | None = None
     error: str
 
 
-class MessageMisspelt(_Event):
+class MessageMisspelt(_MessageEvent):
     """A message was taken, but a field of it was ignored whose name is close to a missing one."""
 
     event: Literal["message_misspelt"] = "message_misspelt"
-    message_id: str = Field(description="Its id in the input stream.")
-    chunk_index: int
     fields: dict[str, str] = Field(description="Each such name, and the one probably meant.")
 
 
-Event = Annotated[
-    AttemptRecorded
-    | ChunkFinished
-    | ChunkReviewed
-    | DocumentFinished
-    | MessageDuplicate
-    | MessageDead
-    | MessageMisspelt,
-    Field(discriminator="event"),
-]
+_OfWork = AttemptRecorded | ChunkFinished | ChunkReviewed | DocumentFinished
+_OfMessage = MessageDuplicate | MessageDead | MessageMisspelt
+AnyEvent = Annotated[_OfWork | _OfMessage, Field(discriminator="event")]

@@ -95,8 +95,8 @@ class Attempt(BaseModel):
     kind: AttemptKind
     reason: Reason | None = Field(None, description="Null when it passed.")
     action: Action | None = Field(None, description="What it called for. Null for an outage.")
-    findings: list[Finding] = []
-    warnings: list[Observation] = []
+    findings: list[Finding] = Field(default_factory=list)
+    warnings: list[Observation] = Field(default_factory=list)
     time: str = Field(description="When it was made: RFC 3339, UTC.")
     duration_ms: float | None = Field(None, description="Of the call; null for a submitted one.")
     model: str | None = None

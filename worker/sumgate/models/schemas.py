@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from sumgate.models.chunk import ChunkResult
-from sumgate.models.events import Event
+from sumgate.models.events import AnyEvent
 from sumgate.models.records import Record, RegenerationRequest
 
 DIALECT = "https://json-schema.org/draft/2020-12/schema"
@@ -17,7 +17,7 @@ def json_schemas() -> dict[str, dict[str, Any]]:
         "input": _schema("A chunk result, as a producer sends it", ChunkResult),
         "result": _schema("A record of the output stream", Record),
         "regeneration-request": _schema("A request for another answer", RegenerationRequest),
-        "event": _schema("An event, as sinks receive it", Event),
+        "event": _schema("An event, as sinks receive it", AnyEvent),
     }
 
 

@@ -37,18 +37,24 @@ class Outage(BaseModel):
     limited_alone: int = 0
 
 
-class BestAnswer(BaseModel):
-    """Of the answers whose only faults are doubted claims, the one with the fewest."""
+class Summarised(BaseModel):
+    """A summary, with what has to be known of it where its shape is not at hand."""
 
     shape: ShapeKind | None = None
     summary: AnySummary = None
-    roles: dict[str, str] = {}
+    # Which of an object's strings are prose and which a headline.
+    roles: dict[str, str] = Field(default_factory=dict)
     support: dict[str, Support] | None = None
+
+
+class BestAnswer(Summarised):
+    """Of the answers whose only faults are doubted claims, the one with the fewest."""
+
     # The number of the attempt that rejected it.
     verified_in: int
 
 
-class Draft(BaseModel):
+class Draft(Summarised):
     """A text on its way to being accepted: a chunk's summary, a merge or a title."""
 
     purpose: Purpose = "summary"
@@ -63,14 +69,8 @@ class Draft(BaseModel):
     numbered_from: int = 0
     # An operator's retry starts the caps anew.
     counted_from: int = 0
-    shape: ShapeKind | None = None
-    summary: AnySummary = None
-    # Which of an object's strings are prose and which a headline. With this at hand, a document
-    # can be closed without its schema, which may have changed or be unknown to an operator.
-    roles: dict[str, str] = Field(default_factory=dict)
-    # How events show the paths that its findings name.
+    # How events show the paths that its findings name. Whoever ends it may lack its schema.
     masks: dict[str, str] = Field(default_factory=dict)
-    support: dict[str, Support] | None = None
     untranslated: list[str] = Field(default_factory=list)
     # Translations of some of those fields. They enter the summary once they have been translated
     # back, which is done when every field has one.
@@ -121,16 +121,11 @@ class ChunkState(Draft):
         return self
 
 
-class Outcome(BaseModel):
+class Outcome(Summarised):
     """A document's finished draft: a merge of some chunks, or one chunk's translation."""
 
-    # Of what the draft was given.
+    # Of what the draft was given. Its `summary` is None if no answer passed.
     digest: str
-    shape: ShapeKind | None = None
-    # None if no answer passed.
-    summary: AnySummary = None
-    roles: dict[str, str] = {}
-    support: dict[str, Support] | None = None
     warned: dict[str, int] = {}
     mended: dict[str, int] = {}
     left_out: dict[str, int] = {}

@@ -117,7 +117,8 @@ class Summary(BaseModel):
 
 def _by_shape(value: object, _handler: object, info: ValidationInfo) -> object:
     """A user's schema may have the keys of a `Summary` too, so the keys cannot decide."""
-    return value if value is None or info.data.get("shape") else Summary.model_validate(value)
+    is_final = value is None or type(value) is Summary or info.data.get("shape")
+    return value if is_final else Summary.model_validate(value)
 
 
 if TYPE_CHECKING:

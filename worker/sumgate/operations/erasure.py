@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from sumgate.models.records import ForgottenRecord
-from sumgate.policy.attribution import Named, named_in
+from sumgate.policy.parsing import Named, named_in
 from sumgate.store import document_name
 from sumgate.store.intake import unread_in
 from sumgate.store.runs import FORGOTTEN_UNREAD

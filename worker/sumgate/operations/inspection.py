@@ -13,9 +13,8 @@ from sumgate.models.records import ANSWERS, ChunkStatus
 from sumgate.models.state import ChunkState
 from sumgate.models.work import seconds_of
 from sumgate.operations.parked import find_document, jobs_of
-from sumgate.policy.attribution import named_in
 from sumgate.policy.history import timestamp
-from sumgate.policy.parsing import parse_chunk
+from sumgate.policy.parsing import named_in, parse_chunk
 from sumgate.policy.publishing import record_of_single
 from sumgate.policy.transitions import job_of
 from sumgate.store import document_name, job_name

@@ -11,9 +11,9 @@ from sumgate.models.work import ClaimedJob, Queue
 from sumgate.operations.fleet import rules_unlike_the_workers
 from sumgate.operations.parked import change_all, unknown_run
 from sumgate.operations.wording import Row
-from sumgate.policy.attribution import named_in
 from sumgate.policy.documents import Closing
 from sumgate.policy.news import Stopped
+from sumgate.policy.parsing import named_in
 from sumgate.policy.transitions import advance
 from sumgate.profiles import Profiles
 from sumgate.rules.rulebook import Rulebook

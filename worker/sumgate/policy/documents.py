@@ -351,7 +351,7 @@ def _released_despite(chunk: ChunkState) -> Iterator[str]:
 
 def _outcome(draft: Draft, digest: str) -> Outcome:
     warned, mended = provenance.counts(draft)
-    del warned[LEFT_OUT.name]
+    warned.pop(LEFT_OUT.name, None)
     outcome = Outcome(digest=digest, warned=dict(warned), mended=dict(mended))
     history.copy_answer(draft, outcome)
     for warning in draft.attempts[-1].warnings:

@@ -5,8 +5,8 @@ from functools import lru_cache
 from typing import Any
 
 from sumgate.models.calls import CallFailed
-from sumgate.models.records import ANSWERS, AttemptKind, StoredAttempt
-from sumgate.models.state import BestAnswer, Draft, Outcome
+from sumgate.models.records import ANSWERS, AttemptKind, ChunkStatus, StoredAttempt
+from sumgate.models.state import BestAnswer, ChunkState, Draft, Summarised
 from sumgate.models.verdict import (
     CLAIM_RULES,
     LANGUAGE_FAULTS,
@@ -15,7 +15,6 @@ from sumgate.models.verdict import (
     Reason,
     usual_action,
 )
-from sumgate.policy import masking
 from sumgate.policy.news import Facts, Judged
 
 # Enough to see what went wrong; a looping answer can run to megabytes.
@@ -59,7 +58,7 @@ def waived(draft: Draft) -> set[tuple[str, str | None]]:
     return found
 
 
-def copy_answer(origin: Draft | BestAnswer | Outcome, to: Draft | BestAnswer | Outcome) -> None:
+def copy_answer(origin: Summarised, to: Summarised) -> None:
     to.shape, to.summary = origin.shape, origin.summary
     to.roles, to.support = origin.roles, origin.support
 
@@ -79,19 +78,19 @@ def record_verdict(draft: Draft, judged: Judged, now: float) -> None:
     )
     if judged.kind is AttemptKind.VERIFIED and verdict.action is Action.REGENERATE:
         _keep_if_best(draft, attempt, draft)
-    elif (value := verdict.doubted) is not None:
-        doubted = Draft(shape=verdict.shape, summary=value, support=verdict.support)
-        doubted.roles = shape.roles(value)
+    elif verdict.doubted is not None:
+        doubted = Summarised(shape=verdict.shape, summary=verdict.doubted, support=verdict.support)
+        doubted.roles = shape.roles(verdict.doubted)
         _keep_if_best(draft, attempt, doubted)
-    draft.masks.update(masking.masks(shape, (*verdict.findings, *verdict.warnings)))
+    if paths := [seen.field for seen in (*verdict.findings, *verdict.warnings) if seen.field]:
+        draft.masks.update(shape.masks(paths))
     draft.unconfirmed, draft.outage = judged.unconfirmed, None
     if draft.unconfirmed:
         return
     draft.shape, draft.summary, draft.support = verdict.shape, verdict.summary, verdict.support
     draft.roles = shape.roles(verdict.summary) if verdict.summary else {}
-    draft.untranslated, draft.unverified = [], False
-    if verdict.action is Action.TRANSLATE:
-        draft.untranslated = in_another_language(verdict.findings)
+    foreign = verdict.findings if verdict.action is Action.TRANSLATE else None
+    draft.untranslated, draft.unverified = in_another_language(foreign) if foreign else [], False
 
 
 def record_refusal(draft: Draft, failed: CallFailed, now: float, facts: Facts) -> None:
@@ -138,17 +137,17 @@ def return_to_best(draft: Draft, now: float) -> None:
     _append(draft, kind, now, action=Action.HOLD, **seen).generation = rejection.generation
 
 
-def keep_held(draft: Draft) -> None:
+def keep_held(chunk: ChunkState) -> None:
     """Before a retry: an answer that is held for its claims is held again if none other comes."""
-    if any(finding.rule in CLAIM_RULES for finding in draft.attempts[-1].findings):
-        _keep_if_best(draft, draft.attempts[-1], draft)
+    findings = chunk.attempts[-1].findings if chunk.status is ChunkStatus.HELD else []
+    if any(finding.rule in CLAIM_RULES for finding in findings):
+        _keep_if_best(chunk, chunk.attempts[-1], chunk)
 
 
-def _keep_if_best(draft: Draft, rejection: StoredAttempt, answer: Draft) -> None:
-    before = _rejection_of_best(draft) if draft.best else None
+def _keep_if_best(draft: Draft, rejection: StoredAttempt, answer: Summarised) -> None:
     # One from before a retry has been seen, and was not wanted.
-    is_old = before is None or before.number <= draft.numbered_from + draft.counted_from
-    if is_old or (before and _doubt(rejection) <= _doubt(before)):
+    has_rival = draft.best and draft.best.verified_in > draft.numbered_from + draft.counted_from
+    if not has_rival or _doubt(rejection) <= _doubt(_rejection_of_best(draft)):
         draft.best = BestAnswer(verified_in=rejection.number)
         copy_answer(answer, draft.best)
 

@@ -16,10 +16,8 @@ from sumgate.models.records import AttemptKind
 from sumgate.models.state import Draft
 from sumgate.models.verdict import Finding, Observation, as_answer, as_json
 from sumgate.policy import prompts
-from sumgate.shapes.claims import claims_of
-from sumgate.shapes.json_answers import first_object
-from sumgate.shapes.shape import JsonShape, Shape
-from sumgate.shapes.strict import part_at
+from sumgate.shapes.json_answers import JsonShape, first_object
+from sumgate.shapes.shape import Shape, claims_of
 from sumgate.shapes.summary import strict_object
 from sumgate.shapes.text import TEXT
 from sumgate.shapes.values import parts, with_parts
@@ -141,9 +139,7 @@ class Mending:
         )
         asked: dict[str, dict[str, Any]] = {}
         for key, doubt in self.doubts.items():
-            own = {"type": "string"}
-            if whole.custom and whole.schema:
-                own = part_at(whole.schema, self.value, doubt.path)
+            own = self.shape.schema_at(self.value, doubt.path)
             asked[key] = {"anyOf": [own, {"type": "null"}]} if self._can_drop(doubt) else own
         schema = strict_object(**asked)
         if whole.schema and "$ref" in str(asked):

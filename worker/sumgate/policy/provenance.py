@@ -1,7 +1,6 @@
 """What a document's record tells of what the rules did to its text."""
 
-from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from sumgate.models.records import ANSWERS, AttemptKind
 from sumgate.models.state import Draft
@@ -12,13 +11,19 @@ from sumgate.rules.table import READING, RULES
 _MENDING = {name for name, it in RULES.items() if it in READING or it.severity is Severity.DROP}
 
 
-def counts(draft: Draft) -> tuple[Counter[str], Counter[str]]:
-    """What was warned of and what was mended in an accepted draft, by rule.
+def counts(*drafts: Draft) -> tuple[dict[str, int], dict[str, int]]:
+    """What was warned of and what was mended in accepted drafts, by rule."""
+    warned: dict[str, int] = {}
+    mended: dict[str, int] = {}
+    for draft in drafts:
+        for rule, is_mend in _remarks(draft):
+            tally = mended if is_mend else warned
+            tally[rule] = tally.get(rule, 0) + 1
+    return warned, mended
 
-    Only its last answer and that answer's translations count: earlier ones were not published.
-    """
-    warned: Counter[str] = Counter()
-    mended: Counter[str] = Counter()
+
+def _remarks(draft: Draft) -> Iterator[tuple[str, bool]]:
+    """Only its last answer and that answer's translations count: no other was published."""
     judged = [attempt for attempt in draft.attempts if attempt.kind is not AttemptKind.OUTAGE]
     if judged and judged[-1].kind is AttemptKind.VERIFIED:
         # The answer that the verifier liked best need not be the last.
@@ -28,20 +33,14 @@ def counts(draft: Draft) -> tuple[Counter[str], Counter[str]]:
         for rule in (warning.rule for warning in attempt.warnings):
             # A translation that failed in another field tells of its mends as warnings.
             partly = attempt.reason is Reason.TRANSLATION_FAILED
-            is_mend = rule in (CORRECTED, DROPPED) or (partly and rule in _MENDING)
-            (mended if is_mend else warned)[rule] += 1
+            yield rule, rule in (CORRECTED, DROPPED) or (partly and rule in _MENDING)
         for finding in attempt.findings:
+            # What it was held for, and then released with, is only a warning now.
             held = attempt.action is Action.HOLD and finding.reason is attempt.reason
-            if attempt is not judged[-1] and finding.reason in LANGUAGE_FAULTS:
-                continue
-            if attempt.reason is None or (finding.rule in _MENDING and not held):
-                mended[finding.rule] += 1
-            else:
-                # It was held for this, and an operator released it as it was.
-                warned[finding.rule] += 1
+            if attempt is judged[-1] or finding.reason not in LANGUAGE_FAULTS:
+                yield finding.rule, not attempt.reason or (finding.rule in _MENDING and not held)
         if attempt.kind in (*ANSWERS, AttemptKind.RESTORED):
-            break
-    return warned, mended
+            return
 
 
 def in_words(warned: Mapping[str, int] | None, mended: Mapping[str, int] | None) -> list[str]:

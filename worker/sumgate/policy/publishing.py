@@ -1,7 +1,8 @@
 """The records of chunks and documents that have ended."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
+from typing import Any
 
 from sumgate.models.records import (
     Attempt,
@@ -11,11 +12,9 @@ from sumgate.models.records import (
     ChunkStatus,
     DocumentRecord,
     DocumentStatus,
-    DocumentUsage,
-    Merged,
 )
-from sumgate.models.state import ChunkState
-from sumgate.models.verdict import Reason
+from sumgate.models.state import ChunkState, DocumentState
+from sumgate.models.verdict import Reason, as_json
 from sumgate.models.work import Change
 from sumgate.policy import citations, documents, events, provenance
 from sumgate.settings.all import Settings
@@ -25,23 +24,21 @@ def end_chunk(
     state: ChunkState, ending: ChunkStatus | Cause, change: Change, settings: Settings, now: float
 ) -> None:
     """A document's only chunk ends its document too."""
+    accepted = ending is ChunkStatus.ACCEPTED
     if isinstance(ending, Cause):
         state.status, state.cause = ChunkStatus.FAILED, ending
     else:
-        state.status, state.cause = ending, None
-        state.unverified, state.best = False, None
-    state.reason = None if ending is ChunkStatus.ACCEPTED else _last_reason(state)
+        state.status, state.cause, state.unverified, state.best = ending, None, False, None
+    state.reason, state.outage = None if accepted else _last_reason(state), None
     state.revision += 1
-    state.outage = None
-    if ending is ChunkStatus.ACCEPTED and (state.to_cite or state.support is not None):
+    if accepted and (state.to_cite or state.support is not None):
         state.cited = citations.cite(state)
     change.records.append(record_of(state))
     change.events.append(events.chunk_finished(state, now, settings))
     if state.chunk_count == 1:
-        record = record_of_single(state)
-        change.records.append(record)
+        change.records.append(record := record_of_single(state))
         change.events.append(events.document_finished(record, 1, now, settings))
-    if ending is ChunkStatus.ACCEPTED and not state.reviewed:
+    if accepted and not state.reviewed:
         # It is most of the chunk's size, and only a review is worth reading beside it.
         state.source, state.cues = "", []
 
@@ -50,102 +47,99 @@ def end_document(
     closing: documents.Closing, change: Change, settings: Settings, now: float
 ) -> None:
     state, whole, used = closing.state, closing.whole(), closing.chunks()
-    came, own = list(closing.stored.chunks()), closing.stored.attempts()
-    warned, mended = Counter(state.warned), Counter(state.mended)
-    for chunk_warned, chunk_mended in map(provenance.counts, used):
-        warned.update(chunk_warned)
-        mended.update(chunk_mended)
-    settled = {chunk.chunk_index for chunk in used}
-    settled |= {chunk.chunk_index for chunk in came if chunk.cause is Cause.NO_CONTENT}
-    missing = [index for index in range(state.chunk_count) if index not in settled]
-    status = DocumentStatus.PARTIAL if missing or whole.fault else DocumentStatus.COMPLETE
-    merged: Merged | None = None if len(used) < 2 else "model" if whole.by_model else "code"
+    warned, mended = provenance.counts(*used)
+    state.warned = dict(Counter(state.warned) + Counter(warned))
+    state.mended = dict(Counter(state.mended) + Counter(mended))
     state.revision += 1
-    record = DocumentRecord(
-        run_id=state.run_id,
-        document_id=state.document_id,
-        revision=state.revision,
-        language=state.language,
-        status=status if used else DocumentStatus.FAILED,
-        reason=whole.fault,
+    merged = None if len(used) < 2 else "model" if whole.by_model else "code"
+    record = _document_record(
+        state,
+        list(closing.stored.chunks()),
+        used,
+        whole.value,
+        closing.stored.attempts(),
         title=whole.title,
-        points=whole.value["points"] if used and not state.shape else [],
-        profile=state.profile,
-        shape=state.shape,
-        summary=whole.value if state.shape else None,
+        reason=whole.fault,
         merged=merged,
-        conflicts=list(whole.conflicts) if merged == "code" else None,
+        conflicts=whole.conflicts if merged == "code" else None,
         left_out=state.left_out or None,
-        usage=_usage([*(attempt for chunk in came for attempt in chunk.attempts), *own]),
         support=citations.of_document(whole.value, used) or None,
-        warned=warned or None,
-        mended=mended or None,
-        missing=missing,
-        held=[chunk.chunk_index for chunk in came if chunk.status is ChunkStatus.HELD] or None,
-        attempts=own,
+        warned=state.warned or None,
+        mended=state.mended or None,
     )
     # The record is stored beside the state, which keeps only what `show` tells.
-    state.title, state.warned, state.mended = whole.title, dict(warned), dict(mended)
-    state.metadata, state.context, state.stretches = {}, None, []
+    state.title, state.metadata, state.context, state.stretches = whole.title, {}, None, []
     change.records.append(record)
     change.events.append(events.document_finished(record, state.chunk_count, now, settings))
 
 
 def record_of(state: ChunkState) -> ChunkRecord:
-    assert state.status is not None
-    return ChunkRecord(
-        run_id=state.run_id,
-        document_id=state.document_id,
-        chunk_index=state.chunk_index,
-        revision=state.revision,
-        language=state.language,
-        status=state.status,
-        reason=state.reason,
-        cause=state.cause,
-        profile=state.profile,
-        shape=state.shape,
-        summary=None if state.status is ChunkStatus.FAILED else state.summary,
-        support=None if state.status is ChunkStatus.FAILED else state.support,
-        metadata=state.metadata,
-        attempts=list(state.attempts),
-    )
+    """The state's fields of the same names. A rejected answer is never published."""
+    withheld = {"summary": None, "support": None} if state.status is ChunkStatus.FAILED else {}
+    return ChunkRecord.model_validate(vars(state) | withheld)
 
 
 def record_of_single(chunk: ChunkState) -> DocumentRecord:
     """One chunk's headline is its document's title."""
-    summary = chunk.summary if chunk.status is ChunkStatus.ACCEPTED else None
-    warned, mended = (None, None) if summary is None else provenance.counts(chunk)
-    return DocumentRecord(
-        run_id=chunk.run_id,
-        document_id=chunk.document_id,
-        revision=chunk.revision,
-        language=chunk.language,
-        status=DocumentStatus.FAILED if summary is None else DocumentStatus.COMPLETE,
-        title=None if summary is None else documents.headline(chunk),
-        points=summary.points if summary and not chunk.shape else [],
-        profile=chunk.profile,
-        shape=chunk.shape,
-        summary=summary if chunk.shape else None,
-        usage=_usage(chunk.attempts),
-        support=None if summary is None else citations.of_single(chunk) or None,
+    if chunk.status is not ChunkStatus.ACCEPTED or chunk.summary is None:
+        return _document_record(chunk, [chunk], [], None, title=None)
+    warned, mended = provenance.counts(chunk)
+    return _document_record(
+        chunk,
+        [chunk],
+        [chunk],
+        as_json(chunk.summary),
+        title=documents.headline(chunk),
+        support=citations.of_single(chunk) or None,
         warned=warned or None,
         mended=mended or None,
-        missing=[0] if summary is None and chunk.cause is not Cause.NO_CONTENT else [],
-        held=[0] if chunk.status is ChunkStatus.HELD else None,
-        attempts=[],
     )
 
 
-def _usage(attempts: Iterable[Attempt]) -> DocumentUsage:
-    calls = prompt = completion = 0
+def _document_record(
+    state: ChunkState | DocumentState,
+    came: list[ChunkState],
+    used: list[ChunkState],
+    summary: Any,
+    own: Sequence[Attempt] = (),
+    **fields: Any,
+) -> DocumentRecord:
+    """Of the chunks that `came`, the summary is made of those `used`, by its `own` attempts.
+
+    It is complete only if every chunk with content is in it, and there is no `reason` against it.
+    """
+    settled = {chunk.chunk_index for chunk in used}
+    settled |= {chunk.chunk_index for chunk in came if chunk.cause is Cause.NO_CONTENT}
+    missing = [index for index in range(state.chunk_count) if index not in settled]
+    status = DocumentStatus.PARTIAL if missing or fields.get("reason") else DocumentStatus.COMPLETE
+    return DocumentRecord(
+        run_id=state.run_id,
+        document_id=state.document_id,
+        revision=state.revision,
+        language=state.language,
+        status=status if used else DocumentStatus.FAILED,
+        points=summary["points"] if used and not state.shape else [],
+        profile=state.profile,
+        shape=state.shape,
+        summary=summary if state.shape else None,
+        usage=_usage([*(attempt for chunk in came for attempt in chunk.attempts), *own]),
+        missing=missing,
+        held=[chunk.chunk_index for chunk in came if chunk.status is ChunkStatus.HELD] or None,
+        attempts=own,
+        **fields,
+    )
+
+
+def _usage(attempts: list[Attempt]) -> dict[str, int]:
+    usage = {"calls": 0, "prompt_tokens": 0, "completion_tokens": 0}
     for attempt in attempts:
         # A call that a server could not take has cost nothing.
         called = attempt.duration_ms is not None and attempt.kind is not AttemptKind.OUTAGE
-        calls += called or attempt.usage is not None
+        usage["calls"] += called or attempt.usage is not None
         if attempt.usage:
-            prompt += attempt.usage.prompt_tokens
-            completion += attempt.usage.completion_tokens
-    return DocumentUsage(calls=calls, prompt_tokens=prompt, completion_tokens=completion)
+            usage["prompt_tokens"] += attempt.usage.prompt_tokens
+            usage["completion_tokens"] += attempt.usage.completion_tokens
+    return usage
 
 
 def _last_reason(state: ChunkState) -> Reason:

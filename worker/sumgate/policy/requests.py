@@ -28,7 +28,6 @@ from sumgate.rules.house import count_in_words, length_in_words
 from sumgate.rules.table import REMEDIES
 from sumgate.settings.all import Settings
 from sumgate.shapes.shape import Shape
-from sumgate.shapes.strict import strict, without_absent
 from sumgate.shapes.summary import strict_object, string_list
 from sumgate.text.captions import speech_of
 
@@ -62,8 +61,6 @@ def generation_request(draft: Draft, profile: Profile) -> ChatRequest | None:
         shape.schema(plan.min_points, max(most, plan.min_points)),
         shape.kind == "object",
     )
-    if custom and schema:
-        schema = strict(schema)
     return ChatRequest(messages, schema, budget, plan.sampling, plan.name, fallback, custom)
 
 
@@ -116,9 +113,7 @@ def _title(draft: Draft, plan: Plan, settings: Settings) -> Messages:
 
 def answer_in(reply: ChatReply, request: ChatRequest, draft: Draft, profile: Profile) -> str | None:
     """The answer in the user's shape, without the nulls that a strict schema forced on it."""
-    if request.custom and (schema := profile.rulebook.shape_for(draft.purpose).schema(1, 1)):
-        return without_absent(reply.text, schema)
-    return reply.text
+    return profile.rulebook.shape_for(draft.purpose).without_absent(reply.text)
 
 
 def with_prompt(task: Task, draft: Draft, profile: Profile) -> Task:

@@ -1,47 +1,20 @@
 """The one policy: from a state and what has happened to it, the next state and what to commit.
 
-Workers, `gate`, reviewers and operators all go through `advance`. It does no I/O.
-
-    news                  next step
-    ----                  ---------
-    Judged                where `STEP_AFTER` leads its action, unless that job's cap is reached;
-                          a translation that only its original can confirm is first translated back
-    Failed, Probed        the same job again; as a rejected answer if the fault is the draft's
-    Stopped               fails; held if it has an answer with doubted claims and no other fault
-    ProducersTurn         waits for the producer
-    Retry                 the job that it was waiting for, or a new answer
-    Release               accepted; translated first if it is also in the wrong language
-    Decided               as `Release`, `Retry` or `Stopped`; an edit as `Judged`
+Workers, `gate`, reviewers and operators all go through `advance`. It does no I/O. `_take` is the
+table of what each kind of news does, and `next_step` says where a history then leads.
 """
 
 from hashlib import sha256
 
 from sumgate.models.calls import CallFailed
-from sumgate.models.records import (
-    ANSWERS,
-    TRANSLATIONS,
-    AttemptKind,
-    Cause,
-    ChunkStatus,
-    Decision,
-    StoredAttempt,
-)
+from sumgate.models.records import ANSWERS, TRANSLATIONS, AttemptKind, Cause, ChunkStatus, Decision
 from sumgate.models.state import ChunkState, Draft
 from sumgate.models.verdict import LANGUAGE_FAULTS, Action, Severity, as_answer, usual_action
 from sumgate.models.work import CallReport, Change, Queue
 from sumgate.policy import events, history, outages, publishing, requests
+from sumgate.policy import news as happened
 from sumgate.policy.documents import Closing
-from sumgate.policy.news import (
-    Decided,
-    Failed,
-    Judged,
-    News,
-    Probed,
-    ProducersTurn,
-    Release,
-    Retry,
-    Stopped,
-)
+from sumgate.policy.news import News
 from sumgate.settings.all import Settings
 
 Step = Queue | ChunkStatus | Cause
@@ -54,9 +27,9 @@ STEP_AFTER: dict[Action, Step] = {
     Action.TRANSLATE: Queue.TRANSLATE,
 }
 DECISIONS: dict[Decision, News] = {
-    Decision.ACCEPT: Release(),
-    Decision.REGENERATE: Retry(),
-    Decision.REJECT: Stopped(Cause.REJECTED),
+    Decision.ACCEPT: happened.Release(),
+    Decision.REGENERATE: happened.Retry(),
+    Decision.REJECT: happened.Stopped(Cause.REJECTED),
 }
 # After these no better answer is to be had, so the best that there has been goes to a person.
 _NO_MORE_ANSWERS = (Cause.ATTEMPTS_SPENT, Cause.NO_MODEL, Cause.REFUSED, Cause.PRODUCER_SILENT)
@@ -77,30 +50,56 @@ def advance(
     """
     state = subject.state if isinstance(subject, Closing) else subject
     change = Change(state.run_id, state.document_id, state, version)
-    settings = settings.of(state.profile)
-    if isinstance(subject, ChunkState):
-        _advance_chunk(subject, news, change, settings, now)
+    if isinstance(subject, Closing):
+        _advance_document(subject, news, change, settings.of(state.profile), now)
     else:
-        _advance_document(subject, news, change, settings, now)
+        _advance_chunk(subject, news, change, settings.of(state.profile), now)
     return change
 
 
+def _take(draft: Draft, news: News | None, change: Change, settings: Settings, now: float) -> Step:
+    """Enters the news in the history, which then says what is next unless the news itself does."""
+    match news, draft:
+        case happened.Judged() as judged, _:
+            history.record_verdict(draft, judged, now)
+            change.report = None if judged.tokens is None else CallReport(judged.tokens)
+        case happened.Failed() as failed, _:
+            change.report, change.delay = outages.record_failure(draft, failed, settings, now)
+            if draft.outage and now - draft.outage.since >= settings.outage_seconds:
+                return Cause.OUTAGE
+        case happened.Probed(tokens), _ if draft.outage:
+            change.report, draft.outage.probed = CallReport(tokens), True
+        case happened.Stopped(cause, down), _:
+            if down:
+                history.record_outage(draft, CallFailed(down), now, {}, calls=0)
+            return cause
+        case happened.Retry(), ChunkState() as chunk:
+            history.keep_held(chunk)
+            _reopen(chunk, now)
+        case happened.Release(), ChunkState() as chunk:
+            return _release(chunk, now)
+        case happened.Decided(review, edit) as decided, ChunkState() as chunk:
+            _record_review(chunk, decided, change, settings, now)
+            return _take(chunk, edit or DECISIONS[review.decision], change, settings, now)
+    return next_step(draft, settings)
+
+
 def next_step(draft: Draft, settings: Settings) -> Step:
-    """Where the history leads."""
+    """Where the last attempt's action leads, unless that job's cap is reached."""
     tried = history.counted(draft, *ANSWERS, *TRANSLATIONS, AttemptKind.VERIFIED)
-    if draft.unverified or draft.is_to_be_translated_back or not tried:
+    if not tried or draft.unverified or draft.is_to_be_translated_back:
         return job_of(draft)
-    step = STEP_AFTER[tried[-1].action or usual_action(tried[-1].reason)]
-    if step is Queue.REGENERATE:
-        if any(finding.rule == Cause.NO_CONTENT for finding in tried[-1].findings):
+    last = tried[-1]
+    match step := STEP_AFTER[last.action or usual_action(last.reason)]:
+        case ChunkStatus.ACCEPTED if settings.verifier and _wants_verifier(draft, settings):
+            return step if last.kind is AttemptKind.VERIFIED else Queue.VERIFY
+        case Queue.REGENERATE if any(finding.rule == Cause.NO_CONTENT for finding in last.findings):
             return Cause.NO_CONTENT
-        spent = len(history.counted(draft, *ANSWERS)) >= settings.max_attempts
-        return Cause.ATTEMPTS_SPENT if spent else step
-    if step is Queue.TRANSLATE:
-        spent = len(history.counted(draft, AttemptKind.TRANSLATED)) >= settings.max_translations
-        return Cause.ATTEMPTS_SPENT if spent else step
-    if step is ChunkStatus.ACCEPTED and _is_to_be_verified(draft, tried, settings):
-        return Queue.VERIFY
+        case Queue.REGENERATE if len(history.counted(draft, *ANSWERS)) >= settings.max_attempts:
+            return Cause.ATTEMPTS_SPENT
+        case Queue.TRANSLATE:
+            made = len(history.counted(draft, AttemptKind.TRANSLATED))
+            return Cause.ATTEMPTS_SPENT if made >= settings.max_translations else step
     return step
 
 
@@ -111,60 +110,20 @@ def job_of(draft: Draft) -> Queue:
     return Queue.TRANSLATE if draft.untranslated else Queue.REGENERATE
 
 
-def _after_call(
-    draft: Draft, news: News | None, change: Change, settings: Settings, now: float
-) -> Step:
-    """Enters the news in the history. It is the same for a chunk and for a document's drafts."""
-    match news:
-        case Judged():
-            history.record_verdict(draft, news, now)
-            change.report = None if news.tokens is None else CallReport(news.tokens)
-        case Failed():
-            change.report, change.delay = outages.record_failure(draft, news, settings, now)
-            if outages.overdue(draft, now, settings):
-                return Cause.OUTAGE
-        case Probed() if draft.outage:
-            change.report, draft.outage.probed = CallReport(news.tokens), True
-        case Stopped():
-            if news.down:
-                history.record_outage(draft, CallFailed(news.down), now, {}, calls=0)
-            return news.cause
-    return next_step(draft, settings)
-
-
 def _advance_chunk(
     state: ChunkState, news: News | None, change: Change, settings: Settings, now: float
 ) -> None:
     change.was, announced = state.status, len(state.attempts)
-    if isinstance(news, Decided):
-        held = state.attempts[-1]
-        held.review, state.arrived = news.review, now
-        state.reviewed[str(held.number)] = as_answer(state.summary)
-        change.events.append(events.chunk_reviewed(state, held, settings))
-        if news.edit:
-            _reopen(state, now)
-        news = news.edit or DECISIONS[news.review.decision]
-
-    match news:
-        case ProducersTurn():
-            state.requested, state.awaited = history.generations(state) + 1, True
-            change.request = requests.regeneration_request(state, news.profile, news.priority)
-            return
-        case Retry():
-            if state.status is ChunkStatus.HELD:
-                history.keep_held(state)
-            step = _reopen(state, now)
-        case Release():
-            step = _release(state, now)
-        case _:
-            step = _after_call(state, news, change, settings, now)
-
+    state.awaited = isinstance(news, happened.ProducersTurn)
+    if isinstance(news, happened.ProducersTurn):
+        state.requested = history.generations(state) + 1
+        change.request = requests.regeneration_request(state, news.profile, news.priority)
+        return
+    step = _take(state, news, change, settings, now)
     if state.best and step in _NO_MORE_ANSWERS:
         history.return_to_best(state, now)
         step = ChunkStatus.HELD
-    for attempt in state.attempts[announced:]:
-        change.events.append(events.attempt_recorded(state, attempt, settings))
-    state.awaited = False
+    change.events += events.of_attempts(state, state.attempts[announced:], settings)
     if isinstance(step, Queue):
         change.queue, state.unverified = step, step is Queue.VERIFY
     else:
@@ -177,9 +136,8 @@ def _advance_document(
     state, change.added = closing.state, closing.stored.added
     if draft := state.draft:
         announced = len(draft.attempts)
-        step = _after_call(draft, news, change, settings, now)
-        for attempt in draft.attempts[announced:]:
-            change.events.append(events.attempt_recorded(state, attempt, settings))
+        step = _take(draft, news, change, settings, now)
+        change.events += events.of_attempts(state, draft.attempts[announced:], settings)
         closing.keep_attempts()
         stopped = isinstance(step, Cause) and step not in _THIS_DRAFT_ONLY
         if stopped or closing.has_waited_enough():
@@ -192,10 +150,10 @@ def _advance_document(
         publishing.end_document(closing, change, settings, now)
 
 
-def _reopen(state: ChunkState, now: float) -> Step:
+def _reopen(state: ChunkState, now: float) -> None:
+    """With its caps anew."""
     state.status = state.reason = state.cause = None
     state.counted_from, state.arrived = len(state.attempts), now
-    return job_of(state)
 
 
 def _release(state: ChunkState, now: float) -> Step:
@@ -203,16 +161,29 @@ def _release(state: ChunkState, now: float) -> Step:
     # If the language is what it was held for, then that is what the person has accepted.
     if state.reason not in LANGUAGE_FAULTS:
         state.untranslated = history.in_another_language(state.attempts[-1].findings)
-    return _reopen(state, now) if state.untranslated else ChunkStatus.ACCEPTED
+    if not state.untranslated:
+        return ChunkStatus.ACCEPTED
+    _reopen(state, now)
+    return job_of(state)
 
 
-def _is_to_be_verified(draft: Draft, tried: list[StoredAttempt], settings: Settings) -> bool:
-    if not settings.verifier or settings.severity.get("unsupported") is Severity.OFF:
-        return False
+def _record_review(
+    state: ChunkState, decided: happened.Decided, change: Change, settings: Settings, now: float
+) -> None:
+    held = state.attempts[-1]
+    held.review, state.arrived = decided.review, now
+    state.reviewed[str(held.number)] = as_answer(state.summary)
+    change.events.append(events.chunk_reviewed(state, held, settings))
+    if decided.edit:
+        _reopen(state, now)
+
+
+def _wants_verifier(draft: Draft, settings: Settings) -> bool:
     # A document's drafts have no source to verify against.
-    if not isinstance(draft, ChunkState) or tried[-1].kind is AttemptKind.VERIFIED:
+    if not isinstance(draft, ChunkState) or settings.severity.get("unsupported") is Severity.OFF:
         return False
-    warned = any(a.warnings for a in tried if a.generation == tried[-1].generation)
+    generation = draft.attempts[-1].generation
+    warned = any(a.warnings for a in draft.attempts if a.generation == generation)
     # A chunk that has been under suspicion stays so, whatever its next answer is.
     suspect = warned or any(a.kind is AttemptKind.VERIFIED for a in draft.attempts)
     # By its source, so that another attempt, run or prompt has the same sample.

@@ -15,7 +15,7 @@ from sumgate.rules.mismatches import Mismatches
 from sumgate.rules.novelties import Novelties
 from sumgate.rules.remedies import Remedy
 from sumgate.rules.rule import MOST_FOUND, On, Rule, Stage, check
-from sumgate.shapes.claims import claims_of
+from sumgate.shapes.shape import claims_of
 from sumgate.text.measuring import excerpt
 from sumgate.text.source import Source, TooManySearches, terms_in
 

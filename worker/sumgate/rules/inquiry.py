@@ -4,7 +4,7 @@ import re
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from sumgate.shapes.claims import Claim
+from sumgate.shapes.shape import Claim
 from sumgate.text.calendar import Calendar
 from sumgate.text.owners import Owners
 from sumgate.text.source import Source, plain

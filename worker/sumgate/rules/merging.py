@@ -13,7 +13,7 @@ from sumgate.rules.case import Case
 from sumgate.rules.items import Item, items_of, reversals, stems
 from sumgate.rules.remedies import DROP_EXAMPLE, FOLLOW_RULES, Remedy
 from sumgate.rules.rule import MOST_FOUND, On, Rule, Stage, check
-from sumgate.shapes.values import Role, below, parts, with_strings
+from sumgate.shapes.values import Role, below, parts, with_parts
 from sumgate.text.measuring import excerpt
 from sumgate.text.words import SourceTerms, words_of
 
@@ -141,7 +141,7 @@ class _Merge:
         value = deepcopy(case.value)
         there = dict(parts(value)).get(item.path)
         if isinstance(there, str):
-            value = with_strings(value, {item.path: f"{there} {item.text}"})
+            value = with_parts(value, {item.path: f"{there} {item.text}"})
         elif isinstance(there, list):
             idle = (it for it, origin in self._origins.items() if origin is None)
             for index in islice((it.index for it in idle if it.path == item.path), 1):

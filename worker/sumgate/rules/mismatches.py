@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import islice
 
 from sumgate.rules.inquiry import Doubt, Inquiry, is_person_field, words_in
-from sumgate.shapes.claims import Claim
+from sumgate.shapes.shape import Claim
 from sumgate.text import figures
 from sumgate.text.contradictions import Contradictions
 from sumgate.text.dates import Day, days_in, weekdays_in

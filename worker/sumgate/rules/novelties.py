@@ -13,7 +13,7 @@ from sumgate.rules.inquiry import (
     words_in,
 )
 from sumgate.rules.rule import MOST_FOUND
-from sumgate.shapes.claims import Claim
+from sumgate.shapes.shape import Claim
 from sumgate.text import figures, owners
 from sumgate.text.dates import days_in, may_have_days, weekdays_in
 from sumgate.text.links import has_link, links_in

@@ -15,7 +15,7 @@ from sumgate.models.chunk import ChunkResult
 from sumgate.models.state import ChunkState
 from sumgate.models.work import Change, Entry, Known
 from sumgate.policy import admission, events
-from sumgate.policy.attribution import place_in
+from sumgate.policy.parsing import place_in
 from sumgate.profiles import Profiles
 from sumgate.store import document_name, job_name
 from sumgate.store.store import Store

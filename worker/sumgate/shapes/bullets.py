@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from sumgate.models.verdict import Finding, Reason
-from sumgate.shapes.shape import Answer, Ending, Fields, JsonShape, Wording
+from sumgate.shapes.json_answers import JsonShape
+from sumgate.shapes.shape import Answer, Ending, Fields, Wording
 from sumgate.shapes.summary import is_strings, packed, strict_object, string_list, take_keys
 from sumgate.shapes.text import unwrapped, wrong_type
 from sumgate.text.cleaning import MARKERS, CleaningSettings, clean_points
@@ -71,12 +72,9 @@ def _marked_list(text: str, *, cut: bool, repair: bool) -> Answer:
     in_item = False
     for line in text.splitlines():
         bare = " ".join(line.split())
-        # Cleaning knows whether such a number is the list's own, or an ordinal.
-        if LIST_NUMBER.match(bare):
-            items.append([bare])
-            in_item = True
-        elif marker := MARKERS.match(bare) or _MORE_MARKERS.match(bare):
-            items.append([bare[marker.end() :]])
+        if marker := LIST_NUMBER.match(bare) or MARKERS.match(bare) or _MORE_MARKERS.match(bare):
+            # Cleaning knows whether a number is the list's own, or an ordinal.
+            items.append([bare if marker.re is LIST_NUMBER else bare[marker.end() :]])
             in_item = True
         elif bare and in_item and (line[0].isspace() or line[0].islower()):
             items[-1].append(bare)

@@ -1,34 +1,76 @@
-"""Finds JSON objects in what a model wrote: alone, among other text, or cut off."""
+"""Reads JSON objects in what a model wrote: alone, among other text, or cut off."""
 
 import json
 import re
+from abc import abstractmethod
 from collections.abc import Iterable, Iterator
-from itertools import accumulate
+from itertools import accumulate, islice
 from typing import Any, NamedTuple, NoReturn
 
 from pydantic_core import from_json
+
+from sumgate.models.lenient import well_formed
+from sumgate.models.verdict import Finding, Reason
+from sumgate.shapes.shape import Answer, Shape
+from sumgate.text.measuring import excerpt
+
+MOST_VIOLATIONS = 5
 
 # A bracket or a string. The closing quote is optional, so that no string is read twice.
 _TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*(?P<closing>")?|[][{}]', re.DOTALL)
 _OBJECT_START = re.compile(r'\{\s*["}]')
 # Each false start may be read to the end of the text, and slowly if it is tried as a cut object.
-_MOST_FALSE_STARTS = 32
-_MOST_CUT_STARTS = 8
+_MOST_FALSE_STARTS, _MOST_CUT_STARTS, _MOST_OBJECTS = 32, 8, 8
 # An escaped backslash, a surrogate pair, or (in the group) half of a pair.
 _SURROGATES = re.compile(
     r"\\(?:\\|u[dD](?:[89abAB]\w\w\\u[dD][c-fC-F]\w\w|([89a-fA-F][0-9a-fA-F]{2})))"
 )
+_ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|[nrt])")
 _LONGEST_INTEGER = 100
+
+
+class JsonShape(Shape):
+    """A shape whose answer is one JSON object."""
+
+    @abstractmethod
+    def take(self, value: dict[str, Any]) -> Answer:
+        """Hold an object against the shape's keys and types."""
+
+    def can_end_early(self, value: dict[str, Any]) -> bool:
+        """Whether an object that had to be closed by force may stand for a whole answer."""
+        return True
+
+    def read(self, text: str, *, cut: bool, repair: bool) -> Answer:
+        if "\\" in text:
+            # Half of a surrogate pair could not be written as UTF-8.
+            text = _SURROGATES.sub(lambda found: "\\ufffd" if found[1] else found[0], text)
+        if (value := parse_object(text)) is not None:
+            answer = self.take(value)
+            answer.cut = cut
+            return answer
+
+        # A wrapped or cut object is read even when repair is off, so that one retry can mend all.
+        objects = islice(objects_in(text, cut=cut), _MOST_OBJECTS)
+        if not (answers := [(self.take(found.value), found) for found in objects]):
+            return Answer([_not_json(text, cut=cut)], rest=_unescaped(text), cut=cut)
+        answer, found = max(answers, key=lambda pair: len(pair[0].value))
+        if cut:
+            answer.findings = [f for f in answer.findings if f.rule != "missing_key"]
+        # The first finding is the reason, and a wrapper that repair took off is none.
+        unwrapped = repair and text[0] != "{"
+        answer.findings.insert(len(answer.findings) if unwrapped else 0, _not_json(text, cut=cut))
+        answer.usable &= repair and (found.whole or self.can_end_early(found.value))
+        answer.cut = cut and not found.item_dropped
+        answer.rest += _unescaped(f" {text[: found.start]} {text[found.end :]}")
+        return answer
 
 
 class Found(NamedTuple):
     value: dict[str, Any]
     start: int
     end: int
-    whole: bool = True
-    """False if the token limit cut it, and `value` is what came before the cut."""
-    item_dropped: bool = False
-    """The cut was in an item that has been left out, so all of `value` is as it was meant."""
+    whole: bool = True  # if not, `value` is what came before the token limit cut it
+    item_dropped: bool = False  # the cut item is left out, so all of `value` is as it was meant
 
 
 class Doubled(dict[str, Any]):
@@ -134,13 +176,6 @@ def depth_of(text: str) -> int:
     return max(accumulate(steps.get(token[0], 0) for token in _TOKEN.finditer(text)), default=0)
 
 
-def without_half_pairs(text: str) -> str:
-    """An escape for half of a surrogate pair becomes U+FFFD's: it could not be written as UTF-8."""
-    if "\\" not in text:
-        return text
-    return _SURROGATES.sub(lambda found: "\\ufffd" if found[1] else found[0], text)
-
-
 def text_in(values: list[Any]) -> str:
     """The strings in JSON values, in order and without the keys."""
     found, pending = [], values[::-1]
@@ -153,3 +188,19 @@ def text_in(values: list[Any]) -> str:
         elif isinstance(value, dict):
             pending += reversed([inner for _, inner in pairs_of(value)])
     return " ".join(found)
+
+
+def _not_json(text: str, *, cut: bool) -> Finding:
+    """Says in what way a text is not one JSON object."""
+    if text.startswith("{"):
+        rule = "cut_off_json" if cut else "broken_json"
+    elif "```" in text:
+        rule = "fence"
+    else:
+        rule = "preamble" if "{" in text and not text.startswith("[") else "no_object"
+    return Finding(reason=Reason.NOT_JSON, rule=rule, evidence=excerpt(text))
+
+
+def _unescaped(text: str) -> str:
+    """Broken JSON as the text that it stands for, near enough for the copy check."""
+    return well_formed(_ESCAPE.sub(lambda it: chr(int(it[1], 16)) if it[1] else "\n", text))

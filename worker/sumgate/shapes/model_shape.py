@@ -8,9 +8,9 @@ from pydantic import AliasChoices, AliasPath, BaseModel, RootModel, ValidationEr
 from pydantic.fields import FieldInfo
 
 from sumgate.models.verdict import Finding
-from sumgate.shapes.schema_faults import fault
+from sumgate.shapes.json_answers import MOST_VIOLATIONS
 from sumgate.shapes.schema_shape import SchemaShape
-from sumgate.shapes.schema_tree import for_item, for_key
+from sumgate.shapes.schema_tree import fault, for_child
 from sumgate.shapes.values import below, parts
 
 
@@ -42,10 +42,10 @@ class ModelShape(SchemaShape):
             if not len(value) == len(full) == len(given):
                 return value
             items = enumerate(zip(value, full, given, strict=True))
-            return [self._filled(*three, for_item(schemas, at)) for at, three in items]
+            return [self._filled(*three, for_child(schemas, at) or []) for at, three in items]
         filled = dict(value)
         for key, inner in full.items():
-            own = for_key(schemas, key) or []
+            own = for_child(schemas, key) or []
             if key in value:
                 filled[key] = self._filled(value[key], inner, given.get(key), own)
             # pydantic lets a default break the field's own type, as in `owner: str = None`.
@@ -53,16 +53,18 @@ class ModelShape(SchemaShape):
                 filled[key] = inner
         return filled
 
-    def _further_faults(self, value: Any) -> list[Finding]:
+    def violations(self, value: Any) -> list[Finding]:
+        if findings := super().violations(value):
+            return findings
         try:
             self._instance(value)
         except ValidationError as error:
             known = dict(parts(value))
-            problems = ((_path_in(known, each["loc"]), each["msg"]) for each in error.errors())
+            problems = {_path_in(known, each["loc"]): each["msg"] for each in error.errors()}
             return [
                 fault("invalid_value", path, problem.removeprefix("Value error, "))
-                for path, problem in problems
-            ]
+                for path, problem in problems.items()
+            ][:MOST_VIOLATIONS]
         except Exception as error:
             # pydantic passes on whatever a validator raises that is no ValueError.
             return [fault("invalid_value", "", f"a validator raised {type(error).__name__}")]
@@ -111,10 +113,6 @@ def _renamed(dumped: Any, original: Any) -> Any:
 def _key(name: str, field: FieldInfo) -> str:
     """As in the model's schema: the first alias that is one key."""
     alias = field.validation_alias
-    for choice in alias.choices if isinstance(alias, AliasChoices) else ():
-        path = choice.path if isinstance(choice, AliasPath) else [choice]
-        if len(path) == 1:
-            return str(path[0])
-    if isinstance(alias, AliasPath) and len(alias.path) == 1:
-        return str(alias.path[0])
-    return alias if isinstance(alias, str) else name
+    choices = alias.choices if isinstance(alias, AliasChoices) else [alias or name]
+    paths = (choice.path if isinstance(choice, AliasPath) else [choice] for choice in choices)
+    return next((str(path[0]) for path in paths if len(path) == 1), name)

@@ -2,54 +2,37 @@
 
 import json
 import re
-from copy import deepcopy
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
+from sumgate.models.lenient import well_formed
 from sumgate.models.verdict import Finding
-from sumgate.shapes import schema_prompt
-from sumgate.shapes.json_answers import text_in
-from sumgate.shapes.schema_faults import extra_key, not_plain_json, refused_by
-from sumgate.shapes.schema_tree import (
-    Schema,
-    SchemaTree,
-    UnusableSchema,
-    fixed_items,
-    for_item,
-    for_key,
+from sumgate.shapes import schema_prompt, schema_tree
+from sumgate.shapes.json_answers import MOST_VIOLATIONS, Doubled, JsonShape, parse_object, text_in
+from sumgate.shapes.schema_tree import Node, Schema, SchemaTree, UnusableSchema, for_child, types_of
+from sumgate.shapes.shape import Answer, Ending, Fields, Wording
+from sumgate.shapes.values import (
+    DEFAULT,
+    INDEX,
+    Role,
+    above,
+    below,
+    keys_of,
+    parts,
+    with_parts,
+    without_duplicates,
 )
-from sumgate.shapes.shape import MOST_VIOLATIONS, Answer, Ending, Fields, JsonShape, Wording
-from sumgate.shapes.values import DEFAULT, Role, above, below, parts, strings, without_duplicates
-from sumgate.text.cleaning import (
-    CleaningSettings,
-    is_blank,
-    tidy_lines,
-    tidy_spaces,
-    without_marker,
-)
+from sumgate.text import cleaning
 from sumgate.text.ordinals import Origin, without_list_numbers
 
 _PROSE = (Role.PROSE, Role.HEADLINE)
-_NO_PROSE = frozenset({"enum", "const", "format", "pattern"})
 _STATED_FORMATS = ("date", "date-time", "time", "email", "uri")
 _AMOUNT_KEY = re.compile(r"(?i)(?:amount|price|cost|quantity|qty)[^.]*$")
 _JUDGED_KEY = re.compile(r"(?i)(?:score|confidence|rating|priority|count|estimate|minutes)[^.]*$")
 _SCALE = frozenset({"enum", "const", "maximum", "exclusiveMaximum"})
 _MOST_ERRORS = 1000
-
-
-@dataclass
-class _Survey:
-    """What the schema says of one answer's parts, by their paths."""
-
-    roles: dict[str, Role] = field(default_factory=dict)
-    data: dict[str, str] = field(default_factory=dict)
-    required: list[str] = field(default_factory=list)
-    in_lists: set[str] = field(default_factory=set)
-    tuples: set[str] = field(default_factory=set)
-    defaults: set[str] = field(default_factory=set)
-    faults: list[Finding] = field(default_factory=list)
 
 
 class SchemaShape(JsonShape):
@@ -61,30 +44,25 @@ class SchemaShape(JsonShape):
 
     def __init__(self, schema: Schema, *, formats: bool = True) -> None:
         self.tree = tree = SchemaTree(schema, formats=formats)
-        root, *places = schema_prompt.places(tree)
-        if "object" not in root.types:
-            raise UnusableSchema("#", 'an answer is a JSON object, so "type" must be "object"')
-        if not any(_may_be_text(place) for place in places):
-            raise UnusableSchema("#", "no property holds prose, so every answer would be empty")
-        for place in (root, *places):
-            tree.check_required(place.schemas)
-        self._keys = [key for each in root.schemas for key in each.get("properties", {})]
-        self._guided = schema_prompt.guided(tree)
-        self.paths = {p.path: "array" if "array" in p.types else "other" for p in places}
-        named = ", ".join(json.dumps(key, ensure_ascii=False) for key in dict.fromkeys(self._keys))
+        root, *slots = schema_prompt.slots(tree)
+        _check_answerable(tree, root.schemas, [slot.schemas for slot in slots])
+        self._keys = schema_tree.named_keys(root.schemas)
+        self._strict = SchemaTree(schema_prompt.StrictForm(tree).whole, formats=False)
+        self.paths = {s.path: "array" if "array" in types_of(s.schemas) else "other" for s in slots}
+        named = ", ".join(json.dumps(key, ensure_ascii=False) for key in self._keys)
         self.wording = Wording(
             f"one JSON object with the keys {named}" if named else "one JSON object",
             "fill in the JSON object, briefly and only with what the text says",
             "sentence",
-            "\n".join(filter(None, map(schema_prompt.described, [root, *places]))),
-            [s["description"] for place in places for s in place.schemas if "description" in s],
+            "\n".join(filter(None, map(schema_prompt.described, [root, *slots]))),
+            [s["description"] for slot in slots for s in slot.schemas if "description" in s],
         )
 
     def take(self, value: dict[str, Any]) -> Answer:
         if not (findings := self.violations(value)):
             return Answer([], True, value)
         schemas = self.tree.applying([self.tree.root], value)
-        taken = {key: inner for key, inner in value.items() if for_key(schemas, key) is not None}
+        taken = {key: inner for key, inner in value.items() if for_child(schemas, key) is not None}
         return Answer(findings, False, taken, text_in([value[k] for k in value if k not in taken]))
 
     def can_end_early(self, value: dict[str, Any]) -> bool:
@@ -92,144 +70,154 @@ class SchemaShape(JsonShape):
         return all(key in value for key in self._keys)
 
     def violations(self, value: Any) -> list[Finding]:
-        findings = list(islice(refused_by(self.tree, value), _MOST_ERRORS))
-        findings = findings + self._survey(value).faults or self._further_faults(value)
-        return list({(f.rule, f.field): f for f in findings}.values())[:MOST_VIOLATIONS]
-
-    def _further_faults(self, value: Any) -> list[Finding]:
-        """Of a value that meets the schema."""
-        return []
+        findings = islice(self.tree.faults(value), _MOST_ERRORS)
+        return list({(it.rule, it.field): it for it in findings}.values())[:MOST_VIOLATIONS]
 
     def fields(self, value: Any) -> Fields:
-        survey, texts = self._survey(value), strings(value)
-
-        def having(*roles: Role) -> dict[str, str]:
-            return {path: texts[path] for path, role in survey.roles.items() if role in roles}
-
-        prose, quotations = having(*_PROSE), having(Role.VERBATIM)
+        nodes = self._nodes(value).values()
+        prose = [node for node in nodes if node.role in _PROSE]
+        quotations = {node.path: node.value for node in nodes if node.role == Role.VERBATIM}
         return Fields(
-            prose,
-            body=[*prose.values(), *quotations.values()],
-            headlines=list(having(Role.HEADLINE)),
-            required=[path for path in survey.required if path in prose],
+            {node.path: node.value for node in prose},
+            body=[*(node.value for node in prose), *quotations.values()],
+            headlines=[node.path for node in prose if node.role == Role.HEADLINE],
+            required=[node.path for node in prose if node.required and not node.listed],
             quotations=quotations,
-            data=survey.data,
+            data={node.path: str(node.value) for node in nodes if _is_data(node)},
         )
 
     def roles(self, value: Any) -> dict[str, str]:
-        survey = self._survey(value)
-        roles = {path: role for path, role in survey.roles.items() if role in _PROSE}
-        roles |= dict.fromkeys(survey.tuples, Role.SKIP)
-        named = {path: role.value for path, role in roles.items()}
-        named |= dict.fromkeys(survey.defaults, DEFAULT)
-        return {path: role for path, role in named.items() if path not in survey.in_lists}
+        roles = {}
+        for path, node in self._nodes(value).items():
+            role = DEFAULT if node.mark == DEFAULT else node.role
+            if not node.listed and (role in (DEFAULT, *_PROSE) or _is_tuple(node)):
+                roles[path] = str(role or Role.SKIP)
+        return roles
 
-    def cleaned(self, value: Any, rules: CleaningSettings, origin: Origin) -> Any:
-        survey = self._survey(value)
+    def cleaned(self, value: Any, rules: cleaning.CleaningSettings, origin: Origin) -> Any:
+        nodes = self._nodes(value)
+        roles = {path: node.role for path, node in nodes.items()}
 
-        def is_prose(value: Any, path: str) -> bool:
-            inside = parts(value, path)
-            return any(survey.roles.get(p) in _PROSE for p, _ in inside)
-
-        def says_nothing(item: Any) -> bool:
-            leaves = (part for _, part in parts(item) if not isinstance(part, dict | list | None))
-            return all(isinstance(leaf, str) and is_blank(leaf) for leaf in leaves)
-
-        def clean(value: Any, path: str, *, item: bool = False) -> Any:
+        def clean(value: Any, path: str, *, is_item: bool = False) -> Any:
+            if roles.get(path) == Role.PROSE:
+                text = cleaning.tidy_lines(value)
+                return cleaning.without_marker(text).lstrip() if is_item else text
             if isinstance(value, dict):
                 return {key: clean(inner, below(path, key)) for key, inner in value.items()}
-            if isinstance(value, list):
-                items = [clean(each, below(path, at), item=True) for at, each in enumerate(value)]
-                if path in survey.tuples or not is_prose(value, path):
-                    return items
-                if all(survey.roles.get(below(path, at)) is Role.PROSE for at in range(len(items))):
-                    items = without_list_numbers(items, origin)
-                return without_duplicates([each for each in items if not says_nothing(each)])
-            if survey.roles.get(path) is Role.PROSE:
-                return without_marker(tidy_lines(value)).lstrip() if item else tidy_lines(value)
-            return tidy_spaces(value) if survey.roles.get(path) is Role.HEADLINE else value
+            if not isinstance(value, list):
+                return cleaning.tidy_spaces(value) if roles.get(path) == Role.HEADLINE else value
+            items = [clean(each, below(path, at), is_item=True) for at, each in enumerate(value)]
+            has_prose = any(roles.get(at) in _PROSE for at, _ in parts(value, path))
+            if not has_prose or _is_tuple(nodes[path]):
+                return items
+            if all(roles.get(below(path, at)) == Role.PROSE for at in range(len(items))):
+                items = without_list_numbers(items, origin)
+            return without_duplicates([each for each in items if not _says_nothing(each)])
 
         return clean(value, "")
 
     def ending(self, value: Any, *, cut: bool) -> Ending | None:
-        fields, known = self.fields(value), dict(parts(value))
-        # A quotation may end anywhere, unless it was the token limit that ended it.
-        texts = fields.prose | dict(fields.quotations if cut else {})
+        nodes, known = self._nodes(value), dict(parts(value))
         last = next(reversed(known))
-        in_list = isinstance(known.get(above(last)), list)
-        # The limit can also cut an item that is no prose, such as a name.
-        if cut and in_list and isinstance(known[last], str):
-            texts[last] = known[last]
-        path = next((path for path in reversed(known) if path in texts), None)
-        if path is None:
-            return None
-        others = known[above(path)][:-1] if in_list and path == last else []
-        return Ending(path, texts[path], [other for other in others if isinstance(other, str)])
+        items = around if isinstance(around := known[above(last)], list) else []
+        # A quotation or a name may end anywhere, unless it was the token limit that ended it.
+        roles = (*_PROSE, Role.VERBATIM) if cut else _PROSE
+        texts = [path for path, node in nodes.items() if node.role in roles]
+        if (cut and items and isinstance(known[last], str)) or texts[-1:] == [last]:
+            return Ending(last, known[last], [it for it in items[:-1] if isinstance(it, str)])
+        return Ending(texts[-1], known[texts[-1]]) if texts else None
 
     def without_ending(self, value: Any, ending: Ending) -> Any:
         """The innermost list item that holds it goes."""
-        shorter = deepcopy(value)
-        around = [
-            (part, at)
-            for path, part in parts(shorter)
-            if isinstance(part, list)
-            for at in range(len(part))
-            if f"{ending.path}.".startswith(f"{below(path, at)}.")
-        ]
-        if not around:
-            return None
-        items, at = around[-1]
-        del items[at]
-        return shorter if self.fields(shorter).body and not self.violations(shorter) else None
+        known, path = dict(parts(value)), ending.path
+        while path and not isinstance(known[above(path)], list):
+            path = above(path)
+        shorter = with_parts(value, {path: None})
+        is_sound = shorter and self.fields(shorter).body and not self.violations(shorter)
+        return shorter if is_sound else None
 
     def schema(self, fewest: int, most: int) -> dict[str, Any]:
-        return self._guided
+        return self._strict.root
 
-    def _survey(self, value: Any) -> _Survey:
-        survey = _Survey()
+    def schema_at(self, value: Any, path: str) -> dict[str, Any]:
+        node = self._strict.nodes(value).get(path)
+        return node.schemas[0] if node and node.schemas else {}
 
-        def visit(value: Any, path: str, start: list[Any], role: Role | None, listed: bool) -> None:
-            schemas = self.tree.applying(start, value)
-            role = next((Role(s["x-sumgate"]) for s in schemas if "x-sumgate" in s), role)
-            if self.fills_defaults and any(s.get("default", ...) == value for s in schemas):
-                survey.defaults.add(path)
-                role = Role.SKIP
-            survey.in_lists.update([path] if listed else ())
-            survey.data.update(
-                {path: str(value)} if not role and _is_data(value, path, schemas) else {}
-            )
-            if isinstance(value, str):
-                constrained = any(schema.keys() & _NO_PROSE for schema in schemas)
-                survey.roles[path] = role or (Role.SKIP if constrained else Role.PROSE)
-            elif isinstance(value, list):
-                survey.tuples.update(path for schema in schemas if fixed_items(schema))
-                for at, item in enumerate(value):
-                    visit(item, below(path, at), for_item(schemas, at), role, True)
-            elif isinstance(value, dict):
-                for key, inner in value.items():
-                    if (own := for_key(schemas, key)) is None:
-                        survey.faults.append(extra_key(below(path, key)))
-                        continue
-                    if not listed and any(key in s.get("required", []) for s in schemas):
-                        survey.required.append(below(path, key))
-                    visit(inner, below(path, key), own, role, listed)
-            survey.faults += not_plain_json(value, path)
+    def without_absent(self, answer: str | None) -> str | None:
+        if answer and "null" in answer and (value := parse_object(answer.strip())):
+            with suppress(RecursionError):
+                if (kept := self._kept(value, [self.tree.root])) != value:
+                    return well_formed(json.dumps(kept, ensure_ascii=False))
+        return answer
 
-        visit(value, "", [self.tree.root], None, False)
-        return survey
+    def masks(self, paths: Iterable[str]) -> dict[str, str]:
+        names = {key for path in self.paths for key in keys_of(path)}
+
+        def masked(path: str) -> str:
+            keys, slot = [], ""
+            for key in keys_of(path):
+                is_index = self.paths.get(slot) == "array" and INDEX.fullmatch(key)
+                keys.append(key if is_index or key in names else "*")
+                stem = f"{slot}." if slot else ""
+                slot = stem + (key if stem + key in self.paths else "*")
+            return ".".join(keys)
+
+        return {path: masked(path) for path in paths}
+
+    def _nodes(self, value: Any) -> dict[str, Node]:
+        return self.tree.nodes(value, defaults=self.fills_defaults)
+
+    def _kept(self, value: Any, start: list[Any]) -> Any:
+        if not isinstance(value, dict | list) or isinstance(value, Doubled):
+            return value
+        tree, nulls = self.tree, {path: None for path, part in parts(value) if part is None}
+        schemas = tree.applying(start, with_parts(value, nulls))
+        if isinstance(value, list):
+            return [self._kept(it, for_child(schemas, at) or []) for at, it in enumerate(value)]
+        # Those of the other alternatives too, whose keys a joined object has.
+        named, kept = schema_tree.named_keys(tree.applying(start)), {}
+        for key, inner in value.items():
+            own = for_child(schemas, key) or []
+            if inner is not None or key not in named or any(tree.meets(it, None) for it in own):
+                kept[key] = self._kept(inner, own)
+        return kept
 
 
-def _is_data(value: Any, path: str, schemas: list[Any]) -> bool:
+def _check_answerable(tree: SchemaTree, root: list[Schema], inner: list[list[Schema]]) -> None:
+    if "object" not in types_of(root):
+        raise UnusableSchema("#", 'an answer is a JSON object, so "type" must be "object"')
+    if not any(map(_may_be_text, inner)):
+        raise UnusableSchema("#", "no property holds prose, so every answer would be empty")
+    for schemas in (root, *inner):
+        for schema in schemas:
+            # A key that an answer must have would be refused as an extra one.
+            for key in schema.get("required", []) if "properties" in schema else ():
+                if for_child(schemas, key) is None:
+                    place = f"{tree.pointer(schema)}/required"
+                    raise UnusableSchema(place, f"{key!r} is not among the properties")
+
+
+def _may_be_text(schemas: list[Schema]) -> bool:
+    marks = {schema["x-sumgate"] for schema in schemas if "x-sumgate" in schema}
+    bound = any(s.get("type") != "null" and s.keys() & schema_tree.NO_PROSE for s in schemas)
+    may_be_string = "string" in (types_of(schemas) or ["string"])
+    return may_be_string and (marks != {Role.SKIP} if marks else not bound)
+
+
+def _is_tuple(node: Node) -> bool:
+    return isinstance(node.value, list) and any(map(schema_tree.fixed_items, node.schemas))
+
+
+def _is_data(node: Node) -> bool:
     """A small number, or one on a scale, is mostly the model's own judgment: a rank, a score."""
+    path, value, schemas, mark, *_ = node
     if isinstance(value, str):
-        return any(schema.get("format") in _STATED_FORMATS for schema in schemas)
-    if type(value) not in (int, float) or any(schema.keys() & _SCALE for schema in schemas):
+        return not mark and any(schema.get("format") in _STATED_FORMATS for schema in schemas)
+    if mark or type(value) not in (int, float) or any(it.keys() & _SCALE for it in schemas):
         return False
     return bool(_AMOUNT_KEY.search(path)) or (abs(value) > 10 and not _JUDGED_KEY.search(path))
 
 
-def _may_be_text(place: schema_prompt.Place) -> bool:
-    marks = {schema.get("x-sumgate") for schema in place.schemas} - {None}
-    free = [s for s in place.schemas if s.get("type") != "null" and s.keys() & _NO_PROSE]
-    may_be_string = "string" in place.types or not place.types
-    return may_be_string and (bool(marks - {Role.SKIP}) or not (marks or free))
+def _says_nothing(item: Any) -> bool:
+    leaves = (part for _, part in parts(item) if not isinstance(part, dict | list | None))
+    return all(isinstance(leaf, str) and cleaning.is_blank(leaf) for leaf in leaves)

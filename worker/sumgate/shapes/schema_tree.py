@@ -1,19 +1,25 @@
-"""A user's JSON Schema: whether it can be used, and what it says of each part of an answer.
-
-jsonschema-rs does all validating. This only finds the subschemas that apply to a place.
+"""A user's JSON Schema: whether it can be used, what it says of each part of an answer, and where
+an answer breaks it. jsonschema-rs does all validating; this finds the subschemas for a place.
 """
 
+import math
+from collections import Counter
 from collections.abc import Iterator
-from functools import lru_cache
-from typing import Any
+from functools import lru_cache, reduce
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 import jsonschema_rs
+from jsonschema_rs import ValidationErrorKind as Kind
 
-from sumgate.shapes.values import Role, children
+from sumgate.models.verdict import Finding, Reason
+from sumgate.shapes.json_answers import Doubled
+from sumgate.shapes.values import DEFAULT, Role, below, children
+from sumgate.text.measuring import excerpt
 
 Schema = dict[str, Any]
 
+NO_PROSE = frozenset({"enum", "const", "format", "pattern"})
 # The keywords whose values are subschemas: by name, in a list, or alone.
 _NAMED = ("properties", "patternProperties", "$defs", "definitions", "dependentSchemas")
 _UNNAMED = (
@@ -24,8 +30,7 @@ _UNNAMED = (
 # The validator lists the errors of every alternative at every level, which in a tree of unions
 # multiply without bound. It is asked for them only up to this many levels.
 _MOST_FORKED_LEVELS = 4
-
-Keys = tuple[str | int, ...]
+_MOST_ADVICE_CHARS = 300
 
 
 class UnusableSchema(ValueError):
@@ -33,19 +38,22 @@ class UnusableSchema(ValueError):
         super().__init__(f"at {pointer}: {problem}")
 
 
-def subschemas(schema: Any, pointer: str = "#") -> Iterator[tuple[str, Schema]]:
-    """The schema and all that stand in it, each with its JSON pointer."""
-    if not isinstance(schema, dict):
-        return
-    yield pointer, schema
-    for keyword in (*_NAMED, *_UNNAMED):
-        inner = schema.get(keyword)
-        if isinstance(inner, list) or (isinstance(inner, dict) and keyword in _NAMED):
-            for key, each in enumerate(inner) if isinstance(inner, list) else inner.items():
-                escaped = str(key).replace("~", "~0").replace("/", "~1")
-                yield from subschemas(each, f"{pointer}/{keyword}/{escaped}")
-        else:
-            yield from subschemas(inner, f"{pointer}/{keyword}")
+class Node(NamedTuple):
+    """A part of an answer, and what the schema says of it."""
+
+    path: str
+    value: Any
+    schemas: list[Schema]
+    mark: str | None  # the `x-sumgate` on it or around it, or DEFAULT
+    listed: bool  # it stands in a list, at any depth
+    required: bool
+
+    @property
+    def role(self) -> str | None:
+        if not isinstance(self.value, str):
+            return None
+        constrained = any(schema.keys() & NO_PROSE for schema in self.schemas)
+        return self.mark or (Role.SKIP if constrained else Role.PROSE)
 
 
 class SchemaTree:
@@ -55,11 +63,11 @@ class SchemaTree:
         if not isinstance(root, dict):
             raise UnusableSchema("#", "a schema is a JSON object")
         self.root = root
-        found = dict(subschemas(root))
+        found = dict(_subschemas(root, "#"))
         self._pointers = {id(schema): pointer for pointer, schema in found.items()}
         self._targets = found | {f"#{s['$anchor']}": s for s in found.values() if "$anchor" in s}
-        for pointer, schema in found.items():
-            self._check(pointer, schema)
+        for schema in found.values():
+            self._check(schema)
         options: dict[str, Any] = {"offline": True, "validate_formats": formats}
         try:
             jsonschema_rs.validator_for(root, **options)
@@ -67,40 +75,24 @@ class SchemaTree:
             place = "/".join(["#", *map(str, error.instance_path)])
             raise UnusableSchema(place, error.message) from None
         # The mask keeps the answer's text out of the validator's messages.
-        self._validator = jsonschema_rs.validator_for(root, mask="it", **options)
         self._validators = jsonschema_rs.validator_map_for(root, mask="it", **options)
         self._forks = any(map(_forks, found.values()))
 
-    def errors(self, value: Any) -> Iterator[tuple[Keys, jsonschema_rs.ValidationError | None]]:
-        """Each with the place that its own path starts at. None, where no detail can be had."""
-        if self._validator.is_valid(value):
-            return
-        if not (self._forks and _levels(value) > _MOST_FORKED_LEVELS):
-            yield from (((), error) for error in self._validator.iter_errors(value))
-            return
-        keys, part, schemas = self._innermost_invalid((), value, [self.root])
-        if _levels(part) > _MOST_FORKED_LEVELS:
-            yield keys, None
-            return
-        validators = (self._validators[self._pointers[id(schema)]] for schema in schemas)
-        fewest = min((list(validator.iter_errors(part)) for validator in validators), key=len)
-        yield from ((keys, error) for error in fewest)
+    def pointer(self, schema: Any) -> str:
+        return self._pointers.get(id(schema), "")
 
-    def _innermost_invalid(
-        self, keys: Keys, value: Any, start: list[Schema]
-    ) -> tuple[Keys, Any, list[Schema]]:
-        schemas = self.applying(start, value)
-        for key, inner in children(value):
-            own = for_item(schemas, key) if isinstance(key, int) else for_key(schemas, key)
-            own = [schema for schema in own or () if isinstance(schema, dict)]
-            if own and not any(self.meets(schema, inner) for schema in own):
-                return self._innermost_invalid((*keys, key), inner, own)
-        return keys, value, start
+    def target(self, schema: Schema) -> Schema:
+        return self._targets[unquote(schema["$ref"])]
 
-    def applying(self, schemas: list[Any], *value: Any) -> list[Schema]:
+    def meets(self, schema: Any, *value: Any) -> bool:
+        validator = self._validators.get(self.pointer(schema))
+        return bool(value and validator and validator.is_valid(value[0]))
+
+    def applying(self, schemas: list[Any], *value: Any, certain: bool = False) -> list[Schema]:
         """These schemas and all that they bring in through `$ref`, `allOf` and the like.
 
         Of alternatives, those that the value meets. With no value given, or none met, all of them.
+        If only the `certain` are wanted, none.
         """
         found: dict[int, Schema] = {}
         pending = list(schemas)
@@ -109,31 +101,67 @@ class SchemaTree:
             if not isinstance(schema, dict) or id(schema) in found:
                 continue
             found[id(schema)] = schema
-            if "$ref" in schema:
-                pending.append(self._targets[unquote(schema["$ref"])])
+            pending += [self.target(schema)] if "$ref" in schema else []
             pending += schema.get("allOf", [])
+            if certain:
+                continue
             pending += schema.get("dependentSchemas", {}).values()
             for choices in (schema.get("anyOf", []), schema.get("oneOf", [])):
                 pending += [each for each in choices if self.meets(each, *value)] or choices
             if "if" in schema:
-                branches = ["then" if self.meets(schema["if"], *value) else "else"]
-                pending += map(schema.get, branches if value else ["then", "else"])
+                branch = "then" if self.meets(schema["if"], *value) else "else"
+                pending += map(schema.get, [branch] if value else ["then", "else"])
         return list(found.values())
 
-    def meets(self, schema: Any, *value: Any) -> bool:
-        validator = self._validators.get(self._pointers.get(id(schema), ""))
-        return bool(value and validator and validator.is_valid(value[0]))
+    def nodes(self, value: Any, *, defaults: bool = False) -> dict[str, Node]:
+        """By path, in order. With `defaults`, a part that equals its default is marked so."""
+        found: dict[str, Node] = {}
 
-    def check_required(self, schemas: list[Schema]) -> None:
-        """No answer could pass if a key that it must have were refused as an extra one."""
-        for schema in schemas:
-            for key in schema.get("required", []):
-                if "properties" in schema and for_key(schemas, key) is None:
-                    place = f"{self._pointers[id(schema)]}/required"
-                    raise UnusableSchema(place, f"{key!r} is not among the properties")
+        def visit(node: Node) -> None:
+            path, value, start, mark, listed, required = node
+            schemas = self.applying(start, value)
+            mark = next((schema["x-sumgate"] for schema in schemas if "x-sumgate" in schema), mark)
+            if defaults and any(schema.get("default", ...) == value for schema in schemas):
+                mark = DEFAULT
+            found[path] = Node(path, value, schemas, mark, listed, required)
+            listed |= isinstance(value, list)
+            for key, inner in children(value):
+                if (own := for_child(schemas, key)) is not None:
+                    visit(Node(below(path, key), inner, own, mark, listed, requires(schemas, key)))
 
-    def _check(self, pointer: str, schema: Schema) -> None:
-        reference = schema.get("$ref")
+        visit(Node("", value, [self.root], None, False, False))
+        return found
+
+    def faults(self, value: Any) -> Iterator[Finding]:
+        """In words that let a model mend them."""
+        if not self.meets(self.root, value):
+            yield from self._refused("", value, [self.root])
+        for path, part, schemas, *_ in self.nodes(value).values():
+            extra = (key for key, _ in children(part) if for_child(schemas, key) is None)
+            yield from (_extra_key(below(path, key)) for key in extra)
+            # A parser lets these through, but they could not be published as they were written.
+            if isinstance(part, Doubled):
+                [(key, _)] = Counter(key for key, _ in part.pairs).most_common(1)
+                yield fault("doubled_key", below(path, key), "it stands twice")
+            elif isinstance(part, float) and not math.isfinite(part):
+                yield fault("invalid_value", path, "the number is too large")
+
+    def _refused(self, path: str, value: Any, start: list[Schema]) -> Iterator[Finding]:
+        if not self._forks or _levels(value) <= _MOST_FORKED_LEVELS:
+            errors = (self._validators[self.pointer(it)].iter_errors(value) for it in start)
+            for error in min(map(list, errors), key=len):
+                yield from _explained(error, path)
+            return
+        schemas = self.applying(start, value)
+        for key, inner in children(value):
+            own = [schema for schema in for_child(schemas, key) or () if isinstance(schema, dict)]
+            if own and not any(self.meets(schema, inner) for schema in own):
+                yield from self._refused(below(path, key), inner, own)
+                return
+        yield fault("invalid_value", path, "it has none of the forms that are allowed")
+
+    def _check(self, schema: Schema) -> None:
+        pointer, reference = self.pointer(schema), schema.get("$ref")
         if isinstance(reference, str) and unquote(reference) not in self._targets:
             local = reference.startswith("#")
             problem = "points at nothing" if local else "is not in this file; nothing is fetched"
@@ -144,20 +172,26 @@ class SchemaTree:
             raise UnusableSchema(pointer, f"x-sumgate must be one of {', '.join(Role)}")
 
 
-def _forks(schema: Schema) -> bool:
-    """Whether it has a choice among several objects or lists."""
-    unions = (schema.get(keyword) for keyword in ("anyOf", "oneOf"))
-    choices = (each for union in unions if isinstance(union, list) for each in union)
-    nested = {"$ref", "properties", "items", "additionalProperties", "allOf"}
-    return sum(isinstance(each, dict) and not nested.isdisjoint(each) for each in choices) > 1
+def types_of(schemas: list[Schema]) -> list[str]:
+    named = (schema.get("type", []) for schema in schemas)
+    types = [name for each in named for name in ([each] if isinstance(each, str) else each)]
+    implied = {"properties": "object", "items": "array"}
+    types += (name for keyword, name in implied.items() if any(keyword in s for s in schemas))
+    return list(dict.fromkeys(types))
 
 
-def _levels(value: Any) -> int:
-    return max((1 + _levels(inner) for _, inner in children(value)), default=0)
+def named_keys(schemas: list[Schema]) -> list[str]:
+    return list(dict.fromkeys(key for schema in schemas for key in schema.get("properties", {})))
 
 
-def for_key(schemas: list[Schema], key: str) -> list[Any] | None:
-    """The schemas for an object's key. None if the object must not have it."""
+def requires(schemas: list[Schema], key: str | int) -> bool:
+    return any(key in schema.get("required", []) for schema in schemas)
+
+
+def for_child(schemas: list[Schema], key: str | int) -> list[Any] | None:
+    """The schemas for a list's item or an object's key. None if it must not be there."""
+    if isinstance(key, int):
+        return [_for_item(schema, key) for schema in schemas]
     found = [s["properties"][key] for s in schemas if key in s.get("properties", {})]
     for schema in schemas:
         patterns = schema.get("patternProperties", {})
@@ -173,19 +207,72 @@ def for_other_keys(schemas: list[Schema]) -> list[Any] | None:
     return allowed if allowed or not (names_keys or False in rests) else None
 
 
-def for_item(schemas: list[Schema], index: int) -> list[Any]:
-    found = []
-    for schema in schemas:
-        fixed, rest = fixed_items(schema), schema.get("items")
-        rest = schema.get("additionalItems") if isinstance(rest, list) else rest
-        found.append(fixed[index] if index < len(fixed) else rest)
-    return found
-
-
 def fixed_items(schema: Schema) -> list[Any]:
     """A tuple's. Older drafts list them under `items`."""
     fixed = schema.get("prefixItems", schema.get("items"))
     return fixed if isinstance(fixed, list) else []
+
+
+def fault(rule: str, path: str, problem: str) -> Finding:
+    path = excerpt(path)
+    advice = f"Mend {path or 'the object'}: {problem[:_MOST_ADVICE_CHARS].rstrip('.')}."
+    return Finding(reason=Reason.WRONG_KEYS, rule=rule, field=path or None, advice=advice)
+
+
+def _extra_key(path: str) -> Finding:
+    return fault("extra_key", path, "it is no key of the schema")
+
+
+def _explained(error: jsonschema_rs.ValidationError, around: str) -> Iterator[Finding]:
+    at, kind = error.instance_path, error.kind
+    path = reduce(below, at, around)
+    if isinstance(kind, Kind.AnyOf | Kind.OneOfNotValid):
+        # Of "an item or null", what is wrong with the item says more than "it is neither".
+        def distance(errors: list[jsonschema_rs.ValidationError]) -> tuple[bool, int]:
+            return any(it.kind.name == "type" and it.instance_path == at for it in errors), len(
+                errors
+            )
+
+        for inner in min(kind.context, key=distance):
+            yield from _explained(inner, around)
+    elif isinstance(kind, Kind.Required):
+        yield fault("missing_key", below(path, kind.property), "it is missing")
+    elif isinstance(kind, Kind.AdditionalProperties | Kind.UnevaluatedProperties):
+        yield from (_extra_key(below(path, key)) for key in kind.unexpected)
+    else:
+        yield fault("wrong_type" if kind.name == "type" else "invalid_value", path, error.message)
+
+
+def _subschemas(schema: Any, pointer: str) -> Iterator[tuple[str, Schema]]:
+    """The schema and all that stand in it, each with its JSON pointer."""
+    if not isinstance(schema, dict):
+        return
+    yield pointer, schema
+    for keyword in (*_NAMED, *_UNNAMED):
+        inner = schema.get(keyword)
+        if keyword in _NAMED or isinstance(inner, list):
+            for key, each in children(inner):
+                escaped = str(key).replace("~", "~0").replace("/", "~1")
+                yield from _subschemas(each, f"{pointer}/{keyword}/{escaped}")
+        else:
+            yield from _subschemas(inner, f"{pointer}/{keyword}")
+
+
+def _forks(schema: Schema) -> bool:
+    """Whether it has a choice among several objects or lists."""
+    choices = [*schema.get("anyOf", []), *schema.get("oneOf", [])]
+    nested = {"$ref", "properties", "items", "additionalProperties", "allOf"}
+    return sum(isinstance(each, dict) and not nested.isdisjoint(each) for each in choices) > 1
+
+
+def _levels(value: Any) -> int:
+    return max((1 + _levels(inner) for _, inner in children(value)), default=0)
+
+
+def _for_item(schema: Schema, index: int) -> Any:
+    fixed, rest = fixed_items(schema), schema.get("items")
+    rest = schema.get("additionalItems") if isinstance(rest, list) else rest
+    return fixed[index] if index < len(fixed) else rest
 
 
 @lru_cache(maxsize=256)

@@ -1,4 +1,4 @@
-"""What every shape can do, and what it hands to the rules.
+"""What every shape can do, and what it hands to the rules: an answer's fields and claims.
 
 To add a shape `name`, write `name.py` in this folder, with an instance of its class called `NAME`.
 `bullets.py` is a short example.
@@ -6,10 +6,9 @@ To add a shape `name`, write `name.py` in this folder, with an instance of its c
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
-from itertools import islice
 from os import PathLike
 from pathlib import Path
 from pkgutil import iter_modules
@@ -17,21 +16,17 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
-from sumgate.models.lenient import well_formed
-from sumgate.models.verdict import Finding, Reason, ShapeKind
-from sumgate.shapes.json_answers import Found, objects_in, parse_object, without_half_pairs
-from sumgate.shapes.values import with_strings
+from sumgate.models.verdict import Finding, Place, ShapeKind
+from sumgate.shapes.values import below, children, with_parts
 from sumgate.text.cleaning import CleaningSettings
-from sumgate.text.measuring import excerpt
 from sumgate.text.ordinals import Origin
+from sumgate.text.sentences import sentence_spans
 
 ShapeName = str | PathLike[str] | dict[str, Any] | type[BaseModel]
 """How a user may give a shape."""
 
-MOST_VIOLATIONS = 5
-_MOST_OBJECTS = 8
 _FILES = [module.name for module in iter_modules([str(Path(__file__).parent)])]
-_ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|[nrt])")
+_MAY_END_SENTENCE = re.compile(r"[.!?।؟۔。！？\n\r\u2028\u2029](?!\Z)")
 
 
 @dataclass(slots=True)
@@ -39,28 +34,22 @@ class Answer:
     """As much as could be read, also of an answer that is rejected."""
 
     findings: list[Finding] = field(default_factory=list)
-    usable: bool = False
-    """It has the shape, or was mended to have it."""
-    value: Any = None
-    """Plain JSON. If the answer is not usable, only the parts that are as they should be."""
-    rest: str = ""
-    """All else that the model wrote outside its reasoning."""
-    cut: bool = False
-    """The token limit stopped the model inside `value`."""
+    usable: bool = False  # it has the shape, or was mended to have it
+    value: Any = None  # plain JSON; if it is not usable, only the parts that are as they should be
+    rest: str = ""  # all else that the model wrote outside its reasoning
+    cut: bool = False  # the token limit stopped the model inside `value`
 
 
 class Fields(NamedTuple):
     """A value's strings, by their paths."""
 
     prose: dict[str, str]
+    # The texts of which at least one must say something. None if that part could not be read.
     body: Sequence[str] | None = None
-    """The texts of which at least one must say something. None if that part could not be read."""
     headlines: Sequence[str] = ()
-    required: Sequence[str] = ()
-    """The prose that must not be blank."""
+    required: Sequence[str] = ()  # the prose that must not be blank
     quotations: Mapping[str, str] = {}
-    data: Mapping[str, str] | None = None
-    """In a user's schema, what is stated without being prose: numbers, dates and links."""
+    data: Mapping[str, str] | None = None  # in a user's schema: numbers, dates and links
 
     def headline_and_points(self) -> tuple[str, list[str]]:
         """The headlines as one text, and all other prose."""
@@ -73,20 +62,16 @@ class Ending(NamedTuple):
 
     path: str
     text: str
-    others: Sequence[str] = ()
-    """The pieces of the same kind before it, which show whether such pieces end in a full stop."""
+    others: Sequence[str] = ()  # the like pieces before it, which show whether they end in a stop
 
 
 class Wording(NamedTuple):
     """How a prompt speaks of the shape."""
 
-    form: str
-    """What to answer with."""
-    wanted: str
-    """What the summary is to hold. $max_points stands for the most items."""
+    form: str  # what to answer with
+    wanted: str  # what the summary is to hold; $max_points stands for the most items
     piece: str = "point"
-    details: str = ""
-    """A line for each key."""
+    details: str = ""  # a line for each key
     descriptions: Sequence[str] = ()
 
 
@@ -115,9 +100,17 @@ class Shape(ABC):
     def without_ending(self, value: Any, ending: Ending) -> Any:
         """None if the value cannot do without it."""
 
-    @abstractmethod
     def schema(self, fewest: int, most: int) -> dict[str, Any] | None:
-        """For guided generation, with this many points. None if the answer is no JSON."""
+        """For providers' strict modes, with this many points. None if the answer is no JSON."""
+        return None
+
+    def schema_at(self, value: Any, path: str) -> dict[str, Any]:
+        """Of that schema, the part for a claim at `path`. It may refer to the whole's `$defs`."""
+        return {"type": "string"}
+
+    def without_absent(self, answer: str | None) -> str | None:
+        """An answer to that schema, without the nulls that it forced on optional keys."""
+        return answer
 
     def example(self, headline: str, points: list[str]) -> str | None:
         """These words as an answer in this shape, for a prompt's worked example."""
@@ -125,7 +118,7 @@ class Shape(ABC):
 
     def replaced(self, value: Any, texts: Mapping[str, str]) -> Any:
         """A copy with other texts in some of its prose fields."""
-        return with_strings(value, texts)
+        return with_parts(value, texts)
 
     def written(self, instance: BaseModel) -> str:
         """The answer that a pydantic object stands for."""
@@ -143,70 +136,63 @@ class Shape(ABC):
         """What `joining` has to know of the prose and the tuples that stand in no list."""
         return {}
 
-
-class JsonShape(Shape):
-    """A shape whose answer is one JSON object."""
-
-    @abstractmethod
-    def take(self, value: dict[str, Any]) -> Answer:
-        """Hold an object against the shape's keys and types."""
-
-    def can_end_early(self, value: dict[str, Any]) -> bool:
-        """Whether an object that had to be closed by force may stand for a whole answer."""
-        return True
-
-    def read(self, text: str, *, cut: bool, repair: bool) -> Answer:
-        text = without_half_pairs(text)
-        if (value := parse_object(text)) is not None:
-            answer = self.take(value)
-            answer.cut = cut
-            return answer
-
-        # A wrapped or cut object is read even when repair is off, so that one retry can mend all.
-        objects = islice(objects_in(text, cut=cut), _MOST_OBJECTS)
-        answers = [(self._answer(found, cut=cut), found) for found in objects]
-        if not answers:
-            return Answer([_not_json(text, cut=cut)], rest=_unescaped(text), cut=cut)
-        answer, found = max(answers, key=lambda pair: len(pair[0].value))
-        if cut:
-            answer.findings = [f for f in answer.findings if f.rule != "missing_key"]
-        # The first finding is the reason, and a wrapper that repair took off is none.
-        unwrapped = repair and text[0] != "{"
-        answer.findings.insert(len(answer.findings) if unwrapped else 0, _not_json(text, cut=cut))
-        answer.usable &= repair
-        answer.rest += _unescaped(f" {text[: found.start]} {text[found.end :]}")
-        return answer
-
-    def _answer(self, found: Found, *, cut: bool) -> Answer:
-        answer = self.take(found.value)
-        answer.usable &= found.whole or self.can_end_early(found.value)
-        answer.cut = cut and not found.item_dropped
-        return answer
+    def masks(self, paths: Iterable[str]) -> dict[str, str]:
+        """The paths as events show them: a key that the model chose is its text, and is `*`."""
+        return {}
 
 
 def shape_named(name: str) -> Shape | None:
     """The shape that the file of this name defines."""
-    if name not in _FILES:
-        return None
-    shape = getattr(import_module(f"sumgate.shapes.{name}"), name.upper(), None)
-    return shape if isinstance(shape, Shape) else None
+    module = import_module(f"sumgate.shapes.{name}") if name in _FILES else None
+    return shape if isinstance(shape := getattr(module, name.upper(), None), Shape) else None
 
 
 def shape_names() -> list[str]:
     return list(filter(shape_named, _FILES))
 
 
-def _not_json(text: str, *, cut: bool) -> Finding:
-    """Says in what way a text is not one JSON object."""
-    if text.startswith("{"):
-        rule = "cut_off_json" if cut else "broken_json"
-    elif "```" in text:
-        rule = "fence"
-    else:
-        rule = "preamble" if "{" in text and not text.startswith("[") else "no_object"
-    return Finding(reason=Reason.NOT_JSON, rule=rule, evidence=excerpt(text))
+class Claim(NamedTuple):
+    """A sentence of prose, or an object of a list."""
+
+    path: str
+    values: dict[str, str]  # what it says, by path: one sentence, or each value of an object
+    span: tuple[int, int] | None = None  # of a sentence, in its field
+
+    @property
+    def text(self) -> str:
+        return " · ".join(self.values.values())
+
+    @property
+    def place(self) -> Place:
+        start, end = self.span or (None, None)
+        return Place(path=self.path, start=start, end=end)
 
 
-def _unescaped(text: str) -> str:
-    """Broken JSON as the text that it stands for, near enough for the copy check."""
-    return well_formed(_ESCAPE.sub(lambda it: chr(int(it[1], 16)) if it[1] else "\n", text))
+def claims_of(value: Any, fields: Fields) -> list[Claim]:
+    """In the order in which they were written. `fields` are those of `value`."""
+    if fields.data is None:
+        return [it for path, text in fields.prose.items() for it in _sentences(path, text)]
+    stated = {**fields.prose, **fields.data}
+
+    def claims(value: Any, path: str, *, is_item: bool) -> Iterator[Claim]:
+        inside = {below(path, key): inner for key, inner in children(value)}
+        if path in fields.prose:
+            yield from _sentences(path, fields.prose[path])
+        elif path in stated:
+            yield Claim(path, {path: stated[path]})
+        elif is_item and isinstance(value, dict):
+            if values := {at: stated[at] for at in inside if stated.get(at)}:
+                yield Claim(path, values)
+            # A list inside it has claims of its own.
+            inside = {at: inner for at, inner in inside.items() if at not in stated}
+        for at, inner in inside.items():
+            yield from claims(inner, at, is_item=isinstance(value, list))
+
+    return list(claims(value, "", is_item=False))
+
+
+def _sentences(path: str, text: str) -> list[Claim]:
+    # Most fields are one sentence, which is quicker to see than to work out.
+    if not _MAY_END_SENTENCE.search(text):
+        return [Claim(path, {path: text}, (0, len(text)))] if text else []
+    return [Claim(path, {path: text[a:b]}, (a, b)) for a, b in sentence_spans(text)]

@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
 from sumgate.models.verdict import Finding, Reason
-from sumgate.shapes.json_answers import pairs_of, text_in
-from sumgate.shapes.shape import MOST_VIOLATIONS, Answer, Ending, Fields, JsonShape, Wording
+from sumgate.shapes.json_answers import MOST_VIOLATIONS, JsonShape, pairs_of, text_in
+from sumgate.shapes.shape import Answer, Ending, Fields, Wording
 from sumgate.text.cleaning import CleaningSettings, clean_points, tidy_spaces
 from sumgate.text.measuring import excerpt
 from sumgate.text.ordinals import Origin
@@ -25,30 +25,24 @@ def take_keys(value: dict[str, Any], keys: Keys, *, required: bool = True) -> An
     taken, others, faults, seen = {}, [], [], set()
     for key, inner in pairs_of(value):
         fits = key in keys and keys[key](inner)
-        if key not in keys:
-            faults.append(("extra_key", key))
-        elif key in seen:
-            faults.append(("doubled_key", key))
-        elif not fits:
-            faults.append(("wrong_type", key))
+        if key in seen or not fits:
+            wrong = "doubled_key" if key in seen else "wrong_type"
+            faults.append((wrong if key in keys else "extra_key", key))
         seen.add(key)
         if fits and key not in taken:
             taken[key] = inner
         else:
             others.append(inner)
-    if required and len(taken) < len(keys):
-        faults[:0] = [("missing_key", key) for key in keys if key not in seen]
-    if not faults:
+    if not (
+        faults := [("missing_key", key) for key in keys if required and key not in seen] + faults
+    ):
         return Answer([], True, taken)
-    findings = [
-        Finding(
-            reason=Reason.WRONG_KEYS,
-            rule=rule,
-            field=key if key in _HEADLINE and key in keys else None,
-            evidence=excerpt(key),
+    findings = []
+    for rule, key in faults[:MOST_VIOLATIONS]:
+        at = key if key in _HEADLINE and key in keys else None
+        findings.append(
+            Finding(reason=Reason.WRONG_KEYS, rule=rule, field=at, evidence=excerpt(key))
         )
-        for rule, key in faults[:MOST_VIOLATIONS]
-    ]
     return Answer(findings, False, taken, text_in(others))
 
 

@@ -1,7 +1,7 @@
 """The shape `text`: plain prose or Markdown. Its fields are its paragraphs and list items."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -34,11 +34,8 @@ class Block(NamedTuple):
     end: int
 
 
-class Code(NamedTuple):
-    """A fenced block of code."""
-
-    lines: range
-    """Counted from 0, with its fences."""
+class CodeBlock(NamedTuple):
+    lines: range  # counted from 0, with its fences
     content: str
     closed: bool
 
@@ -87,10 +84,8 @@ class TextShape(Shape):
             if texts.get(path):
                 # A translator may give a list item the marker that it already stands behind.
                 text = tidy_spaces(texts[path])
-                kept += [
-                    value[at : block.start],
-                    LIST_NUMBER.sub("", without_marker(text)) if block.mark.strip() else text,
-                ]
+                text = LIST_NUMBER.sub("", without_marker(text)) if block.mark.strip() else text
+                kept += [value[at : block.start], text]
                 at = block.end
             elif path in texts:
                 kept.append(value[at : block.start - len(block.mark)])
@@ -99,15 +94,12 @@ class TextShape(Shape):
 
     def cleaned(self, value: Any, rules: CleaningSettings, origin: Origin) -> Any:
         value = tidy_lines(value)
-        kept, at, seen, previous = [], 0, set(), None
-        for block in _blocks(value).values():
-            text = value[block.start : block.end]
+        repeats, seen, previous = {}, set(), None
+        for path, text in self.fields(value).prose.items():
             if text == previous or (text in seen and len(text) >= _SHORTEST_DUPLICATE):
-                kept.append(value[at : block.start - len(block.mark)])
-                at = block.end + 1
-            seen.add(text)
-            previous = text
-        return tidy_lines("".join(kept) + value[at:])
+                repeats[path] = ""
+            seen.add(previous := text)
+        return tidy_lines(self.replaced(value, repeats)) if repeats else value
 
     def ending(self, value: Any, *, cut: bool) -> Ending | None:
         blocks = _blocks(value)
@@ -134,16 +126,16 @@ class TextShape(Shape):
         following = blocks[blocks.index(whole[-1]) + 1]
         return value[: following.start - len(following.mark)].rstrip()
 
-    def schema(self, fewest: int, most: int) -> None:
-        return None
-
     def example(self, headline: str, points: list[str]) -> str | None:
         return " ".join([f"{headline}.", *points])
 
 
 def _blocks(text: str) -> dict[str, Block]:
     blocks: list[Block] = []
-    for line in _prose_lines(text):
+    in_code = {number for block in _code_in(text) for number in block.lines}
+    for number, line in enumerate(_LINE.finditer(text)):
+        if number in in_code or _RULE.fullmatch(line["text"]):
+            continue
         above = blocks[-1] if blocks and blocks[-1].end + 1 == line.start() else None
         # A line that was only wrapped: it goes on in the middle of a sentence.
         if (
@@ -159,15 +151,8 @@ def _blocks(text: str) -> dict[str, Block]:
     return {f"paragraphs.{number}": block for number, block in enumerate(blocks)}
 
 
-def _prose_lines(text: str) -> Iterator[re.Match[str]]:
-    in_code = {number for block in _code_in(text) for number in block.lines}
-    for number, line in enumerate(_LINE.finditer(text)):
-        if number not in in_code and not _RULE.fullmatch(line["text"]):
-            yield line
-
-
 @lru_cache(maxsize=1)  # One judgment asks several times.
-def _code_in(text: str) -> list[Code]:
+def _code_in(text: str) -> list[CodeBlock]:
     if "```" not in text and "~~~" not in text:
         return []
     found, count = [], text.count("\n") + 1
@@ -176,7 +161,7 @@ def _code_in(text: str) -> list[Code]:
         if token.type == "fence" and token.map:
             lines = range(token.map[0], min(token.map[1], count))
             closed = lines.stop < count or len(lines) == token.content.count("\n") + 2
-            found.append(Code(lines, token.content, closed))
+            found.append(CodeBlock(lines, token.content, closed))
     return found
 
 

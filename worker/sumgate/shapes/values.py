@@ -21,6 +21,8 @@ class Role(StrEnum):
 DEFAULT = "default"
 """Beside the roles: the part is a pydantic model's default, and says nothing of the source."""
 
+# A longer number is more likely a key, such as a telephone number, than a place in a list.
+INDEX = re.compile(r"[0-9]{1,3}")
 # "12.50", "€ 4", "4 EUR"; not a date.
 _AMOUNT = re.compile(r"\D{0,4}\d[\d., ]*\D{0,4}")
 _KEY = re.compile(r'"(?:[^"\\]|\\.)*"|[^.]+')
@@ -57,15 +59,6 @@ def parts(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
 
 def strings(value: Any) -> dict[str, str]:
     return {path: part for path, part in parts(value) if isinstance(part, str)}
-
-
-def with_strings(value: Any, texts: Mapping[str, str], path: str = "") -> Any:
-    """A copy with these texts in place of those at their paths."""
-    if isinstance(value, dict):
-        return {key: with_strings(inner, texts, below(path, key)) for key, inner in value.items()}
-    if isinstance(value, list):
-        return [with_strings(inner, texts, below(path, at)) for at, inner in enumerate(value)]
-    return texts.get(path, value)
 
 
 def with_parts(value: Any, new: Mapping[str, Any], path: str = "") -> Any:

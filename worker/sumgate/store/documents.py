@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from sumgate.models.records import DocumentStatus
 from sumgate.models.state import ChunkState, DocumentState
 from sumgate.models.work import Known
-from sumgate.policy.attribution import place_in
+from sumgate.policy.parsing import place_in
 from sumgate.store.changes import dead_letter_commands
 from sumgate.store.database import PAGE_BYTES, PAGE_ENTRIES, Database, pages, pairs
 from sumgate.store.encoding import Damaged, chunk_state, document_state, salvage

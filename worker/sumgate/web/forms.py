@@ -13,8 +13,7 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 from sumgate.errors import SumgateError
-from sumgate.shapes.schema_prompt import Place
-from sumgate.shapes.schema_tree import Schema, SchemaTree, fixed_items, for_item, for_key
+from sumgate.shapes.schema_tree import Schema, SchemaTree, fixed_items, for_child, types_of
 from sumgate.shapes.values import below
 
 _ABSENT: Any = object()
@@ -68,7 +67,7 @@ class _Builder:
     ) -> Part:
         """`level` counts the blank parts around it."""
         every = self._tree.applying(start)
-        types, choices = Place(path, every, required).types, _choices(every, value)
+        types, choices = types_of(every), _choices(every, value)
         nullable = value is None or "null" in types or None in choices
         missing = value is None or value is _ABSENT
         part = Part(_kind(value, types, every), key, path, None if missing else value)
@@ -90,7 +89,7 @@ class _Builder:
         named = [key for schema in schemas for key in schema.get("properties", {})]
         for key in dict.fromkeys([*named, *value] if level < _BLANK_LEVELS else []):
             required = any(key in schema.get("required", []) for schema in schemas)
-            own, inner = for_key(schemas, key) or [], value.get(key, _ABSENT)
+            own, inner = for_child(schemas, key) or [], value.get(key, _ABSENT)
             at = below(part.path, key)
             part.parts.append(self.part(own, key, at, inner, required or not named, level))
         blank, part.blank = part.blank, "keep"
@@ -103,11 +102,11 @@ class _Builder:
         fixed = max(map(len, map(fixed_items, schemas)), default=0)
         for index in range(max(len(items), fixed if level < _BLANK_LEVELS else 0)):
             item, at = items[index] if index < len(items) else _ABSENT, below(part.path, index)
-            own = for_item(schemas, index)
+            own = for_child(schemas, index) or []
             part.parts.append(self.part(own, index, at, item, index < fixed, level + (not items)))
         part.most = min((it["maxItems"] for it in schemas if "maxItems" in it), default=None)
         if not fixed and level < _BLANK_LEVELS - 1:
-            part.spare = self.part(for_item(schemas, 0), 0, "*", _ABSENT, False, level + 1)
+            part.spare = self.part(for_child(schemas, 0) or [], 0, "*", _ABSENT, False, level + 1)
 
 
 def _kind(value: Any, types: list[str], schemas: list[Schema]) -> str:
@@ -121,7 +120,7 @@ def _kind(value: Any, types: list[str], schemas: list[Schema]) -> str:
 
 def _choices(schemas: list[Schema], value: Any) -> list[Any]:
     found = [it for s in schemas for it in s.get("enum", [s["const"]] if "const" in s else [])]
-    if isinstance(value, bool) or "boolean" in Place("", schemas, False).types:
+    if isinstance(value, bool) or "boolean" in types_of(schemas):
         found += [True, False]
     if found and value is not _ABSENT:
         found.append(value)
