@@ -35,6 +35,7 @@ chaos: $(VENV)/.tests-ready
 
 docs: $(VENV)/.tests-ready
 	$(BIN)/python docs/settings.py > docs/settings.md
+	$(BIN)/python docs/settings.py rare > docs/rare-settings.md
 	$(BIN)/python docs/rule_table.py > docs/rule-table.md
 	$(BIN)/sumgate schemas schemas
 

@@ -1,4 +1,6 @@
-"""Prints the settings page from the settings' own descriptions: `make docs`."""
+"""Prints the settings page for `make docs`, or with `rare` that of the rarely needed ones."""
+
+import sys
 
 from pydantic import SecretStr
 
@@ -13,7 +15,7 @@ CHOSEN = {
         max_concurrent_calls sinks""",
     "What a summary must be": "max_items max_chars forbidden checks repair max_document_points",
     "The model": """
-        generator model_max_tokens model_max_points model_timeout_seconds model_headers model_body
+        generator model_max_tokens model_max_points model_timeout_seconds model_body
         fallback_model system_template summary_template""",
     "Translating and verifying": """
         translator translator_url translator_api_key keep_terms verifier verifier_model
@@ -41,7 +43,14 @@ setting. Only the variables that Kubernetes makes for a service named sumgate ar
 over. Each worker enforces the fleet's limits as it has them, so give all workers the same values.
 
 The rules' thresholds are settings too: `copy_ratio` is `SUMGATE_COPY_RATIO`. `sumgate rules` and
-the [table of rules](rule-table.md) show them."""
+the [table of rules](rule-table.md) show them. A few more are [rarely needed](rare-settings.md)."""
+RARE_OPENING = """\
+# Rarely needed settings
+
+<!-- Made by `make docs`, from docs/settings.py and the settings' own descriptions. -->
+
+These are for special set-ups, and are given like [the usual ones](settings.md). A profile may set
+all but those marked †."""
 
 
 def shown(default: object) -> str:
@@ -54,8 +63,8 @@ def shown(default: object) -> str:
     return "" if default in (None, "", {}) else f"`{default}`"
 
 
-def print_table(title: str, names: list[str]) -> None:
-    print(f"\n## {title}\n\n| Variable | Default | |\n|---|---|---|")
+def print_table(names: list[str]) -> None:
+    print("\n| Variable | Default | |\n|---|---|---|")
     for name in names:
         field = Settings.model_fields[name]
         default = shown(field.get_default(call_default_factory=True))
@@ -64,9 +73,13 @@ def print_table(title: str, names: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    print(OPENING)
-    listed = {name for rule in RULES.values() for name in rule.thresholds}
-    for title, names in CHOSEN.items():
-        print_table(title, names.split())
-        listed.update(names.split())
-    print_table("Rarely needed", [name for name in Settings.model_fields if name not in listed])
+    if sys.argv[1:] == ["rare"]:
+        listed = {name for rule in RULES.values() for name in rule.thresholds}
+        listed.update(*(names.split() for names in CHOSEN.values()))
+        print(RARE_OPENING)
+        print_table([name for name in Settings.model_fields if name not in listed])
+    else:
+        print(OPENING)
+        for title, names in CHOSEN.items():
+            print(f"\n## {title}")
+            print_table(names.split())

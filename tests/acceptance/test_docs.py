@@ -75,26 +75,29 @@ def test_documents_spread_over_two_servers(pipeline, fragile):
         assert {record["status"] for record in server.records("document")} == {"complete"}
 
 
-THRESHOLDS = {name for rule in RULES.values() for name in rule.thresholds}
-
-
 @pytest.mark.parametrize(
-    ("script", "page", "names"),
+    ("command", "page"),
     [
-        (
-            "settings.py",
-            "settings.md",
-            list(map(variable, Settings.model_fields.keys() - THRESHOLDS)),
-        ),
-        ("rule_table.py", "rule-table.md", list(RULES)),
+        ("settings.py", "settings.md"),
+        ("settings.py rare", "rare-settings.md"),
+        ("rule_table.py", "rule-table.md"),
     ],
-    ids=["settings", "rules"],
 )
-def test_a_generated_page_is_current(script, page, names):
-    made = subprocess.check_output([sys.executable, ROOT / "docs" / script], text=True)
+def test_a_generated_page_is_current(command, page):
+    made = subprocess.check_output([sys.executable, *command.split()], cwd=ROOT / "docs", text=True)
     assert made == (ROOT / "docs" / page).read_text(encoding="utf-8"), "run make docs"
-    assert [name for name in names if f"| `{name}` |" not in made] == []
     assert "PydanticUndefined" not in made
+
+
+def test_every_setting_and_rule_has_a_row_and_the_settings_page_stays_short():
+    def rows(page):
+        return re.findall(r"(?m)^\| `(\w+)` \|", (ROOT / "docs" / page).read_text(encoding="utf-8"))
+
+    thresholds = {name for rule in RULES.values() for name in rule.thresholds}
+    listed = {*rows("settings.md"), *rows("rare-settings.md")}
+    assert set(map(variable, Settings.model_fields.keys() - thresholds)) <= listed
+    assert set(RULES) <= set(rows("rule-table.md"))
+    assert len(rows("settings.md")) <= 50
 
 
 def test_every_reason_and_cause_is_explained():

@@ -123,7 +123,8 @@ def _write(descriptor: int, lines: bytes) -> None:
         # It was closed at the start, so its number may be something else's by now.
         raise OSError(errno.EBADF, os.strerror(errno.EBADF))
     left = memoryview(lines)
-    _file_lock(descriptor, fcntl.LOCK_EX)
+    with suppress(OSError):  # not every system can lock a pipe
+        fcntl.lockf(descriptor, fcntl.LOCK_EX)
     try:
         while left:
             try:
@@ -132,10 +133,5 @@ def _write(descriptor: int, lines: bytes) -> None:
                 # Whoever shares the pipe can make it non-blocking for us too.
                 select.select([], [descriptor], [])
     finally:
-        _file_lock(descriptor, fcntl.LOCK_UN)
-
-
-def _file_lock(descriptor: int, operation: int) -> None:
-    # Not every system can lock a pipe.
-    with suppress(OSError):
-        fcntl.lockf(descriptor, operation)
+        with suppress(OSError):
+            fcntl.lockf(descriptor, fcntl.LOCK_UN)

@@ -30,14 +30,14 @@ class Profiles:
     def __init__(self, settings: Settings, rulebook: Rulebook | None = None) -> None:
         """With a ready `rulebook`, there is only the profile that has no name."""
         self._profiles: dict[str | None, Profile] = {}
-        if rulebook:
-            self._profiles[None] = Profile(None, settings, rulebook, _language(settings))
-            return
-        named: dict[str | None, Settings] = {None: settings}
-        named.update(settings.profiles.items())
-        for name, own in named.items():
+        for name in [None] if rulebook else (None, *settings.profiles):
             with in_profile(name):
-                self._profiles[name] = _load_profile(name, own)
+                own = settings.of(name)
+                self._profiles[name] = Profile(
+                    name, own, rulebook or _rulebook(own), _language(own)
+                )
+        if rulebook:
+            return
         checks = {check for profile in self for check in profile.rulebook.user_checks}
         for profile in self:
             with in_profile(profile.name):
@@ -79,8 +79,6 @@ def _language(settings: Settings) -> str | None:
         raise SettingsError(f"SUMGATE_LANGUAGE: {settings.language!r} {problem}") from None
 
 
-def _load_profile(name: str | None, settings: Settings) -> Profile:
-    language = _language(settings)
+def _rulebook(settings: Settings) -> Rulebook:
     rulebook = load_rulebook(settings)
-    rulebook = replace(rulebook, user_checks=timed(rulebook.user_checks, settings))
-    return Profile(name, settings, rulebook, language)
+    return replace(rulebook, user_checks=timed(rulebook.user_checks, settings))

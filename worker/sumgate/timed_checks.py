@@ -3,8 +3,9 @@
 import signal
 import sys
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from concurrent.futures import wait
+from contextlib import suppress
 from contextvars import copy_context
 from functools import partial, wraps
 from itertools import islice
@@ -14,8 +15,6 @@ from sumgate.rules.case import Candidate, Problem
 from sumgate.rules.rule import MOST_FOUND
 from sumgate.rules.user_checks import UserCheck
 from sumgate.settings.all import Settings
-
-_Run = Callable[[], list[Problem]]
 
 
 class _Late(BaseException):
@@ -34,36 +33,23 @@ def _within(seconds: float, check: UserCheck, candidate: Candidate) -> list[Prob
         found = check(candidate)
         return list(islice([] if found is None else found, MOST_FOUND))
 
-    try:
-        return _with_alarm(seconds, run) if _has_free_alarm() else _with_thread(seconds, run)
-    except _Late:
-        raise TimeoutError(f"it took longer than {seconds:g} s") from None
-
-
-def _has_free_alarm() -> bool:
-    """Only the main thread gets signals, and the program may be using the timer itself."""
+    # Only the main thread gets signals, and the program may be using the timer itself.
     in_main = threading.current_thread() is threading.main_thread()
-    return in_main and sys.platform != "win32" and not signal.getitimer(signal.ITIMER_REAL)[0]
+    if in_main and sys.platform != "win32" and not signal.getitimer(signal.ITIMER_REAL)[0]:
+        # A signal really ends the check, even in a regular expression.
+        handler = signal.signal(signal.SIGALRM, _interrupt)
+        with suppress(_Late):
+            try:
+                signal.setitimer(signal.ITIMER_REAL, seconds)
+                return run()
+            finally:
+                signal.setitimer(signal.ITIMER_REAL, 0)
+                signal.signal(signal.SIGALRM, handler)
+    # A thread cannot be ended, so a late one is left behind.
+    elif wait([outcome := in_thread(partial(copy_context().run, run))], seconds).done:
+        return outcome.result()
+    raise TimeoutError(f"it took longer than {seconds:g} s")
 
 
-def _with_alarm(seconds: float, run: _Run) -> list[Problem]:
-    """A signal really ends the check, even in a regular expression."""
-
-    def interrupt(*_: object) -> None:
-        raise _Late
-
-    handler = signal.signal(signal.SIGALRM, interrupt)
-    try:
-        signal.setitimer(signal.ITIMER_REAL, seconds)
-        return run()
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, handler)
-
-
-def _with_thread(seconds: float, run: _Run) -> list[Problem]:
-    """A thread cannot be ended, so a late one is left behind."""
-    outcome = in_thread(partial(copy_context().run, run))
-    if not wait([outcome], seconds).done:
-        raise _Late
-    return outcome.result()
+def _interrupt(*_: object) -> None:
+    raise _Late

@@ -3,20 +3,12 @@
 import json
 import re
 from dataclasses import dataclass, field
-from functools import partial
 from hashlib import sha256
 from string import Template
 from typing import Annotated, Any, Self
 from urllib.parse import urlsplit
 
-from pydantic import (
-    AfterValidator,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    SecretStr,
-    model_validator,
-)
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, SecretStr, model_validator
 
 from sumgate.decoding import NotText, read_file
 from sumgate.models.settings_group import SettingsGroup, json_object
@@ -61,29 +53,7 @@ class PromptFile:
     text: str = field(repr=False)
 
 
-def read_prompt(path: object, required: str | None, *optional: str) -> PromptFile | None:
-    """Raises `ValueError` for a file that could not be filled in."""
-    if path is None or isinstance(path, PromptFile):
-        return path
-    try:
-        text = read_file(str(path))
-    except (OSError, NotText) as error:
-        raise ValueError(f"cannot read {path}: {error}") from None
-    template = Template(text)
-    if not template.is_valid():
-        raise ValueError(f"{path} has a $ that starts no placeholder; write $$ for a dollar sign")
-    known = (required, *optional) if required else optional
-    for name in template.get_identifiers():
-        if name not in known:
-            raise ValueError(f"{path} has ${name}; the placeholders are ${', $'.join(known)}")
-    if required and required not in template.get_identifiers():
-        raise ValueError(f"{path} must contain ${required}")
-    return PromptFile(str(path), text)
-
-
-_PLUGIN = re.compile(r"[\w.]+:[\w.]+")
 _TRANSLATOR_NEEDS = {"libretranslate": "translator_url", "ctranslate2": "translator_folder"}
-_HEADER_NAME = re.compile(r"[A-Za-z0-9_.-]+")
 
 
 def _http_url(url: SecretStr) -> SecretStr:
@@ -108,7 +78,7 @@ def _header_value(secret: SecretStr) -> SecretStr:
 
 
 def _header_names(headers: dict[str, SecretStr]) -> dict[str, SecretStr]:
-    if not all(map(_HEADER_NAME.fullmatch, headers)):
+    if not all(re.fullmatch(r"[A-Za-z0-9_.-]+", name) for name in headers):
         raise ValueError("a header's name may hold only letters, digits, - _ and .")
     return headers
 
@@ -123,25 +93,47 @@ def _extra_body(body: dict[str, Any]) -> dict[str, Any]:
     return body
 
 
-def _one_of(names: tuple[str, ...], value: str) -> str:
-    if value not in names and not _PLUGIN.fullmatch(value):
-        raise ValueError(f"must be {', '.join(names)} or package.module:factory")
-    return value
+def _one_of(*names: str) -> AfterValidator:
+    def check(value: str) -> str:
+        if value not in names and not re.fullmatch(r"[\w.]+:[\w.]+", value):
+            raise ValueError(f"must be {', '.join(names)} or package.module:factory")
+        return value
+
+    return AfterValidator(check)
 
 
-def _prompt(required: str | None, *optional: str) -> BeforeValidator:
-    return BeforeValidator(lambda path: read_prompt(path, required, *optional))
+def _prompt(*known: str, required: str | None = None) -> BeforeValidator:
+    """Refuses a file that could not be filled in."""
+
+    def read(path: object) -> object:
+        if path is None or isinstance(path, PromptFile):
+            return path
+        try:
+            template = Template(read_file(str(path)))
+        except (OSError, NotText) as error:
+            raise ValueError(f"cannot read {path}: {error}") from None
+        if not template.is_valid():
+            raise ValueError(f"{path} has a $ that starts no placeholder; write $$ for a dollar")
+        if unknown := [it for it in template.get_identifiers() if it not in (required, *known)]:
+            raise ValueError(f"{path} has ${unknown[0]}; it may have ${', $'.join(known)}")
+        if required and required not in template.get_identifiers():
+            raise ValueError(f"{path} must contain ${required}")
+        return PromptFile(str(path), template.template)
+
+    return BeforeValidator(read)
 
 
 Url = Annotated[SecretStr, AfterValidator(_http_url)]
 Key = Annotated[SecretStr, AfterValidator(_header_value)]
 Headers = Annotated[dict[str, Key], BeforeValidator(json_object), AfterValidator(_header_names)]
 Body = Annotated[dict[str, Any], BeforeValidator(json_object), AfterValidator(_extra_body)]
-GeneratorName = Annotated[str, AfterValidator(partial(_one_of, ("model", "producer")))]
-TranslatorName = Annotated[
-    str, AfterValidator(partial(_one_of, ("model", "libretranslate", "ctranslate2")))
+TranslatorName = Annotated[str, _one_of("model", "libretranslate", "ctranslate2")]
+_SummaryPrompt = Annotated[
+    PromptFile | None,
+    _prompt("language", "instructions", "remedy", "max_points", "shape", required="source"),
 ]
-VerifierName = Annotated[str, AfterValidator(partial(_one_of, ("model", "nli")))]
+_TitlePrompt = Annotated[PromptFile | None, _prompt("language", "remedy", required="points")]
+_TranslationPrompt = Annotated[PromptFile | None, _prompt("language", "remedy", required="texts")]
 
 ENGLISH_NLI = "cross-encoder/nli-deberta-v3-small@fa2804872c3b4bd748f38c0185cc85775361e735"
 MULTILINGUAL_NLI = (
@@ -157,7 +149,7 @@ ENCODER = (
 class BackendSettings(SettingsGroup):
     model_config = ConfigDict(hide_input_in_errors=True)
 
-    generator: GeneratorName = Field(
+    generator: Annotated[str, _one_of("model", "producer")] = Field(
         "model", description="Who regenerates: `model`, `producer` or `package.module:factory`."
     )
     model_url: Url | None = Field(None, description="An OpenAI-compatible base URL, ending in /v1.")
@@ -197,9 +189,8 @@ class BackendSettings(SettingsGroup):
         None, description="A model converted for CTranslate2, with its tokenizer's files."
     )
 
-    verifier: VerifierName | None = Field(
-        None,
-        description="Who verifies: `model`, `nli` or `package.module:factory`.",
+    verifier: Annotated[str, _one_of("model", "nli")] | None = Field(
+        None, description="Who verifies: `model`, `nli` or `package.module:factory`."
     )
     verifier_model: str | None = Field(
         None,
@@ -219,18 +210,13 @@ class BackendSettings(SettingsGroup):
         1, ge=0, le=1, description="The share of chunks to verify, besides all with a warning."
     )
 
-    system_template: Annotated[PromptFile | None, _prompt(None, "shape", "language")] = Field(
+    system_template: Annotated[PromptFile | None, _prompt("shape", "language")] = Field(
         None, description="A file that replaces the system message for summaries."
     )
-    summary_template: Annotated[
-        PromptFile | None,
-        _prompt("source", "language", "instructions", "remedy", "max_points", "shape"),
-    ] = Field(None, description="A file that replaces the prompt for summaries.")
-    title_template: Annotated[PromptFile | None, _prompt("points", "language", "remedy")] = Field(
-        None, description="A file that replaces the prompt for titles."
-    )
-    translation_template: Annotated[PromptFile | None, _prompt("texts", "language", "remedy")] = (
-        Field(None, description="A file that replaces the prompt for translations.")
+    summary_template: _SummaryPrompt = Field(None, description="A file with the summaries' prompt.")
+    title_template: _TitlePrompt = Field(None, description="A file with the titles' prompt.")
+    translation_template: _TranslationPrompt = Field(
+        None, description="A file with the translations' prompt."
     )
 
     def spec_of(self, role: Role) -> BackendSpec | None:

@@ -7,29 +7,25 @@ A key never follows a profile to another server. A profile's severities add to t
 
 import re
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from difflib import get_close_matches
-from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
-from pydantic_core import ErrorDetails
-from pydantic_settings import (
-    BaseSettings,
-    DotEnvSettingsSource,
-    EnvSettingsSource,
-    TomlConfigSettingsSource,
-)
+from pydantic_settings import BaseSettings, DotEnvSettingsSource, EnvSettingsSource
 
-from sumgate.decoding import decode, encoding_of
+from sumgate.decoding import encoding_of, read_file
 from sumgate.errors import SettingsError
 from sumgate.models.settings_group import json_object
 from sumgate.rules.table import RULES
 from sumgate.settings.all import PROFILE_SETTINGS, Settings
 
-PREFIX = "SUMGATE_"
 CONFIG = "SUMGATE_CONFIG"
+# It gives every pod such variables for a service named `sumgate` or `sumgate-redis`.
+_KUBERNETES = re.compile(
+    r"\w*(_SERVICE_(HOST|PORT)[_=]|_PORT_\d+_(TCP|UDP|SCTP)[_=]|_PORT=(tcp|udp|sctp)://)"
+)
 
 Table = dict[str, Any]
 
@@ -58,7 +54,7 @@ def profile_tables() -> dict[str, Table]:
 
 
 def variable(name: str) -> str:
-    return PREFIX + name.upper()
+    return f"SUMGATE_{name.upper()}"
 
 
 def _read(arguments: Table) -> tuple[Table, dict[str, Table]]:
@@ -78,46 +74,26 @@ def _read(arguments: Table) -> tuple[Table, dict[str, Table]]:
 
 def _variables() -> dict[str, str]:
     """All of ours, by their settings' names. An empty one also unsets its line in `.env`."""
-    found = {**_dotenv(), **EnvSettingsSource(BaseSettings, case_sensitive=True).env_vars}
+    found = EnvSettingsSource(BaseSettings, case_sensitive=True).env_vars
+    if (path := Path(".env")).is_file():
+        try:
+            encoding = encoding_of(path.read_bytes())
+            file = DotEnvSettingsSource(BaseSettings, path, encoding, case_sensitive=True)
+        except (OSError, UnicodeError) as error:
+            raise SettingsError(f"cannot read .env as UTF-8: {error}") from None
+        found = {**file.env_vars, **found}
     return {
-        name.removeprefix(PREFIX).lower(): value
+        name.removeprefix("SUMGATE_").lower(): value
         for name, value in found.items()
-        if name.startswith(PREFIX) and value and not _is_from_kubernetes(name, value)
+        if name.startswith("SUMGATE_") and value and not _KUBERNETES.match(f"{name}={value}")
     }
 
 
-def _dotenv() -> Mapping[str, str | None]:
-    path = Path(".env")
-    if not path.is_file():
-        return {}
-    try:
-        encoding = encoding_of(path.read_bytes())
-        return DotEnvSettingsSource(BaseSettings, path, encoding, case_sensitive=True).env_vars
-    except (OSError, UnicodeError) as error:
-        raise SettingsError(f"cannot read .env as UTF-8: {error}") from None
-
-
-def _is_from_kubernetes(name: str, value: str) -> bool:
-    """It gives every pod such variables for a service named `sumgate` or `sumgate-redis`."""
-    if name.endswith("_PORT") and value.startswith(("tcp://", "udp://", "sctp://")):
-        return True
-    return bool(re.search(r"_SERVICE_(HOST|PORT)(_|$)|_PORT_\d+_(TCP|UDP|SCTP)(_|$)", name))
-
-
-class _TomlSource(TomlConfigSettingsSource):
-    def _read_file(self, file_path: Path | Traversable) -> Table:
-        """The library's own reader takes only plain UTF-8, which Windows often does not write."""
-        return tomllib.loads(decode(file_path.read_bytes()))
-
-
 def _toml(named: str | None) -> Table:
-    path = Path(named or "sumgate.toml").expanduser()
-    if not path.is_file():
-        if named:
-            raise SettingsError(f"{CONFIG}: cannot read {path}: there is no such file")
-        return {}
+    """pydantic-settings' own reader takes only plain UTF-8, which Windows often does not write."""
+    path = named or "sumgate.toml"
     try:
-        return _TomlSource(BaseSettings, path).toml_data
+        return tomllib.loads(read_file(path)) if named or Path(path).is_file() else {}
     except (OSError, ValueError) as error:
         raise SettingsError(f"{CONFIG}: cannot read {path}: {error}") from None
 
@@ -142,9 +118,11 @@ def _profile(name: str, outside: Table, table: Table) -> Settings:
             raise SettingsError(f"{shared[0]} is the same for all profiles; set it outside them")
         # TOML has no null, so an empty text stands for the default.
         values = {key: value for key, value in _laid_over(outside, table).items() if value != ""}
-        if outside.get("severity") and table.get("severity") != "":
-            values["severity"] = _severities(outside) | _severities(table)
-        return _validated(values, str)
+        own = _validated(values, str)
+        if "severity" in values.keys() & outside.keys():
+            values["severity"] = outside["severity"]
+            return _validated(values, str).with_severities(own.severity)
+        return own
     except SettingsError as error:
         raise SettingsError(f"profile {name!r}: {error}") from None
 
@@ -167,45 +145,29 @@ def _laid_over(below: Table, above: Table) -> Table:
     return {name: value for name, value in below.items() if name not in left} | above
 
 
-def _severities(values: Table) -> Table:
-    return _validated({"severity": values.get("severity", {})}, str).severity
-
-
 def _refuse_unknown(values: Table, spelt: Callable[[str], str]) -> None:
-    problems = [
-        f"there is no setting {spelt(name)}; {_hint(name, value, spelt)}"
-        for name, value in values.items()
-        if name not in Settings.model_fields
-    ]
+    problems = []
+    for name in sorted(values.keys() - Settings.model_fields.keys()):
+        match get_close_matches(name, {*Settings.model_fields, *RULES}, 1, 0.8):
+            case [setting] if setting in Settings.model_fields:
+                hint = f"did you mean {spelt(setting)}?"
+            case [rule]:
+                hint = f"to switch the rule {rule} off, give it `off` in {spelt('severity')}"
+            case _:
+                hint = "see docs/settings.md"
+        problems.append(f"there is no setting {spelt(name)}; {hint}")
     if problems:
         raise SettingsError(". And ".join(problems))
-
-
-def _hint(name: str, value: object, spelt: Callable[[str], str]) -> str:
-    match get_close_matches(name, {*Settings.model_fields, *RULES}, 1, 0.8):
-        case [setting] if setting in Settings.model_fields:
-            return f"did you mean {spelt(setting)}?"
-        case _ if isinstance(value, dict):
-            return "in TOML, settings stand in no table but [profiles.NAME]"
-        case [rule]:
-            return f"to switch the rule {rule} off, give it `off` in {spelt('severity')}"
-    return "see docs/settings.md"
 
 
 def _validated(values: Table, spelt: Callable[[str], str]) -> Settings:
     try:
         return Settings.model_validate(values)
     except ValidationError as error:
-        raise SettingsError("; ".join(_describe(each, spelt) for each in error.errors())) from None
-
-
-def _describe(problem: ErrorDetails, spelt: Callable[[str], str]) -> str:
-    message = problem["msg"].removeprefix("Value error, ")
-    if not problem["loc"]:
-        return message
-    name = str(problem["loc"][0])
-    if name == "severity" and problem["type"] == "enum":
-        message = f"{problem['loc'][1]} must be off, warn, hold or regenerate"
-    elif problem["type"] == "dict_type":
-        message = 'must be a table or a JSON object, such as {"name": "value"}'
-    return f"{spelt(name)}: {message}"
+        problems = []
+        for problem in error.errors():
+            place, message = problem["loc"], problem["msg"].removeprefix("Value error, ")
+            if place[:1] == ("severity",) and problem["type"] == "enum":
+                message = f"{place[1]} must be off, warn, hold or regenerate"
+            problems.append(f"{spelt(str(place[0]))}: {message}" if place else message)
+        raise SettingsError("; ".join(problems)) from None

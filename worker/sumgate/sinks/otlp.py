@@ -24,16 +24,7 @@ from sumgate.sinks.base import EventsRefused, SinkError
 # Collectors and proxies refuse large requests.
 REQUEST_BODY_BYTES = 256 * 1024
 
-_SEVERITIES = {
-    "info": SeverityNumber.INFO,
-    "warning": SeverityNumber.WARN,
-    "error": SeverityNumber.ERROR,
-}
-
-EVALUATION = "gen_ai.evaluation.result"
-
-Attributes = dict[str, str | int | float | bool]
-
+_SEVERITIES = {"info": SeverityNumber.INFO, "warning": SeverityNumber.WARN}
 _OWN_FIELDS = (
     *("event", "run_id", "document_id", "chunk_index", "language", "revision", "status"),
     *("reason", "cause", "kind", "purpose", "number", "generation", "remedy", "duration_ms"),
@@ -72,17 +63,12 @@ class OtlpSink:
     def _export(self, batch: list[ReadableLogRecord]) -> int:
         """Returns how many the collector refuses for good: OTLP forbids sending those again."""
         self._reply = None
-        taken = self._exporter.export(batch) is LogRecordExportResult.SUCCESS
-        return self._rejected_in_part(len(batch)) if taken else self._refused(batch)
-
-    def _rejected_in_part(self, sent: int) -> int:
-        with suppress(DecodeError):
-            said = ExportLogsServiceResponse.FromString(self._reply.content if self._reply else b"")
-            return min(max(said.partial_success.rejected_log_records, 0), sent)
-        return 0
-
-    def _refused(self, batch: list[ReadableLogRecord]) -> int:
-        status = None if self._reply is None else self._reply.status_code
+        if self._exporter.export(batch) is LogRecordExportResult.SUCCESS:
+            with suppress(DecodeError):
+                said = ExportLogsServiceResponse.FromString(getattr(self._reply, "content", b""))
+                return min(max(said.partial_success.rejected_log_records, 0), len(batch))
+            return 0
+        status = getattr(self._reply, "status_code", None)
         if status == 413 and (half := len(batch) // 2):
             return self._export(batch[:half]) + self._export(batch[half:])
         if status in (400, 413):
@@ -98,7 +84,7 @@ class OtlpSink:
             event_name=name,
             timestamp=milliseconds * 1_000_000,
             severity_text=event["level"],
-            severity_number=_SEVERITIES[event["level"]],
+            severity_number=_SEVERITIES.get(event["level"], SeverityNumber.ERROR),
             attributes=attributes,
             body=body,
         )
@@ -111,45 +97,34 @@ def _without_the_header(record: logging.LogRecord) -> bool:
     return True
 
 
-def _describe(event: dict[str, Any]) -> tuple[str, Attributes]:
+def _describe(event: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     """An event's name and attributes, by OpenTelemetry's GenAI conventions."""
-    name = f"sumgate.{event['event']}"
-    found = {"log.record.uid": event["event_id"]}
+    name, found = f"sumgate.{event['event']}", {"log.record.uid": event["event_id"]}
     found |= {f"sumgate.{field}": event.get(field) for field in _OWN_FIELDS}
     for key, value in event.get("metadata", {}).items():
-        found[f"sumgate.metadata.{key}"] = _as_text(value)
+        # Protobuf takes neither a lone surrogate nor a huge number, and one would block the sink.
+        text = encodable(value) if isinstance(value, str) else dumps(value).decode()
+        found[f"sumgate.metadata.{key}"] = text
     if event["event"] == "attempt_recorded":
-        found |= _call(event)
-        if event["kind"] != "outage":
-            name = EVALUATION
-            found |= _evaluation(event)
+        usage, reason, is_outage = (
+            event.get("usage") or {},
+            event["reason"],
+            event["kind"] == "outage",
+        )
+        rules = [finding["rule"] for finding in event["findings"]]
+        found |= {
+            "gen_ai.request.model": event.get("model"),
+            "gen_ai.usage.input_tokens": usage.get("prompt_tokens"),
+            "gen_ai.usage.output_tokens": usage.get("completion_tokens"),
+            "error.type": rules[-1] if rules and (is_outage or reason == "modelFailed") else None,
+        }
+        if not is_outage:
+            name = "gen_ai.evaluation.result"
+            found |= {
+                "gen_ai.evaluation.name": f"sumgate.{event['purpose']}",
+                "gen_ai.evaluation.score.label": "fail" if reason else "pass",
+                "gen_ai.evaluation.score.value": 0.0 if reason else 1.0,
+                "gen_ai.evaluation.explanation": reason
+                and f"{reason}: {', '.join(dict.fromkeys(rules))}",
+            }
     return name, {key: value for key, value in found.items() if value is not None}
-
-
-def _call(attempt: dict[str, Any]) -> dict[str, Any]:
-    usage, findings = attempt["usage"] or {}, attempt["findings"]
-    failed = attempt["kind"] == "outage" or attempt["reason"] == "modelFailed"
-    return {
-        "gen_ai.request.model": attempt["model"],
-        "gen_ai.usage.input_tokens": usage.get("prompt_tokens"),
-        "gen_ai.usage.output_tokens": usage.get("completion_tokens"),
-        "error.type": findings[-1]["rule"] if failed and findings else None,
-    }
-
-
-def _evaluation(attempt: dict[str, Any]) -> dict[str, Any]:
-    reason = attempt["reason"]
-    rules = ", ".join(dict.fromkeys(finding["rule"] for finding in attempt["findings"]))
-    return {
-        "gen_ai.evaluation.name": f"sumgate.{attempt['purpose']}",
-        "gen_ai.evaluation.score.label": "fail" if reason else "pass",
-        "gen_ai.evaluation.score.value": 0.0 if reason else 1.0,
-        "gen_ai.evaluation.explanation": reason and f"{reason}: {rules}",
-    }
-
-
-def _as_text(value: object) -> str:
-    """Protobuf takes neither a lone surrogate nor a huge number, and one would block the sink."""
-    if isinstance(value, str):
-        return encodable(value)
-    return dumps(value).decode()
