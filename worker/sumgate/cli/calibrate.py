@@ -15,7 +15,7 @@ from sumgate.files.reading import name_of
 from sumgate.operations import labels
 from sumgate.operations.calibration import SCALES, flips, survey
 from sumgate.operations.intervals import wilson
-from sumgate.operations.search import scorecard
+from sumgate.operations.search import Scorecard
 from sumgate.operations.submissions import Submission, read_lines
 from sumgate.operations.wording import Row, counted, flipped, joined
 from sumgate.settings.load import load_settings, variable
@@ -84,8 +84,14 @@ def _print_survey(
     answers: Iterable[Submission], rate: float | None, as_json: bool, *, asked: bool
 ) -> None:
     """Unless the rules' record was `asked` for, JSON leaves it out: each line then has one form."""
-    measures, labelled = survey(answers)
-    cards = [scorecard(some, rate) for some in labelled]
+    scorecards: dict[str | None, Scorecard] = {}
+
+    def scored(answer: Submission) -> Submission:
+        if answer.label:
+            scorecards.setdefault(answer.profile.name, Scorecard(answer.profile, rate)).add(answer)
+        return answer
+
+    measures, cards = survey(map(scored, answers)), [card.row() for card in scorecards.values()]
     if asked and not cards:
         raise SumgateError("no answer is labelled good or bad; see --labels")
     if as_json:

@@ -33,7 +33,7 @@ GROUPS = {
     },
     "Run the service": {
         "worker": ("services", "Run the worker in the foreground."),
-        "serve": ("serve", "Serve the HTTP API, and a page to review held chunks."),
+        "serve": ("services", "Serve the HTTP API, and a page to review held chunks."),
         "metrics": ("services", "Serve the whole fleet's figures to Prometheus."),
         "health": ("services", "Exit with 0 if a worker on this host is alive."),
         "doctor": ("services", "Check Redis, the workers and every back end."),

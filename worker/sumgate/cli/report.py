@@ -22,7 +22,6 @@ from sumgate.store.store import Store
 _AGE = re.compile(r"(\d+(?:\.\d+)?) ?(s|m|min|h|d|w)")
 _SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 _ORDINALS = ("First attempt", "Second attempt", "Third attempt", "Later attempts")
-_LEVELS = " ▁▂▃▄▅▆▇█"
 
 
 def report(
@@ -82,11 +81,6 @@ def _time(name: str, text: str | None) -> datetime | None:
 def _print(report: Row) -> None:
     for title, rows in _tables(report).items():
         display([row | {"bar": None} for row in rows], title)
-    lines = []
-    for reason in (cost["reason"] for cost in report["reasons"]):
-        counts = [period["reasons"].get(reason, 0) for period in report["periods"]]
-        lines.append((reason, "".join(_LEVELS[-(-8 * n // max(*counts, 1))] for n in counts)))
-    display(lines, f"Over time, in steps of {span(report['period_seconds'])}")
     print("", *map(plain, _notes(report)), sep="\n")
 
 
@@ -126,26 +120,21 @@ def _totals(report: Row) -> list[Row]:
         cost = "" if spend["money"] is None else f", costing {money(spend['money'])}"
         return f"{spend['tokens']:,} tokens{cost}"
 
-    chunks, documents, tokens = report["chunks"], report["documents"], report["spent"]["tokens"]
-    rows = [
-        row("Chunks", tally(chunks), chunks["accepted"], sum(chunks.values())),
-        row("Documents", tally(documents), documents["complete"], sum(documents.values())),
-    ]
+    rows = []
+    for name, good in ("chunks", "accepted"), ("documents", "complete"):
+        counts = report[name]
+        rows.append(row(label(name), tally(counts), counts[good], sum(counts.values())))
     for rate in report["pass_rates"]:
-        counts = rate["passed"], rate["answers"]
-        rows.append(
-            row(_ORDINALS[rate["generation"] - 1], "{:,} of {:,} passed".format(*counts), *counts)
-        )
+        passed = "{passed:,} of {answers:,} passed".format_map(rate)
+        rows.append(row(_ORDINALS[rate["generation"] - 1], passed, rate["passed"], rate["answers"]))
     rows += [row("Warnings", tally(report["warnings"])), row("Spent", spent(report["spent"]))]
-    parts = {"On rejected answers": report["rejected"], "On translations": report["translations"]}
-    for kind in ("cached", "reasoning"):
-        parts[label(kind)] = {"tokens": report[f"{kind}_tokens"], "money": None}
-    rows += [
-        row(name, spent(it), it["tokens"], tokens) for name, it in parts.items() if it["tokens"]
-    ]
-    apart = {
-        name.replace("_", " "): report[name] for name in ("outages", "dead_letters", "duplicates")
-    }
+    for name in ("rejected", "translations", "cached", "reasoning"):
+        part = report.get(name) or {"tokens": report[f"{name}_tokens"], "money": None}
+        if part["tokens"]:
+            rows.append(
+                row(f"of that, {name}", spent(part), part["tokens"], report["spent"]["tokens"])
+            )
+    apart = {it.replace("_", " "): report[it] for it in ("outages", "dead_letters", "duplicates")}
     return [*rows, row("Infrastructure", tally(apart))]
 
 
@@ -186,17 +175,13 @@ def _sides(sides: list[Row]) -> list[Row]:
         for side in sides:
             figure = side["figures"][name]
             low, high = (figure[end] / most if figure[end] else 0 for end in ("low", "high"))
-            rows.append(
-                {
-                    "figure": measure.title if side is sides[0] else "",
-                    "side": side["label"],
-                    "value": _interval(figure, measure.form),
-                    "bar": {"blank": low, "accent": high - low},
-                    "difference": figure["difference"]
-                    and _interval(figure["difference"], "+" + measure.form),
-                    "standing": figure["standing"],
-                }
-            )
+            row = {"figure": measure.title if side is sides[0] else "", "side": side["label"]}
+            drawn = {
+                "value": _interval(figure, measure.form),
+                "bar": {"": low, "accent": high - low},
+            }
+            gap = figure["difference"] and _interval(figure["difference"], "+" + measure.form)
+            rows.append(row | drawn | {"difference": gap, "standing": figure["standing"]})
     return rows
 
 

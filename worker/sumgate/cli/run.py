@@ -40,20 +40,19 @@ def run(
     page: list[Record] = []
 
     def deliver(results: list[Result]) -> None:
-        if not as_table:
-            with watch.progress.aside():
-                return print_records(result.data for result in results)
-        page.extend(result.record for result in results)
+        watch.progress.stop()
+        if as_table:
+            page.extend(result.record for result in results)
+        else:
+            print_records(result.data for result in results)
         if len(page) >= _PAGE_RECORDS:
-            with watch.progress.aside():
-                _print_page(page)
+            _print_page(page)
             page.clear()
-        return None
 
     unwatched = None if as_table or sys.stderr.isatty() else sys.stderr.buffer
     with stopped_by_signals(), opened_log(log, unwatched) as log_file:
         setup = Setup.checked(local_model, state)
-        watch = Watch(setup.settings(), log_file, deliver)
+        watch = Watch(log_file, deliver)
         chunks = read_chunks(file, setup.settings(), sources=sources, warn=complain)
         try:
             failure = run_pipeline((message for message, _ in chunks), setup, watch)

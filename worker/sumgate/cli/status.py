@@ -16,6 +16,7 @@ from sumgate.operations import fleet, runs
 from sumgate.operations.fleet import open_store
 from sumgate.operations.parked import unknown_run
 from sumgate.operations.wording import Row, counted, plain, span, tally
+from sumgate.store.results import UNREAD
 
 # The rate is taken over this many seconds, since a slow stream has some in which nothing ends.
 _RATE_LOOKS = 15
@@ -95,7 +96,11 @@ def groups(
     read are kept in the same way, under the name `unread`; removing that gives them up.
     """
     if remove is None:
-        print_rows(as_json, (it._asdict() for it in fleet.consumer_groups(open_store(), stream)))
+        found = fleet.consumer_groups(open_store(), stream)
+        print_rows(
+            as_json,
+            (it._asdict() for it in found if it.unread or it.consumers or it.name != UNREAD),
+        )
     else:
         group = fleet.remove_consumer_group(open_store(), remove, stream)
         done = f'removed group "{remove}" of {group.stream}; it had {group.unread:,} unread'
@@ -115,28 +120,34 @@ def wait(
     """
     if math.isnan(timeout):
         raise SumgateError("--timeout: give a number of seconds")
-    store, deadline = open_store(), time.monotonic() + timeout
-    watch = runs.RunWatch(store, run, expect)
-    with ProgressDisplay(quiet=0) as progress:
-        while True:
-            late = time.monotonic() >= deadline
-            try:
-                counts = watch.look()
-                if counts["state"] == "unknown" and expect is None:
-                    raise unknown_run(run)
-                if counts["state"] == "finished" or late:
-                    break
-                line = f"chunks: {tally(counts['chunks'])}" + f"; {expect} expected" * bool(expect)
-                progress.show(line, *fleet.problems(store.fleet.overview(), store.settings))
-            except StoreUnavailable as error:
-                # A batch outlives a restart of Redis, so its wait should.
-                if late:
-                    raise
-                progress.show(str(error))
-            time.sleep(runs.POLL_SECONDS)
+    progress = ProgressDisplay(quiet=0)
+    try:
+        counts = _follow(run, expect, time.monotonic() + timeout, progress)
+    finally:
+        progress.stop()
     code = TIMED_OUT if counts["state"] != "finished" else FLAWED if runs.is_flawed(counts) else 0
     say(as_json, counts | {"exit_status": code})
     raise typer.Exit(code)
+
+
+def _follow(run: str, expect: int | None, deadline: float, progress: ProgressDisplay) -> Row:
+    watch = runs.RunWatch(store := open_store(), run, expect)
+    while True:
+        late = time.monotonic() >= deadline
+        try:
+            counts = watch.look()
+            if counts["state"] == "unknown" and expect is None:
+                raise unknown_run(run)
+            if counts["state"] == "finished" or late:
+                return counts
+            line = f"chunks: {tally(counts['chunks'])}" + (f"; {expect} expected" if expect else "")
+            progress.show(line, *fleet.problems(store.fleet.overview(), store.settings))
+        except StoreUnavailable as error:
+            # A batch outlives a restart of Redis, so its wait should.
+            if late:
+                raise
+            progress.show(str(error))
+        time.sleep(runs.POLL_SECONDS)
 
 
 def cancel(run: Run, as_json: Json = False) -> None:

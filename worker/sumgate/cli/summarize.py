@@ -94,19 +94,19 @@ def summarize(
         show = partial(_print, as_json=as_json, named=len(messages) > 1)
 
         def deliver(results: list[Result]) -> None:
-            with watch.progress.aside():
-                for record in (result.record for result in results):
-                    if record.type == "document":
-                        ended[record.document_id] = record
-                    elif record.type == "chunk" and (
-                        record.status is ChunkStatus.HELD or record.cause is Cause.ATTEMPTS_SPENT
-                    ):
-                        place = f"{record.document_id}: chunk #{record.chunk_index}"
-                        complain(f"{place} got no answer that passed: {story_of(record)}")
-                while waiting and waiting[0] in ended:
-                    show(ended[waiting.popleft()])
+            watch.progress.stop()
+            for record in (result.record for result in results):
+                if record.type == "document":
+                    ended[record.document_id] = record
+                elif record.type == "chunk" and (
+                    record.status is ChunkStatus.HELD or record.cause is Cause.ATTEMPTS_SPENT
+                ):
+                    place = f"{record.document_id}: chunk #{record.chunk_index}"
+                    complain(f"{place} got no answer that passed: {story_of(record)}")
+            while waiting and waiting[0] in ended:
+                show(ended[waiting.popleft()])
 
-        watch = Watch(settings, log_file, deliver)
+        watch = Watch(log_file, deliver)
         every = (Message(0, dumps(it).decode()) for own in messages.values() for it in own)
         try:
             failure = run_pipeline(every, setup, watch)

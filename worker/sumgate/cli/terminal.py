@@ -88,7 +88,7 @@ def rendered(value: Any, key: str = "") -> RenderableType:
         case [Mapping(), *_]:
             return _table(value)
         case [tuple(), *_]:
-            return _labelled((name, rendered(it)) for name, it in value)
+            return _labelled((name, rendered(it, "value")) for name, it in value)
     words = plain(in_a_line(value, key))
     return Text(words, _COLOURS.get(words, ""))
 

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import IO, NoReturn, Self
+from typing import IO, NoReturn
 
 from rich.live import Live
 from rich.spinner import Spinner
@@ -20,7 +20,6 @@ from sumgate.errors import SumgateError
 from sumgate.local.processes import ChildEnded
 from sumgate.operations.outcomes import Tally
 from sumgate.operations.wording import counted, plain
-from sumgate.settings.all import Settings
 
 _LINE_SECONDS = 10
 _MAX_TROUBLES = 20
@@ -53,23 +52,11 @@ class ProgressDisplay:
         with suppress(OSError):  # after a hang-up there is no terminal
             self._live.stop()
 
-    def aside(self) -> Self:
-        self.stop()
-        return self
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.stop()
-
 
 class Watch:
     """Is told what happens during a private run."""
 
-    def __init__(
-        self, settings: Settings, log: IO[bytes] | None, deliver: Callable[[list[Result]], None]
-    ) -> None:
+    def __init__(self, log: IO[bytes] | None, deliver: Callable[[list[Result]], None]) -> None:
         self.progress, self.tally = ProgressDisplay(), Tally()
         self.messages = self.dead_letters = self._restarts = 0
         self._log, self._deliver = log, deliver

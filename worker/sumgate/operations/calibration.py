@@ -37,14 +37,11 @@ def without_limits(rulebook: Rulebook, settings: Iterable[str]) -> Rulebook:
     return replace(rulebook, settings=rulebook.settings.model_copy(update=limits))
 
 
-def survey(answers: Iterable[Submission]) -> tuple[list[Row], list[list[Submission]]]:
-    """For each profile apart: a row for each measure, and the answers that have a label."""
+def survey(answers: Iterable[Submission]) -> list[Row]:
+    """A row for each measure, in each profile apart."""
     spreads: dict[tuple[str, str, float], Spread] = defaultdict(Counter)
-    labelled = defaultdict(list)
     for answer in answers:
         name, rulebook = answer.profile.name or "", answer.profile.rulebook
-        if answer.label:
-            labelled[name].append(answer)
         stopped = answer.label == "bad" and answer.verdict().reason is not None
         for setting, value in measure(answer.read()).items():
             limit, anyway = getattr(rulebook.settings, setting), stopped
@@ -54,10 +51,9 @@ def survey(answers: Iterable[Submission]) -> tuple[list[Row], list[list[Submissi
             value = math.floor(value * 1000 + 1e-9) / 1000
             spreads[name, setting, limit][value, answer.label, anyway] += 1
     order = sorted(spreads, key=lambda key: (key[0], list(SCALES).index(key[1])))
-    rows = [
+    return [
         ({"profile": it[0]} if it[0] else {}) | distribution(*it[1:], spreads[it]) for it in order
     ]
-    return rows, list(labelled.values())
 
 
 def distribution(setting: str, limit: float, seen: Spread) -> Row:

@@ -1,7 +1,7 @@
 """Erasing a document from everything that sumgate keeps in Redis."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -52,27 +52,23 @@ class Forgetting:
     def run(self) -> Forgotten:
         """Goes in the order in which workers move text, so none slips to a place already done."""
         store, found = self.store, self._found
-        self._bar_answers()
-        self._erase_unread(store.intake.streams)
+        # First, so that no producer's answer lands in the input once that is clean.
+        for run_id in () if self.dry_run else self._runs():
+            store.documents.note_forgotten(document_name(run_id, self.document_id))
+        self._erase_unread()
         self._erase_state()
-        found.records = self._erase_records(store.results)
-        found.requests = self._erase_from(store.requests)
-        found.events = self.store.events.rewrite(self._clean, dry_run=self.dry_run)
-        found.dead_letters = self._erase_from(store.dead)
+        found.records = self._erase(store.results, self._is_our_record)
+        found.requests = self._erase(store.requests, self._is_our_entry)
+        found.events = store.events.rewrite(self._clean, dry_run=self.dry_run)
+        found.dead_letters = self._erase(store.dead, self._is_our_entry)
         if not self.dry_run:
             self._make_known()
-            self.store.server.replicate()
+            store.server.replicate()
         return found
 
     def _runs(self) -> list[str | None]:
-        if self.run_id is not None:
-            return [self.run_id]
-        return [None, *sorted(self.store.runs.having(self.document_id))]
-
-    def _bar_answers(self) -> None:
-        """Comes first, so that no producer's answer lands in the input once that is clean."""
-        for run_id in () if self.dry_run else self._runs():
-            self.store.documents.note_forgotten(document_name(run_id, self.document_id))
+        others = self.store.runs.having(self.document_id) if self.run_id is None else ()
+        return [self.run_id, *sorted(others)]
 
     def _make_known(self) -> None:
         for run_id, revision in self._revisions.items():
@@ -87,17 +83,9 @@ class Forgetting:
     def _saw(self, run_id: str | None, revision: int = 0) -> None:
         self._revisions[run_id] = max(revision, self._revisions.get(run_id, 0))
 
-    def _erase_records(self, output: Stream) -> int:
-        def ours() -> Iterator[str]:
-            for name, fields in output.walk():
-                if self._is_ours(named_in(fields)):
-                    record = json.loads(fields[b"data"])
-                    # An earlier notice holds no text, and a consumer may not have read it yet.
-                    if not record.get("forgotten"):
-                        self._saw(record["run_id"], record["revision"])
-                        yield name
-
-        return sum(1 for _ in ours()) if self.dry_run else output.erase(ours())
+    def _erase(self, stream: Stream, is_ours: Callable[[Mapping[bytes, bytes]], bool]) -> int:
+        ids = (name for name, fields in stream.walk() if is_ours(fields))
+        return sum(1 for _ in ids) if self.dry_run else stream.erase(ids)
 
     def _is_ours(self, named: Named) -> bool:
         self._found.unattributed += not named.documents
@@ -106,28 +94,32 @@ class Forgetting:
         # A message that was cut off before its run id may be of any run.
         return self.run_id is None or self.run_id in named.runs or not (named.whole or named.runs)
 
-    def _named(self, fields: Mapping[bytes, bytes]) -> Named:
-        """The dead letter of a damaged state may have lost its ids, but it names its job."""
+    def _is_our_record(self, fields: Mapping[bytes, bytes]) -> bool:
+        record = json.loads(fields[b"data"]) if self._is_ours(named_in(fields)) else None
+        # An earlier notice holds no text, and a consumer may not have read it yet.
+        if record is None or record.get("forgotten"):
+            return False
+        self._saw(record["run_id"], record["revision"])
+        return True
+
+    def _is_our_entry(self, fields: Mapping[bytes, bytes]) -> bool:
+        # The dead letter of a damaged state may have lost its ids, but it names its job.
         run_id = fields[b"run_id"].decode() if b"run_id" in fields else None
         if fields.get(b"job", b"").startswith(document_name(run_id, self.document_id).encode()):
-            return Named({self.document_id}, set() if run_id is None else {run_id}, whole=True)
+            return self.run_id in (None, run_id)
         named = named_in(fields)
         # Damaged events are of several documents, and ours may be the id that can't be read.
         if b"events" in fields and self.document_id not in named.documents:
-            return Named(set(), set(), whole=False)
-        return named
+            named = named._replace(documents=set())
+        return self._is_ours(named)
 
-    def _erase_from(self, stream: Stream) -> int:
-        ids = (name for name, fields in stream.walk() if self._is_ours(self._named(fields)))
-        return sum(1 for _ in ids) if self.dry_run else stream.erase(ids)
-
-    def _erase_unread(self, inputs: list[Stream]) -> None:
+    def _erase_unread(self) -> None:
         inbox = self.store.intake.inbox()
         for message in inbox:
             named = named_in({b"data": message})
             if self._is_ours(named) and (self.dry_run or inbox.erase(message)):
                 self._count_unread(named)
-        for stream in inputs:
+        for stream in self.store.intake.streams:
             for name, fields in unread_in(stream):
                 named = named_in(fields)
                 if self._is_ours(named) and (self.dry_run or stream.erase([name])):

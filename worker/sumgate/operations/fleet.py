@@ -165,37 +165,28 @@ def keeps_dying(pool: WorkerInfo) -> str:
     return f"the {pool.name} pool on {pool.host} keeps dying; see pool_restarted in its log"
 
 
-def consumer_groups(store: Store, stream: str | None = None) -> list[Group]:
-    """Results that are overdue while there is no group stand first, under the name `unread`."""
-    groups, readers = _groups(store, stream)
-    return [readers, *groups] if readers and readers.unread else groups
+def consumer_groups(store: Store, stream: str | None) -> list[Group]:
+    """While the output has no group, its readers stand first, under the name `unread`."""
+    if not (among := store.published(stream)):
+        raise SumgateError("--stream: choose among out, dead, regenerate, events")
+    readers = store.results.readers_without_group() if store.results in among else None
+    return [*filter(None, [readers]), *(group for each in among for group in each.groups())]
 
 
-def remove_consumer_group(store: Store, name: str, stream: str | None = None) -> Group:
-    groups, readers = _groups(store, stream)
-    named = [group for group in groups if group.name == name]
-    # It can be removed before anything is overdue, but never in place of a group of its name.
-    if readers and readers.name == name and (readers.unread or not named):
-        named.insert(0, readers)
+def remove_consumer_group(store: Store, name: str, stream: str | None) -> Group:
+    named = [group for group in consumer_groups(store, stream) if group.name == name]
     if not named:
         raise SumgateError(f'there is no group "{name}"; `sumgate groups` lists them')
     if len(named) > 1:
         places = " and ".join(group.stream for group in named)
         raise SumgateError(f'group "{name}" is on {places}; choose with --stream')
-    if named[0] is readers:
+    [group] = named
+    [of_group] = store.published(group.stream)
+    if of_group is store.results and store.results.readers_without_group():
         store.results.give_up()
     else:
-        store.published(named[0].stream)[0].remove_group(named[0].name)
-    return named[0]
-
-
-def _groups(store: Store, stream: str | None) -> tuple[list[Group], Group | None]:
-    """The consumer groups, and the output's readers that have none."""
-    among = store.published(stream)
-    if not among:
-        raise SumgateError("--stream: choose among out, dead, regenerate, events")
-    readers = store.results.readers_without_group() if store.results in among else None
-    return [group for each in among for group in each.groups()], readers
+        of_group.remove_group(name)
+    return group
 
 
 def rules_unlike_the_workers(store: Store, profile: str | None) -> list[str]:

@@ -3,9 +3,8 @@
 import base64
 import re
 from collections.abc import Iterable, Iterator
-from functools import cached_property
-from itertools import starmap
-from typing import Any, NamedTuple
+from itertools import chain, starmap
+from typing import NamedTuple
 
 from sumgate.decoding import shown
 from sumgate.errors import BacklogFull, SumgateError
@@ -13,90 +12,76 @@ from sumgate.models.records import ANSWERS, ChunkStatus
 from sumgate.models.state import ChunkState
 from sumgate.models.work import seconds_of
 from sumgate.operations.parked import find_document, jobs_of
+from sumgate.operations.wording import Row
 from sumgate.policy.history import timestamp
 from sumgate.policy.parsing import named_in, parse_chunk
 from sumgate.policy.publishing import record_of_single
 from sumgate.policy.transitions import job_of
 from sumgate.store import document_name, job_name
-from sumgate.store.documents import StoredDocument, refuse
+from sumgate.store.documents import refuse
 from sumgate.store.store import Store
-from sumgate.store.streams import START, Stream, StreamEntry
+from sumgate.store.streams import START
 
-# Fields of a chunk's state that only the workers need.
-_BOOKKEEPING = {"purpose", "numbered_from", "untranslated", "unconfirmed", "outage", "fingerprint"}
-_BOOKKEEPING |= {"arrived", "requested", "awaited", "roles", "reviewed", "unverified", "best"}
+_SENT = {"run_id", "document_id", "chunk_index", "chunk_count", "source", "language", "metadata"}
+_SENT |= {"instructions", "context"}
+_SHOWN = _SENT | {"status", "reason", "cause", "revision", "summary", "attempts", "counted_from"}
 _COUNTS = {"warned", "mended"}
-MISSING = "missing"
 # Those that need a person first.
-_BY_ATTENTION = ("failed", "held", "open", "accepted", MISSING)
+_BY_ATTENTION = ("failed", "held", "open", "accepted", "missing")
 
 
 class History:
     """A document's rows. Only the chunks that are asked for are read."""
 
     def __init__(self, store: Store, document_id: str, run_id: str | None) -> None:
-        self._store = store
-        self._document = find_document(store, document_id, run_id)
-
-    @cached_property
-    def indexes(self) -> dict[str, list[int]]:
-        """Of its chunks, by how they stand."""
-        found: dict[str, list[int]] = {standing: [] for standing in _BY_ATTENTION}
-        for index, standing in enumerate(self._store.documents.standings(self._document)):
-            found[standing].append(index)
-        return found
+        self._store, self._document = store, find_document(store, document_id, run_id)
+        self.indexes: dict[str, list[int]] = {standing: [] for standing in _BY_ATTENTION}
+        for index, standing in enumerate(store.documents.standings(self._document)):
+            self.indexes[standing].append(index)
 
     def by_attention(self) -> list[int]:
         """The chunks that have come."""
-        return [i for standing, some in self.indexes.items() if standing != MISSING for i in some]
+        return [index for standing in _BY_ATTENTION[:-1] for index in self.indexes[standing]]
 
-    def document(self) -> dict[str, Any]:
-        counts = {standing: len(some) for standing, some in self.indexes.items()}
-        return _document(self._store, self._document) | {"chunks": counts}
+    def document(self) -> Row:
+        store, document = self._store, self._document
+        row = {"type": "document", **document._asdict(), "title": None, "attempts": []}
+        if closing := store.documents.closing_state(document.name):
+            attempts = store.jobs.closing(document.name).attempts() or closing.attempts
+            row |= {"title": closing.title, "attempts": [each.model_dump() for each in attempts]}
+            row |= closing.model_dump(include=_COUNTS, exclude_defaults=True)
+        elif document.chunk_count == 1 and document.status:
+            for chunk in chain.from_iterable(store.documents.fetch(document.jobs())):
+                row |= record_of_single(chunk.state).model_dump(include=_COUNTS)
+        return row | {"chunks": {standing: len(some) for standing, some in self.indexes.items()}}
 
-    def chunks(self, indexes: Iterable[int]) -> Iterator[dict[str, Any]]:
+    def chunks(self, indexes: Iterable[int]) -> Iterator[Row]:
         name = self._document.name
         for page in self._store.documents.fetch(job_name(name, index) for index in indexes):
             yield from (_chunk(chunk.state) for chunk in page)
 
-    def chunk(self, index: int) -> dict[str, Any]:
+    def chunk(self, index: int) -> Row:
         [found] = self._store.documents.fetch(jobs_of(self._document, index), damaged=refuse)
         if not found:
             raise SumgateError(f"chunk {index} of this document has not come, or is a dead letter")
         return _chunk(found[0].state)
 
 
-def _document(store: Store, document: StoredDocument) -> dict[str, Any]:
-    row = {"type": "document", **document._asdict(), "title": None, "attempts": []}
-    if closing := store.documents.closing_state(document.name):
-        attempts = store.jobs.closing(document.name).attempts() or closing.attempts
-        row |= {"title": closing.title, "attempts": [each.model_dump() for each in attempts]}
-        row |= closing.model_dump(include=_COUNTS, exclude_defaults=True)
-    elif document.chunk_count == 1 and document.status:
-        for page in store.documents.fetch(jobs_of(document, 0)):
-            for chunk in page:
-                record = record_of_single(chunk.state)
-                row |= record.model_dump(include=_COUNTS)
-    return row
-
-
-def _chunk(state: ChunkState) -> dict[str, Any]:
+def _chunk(state: ChunkState) -> Row:
     waits = "producer" if state.awaited else job_of(state).value
-    unset = {name for name in ("profile", "shape", "support") if getattr(state, name) is None}
-    row = {"type": "chunk", **state.model_dump(exclude=_BOOKKEEPING | unset)}
+    given = {name for name in ("profile", "shape", "support") if getattr(state, name)}
+    row = {"type": "chunk", **state.model_dump(include=_SHOWN | given)}
     if state.status in (None, ChunkStatus.FAILED):
         row["summary"] = None
     return row | {"source": state.source or None, "waits_for": None if state.status else waits}
 
 
-def as_sent(state: ChunkState) -> dict[str, Any]:
+def as_sent(state: ChunkState) -> Row:
     """A chunk as a message without an answer."""
-    fields = {"run_id", "document_id", "chunk_index", "chunk_count", "source", "language"}
-    fields |= {"instructions", "context", "metadata"}
-    return state.model_dump(include=fields) | ({"profile": state.profile} if state.profile else {})
+    return state.model_dump(include=_SENT | ({"profile"} if state.profile else set()))
 
 
-def as_input(state: ChunkState) -> dict[str, Any]:
+def as_input(state: ChunkState) -> Row:
     """A chunk as input for `judge`, with its last answer, or else its last failed call."""
     fields = as_sent(state)
     answers = [attempt for attempt in state.attempts if attempt.kind in ANSWERS]
@@ -127,7 +112,7 @@ class DeadLetter(NamedTuple):
     def error(self) -> str:
         return self.fields.get(b"error", b"").decode()
 
-    def row(self) -> dict[str, Any]:
+    def row(self) -> Row:
         named = named_in(self.fields)
         return {
             "id": self.id,
@@ -151,9 +136,11 @@ class DeadLetter(NamedTuple):
 
 
 def dead_letters(store: Store, ids: list[str] | None) -> Iterator[DeadLetter]:
-    """Those with these ids, or else all. Raises if one of the ids is unknown."""
-    dead = store.dead
-    return starmap(DeadLetter, _named_entries(dead, ids) if ids else dead.walk())
+    """Those with these ids, or else all. Raises at once if one of the ids is unknown."""
+    found = {name: store.dead.get(_checked_id(name)) for name in ids or ()}
+    if unknown := [name for name in found if not found[name]]:
+        raise SumgateError(f"there is no dead letter {unknown[0]}")
+    return starmap(DeadLetter, filter(None, found.values()) if ids else store.dead.walk())
 
 
 def dead_letters_after(store: Store, letter_id: str | None) -> Iterator[DeadLetter]:
@@ -162,10 +149,7 @@ def dead_letters_after(store: Store, letter_id: str | None) -> Iterator[DeadLett
 
 
 def purge_dead_letters(store: Store, ids: list[str] | None) -> int:
-    """Deletes those with these ids, or else all. Deletes none if one of the ids is unknown."""
-    dead = store.dead
-    found = _named_entries(dead, ids) if ids else dead.walk(ids_only=True)
-    return dead.erase(name for name, _ in found)
+    return store.dead.erase(letter.id for letter in dead_letters(store, ids))
 
 
 def resend_dead_letter(store: Store, letter_id: str) -> None:
@@ -183,10 +167,3 @@ def _checked_id(name: str) -> str:
     if not re.fullmatch(r"[0-9]{1,19}-[0-9]{1,19}", name):
         raise SumgateError(f'ID: "{name}" is not a dead letter\'s id, such as 1767225600000-0')
     return name
-
-
-def _named_entries(dead: Stream, ids: list[str]) -> Iterator[StreamEntry]:
-    for name in ids:
-        if not dead.get(_checked_id(name)):
-            raise SumgateError(f"there is no dead letter {name}")
-    return filter(None, map(dead.get, ids))

@@ -192,12 +192,9 @@ class Ledger:
             if self.compared:
                 # A chunk's model is that of its first answer, whichever had to make up for that.
                 model = next((it.model for it in event.attempts if it.kind in ANSWERS), None)
-                row |= self._of_chunk(event) | self._labels(
-                    self.compared, fields | {"model": model}
-                )
-        insert = (
-            f"INSERT OR IGNORE INTO events ({','.join(row)}) VALUES ({','.join('?' * len(row))})"
-        )
+                labels = self._labels(self.compared, fields | {"model": model})
+                row |= self._of_chunk(event) | labels
+        insert = f"INSERT OR IGNORE INTO events ({','.join(row)}) VALUES (?{',?' * (len(row) - 1)})"
         if not self.ask(insert, *row.values()).rowcount:
             self.counts["repeated"] += 1
         elif attempt:

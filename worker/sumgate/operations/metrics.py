@@ -1,21 +1,17 @@
 """The Prometheus metrics. Redis holds all their figures, so restarting the exporter loses none."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import accumulate, product
 from typing import Any
 
-from prometheus_client.core import (
-    CounterMetricFamily,
-    GaugeMetricFamily,
-    HistogramMetricFamily,
-    Metric,
-)
+from prometheus_client import Metric
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 from prometheus_client.registry import Collector
 
 from sumgate.errors import RedisOutage, StoreError, StoreUnavailable
 from sumgate.models.records import TRANSLATIONS, AttemptKind, ChunkStatus, DocumentStatus
 from sumgate.models.verdict import Reason, Severity
-from sumgate.models.work import Queue
 from sumgate.operations.fleet import totals
 from sumgate.rules.table import RULES
 from sumgate.runtime.background import log_unavailable
@@ -23,10 +19,6 @@ from sumgate.store.counting import SECONDS_BUCKETS, Count, by_profile
 from sumgate.store.overview import BreakerState, Overview
 from sumgate.store.store import Store
 
-Counts = Mapping[str, int]
-Labels = tuple[str, ...]
-
-_WARNING_RULES = [rule.name for rule in RULES.values() if rule.severity is Severity.WARN]
 # `redis_up` says that it is unreachable.
 _REFUSALS = [cause for cause in RedisOutage if cause is not RedisOutage.UNREACHABLE]
 
@@ -48,51 +40,74 @@ class FleetCollector(Collector):
                 yield _outage(error.cause)
             return
         yield _metric("redis_up", up, 1)
-        yield from _quality(view)
+        yield from _by_profile(view)
         yield from _backlog(view)
-        yield from _infrastructure(view, lags)
-        yield from _times(view)
+        yield from _servers(view)
+        for name, meaning, value in _plain(view):
+            yield _metric(name, meaning, value)
+        yield _metric(
+            "sink_lag_seconds", "The age of the sink's oldest unsent event.", lags, "sink"
+        )
+        dropped = _series(view.counts, Count.EVENTS_DROPPED, {"sink": lags})
+        yield _metric("events_dropped_total", "Events that the sink never took.", dropped, "sink")
 
 
-def _quality(view: Overview) -> Iterator[Metric]:
+def _plain(view: Overview) -> Iterator[tuple[str, str, float]]:
+    counts = Counter(view.counts)
+    yield "chunks_parked", "Failed and held chunks that can still be retried.", view.parked
+    yield "chunks_held", "Chunks that wait for a review.", view.held.total
+    yield "held_oldest_seconds", "The longest wait for a review.", view.held.oldest_seconds
+    yield "intake_held_up", "1 if so much is unread that intake stops.", bool(view.held_up)
+    yield "documents_waiting", "Waits for a producer's chunk or answer.", view.documents_waiting
+    yield "results_overdue", "Unread results past the retention.", view.overdue.results
+    yield "redis_memory_bytes", "The memory that counts against maxmemory.", view.redis.used
+    yield "redis_memory_limit_bytes", "Redis's maxmemory; 0 if it has none.", view.redis.limit
+    yield "workers", "Live worker pools.", len(view.workers)
+    yield "workers_failing", "Worker pools that keep dying.", len(view.failing)
+    yield "tokens_today", "The worker's own tokens this UTC day.", view.tokens_today
+    yield "duplicates_total", "Messages ignored as duplicates.", counts[Count.DUPLICATES]
+    yield "dead_letters_total", "Messages that could not be taken.", counts[Count.DEAD_LETTERS]
+    yield "dead_letters_kept", "Dead letters that Redis still has.", view.dead_letters
+    yield "dead_letters_overdue", "1 if one is past the retention.", view.overdue.dead_letters
+
+
+def _by_profile(view: Overview) -> Iterator[Metric]:
     profiles = by_profile(view.counts).items()
 
-    def counter(count: Count, name: str, meaning: str, **labels: Iterable[str]) -> Metric:
+    def counter(count: Count, meaning: str, **labels: Iterable[str]) -> Metric:
         series = {
             (*values, profile): total
             for profile, counts in profiles
             for values, total in _series(counts, count, labels).items()
         }
-        return _metric(name, meaning, series, *labels, "profile")
+        return _metric(f"{count}_total", meaning, series, *labels, "profile")
 
-    yield counter(Count.CHUNKS, "chunks_total", "Chunk records published.", status=ChunkStatus)
+    def histogram(count: Count, name: str, meaning: str, **labels: Iterable[str]) -> Metric:
+        family = HistogramMetricFamily(f"sumgate_{name}", meaning, labels=[*labels, "profile"])
+        bounds = [*map(str, SECONDS_BUCKETS), "+Inf"]
+        for (profile, counts), values in product(profiles, product(*labels.values())):
+            found = totals(counts, count, len(labels) + 1)
+            buckets = zip(bounds, accumulate(found[*values, it] for it in bounds), strict=True)
+            family.add_metric(
+                _labels((*values, profile)), list(buckets), found[*values, "sum_us"] / 1e6
+            )
+        return family
+
+    warning = [rule.name for rule in RULES.values() if rule.severity is Severity.WARN]
+    models = {model for _, model in totals(view.counts, Count.FIRST_ATTEMPTS, 2)}
+    calls = [AttemptKind.GENERATED, *TRANSLATIONS, AttemptKind.VERIFIED]
+    yield counter(Count.CHUNKS, "Chunk records published.", status=ChunkStatus)
+    yield counter(Count.DOCUMENTS, "Document records published.", status=DocumentStatus)
     yield counter(
-        Count.DOCUMENTS, "documents_total", "Document records published.", status=DocumentStatus
+        Count.ATTEMPTS, "Entries of histories.", kind=AttemptKind, reason=["none", *Reason]
     )
-    meaning = "Entries of histories. A pass has the reason none."
-    yield counter(
-        Count.ATTEMPTS, "attempts_total", meaning, kind=AttemptKind, reason=["none", *Reason]
-    )
-    firsts = {
-        (result, model, profile): total[result, model]
-        for profile, counts in profiles
-        for total in [totals(counts, Count.FIRST_ATTEMPTS, 2)]
-        for _, model in total
-        for result in ("pass", "reject")
-    }
-    meaning = "Chunks' first answers, by pass or reject."
-    yield _metric("first_attempts_total", meaning, firsts, "result", "model", "profile")
-    meaning = "Warnings on answers and translations."
-    yield counter(Count.WARNINGS, "warnings_total", meaning, rule=_WARNING_RULES)
-    meaning = "Prompt and completion tokens, producers' included."
-    yield counter(Count.TOKENS, "tokens_total", meaning, type=(), model=())
-    meaning = "Prompt tokens that a provider read from its cache."
-    yield counter(Count.CACHED_TOKENS, "cached_tokens_total", meaning, model=())
-    meaning = "Tokens that went on reasoning."
-    yield counter(Count.REASONING_TOKENS, "reasoning_tokens_total", meaning, model=())
-    yield _metric("chunks_parked", "Failed and held chunks that can still be retried.", view.parked)
-    yield _metric("chunks_held", "Chunks that wait for a review.", view.held.total)
-    yield _metric("held_oldest_seconds", "The longest wait for a review.", view.held.oldest_seconds)
+    yield counter(Count.FIRST_ATTEMPTS, "First answers.", result=["pass", "reject"], model=models)
+    yield counter(Count.WARNINGS, "Warnings on answers and translations.", rule=warning)
+    yield counter(Count.TOKENS, "Prompt and completion tokens, producers' too.", type=(), model=())
+    yield counter(Count.CACHED_TOKENS, "Prompt tokens that were read from a cache.", model=())
+    yield counter(Count.REASONING_TOKENS, "Tokens that went on reasoning.", model=())
+    yield histogram(Count.TIME_TO_RESULT, "time_to_result_seconds", "From arrival to record.")
+    yield histogram(Count.CALL_TIME, "model_latency_seconds", "Calls to back ends.", kind=calls)
 
 
 def _backlog(view: Overview) -> Iterator[Metric]:
@@ -102,90 +117,46 @@ def _backlog(view: Overview) -> Iterator[Metric]:
         ("priority", "priority_backlog", "priority_oldest_seconds", view.priorities),
         ("profile", "profile_backlog", "profile_oldest_seconds", view.profiles),
     ):
-        meaning = f"Work that waits, backs off or is being done, by {label}."
-        yield _metric(count, meaning, {(key,): it[0] for key, it in waiting.items()}, label)
-        meaning = f"The longest wait, by {label}."
-        yield _metric(age, meaning, {(key,): it[1] for key, it in waiting.items()}, label)
-    paused = {(queue,): it.paused for queue, it in view.queues.items()}
+        yield _metric(
+            count, "Work that is not done.", {k: it[0] for k, it in waiting.items()}, label
+        )
+        yield _metric(age, "The longest wait.", {k: it[1] for k, it in waiting.items()}, label)
+    paused = {queue: it.paused for queue, it in view.queues.items()}
     yield _metric("queue_paused", "1 if an operator paused the queue.", paused, "queue")
-    yield _metric("intake_held_up", "1 if so much is unread that intake stops.", bool(view.held_up))
-    meaning = "Waits for a producer: for a missing chunk or a new answer."
-    yield _metric("documents_waiting", meaning, view.documents_waiting)
-    yield _metric("results_overdue", "Unread results past the retention.", view.overdue.results)
-
-
-def _infrastructure(view: Overview, lags: Mapping[str, float]) -> Iterator[Metric]:
-    redis, breakers, counts = view.redis, view.breakers.items(), view.counts
-    yield _outage(redis.cause)
-    yield _metric("redis_memory_bytes", "The memory that counts against maxmemory.", redis.used)
-    yield _metric("redis_memory_limit_bytes", "Redis's maxmemory; 0 if it has none.", redis.limit)
-    yield _metric("workers", "Live worker pools.", len(view.workers))
-    yield _metric("workers_failing", "Worker pools that keep dying.", len(view.failing))
-    serving = {(queue,): view.serving(queue) for queue in view.queues}
+    serving = {queue: view.serving(queue) for queue in view.queues}
     yield _metric("queue_workers", "Live worker pools that consume the queue.", serving, "queue")
+
+
+def _servers(view: Overview) -> Iterator[Metric]:
+    breakers = view.breakers.items()
     states = {(name, state): it.state is state for name, it in breakers for state in BreakerState}
     yield _metric("breaker_state", "1 for the circuit breaker's state.", states, "server", "state")
-    calls = {(name,): it.calls for name, it in breakers}
+    calls = {name: it.calls for name, it in breakers}
     yield _metric("calls_in_flight", "Calls being made now, by all workers.", calls, "server")
-    meaning = "The worker's own tokens this UTC day, as the daily ceiling counts."
-    yield _metric("tokens_today", meaning, view.tokens_today)
-    duplicates, dead = counts.get(Count.DUPLICATES, 0), counts.get(Count.DEAD_LETTERS, 0)
-    yield _metric("duplicates_total", "Messages ignored as duplicates.", duplicates)
-    yield _metric("dead_letters_total", "Messages that could not be taken.", dead)
-    yield _metric("dead_letters_kept", "Dead letters that Redis still has.", view.dead_letters)
-    meaning = "1 if a dead letter is past the retention."
-    yield _metric("dead_letters_overdue", meaning, view.overdue.dead_letters)
-    meaning = "The age of the oldest event that the sink has not shipped."
-    yield _metric("sink_lag_seconds", meaning, {(sink,): s for sink, s in lags.items()}, "sink")
-    dropped = _series(counts, Count.EVENTS_DROPPED, {"sink": lags})
-    meaning = "Events that the sink refused, or did not take in time."
-    yield _metric("events_dropped_total", meaning, dropped, "sink")
+    yield _outage(view.redis.cause)
 
 
 def _outage(now: RedisOutage | None) -> Metric:
-    series = {(cause,): cause is now for cause in _REFUSALS}
+    series = {cause: cause is now for cause in _REFUSALS}
     return _metric("redis_outage", "1 for the reason why Redis takes no new work.", series, "cause")
 
 
-def _times(view: Overview) -> Iterator[Metric]:
-    meaning = "From a chunk's arrival in Redis to its record."
-    yield _histogram(view, Count.TIME_TO_RESULT, "time_to_result_seconds", meaning)
-    kinds = [AttemptKind.GENERATED, *TRANSLATIONS]
-    if Queue.VERIFY in view.queues:
-        kinds.append(AttemptKind.VERIFIED)
-    meaning = "Calls to the model, the translator and the verifier."
-    yield _histogram(view, Count.CALL_TIME, "model_latency_seconds", meaning, kind=kinds)
-
-
-def _series(counts: Counts, count: Count, known: Mapping[str, Iterable[str]]) -> dict[Labels, int]:
+def _series(
+    counts: Mapping[str, int], count: Count, known: Mapping[str, Iterable[str]]
+) -> dict[tuple[str, ...], int]:
     """Each label's `known` values start at 0, or `increase()` would miss the first 1."""
     return dict.fromkeys(product(*known.values()), 0) | totals(counts, count, len(known))
 
 
 def _metric(name: str, meaning: str, value: float | Mapping[Any, float], *labels: str) -> Metric:
-    """With labels, there is a value for each tuple of theirs."""
+    """With labels, there is a value for each of theirs, or for each tuple of them."""
     kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
     family = kind(f"sumgate_{name}", meaning, labels=labels)
-    for values, number in sorted(value.items()) if isinstance(value, Mapping) else [((), value)]:
-        family.add_metric(_label_values(values), float(number))
+    for key, number in sorted(value.items()) if isinstance(value, Mapping) else [((), value)]:
+        family.add_metric(_labels(key if isinstance(key, tuple) else (key,)), float(number))
     return family
 
 
-def _histogram(
-    view: Overview, count: Count, name: str, meaning: str, **labels: Iterable[str]
-) -> Metric:
-    family = HistogramMetricFamily(f"sumgate_{name}", meaning, labels=[*labels, "profile"])
-    bounds = [*map(str, SECONDS_BUCKETS), "+Inf"]
-    for profile, counts in by_profile(view.counts).items():
-        found = totals(counts, count, len(labels) + 1)
-        for values in product(*labels.values()):
-            below = accumulate(found[*values, bound] for bound in bounds)
-            buckets = list(zip(bounds, below, strict=True))
-            seconds = found[*values, "sum_us"] / 1e6
-            family.add_metric(_label_values((*values, profile)), buckets, seconds)
-    return family
-
-
-def _label_values(values: Labels) -> list[str]:
+def _labels(values: tuple[str, ...]) -> list[str]:
     """Work without a profile has no such label, which to Prometheus is the same as an empty one."""
     return [str(value) for value in (values[:-1] if values[-1:] == ("",) else values)]

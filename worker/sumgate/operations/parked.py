@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
 from typing import NamedTuple
@@ -12,7 +11,7 @@ from sumgate.errors import SumgateError
 from sumgate.models.records import Cause, ChunkStatus
 from sumgate.models.state import ChunkState
 from sumgate.models.verdict import Reason
-from sumgate.operations.wording import listed
+from sumgate.operations.wording import Row, listed
 from sumgate.policy.news import News, Release, Retry
 from sumgate.policy.transitions import advance
 from sumgate.store.documents import FIRST, Position, StoredChunk, StoredDocument, pass_over
@@ -20,12 +19,10 @@ from sumgate.store.encoding import Damaged
 from sumgate.store.runs import CANCELLED
 from sumgate.store.store import Store
 
-_RUNS_NAMED = 5
 _EXPIRY = "finished work is kept for SUMGATE_RETENTION_SECONDS"
 
 
-@dataclass(frozen=True)
-class Selection:
+class Selection(NamedTuple):
     """Which chunks a command is about. A field that is None or empty does not narrow it."""
 
     statuses: Collection[ChunkStatus]
@@ -52,12 +49,7 @@ class Touched(NamedTuple):
     status: ChunkStatus | None
     reason: Reason | None
     cause: Cause | None
-    skipped: bool = False
-
-    @classmethod
-    def of(cls, state: ChunkState) -> "Touched":
-        place = state.run_id, state.document_id, state.chunk_index
-        return cls(*place, state.status, state.reason, state.cause)
+    skipped: bool
 
 
 def unknown_run(run_id: str) -> SumgateError:
@@ -66,23 +58,16 @@ def unknown_run(run_id: str) -> SumgateError:
 
 def find_document(store: Store, document_id: str, run_id: str | None) -> StoredDocument:
     """With no `run_id`, it looks outside all runs first, and then for the one run that has it."""
-    document = store.documents.read(run_id, document_id)
-    if document is None and run_id is None:
-        runs = sorted(store.runs.having(document_id))
-        if len(runs) > 1:
-            names = listed(runs, _RUNS_NAMED)
-            raise SumgateError(
-                f'document "{document_id}" is in {len(runs)} runs ({names}); choose with --run'
-            )
-        if runs:
-            document = store.documents.read(runs[0], document_id)
-    if document is None:
-        place = "" if run_id is None else f' in run "{run_id}"'
-        raise SumgateError(
-            f'no document "{document_id}" is stored{place}: it may be unread or a dead letter;'
-            f" {_EXPIRY}"
-        )
-    return document
+    if document := store.documents.read(run_id, document_id):
+        return document
+    runs = sorted(store.runs.having(document_id)) if run_id is None else []
+    if len(runs) == 1:
+        return find_document(store, document_id, runs[0])
+    raise SumgateError(
+        f'document "{document_id}" is in {len(runs)} runs ({listed(runs, 5)}); choose with --run'
+        if runs
+        else f'no document "{document_id}" is stored: it may be unread or a dead letter; {_EXPIRY}'
+    )
 
 
 def jobs_of(document: StoredDocument, chunk_index: int | None) -> Iterator[str]:
@@ -116,36 +101,23 @@ def held_page(
 ) -> Page:
     """Oldest first. A `document_id` is looked for in every run, unless one is named."""
 
-    def wanted(state: ChunkState) -> bool:
-        return (
-            state.status is ChunkStatus.HELD
-            and reason in (None, state.reason)
-            and document_id in (None, state.document_id)
-            and profile in (None, state.profile)
-        )
-
-    listed = store.documents.held(_position(after), reason, document_id, profile)
-    return _page(store, listed, limit, wanted, run_id)
+    asked = {"reason": reason, "document_id": document_id, "profile": profile, "run_id": run_id}
+    positions = store.documents.held(_position(after), reason, document_id, profile)
+    return _page(store, positions, limit, asked | {"status": ChunkStatus.HELD})
 
 
 def failed_page(store: Store, limit: int, after: str | None = None) -> Page:
-    listed = store.documents.failed(_position(after))
-    return _page(store, listed, limit, lambda state: state.status is ChunkStatus.FAILED)
+    positions = store.documents.failed(_position(after))
+    return _page(store, positions, limit, {"status": ChunkStatus.FAILED})
 
 
-def _page(
-    store: Store,
-    listed: Iterator[Position],
-    limit: int,
-    wanted: Callable[[ChunkState], bool],
-    run_id: str | None = None,
-) -> Page:
+def _page(store: Store, positions: Iterator[Position], limit: int, asked: Row) -> Page:
     found: list[tuple[str, ChunkState]] = []
     # One more than is asked for shows whether there is a next page. Another run's cost little.
-    step = limit + 1 if run_id is None else max(limit + 1, 200)
-    while len(found) <= limit and (scores := {it.job: it.score for it in islice(listed, step)}):
-        for chunk in chain.from_iterable(store.documents.fetch(scores, run_id)):
-            if wanted(chunk.state):
+    step = limit + (200 if asked.get("run_id") else 1)
+    while len(found) <= limit and (scores := {it.job: it.score for it in islice(positions, step)}):
+        for chunk in chain.from_iterable(store.documents.fetch(scores, asked.get("run_id"))):
+            if all(value in (None, getattr(chunk.state, key)) for key, value in asked.items()):
                 found.append((f"{scores[chunk.job]}-{chunk.job}", chunk.state))
     return Page(found[:limit], found[limit - 1][0] if len(found) > limit else None)
 
@@ -179,11 +151,8 @@ def retry(store: Store, selection: Selection, *, dry_run: bool) -> tuple[bool, I
         # One that failed again while this went on has had its retry.
         return selection.admits(state) and not (state.revision > 1 and state.arrived >= started)
 
-    def barred(chunk: StoredChunk) -> bool:
-        return chunk.cancelled and not (lifted and dry_run)
-
     news = None if dry_run else Retry()
-    return lifted, change_all(store, jobs, run_id, wanted, news, barred)
+    return lifted, change_all(store, jobs, run_id, wanted, news, skip_cancelled=not lifted)
 
 
 def release(store: Store, selection: Selection, *, dry_run: bool) -> Iterator[Touched]:
@@ -197,9 +166,9 @@ def change_all(
     run_id: str | None,
     wanted: Callable[[ChunkState], bool],
     news: News | None,
-    barred: Callable[[StoredChunk], bool] = lambda _: False,
+    skip_cancelled: bool = False,
 ) -> Iterator[Touched]:
-    """Tells `news` to each `wanted` chunk that is not `barred`; with none it only lists them.
+    """Tells `news` to each `wanted` chunk; with none it only lists them.
 
     A chunk that someone else changed first is read and decided again. A damaged one becomes a
     dead letter.
@@ -210,22 +179,19 @@ def change_all(
         if news:
             store.documents.bury(job, damage)
 
+    def touched(chunk: StoredChunk) -> Touched:
+        facts = (getattr(chunk.state, field) for field in Touched._fields[:-1])
+        return Touched._make([*facts, skip_cancelled and chunk.cancelled])
+
     fetch = partial(store.documents.fetch, run_id=run_id, damaged=damaged)
     for page in fetch(jobs):
-        while chunks := [chunk for chunk in page if wanted(chunk.state)]:
-            yield from (Touched.of(c.state)._replace(skipped=True) for c in chunks if barred(c))
-            chunks = [chunk for chunk in chunks if not barred(chunk)]
-            before = [Touched.of(chunk.state) for chunk in chunks]
-            overtaken = _commit(store, chunks, news) if news and chunks else []
-            yield from (touched for at, touched in enumerate(before) if at not in overtaken)
-            page = list(chain.from_iterable(fetch([chunks[at].job for at in overtaken])))
-
-
-def _commit(store: Store, chunks: list[StoredChunk], news: News) -> list[int]:
-    now = clock.now()
-    return store.commit(
-        [advance(chunk.state, news, store.settings, now, chunk.version) for chunk in chunks]
-    )
+        while before := {it.job: touched(it) for it in page if wanted(it.state)}:
+            going = [it for it in page if it.job in before and not before[it.job].skipped]
+            now, settings = clock.now(), store.settings
+            changes = [advance(it.state, news, settings, now, it.version) for it in going if news]
+            overtaken = [going[at].job for at in store.commit(changes)] if changes else []
+            yield from (it for job, it in before.items() if job not in overtaken)
+            page = list(chain.from_iterable(fetch(overtaken)))
 
 
 def _jobs(store: Store, selection: Selection) -> Iterator[str]:

@@ -1,31 +1,19 @@
 """What a reviewer is shown of a held chunk, and a person's decisions about it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
 from sumgate import clock
 from sumgate.errors import EditRejected, NotHeld, SettingsError, SumgateError
+from sumgate.models import verdict as verdicts
 from sumgate.models.calls import NO_VERIFIER, Failure
 from sumgate.models.lenient import well_formed
 from sumgate.models.records import ChunkStatus, Decision, Review
 from sumgate.models.state import ChunkState
-from sumgate.models.verdict import (
-    CLAIM_RULES,
-    Action,
-    AnySummary,
-    Finding,
-    Observation,
-    Reason,
-    ShapeKind,
-    Support,
-    Verdict,
-    as_answer,
-    as_json,
-)
+from sumgate.models.verdict import Action, AnySummary, Finding, Observation, Reason, Verdict
 from sumgate.operations.fleet import rules_unlike_the_workers
 from sumgate.operations.parked import Selection, selected
 from sumgate.policy.admission import submitted
@@ -73,9 +61,9 @@ class HeldChunk(BaseModel):
     profile: str | None
     source: str
     context: str | None = None
-    shape: ShapeKind | None
+    shape: verdicts.ShapeKind | None
     summary: AnySummary
-    support: dict[str, Support] | None
+    support: dict[str, verdicts.Support] | None
     reason: Reason | None
     findings: list[Finding]
     warnings: list[Observation]
@@ -92,7 +80,7 @@ class HeldChunk(BaseModel):
 def _doubted(state: ChunkState) -> list[DoubtedClaim]:
     speech, found = speech_of(state.source), []
     passages = Passages(speech)
-    for doubt in doubts_in(as_json(state.summary), state.attempts[-1].findings):
+    for doubt in doubts_in(verdicts.as_json(state.summary), state.attempts[-1].findings):
         rules = list(dict.fromkeys(finding.rule for finding in doubt.findings))
         claim = DoubtedClaim(field=doubt.path, claim=doubt.text, rules=rules)
         nearest = doubt.passages or [(it.start, it.end) for it in passages.nearest(doubt.text)]
@@ -116,14 +104,17 @@ def held(
     return map(HeldChunk.of, selected(store, selection))
 
 
-@dataclass(frozen=True)
-class ShownChunk:
+class ShownChunk(NamedTuple):
     """A chunk, and if `revision` is given, only as it was when the reviewer saw it."""
 
     run_id: str | None
     document_id: str
     chunk_index: int
     revision: int | None = None
+
+    @property
+    def job(self) -> str:
+        return job_name(document_name(self.run_id, self.document_id), self.chunk_index)
 
 
 class Reviews:
@@ -146,7 +137,7 @@ class Reviews:
         review = _review(Decision.EDIT, by, note)
         try:
             value = answer.model_dump(mode="json") if isinstance(answer, BaseModel) else answer
-            text = well_formed(as_answer(value))
+            text = well_formed(verdicts.as_answer(value))
         except (TypeError, ValueError, RecursionError) as error:
             raise SumgateError(f"answer: it cannot be written as JSON: {error}") from None
         found = self.find(place)
@@ -162,8 +153,7 @@ class Reviews:
 
     def find(self, place: ShownChunk) -> StoredChunk:
         """Raises `NotHeld`."""
-        job = job_name(document_name(place.run_id, place.document_id), place.chunk_index)
-        [found] = self._store.documents.fetch([job], damaged=refuse)
+        [found] = self._store.documents.fetch([place.job], damaged=refuse)
         if not found:
             raise NotHeld("no such chunk is stored: check its ids and its run; it may have expired")
         state = found[0].state
@@ -175,8 +165,7 @@ class Reviews:
 
     def last(self, place: ShownChunk) -> Review | None:
         """The newest decision about a chunk, for a reviewer who came too late."""
-        job = job_name(document_name(place.run_id, place.document_id), place.chunk_index)
-        [found] = self._store.documents.fetch([job])
+        [found] = self._store.documents.fetch([place.job])
         reviews = [attempt.review for chunk in found for attempt in chunk.state.attempts]
         return next(filter(None, reversed(reviews)), None)
 
@@ -184,10 +173,7 @@ class Reviews:
         _, state, version, cancelled = found
         change = advance(state, news, self._store.settings, clock.now(), version)
         if change.queue and cancelled:
-            raise SumgateError(
-                "this needs a call, but the chunk's run is cancelled;"
-                " `sumgate retry --run ID --status failed` lifts that"
-            )
+            raise SumgateError("this needs a call, but its run is cancelled; a retry lifts that")
         if self._store.commit([change]):
             raise NotHeld("the chunk has just been changed by someone else")
         self._store.server.replicate()
@@ -214,7 +200,7 @@ class Reviews:
 
 
 def _doubts(findings: list[Finding]) -> set[tuple[str, str | None]]:
-    return {(it.rule, it.evidence) for it in findings if it.rule in CLAIM_RULES}
+    return {(it.rule, it.evidence) for it in findings if it.rule in verdicts.CLAIM_RULES}
 
 
 def _review(decision: Decision, by: str, note: str | None) -> Review:

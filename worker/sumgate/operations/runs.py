@@ -30,27 +30,25 @@ class RunWatch:
     """Polls a run's progress. It keeps its place in the streams, so no entry is read twice."""
 
     def __init__(self, store: Store, run_id: str, expected: int | None = None) -> None:
-        self._store = store
-        self._run_id = run_id
-        self._expected = expected
+        self._store, self._run_id, self._expected = store, run_id, expected
         self._input_passed = dict.fromkeys(self._store.intake.streams, START)
-        self._dead_passed = START
+        self._dead, self._dead_passed = 0, START
         self._unread: tuple[Stream, str] | None = None
-        self._dead = 0
 
     def look(self) -> Row:
         """Its `state` is unknown, running or finished. Duplicates do not count as expected."""
         counts = self._store.runs.counts(self._run_id)
         # Messages move from inbox to input to counts. Read in that order, none is missed.
         busy = bool(counts.get("open_documents")) or self.has_unread()
-        self._count_dead()
+        # The stored count of dead letters lacks those that could not be parsed as a chunk.
+        for name, fields in self._store.dead.walk(self._dead_passed):
+            self._dead_passed = name
+            self._dead += self._run_id in named_in(fields).runs
         counts = self._store.runs.counts(self._run_id)
-        chunks = {name: counts.get(name, 0) for name in (*map(str, ChunkStatus), FORGOTTEN)}
+        chunks = {name: counts.get(name, 0) for name in (*ChunkStatus, FORGOTTEN)}
         chunks["open"] = counts.get("chunks", 0) - sum(chunks.values())
         chunks[FORGOTTEN] += counts.get(FORGOTTEN_UNREAD, 0)
-        closed = {
-            s: counts.get(f"documents_{s}", 0) for s in (*map(str, DocumentStatus), FORGOTTEN)
-        }
+        closed = {it: counts.get(f"documents_{it}", 0) for it in (*DocumentStatus, FORGOTTEN)}
         dead = max(self._dead, counts.get("dead_letters", 0))
         cancelled = CANCELLED in counts
         short = not cancelled and sum(chunks.values()) + dead < (self._expected or 0)
@@ -80,12 +78,6 @@ class RunWatch:
                     self._unread = stream, name
                     return True
         return False
-
-    def _count_dead(self) -> None:
-        """The stored count of dead letters lacks those that could not be parsed as a chunk."""
-        for name, fields in self._store.dead.walk(self._dead_passed):
-            self._dead_passed = name
-            self._dead += self._run_id in named_in(fields).runs
 
 
 def is_flawed(run: Row) -> bool:

@@ -9,10 +9,11 @@ from operator import or_
 from typing import Any, NamedTuple
 from zlib import crc32
 
-from sumgate.models.verdict import Action, Severity, Verdict
+from sumgate.models.verdict import Action, Severity
 from sumgate.operations.calibration import SCALES, measure, without_limits
 from sumgate.operations.submissions import UNSUPPORTED, Submission
 from sumgate.operations.wording import Row
+from sumgate.profiles import Profile
 from sumgate.rules.rulebook import Rulebook
 from sumgate.rules.table import READING, RULES
 
@@ -23,29 +24,34 @@ _BAD_NEEDED = 10
 _STOPPING = (Severity.REGENERATE, Severity.HOLD)
 
 
-def scorecard(answers: Sequence[Submission], rate: float | None) -> Row:
-    """Of one profile's answers. With a `rate`, the settings that refuse at most that share."""
-    profile, labels = answers[0].profile, Counter(answer.label for answer in answers)
-    rules: dict[str, Counter[str]] = defaultdict(Counter)
-    for answer in answers:
-        stopping, remarks = _fired(answer, profile.rulebook)
+class Scorecard:
+    """One profile's labelled answers. They are kept only if there is a `rate` to aim at."""
+
+    def __init__(self, profile: Profile, rate: float | None) -> None:
+        self._profile, self._rate, self._kept = profile, rate, list[Submission]()
+        self._totals = Counter(good=0, bad=0, caught=0, refused=0)
+        self._rules: dict[str, Counter[str]] = defaultdict(
+            lambda: Counter(caught=0, alone=0, refused=0)
+        )
+
+    def add(self, answer: Submission) -> None:
+        stopping, remarks = _fired(answer, self._profile.rulebook)
+        outcome = "caught" if answer.label == "bad" else "refused"
+        self._totals.update({str(answer.label): 1, outcome: bool(stopping)})
         for rule in stopping | remarks:
-            rules[rule]["caught" if answer.label == "bad" else "refused"] += 1
-            rules[rule]["alone"] += answer.label == "bad" and not stopping - {rule}
-    severities = {row["rule"]: row["severity"] for row in profile.rulebook.listed()}
-    card = {"good": labels["good"], "bad": labels["bad"], **_stops(answers, profile.rulebook)}
-    return (
-        ({"profile": profile.name} if profile.name else {})
-        | card
-        | {
-            "rules": [
-                {"rule": rule, "severity": severities.get(rule, "hold")}
-                | {key: rules[rule][key] for key in ("caught", "alone", "refused")}
-                for rule in sorted(rules, key=lambda rule: (-rules[rule]["caught"], rule))
-            ],
-            "advice": rate and {"false_alarms": rate} | _advice(answers, card, rate),
-        }
-    )
+            self._rules[rule][outcome] += 1
+            self._rules[rule]["alone"] += answer.label == "bad" and not stopping - {rule}
+        self._kept += [answer] if self._rate else []
+
+    def row(self) -> Row:
+        name, rate = self._profile.name, self._rate
+        severities = {row["rule"]: row["severity"] for row in self._profile.rulebook.listed()}
+        ranked = sorted(self._rules.items(), key=lambda item: (-item[1]["caught"], item[0]))
+        rules = [
+            {"rule": it, "severity": severities.get(it, "hold"), **seen} for it, seen in ranked
+        ]
+        card = ({"profile": name} if name else {}) | self._totals | {"rules": rules}
+        return card | {"advice": rate and {"false_alarms": rate} | _advice(self._kept, card, rate)}
 
 
 def _advice(answers: Sequence[Submission], card: Row, rate: float) -> Row:
@@ -57,39 +63,32 @@ def _advice(answers: Sequence[Submission], card: Row, rate: float) -> Row:
     limits, severity, unseen = choose(list(_examples(answers, rulebook)), rulebook, rate)
     settings = rulebook.settings.with_severities(severity).model_copy(update=limits)
     # The search goes by measures. What is reported is what the rules themselves then do.
-    stops = _stops(answers, replace(rulebook, settings=settings))
-    return stops | {
-        "reached": stops["refused"] <= rate * card["good"] + 1e-9,
+    changed = replace(rulebook, settings=settings)
+    stopped = Counter(answer.label for answer in answers if _fired(answer, changed)[0])
+    return {
+        "caught": stopped["bad"],
+        "refused": stopped["good"],
+        "reached": stopped["good"] <= rate * card["good"] + 1e-9,
         # A new table of severities replaces the old, so it repeats what that has.
         "settings": limits | ({"severity": settings.severity} if severity else {}),
         "unseen": unseen,
     }
 
 
-def _stops(answers: Iterable[Submission], rulebook: Rulebook) -> Row:
-    stopped = Counter(answer.label for answer in answers if _fired(answer, rulebook)[0])
-    return {"caught": stopped["bad"], "refused": stopped["good"]}
-
-
 def _fired(answer: Submission, rulebook: Rulebook) -> tuple[set[str], set[str]]:
     """The rules that stop the answer, and those that warn. The verifier goes by its old score."""
-    verdict = answer.verdict(rulebook)
-    stopping, remarks = _rejecting(verdict, rulebook), {it.rule for it in verdict.warnings}
+    verdict, stopping = answer.verdict(rulebook), set[str]()
+    # A translated answer is kept, so it is neither caught nor refused.
+    if verdict.action in (Action.REGENERATE, Action.HOLD):
+        # Findings also tell of what was mended, which stops an answer only if nothing is left.
+        stopping = {it.rule for it in verdict.findings if rulebook.severity(it.rule) in _STOPPING}
+        stopping = stopping or {it.rule for it in verdict.findings if it.reason is verdict.reason}
+    remarks = {it.rule for it in verdict.warnings}
     if answer.score is not None:
         doubted = answer.score < rulebook.settings.verify_threshold
-        (stopping if doubted and rulebook.severity(UNSUPPORTED) in _STOPPING else remarks).add(
-            UNSUPPORTED
-        )
+        stops = doubted and rulebook.severity(UNSUPPORTED) in _STOPPING
+        (stopping if stops else remarks).add(UNSUPPORTED)
     return stopping, remarks
-
-
-def _rejecting(verdict: Verdict, rulebook: Rulebook) -> set[str]:
-    # A translated answer is kept, so it is neither caught nor refused.
-    if verdict.action not in (Action.REGENERATE, Action.HOLD):
-        return set()
-    # Findings also tell of what was mended, which stops an answer only if nothing is left.
-    rules = {it.rule for it in verdict.findings if rulebook.severity(it.rule) in _STOPPING}
-    return rules or {it.rule for it in verdict.findings if it.reason is verdict.reason}
 
 
 class LabelledCase(NamedTuple):

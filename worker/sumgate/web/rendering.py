@@ -14,7 +14,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader
 
 from sumgate.models.verdict import Observation
-from sumgate.operations import explaining, wording
+from sumgate.operations import outcomes, wording
 from sumgate.operations.evidence import Span
 from sumgate.shapes.text import TEXT
 from sumgate.shapes.values import below
@@ -95,16 +95,16 @@ _TEMPLATES.globals |= {
     "below": below,
     "pieces": _pieces,
     "paragraphs": _paragraphs,
-    "REASONS": explaining.REASONS,
-    "CAUSES": explaining.CAUSES,
+    "REASONS": outcomes.REASONS,
+    "CAUSES": outcomes.CAUSES,
     "STAMP": sha256(b"".join(data for data, _ in STATIC.values())).hexdigest()[:8],
 }
 _TEMPLATES.filters |= {
     "spoken": _spoken,
     "json": json.dumps,
     "number": "{:,}".format,
-    "plainly": lambda seen: explaining.in_plain_words(Observation.model_validate(seen)),
-    "field": explaining.field_in_words,
+    "plainly": lambda seen: outcomes.in_plain_words(Observation.model_validate(seen)),
+    "field": outcomes.field_in_words,
     "label": wording.label,
     "counted": wording.counted,
     "nth": wording.nth,

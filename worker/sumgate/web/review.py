@@ -1,6 +1,6 @@
 """The review page: one held chunk at a time, and on to the next after each decision."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Request, Response
@@ -69,7 +69,7 @@ Here = Annotated[Spot, Depends()]
 def show(request: Request, service: Shared, spot: Here) -> Response:
     if spot.document_id:
         try:
-            state = service.reviews.find(replace(spot.place, revision=None)).state
+            state = service.reviews.find(spot.place._replace(revision=None)).state
         except NotHeld:
             return _overtaken(service, spot)
         return _render(request, service, spot.at(state, spot.after), state)
