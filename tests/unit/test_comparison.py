@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from sumgate.operations import intervals
-from sumgate.operations.intervals import Estimate, Ratio
+from sumgate.operations import comparison as intervals
+from sumgate.operations.comparison import Estimate, Ratio
 from sumgate.operations.ledger import Scope, parse_prices
 from sumgate.operations.report import build_report
 from support.events import attempt, finished

@@ -125,7 +125,9 @@ def test_every_document_has_its_cost_and_quality_dearest_first():
     for revision, status in enumerate(["failed", "partial"], 1):
         ended = {"document_id": "d3", "revision": revision, "status": status}
         events.append(event("document_finished", revision, **ended))
-    first, *rest = report(events, "1000/1000", by=["document_id"])["groupings"][-1]["slices"]
+    events.append(event("document_finished", document_id="blank", revision=1, status="failed"))
+    first, *rest, blank = report(events, "1000/1000", by=["document_id"])["groupings"][-1]["slices"]
+    assert (blank["label"], blank["status"], blank["attempts"]) == ("blank", "failed", 0)
     assert first == {
         **{"label": "d3", "status": "partial", "tokens": 104, "money": pytest.approx(0.104)},
         **{"attempts": 2, "first_answers": 1, "first_passed": 1, "warnings": 0},

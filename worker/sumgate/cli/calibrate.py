@@ -14,7 +14,7 @@ from sumgate.errors import SumgateError
 from sumgate.files.reading import name_of
 from sumgate.operations import labels
 from sumgate.operations.calibration import SCALES, flips, survey
-from sumgate.operations.intervals import wilson
+from sumgate.operations.comparison import wilson
 from sumgate.operations.search import Scorecard
 from sumgate.operations.submissions import Submission, read_lines
 from sumgate.operations.wording import Row, counted, flipped, joined
@@ -54,8 +54,8 @@ def calibrate(
             if isinstance(line, Submission):
                 yield line
             else:
-                unreadable.append(line.number)
-                complain(f"line {line.number} skipped: {line.error}")
+                unreadable.append(line["line"])
+                complain("line {line} skipped: {error}".format_map(line))
         if line is None:
             raise SumgateError(f"{name_of(file)} has no chunk result")
 

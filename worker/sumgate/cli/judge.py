@@ -108,13 +108,12 @@ def explain(
 
     It also shows the support of each field. Of several chunks, it takes the first not accepted.
     """
-    first = None
+    given = {"line": line, "document_id": document, "chunk_index": chunk}
+    first, wanted = None, {key: value for key, value in given.items() if value is not None}
     for each in read_lines(file, sources, load_settings(), complain):
-        if line not in (None, each.number):
-            continue
         if not isinstance(each, Submission):
-            complain(f"line {each.number} skipped: {each.error}")
-        elif document in (None, each.chunk.document_id) and chunk in (None, each.chunk.chunk_index):
+            complain("line {line} skipped: {error}".format_map(each))
+        elif wanted.items() <= (each.place | {"line": each.number}).items():
             if each.verdict().reason:
                 return _explain(each, full)
             first = first or each

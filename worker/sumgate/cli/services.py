@@ -5,7 +5,6 @@ import secrets
 import signal
 import socket
 import sys
-from collections.abc import Callable
 from contextlib import ExitStack
 from importlib.util import find_spec
 from ipaddress import ip_address
@@ -112,9 +111,7 @@ def doctor(
 def serve(
     host: Annotated[str, option("--host ADDRESS", "To listen on.")] = "127.0.0.1",
     port: Annotated[int, option("--port PORT", "0 takes a free one.", min=0, max=65535)] = 8400,
-    state: Annotated[
-        Word, option("--state FOLDER", "Run a Redis, kept here, and a worker.")
-    ] = None,
+    state: Annotated[Word, option("--state FOLDER", "Run a worker, and a Redis here.")] = None,
     local_model: LocalModel = None,
     log: Log = None,
 ) -> None:
@@ -134,36 +131,26 @@ def serve(
     setup = Setup.checked(local_model, state) if private else None
     given = load_settings().http_token
     token = given.get_secret_value() if given else secrets.token_urlsafe(24)
-    if not (given or _is_loopback(host) or sys.stdout.isatty()):
+    is_loopback = host in ("localhost", "::1") or host.startswith("127.")
+    if not (given or is_loopback or sys.stdout.isatty()):
         raise SettingsError(
             "SUMGATE_HTTP_TOKEN: set it to listen beyond this machine; a token that is made here"
             " would be printed into a log"
         )
     with stopped_by_signals(), ExitStack() as stack:
         listener = stack.enter_context(server.listen(host, port))
-        bound, port = listener.getsockname()[:2]
-        checks = _start_private(setup, log, stack) if setup else []
+        # Each raises if its process has ended.
+        checks = []
+        if setup:
+            watch = Watch(stack.enter_context(opened_log(log)), lambda _: None)
+            checks += stack.enter_context(private_servers(setup))
+            checks.append(stack.enter_context(private_worker(watch.log)).check)
         settings = load_settings()
         app = create_app(settings, token)
+        bound, port = listener.getsockname()[:2]
+        name = f"[{bound}]" if ":" in bound else bound
+        address = f"http://{'localhost' if ip_address(bound).is_unspecified else name}:{port}/"
         # A browser sends what follows # to no server, so it reaches no proxy's log.
-        print(
-            f"Open {_address(bound, port)}{'' if given else f'#token={quote(token)}'}", flush=True
-        )
+        print("Open", address if given else f"{address}#token={quote(token)}", flush=True)
         configure_logging(settings)
         server.run(app, listener, checks)
-
-
-def _start_private(setup: Setup, log: str | None, stack: ExitStack) -> list[Callable[[], None]]:
-    """Returns a check for each process, which raises if it has ended."""
-    watch = Watch(stack.enter_context(opened_log(log)), lambda _: None)
-    checks = stack.enter_context(private_servers(setup))
-    return [*checks, stack.enter_context(private_worker(watch.log)).check]
-
-
-def _is_loopback(host: str) -> bool:
-    return host in ("localhost", "::1") or host.startswith("127.")
-
-
-def _address(bound: str, port: int) -> str:
-    host = "localhost" if ip_address(bound).is_unspecified else bound
-    return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"

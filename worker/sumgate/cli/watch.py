@@ -22,7 +22,6 @@ from sumgate.operations.outcomes import Tally
 from sumgate.operations.wording import counted, plain
 
 _LINE_SECONDS = 10
-_MAX_TROUBLES = 20
 # Without a result in between. The worker itself would restart its processes for ever.
 _MAX_RESTARTS = 10
 # A private Redis is meant to keep nothing, the report at the end names what is not configured,
@@ -60,7 +59,7 @@ class Watch:
         self.progress, self.tally = ProgressDisplay(), Tally()
         self.messages = self.dead_letters = self._restarts = 0
         self._log, self._deliver = log, deliver
-        self._troubles: set[str] = set()
+        self._said = set(_UNSAID)
 
     def started(self) -> None:
         self.progress.show("starting")
@@ -102,12 +101,11 @@ class Watch:
         self._restarts += event["event"] == "pool_restarted"
         if self._restarts > _MAX_RESTARTS:
             raise ChildEnded("the worker's processes keep dying (--log FILE keeps their log)")
-        facts = ", ".join(f"{key}={value}" for key, value in event.items() if key not in _UNSHOWN)
-        message = f"the worker says {event['event']}: {facts}"
-        unsaid = "event_id" in event or event["event"] in _UNSAID or self._log is sys.stderr.buffer
-        if not (unsaid or message in self._troubles) and len(self._troubles) < _MAX_TROUBLES:
-            self._troubles.add(message)
-            complain(message)
+        is_news = "event_id" not in event and event["event"] not in self._said
+        if is_news and self._log is not sys.stderr.buffer:
+            self._said.add(event["event"])
+            facts = ", ".join(f"{key}={it}" for key, it in event.items() if key not in _UNSHOWN)
+            complain(f"the worker says {event['event']}: {facts}")
 
 
 def opened_log(

@@ -39,9 +39,9 @@ def without_limits(rulebook: Rulebook, settings: Iterable[str]) -> Rulebook:
 
 def survey(answers: Iterable[Submission]) -> list[Row]:
     """A row for each measure, in each profile apart."""
-    spreads: dict[tuple[str, str, float], Spread] = defaultdict(Counter)
+    spreads: dict[tuple[str | None, str, float], Spread] = defaultdict(Counter)
     for answer in answers:
-        name, rulebook = answer.profile.name or "", answer.profile.rulebook
+        name, rulebook = answer.profile.name, answer.profile.rulebook
         stopped = answer.label == "bad" and answer.verdict().reason is not None
         for setting, value in measure(answer.read()).items():
             limit, anyway = getattr(rulebook.settings, setting), stopped
@@ -50,9 +50,9 @@ def survey(answers: Iterable[Submission]) -> list[Row]:
             # Rounded, so that memory does not grow with the answers.
             value = math.floor(value * 1000 + 1e-9) / 1000
             spreads[name, setting, limit][value, answer.label, anyway] += 1
-    order = sorted(spreads, key=lambda key: (key[0], list(SCALES).index(key[1])))
     return [
-        ({"profile": it[0]} if it[0] else {}) | distribution(*it[1:], spreads[it]) for it in order
+        ({"profile": name} if name else {}) | distribution(setting, limit, seen)
+        for (name, setting, limit), seen in spreads.items()
     ]
 
 

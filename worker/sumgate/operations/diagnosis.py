@@ -98,11 +98,7 @@ def _check_redis(settings: Settings) -> Diagnoses:
             found = f"{size(redis.used)} of {size(limit)} ({whose})"
             fix = "give Redis more memory, or lower SUMGATE_RETENTION_SECONDS"
             is_full = max(redis.share, redis.used / limit) >= NEARLY_FULL
-            yield (
-                Diagnosis("memory", "warn", found, fix)
-                if is_full
-                else Diagnosis("memory", "ok", found)
-            )
+            yield Diagnosis("memory", "warn" if is_full else "ok", found, fix if is_full else None)
         yield from _check_setups(store)
         yield from _check_workers(store)
 
@@ -155,13 +151,10 @@ def _check_profiles(settings: Settings, source: str | None, target: str | None) 
         backends, checks = built[profile.name], list[Diagnosis]()
         if backends not in tried:
             tried.append(backends)
-            checks += _check_backends(
-                backends, profile.settings, source, target or profile.language
-            )
-        if profile.rulebook.shape.kind == "object" and isinstance(
-            backends.generator, ChatGenerator
-        ):
-            checks.append(_check_shape(profile, backends.generator))
+            checks += _check_backends(backends, profile, source, target or profile.language)
+        model = backends.generator
+        if profile.rulebook.shape.kind == "object" and isinstance(model, ChatGenerator):
+            checks.append(_check_shape(profile, model))
         prefix = f"{profile.name}." if profile.name else ""
         yield from (it._replace(check=prefix + it.check) for it in checks)
 
@@ -180,19 +173,18 @@ def _check_shape(profile: Profile, model: ChatGenerator) -> Diagnosis:
 
 
 def _check_backends(
-    backends: Backends, settings: Settings, source: str | None, target: str | None
+    backends: Backends, profile: Profile, source: str | None, target: str | None
 ) -> Diagnoses:
-    if settings.generator == "producer":
+    settings = profile.settings
+    if backends.generator:
+        yield from check_model("model", backends.generator, settings)
+    elif settings.generator == "producer":
         yield Diagnosis("model", "ok", "producers answer regeneration requests themselves")
-    elif not backends.generator:
+    else:
         found = "none is set, so a rejected answer fails at once"
         yield Diagnosis("model", "warn", found, "set SUMGATE_MODEL_URL and SUMGATE_MODEL")
-    for name, model in (
-        ("model", backends.generator),
-        ("fallback_model", backends.fallback_generator),
-    ):
-        if model:
-            yield from check_model(name, model, settings)
+    if backends.fallback_generator:
+        yield from check_model("fallback_model", backends.fallback_generator, settings)
     if not backends.translator:
         found = "none is set, so an answer in the wrong language fails"
         yield Diagnosis("translator", "warn", found, "set a model, or SUMGATE_TRANSLATOR")
@@ -201,18 +193,16 @@ def _check_backends(
             try:
                 yield _check_translator(name, translator, source, target)
             except CallFailed as failed:
-                yield _failed(
-                    name, failed, "model" if getattr(settings, name) == "model" else "translator"
-                )
+                server = "model" if getattr(settings, name) == "model" else "translator"
+                yield _failed(name, failed, server)
     if backends.verifier:
         yield _check_verifier(backends.verifier, settings)
 
 
 def _failed(check: str, failed: CallFailed, server: str) -> Diagnosis:
     fix = _FIXES.get(failed.failure, "read the server's log").format(f"SUMGATE_{server.upper()}")
-    return Diagnosis(
-        check, "fail", f"{failed}: {failed.detail}" if failed.detail else str(failed), fix
-    )
+    found = f"{failed}: {failed.detail}" if failed.detail else str(failed)
+    return Diagnosis(check, "fail", found, fix)
 
 
 def check_model(name: str, model: calls.Generator, settings: Settings) -> Diagnoses:
@@ -242,10 +232,9 @@ def check_model(name: str, model: calls.Generator, settings: Settings) -> Diagno
     yield _reasoning(f"{name}.reasoning", reply)
     try:
         before, reply = dialect(), model.generate(count)
-        # A reply's usage includes the calls that learning took.
-        yield _token_limit(
-            f"{name}.token_limit", reply if dialect() == before else model.generate(count)
-        )
+        if dialect() != before:
+            reply = model.generate(count)  # the first one's usage includes what learning took
+        yield _token_limit(f"{name}.token_limit", reply)
     except CallFailed as failed:
         yield _failed(f"{name}.token_limit", failed, server)._replace(status="warn")
     if refused := sorted(part for part in dialect().without if "@" not in part):

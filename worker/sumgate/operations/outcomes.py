@@ -139,7 +139,8 @@ def caveats(record: DocumentRecord) -> list[str]:
     """What the reader of a document's summary must know that it lacks."""
     if record.status is DocumentStatus.FAILED:
         return ["no summary" if record.missing else "it holds nothing to summarise"]
-    found = [f"summarised {missing_chunks(record)}"] if record.missing else []
+    missing = listed((f"#{index}" for index in record.missing), 8)
+    found = [f"summarised without {missing}"] if missing else []
     if record.reason is Reason.UNSUPPORTED:
         found.append("it holds both a statement and its reversal")
     elif record.reason is Reason.MODEL_FAILED:
@@ -153,7 +154,3 @@ def caveats(record: DocumentRecord) -> list[str]:
     for path, count in (record.left_out or {}).items():
         found.append(f"no room for {counted(count, 'more item')}" + f" in {path}" * bool(path))
     return found
-
-
-def missing_chunks(record: DocumentRecord) -> str:
-    return "without " + listed((f"#{index}" for index in record.missing), 8)

@@ -44,23 +44,23 @@ def _report(ledger: Ledger) -> Row:
     period, periods = _over_time(ledger, start, end)
     unit, reasons = _rank_reasons(ledger)
     [unknown] = ask("SELECT count(*) FROM attempts WHERE tokens IS NULL").fetchone()
-    ended = "SELECT status, count(*) FROM endings WHERE name = ? GROUP BY 1"
+    ended = dict(ask("SELECT name || status, count(*) FROM endings GROUP BY 1"))
     # The fourth rate is for all later attempts too.
     rates = ask(
         "SELECT min(generation, 4), count(*), sum(reason IS NULL) FROM attempts"
         " WHERE generation GROUP BY 1 ORDER BY 1"
     )
-    groupings = {key: _grouping(ledger, key) for key in ledger.by}
-    absent = [key for key in ledger.by[2:] if _is_unlabelled(groupings[key])]
+    groupings: list[Row] = [{"by": key, "slices": _grouping(ledger, key)} for key in ledger.by]
+    # Models and languages are always shown; a profile or a key only if some event has one.
+    absent = [it["by"] for it in groupings[2:] if _is_unlabelled(it["slices"])]
     return {
         "events": sum(names.values()),
         "repeated_events": counts["repeated"],
         "damaged_events": counts["damaged"],
         "start": _time(start).replace("+00:00", "Z"),
         "end": _time(end).replace("+00:00", "Z"),
-        "chunks": dict.fromkeys(map(str, ChunkStatus), 0) | dict(ask(ended, "chunk_finished")),
-        "documents": dict.fromkeys(map(str, DocumentStatus), 0)
-        | dict(ask(ended, "document_finished")),
+        "chunks": {it: ended.get(f"chunk_finished{it}", 0) for it in ChunkStatus},
+        "documents": {it: ended.get(f"document_finished{it}", 0) for it in DocumentStatus},
         "pass_rates": [{"generation": g, "answers": n, "passed": passed} for g, n, passed in rates],
         "spent": _spend(ledger, "1"),
         "rejected": _spend(ledger, "charged_to NOT NULL AND NOT translated"),
@@ -74,9 +74,7 @@ def _report(ledger: Ledger) -> Row:
         "warnings": dict(ledger.warnings.most_common(MAX_LABELS)),
         "period_seconds": period,
         "periods": periods,
-        "groupings": [
-            {"by": key, "slices": it} for key, it in groupings.items() if key not in absent
-        ],
+        "groupings": [it for it in groupings if it["by"] not in absent],
         "comparisons": [compare(ledger, key) for key in ledger.compared],
         "outages": names.get("outage", 0),
         "dead_letters": names.get("message_dead", 0),
@@ -160,9 +158,10 @@ def _grouping(ledger: Ledger, key: str) -> list[Row]:
         slices = _slices(ledger, label)
         others = [slices.pop(None) | {"label": "(others)"}] if None in slices else []
         return sorted(slices.values(), key=lambda one: (-one["attempts"], one["label"])) + others
-    slices = _slices(ledger, column)
     latest = "SELECT document, status, max(time) FROM endings WHERE name = 'document_finished'"
     statuses = {document: status for document, status, _ in ledger.ask(f"{latest} GROUP BY 1")}
+    # One with nothing in it has ended without any attempt.
+    slices = {label: _slice(label) for label in statuses} | _slices(ledger, column)
     documents = (one | {"status": statuses.get(label)} for label, one in slices.items())
     return sorted(documents, key=lambda one: (-one["money"], -one["tokens"], one["label"]))
 

@@ -8,12 +8,23 @@ from pydantic import BaseModel
 
 from sumgate import clock
 from sumgate.errors import EditRejected, NotHeld, SettingsError, SumgateError
-from sumgate.models import verdict as verdicts
 from sumgate.models.calls import NO_VERIFIER, Failure
 from sumgate.models.lenient import well_formed
 from sumgate.models.records import ChunkStatus, Decision, Review
 from sumgate.models.state import ChunkState
-from sumgate.models.verdict import Action, AnySummary, Finding, Observation, Reason, Verdict
+from sumgate.models.verdict import (
+    CLAIM_RULES,
+    Action,
+    AnySummary,
+    Finding,
+    Observation,
+    Reason,
+    ShapeKind,
+    Support,
+    Verdict,
+    as_answer,
+    as_json,
+)
 from sumgate.operations.fleet import rules_unlike_the_workers
 from sumgate.operations.parked import Selection, selected
 from sumgate.policy.admission import submitted
@@ -61,9 +72,9 @@ class HeldChunk(BaseModel):
     profile: str | None
     source: str
     context: str | None = None
-    shape: verdicts.ShapeKind | None
+    shape: ShapeKind | None
     summary: AnySummary
-    support: dict[str, verdicts.Support] | None
+    support: dict[str, Support] | None
     reason: Reason | None
     findings: list[Finding]
     warnings: list[Observation]
@@ -80,7 +91,7 @@ class HeldChunk(BaseModel):
 def _doubted(state: ChunkState) -> list[DoubtedClaim]:
     speech, found = speech_of(state.source), []
     passages = Passages(speech)
-    for doubt in doubts_in(verdicts.as_json(state.summary), state.attempts[-1].findings):
+    for doubt in doubts_in(as_json(state.summary), state.attempts[-1].findings):
         rules = list(dict.fromkeys(finding.rule for finding in doubt.findings))
         claim = DoubtedClaim(field=doubt.path, claim=doubt.text, rules=rules)
         nearest = doubt.passages or [(it.start, it.end) for it in passages.nearest(doubt.text)]
@@ -137,7 +148,7 @@ class Reviews:
         review = _review(Decision.EDIT, by, note)
         try:
             value = answer.model_dump(mode="json") if isinstance(answer, BaseModel) else answer
-            text = well_formed(verdicts.as_answer(value))
+            text = well_formed(as_answer(value))
         except (TypeError, ValueError, RecursionError) as error:
             raise SumgateError(f"answer: it cannot be written as JSON: {error}") from None
         found = self.find(place)
@@ -186,21 +197,19 @@ class Reviews:
     def _rules(self, state: ChunkState) -> Profile:
         """Refuses settings that are plainly not the workers', which would let anything through."""
         if state.profile not in self._profiles:
-            lacking = f"the profile {state.profile!r}"
-        else:
-            profile = self._profiles[state.profile]
-            known = {*RULES, *Failure, NO_VERIFIER, *profile.rulebook.user_checks}
-            unknown = [f.rule for f in state.attempts[-1].findings if f.rule not in known]
-            if not unknown and profile.rulebook.shape.kind == state.shape:
-                if unlike := rules_unlike_the_workers(self._store, state.profile):
-                    raise SettingsError(f"{_JUDGED_BY}, but these differ in {', '.join(unlike)}")
-                return profile
-            lacking = f"the check {unknown[0]!r}" if unknown else "the chunk's shape"
-        raise SettingsError(f"{_JUDGED_BY}, but these lack {lacking}")
+            raise SettingsError(f"{_JUDGED_BY}, but these lack the profile {state.profile!r}")
+        profile = self._profiles[state.profile]
+        known = {*RULES, *Failure, NO_VERIFIER, *profile.rulebook.user_checks}
+        if unknown := [it.rule for it in state.attempts[-1].findings if it.rule not in known]:
+            raise SettingsError(f"{_JUDGED_BY}, but these lack the check {unknown[0]!r}")
+        other_shape = [] if profile.rulebook.shape.kind == state.shape else ["the shape"]
+        if unlike := other_shape or rules_unlike_the_workers(self._store, state.profile):
+            raise SettingsError(f"{_JUDGED_BY}, but these differ in {', '.join(unlike)}")
+        return profile
 
 
 def _doubts(findings: list[Finding]) -> set[tuple[str, str | None]]:
-    return {(it.rule, it.evidence) for it in findings if it.rule in verdicts.CLAIM_RULES}
+    return {(it.rule, it.evidence) for it in findings if it.rule in CLAIM_RULES}
 
 
 def _review(decision: Decision, by: str, note: str | None) -> Review:

@@ -134,8 +134,7 @@ def _publish(
     if closing is None:
         return False
     # Its profile is known only now that it has been read.
-    closing = Closing(
-        closing.state, closing.stored, store.settings, rules_of(closing.state.profile)
-    )
+    rules = rules_of(closing.state.profile)
+    closing = Closing(closing.state, closing.stored, store.settings, rules)
     change = advance(closing, Stopped(Cause.CANCELLED), store.settings, clock.now(), claim.fence)
     return not store.commit([change])

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, Self
+from typing import Literal, Self
 
 from sumgate.errors import InvalidChunk, SumgateError
 from sumgate.files.chunks import read_chunks
@@ -71,14 +71,10 @@ class Submission:
         return open_case(self.task, as_written(self.chunk), self.profile.rulebook)[0]
 
 
-class Unreadable(NamedTuple):
-    number: int
-    error: str
-
-
 def read_lines(
     path: str, sources: str | None, settings: Settings, warn: Warn
-) -> Iterator[Submission | Unreadable]:
+) -> Iterator[Submission | Row]:
+    """A line that cannot be read comes as the row that `judge` prints for it."""
     profiles = Profiles(settings)
     # A document is forgotten with its last chunk, so that memory stays flat.
     unfinished: dict[tuple[str | None, str], tuple[Known, set[int]]] = {}
@@ -90,7 +86,7 @@ def read_lines(
             known, seen = unfinished.get(document, (Known(), set()))
             known = document_with(chunk, known, profiles)
         except InvalidChunk as error:
-            yield Unreadable(message.line, str(error))
+            yield {"action": INVALID, "line": message.line, "error": str(error)}
             continue
         seen.add(chunk.chunk_index)
         unfinished[document] = (known, seen)
@@ -107,7 +103,7 @@ def judge_message(data: bytes, profiles: Profiles) -> Verdict:
 
 
 def verdict_rows(
-    lines: Iterable[Submission | Unreadable], settings: Settings, verify: bool
+    lines: Iterable[Submission | Row], settings: Settings, verify: bool
 ) -> Iterator[Row]:
     """The lines of `sumgate judge`."""
     if verify:
@@ -116,8 +112,8 @@ def verdict_rows(
 
         verifying = VerifyingJudge(settings).verdict
     for line in lines:
-        if isinstance(line, Unreadable):
-            yield {"action": INVALID, "line": line.number, "error": line.error}
+        if isinstance(line, dict):
+            yield line
             continue
         verdict = verifying(line.task, line.verdict(), line.profile) if verify else line.verdict()
         profile = {"profile": line.profile.name} if line.profile.name else {}
