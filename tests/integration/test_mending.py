@@ -77,6 +77,36 @@ def test_an_object_of_a_list_is_one_claim_with_its_own_schema(answer):
     assert request.schema["$defs"]["Cost"]["required"] == ["what", "state"]
 
 
+class Task(BaseModel):
+    owner: str
+    task: str
+    due: str
+
+
+class Tasks(BaseModel):
+    tasks: list[Task]
+
+
+MEETING = """Marta: We need a list of all that is in the old warehouse before we can move out.
+Idris: I will write the moving checklist by January 19.
+Yuna: And I will update the firmware of the scanners by February 2."""
+CHECKLIST = {"owner": "Idris", "task": "Write the moving checklist", "due": "2027-01-19"}
+
+
+def test_a_wrong_date_keeps_its_year_which_the_passage_lacks():
+    wrong = {"tasks": [CHECKLIST | {"due": "2027-03-08"}]}
+    record, [request] = gate(wrong, {"claim_1": CHECKLIST}, source=MEETING, shape=Tasks)
+    assert '"due": "2027-___"' in request.messages[0]["content"]
+    assert record.summary == {"tasks": [CHECKLIST]}
+
+
+def test_the_word_null_is_no_owner():
+    wrong = {"tasks": [CHECKLIST | {"owner": "Jennifer"}]}
+    reply = {"claim_1": CHECKLIST | {"owner": "null"}}
+    record, _ = gate(wrong, reply, source=MEETING, shape=Tasks, max_attempts=2)
+    assert (record.status, record.summary) == ("held", wrong)
+
+
 def test_two_sentences_of_one_paragraph_are_mended_in_one_call():
     prose = [FIRST, FALSE, "The free bus has 52 seats.", LAST]
     replies = {"claim_1": TRUE.rstrip("."), "claim_2": None}

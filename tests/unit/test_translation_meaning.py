@@ -106,6 +106,7 @@ def test_only_a_field_that_is_unlike_the_source_goes_back(text, comes_back_as, f
         (RUST, "녹슨 기둥 37개 때문에 약 두 달 동안 문을 닫는다.", "37"),
         (RUST, "녹슨 기둥 때문에 Jennifer가 두 달 동안 문을 닫는다.", "Jennifer"),
         (RUST, "녹슨 기둥 때문에 6월 9일부터 약 두 달 동안 문을 닫는다.", "6월 9일"),
+        ("The pier closes on Tuesday.", "부두는 수요일에 문을 닫는다.", "수요일"),
         (
             f"The pier is closed, says {LINK}.",
             "부두는 지금 문을 닫았다고 안내문은 전한다.",
@@ -115,7 +116,7 @@ def test_only_a_field_that_is_unlike_the_source_goes_back(text, comes_back_as, f
 )
 def test_details_are_compared_without_a_call(original, text, detail):
     answer = KOREAN | {"points": [original]}
-    source = f"{SOURCE} See {LINK} for more."
+    source = f"{SOURCE} See {LINK} for more. It closes on Tuesday, and boats move on Wednesday."
     record, _ = translate(answer, "ko", {original: text}, source=source, max_translations=1)
     [finding] = record.attempts[-1].findings
     assert (finding.rule, finding.evidence) == ("detail_changed", detail)

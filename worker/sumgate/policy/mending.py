@@ -170,11 +170,16 @@ class Mending:
         return is_long and ("{" in text or len(sentences(text)) > len(self.doubts))
 
     def _is_correction(self, answer: Any, doubt: Doubt) -> bool:
-        """A remark, or anything else that is about neither the claim nor its passage, is none."""
+        """Not with a gap or a "null" in it, or if it is about neither claim nor passage."""
         if answer == doubt.claim or isinstance(answer, str) != isinstance(doubt.claim, str):
             return False
-        topic, words = Passages(f"{self.passages}\n{_words_in(doubt.claim)}"), _words_in(answer)
-        return _GAP not in words and topic.support(words) is not None
+        new = (
+            str(it) for path, it in _leaves(answer).items() if (path, it) not in parts(doubt.claim)
+        )
+        if any(_GAP in it or _NOT_SAID.match(it) for it in new):
+            return False
+        topic = Passages(f"{self.passages}\n{_words_in(doubt.claim)}")
+        return topic.support(_words_in(answer)) is not None
 
     def _can_drop(self, doubt: Doubt) -> bool:
         rest, shape = self._with([(doubt, None)]), self.shape
@@ -220,6 +225,8 @@ def _words_in(claim: Any) -> str:
 
 def _as_written(evidence: str) -> str:
     """A pattern: "not tailored" may stand for "cannot be tailored" or "isn't tailored"."""
+    # A date keeps its year, which a passage seldom has.
+    evidence = re.sub(r"^\d{4}-(?=\d\d-\d\d)", "", evidence)
     words = (r"\w*n[o'’]t" if word == "not" else re.escape(word) for word in evidence.split())
     return ".{0,20}?".join(words)
 

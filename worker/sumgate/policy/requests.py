@@ -13,7 +13,7 @@ from string import Template
 
 from sumgate.language import tags
 from sumgate.language.detect import language_of
-from sumgate.models.calls import ChatReply, ChatRequest, Text
+from sumgate.models.calls import ChatRequest, Text
 from sumgate.models.chunk import Priority
 from sumgate.models.records import RegenerationRequest
 from sumgate.models.state import ChunkState, Draft
@@ -57,10 +57,8 @@ def generation_request(draft: Draft, profile: Profile) -> ChatRequest | None:
         messages = _title(draft, plan, settings)
     else:
         messages = _summary(draft, plan, shape, settings)
-    schema, custom = (
-        shape.schema(plan.min_points, max(most, plan.min_points)),
-        shape.kind == "object",
-    )
+    schema = shape.schema(plan.min_points, max(most, plan.min_points))
+    custom = shape.kind == "object"
     return ChatRequest(messages, schema, budget, plan.sampling, plan.name, fallback, custom)
 
 
@@ -109,11 +107,6 @@ def _title(draft: Draft, plan: Plan, settings: Settings) -> Messages:
     }
     prompt = prompts.own(settings.title_template, values) or prompts.TITLING
     return prompts.messages(prompt, **values)
-
-
-def answer_in(reply: ChatReply, request: ChatRequest, draft: Draft, profile: Profile) -> str | None:
-    """The answer in the user's shape, without the nulls that a strict schema forced on it."""
-    return profile.rulebook.shape_for(draft.purpose).without_absent(reply.text)
 
 
 def with_prompt(task: Task, draft: Draft, profile: Profile) -> Task:

@@ -12,7 +12,7 @@ from sumgate.models.verdict import Observation, Reason, Severity
 from sumgate.rules.case import Case, Task
 from sumgate.rules.novelties import novelties
 from sumgate.rules.rule import On, Rule, Stage, check
-from sumgate.text.dates import days_in
+from sumgate.text.dates import WEEKDAYS, days_in
 from sumgate.text.links import has_link, links_in
 from sumgate.text.measuring import excerpt, width
 from sumgate.text.numbers import Number, Values, stated
@@ -130,8 +130,16 @@ def _changed_details(case: Case, path: str, original: str, text: str) -> Iterato
     back = novelties(case.translated_back.get(path, ""), original)
     changed += [it for rule, it in back if rule == "new_name" and it in text and it not in known]
     changed += [link for link in links_in(original) if not has_link(text, link)]
+    before, after = _weekdays(original), _weekdays(text)
+    if before.keys() - after.keys():
+        changed += [word for day, word in after.items() if day not in before]
     if changed:
         yield Observation(rule="detail_changed", field=path, evidence=excerpt(changed[0]))
+
+
+def _weekdays(text: str) -> dict[int, str]:
+    lower = text.lower()
+    return {day: word for word, day in WEEKDAYS.items() if word in lower}
 
 
 def _is_surely_new(figure: str, text: str, original: str) -> bool:

@@ -109,7 +109,7 @@ class _Generation(Call):
         reply, mends = self._mending.apply(reply) if self._mending else (reply, [])
         facts = self._facts(reply.usage, reply.model)
         facts["finish_reason"] = reply.finish_reason
-        text = requests.answer_in(reply, self._request, draft, profile)
+        text = self._shape.without_absent(reply.text)
         task = requests.with_prompt(self._task, draft, profile)
         verdict = judge(task, Written(text, reply.finish_reason), profile.rulebook)
         verdict.warnings += mends
