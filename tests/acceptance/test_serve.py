@@ -11,9 +11,9 @@ import pytest
 from playwright.sync_api import expect
 
 from sumgate.models.schemas import json_schemas
-from support.commands import alive, environment_in, sumgate
+from support.commands import alive, environment_in, model_settings, sumgate
 from support.pipeline import OnHold, Pipeline
-from support.scripted import chat
+from support.scripted import ScriptedServer, chat, error
 from support.servers import PATIENCE, descendants, until
 from support.web import DOUBTED, HOSTILE, RIGHT, SOURCE, TOKEN, WRONG, doubted, serving
 
@@ -604,6 +604,15 @@ def test_with_a_state_it_needs_nothing_else_and_keeps_what_is_held(tmp_path):
     with serving(tmp_path, environment_in(tmp_path), "--state", "kept") as again:
         assert [it["document_id"] for it in again.held()] == ["kept"]
         assert again.address.partition("#")[2] != server.address.partition("#")[2]
+
+
+def test_a_private_redis_gets_no_advice_to_run_a_command_that_cannot_reach_it(tmp_path):
+    with ScriptedServer(lambda _: error(401)) as model:
+        environment = environment_in(tmp_path, **model_settings(model))
+        with serving(tmp_path, environment, "--state", "kept") as server:
+            server.http.post("/v1/documents", json={"source": SOURCE})
+            page = until(lambda: "are paused" in (text := server.http.get("/").text) and text)
+    assert "sumgate resume" not in page
 
 
 def test_a_token_for_other_machines_is_not_printed_into_a_log(server, tmp_path):

@@ -56,7 +56,7 @@ def test_resume_tries_a_server_that_refused_its_key_at_once(pipeline):
     [status] = rows(pipeline, "status")
     assert status["breakers"]["model"]["state"] == "paused"
     assert status["reasons"] == {"copiedSource": 1}
-    assert "(unauthorized)" in text(pipeline, "status")
+    assert "(unauthorized); mend that; run `sumgate resume`" in text(pipeline, "status")
     pipeline.model.handler = answer_well
     assert rows(pipeline, "resume", "regenerate")[0]["probing"] == ["model"]
     assert pipeline.wait("chunk")[0]["status"] == "accepted"

@@ -146,7 +146,7 @@ def serve(
             checks += stack.enter_context(private_servers(setup))
             checks.append(stack.enter_context(private_worker(watch.log)).check)
         settings = load_settings()
-        app = create_app(settings, token)
+        app = create_app(settings, token, private=private)
         bound, port = listener.getsockname()[:2]
         name = f"[{bound}]" if ":" in bound else bound
         address = f"http://{'localhost' if ip_address(bound).is_unspecified else name}:{port}/"

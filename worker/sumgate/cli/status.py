@@ -58,6 +58,10 @@ def _display(report: Row, *, anew: bool) -> None:
         oldest = max(view["oldest_seconds"] for view in report["priorities"].values())
         lines = [f"A backlog of {backlog:,}, up to {span(oldest)} old, holds up new work."]
     print(*lines or ["Nothing holds up the work."], sep="\n")
+    if "rate" in report:
+        report["rate"] = "{chunks} chunks and {documents} documents a second".format(
+            **report["rate"]
+        )
     for breaker in report.get("breakers", {}).values():
         del breaker["id"], breaker["queues"], breaker["said"]
     for key in ("queues", "priorities", "breakers", "workers"):

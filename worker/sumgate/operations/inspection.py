@@ -156,7 +156,7 @@ def resend_dead_letter(store: Store, letter_id: str) -> None:
     """Puts its message back on the input. One that is plainly still wrong stays, and raises."""
     [letter] = dead_letters(store, [letter_id])
     if letter.fields.keys() - {b"data", b"error"}:
-        raise SumgateError("it holds more than a message; `sumgate dead export --json` has it all")
+        raise SumgateError("it holds more than a message, so it cannot be sent as it is")
     chunk = parse_chunk(letter.data, store.settings)
     if not store.intake.send([letter.data], [document_name(chunk.run_id, chunk.document_id)]):
         raise BacklogFull("the backlog is full (SUMGATE_MAX_BACKLOG); try again later")

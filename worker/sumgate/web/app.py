@@ -33,8 +33,8 @@ _RETRY_SECONDS = 5
 _NAMED = re.compile(r"(?:entry (?P<entry>\d+): )?(?:(?P<field>[a-z_][a-z_.0-9]*): )?")
 
 
-def create_app(settings: Settings, token: str) -> FastAPI:
-    service = Service(settings)
+def create_app(settings: Settings, token: str, *, private: bool = False) -> FastAPI:
+    service = Service(settings, private)
 
     @asynccontextmanager
     async def lifespan(_app: FastAPI) -> AsyncIterator[None]:

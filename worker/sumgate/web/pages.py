@@ -64,7 +64,7 @@ async def sign_out() -> Response:
 @router.get("/")
 def overview(request: Request, service: Shared) -> Response:
     now = service.store.fleet.overview()
-    status = describe(now, now, service.settings)
+    status = describe(now, now, service.settings, private=service.private)
     hours = service.store.fleet.hourly()
     return render(request, "overview", status=status, hours=hours, waiting=now.held.total)
 
@@ -126,7 +126,9 @@ def document(
     elif "dead" not in shown and not store.documents.has(name):
         raise HTTPException(404, _UNKNOWN)
     else:
-        shown["problems"] = list(problems(store.fleet.overview(), service.settings))
+        shown["problems"] = problems(
+            store.fleet.overview(), service.settings, private=service.private
+        )
     return _render(request, service, "document", record=record, run_id=run, **shown)
 
 

@@ -41,8 +41,10 @@ class Taken(BaseModel):
 
 
 class Service:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, private: bool) -> None:
         self.settings = settings
+        # Its Redis is its own, and no other command can reach that.
+        self.private = private
         self.profiles = Profiles(settings)
         self.store = Store(settings)
         self.reviews = Reviews(self.store)
