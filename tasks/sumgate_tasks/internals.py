@@ -5,18 +5,15 @@ Check it whenever their versions change. It has three reasons:
   URLs in its own way. Ours connects as the store does.
 - The variables of a team's other Celery app would steer this one. They stay in the environment,
   where users' plug-ins may need them, and are ignored here.
-- Celery's signal handlers have no switch, and cannot stop a pool of threads gently.
+- Only `celery.worker.state` knows how busy a worker is, and stops one that waits for its broker.
 """
 
-import faulthandler
-import signal
 import time
-from functools import cache, cached_property
+from functools import cache
 from queue import Empty
 from typing import Any
 
 import celery
-import celery.apps.worker
 import click
 import kombu
 import redis
@@ -24,24 +21,29 @@ from celery.app.amqp import AMQP
 from celery.app.log import Logging
 from celery.loaders.app import AppLoader
 from celery.worker import state
+from kombu.exceptions import KombuError
 from kombu.transport import redis as stock
 from kombu.utils.json import dumps
 
+from sumgate.errors import StoreUnavailable
+from sumgate.models.work import Queue
 from sumgate.runtime.background import RETRY_SECONDS, is_news, log_unavailable
 from sumgate.store.connection import explain
 from sumgate.store.database import Database
-from sumgate_tasks.process import settings, this_process
+from sumgate_tasks.process import settings
 
 # How soon a consumer notices that its Redis has gone silent.
 HEALTH_CHECK_SECONDS = 5
 
 
-def new_app() -> "App":
+def new_app() -> celery.Celery:
     # `celery worker` goes on to read each option from a variable too: CELERY_WORKER_QUEUES, ...
     if command := click.get_current_context(silent=True):
         command.auto_envvar_prefix = None
     # Without these Celery goes by CELERY_LOADER, and sets up DJANGO_SETTINGS_MODULE's project.
-    app = App("sumgate", amqp=Messaging, loader=Loader, log=Log, fixups=[])
+    app = celery.Celery("sumgate", amqp=Messaging, loader=Loader, log=Log, fixups=[])
+    # The setting `result_backend` loses to another app's CELERY_RESULT_BACKEND.
+    app.backend_cls = "disabled"
     app.conf.broker_transport = f"{__name__}:Transport"
     app.conf.broker_transport_options = {
         "global_keyprefix": _database().keys.celery,
@@ -50,6 +52,23 @@ def new_app() -> "App":
         "health_check_interval": HEALTH_CHECK_SECONDS,
     }
     return app
+
+
+def wake(app: celery.Celery, queue: Queue, count: int) -> None:
+    try:
+        # Wake-ups that nobody has taken yet will do as well as new ones.
+        for _ in range(count - _database().call("LLEN", _database().keys.celery + queue)):
+            app.send_task(f"sumgate.{queue}", queue=queue.value)
+    except (KombuError, redis.RedisError, OSError) as error:
+        raise StoreUnavailable(f"cannot use Celery's broker: {type(error).__name__}") from None
+
+
+def free_slots(worker: Any) -> int:
+    return max(int(worker.concurrency) - len(state.reserved_requests), 0)
+
+
+def ask_to_stop() -> None:
+    vars(state)["should_stop"] = 0
 
 
 @cache
@@ -127,36 +146,3 @@ class Loader(AppLoader):
 class Log(Logging):
     def redirect_stdouts(self, *_: Any, **__: Any) -> None:
         """A pool's process asks for this if it finds CELERY_LOG_REDIRECT."""
-
-
-class Worker(celery.apps.worker.Worker):
-    def install_platform_tweaks(self, worker: Any) -> None:
-        """A signal stops gently. A second Ctrl-C, or SIGQUIT, hands back the calls at once.
-
-        Celery's own handlers write plain lines into the JSON log, and try to kill the tasks, which
-        fails for threads.
-        """
-        process, heard = this_process(), set[int]()
-
-        def stop(number: int, _frame: object) -> None:
-            # Only this flag also ends a worker that is waiting for its broker.
-            vars(state)["should_stop"] = 0
-            process.stopping.set()
-            if number == signal.SIGQUIT or (number == signal.SIGINT and number in heard):
-                process.impatient.set()
-            heard.add(number)
-
-        for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
-            signal.signal(number, stop)
-        faulthandler.register(signal.SIGUSR1)
-
-
-class App(celery.Celery):
-    """Celery's constructor takes a class for each of its parts but these two."""
-
-    # The setting `result_backend` loses to another app's CELERY_RESULT_BACKEND.
-    backend_cls = "disabled"
-
-    @cached_property
-    def Worker(self) -> Any:
-        return self.subclass_with_self(Worker)

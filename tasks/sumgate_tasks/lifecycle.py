@@ -1,6 +1,8 @@
 """Hooks into a Celery worker's life: its log, the checks at start, its threads, and its stop."""
 
+import faulthandler
 import os
+import signal
 import socket
 import sys
 import threading
@@ -15,44 +17,34 @@ import billiard.util
 import structlog
 from celery import bootsteps, signals
 from celery.exceptions import CPendingDeprecationWarning
-from celery.worker import state
 
 from sumgate.backends.factory import build_for_profiles
-from sumgate.errors import StoreError, StoreUnavailable, SumgateError
+from sumgate.errors import StoreError, SumgateError
 from sumgate.logs import configure_logging
 from sumgate.models.work import Queue
-from sumgate.runtime import joining, upkeep
-from sumgate.runtime.background import repeat, survived
+from sumgate.runtime import upkeep
+from sumgate.runtime.background import in_background, repeat, survived
+from sumgate.runtime.job_runner import routes_of
 from sumgate.runtime.judging import spare_the_collector
-from sumgate.runtime.routes import routes_of
 from sumgate.runtime.supervisor import UNFIT
 from sumgate.sinks.builtin import build_sinks
 from sumgate.store.overview import WorkerInfo
+from sumgate_tasks import internals
 from sumgate_tasks.process import profiles, settings, this_process
 
 log = structlog.get_logger("sumgate.worker")
 
-INBOX_WAIT_SECONDS = 2
 FLUSH_SECONDS = 2.5
 
 
-def unfit(error: SumgateError) -> int:
-    """Prints the error. Returns the exit status at which the supervisor does not restart us."""
-    print(f"sumgate: {error}", file=sys.stderr)
-    return UNFIT
-
-
 @contextmanager
-def _or_exit() -> Iterator[None]:
+def or_exit() -> Iterator[None]:
     """Ends the process at a wrong setting. Celery would log the exception and go on."""
     try:
         yield
     except SumgateError as error:
-        sys.exit(unfit(error))
-
-
-def _consumed_queues(worker: Any) -> list[Queue]:
-    return [queue for queue in Queue if queue in worker.app.amqp.queues.consume_from]
+        print(f"sumgate: {error}", file=sys.stderr)
+        sys.exit(UNFIT)
 
 
 @signals.setup_logging.connect
@@ -67,18 +59,6 @@ def _log_json_only(instance: Any, **_: Any) -> None:
     configure_logging(settings())
     instance.quiet = True
     warnings.filterwarnings("ignore", category=CPendingDeprecationWarning)
-
-
-@signals.worker_init.connect
-def _check(sender: Any, **_: Any) -> None:
-    queues = _consumed_queues(sender)
-    with _or_exit():
-        if queues != [Queue.JUDGE]:
-            build_for_profiles(settings())
-        joining.wait_for_redis(this_process().store)
-    if Queue.JUDGE in queues:
-        with survived("checking Redis"):
-            joining.warn_about_setup(this_process().store)
 
 
 @signals.worker_process_init.connect
@@ -97,36 +77,44 @@ class Threads(bootsteps.StartStopStep):
 
     def __init__(self, worker: Any, **options: Any) -> None:
         super().__init__(worker, **options)
-        self._worker = worker
-        self._process = this_process()
-        self._store = self._process.store
-        self._queues = _consumed_queues(worker)
-        self._routes = routes_of(settings())
+        self._worker, self._done, self._finishing = worker, threading.Event(), threading.Lock()
+        self._shippers: list[threading.Thread] = []
+        self._interrupted = False
+        self._queues = [queue for queue in Queue if queue in worker.app.amqp.queues.consume_from]
         self._info = WorkerInfo(worker.hostname, socket.gethostname(), list(self._queues))
-        self._done = threading.Event()
-        self._finishing = threading.Lock()
-        self._shipping: list[threading.Thread] = []
-        with _or_exit():
-            self._sinks = build_sinks(settings())
+        with or_exit():
+            self._process, self._sinks = this_process(), build_sinks(settings())
+            if self._queues != [Queue.JUDGE]:
+                build_for_profiles(settings())
+            risks = upkeep.wait_for_redis(self._process.store)
+        for risk in risks if Queue.JUDGE in self._queues else ():
+            log.warning("redis_unsafe", message=risk)
 
     def start(self, worker: Any) -> None:
-        stopping = self._process.stopping
-        introduction = joining.Introduction(self._store, self._info, profiles())
+        # Celery's own handlers write plain lines into the JSON log, dump variables that hold users'
+        # text, and try to kill the tasks, which fails for threads.
+        for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+            signal.signal(number, self._on_signal)
+        faulthandler.register(signal.SIGUSR1)
+
+        store, stopping = self._process.store, self._process.stopping
+        chores = upkeep.Upkeep(store, self._info, profiles())
         # Before any work, so that no other worker meets our jobs without knowing of us.
         with survived("introducing"):
-            introduction.publish()
-            self._store.fleet.announce(self._info, upkeep.HEARTBEAT_SECONDS)
-        repeat("introducing", introduction.publish, stopping, joining.PAUSE_SECONDS)
-        repeat("dispatch", self._dispatch, stopping)
+            chores.introduce()
+        repeat("introducing", chores.introduce, stopping, upkeep.PAUSE_SECONDS / 2)
+        repeat("upkeep", chores.do_chores, stopping, upkeep.PAUSE_SECONDS)
+        routes, wake = routes_of(settings()), partial(internals.wake, worker.app)
+        repeat(
+            "dispatch",
+            lambda: store.jobs.dispatch(self._queues, routes, internals.free_slots(worker), wake),
+            stopping,
+        )
         if Queue.JUDGE in self._queues:
-            repeat("inbox", partial(self._store.intake.drain_inbox, INBOX_WAIT_SECONDS), stopping)
-        chores = partial(upkeep.keep_up, self._store, self._info)
-        repeat("upkeep", chores, stopping, upkeep.PAUSE_SECONDS)
+            repeat("inbox", store.intake.drain_inbox, stopping)
         for name, sink in self._sinks.items():
-            shipper = upkeep.Shipper(self._store, name, sink, self._done)
-            self._shipping.append(threading.Thread(target=shipper.run, name=name, daemon=True))
-            self._shipping[-1].start()
-        threading.Thread(target=self._bound_shutdown, name="shutdown", daemon=True).start()
+            self._shippers.append(in_background(name, partial(upkeep.ship, store, name, sink, self._done)))
+        in_background("shutdown", self._bound_shutdown)
         log.info("worker_started", **self._info._asdict(), pid=os.getpid())
 
     def stop(self, worker: Any) -> None:
@@ -138,26 +126,13 @@ class Threads(bootsteps.StartStopStep):
     def terminate(self, worker: Any) -> None:
         self._process.stopping.set()
 
-    def _dispatch(self) -> None:
-        slots = self._worker.concurrency
-        free = max(slots - len(state.reserved_requests), 0)
-        survey = self._store.jobs.survey(self._queues, self._routes, free)
-        for queue, count in survey.wake.items():
-            self._wake(queue, count, slots)
-        self._store.jobs.wait(survey)
-
-    def _wake(self, queue: Queue, count: int, slots: int) -> None:
-        app = self._worker.app
-        try:
-            with app.producer_or_acquire() as producer:
-                # Wake-ups that nobody has taken yet will do as well as new ones.
-                depth = producer.channel.queue_declare(queue.value).message_count
-                for _ in range(min(count, slots) - depth):
-                    app.send_task(f"sumgate.{queue}", queue=queue.value, producer=producer)
-        except StoreError:
-            raise
-        except Exception as error:
-            raise StoreUnavailable(f"cannot use Celery's broker: {type(error).__name__}") from None
+    def _on_signal(self, number: int, _frame: object) -> None:
+        """Stops gently. A second Ctrl-C, or SIGQUIT, hands back the calls at once."""
+        internals.ask_to_stop()
+        self._process.stopping.set()
+        if number == signal.SIGQUIT or (number == signal.SIGINT and self._interrupted):
+            self._process.impatient.set()
+        self._interrupted |= number == signal.SIGINT
 
     def _bound_shutdown(self) -> None:
         """Hands back unfinished calls and exits at the deadline. Celery would wait for ever."""
@@ -177,8 +152,8 @@ class Threads(bootsteps.StartStopStep):
                 return
             self._done.set()
             deadline = time.monotonic() + FLUSH_SECONDS
-            for thread in self._shipping:
+            for thread in self._shippers:
                 thread.join(max(deadline - time.monotonic(), 0))
             with suppress(StoreError):
-                self._store.fleet.announce(self._info, 0)
+                self._process.store.fleet.announce(self._info, 0)
             log.info("worker_stopped", name=self._info.name, handed_back=handed_back)

@@ -8,8 +8,9 @@ from functools import cache
 from sumgate.models.work import Queue
 from sumgate.profiles import Profiles
 from sumgate.runtime.background import repeat, survived
-from sumgate.runtime.job_runner import JobRunner, Leases
+from sumgate.runtime.job_runner import JobRunner
 from sumgate.runtime.judging import Judge
+from sumgate.runtime.leases import Leases
 from sumgate.settings.load import load_settings
 from sumgate.store.store import Store
 
@@ -19,47 +20,35 @@ JUDGE_SECONDS = 1.0
 JOB_SECONDS = 3.0
 
 settings = cache(load_settings)
-
-
-@cache
-def profiles() -> Profiles:
-    """Loaded before the fork, so that a schema that changes on disk reaches no judge half way."""
-    return Profiles(settings())
+# Loaded before the fork, so that a schema that changes on disk reaches no judge half way.
+profiles = cache(lambda: Profiles(settings()))
 
 
 class Process:
     def __init__(self) -> None:
-        self.stopping = threading.Event()
-        self.impatient = threading.Event()
+        self.stopping, self.impatient = threading.Event(), threading.Event()
         self.store = Store(settings())
-        self.judge = Judge(self.store, profiles())
         self.leases = Leases(self.store)
-        self._jobs: JobRunner | None = None
-        self._lock = threading.Lock()
+        self._judge = Judge(self.store, profiles())
+        self._runner: JobRunner | None = None
+        self._starting = threading.Lock()
 
-    def jobs(self) -> JobRunner:
-        with self._lock:
-            if self._jobs is None:
-                self._jobs = JobRunner(self.store, profiles(), self.leases)
-                pause = settings().lease_seconds / 4
-                repeat("leases", self.leases.renew, threading.Event(), pause)
-            return self._jobs
+    def work_on(self, queue: Queue) -> None:
+        until = time.monotonic() + (JUDGE_SECONDS if queue is Queue.JUDGE else JOB_SECONDS)
+
+        def go_on() -> bool:
+            return time.monotonic() < until and not self.stopping.is_set()
+
+        with survived(queue):
+            self.store.server.follow_clock()
+            if queue is Queue.JUDGE:
+                return self._judge.work(go_on)
+            with self._starting:
+                if self._runner is None:
+                    self._runner = JobRunner(self.store, profiles(), self.leases)
+                    repeat("leases", self.leases.renew, threading.Event(), settings().lease_seconds / 4)
+            self._runner.work(queue, go_on)
 
 
 this_process = cache(Process)
 os.register_at_fork(after_in_child=this_process.cache_clear)
-
-
-def work_on(queue: Queue) -> None:
-    process = this_process()
-    until = time.monotonic() + (JUDGE_SECONDS if queue is Queue.JUDGE else JOB_SECONDS)
-
-    def go_on() -> bool:
-        return time.monotonic() < until and not process.stopping.is_set()
-
-    with survived(queue):
-        process.store.server.follow_clock()
-        if queue is Queue.JUDGE:
-            process.judge.work(go_on)
-        else:
-            process.jobs().work(queue, go_on)

@@ -18,7 +18,7 @@ from sumgate.policy.news import Stopped
 from sumgate.policy.transitions import advance
 from sumgate.profiles import Profiles
 from sumgate.runtime.calls import plan_call
-from sumgate.runtime.routes import routes_of
+from sumgate.runtime.job_runner import routes_of
 from sumgate.settings.all import Settings
 from sumgate.store.store import Store
 from support.texts import KOREAN, SOURCE

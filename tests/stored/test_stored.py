@@ -138,7 +138,7 @@ def test_its_holds_no_longer_expire_and_its_revisions_are_not_used_again(stored)
         if stored.redis.ttl(key) > 0:
             stored.redis.expire(key, 2)
     # A worker does this first, but may take longer than that to start.
-    list(Store(Settings(**stored.settings)).upgrade())
+    Store(Settings(**stored.settings)).upgrade()
 
     with Client(stored.server.url, namespace="sumgate") as client:
         until(lambda: client.get("accepted", "old") is None)

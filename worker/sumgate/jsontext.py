@@ -9,6 +9,7 @@ import re
 from contextlib import suppress
 from typing import Any
 
+from pydantic import BaseModel
 from pydantic_core import PydanticSerializationError, from_json, to_json, to_jsonable_python
 
 # `default` writes what a Python producer may put in `metadata`: dates, UUIDs, sets, models.
@@ -33,6 +34,17 @@ def dumps_own(value: object) -> bytes:
         if _REPLACEMENT not in (data := to_json(value)):
             return data
     return dumps(value)
+
+
+def dumps_model(model: BaseModel, *, exclude_defaults: bool = False) -> bytes:
+    """As `dumps_own`, without the plain values in between."""
+    try:
+        data = model.__pydantic_serializer__.to_json(model, exclude_defaults=exclude_defaults)
+    except PydanticSerializationError:
+        data = _REPLACEMENT
+    if _REPLACEMENT in data:
+        return dumps(model.model_dump(exclude_defaults=exclude_defaults))
+    return data
 
 
 def loads_own(data: bytes) -> Any:

@@ -28,7 +28,7 @@ from sumgate.operations.diagnosis import examine
 from sumgate.operations.fleet import health_of
 from sumgate.operations.metrics import FleetCollector
 from sumgate.profiles import Profiles
-from sumgate.runtime import joining, supervisor
+from sumgate.runtime import supervisor
 from sumgate.settings.load import load_settings
 from sumgate.sinks.builtin import build_sinks
 from sumgate.store.store import Store
@@ -49,10 +49,6 @@ def worker(
     build_sinks(settings)
     if os.geteuid() == 0:
         log.warning("running_as_root", message="it needs no privileges; start it as another user")
-    store = Store(settings)
-    with supervisor.stoppable():
-        joining.wait_for_redis(store)
-    store.close()
     raise typer.Exit(supervisor.supervise(chosen, processes, settings))
 
 

@@ -97,11 +97,11 @@ def cancel(store: Store, run_id: str) -> Row:
     store.runs.mark(run_id, CANCELLED)
     if watch.has_unread():
         _let_judges_catch_up(store)
-    jobs, news = store.runs.waiting_jobs(), Stopped(Cause.CANCELLED)
+    jobs, news = store.jobs.waiting(), Stopped(Cause.CANCELLED)
     ended = change_all(store, jobs, run_id, lambda state: state.status is None, news)
     chunks = sum(1 for _ in ended)
     rules_of = cache(partial(_workers_rules, store))
-    closed = sum(_publish(store, claim, rules_of) for claim in store.runs.seize_documents(run_id))
+    closed = sum(_publish(store, claim, rules_of) for claim in store.jobs.seize_documents(run_id))
     return {"run_id": run_id, "chunks": chunks, "documents": closed, "unread": watch.has_unread()}
 
 

@@ -34,7 +34,7 @@ def read(entry: Entry, settings: Settings) -> ChunkResult:
         )
     if entry.size is None:
         raise InvalidChunk("data: the stream entry has no such field; use XADD ... * data <json>")
-    if entry.data is None:
+    if entry.data is None or entry.size > settings.max_message_bytes:
         raise InvalidChunk(oversized(settings))
     return parse_chunk(entry.data, settings)
 

@@ -44,15 +44,17 @@ def survived(doing: str) -> Iterator[None]:
         time.sleep(RETRY_SECONDS)
 
 
-def repeat(
-    name: str, step: Callable[[], object], stop: threading.Event, pause: float = 0
-) -> threading.Thread:
+def in_background(name: str, work: Callable[[], object]) -> threading.Thread:
+    thread = threading.Thread(target=work, name=name, daemon=True)
+    thread.start()
+    return thread
+
+
+def repeat(name: str, step: Callable[[], object], stop: threading.Event, pause: float = 0) -> None:
     def loop() -> None:
         while not stop.is_set():
             with survived(name):
                 step()
             stop.wait(pause)
 
-    thread = threading.Thread(target=loop, name=name, daemon=True)
-    thread.start()
-    return thread
+    in_background(name, loop)

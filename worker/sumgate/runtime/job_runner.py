@@ -1,9 +1,7 @@
 """The regenerate, translate, verify and finalize tasks' work: claim, call once, commit."""
 
-import os
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
 
 import structlog
 
@@ -13,15 +11,17 @@ from sumgate.errors import StoreError, StoreUnavailable
 from sumgate.models.records import Cause
 from sumgate.models.state import ChunkState, DocumentState, Draft
 from sumgate.models.verdict import as_json
-from sumgate.models.work import CallReport, Change, ClaimedJob, Queue, Route
+from sumgate.models.work import ROLES, Change, ClaimedJob, Queue, Role, Route, Server
 from sumgate.policy.documents import Closing
 from sumgate.policy.news import News, ProducersTurn, Stopped
 from sumgate.policy.outages import NEEDS_A_PERSON
 from sumgate.policy.transitions import advance, job_of
 from sumgate.profiles import Profiles
 from sumgate.runtime.calls import plan_call
-from sumgate.runtime.routes import route_of, routes_of
+from sumgate.runtime.leases import Leases
+from sumgate.settings.all import Settings
 from sumgate.shapes.shape import Shape
+from sumgate.store.jobs import Routes
 from sumgate.store.store import Store
 
 log = structlog.get_logger(__name__)
@@ -29,81 +29,32 @@ log = structlog.get_logger(__name__)
 # Calls share a process, so a job's neighbours lose their leases with it: be slow to blame.
 MAX_LOST_LEASES = 10
 COMMIT_RETRY_SECONDS = 0.25
-
-
-class Leases:
-    """Keeps a process's claims alive while it works on them."""
-
-    def __init__(self, store: Store) -> None:
-        self._jobs = store.jobs
-        settings = store.settings
-        slowest = max(
-            each.model_timeout_seconds for each in (settings, *settings.profiles.values())
-        )
-        self._longest = 2 * slowest + settings.judge_timeout_seconds
-        self._held: dict[str, ClaimedJob] = {}
-        self._deadlines: dict[str, float] = {}
-
-    @contextmanager
-    def holding(self, claim: ClaimedJob) -> Iterator[None]:
-        self._held[claim.fence] = claim
-        try:
-            yield
-        finally:
-            del self._held[claim.fence]
-
-    @contextmanager
-    def watching(self, claim: ClaimedJob) -> Iterator[None]:
-        """Around work that must end, whatever a back end does."""
-        self._deadlines[claim.fence] = time.monotonic() + self._longest
-        try:
-            yield
-        finally:
-            del self._deadlines[claim.fence]
-
-    def renew(self) -> None:
-        held, now = self._held.copy(), time.monotonic()
-        hung = [fence for fence, deadline in self._deadlines.copy().items() if deadline < now]
-        if not hung:
-            self._jobs.renew(held.values())
-            return
-        # A thread can't be killed, and the job would hang the others one by one. So the process
-        # goes and is started again, and only the hung jobs count a lost lease.
-        log.error("call_hung", count=len(hung))
-        with suppress(StoreError):
-            self._jobs.hand_back(claim for fence, claim in held.items() if fence not in hung)
-        os._exit(1)
-
-    def hand_back(self) -> int:
-        held = self._held.copy()
-        self._jobs.hand_back(held.values())
-        return len(held)
+_MISSING: dict[Cause | None, str] = {
+    Cause.NO_MODEL: "the chunk needs a model; set SUMGATE_MODEL_URL and SUMGATE_MODEL",
+    Cause.NO_TRANSLATOR: "the chunk needs a translator; set a model or SUMGATE_TRANSLATOR",
+    Cause.UNKNOWN_PROFILE: "this worker lacks the chunk's profile; add it, then `sumgate retry`",
+}
 
 
 class JobRunner:
     def __init__(self, store: Store, profiles: Profiles, leases: Leases) -> None:
-        self._store = store
-        self._settings = store.settings
-        self._profiles = profiles
+        self._jobs, self._settings = store.jobs, store.settings
+        self._profiles, self._leases = profiles, leases
         self._backends = build_for_profiles(store.settings, _log_adapted)
         self._routes = routes_of(store.settings)
-        self._leases = leases
 
     def work(self, queue: Queue, go_on: Callable[[], bool]) -> None:
-        while go_on() and (claim := self._store.jobs.claim(queue, self._routes)):
+        while go_on() and (claim := self._jobs.claim(queue, self._routes)):
             with self._leases.holding(claim):
-                with self._leases.watching(claim):
-                    done = self._step(claim)
+                done = self._step(claim)
+                self._leases.answered(claim)
                 if isinstance(done, Route):
-                    self._store.jobs.move(claim, done)
+                    self._jobs.move(claim, done)
                 else:
                     self._commit(claim, done)
 
     def _step(self, claim: ClaimedJob) -> Change | Route:
         """A route, if the job's call is for another server than the one where it has a place."""
-        if claim.route.profile != claim.profile:
-            # Formats 1 and 2 queued all profiles' jobs together. Move it to its own profile's.
-            return Route(claim.route.queue, claim.profile)
         if (subject := self._subject_of(claim)) is None:
             # It was forgotten, or is damaged. The commit gives its place at the server back.
             return Change()
@@ -119,13 +70,10 @@ class JobRunner:
 
     def _subject_of(self, claim: ClaimedJob) -> ChunkState | Closing | None:
         """The stored state, brought up to date with its document and with the settings."""
-        state = claim.state
-        rulebook = (
-            self._profiles[claim.profile].rulebook if claim.profile in self._profiles else None
-        )
+        state, known = claim.state, claim.profile in self._profiles
+        rulebook = self._profiles[claim.profile].rulebook if known else None
         if claim.route.queue is Queue.FINALIZE:
-            stored = self._store.jobs.closing(claim.job)
-            return Closing.of_claim(claim, stored, self._settings, rulebook)
+            return Closing.of_claim(claim, self._jobs.closing(claim.job), self._settings, rulebook)
         if not isinstance(state, ChunkState):
             return None
         if state.is_written and rulebook and not _still_has(rulebook.shape, state):
@@ -155,38 +103,49 @@ class JobRunner:
         call = plan_call(state, profile, self._backends[state.profile])
         if isinstance(call, Stopped):
             return call
-        route = route_of(queue, claim.profile, call.role)
+        route = _route(queue, claim.profile, call.role)
         return call.make(claim.health) if self._routes.get(route) == claim.server else route
 
     def _commit(self, claim: ClaimedJob, change: Change) -> None:
         """An answer that was paid for is worth waiting for Redis. The fence makes that safe."""
         while True:
             try:
-                held, breaker = self._store.jobs.commit(claim, change)
+                held, breaker_moved = self._jobs.commit(claim, change)
                 break
             except StoreUnavailable:
                 time.sleep(COMMIT_RETRY_SECONDS)
             except StoreError:
-                self._store.jobs.hand_back([claim])
+                self._jobs.renew([claim], hand_back=True)
                 raise
         if not held:
             log.info("job_overtaken", queue=claim.route.queue, document_id=change.document_id)
-        if change.report and breaker and claim.server:
-            _log_breaker(claim.route.queue, claim.server.name, change.report)
-        if isinstance(change.state, ChunkState) and change.state.cause in _MISSING:
-            log.warning(
-                "not_configured",
-                document_id=change.document_id,
-                chunk_index=change.state.chunk_index,
-                message=_MISSING[change.state.cause],
-            )
+        if breaker_moved:
+            _log_breaker(claim, change)
+        if isinstance(state := change.state, ChunkState) and state.cause in _MISSING:
+            place = {"document_id": state.document_id, "chunk_index": state.chunk_index}
+            log.warning("not_configured", **place, message=_MISSING[state.cause])
 
 
-_MISSING: dict[Cause | None, str] = {
-    Cause.NO_MODEL: "the chunk needs a model; set SUMGATE_MODEL_URL and SUMGATE_MODEL",
-    Cause.NO_TRANSLATOR: "the chunk needs a translator; set a model or SUMGATE_TRANSLATOR",
-    Cause.UNKNOWN_PROFILE: "this worker lacks the chunk's profile; add it, then `sumgate retry`",
-}
+def routes_of(settings: Settings) -> Routes:
+    """Which jobs go to each of the servers that the settings name."""
+    routes: dict[Route, Server | None] = {}
+    # A server has the name of the first place that names it.
+    named: dict[str, Server] = {}
+    for profile in (None, *sorted(settings.profiles)):
+        own = settings.of(profile)
+        if own.generator == "producer":
+            routes[Route(Queue.REGENERATE, profile)] = None
+        for role in Role:
+            if spec := own.spec_of(role):
+                name = f"{profile}.{role}" if profile else role.value
+                server = Server(spec.server_id, name, spec.where, metered=spec.is_chat)
+                for queue in (queue for queue, roles in ROLES.items() if role in roles):
+                    routes[_route(queue, profile, role)] = named.setdefault(server.id, server)
+    return routes
+
+
+def _route(queue: Queue, profile: str | None, role: Role) -> Route:
+    return Route(queue, profile, None if role is ROLES[queue][0] else role)
 
 
 def _still_has(shape: Shape, draft: Draft) -> bool:
@@ -199,21 +158,17 @@ def _still_has(shape: Shape, draft: Draft) -> bool:
     )
 
 
-def _log_breaker(queue: Queue, server: str, report: CallReport) -> None:
-    if report.failure is None:
+def _log_breaker(claim: ClaimedJob, change: Change) -> None:
+    assert claim.server and change.report
+    server, failure = claim.server.name, change.report.failure
+    if failure is None:
         log.info("breaker_closed", server=server)
-    elif report.failure in NEEDS_A_PERSON:
-        log.error(
-            "queue_paused",
-            queue=queue,
-            server=server,
-            failure=report.failure,
-            said=report.said,
-            message=f"calls to the {server} are paused: check its key, quota and name with"
-            " `sumgate doctor`. Work waits, and is tried again now and then",
-        )
+    elif failure in NEEDS_A_PERSON:
+        message = f"calls to the {server} wait: check its key, quota and name with `sumgate doctor`"
+        about = {"queue": claim.route.queue, "said": change.report.said, "message": message}
+        log.error("queue_paused", server=server, failure=failure, **about)
     else:
-        log.warning("breaker_opened", server=server, failure=report.failure)
+        log.warning("breaker_opened", server=server, failure=failure)
 
 
 def _log_adapted(model: str, without: list[str]) -> None:

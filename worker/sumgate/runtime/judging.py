@@ -80,7 +80,7 @@ class Judge:
                 break
             if isinstance(chunk, InvalidChunk):
                 changes.append(admission.dead_letter(entry, str(chunk), clock.now()))
-                changes[-1].about = self._place_of_unreadable(entry)
+                changes[-1].about = _place_of_unreadable(entry)
                 continue
             place = places[entry.id]
             known = chunks[place]
@@ -119,12 +119,12 @@ class Judge:
             return admission.duplicate(chunk, entry, now)
         return admission.dead_letter(entry, str(change), now, chunk)
 
-    def _place_of_unreadable(self, entry: Entry) -> tuple[str, int] | None:
-        # A message that has crashed its judges is not parsed again.
-        loaded = entry.data if entry.deliveries <= admission.MAX_DELIVERIES else None
-        fields = {b"data": loaded} if loaded else self._store.intake.outline(entry)
-        place = place_in(fields)
-        return place and (document_name(place.run_id, place.document_id), place.chunk_index)
+
+def _place_of_unreadable(entry: Entry) -> tuple[str, int] | None:
+    # A message that has crashed its judges is not parsed again. Spoilt, it is only searched.
+    spoiler = b"#" if entry.deliveries > admission.MAX_DELIVERIES else b""
+    place = place_in({b"data": spoiler + (entry.data or b"")})
+    return place and (document_name(place.run_id, place.document_id), place.chunk_index)
 
 
 def _isolated(entry: Entry, step: Callable[[], T]) -> T | InvalidChunk:

@@ -10,16 +10,14 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
-from functools import partial
+from collections.abc import Collection
 
 import structlog
 
 from sumgate.models.work import Queue
 from sumgate.runtime import upkeep
 from sumgate.runtime.background import repeat
-from sumgate.runtime.routes import routes_of
+from sumgate.runtime.job_runner import routes_of
 from sumgate.settings.all import Settings
 from sumgate.store.overview import WorkerInfo
 from sumgate.store.store import Store
@@ -30,7 +28,7 @@ log = structlog.get_logger(__name__)
 UNFIT = 2
 # Beyond SUMGATE_SHUTDOWN_SECONDS: the time to hand back work and ship the last events.
 GRACE_SECONDS = 4
-# One process judges thousands of chunks a second; the second covers for a hung one.
+# One process judges a thousand chunks a second; the second covers for a hung one.
 JUDGES = 2
 # Threads beyond the calls at once, for jobs that make none.
 SPARE_THREADS = 2
@@ -38,102 +36,74 @@ SPARE_THREADS = 2
 SOUND_SECONDS = 30
 FAILING_DEATHS = 3
 LONGEST_PAUSE_SECONDS = 30
-_STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
-
-
-@contextmanager
-def stoppable() -> Iterator[None]:
-    """Lets SIGTERM end the block. A container's first process ignores it without a handler."""
-    previous = signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, previous)
 
 
 class Pool:
     """One Celery worker, started again when it dies: at once, and then after ever longer pauses."""
 
-    def __init__(self, arguments: tuple[str, ...]) -> None:
-        self._arguments = arguments
-        self._deaths = 0
-        self._restart_at: float | None = None
-        self.info = WorkerInfo(arguments[0], socket.gethostname(), arguments[-1].split(","))
+    def __init__(self, name: str, kind: str, size: int, queues: list[str]) -> None:
+        self.info, self.deaths = WorkerInfo(name, socket.gethostname(), queues), 0
+        self._arguments = [name, kind, str(size), ",".join(queues)]
         self._start()
 
-    @property
-    def is_failing(self) -> bool:
-        return self._deaths >= FAILING_DEATHS
-
     def keep_running(self) -> None:
-        now = time.monotonic()
-        if self.child.returncode is None:
-            if now - self._started > SOUND_SECONDS:
-                self._deaths = 0
-            return
-        if self._restart_at is None:
-            pause = min(2**self._deaths - 1, LONGEST_PAUSE_SECONDS)
-            self._deaths, self._restart_at = self._deaths + 1, now + pause
-            status = self.child.returncode
-            log.error("pool_restarted", pool=self.info.name, status=status, after_seconds=pause)
-        if now >= self._restart_at:
-            self._start()
+        now, status = time.monotonic(), self.child.poll()
+        if status is None and now - self._started > SOUND_SECONDS:
+            self.deaths = 0
+        elif status not in (None, UNFIT):
+            if self._restart_at is None:
+                pause = min(2**self.deaths - 1, LONGEST_PAUSE_SECONDS)
+                self.deaths, self._restart_at = self.deaths + 1, now + pause
+                log.error("pool_restarted", pool=self.info.name, status=status, after_seconds=pause)
+            if now >= self._restart_at:
+                self._start()
 
     def _start(self) -> None:
         # -P keeps the user's own modules from shadowing ours. The pipe tells it of our death.
         command = [sys.executable, "-P", "-m", "sumgate_tasks", *self._arguments]
         self.child = subprocess.Popen(command, stdin=subprocess.PIPE)
-        self._started, self._restart_at = time.monotonic(), None
+        self._started = time.monotonic()
+        self._restart_at: float | None = None
 
 
 def supervise(queues: Collection[Queue], processes: int, settings: Settings) -> int:
     """Runs the pools until a signal comes, restarting any that dies. Returns the exit status."""
-    stop: list[int] = []
-    for number in _STOP_SIGNALS:
-        signal.signal(number, lambda received, _: stop.append(received))
-    pools = [Pool(arguments) for arguments in _pools(queues, processes, settings)]
-    # In a thread, so that a silent Redis delays neither a restart nor the stop.
-    stopped = threading.Event()
-    repeat("failing", partial(_report, Store(settings), pools), stopped, upkeep.PAUSE_SECONDS)
-    status = 0
-    while not stop and not status:
-        time.sleep(0.2)
-        for pool in pools:
-            if pool.child.poll() == UNFIT:
-                status = UNFIT
-            elif not stop:
-                pool.keep_running()
-    stopped.set()
-    _stop([pool.child for pool in pools], settings.shutdown_seconds + GRACE_SECONDS)
-    return status
+    # A container's first process ignores it without a handler.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    store, signals, stopped = Store(settings), list[int](), threading.Event()
+    upkeep.wait_for_redis(store)
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, lambda received, _: signals.append(received))
 
-
-def _report(store: Store, pools: Collection[Pool]) -> None:
-    for pool in pools:
-        if pool.is_failing:
-            store.fleet.announce(pool.info, upkeep.HEARTBEAT_SECONDS, failing=True)
-
-
-def _pools(queues: Collection[Queue], processes: int, settings: Settings) -> list[tuple[str, ...]]:
-    """The arguments of `python -m sumgate_tasks` for each: name, kind, size and queues."""
-    pools: list[tuple[str, ...]] = []
-    if Queue.JUDGE in queues:
-        pools.append(("judge", "prefork", str(processes), Queue.JUDGE))
-    if others := [queue for queue in queues if queue is not Queue.JUDGE]:
+    pools = [Pool("judge", "prefork", processes, [Queue.JUDGE])] if Queue.JUDGE in queues else []
+    if others := [queue.value for queue in queues if queue is not Queue.JUDGE]:
         # Enough for every server's calls at once, so that a hung one holds up no other.
-        servers = {server for route, server in routes_of(settings).items() if route.queue in others}
-        threads = max(len(servers - {None}), 1) * settings.max_concurrent_calls + SPARE_THREADS
-        pools.append(("calls", "threads", str(threads), ",".join(others)))
-    return pools
+        servers = {it for route, it in routes_of(settings).items() if it and route.queue in others}
+        threads = max(len(servers), 1) * settings.max_concurrent_calls + SPARE_THREADS
+        pools.append(Pool("calls", "threads", threads, others))
+
+    def report() -> None:
+        for pool in pools:
+            if pool.deaths >= FAILING_DEATHS:
+                store.fleet.announce(pool.info, upkeep.HEARTBEAT_SECONDS, failing=True)
+
+    # In a thread, so that a silent Redis delays neither a restart nor the stop.
+    repeat("failing", report, stopped, upkeep.PAUSE_SECONDS)
+    while not (unfit := any(pool.child.returncode == UNFIT for pool in pools)) and not signals:
+        for pool in pools:
+            pool.keep_running()
+        time.sleep(0.2)
+    stopped.set()
+    _stop(pools, time.monotonic() + settings.shutdown_seconds + GRACE_SECONDS)
+    return UNFIT if unfit else 0
 
 
-def _stop(children: Collection["subprocess.Popen[bytes]"], seconds: float) -> None:
-    deadline = time.monotonic() + seconds
-    for child in children:
-        child.terminate()
-    for child in children:
+def _stop(pools: list[Pool], deadline: float) -> None:
+    for pool in pools:
+        pool.child.terminate()
+    for pool in pools:
         try:
-            child.wait(max(deadline - time.monotonic(), 0))
+            pool.child.wait(max(deadline - time.monotonic(), 0))
         except subprocess.TimeoutExpired:
-            child.kill()
-            child.wait()
+            pool.child.kill()
+            pool.child.wait()

@@ -21,22 +21,19 @@ from sumgate.settings.worker import WorkerSettings, each_url
 
 # A sentinel that is silent for this long is passed over.
 SENTINEL_SECONDS = 2
-# A blocking read must stay well under this.
-SOCKET_TIMEOUT_SECONDS = 10
 SENTINEL_PORT = 26379
 # A URL that is shared with an application may ask for other replies, less patience, or retries.
 _FIXED: dict[str, Any] = {
     "decode_responses": False,
     "encoding": "utf-8",
     "protocol": 2,
-    "socket_timeout": SOCKET_TIMEOUT_SECONDS,
+    "socket_timeout": 10,  # a blocking read must stay well under this
     "max_connections": 10_000,
     # A command whose reply was lost may have run, and a script must not run twice.
     "retry": None,
     "retry_on_timeout": False,
     "retry_on_error": (),
 }
-_DEFAULTS: dict[str, Any] = {"socket_connect_timeout": 5}
 
 
 class Address:
@@ -48,11 +45,12 @@ class Address:
         urls = each_url((own or settings.redis_url).get_secret_value())
         parts = [urlsplit(url) for url in urls]
         self.shown = ", ".join(each.netloc.rpartition("@")[2] or each.path for each in parts)
+        self.fails_over = parts[0].scheme == "sentinel"
         self._sentinels: Sentinels | None = None
         try:
-            self._options = _DEFAULTS | _options(urls) | _FIXED
+            self._options = {"socket_connect_timeout": 5} | _options(urls) | _FIXED
             self.connection_class: type = self._options.pop("connection_class", redis.Connection)
-            if parts[0].scheme == "sentinel":
+            if self.fails_over:
                 hosts = [(each.hostname or "", each.port or SENTINEL_PORT) for each in parts]
                 self._use_sentinels(hosts, settings)
             elif self.connection_class is not redis.SSLConnection and self._tls_options():
@@ -60,10 +58,6 @@ class Address:
             self.pool().make_connection()
         except (ValueError, TypeError, redis.RedisError) as error:
             raise SettingsError(f"{self.variable}: {error}") from None
-
-    @property
-    def fails_over(self) -> bool:
-        return self._sentinels is not None
 
     def pool(self, **options: Any) -> redis.ConnectionPool:
         options = self._options | {"connection_class": self.connection_class} | options
@@ -148,47 +142,26 @@ class Sentinels(Sentinel):
             kind = NoSentinel if errors else SentinelRefusal
             names = ", ".join(sorted(known)) or "none"
             raise kind(f"no sentinel knows this SUMGATE_REDIS_MASTER; they know {names}")
-        if all(isinstance(error, redis.AuthenticationError) for error in errors):
-            raise SentinelRefusal(
-                "the sentinels refuse the login; check SUMGATE_SENTINEL_PASSWORD and"
-                " SUMGATE_SENTINEL_USER"
-            )
-        if all(isinstance(error, redis.ResponseError) for error in errors):
-            raise SentinelRefusal(f"SENTINEL MASTERS is refused; are these sentinels? {errors[0]}")
+        if all(isinstance(it, redis.AuthenticationError | redis.ResponseError) for it in errors):
+            hint = "check SUMGATE_SENTINEL_PASSWORD and SUMGATE_SENTINEL_USER"
+            raise SentinelRefusal(f"SENTINEL MASTERS is refused; {hint}: {errors[0]}")
         raise NoSentinel(f"no sentinel answers: {errors[0]}")
 
 
-_READ_ONLY = (
-    RedisOutage.READ_ONLY,
-    "is a read-only replica (READONLY); work waits for the failover to end. If none is under way,"
-    " name the master in {variable}",
-)
-_CODES = {
-    "READONLY": _READ_ONLY,
-    "LOADING": (RedisOutage.LOADING, "is loading its data (LOADING); work waits for that"),
-    "MASTERDOWN": (
-        RedisOutage.MASTER_DOWN,
-        "is a replica that has lost its master (MASTERDOWN); work waits for a master",
-    ),
-    "BUSY": (
-        RedisOutage.BUSY,
-        "is busy with a script (BUSY); work waits for it to end, or for SCRIPT KILL",
-    ),
-    "MISCONF": (
-        RedisOutage.DISK,
-        "cannot write to its disk (MISCONF); work waits until that is mended",
-    ),
-    "NOREPLICAS": (
-        RedisOutage.NO_REPLICAS,
-        "has fewer replicas than its min-replicas-to-write (NOREPLICAS); work waits for them",
-    ),
+_OUTAGES = {
+    "READONLY": (RedisOutage.READ_ONLY, "is a read-only replica"),
+    "LOADING": (RedisOutage.LOADING, "is loading its data"),
+    "MASTERDOWN": (RedisOutage.MASTER_DOWN, "is a replica that has lost its master"),
+    "BUSY": (RedisOutage.BUSY, "is busy with a script"),
+    "MISCONF": (RedisOutage.DISK, "cannot write to its disk"),
+    "NOREPLICAS": (RedisOutage.NO_REPLICAS, "has fewer replicas than its min-replicas-to-write"),
 }
-# Redis 6.2 puts a script's code in the middle of the message, as every version does for EXEC.
-_CODE = re.compile(rf"(?:^|: -?)(OOM|{'|'.join(_CODES)}) ")
+# Redis 6.2 puts a script's code in the middle of the message.
+_CODE = re.compile(rf"(?:^|: -?)(OOM|{'|'.join(_OUTAGES)}) ")
 # What blocked clients, WAIT and redis-py's Sentinel say of a master that has become a replica.
-_DEMOTED = ("instance state changed", "used with replica instances", "master is now a slave")
-# What only a cluster says: to a command, to a script, and to the choice of a database.
-_CLUSTER = re.compile(r"cluster (mode|node)|hash to the same slot")
+_DEMOTED = re.compile("instance state changed|used with replica instances|master is now a slave")
+# What a cluster says: to a command, to a script, and to the choice of a database.
+_CLUSTER = re.compile("cluster (mode|node)|hash to the same slot|DB index is out of range")
 
 
 def explain(error: redis.RedisError, address: Address) -> StoreError:
@@ -197,37 +170,27 @@ def explain(error: redis.RedisError, address: Address) -> StoreError:
     # A pipeline's error quotes the command, and with it users' text.
     message = str(error).rpartition("caused error: ")[2]
     found = _CODE.search(f"{error.status_code} ") or _CODE.search(message)
-    code = found[1] if found else "READONLY" if any(s in message for s in _DEMOTED) else None
+    code = found[1] if found else _DEMOTED.search(message) and "READONLY"
     if code == "OOM":
         return StoreFull(
             f"{where} is out of memory (OOM), so it refuses new work; what it has is still judged"
             " and can be read. Read the results, raise maxmemory, or wait for the retention"
         )
     if code:
-        cause, words = _CODES[code]
-        return StoreUnavailable(f"{where} {words.format(variable=address.variable)}", cause)
+        cause, words = _OUTAGES[code]
+        return StoreUnavailable(f"{where} {words} ({code}); work waits until that ends", cause)
     if isinstance(error, ClusterError | AskError) or _CLUSTER.search(message):
         return StoreError(
-            f"{where} is in cluster mode, which sumgate cannot use; name a server that has"
-            f" `cluster-enabled no`, or Sentinel, in {address.variable}"
-        )
-    if "DB index is out of range" in message:
-        return StoreError(
-            f"{where} lacks the database in {address.variable}; name another, and a server that is"
-            " not in cluster mode"
+            f"{where} is in cluster mode or lacks this database; name a single server, or"
+            f" Sentinel, and one of its databases in {address.variable}"
         )
     if isinstance(error, redis.AuthenticationError | redis.exceptions.AuthorizationError):
         return StoreError(f"{where} refused the user or password in {address.variable}")
-    if isinstance(error, SentinelRefusal):
-        return StoreError(f"{where}: {message}")
-    if isinstance(error, MasterNotFoundError) and not isinstance(error, NoSentinel):
-        return StoreUnavailable(f"{where}: {message}", RedisOutage.MASTER_DOWN)
-    if isinstance(error, redis.ConnectionError | redis.TimeoutError):
+    lost = isinstance(error, redis.ConnectionError | redis.TimeoutError)
+    if lost and not isinstance(error, SentinelRefusal):
         # While the sentinels answer, a master that does not is about to be replaced.
         replaceable = address.fails_over and not isinstance(error, NoSentinel)
-        return StoreUnavailable(
-            f"cannot reach {where} ({address.variable}): {message}",
-            RedisOutage.MASTER_DOWN if replaceable else RedisOutage.UNREACHABLE,
-        )
+        cause = RedisOutage.MASTER_DOWN if replaceable else RedisOutage.UNREACHABLE
+        return StoreUnavailable(f"cannot reach {where} ({address.variable}): {message}", cause)
     kind = StoreUnavailable if message.startswith("UNBLOCKED") else StoreError
     return kind(f"{where}: {message}")

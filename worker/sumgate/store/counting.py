@@ -6,16 +6,20 @@ in a field that starts with `@<profile>|`.
 """
 
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from enum import StrEnum
-from typing import Any, cast
+from typing import Any
 
 from sumgate.models.records import ANSWERS, AttemptKind
 
 SEPARATOR = "|"
-OTHER_MODELS = "other"
 MAX_MODEL_LABELS = 20
 SECONDS_BUCKETS = (0.01, 0.025, 0.1, 0.25, 1, 2.5, 10, 30, 120, 600, 3600)
+_BOUNDS = (*map(str, SECONDS_BUCKETS), "+Inf")
+
+# A total's name and labels, the amount to add, and the model that the commit appends as a label.
+_Step = tuple[tuple[str, ...], int, str | None]
 
 
 class Count(StrEnum):
@@ -28,7 +32,6 @@ class Count(StrEnum):
     EVENTS_DROPPED = "events_dropped"  # sink
     FIRST_ATTEMPTS = "first_attempts"  # "pass" or "reject", model
     TOKENS = "tokens"  # "prompt" or "completion", model
-    # Parts of those, so they are counted apart.
     CACHED_TOKENS = "cached_tokens"  # model
     REASONING_TOKENS = "reasoning_tokens"  # model
     # Histograms: a bucket's upper bound or "+Inf" (not cumulative), and "sum_us".
@@ -36,19 +39,14 @@ class Count(StrEnum):
     CALL_TIME = "call_time"  # kind first
 
 
-# A total's name, the amount to add, and optionally a model. The commit appends the model to the
-# name, or "other" once too many models have totals of their own.
-Increment = tuple[str, int] | tuple[str, int, str]
-
-_BOUNDS = (*(str(bound) for bound in SECONDS_BUCKETS), "+Inf")
-
-
-def increments(events: Iterable[dict[str, Any]]) -> Iterator[Increment]:
+def increments(events: Iterable[dict[str, Any]]) -> list[tuple[str, int, str | None]]:
+    sums: dict[tuple[tuple[str, ...], str | None], int] = defaultdict(int)
     for event in events:
-        for step in _of_event(event):
-            yield step
+        for labels, step, model in _steps(event):
+            sums[labels, model] += step
             if profile := event.get("profile"):
-                yield cast(Increment, (f"@{profile}{SEPARATOR}{step[0]}", *step[1:]))
+                sums[(f"@{profile}", *labels), model] += step
+    return [(SEPARATOR.join(labels), step, model) for (labels, model), step in sums.items()]
 
 
 def by_profile(counts: Mapping[str, int]) -> dict[str, dict[str, int]]:
@@ -62,40 +60,39 @@ def by_profile(counts: Mapping[str, int]) -> dict[str, dict[str, int]]:
     return shares
 
 
-def _of_event(event: dict[str, Any]) -> Iterator[Increment]:
+def _steps(event: dict[str, Any]) -> Iterator[_Step]:
     match event["event"]:
         case "attempt_recorded":
             yield from _of_attempt(event)
         case "chunk_finished":
-            yield f"{Count.CHUNKS}|{event['status']}", 1
-            yield from _observe(Count.TIME_TO_RESULT.value, event["duration_ms"])
+            yield (Count.CHUNKS, event["status"]), 1, None
+            yield from _observe(event["duration_ms"], Count.TIME_TO_RESULT)
         case "document_finished":
-            yield f"{Count.DOCUMENTS}|{event['status']}", 1
+            yield (Count.DOCUMENTS, event["status"]), 1, None
         case "message_duplicate":
-            yield Count.DUPLICATES.value, 1
+            yield (Count.DUPLICATES,), 1, None
         case "message_dead":
-            yield Count.DEAD_LETTERS.value, 1
+            yield (Count.DEAD_LETTERS,), 1, None
 
 
-def _of_attempt(attempt: dict[str, Any]) -> Iterator[Increment]:
-    kind, reason, usage = attempt["kind"], attempt["reason"], attempt["usage"]
-    model = attempt["model"] or "unknown"
-    yield f"{Count.ATTEMPTS}|{kind}|{reason or 'none'}", 1
+def _of_attempt(attempt: dict[str, Any]) -> Iterator[_Step]:
+    kind, reason, model = attempt["kind"], attempt["reason"], attempt["model"] or "unknown"
+    yield (Count.ATTEMPTS, kind, reason or "none"), 1, None
     if kind in ANSWERS and attempt["generation"] == 1 and attempt["purpose"] == "summary":
-        yield f"{Count.FIRST_ATTEMPTS}|{'reject' if reason else 'pass'}", 1, model
+        yield (Count.FIRST_ATTEMPTS, "reject" if reason else "pass"), 1, model
     for warning in attempt["warnings"]:
-        yield f"{Count.WARNINGS}|{warning['rule']}", 1
-    if usage:
-        yield f"{Count.TOKENS}|prompt", usage["prompt_tokens"], model
-        yield f"{Count.TOKENS}|completion", usage["completion_tokens"], model
-        for part in (Count.CACHED_TOKENS.value, Count.REASONING_TOKENS.value):
-            if part in usage:
-                yield part, usage[part], model
-    if attempt["duration_ms"] is not None and kind is not AttemptKind.OUTAGE:
-        yield from _observe(f"{Count.CALL_TIME}|{kind}", attempt["duration_ms"])
+        yield (Count.WARNINGS, warning["rule"]), 1, None
+    if usage := attempt["usage"]:
+        yield (Count.TOKENS, "prompt"), usage["prompt_tokens"], model
+        yield (Count.TOKENS, "completion"), usage["completion_tokens"], model
+        for part in (Count.CACHED_TOKENS, Count.REASONING_TOKENS):
+            if usage.get(part):
+                yield (part,), usage[part], model
+    if attempt["duration_ms"] is not None and kind != AttemptKind.OUTAGE:
+        yield from _observe(attempt["duration_ms"], Count.CALL_TIME, kind)
 
 
-def _observe(name: str, milliseconds: float) -> Iterator[Increment]:
+def _observe(milliseconds: float, *labels: str) -> Iterator[_Step]:
     """Adds a duration to a histogram: one to its bucket, and its length to the sum."""
-    yield f"{name}|{_BOUNDS[bisect_left(SECONDS_BUCKETS, milliseconds / 1000)]}", 1
-    yield f"{name}|sum_us", round(milliseconds * 1000)
+    yield (*labels, _BOUNDS[bisect_left(SECONDS_BUCKETS, milliseconds / 1000)]), 1, None
+    yield (*labels, "sum_us"), round(milliseconds * 1000), None

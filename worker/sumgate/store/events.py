@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from sumgate import jsontext
 from sumgate.store.changes import dead_letter_commands
 from sumgate.store.counting import SEPARATOR, Count
-from sumgate.store.encoding import Damaged, events_in, pack_events
+from sumgate.store.encoding import Damaged, events_in, pack
 from sumgate.store.keys import SINK_GROUP_PREFIX
 from sumgate.store.streams import START, Stream, StreamEntry, entries
 
@@ -50,53 +50,45 @@ class Events(Stream):
     def retained(self) -> Iterator[dict[str, Any] | None]:
         """Every event that Redis still has, oldest first, and None for each damaged entry."""
         for entry in self.walk():
-            events = self._events_of(entry, bury=False)
-            yield from [None] if events is None else events
+            yield from self._events_of(entry, bury=False) or [None]
 
     def rewrite(self, edit: Callable[[dict[str, Any]], dict[str, Any]], *, dry_run: bool) -> int:
         """Replaces each event by what `edit` returns for it. Returns how many changed."""
-        total = 0
-        for entry in self._walk_with_replacements():
-            events = self._events_of(entry, bury=not dry_run) or []
-            edited = [edit(event) for event in events]
-            changed = sum(old != new for old, new in zip(events, edited, strict=True))
-            if changed and (dry_run or self._move_to_end(entry[0], edited)):
-                total += changed
-        return total
-
-    def _move_to_end(self, entry_id: str, events: list[dict[str, Any]]) -> bool:
-        """Redis can't edit an entry in its place."""
-        lines = pack_events(map(jsontext.dumps, events))
-        add = ("XADD", self.name, "*", "count", len(events), "lines", lines)
-        return self._replace(entry_id, [add, ("HINCRBY", self._keys.meta, "replaced", 1)])
-
-    def _walk_with_replacements(self) -> Iterator[StreamEntry]:
-        """Another rewrite moves entries past the end of our walk, so we go on until none has."""
-        after, before = START, object()
+        total, after, before = 0, START, object()
+        # Redis can't edit an entry, so it is added anew. Another rewrite may thus move one past the
+        # end of our walk, and we go on until none has.
         while (replaced := self._database.call("HGET", self._keys.meta, "replaced")) != before:
             before = replaced
             for entry in self.walk(after):
-                after = entry[0]
-                yield entry
+                after, events = entry[0], self._events_of(entry, bury=not dry_run)
+                edited = list(map(edit, events))
+                changed = sum(old != new for old, new in zip(events, edited, strict=True))
+                if changed and (dry_run or self._move_to_end(after, edited)):
+                    total += changed
+        return total
+
+    def _move_to_end(self, entry_id: str, events: list[dict[str, Any]]) -> bool:
+        lines = pack(b"\n".join(map(jsontext.dumps, events)))
+        add = ["XADD", self.name, "*", "count", len(events), "lines", lines]
+        return self._replace(entry_id, [add, ["HINCRBY", self._keys.meta, "replaced", 1]])
+
+    def _replace(self, entry_id: str, commands: list[Any]) -> bool:
+        """Erases the entry and runs the commands; or, if it is gone, neither."""
+        script = self._database.script
+        return bool(script("erase", stream=self.name, ids=[entry_id], replacement=commands))
 
     def _parcel(self, found: list[StreamEntry]) -> Parcel:
-        parcel = Parcel([], [])
-        for entry in found:
-            if (events := self._events_of(entry)) is not None:
-                parcel.ids.append(entry[0])
-                parcel.events.extend(events)
-        return parcel
+        events = [event for entry in found for event in self._events_of(entry, bury=True)]
+        return Parcel([entry_id for entry_id, _ in found], events)
 
-    def _events_of(self, entry: StreamEntry, *, bury: bool = True) -> list[dict[str, Any]] | None:
-        """None if it is damaged."""
+    def _events_of(self, entry: StreamEntry, *, bury: bool) -> list[dict[str, Any]]:
+        """None of them if it is damaged."""
         entry_id, fields = entry
         try:
             return events_in(fields.get(b"lines", b""))
         except Damaged as damage:
             if bury:
-                commands = dead_letter_commands(self._keys, entry_id, damage)
-                # By this `forget` knows that the letter may hold text of documents that it does
-                # not name.
-                commands[0] += ["events", entry_id]
-                self._replace(entry_id, commands)
-            return None
+                letter, *more = dead_letter_commands(self._keys, entry_id, damage)
+                # By this `forget` knows that it may hold text of documents that it does not name.
+                self._replace(entry_id, [[*letter, "events", entry_id], *more])
+            return []

@@ -1,13 +1,26 @@
 """The workers as a whole: who is alive and how each is set up, their queues, and pausing them."""
 
 import json
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple
 
+from sumgate.decoding import shown
+from sumgate.models.calls import Failure
+from sumgate.models.chunk import Priority
 from sumgate.models.work import Queue, Route, Server
-from sumgate.policy.outages import LONG_WAIT_SECONDS
+from sumgate.policy.outages import LONG_WAIT_SECONDS, NEEDS_A_PERSON
 from sumgate.store.database import Database, milliseconds, pairs
-from sumgate.store.overview import BreakerState, Overview, WorkerInfo, read_overview
+from sumgate.store.jobs import Routes
+from sumgate.store.overview import (
+    BreakerState,
+    BreakerView,
+    Overdue,
+    Overview,
+    QueueView,
+    Waiting,
+    WorkerInfo,
+)
 from sumgate.store.server import RedisServer
 
 # For how long a worker's word holds that it consumes a route, and that it calls a server.
@@ -15,6 +28,7 @@ SERVED_SECONDS = 4
 LISTED_SECONDS = 10
 # Longer than any outage after which a heartbeat could come before it.
 SETUP_SECONDS = 3600
+_HOUR = 3_600_000
 
 
 class WorkerSetup(NamedTuple):
@@ -33,50 +47,87 @@ class Pending(NamedTuple):
 
 class Fleet:
     def __init__(self, database: Database, server: RedisServer) -> None:
-        self._database = database
+        self._database, self._call, self._keys = database, database.call, database.keys
         self._server = server
-        self._keys = database.keys
 
     def overview(self) -> Overview:
-        """The figures are one atomic read, whose cost does not grow with the backlog."""
-        figures = self._database.script("overview")
-        view = read_overview(figures, self.workers(failing=True), self._server.condition())
+        """It writes nothing, and its cost does not grow with the backlog."""
+        keys, call, now = self._keys, self._call, self._database.now()
+        rows, timeouts = self._database.script("backlog")
+        lanes = [(Route.parse(route.decode()), own.decode(), *rest) for route, own, *rest in rows]
+
+        def waiting(wanted: Callable[[Route, str], bool]) -> Waiting:
+            found = [(size, since) for route, own, size, since in lanes if wanted(route, own) and size]
+            oldest = max((_seconds(since, now) for _, since in found), default=0)
+            return Waiting(sum(size for size, _ in found), oldest)
+
+        queues = {
+            queue: QueueView(
+                *waiting(lambda route, _: route.queue is queue), bool(call("HEXISTS", keys.paused, queue))
+            )
+            for queue in Queue
+        }
+        breakers = self._breakers(now)
         # Verifying is optional, and shows only where it is set up or has been used.
-        in_use = self._database.settings.has_verifier or any(
-            Queue.VERIFY in breaker.queues for breaker in view.breakers.values()
+        in_use = self._database.settings.has_verifier or queues[Queue.VERIFY].backlog
+        if not (in_use or any(Queue.VERIFY in each.queues for each in breakers.values())):
+            del queues[Queue.VERIFY]
+        day, tokens = call("HMGET", keys.daily, "day", "tokens")
+        old = max(now - int(call("HGET", keys.meta, "retention") or now), 0)
+        _, held_since = call("ZRANGE", keys.held, 0, 0, "WITHSCORES") or (None, now)
+        return Overview(
+            time=now / 1000,
+            counts=_counts(call("HGETALL", keys.counts)),
+            queues=queues,
+            priorities={it: waiting(lambda _, own: own == it) for it in Priority},
+            profiles={
+                name or "": waiting(lambda it, _: it.profile == name and it.queue != Queue.JUDGE)
+                for name in {route.profile for route, *_ in lanes}
+            },
+            breakers=breakers,
+            tokens_today=int(tokens) if int(day or 0) == now // (24 * _HOUR) else 0,
+            dead_letters=call("XLEN", keys.dead),
+            documents_waiting=timeouts,
+            parked=call("ZCARD", keys.parked),
+            held=Waiting(call("ZCARD", keys.held), _seconds(held_since, now)),
+            overdue=Overdue(
+                results=call("ZCARD", keys.overdue),
+                held=call("ZCOUNT", keys.held, "-inf", old),
+                dead_letters=bool(call("XRANGE", keys.dead, "-", old, "COUNT", 1)),
+            ),
+            # Consumers choose their groups' names, which need not be UTF-8.
+            held_up={s.decode(): shown(it) for s, it in pairs(call("HGETALL", keys.held_up)).items()},
+            workers=self.workers(),
+            failing=self.workers(failing=True),
+            redis=self._server.condition(),
         )
-        if not (in_use or view.queues[Queue.VERIFY].backlog):
-            del view.queues[Queue.VERIFY]
-        return view
 
     def hourly(self) -> list[dict[str, int]]:
         """How many chunks ended in each status, for each of 24 hours. The present one is last."""
-        now = self._database.now() // 3_600_000
+        now = self._database.now() // _HOUR
         hours = (("HGETALL", f"{self._keys.hourly}{hour}") for hour in range(now - 23, now + 1))
-        return [
-            {status.decode(): int(count) for status, count in pairs(counts).items()}
-            for counts in self._database.call_all(hours)
-        ]
+        return list(map(_counts, self._database.call_all(hours)))
 
     def pending(self) -> Pending:
-        _, lanes, timeouts, *_ = self._database.script("overview")
+        lanes, timeouts = self._database.script("backlog")
         unread = sum(size for route, _, size, _ in lanes if route.decode() == Queue.JUDGE)
         return Pending(unread, sum(size for _, _, size, _ in lanes) - unread, timeouts)
 
     def pause(self, queue: Queue) -> bool:
         """False if it was paused already."""
-        return bool(self._database.call("HSETNX", self._keys.paused, queue.value, 1))
+        return bool(self._call("HSETNX", self._keys.paused, queue, 1))
 
     def resume(self, queue: Queue) -> tuple[bool, list[str]]:
         """Returns whether it was paused, and the names of the servers that are now tried again."""
         # A breaker that is merely open may be honouring a Retry-After. Only a long one is cut.
         stuck = {
             name: each.id
-            for name, each in self.overview().breakers.items()
+            for name, each in self._breakers(self._database.now()).items()
             if queue in each.queues
             and (each.state is BreakerState.PAUSED or each.next_probe_seconds > LONG_WAIT_SECONDS)
         }
-        was_paused = self._database.script("resume", queue=queue, servers=list(stuck.values()))
+        was_paused = self._call("HDEL", self._keys.paused, queue)
+        self._database.script("resume", queue=queue, servers=list(stuck.values()))
         return bool(was_paused), list(stuck)
 
     def announce(self, worker: WorkerInfo, seconds: float, *, failing: bool = False) -> None:
@@ -85,33 +136,31 @@ class Fleet:
 
     def workers(self, *, failing: bool = False) -> list[WorkerInfo]:
         key = self._keys.failing if failing else self._keys.workers
-        listed = self._database.call("ZRANGEBYSCORE", key, f"({self._database.now()}", "+inf")
+        listed = self._call("ZRANGEBYSCORE", key, f"({self._database.now()}", "+inf")
         return sorted(WorkerInfo(*json.loads(worker)) for worker in listed)
 
-    def offer(self, routes: Mapping[Route, Server | None]) -> None:
-        """Tells the other workers, and `status`, which jobs this one takes and whom it calls."""
-        keys, settings, commands = self._keys, self._database.settings, list[tuple[object, ...]]()
+    def introduce(self, worker: WorkerInfo, setup: WorkerSetup, routes: Routes) -> None:
+        """Tells the others, and `status`, how it is set up, which jobs it takes and whom it calls."""
+        keys, settings = self._keys, self._database.settings
+        commands = [("SET", keys.setup + worker.name, json.dumps(setup._asdict()), "EX", SETUP_SECONDS)]
         callers: dict[Server, set[Queue]] = {}
         for route, server in routes.items():
-            lease = milliseconds(settings.lease_seconds)
-            commands.append(("SET", f"{keys.able}{route}", 1, "PX", lease))
-            if server:
+            commands.append(("SET", f"{keys.able}{route}", "1", "PX", milliseconds(settings.lease_seconds)))
+            if server and route.queue in worker.queues:
                 commands.append(("SET", f"{keys.served}{route}", server.id, "EX", SERVED_SECONDS))
                 callers.setdefault(server, set()).add(route.queue)
         self._database.call_all(commands)
         for server, queues in callers.items():
-            facts = {"queues": sorted(queues), "slots": settings.max_concurrent_calls}
-            self._list(keys.servers, server._asdict() | facts, LISTED_SECONDS)
-
-    def publish(self, worker: WorkerInfo, setup: WorkerSetup) -> None:
-        key = self._keys.setup + worker.name
-        self._database.call("SET", key, json.dumps(setup._asdict()), "EX", SETUP_SECONDS)
+            facts = [server.name, server.id, server.where, sorted(queues), settings.max_concurrent_calls]
+            self._list(keys.servers, facts, LISTED_SECONDS)
 
     def setups(self) -> dict[str, WorkerSetup]:
         """Of the live workers, by name."""
         names = [worker.name for worker in self.workers()]
         stored = self._database.call_all(("GET", self._keys.setup + name) for name in names)
-        return {name: _setup(text) for name, text in zip(names, stored, strict=True) if text}
+        # A newer worker may say more.
+        said = ((name, json.loads(text)) for name, text in zip(names, stored, strict=True) if text)
+        return {name: WorkerSetup(*map(its.get, WorkerSetup._fields)) for name, its in said}
 
     def _list(self, key: str, member: object, seconds: float) -> None:
         """In a sorted set whose scores say until when."""
@@ -119,8 +168,38 @@ class Fleet:
         add = ("ZADD", key, now + milliseconds(seconds), json.dumps(member))
         self._database.call_all([("ZREMRANGEBYSCORE", key, "-inf", now), add])
 
+    def _breakers(self, now: int) -> dict[str, BreakerView]:
+        found: dict[str, BreakerView] = {}
+        for name, *facts in map(json.loads, self._call("ZRANGE", self._keys.servers, 0, -1)):
+            view = self._breaker(facts, now)
+            # Two pools call it; or it has two keys during a deploy, and the one in trouble counts.
+            other = found.get(name, view)
+            queues = sorted({*view.queues, *other.queues})
+            found[name] = replace(other if other.failure else view, queues=queues)
+        return dict(sorted(found.items(), key=lambda item: ("." in item[0], item[0])))
 
-def _setup(text: bytes) -> WorkerSetup:
-    # A newer worker may say more.
-    fields = json.loads(text)
-    return WorkerSetup(*(fields[name] for name in WorkerSetup._fields))
+    def _breaker(self, facts: list[Any], now: int) -> BreakerView:
+        server, where, queues, slots = facts
+        fields = pairs(self._call("HGETALL", self._keys.breaker + server))
+        calls = self._call("ZCOUNT", self._keys.calls + server, f"({now}", "+inf")
+        silent = _seconds(fields.get(b"silent_since", now), now) if calls else 0
+        view = BreakerView(server, where, queues, slots, calls, silent)
+        if b"open_until" not in fields:
+            return view
+        failure = Failure(fields[b"failure"].decode())
+        return replace(
+            view,
+            state=BreakerState.PAUSED if failure in NEEDS_A_PERSON else BreakerState.OPEN,
+            failure=failure,
+            down_seconds=_seconds(fields[b"down_since"], now),
+            next_probe_seconds=_seconds(now, fields[b"open_until"]),
+            said=fields[b"said"].decode() or None,
+        )
+
+
+def _counts(flat: list[bytes]) -> dict[str, int]:
+    return {field.decode(): int(count) for field, count in pairs(flat).items()}
+
+
+def _seconds(start: bytes | int, end: bytes | int) -> float:
+    return max(float(end) - float(start), 0) / 1000

@@ -2,19 +2,19 @@
 
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from itertools import zip_longest
 
 from sumgate.errors import StoreError, StoreFull
 from sumgate.models.chunk import Priority
 from sumgate.models.work import Entry, Queue, seconds_of
-from sumgate.store.database import Database, milliseconds
+from sumgate.store.database import PAGE_BYTES, Database, milliseconds
 from sumgate.store.keys import JUDGES, lane, lanes
-from sumgate.store.streams import START, Stream, StreamEntry
+from sumgate.store.streams import START, Stream, StreamEntry, wait_for_any
 
 BATCH_ENTRIES = 200
-BATCH_BYTES = 2**20
 # A judge that has emptied the input listens this long, which spares a wake-up for each message.
 LINGER_SECONDS = 0.1
+_INBOX_WAIT_SECONDS = 2
 # Few, since they may be large.
 _INBOX_PAGE = 16
 
@@ -32,15 +32,17 @@ class Intake:
         self._database = database
         self._settings = database.settings
         self._keys = database.keys
+        self._lease = milliseconds(database.settings.lease_seconds)
         self.streams = [Stream(database, name) for name in lanes(self._keys.input)]
 
-    def send(self, messages: Sequence[bytes], documents: Sequence[str] = ()) -> list[str]:
+    def send(self, messages: Sequence[bytes], documents: Sequence[str | None] = ()) -> list[str]:
         """Sends as many as the backlog has room for, and returns their ids.
 
         `documents` has the name of each one's document, if those are known.
         """
-        limit = self._settings.max_backlog
-        return self._submit(messages=messages, even_if_full=False, limit=limit, documents=documents)
+        named, limit = list(zip_longest(messages, documents)), self._settings.max_backlog
+        ids = self._database.offer("submit", even_if_full=False, messages=named, limit=limit)
+        return [name.decode() for name in ids]
 
     def send_answer(self, message: bytes, document: str, request_id: str) -> None:
         """Sends nothing if the document has been erased since the request.
@@ -48,48 +50,40 @@ class Intake:
         An answer finishes work that Redis already has, so a full Redis takes it.
         """
         asked = milliseconds(seconds_of(request_id))
-        self._submit(messages=[message], even_if_full=True, document=document, asked=asked)
+        self._database.offer("submit", even_if_full=True, messages=[(message, document)], asked=asked)
 
     def take(self) -> list[Entry]:
         """The next batch, all of one lane. Empty if none comes in a moment, or intake is paused."""
-        while reply := self._database.script(
-            "take",
-            lease=milliseconds(self._settings.lease_seconds),
-            max_entries=BATCH_ENTRIES,
-            max_bytes=BATCH_BYTES,
-            max_message_bytes=self._settings.max_message_bytes,
-            linger=milliseconds(LINGER_SECONDS),
-        ):
-            watch, batch, read_from = reply
+        while True:
+            batch, priority, watch = self._database.script(
+                "take",
+                lease=self._lease,
+                max_entries=BATCH_ENTRIES,
+                max_bytes=PAGE_BYTES,
+                max_message_bytes=self._settings.max_message_bytes,
+                linger=milliseconds(LINGER_SECONDS),
+            )
             if batch:
-                priority = Priority(read_from.decode())
-                return [
-                    Entry(n.decode(), data, size, tries, priority) for n, data, size, tries in batch
-                ]
-            block = ("COUNT", 1, "BLOCK", milliseconds(LINGER_SECONDS))
-            if not self._database.call("XREAD", *block, "STREAMS", *watch[::2], *watch[1::2]):
-                break
-        return []
+                own = Priority(priority.decode())
+                return [Entry(name.decode(), data, size, n, own) for name, data, size, n in batch]
+            if not (watch and wait_for_any(self._database, watch, LINGER_SECONDS)):
+                return []
 
     def excuse(self, entries: Iterable[Entry], *, hand_back: bool = False) -> None:
         """These entries were not settled through no fault of theirs, so this delivery is void.
 
         With `hand_back` any judge may take them now, and not only when their lease has run out.
         """
-        idle = ("IDLE", milliseconds(self._settings.lease_seconds) * hand_back)
-        commands = []
-        for entry in entries:
-            claim = ("XCLAIM", lane(self._keys.input, entry.priority), JUDGES, JUDGES, 0, entry.id)
-            commands.append((*claim, *idle, "RETRYCOUNT", entry.deliveries - 1, "JUSTID"))
-        self._database.call_all(commands)
+        idle = ("IDLE", self._lease if hand_back else 0, "JUSTID")
+        self._database.call_all(
+            ("XCLAIM", lane(self._keys.input, it.priority), JUDGES, JUDGES, 0, it.id, *idle)
+            + ("RETRYCOUNT", it.deliveries - 1)
+            for it in entries
+        )
 
     def step_aside(self) -> None:
         """Let the next judge be woken at once."""
         self._database.call("DEL", self._keys.wake + Queue.JUDGE)
-
-    def outline(self, entry: Entry) -> dict[bytes, bytes]:
-        """Enough of an entry to find its ids in, however large it is."""
-        return Stream(self._database, lane(self._keys.input, entry.priority)).outline(entry.id)
 
     def check(self) -> None:
         """Judges pass over a key of another type, so that it stops no other priority."""
@@ -99,30 +93,24 @@ class Intake:
     def inbox(self) -> "Inbox":
         return Inbox(self._database)
 
-    def drain_inbox(self, wait: float) -> None:
-        """Wait for the list to have messages, and move them to their streams."""
+    def drain_inbox(self) -> None:
+        """Waits a moment for the list to have messages, and moves them to their streams."""
         inbox = self._keys.inbox
         _require(self._database, inbox, "list", "RPUSH")
         try:
             # From its head to its head: a blocking read that consumes nothing.
-            if self._database.call_if_room("BLMOVE", inbox, inbox, "LEFT", "LEFT", wait) is None:
-                return
+            self._database.call_if_room("BLMOVE", inbox, inbox, "LEFT", "LEFT", _INBOX_WAIT_SECONDS)
         except StoreFull:
-            time.sleep(wait)
-        while self._database.script("move_inbox", max_entries=500, max_bytes=BATCH_BYTES):
+            time.sleep(_INBOX_WAIT_SECONDS)
+        while self._database.script("move_inbox", max_entries=500, max_bytes=PAGE_BYTES):
             pass
-
-    def _submit(self, **arguments: Any) -> list[str]:
-        return [name.decode() for name in self._database.offer("submit", **arguments)]
 
 
 class Inbox:
     """One pass over the inbox, newest first. If more arrive meanwhile, a message may repeat."""
 
     def __init__(self, database: Database) -> None:
-        self._database = database
-        self._name = database.keys.inbox
-        self._passed = 0
+        self._database, self._name, self._passed = database, database.keys.inbox, 0
 
     def __iter__(self) -> Iterator[bytes]:
         _require(self._database, self._name, "list", "RPUSH")

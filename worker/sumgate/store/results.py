@@ -2,25 +2,26 @@
 
 A consumer group keeps its own place, and lua/trim.lua goes by that. While the output has no group,
 readers leave marks: `read` on each result, and `wait` and `get` on its document. A result is
-looked at once, when it passes the retention. If it has no mark it is listed as overdue, and stays.
+looked at once, when it passes the retention, and `aged` says how far that has come. If it has no
+mark, and is not before the place `passed`, it is listed as overdue and stays until it is read.
 """
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sumgate import jsontext
 from sumgate.errors import StoreError
 from sumgate.models.records import DocumentRecord, ForgottenRecord
 from sumgate.models.work import seconds_of
 from sumgate.policy.publishing import record_of_single
-from sumgate.store.database import PAGE_ENTRIES, Database, pages
-from sumgate.store.documents import Documents
-from sumgate.store.encoding import Damaged, document_record, output_record
-from sumgate.store.keys import document_name, job_name
-from sumgate.store.streams import Group, Stream, Trimmed, entries
+from sumgate.store.database import Database, pages
+from sumgate.store.documents import Documents, pass_over, read_or
+from sumgate.store.encoding import output_record
+from sumgate.store.keys import NAME_LENGTH, document_name, job_name
+from sumgate.store.streams import Group, Stream, StreamEntry, entries
 
 UNREAD = "unread"
 """Stands for the readers without a group, where groups are named."""
@@ -42,42 +43,37 @@ class Results(Stream):
     def endings(self, names: Iterable[str]) -> Iterator[DocumentEnd]:
         """How these documents stand, found without reading the output."""
         for page in pages(names):
-            for closed, forgotten, letter, error in self._database.script(
-                "endings", documents=page
-            ):
-                yield DocumentEnd(
-                    bool(closed), forgotten, letter and (letter.decode(), error.decode())
-                )
+            for closed, forgotten, dead in self._database.script("endings", documents=page):
+                yield DocumentEnd(closed > 0, forgotten, dead and tuple(map(bytes.decode, dead)))
 
     def record(self, name: str) -> DocumentRecord | None:
         """The one that stands. None if the document is unknown or open."""
-        status, count, revision, stored = self._database.call(
-            "HMGET", self._keys.document + name, "status", "count", "revision", "record"
-        )
+        fields = ("count", "status", "revision", "record")
+        count, status, revision, stored = self._database.call("HMGET", self._keys.document + name, *fields)
+        if count is None:
+            # It may have expired before anyone read it. The score is `score_of` in the Lua.
+            score = int(name[:13], 16)
+            ids = self._database.call("ZRANGEBYSCORE", self._keys.overdue, score, score)
+            return _highest(name, filter(None, map(self.get, ids)))
         if status is None:
-            return None if count else self._overdue_record(name)
+            return None
         if int(count) == 1:
             for chunk in chain.from_iterable(self._documents.fetch([job_name(name, 0)])):
                 return record_of_single(chunk.state) if chunk.state.status else None
-        elif stored:
-            with suppress(Damaged):
-                if (record := document_record(stored)).revision == int(revision):
-                    return record
-        return self._last_in_output(name)
+        record = read_or(pass_over, DocumentRecord, name, stored)
+        # If it is damaged, or was left by format 1, only the output has it.
+        return record if record and record.revision == int(revision) else _highest(name, self.walk())
 
     def newest_documents(self) -> Iterator[DocumentRecord]:
         """Those among the last few hundred results, newest first. Nothing counts as read."""
         before = "+"
         for _ in range(20):
-            page = entries(self._database.call("XREVRANGE", self.name, before, "-", "COUNT", 20))
-            if not page:
-                return
-            ours = (fields for _, fields in page if b"data" in fields)
-            yield from filter(None, map(_document_record, ours))
-            before = f"({page[-1][0]}"
+            if page := entries(self._database.call("XREVRANGE", self.name, before, "-", "COUNT", 20)):
+                before = f"({page[-1][0]}"
+                yield from _documents_in(page)
 
     def announce(self, notice: ForgottenRecord) -> None:
-        self._database.call("XADD", self.name, "*", "data", jsontext.dumps(notice.model_dump()))
+        self._database.call("XADD", self.name, "*", "data", jsontext.dumps_model(notice))
 
     def mark_passed(self, ids: Sequence[str]) -> None:
         if ids:
@@ -90,41 +86,32 @@ class Results(Stream):
         """They keep results as a group does, while there is none. `unread` are the overdue."""
         if self._group_infos():
             return None
-        overdue = self._database.call("ZCARD", self._keys.overdue_by_document)
+        overdue = self._database.call("ZCARD", self._keys.overdue)
         first = self._first("-", "+") if overdue else None
         age = self._database.now() / 1000 - seconds_of(first[0]) if first else 0
         held_up = bool(self._database.call("HEXISTS", self._keys.held_up, self.name))
-        return Group(self.name, UNREAD, 0, overdue, 0, round(max(age, 0), 1), held_up)
+        return Group(self.name, UNREAD, 0, overdue, 0, round(age, 1), held_up)
 
     def give_up(self) -> None:
         """Lets results go by age alone, until someone next reads without a group."""
-        self._age_anew("given_up", 1)
+        self._database.call("HSET", self._keys.meta, "passed", "all", "aged", "0-0")
 
     def remove_group(self, name: str) -> None:
-        """What it has acknowledged stays read."""
-        for info in self._group_infos():
-            if info[b"name"] == name.encode(errors="surrogateescape"):
-                pending = self._oldest_pending(info)
-                read = (
-                    _place(pending) - 1 if pending else _place(info[b"last-delivered-id"].decode())
-                )
-                if read > float(self._database.call("HGET", self._keys.meta, "passed") or 0):
-                    self._age_anew("passed", read)
+        """Trimming notes what it has acknowledged, which stays read."""
+        super().trim()
         super().remove_group(name)
 
-    def trim(self, *, early: bool = False) -> Trimmed:
+    def trim(self, *, early: bool = False) -> tuple[str | None, int]:
         """The group that holds up intake may be `UNREAD`."""
-        terms = {"max_unread": self._database.settings.max_unread, "limit": PAGE_ENTRIES}
-        last = None
-        while reply := self._database.script("trim_results", readers=UNREAD, **terms):
-            more, held_up, aged, old = reply
+        terms = {"max_unread": self._database.settings.max_unread, "readers": UNREAD}
+        last, page = None, dict[str, Any]()
+        while reply := self._database.script("age_results", **page, **terms):
+            aged, old, held_up = reply
             # Or it would never end while results go on ageing.
-            last = last or old.decode()
-            if page := self._page(f"({aged.decode()}", last):
-                results = [{"id": name} | _about(fields) for name, fields in page]
-                self._database.script("age_results", after=aged, results=results)
-            elif not more:
-                return Trimmed(UNREAD if held_up else None, 0)
+            last = last or str(old)
+            page = {"after": aged, "results": list(map(_about, self._page(aged.decode(), last)))}
+            if not page["results"]:
+                return UNREAD if held_up else None, 0
         return super().trim(early=early)
 
     def _mark(self, **what: object) -> None:
@@ -132,46 +119,25 @@ class Results(Stream):
         with suppress(StoreError):
             self._database.script("mark_read", **what)
 
-    def _age_anew(self, field: str, value: int) -> None:
-        """Changes what counts as read, and has the overdue results looked at again."""
-        meta = self._keys.meta
-        self._database.call_all([("HSET", meta, field, value), ("HDEL", meta, "aged")], atomic=True)
 
-    def _overdue_record(self, name: str) -> DocumentRecord | None:
-        """Of a document that has expired before anyone read it."""
-        newest = (f"({name}!", f"({name} ", "BYLEX", "REV", "LIMIT", 0, 1)
-        listed = self._database.call("ZRANGE", self._keys.overdue_by_document, *newest)
-        entry = self.get(listed[0].split()[-1].decode()) if listed else None
-        return _document_record(entry[1]) if entry else None
-
-    def _last_in_output(self, name: str) -> DocumentRecord | None:
-        """For a record that is damaged, or that format 1 has left nowhere else."""
-        last = None
-        for _, fields in self.walk():
-            record = _document_record(fields)
-            if record and document_name(record.run_id, record.document_id) == name:
-                last = record
-        return last
+def _documents_in(found: Iterable[StreamEntry]) -> Iterator[DocumentRecord]:
+    for _, fields in found:
+        data = fields.get(b"data", b"")
+        record = data.startswith(b'{"type":"document"') and output_record(data)
+        if isinstance(record, DocumentRecord):
+            yield record
 
 
-def _document_record(fields: dict[bytes, bytes]) -> DocumentRecord | None:
-    if not fields[b"data"].startswith(b'{"type":"document"'):
-        return None
-    record = output_record(fields[b"data"])
-    return record if isinstance(record, DocumentRecord) else None
+def _highest(name: str, found: Iterable[StreamEntry]) -> DocumentRecord | None:
+    own = (it for it in _documents_in(found) if document_name(it.run_id, it.document_id) == name)
+    return max(own, key=lambda record: record.revision, default=None)
 
 
-def _place(entry_id: str) -> int:
-    """An id as a score, as in lua/include/results.lua."""
-    time, _, number = entry_id.partition("-")
-    return int(time) * 1000 + min(int(number), 999)
-
-
-def _about(fields: dict[bytes, bytes]) -> dict[str, object]:
+def _about(entry: StreamEntry) -> dict[str, object]:
     try:
-        record = json.loads(fields[b"data"])
+        record = json.loads(entry[1][b"data"])
         name = document_name(record["run_id"], record["document_id"])
-        return {"document": name, "notice": bool(record.get("forgotten"))}
+        return {"id": entry[0], "document": name, "notice": bool(record.get("forgotten"))}
     except (ValueError, KeyError, TypeError):
         # Someone else's entry. It is kept like a result, under a name that no document has.
-        return {"document": "0"}
+        return {"id": entry[0], "document": "0" * NAME_LENGTH}

@@ -9,7 +9,6 @@ from sumgate import clock
 from sumgate.decoding import shown
 from sumgate.errors import RedisOutage, StoreError, StoreUnavailable
 from sumgate.models.state import FORMAT
-from sumgate.settings.worker import WorkerSettings
 from sumgate.store.database import Database, milliseconds
 
 OLDEST_VERSION = (6, 2)
@@ -88,11 +87,11 @@ class RedisServer:
         # file refuses any, while its INFO says that it has no such file.
         self._database.call("EXISTS", self._keys.meta, self._keys.input, self._keys.output)
         if (facts := self._info("default")) is None:
-            unchecked = "INFO is denied, so persistence and eviction are unchecked"
-            return [Risk(unchecked, "grant +info")]
+            return [Risk("INFO is denied, so persistence and eviction are unknown", "grant +info")]
         settings = self._database.settings
-        found = [*_persistence(facts, settings.min_replicas), *_eviction(facts)]
-        found = [_waived(each, settings) if each.fatal else each for each in found]
+        found = list(_risks(facts, settings.min_replicas))
+        if settings.volatile_redis:
+            found = [each._replace(fatal=False) for each in found]
         version = facts.get("redis_version", "")
         if version and tuple(int(n) for n in version.split(".")[:2]) < OLDEST_VERSION:
             found.append(Risk(f"version {version} is too old", "use 6.2 or newer", fatal=True))
@@ -122,7 +121,7 @@ class RedisServer:
 
     def replicate(self) -> None:
         """Returns once no failover can undo what was written so far."""
-        self._database.replicate()
+        self._database.replicate("it is done, but a failover could still undo it")
 
     def is_empty(self) -> bool:
         return not self._database.call("DBSIZE")
@@ -139,49 +138,29 @@ class RedisServer:
         return dict(line.split(":", 1) for line in lines if ":" in line)
 
 
-def _persistence(facts: dict[str, str], wanted: int) -> Iterator[Risk]:
+def _risks(facts: dict[str, str], wanted: int) -> Iterator[Risk]:
     replicas = int(facts.get("connected_slaves", wanted))
     if replicas < wanted:
         # Nothing is at risk, since the client confirms nothing meanwhile.
-        yield Risk(
-            f"it has {replicas} of the {wanted} replicas that SUMGATE_MIN_REPLICAS asks for,"
-            " so nothing can be submitted",
-            "start a replica",
-        )
-    elif replicas or facts.get("aof_enabled") != "0" or facts.get("role") == "slave":
-        return
-    # A master keeps this backlog until an hour after its last replica has left.
-    elif facts.get("repl_backlog_active") == "1":
-        yield Risk(
-            "its replica is away and it has no append-only file, so a restart now loses work",
-            f"bring the replica back, or {_setting('appendonly yes')}",
-        )
-    else:
-        found = "it has neither an append-only file nor a replica, so a restart loses work"
-        yield Risk(found, _setting("appendonly yes"), fatal=True)
-
-
-def _eviction(facts: dict[str, str]) -> Iterator[Risk]:
+        found = f"it has {replicas} of the {wanted} replicas that SUMGATE_MIN_REPLICAS asks for"
+        yield Risk(f"{found}, so nothing can be submitted", "start a replica")
+    elif not replicas and facts.get("aof_enabled") == "0" and facts.get("role") != "slave":
+        # A master keeps this backlog until an hour after its last replica has left.
+        away = facts.get("repl_backlog_active") == "1"
+        found = "its replica is away" if away else "it has no replica"
+        found += " and it has no append-only file, so a restart loses work"
+        yield Risk(found, _setting("appendonly yes"), fatal=not away)
     policy = facts.get("maxmemory_policy", "noeviction")
-    if policy == "noeviction" or facts.get("maxmemory") == "0":
-        return
-    fix = _setting("maxmemory-policy noeviction")
-    # These delete only keys with an expiry, and unfinished work has none.
-    if policy.startswith("volatile"):
-        yield Risk(f"when it is full, {policy} forgets finished documents early", fix)
-    else:
-        yield Risk(f"when it is full, {policy} deletes unfinished work", fix, fatal=True)
-
-
-def _waived(loss: Risk, settings: WorkerSettings) -> Risk:
-    if settings.volatile_redis:
-        return loss._replace(fatal=False)
-    return loss._replace(fix=f"{loss.fix} (for throwaway use, set SUMGATE_VOLATILE_REDIS=true)")
+    if policy != "noeviction" and facts.get("maxmemory") != "0":
+        # The volatile ones delete only keys with an expiry, and unfinished work has none.
+        fatal = not policy.startswith("volatile")
+        loss = "deletes unfinished work" if fatal else "forgets finished documents early"
+        yield Risk(f"when it is full, {policy} {loss}", _setting("maxmemory-policy noeviction"), fatal)
 
 
 def _setting(line: str) -> str:
     # In this order: a Redis that is restarted with appendonly newly on ignores its snapshot.
     return (
-        f"run `redis-cli CONFIG SET {line}` and put `{line}` in redis.conf,"
-        " or choose that in your provider's settings"
+        f"run `redis-cli CONFIG SET {line}` and put `{line}` in redis.conf or your provider's"
+        " settings (for throwaway use, set SUMGATE_VOLATILE_REDIS=true)"
     )

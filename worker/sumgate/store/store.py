@@ -1,6 +1,6 @@
 """One namespace on one Redis. The rest of sumgate reaches Redis through this class's parts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from sumgate.models.chunk import Priority
 from sumgate.models.work import Change
@@ -29,7 +29,7 @@ class Store:
         # In the order in which work meets them.
         self.intake = Intake(database)
         self.documents = Documents(database)
-        self.runs = Runs(database, self.documents)
+        self.runs = Runs(database)
         self.jobs = Jobs(database, self.documents)
         self.requests = Stream(database, database.keys.requests)
         self.results = Results(database, self.documents)
@@ -42,16 +42,15 @@ class Store:
         `read_from` is the lane of the input that has their entries.
         """
         stream = lane(self._database.keys.input, read_from)
-        return commit(self._database, changes, input=stream).overtaken
+        return commit(self._database, changes, input=stream)[0]
 
     def published(self, name: str | None = None) -> list[Stream]:
         """The streams that groups read: all, or the one named, with or without its namespace."""
         streams = (self.results, self.dead, self.requests, self.events)
         return [s for s in streams if name in (None, s.name, s.name.rpartition(":")[2])]
 
-    def upgrade(self) -> Iterator[None]:
-        """Brings what an older format has stored up to date, a page at each step."""
-        return upgrade(self._database, self.documents)
+    def upgrade(self) -> None:
+        upgrade(self._database, self.documents)
 
     def close(self) -> None:
         self._database.close()

@@ -1,60 +1,37 @@
 -- Moves a state that does not decode to the dead letters. A chunk is then as if it had not come,
 -- so it can be sent again. A document's own state is made anew from its chunks. Safe to replay.
--- args: job, stored (the state as it was read), letter (the command that adds it), and the
---   further commands
--- Returns 1 if it was still there.
--- include guard
--- include lanes
+-- args: job, stored (the state as it was read), commands (of which the first adds the letter)
 -- include document
--- include state
--- include standing
-local document, slot, name = locate(args.job)
-local version, count, arrived, open, status, timed_out, run = unpack(
-  call('HMGET', document, 'v:' .. slot, 'count', 'arrived', 'open', 'status', 'timed_out', 'run'))
-if not version or (read_state(document, slot) or '') ~= args.stored then return 0 end
+-- include guard
+local document, slot, version = locate(args.job)
+if not version or (read_state(document, slot) or '') ~= args.stored then return end
 
--- With these two, `forget` finds the letter even if no id can be read in it.
-run = run and key.run .. run
-local run_id = run and call('HGET', run, 'id')
-for _, word in ipairs({'job', args.job, run_id and 'run_id' or nil, run_id or nil}) do
-  table.insert(args.letter, word)
-end
-local letter = call(unpack(args.letter))
-for _, command in ipairs(args.commands) do call(unpack(command)) end
+-- With its job and its run, `forget` finds the letter even if no id can be read in it.
+local run_id = document.run and call('HGET', key.run .. document.run, 'id') or nil
+for _, word in ipairs({'job', args.job, run_id and 'run_id', run_id}) do table.insert(args.commands[1], word) end
+local letter = run_all(args.commands)[1]
 remove_state(document, slot)
-if slot == DOCUMENT then return 1 end
+if slot == DOCUMENT then return end
 
-local was = standings(name, tonumber(slot), tonumber(slot))[1]
-call('HDEL', document, 'v:' .. slot, 'n:' .. slot)
-unlist(args.job)
-call('HSET', key.notes .. name, 'dead:' .. slot, letter)
-expire_in(key.notes .. name, retention())
-if run then
-  call('HINCRBY', run, 'chunks', -1)
-  call('HINCRBY', run, 'dead_letters', 1)
-  if was ~= 'open' then call('HINCRBY', run, was, -1) end
-end
+local notes = load(key.notes, document.name)
+call('HSET', notes.hash, 'dead:' .. slot, letter)
+expire(notes, retention)
+call('HDEL', document.hash, 'v:' .. slot, 'n:' .. slot)
+local was = call('ZSCORE', key.held, args.job) and 'held' or call('ZSCORE', key.parked, args.job) and 'failed'
+local was_open = unlist(args.job)
+count_in_run(document.run, {chunks = -1, dead_letters = 1, [was or 'accepted'] = was_open and 0 or -1})
 
-local closing = name .. ':' .. DOCUMENT
-if arrived == '1' then
-  keep_for_review(document, false)
-  remove_document(name)
-  unlist(closing)
-  if run and status then call('HINCRBY', run, 'documents_' .. status, -1) end
-  if run then count_open_documents(run, status and 0 or -1) end
-  return 1
+if document.arrived == 1 then
+  count_in_run(document.run, {[document.status and 'documents_' .. document.status or 'open_documents'] = -1})
+  return remove_document(document)
 end
--- Its own revision can't be read, so it starts again above all of its document's.
-call('HSET', document, 'base', highest_in(document))
-if status and was == 'held' and not any_held(name, count) then
-  keep_for_review(document, false)
-  expire_in(document, retention())
-end
-open = open - (was == 'open' and 1 or 0)
-call('HSET', document, 'arrived', arrived - 1, 'open', open)
--- No producer knows that this chunk is wanted again, so it is not waited for.
-if arrived == count then call('HSET', document, 'timed_out', 1) end
-if was == 'open' and open == 0 and (timed_out or arrived == count) then
-  schedule('finalize', closing, 0)
-end
-return 1
+update(document, {
+  -- Its own revision can't be read, so it starts again above all of its document's.
+  base = highest_in(document),
+  -- No producer knows that this chunk is wanted again, so it is not waited for.
+  timed_out = document.arrived == document.count and '1' or nil,
+  arrived = document.arrived - 1,
+  open = document.open - (was_open and 1 or 0),
+})
+if document.status and was == 'held' then keep_or_expire(document) end
+if was_open then close_if_ready(document) end

@@ -3,14 +3,7 @@
 -- args: stream, ids, replacement (optional: commands to run if the one entry is still there)
 -- Returns how many were still there.
 -- include guard
--- include results
-if args.replacement and call('XRANGE', args.stream, args.ids[1], args.ids[1])[1] then
-  for _, command in ipairs(args.replacement) do call(unpack(command)) end
-end
-local erased = call('XDEL', args.stream, unpack(args.ids))
-if erased == 0 then return 0 end
-for _, group in ipairs(call('XINFO', 'GROUPS', args.stream)) do
-  call('XACK', args.stream, to_table(group).name, unpack(args.ids))
-end
-for _, id in ipairs(args.stream == key.output and args.ids or {}) do remove_result(id) end
-return erased
+if args.replacement and entry_of(args.stream, args.ids[1]) then run_all(args.replacement) end
+for _, group in ipairs(groups_of(args.stream)) do call('XACK', args.stream, group.name, unpack(args.ids)) end
+if args.stream == key.output then call('ZREM', key.overdue, unpack(args.ids)) end
+return call('XDEL', args.stream, unpack(args.ids))

@@ -1,14 +1,12 @@
 -- Remembers that a document was forgotten, and when, and its highest revision, but nothing else.
 -- args: document, above (optional: set aside a revision above this one, and return it)
--- include revision
-local notes = key.notes .. args.document
-local highest = highest_in(notes)
+-- include document
+local notes = load(key.notes, args.document)
 if args.above then
-  local count, base = unpack(call('HMGET', key.document .. args.document, 'count', 'base'))
-  highest = math.max(base_of(args.document, count, base), highest, args.above) + 1
+  raise_highest(notes, math.max(base_of(load(key.document, args.document)), highest_in(notes), args.above) + 1)
 end
-call('DEL', notes)
-call('ZREM', key.fetched, args.document)
-call('HSET', notes, 'forgotten', now, 'highest', highest)
-expire_in(notes, retention())
-return highest
+call('DEL', notes.hash)
+call('HSET', notes.hash, 'forgotten', now, 'highest', highest_in(notes))
+call('ZREM', key.read, args.document)
+expire(notes, retention)
+return highest_in(notes)

@@ -1,10 +1,11 @@
 -- Renews leases, or hands them back.
 -- args: claims ({lane, server, job, fence}), lease (0 hands them back)
+-- include document
 for _, claim in ipairs(args.claims) do
-  local document, slot = locate(claim.job)
-  if call('HGET', document, 'v:' .. slot) == claim.fence then
+  local document, slot, version = locate(claim.job)
+  if version == claim.fence then
     call('ZADD', key.due .. claim.lane, 'XX', now + args.lease, claim.job)
-    if args.lease == 0 then call('HDEL', document, 'n:' .. slot) end
+    if args.lease == 0 then call('HDEL', document.hash, 'n:' .. slot) end
   end
   if claim.server then call('ZADD', key.calls .. claim.server, 'XX', now + args.lease, claim.fence) end
 end

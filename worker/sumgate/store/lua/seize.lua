@@ -1,22 +1,21 @@
 -- Takes over a cancelled run's documents: they wait for no more chunks, and a title call in
 -- flight is fenced out. They stay due, so a worker closes any that the caller does not.
 -- args: jobs, run, fence
--- Returns {{document, language, revision}, ...} for those that can be published now.
+-- Returns {its facts, its state} for those that can be published now, as claim.lua does.
+-- include document
 -- include guard
--- include lanes
 local seized = {}
 for _, job in ipairs(args.jobs) do
-  local document, slot, name = locate(job)
-  local run, open, language, revision, base =
-    unpack(call('HMGET', document, 'run', 'open', 'language', 'revision', 'base'))
-  if slot == DOCUMENT and run == args.run then
+  local document, slot = locate(job)
+  if slot == DOCUMENT and document.run == args.run and not document.status then
     if call('ZREM', key.timeouts, job) == 1 then
-      call('HSET', document, 'timed_out', 1)
-      if open == '0' then schedule('finalize', job, 0) end
+      update(document, {timed_out = '1'})
+      close_if_ready(document)
     end
-    if is_scheduled(job) then
-      call('HSET', document, 'v:' .. slot, args.fence)
-      seized[#seized + 1] = {name, language, revision or base}
+    if is_ready(document) then
+      call('HSET', document.hash, 'v:' .. slot, args.fence)
+      local facts = {job = job, route = 'finalize', document = document, cancelled = true}
+      table.insert(seized, {cmsgpack.pack(facts), read_state(document, slot)})
     end
   end
 end

@@ -1,57 +1,36 @@
 -- Adds messages to their lanes of the input for as long as the backlog has room.
--- args: messages, and optionally limit and documents (each message's); or for an answer, document
---   and asked (when its request was made)
+-- args: messages ({data, and its document's name if that is known}), and limit; or for an
+--   answer, asked (when its request was made)
 -- Returns the ids of those that were added.
--- include lanes
 -- include input
--- include revision
--- include results
+-- include document
 if args.asked then
-  local forgotten = tonumber(call('HGET', key.notes .. args.document, 'forgotten')) or 0
-  if forgotten >= args.asked or call('EXISTS', key.document .. args.document) == 0 then return {} end
+  local name = args.messages[1][2]
+  if (load(key.notes, name).forgotten or 0) >= args.asked or not load(key.document, name).count then return {} end
 end
 
 -- A message counts only the work that it would wait for: none of a lower priority.
-local backlog = {}
-for _, priority in ipairs(PRIORITIES) do
-  local _, length = input_lane(priority)
-  backlog[priority] = (length or 0) + (priority == 'normal' and inbox_length() or 0)
+local ahead = {0, 0, 0}
+local function add_to_backlog(priority, size)
+  for rank = RANKS[priority], #PRIORITIES do ahead[rank] = ahead[rank] + size end
 end
+for _, priority in ipairs(PRIORITIES) do add_to_backlog(priority, unread(priority)) end
 for _, each in ipairs(job_lanes()) do
-  if each.queue ~= 'finalize' then
-    backlog[each.priority] = backlog[each.priority] + call('ZCARD', key.due .. each.name)
-  end
+  if each.queue ~= 'finalize' then add_to_backlog(each.priority, call('ZCARD', each.due)) end
 end
 
-local function ahead_of(priority)
-  local ahead = 0
-  for _, each in ipairs(PRIORITIES) do
-    ahead = ahead + backlog[each]
-    if each == priority then return ahead end
-  end
-end
-
--- Whoever waits for a document must not take its past for the outcome of a new message, nor be
--- told that a new document is unknown.
-local function note(name, stream, id)
-  local notes = key.notes .. name
-  local noted = call('EXISTS', notes) == 1 and call('HEXISTS', notes, 'coming') == 0
-  if noted or call('EXISTS', key.document .. name) == 1 or overdue_of(name, 1)[1] then
-    call('HSET', notes, 'sent', id, 'sent_to', stream)
-  else
-    call('HSET', notes, 'coming', 1)
-  end
-  expire_in(notes, retention())
-end
-
-local ids, last = {}, {}
+local ids = {}
 for i, message in ipairs(args.messages) do
-  local priority = stated_priority(message)
-  if ahead_of(priority) >= (args.limit or math.huge) then break end
-  local stream = lane(key.input, priority)
-  ids[i] = call('XADD', stream, '*', 'data', message)
-  backlog[priority] = backlog[priority] + 1
-  if args.documents and args.documents[i] then last[args.documents[i]] = {stream, ids[i]} end
+  local priority = stated_priority(message[1])
+  if ahead[RANKS[priority]] >= (args.limit or math.huge) then break end
+  ids[i] = call('XADD', lane(key.input, priority), '*', 'data', message[1])
+  add_to_backlog(priority, 1)
+  -- Whoever waits for the document must not take its past for the outcome of this message, nor
+  -- be told that it is unknown.
+  if message[2] and not args.asked then
+    local notes = load(key.notes, message[2])
+    update(notes, {sent = ids[i], sent_to = lane(key.input, priority)})
+    expire(notes, retention)
+  end
 end
-for name, place in pairs(last) do note(name, unpack(place)) end
 return ids

@@ -1,48 +1,47 @@
 -- Gives a judge its next batch, from the lane whose turn it is.
 -- args: lease, max_entries, max_bytes, max_message_bytes, linger
--- Returns nil while intake is paused, else {{stream, id, ...} to watch if there is no batch,
---   {{id, data, size, deliveries}, ...}, priority}.
--- include guard
+-- Returns {{{id, data, size, deliveries}, ...}, priority, {{stream, id}, ...} to watch for more}.
 -- include input
--- include turns
-if intake_paused() then return nil end
-local waiting, watch = look_at_lanes(args.lease)
+-- include guard
+local END_BYTES = 16384
+local waiting, watch = look_at_input()
 local order = in_turn('judge', waiting)
-local priority = order[1]
-local batch, bytes = {}, 0
+local priority, batch, bytes = order[1], {}, 0
 
+-- Of what is no message, or too large to load, the judge gets enough to find the ids in.
 local function add(entry, deliveries)
-  local data = to_table(entry[2]).data
-  local loaded = data and #data <= args.max_message_bytes and data
-  batch[#batch + 1] = {entry[1], loaded or false, data and #data or false, deliveries}
-  bytes = bytes + (data and #data or 0)
+  local fields = to_table(entry[2])
+  local data = fields.data or cjson.encode(fields)
+  bytes = bytes + #data
+  if #data > math.max(args.max_message_bytes, 2 * END_BYTES) then
+    -- The line break keeps what is joined from passing for whole JSON.
+    data = data:sub(1, END_BYTES) .. '\n' .. data:sub(-END_BYTES)
+  end
+  table.insert(batch, {entry[1], data, fields.data and #fields.data or false, deliveries})
 end
 
+-- Returns whether it has left work for another judge.
+local function fill(stream)
+  -- What a dead judge left is taken one at a time, so that only the guilty message is blamed.
+  for left in abandoned, stream do
+    local entry = call('XCLAIM', stream, JUDGES, JUDGES, 0, left[1])[1]
+    if entry and entry[2] then
+      add(entry, left[4] + 1)
+      return true
+    end
+    call('XACK', stream, JUDGES, left[1])
+  end
+  -- In small steps, so that a run of large messages can't make a large batch.
+  while #batch < args.max_entries and bytes < args.max_bytes do
+    local reply = call('XREADGROUP', 'GROUP', JUDGES, JUDGES, 'COUNT', 4, 'STREAMS', stream, '>')
+    if not reply then return #order > 1 end
+    for _, entry in ipairs(reply[1][2]) do add(entry, 1) end
+  end
+  return true
+end
+
+if priority then take_turn('judge', waiting, priority) end
 -- While this judge keeps up, nobody needs waking.
 call('SET', key.wake .. 'judge', 1, 'PX', args.linger)
-if not priority then return {watch, batch, false} end
-local stream = lane(key.input, priority)
-take_turn('judge', waiting, priority)
-if #order > 1 then call('DEL', key.wake .. 'judge') end
-
--- What a dead judge left is taken one at a time, so that only the guilty message is blamed.
-local left = abandoned(stream, args.lease)
-while left do
-  local entry = call('XCLAIM', stream, JUDGES, JUDGES, 0, left[1])[1]
-  if entry and entry[2] then
-    add(entry, left[4] + 1)
-    call('DEL', key.wake .. 'judge')
-    return {watch, batch, priority}
-  end
-  call('XACK', stream, JUDGES, left[1])
-  left = abandoned(stream, args.lease)
-end
-
--- In small steps, so that a run of large messages can't make a large batch.
-while #batch < args.max_entries and bytes < args.max_bytes do
-  local reply = call('XREADGROUP', 'GROUP', JUDGES, JUDGES, 'COUNT', 4, 'STREAMS', stream, '>')
-  if not reply then return {watch, batch, priority} end
-  for _, entry in ipairs(reply[1][2]) do add(entry, 1) end
-end
-call('DEL', key.wake .. 'judge')
-return {watch, batch, priority}
+if priority and fill(lane(key.input, priority)) then call('DEL', key.wake .. 'judge') end
+return {batch, priority or false, watch}

@@ -1,32 +1,24 @@
--- Brings what an older format has stored up to date. Safe to replay.
--- args: chunks ({job, version, revision, and held_since if it is held}), documents
--- include guard
+-- Brings what an older format has stored up to date, as upgrade.py tells. Safe to replay.
+-- args: jobs, chunks (by job, for those that were read: {version, revision, held, held_since})
 -- include document
-local function note_expiry(document)
-  local left = call('PTTL', document)
-  if left > 0 then expire_in(document, left) end
-end
-
-for _, chunk in ipairs(args.chunks) do
-  local document, slot = locate(chunk.job)
-  if call('HGET', document, 'v:' .. slot) == chunk.version then
-    raise_highest(document, chunk.revision)
-    if chunk.held_since then
-      call('ZADD', key.held, 'NX', chunk.held_since, chunk.job)
-      keep_for_review(document, true)
-      call('PERSIST', document)
-    end
-    note_expiry(document)
-  end
-end
-for _, name in ipairs(args.documents) do note_expiry(key.document .. name) end
-
--- Format 2 listed a held chunk for a while after it had expired, or 0.1.0 had released it.
-for _, job in ipairs(args.listed) do
-  local document, slot = locate(job)
-  local held_as = string.match(call('HGET', args.notices, job) or '', '^%x+')
-  local version = call('HGET', document, 'v:' .. slot)
-  if not version or (held_as and held_as ~= version and not call('ZSCORE', key.parked, job)) then
+-- include guard
+for _, job in ipairs(args.jobs) do
+  local document, _, version = locate(job)
+  local chunk = args.chunks[job]
+  if chunk and chunk.version ~= version then chunk = nil end
+  if chunk then raise_highest(document, chunk.revision) end
+  if chunk and chunk.held then
+    call('ZADD', key.held, 'NX', chunk.held_since, job)
+    call('HSET', key.held_labels, job, chunk.held)
+    mark_held(document, true)
+    call('PERSIST', document.hash)
+  elseif chunk or not version then
     call('ZREM', key.held, job)
+  end
+  local left = call('PTTL', document.hash)
+  if left > 0 then expire(document, left) end
+  for _, each in ipairs(document.profile and job_lanes() or {}) do
+    local due = each.route == each.queue and call('ZSCORE', each.due, job)
+    if due and unschedule(job) then schedule(document, job, each.queue, due - now) end
   end
 end

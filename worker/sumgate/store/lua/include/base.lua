@@ -1,20 +1,16 @@
--- In front of every script. `key` and the constants come from keys.py.
+-- In front of every script. database.py defines `key` and the constants before it.
 local args = cmsgpack.unpack(ARGV[1])
 local call = redis.call
 local clock = call('TIME')
 local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
+local MINUTE, HOUR, DAY = 60000, 3600000, 86400000
 
 -- A full Redis refuses a script's first write or none, and allows this one, which changes nothing.
 -- Redis 6.2 has no `allow-oom` flag.
-if ARGV[2] then call('PERSIST', key.meta) end
+if ARGV[2] == '1' then call('PERSIST', key.meta) end
 
--- The workers' retention, in milliseconds. Clients and commands need not have their settings, and
--- must not cut short or prolong what they keep.
-local known_retention
-local function retention()
-  known_retention = known_retention or tonumber(call('HGET', key.meta, 'retention')) or OWN_RETENTION
-  return known_retention
-end
+-- The workers', since a client or a command need not have their settings.
+local retention = tonumber(call('HGET', key.meta, 'retention')) or OWN_RETENTION
 
 local function to_table(flat)
   local result = {}
@@ -22,33 +18,29 @@ local function to_table(flat)
   return result
 end
 
--- A job's document hash, its slot, and its document's name.
-local function locate(job)
-  local name, slot = string.match(job, '^(%x+):(.+)$')
-  return key.document .. name, slot, name
+local function entry_of(stream, id)
+  return call('XRANGE', stream, id, id)[1]
 end
 
--- A priority's own part of the input, or of a queue, as keys.py names it.
-local function lane(name, priority)
-  return priority == 'normal' and name or name .. ':' .. priority
+-- A stream's id as a score. No millisecond has a thousand results.
+local function place(id)
+  local time, number = string.match(id, '(%d+)-(%d+)')
+  return time * 1000 + math.min(number, 999)
 end
 
-local function ring()
-  call('XADD', key.bell, 'MAXLEN', 1, '*', 'at', now)
+-- A document's name as a score. With 52 bits of a hash, two do not meet.
+local function score_of(name)
+  return tonumber(name:sub(1, 6), 16) * 2 ^ 28 + tonumber(name:sub(7, 13), 16)
 end
 
--- 0 if a producer has made the key something else than a list, which the judges' log says.
-local function inbox_length()
-  return tonumber(redis.pcall('LLEN', key.inbox)) or 0
+local function groups_of(stream)
+  local groups = call('TYPE', stream).ok == 'stream' and call('XINFO', 'GROUPS', stream) or {}
+  for i, flat in ipairs(groups) do groups[i] = to_table(flat) end
+  return groups
 end
 
--- A lane of the input: its key, and its length unless a producer has made it no stream.
-local function input_lane(priority)
-  local stream = lane(key.input, priority)
-  return stream, tonumber(redis.pcall('XLEN', stream))
-end
-
-local function oldest_unread(priority, latest)
-  local entry = redis.pcall('XRANGE', lane(key.input, priority), '-', latest, 'COUNT', 1)[1]
-  return entry and entry[1]
+local function run_all(commands)
+  local replies = {}
+  for i, command in ipairs(commands) do replies[i] = call(unpack(command)) end
+  return replies
 end

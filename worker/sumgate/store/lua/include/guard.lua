@@ -1,6 +1,5 @@
 -- Lua does not roll back, so whatever could fail half way is tried before anything changes.
-local stored_format = tonumber(call('HGET', key.meta, 'format')) or 0
-if stored_format > FORMAT then
+if (tonumber(call('HGET', key.meta, 'format')) or 0) > FORMAT then
   return redis.error_reply('ERR the stored format is newer than this sumgate knows; upgrade it')
 end
 for _, stream in ipairs({key.output, key.dead, key.requests, key.events}) do
