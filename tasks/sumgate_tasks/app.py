@@ -4,6 +4,8 @@ Redis holds the work, and Celery's messages are only wake-ups, so losing one los
 No task has arguments: each works on its queue for a moment, and returns.
 """
 
+from typing import Any
+
 import kombu
 
 from sumgate.models.work import Queue
@@ -33,7 +35,7 @@ app.conf.update(
 
 
 def _add_task(queue: Queue) -> None:
-    limit = settings().judge_timeout_seconds if queue is Queue.JUDGE else None
+    limit: Any = settings().judge_timeout_seconds if queue is Queue.JUDGE else None
 
     @app.task(name=f"sumgate.{queue}", time_limit=limit)
     def work() -> None:

@@ -93,10 +93,6 @@ class Channel(stock.Channel):
         """A full Redis refuses a plain LPUSH, and then nobody would be woken to free it."""
         _database().call("LPUSH", self.global_keyprefix + queue, dumps(message))
 
-    def _size(self, queue: str) -> int:
-        """kombu's is a transaction, which a full Redis refuses. Wake-ups have no priorities."""
-        return int(_database().call("LLEN", self.global_keyprefix + queue))
-
     def _brpop_read(self, **options: Any) -> Any:
         """A refusal is an outage. Celery would exit, or start its consumer again in a loop."""
         try:

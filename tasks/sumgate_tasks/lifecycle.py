@@ -113,7 +113,9 @@ class Threads(bootsteps.StartStopStep):
         if Queue.JUDGE in self._queues:
             repeat("inbox", store.intake.drain_inbox, stopping)
         for name, sink in self._sinks.items():
-            self._shippers.append(in_background(name, partial(upkeep.ship, store, name, sink, self._done)))
+            self._shippers.append(
+                in_background(name, partial(upkeep.ship, store, name, sink, self._done))
+            )
         in_background("shutdown", self._bound_shutdown)
         log.info("worker_started", **self._info._asdict(), pid=os.getpid())
 

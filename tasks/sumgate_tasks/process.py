@@ -42,11 +42,14 @@ class Process:
         with survived(queue):
             self.store.server.follow_clock()
             if queue is Queue.JUDGE:
-                return self._judge.work(go_on)
+                self._judge.work(go_on)
+                return
             with self._starting:
                 if self._runner is None:
                     self._runner = JobRunner(self.store, profiles(), self.leases)
-                    repeat("leases", self.leases.renew, threading.Event(), settings().lease_seconds / 4)
+                    repeat(
+                        "leases", self.leases.renew, threading.Event(), settings().lease_seconds / 4
+                    )
             self._runner.work(queue, go_on)
 
 

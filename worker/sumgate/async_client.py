@@ -11,9 +11,7 @@ from functools import partial, wraps
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from sumgate.bridge import awaiting
-from sumgate.client import Asked, Client, D, Result
-from sumgate.operations.inspection import DeadLetter
-from sumgate.operations.reviewing import HeldChunk
+from sumgate.client import Client
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -22,6 +20,18 @@ T = TypeVar("T")
 THREADS = 4
 # A reader holds a thread while Redis has nothing for it, and so does `forget` while it searches.
 _READERS = 256
+
+
+def _constructor(
+    make: Callable[Concatenate[Client, P], None],
+) -> Callable[Concatenate["AsyncClient", P], None]:
+    @wraps(make)
+    def start(self: "AsyncClient", /, *args: P.args, **kwargs: P.kwargs) -> None:
+        self._client = Client(*args, **kwargs)  # type: ignore[arg-type]
+        self._threads = ThreadPoolExecutor(THREADS, "sumgate-client")
+        self._readers = ThreadPoolExecutor(_READERS, "sumgate-reader")
+
+    return start
 
 
 def _awaitable(
@@ -40,30 +50,26 @@ def _awaitable(
     return awaited
 
 
+def _iterable(
+    method: Callable[Concatenate[Client, P], Iterator[T]],
+) -> Callable[Concatenate["AsyncClient", P], AsyncIterator[T]]:
+    @wraps(method)
+    async def each(self: "AsyncClient", /, *args: P.args, **kwargs: P.kwargs) -> AsyncIterator[T]:
+        steps = inspect.unwrap(method)(self._client, *args, **kwargs)
+        while (item := await awaiting(steps, self._readers)) is not None:
+            yield item
+
+    return each
+
+
 class AsyncClient:
     """It has the arguments and the methods of `Client`. Use `await`, and `async for` to iterate."""
 
-    def __init__(
-        self,
-        redis_url: str | None = None,
-        *,
-        namespace: str | None = None,
-        max_backlog: int | None = None,
-        wait: float | None = None,
-        redis_master: str | None = None,
-        min_replicas: int | None = None,
-    ) -> None:
-        self._client = Client(
-            redis_url,
-            namespace=namespace,
-            max_backlog=max_backlog,
-            wait=wait,
-            redis_master=redis_master,
-            min_replicas=min_replicas,
-        )
-        self._threads = ThreadPoolExecutor(THREADS, "sumgate-client")
-        self._readers = ThreadPoolExecutor(_READERS, "sumgate-reader")
+    _client: Client
+    _threads: ThreadPoolExecutor
+    _readers: ThreadPoolExecutor
 
+    __init__ = _constructor(Client.__init__)
     submit = _awaitable(Client.submit)
     submit_many = _awaitable(Client.submit_many)
     submit_document = _awaitable(Client.submit_document)
@@ -80,38 +86,14 @@ class AsyncClient:
     edit = _awaitable(Client.edit, slow=True)
     regenerate = _awaitable(Client.regenerate)
     reject = _awaitable(Client.reject)
-
-    def consume(self, group: str, *, idle: float | None = None) -> AsyncIterator[Result]:
-        return self._follow(Result, group, idle)
-
-    def requests(
-        self, group: str = "producers", *, idle: float | None = None
-    ) -> AsyncIterator[Asked]:
-        return self._follow(Asked, group, idle)
-
-    def held(
-        self, document_id: str | int | None = None, run_id: str | int | None = None
-    ) -> AsyncIterator[HeldChunk]:
-        return self._each(self._client.held(document_id, run_id))
-
-    def dead_letters(self) -> AsyncIterator[DeadLetter]:
-        return self._each(self._client.dead_letters())
-
-    async def close(self) -> None:
-        await asyncio.to_thread(self._client.close)
+    close = _awaitable(Client.close)
+    consume = _iterable(Client.consume)
+    requests = _iterable(Client.requests)
+    held = _iterable(Client.held)
+    dead_letters = _iterable(Client.dead_letters)
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
         await self.close()
-
-    async def _follow(self, kind: type[D], group: str, idle: float | None) -> AsyncIterator[D]:
-        while page := await awaiting(self._client._next_page(kind, group, idle), self._readers):
-            for delivery in page:
-                yield delivery
-
-    async def _each(self, items: Iterator[T]) -> AsyncIterator[T]:
-        turn = partial(next, items, None)
-        while (item := await asyncio.wrap_future(self._readers.submit(turn))) is not None:
-            yield item

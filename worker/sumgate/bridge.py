@@ -10,10 +10,9 @@ import contextvars
 import os
 import threading
 import time
-from collections.abc import Awaitable, Callable, Generator
+from collections.abc import Awaitable, Callable, Generator, Iterator
 from concurrent import futures
 from contextlib import closing, suppress
-from dataclasses import dataclass, field
 from functools import cache, partial, wraps
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
@@ -31,12 +30,11 @@ class Pause(NamedTuple):
 Steps = Generator[Pause, None, T]
 
 
-@dataclass(frozen=True)
-class _Caller:
+class _Caller(NamedTuple):
     """The coroutine for which a thread carries out a step."""
 
     loop: asyncio.AbstractEventLoop
-    cancelled: futures.Future[None] = field(default_factory=futures.Future)
+    cancelled: futures.Future[None]
 
 
 _caller: contextvars.ContextVar[_Caller | None] = contextvars.ContextVar("caller", default=None)
@@ -59,9 +57,26 @@ def blocking(steps: Callable[P, Steps[T]]) -> Callable[P, T]:
     return function
 
 
+def iterating(steps: Callable[P, Iterator[Pause | T]]) -> Callable[P, Iterator[T]]:
+    """As `blocking`, for steps that yield items between their pauses."""
+
+    @wraps(steps)
+    def items(*args: P.args, **kwargs: P.kwargs) -> Iterator[T]:
+        for step in steps(*args, **kwargs):
+            if isinstance(step, Pause):
+                time.sleep(step.seconds or 0)
+            else:
+                yield step
+
+    return items
+
+
 async def awaiting(steps: Steps[T], threads: futures.Executor | None = None) -> T:
-    """Each step runs on one of `threads`, or else on a new one. A pause takes no thread."""
-    caller, context = _Caller(asyncio.get_running_loop()), contextvars.copy_context()
+    """Their result or next item. Each step runs on one of `threads`, or else on a new one."""
+    caller, context = (
+        _Caller(asyncio.get_running_loop(), futures.Future()),
+        contextvars.copy_context(),
+    )
     context.run(_caller.set, caller)
     advance = partial(context.run, _advance, steps)
     while True:

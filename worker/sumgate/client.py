@@ -9,15 +9,14 @@ import os
 import socket
 import time
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import islice
 from typing import Any, Self, TypeVar
 from uuid import UUID, uuid4
 
 from sumgate import jsontext
-from sumgate.bridge import Pause, Steps, blocking
+from sumgate.bridge import Pause, Steps, blocking, iterating
 from sumgate.errors import (
     BacklogFull,
     InvalidChunk,
@@ -48,7 +47,7 @@ from sumgate.settings.load import load_settings
 from sumgate.store import document_name
 from sumgate.store.encoding import output_record
 from sumgate.store.store import Store
-from sumgate.store.streams import START, StreamEntry
+from sumgate.store.streams import START, Stream, StreamEntry
 
 PAGE = 100
 # Twice what sentinels take, by default, to give up on a master.
@@ -85,6 +84,8 @@ class Asked(_Delivery):
 
 D = TypeVar("D", Result, Asked)
 T = TypeVar("T")
+# With its document's name, if that is known.
+_Message = tuple[bytes, str | None]
 
 
 class Client:
@@ -116,8 +117,7 @@ class Client:
     @blocking
     def submit(self, chunk: ChunkResult | Mapping[str, Any]) -> Steps[str]:
         """Returns its id in the input stream. Raises `InvalidChunk` before sending a bad one."""
-        message, document = self._checked(chunk)
-        return (yield from self._send([message], [document]))[0]
+        return (yield from self._send([self._checked(chunk)]))[0]
 
     @blocking
     def submit_many(self, chunks: Iterable[ChunkResult | Mapping[str, Any]]) -> Steps[int]:
@@ -130,8 +130,7 @@ class Client:
                 raise InvalidChunk(f"entry {index}: {error}") from None
             if (index + 1) % (10 * PAGE) == 0:
                 yield Pause(0)  # an AsyncClient's other calls need the thread too
-        yield from self._send_checked(checked)
-        return len(checked)
+        return (yield from self._send_all(checked))
 
     @blocking
     def submit_document(
@@ -187,29 +186,19 @@ class Client:
     @blocking
     def submit_raw(self, messages: Iterable[bytes]) -> Steps[int]:
         """Send them unchecked, many at a time. Returns how many."""
-        count = 0
-        try:
-            for page in _pages(messages):
-                count += len((yield from self._send(page)))
-        except StoreFull as error:
-            sent = f". The first {count:,} were sent; sending them again is safe" if count else ""
-            raise StoreFull(f"{error}{sent}") from None
-        return count
+        return (yield from self._send_all((message, None) for message in messages))
 
     @blocking
     def get(
         self, document_id: str | int, run_id: str | int | None = None
     ) -> Steps[DocumentRecord | None]:
         """The document's record; None if it has none yet, or no longer. Raises `DeadLettered`."""
-        name = document_name(*_ids(run_id, document_id))
-
-        def look() -> DocumentRecord | None:
-            [ending] = self._store.results.endings([name])
-            return record_at(self._store.results, name, ending)
-
-        record = yield from self._through_failover(look)
+        name, results = document_name(*_ids(run_id, document_id)), self._store.results
+        record = yield from self._through_failover(
+            lambda: record_at(results, name, *results.endings([name]))
+        )
         if record:
-            self._store.results.mark_returned(name, record.revision)
+            results.mark_returned(name, record.revision)
         return record
 
     def has(self, document_id: str | int, run_id: str | int | None = None) -> bool:
@@ -253,18 +242,21 @@ class Client:
         self._store.results.mark_passed([result.id for result in results])
         return results
 
-    def consume(self, group: str, *, idle: float | None = None) -> Iterator[Result]:
+    @iterating
+    def consume(self, group: str, *, idle: float | None = None) -> Iterator[Pause | Result]:
         """Results for a consumer group, until none comes for `idle` seconds (None: for ever).
 
         `ack` each once it is safe. One that is not goes to a consumer again after the lease.
         """
-        while page := blocking(self._next_page)(Result, group, idle):
-            yield from page
+        yield from self._follow(Result, self._store.results, group, PAGE, idle)
 
-    def requests(self, group: str = "producers", *, idle: float | None = None) -> Iterator[Asked]:
+    @iterating
+    def requests(
+        self, group: str = "producers", *, idle: float | None = None
+    ) -> Iterator[Pause | Asked]:
         """Regeneration requests for a producer that owns its model. Read them like `consume`."""
-        while page := blocking(self._next_page)(Asked, group, idle):
-            yield from page
+        # One at a time, or a slow producer's would outstay their lease.
+        yield from self._follow(Asked, self._store.requests, group, 1, idle)
 
     @blocking
     def answer(self, /, asked: Asked, **fields: Any) -> Steps[None]:
@@ -369,12 +361,12 @@ class Client:
         found = yield from self._until_any(partial(stream.read_after, after, PAGE), block)
         return [Result(stream.name, name, fields[b"data"]) for name, fields in found]
 
-    def _next_page(self, kind: type[D], group: str, idle: float | None) -> Steps[list[D]]:
-        # Requests come one at a time, or a slow producer's would outstay their lease.
-        stream, count = (self._store.requests, 1) if kind is Asked else (self._store.results, PAGE)
+    def _follow(
+        self, kind: type[D], stream: Stream, group: str, count: int, idle: float | None
+    ) -> Iterator[Pause | D]:
         read = partial(stream.read_group, group, socket.gethostname(), count)
-        found = yield from self._until_any(read, math.inf if idle is None else idle)
-        return [kind(stream.name, name, fields[b"data"], group) for name, fields in found]
+        while found := (yield from self._until_any(read, math.inf if idle is None else idle)):
+            yield from (kind(stream.name, name, fields[b"data"], group) for name, fields in found)
 
     def _until_any(
         self, read: Callable[[float], list[StreamEntry]], seconds: float
@@ -430,25 +422,28 @@ class Client:
                     raise
             yield Pause(0.25)
 
-    def _send_documents(self, documents: Iterable[list[dict[str, Any]]]) -> Steps[None]:
+    def _send_documents(self, documents: Iterable[list[dict[str, Any]]]) -> Steps[int]:
         # All are checked first, so that no half of a document or of a file is sent.
-        yield from self._send_checked([self._checked(it) for chunks in documents for it in chunks])
+        return self._send_all([self._checked(it) for chunks in documents for it in chunks])
 
-    def _send_checked(self, checked: list[tuple[bytes, str]]) -> Steps[None]:
-        names = (document for _, document in checked)
-        for page in _pages(message for message, _ in checked):
-            yield from self._send(page, list(islice(names, len(page))))
+    def _send_all(self, messages: Iterable[_Message]) -> Steps[int]:
+        count = 0
+        try:
+            for page in _pages(messages):
+                count += len((yield from self._send(page)))
+        except StoreFull as error:
+            sent = f". The first {count:,} were sent; sending them again is safe" if count else ""
+            raise StoreFull(f"{error}{sent}") from None
+        return count
 
-    def _send(self, messages: list[bytes], documents: Sequence[str] = ()) -> Steps[list[str]]:
-        sent: list[str] = []
-        stalled = time.monotonic()
+    def _send(self, page: list[_Message]) -> Steps[list[str]]:
+        sent, stalled = list[str](), time.monotonic()
         while True:
-            rest = partial(self._store.intake.send, messages[len(sent) :], documents[len(sent) :])
-            ids = yield from self._through_failover(rest)
-            sent += ids
-            if len(sent) == len(messages):
+            rest = zip(*page[len(sent) :], strict=True)
+            if ids := (yield from self._through_failover(partial(self._store.intake.send, *rest))):
+                sent, stalled = sent + ids, time.monotonic()
+            if len(sent) == len(page):
                 return sent
-            stalled = time.monotonic() if ids else stalled
             if self._wait is not None and time.monotonic() - stalled >= self._wait:
                 raise BacklogFull(
                     f"{self._settings.max_backlog:,} messages and jobs are waiting"
@@ -469,13 +464,12 @@ def _ids(run_id: str | int | None, document_id: str | int) -> tuple[str | None, 
     return None if run_id is None else read("run_id", run_id), read("document_id", document_id)
 
 
-def _pages(messages: Iterable[bytes]) -> Iterator[list[bytes]]:
-    page: list[bytes] = []
-    size = 0
+def _pages(messages: Iterable[_Message]) -> Iterator[list[_Message]]:
+    page, size = list[_Message](), 0
     try:
         for message in messages:
             page.append(message)
-            size += len(message)
+            size += len(message[0])
             if len(page) == PAGE or size >= _PAGE_BYTES:
                 yield page
                 page, size = [], 0

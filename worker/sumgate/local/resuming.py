@@ -52,7 +52,7 @@ class Resumption:
         """Its dead letters are cleared, since the same lines will make them again."""
         while self._store.fleet.pending().input:
             time.sleep(0.05)
-        self._store.dead.erase(name for name, _ in self._store.dead.walk(ids_only=True))
+        self._store.dead.erase(name for name, _ in self._store.dead.walk())
 
     def refuse_if_edited(self, message: Message) -> None:
         """Redis would take an edited line for a duplicate. A dead letter may be mended."""

@@ -44,6 +44,7 @@ class Pool:
     def __init__(self, name: str, kind: str, size: int, queues: list[str]) -> None:
         self.info, self.deaths = WorkerInfo(name, socket.gethostname(), queues), 0
         self._arguments = [name, kind, str(size), ",".join(queues)]
+        self._restart_at: float | None = None
         self._start()
 
     def keep_running(self) -> None:
@@ -62,8 +63,7 @@ class Pool:
         # -P keeps the user's own modules from shadowing ours. The pipe tells it of our death.
         command = [sys.executable, "-P", "-m", "sumgate_tasks", *self._arguments]
         self.child = subprocess.Popen(command, stdin=subprocess.PIPE)
-        self._started = time.monotonic()
-        self._restart_at: float | None = None
+        self._started, self._restart_at = time.monotonic(), None
 
 
 def supervise(queues: Collection[Queue], processes: int, settings: Settings) -> int:

@@ -31,7 +31,7 @@ LONGEST_SINK_PAUSE_SECONDS = 10.0
 
 
 def wait_for_redis(store: Store) -> list[str]:
-    """Returns its lesser risks. Raises for what waiting will not mend, such as that it drops work."""
+    """Returns its lesser risks. Raises for what waiting will not mend, such as dropping work."""
     while True:
         try:
             risks = store.server.problems()
@@ -126,7 +126,10 @@ def _ship_some(store: Store, name: str, sink: Sink, stop: threading.Event) -> bo
                 log.exception("sink_failed", sink=name, message=message)
             if stop.wait(pause):
                 break
-            parcel, pause = store.events.renew(name, parcel), min(2 * pause, LONGEST_SINK_PAUSE_SECONDS)
+            parcel, pause = (
+                store.events.renew(name, parcel),
+                min(2 * pause, LONGEST_SINK_PAUSE_SECONDS),
+            )
             continue
         store.events.done(name, parcel)
         return True

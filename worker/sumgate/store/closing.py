@@ -1,7 +1,6 @@
 """What a closing document reads beside its state, and what it adds: see `DocumentStore`."""
 
 from collections.abc import Iterator
-
 from itertools import count, takewhile
 
 from sumgate import jsontext

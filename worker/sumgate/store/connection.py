@@ -49,7 +49,7 @@ class Address:
         self._sentinels: Sentinels | None = None
         try:
             self._options = {"socket_connect_timeout": 5} | _options(urls) | _FIXED
-            self.connection_class: type = self._options.pop("connection_class", redis.Connection)
+            self.connection_class: Any = self._options.pop("connection_class", redis.Connection)
             if self.fails_over:
                 hosts = [(each.hostname or "", each.port or SENTINEL_PORT) for each in parts]
                 self._use_sentinels(hosts, settings)

@@ -129,7 +129,9 @@ class Database:
             # WAIT covers only the writes of its own connection.
             with self._redis.pipeline(transaction=False) as pipeline:
                 script(keys, args, pipeline)
-                reply, copies = pipeline.wait(replicas, milliseconds(REPLICA_WAIT_SECONDS)).execute()
+                reply, copies = pipeline.wait(
+                    replicas, milliseconds(REPLICA_WAIT_SECONDS)
+                ).execute()
         if copies >= replicas:
             return reply
         # A master that has been replaced may not know it yet, but its replicas have left.

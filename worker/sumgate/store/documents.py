@@ -84,7 +84,9 @@ class Documents:
         self._keys = database.keys
 
     def read(self, run_id: str | None, document_id: str) -> StoredDocument | None:
-        [[(_, facts, _)]] = self._rows([job_name(document_name(run_id, document_id), DOCUMENT_SLOT)])
+        [[(_, facts, _)]] = self._rows(
+            [job_name(document_name(run_id, document_id), DOCUMENT_SLOT)]
+        )
         if "count" not in (it := facts["document"]):
             return None
         status = DocumentStatus(it["status"]) if "status" in it else None
@@ -147,7 +149,9 @@ class Documents:
         """Oldest first. Until upgrade.py is done, any parked chunk may be among them."""
         upgraded = self._database.call("HEXISTS", self._keys.meta, "upgraded")
         wanted = (reason, document_id and document_name(None, document_id), profile)
-        for it, label in self._oldest_first(self._keys.held if upgraded else self._keys.parked, after):
+        for it, label in self._oldest_first(
+            self._keys.held if upgraded else self._keys.parked, after
+        ):
             found = label.decode().split(" ", 2) if label else ()
             if all(asked in (None, own) for asked, own in zip(wanted, found, strict=False)):
                 yield it

@@ -50,7 +50,8 @@ class Events(Stream):
     def retained(self) -> Iterator[dict[str, Any] | None]:
         """Every event that Redis still has, oldest first, and None for each damaged entry."""
         for entry in self.walk():
-            yield from self._events_of(entry, bury=False) or [None]
+            events = self._events_of(entry, bury=False)
+            yield from events if events else [None]
 
     def rewrite(self, edit: Callable[[dict[str, Any]], dict[str, Any]], *, dry_run: bool) -> int:
         """Replaces each event by what `edit` returns for it. Returns how many changed."""

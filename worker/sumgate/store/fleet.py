@@ -1,7 +1,7 @@
 """The workers as a whole: who is alive and how each is set up, their queues, and pausing them."""
 
 import json
-from collections.abc import Callable
+from collections import defaultdict
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -53,20 +53,19 @@ class Fleet:
     def overview(self) -> Overview:
         """It writes nothing, and its cost does not grow with the backlog."""
         keys, call, now = self._keys, self._call, self._database.now()
-        rows, timeouts = self._database.script("backlog")
-        lanes = [(Route.parse(route.decode()), own.decode(), *rest) for route, own, *rest in rows]
-
-        def waiting(wanted: Callable[[Route, str], bool]) -> Waiting:
-            found = [(size, since) for route, own, size, since in lanes if wanted(route, own) and size]
-            oldest = max((_seconds(since, now) for _, since in found), default=0)
-            return Waiting(sum(size for size, _ in found), oldest)
-
-        queues = {
-            queue: QueueView(
-                *waiting(lambda route, _: route.queue is queue), bool(call("HEXISTS", keys.paused, queue))
-            )
-            for queue in Queue
-        }
+        lanes, timeouts = self._database.script("backlog")
+        by_queue, by_priority, by_profile = (
+            defaultdict[Any, Waiting](lambda: Waiting(0, 0)) for _ in range(3)
+        )
+        for name, priority, size, since in lanes:
+            route, age = Route.parse(name.decode()), _seconds(since, now)
+            parts: list[Any] = [(by_queue, route.queue), (by_priority, Priority(priority.decode()))]
+            if route.queue is not Queue.JUDGE:
+                parts.append((by_profile, route.profile or ""))
+            for sums, part in parts:
+                sums[part] = Waiting(sums[part].total + size, max(sums[part].oldest_seconds, age))
+        paused = call("HKEYS", keys.paused)
+        queues = {queue: QueueView(*by_queue[queue], queue.encode() in paused) for queue in Queue}
         breakers = self._breakers(now)
         # Verifying is optional, and shows only where it is set up or has been used.
         in_use = self._database.settings.has_verifier or queues[Queue.VERIFY].backlog
@@ -79,11 +78,8 @@ class Fleet:
             time=now / 1000,
             counts=_counts(call("HGETALL", keys.counts)),
             queues=queues,
-            priorities={it: waiting(lambda _, own: own == it) for it in Priority},
-            profiles={
-                name or "": waiting(lambda it, _: it.profile == name and it.queue != Queue.JUDGE)
-                for name in {route.profile for route, *_ in lanes}
-            },
+            priorities=dict(by_priority),
+            profiles=dict(by_profile),
             breakers=breakers,
             tokens_today=int(tokens) if int(day or 0) == now // (24 * _HOUR) else 0,
             dead_letters=call("XLEN", keys.dead),
@@ -96,7 +92,9 @@ class Fleet:
                 dead_letters=bool(call("XRANGE", keys.dead, "-", old, "COUNT", 1)),
             ),
             # Consumers choose their groups' names, which need not be UTF-8.
-            held_up={s.decode(): shown(it) for s, it in pairs(call("HGETALL", keys.held_up)).items()},
+            held_up={
+                s.decode(): shown(it) for s, it in pairs(call("HGETALL", keys.held_up)).items()
+            },
             workers=self.workers(),
             failing=self.workers(failing=True),
             redis=self._server.condition(),
@@ -140,18 +138,28 @@ class Fleet:
         return sorted(WorkerInfo(*json.loads(worker)) for worker in listed)
 
     def introduce(self, worker: WorkerInfo, setup: WorkerSetup, routes: Routes) -> None:
-        """Tells the others, and `status`, how it is set up, which jobs it takes and whom it calls."""
+        """Tells the others how it is set up, which jobs it takes and whom it calls."""
         keys, settings = self._keys, self._database.settings
-        commands = [("SET", keys.setup + worker.name, json.dumps(setup._asdict()), "EX", SETUP_SECONDS)]
+        commands = [
+            ("SET", keys.setup + worker.name, json.dumps(setup._asdict()), "EX", SETUP_SECONDS)
+        ]
         callers: dict[Server, set[Queue]] = {}
         for route, server in routes.items():
-            commands.append(("SET", f"{keys.able}{route}", "1", "PX", milliseconds(settings.lease_seconds)))
+            commands.append(
+                ("SET", f"{keys.able}{route}", "1", "PX", milliseconds(settings.lease_seconds))
+            )
             if server and route.queue in worker.queues:
                 commands.append(("SET", f"{keys.served}{route}", server.id, "EX", SERVED_SECONDS))
                 callers.setdefault(server, set()).add(route.queue)
         self._database.call_all(commands)
         for server, queues in callers.items():
-            facts = [server.name, server.id, server.where, sorted(queues), settings.max_concurrent_calls]
+            facts = [
+                server.name,
+                server.id,
+                server.where,
+                sorted(queues),
+                settings.max_concurrent_calls,
+            ]
             self._list(keys.servers, facts, LISTED_SECONDS)
 
     def setups(self) -> dict[str, WorkerSetup]:

@@ -50,7 +50,9 @@ class Intake:
         An answer finishes work that Redis already has, so a full Redis takes it.
         """
         asked = milliseconds(seconds_of(request_id))
-        self._database.offer("submit", even_if_full=True, messages=[(message, document)], asked=asked)
+        self._database.offer(
+            "submit", even_if_full=True, messages=[(message, document)], asked=asked
+        )
 
     def take(self) -> list[Entry]:
         """The next batch, all of one lane. Empty if none comes in a moment, or intake is paused."""
@@ -75,11 +77,9 @@ class Intake:
         With `hand_back` any judge may take them now, and not only when their lease has run out.
         """
         idle = ("IDLE", self._lease if hand_back else 0, "JUSTID")
-        self._database.call_all(
-            ("XCLAIM", lane(self._keys.input, it.priority), JUDGES, JUDGES, 0, it.id, *idle)
-            + ("RETRYCOUNT", it.deliveries - 1)
-            for it in entries
-        )
+        for entry in entries:
+            claim = ("XCLAIM", lane(self._keys.input, entry.priority), JUDGES, JUDGES, 0, entry.id)
+            self._database.call(*claim, *idle, "RETRYCOUNT", entry.deliveries - 1)
 
     def step_aside(self) -> None:
         """Let the next judge be woken at once."""

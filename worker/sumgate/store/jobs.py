@@ -34,11 +34,17 @@ class Jobs:
         self._settings = database.settings
 
     def dispatch(
-        self, queues: Collection[Queue], routes: Routes, free: int, wake: Callable[[Queue, int], None]
+        self,
+        queues: Collection[Queue],
+        routes: Routes,
+        free: int,
+        wake: Callable[[Queue, int], None],
     ) -> None:
         """Wakes up to `free` tasks for work that can start, and waits until that may change."""
         token = milliseconds(WAKE_TOKEN_SECONDS)
-        wakes, wait, watch = self._limited("survey", routes, queues=list(queues), free=free, token=token)
+        wakes, wait, watch = self._limited(
+            "survey", routes, queues=list(queues), free=free, token=token
+        )
         for queue, count in wakes:
             wake(Queue(queue.decode()), count)
         # Redis times blocked clients only about ten times a second.
@@ -70,7 +76,9 @@ class Jobs:
 
     def renew(self, claims: Iterable[ClaimedJob], *, hand_back: bool = False) -> None:
         lease = 0 if hand_back else milliseconds(self._settings.lease_seconds)
-        listed = [_hold(claim) | {"lane": lane(str(claim.route), claim.priority)} for claim in claims]
+        listed = [
+            _hold(claim) | {"lane": lane(str(claim.route), claim.priority)} for claim in claims
+        ]
         if listed:
             self._database.script("renew", claims=listed, lease=lease)
 
@@ -132,7 +140,9 @@ class Jobs:
             lost_leases=facts.get("claims", 1) - 1,
             cancelled="cancelled" in facts,
             down=Failure(facts["down"]) if "down" in facts else None,
-            health=Health.model_validate(breaker | {"stumbles_in_a_row": breaker.get("in_a_row", 0)}),
+            health=Health.model_validate(
+                breaker | {"stumbles_in_a_row": breaker.get("in_a_row", 0)}
+            ),
             priority=Priority(facts.get("priority", Priority.NORMAL)),
             profile=document.get("profile"),
         )
@@ -144,7 +154,10 @@ class Jobs:
             if queue is None:
                 yield from self._database.members(keys.timeouts)
                 continue
-            for name in (*lanes(queue), *map(bytes.decode, self._database.call("SMEMBERS", keys.lanes))):
+            for name in (
+                *lanes(queue),
+                *map(bytes.decode, self._database.call("SMEMBERS", keys.lanes)),
+            ):
                 if name.startswith(queue):
                     yield from self._database.members(keys.due + name)
 

@@ -49,7 +49,9 @@ class Results(Stream):
     def record(self, name: str) -> DocumentRecord | None:
         """The one that stands. None if the document is unknown or open."""
         fields = ("count", "status", "revision", "record")
-        count, status, revision, stored = self._database.call("HMGET", self._keys.document + name, *fields)
+        count, status, revision, stored = self._database.call(
+            "HMGET", self._keys.document + name, *fields
+        )
         if count is None:
             # It may have expired before anyone read it. The score is `score_of` in the Lua.
             score = int(name[:13], 16)
@@ -62,13 +64,17 @@ class Results(Stream):
                 return record_of_single(chunk.state) if chunk.state.status else None
         record = read_or(pass_over, DocumentRecord, name, stored)
         # If it is damaged, or was left by format 1, only the output has it.
-        return record if record and record.revision == int(revision) else _highest(name, self.walk())
+        return (
+            record if record and record.revision == int(revision) else _highest(name, self.walk())
+        )
 
     def newest_documents(self) -> Iterator[DocumentRecord]:
         """Those among the last few hundred results, newest first. Nothing counts as read."""
         before = "+"
         for _ in range(20):
-            if page := entries(self._database.call("XREVRANGE", self.name, before, "-", "COUNT", 20)):
+            if page := entries(
+                self._database.call("XREVRANGE", self.name, before, "-", "COUNT", 20)
+            ):
                 before = f"({page[-1][0]}"
                 yield from _documents_in(page)
 

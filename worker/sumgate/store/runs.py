@@ -30,7 +30,11 @@ class Runs:
         """The ids of the runs that have this document."""
         keys, call_all, found = self._keys, self._database.call_all, set()
         for names in pages(self._database.names_under(keys.run)):
-            ids = [it.decode() for it in call_all(("HGET", keys.run + n, "id") for n in names) if it]
-            stored = call_all(("EXISTS", keys.document + document_name(i, document_id)) for i in ids)
+            ids = [
+                it.decode() for it in call_all(("HGET", keys.run + n, "id") for n in names) if it
+            ]
+            stored = call_all(
+                ("EXISTS", keys.document + document_name(i, document_id)) for i in ids
+            )
             found |= {run_id for run_id, there in zip(ids, stored, strict=True) if there}
         return found

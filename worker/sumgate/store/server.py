@@ -155,7 +155,9 @@ def _risks(facts: dict[str, str], wanted: int) -> Iterator[Risk]:
         # The volatile ones delete only keys with an expiry, and unfinished work has none.
         fatal = not policy.startswith("volatile")
         loss = "deletes unfinished work" if fatal else "forgets finished documents early"
-        yield Risk(f"when it is full, {policy} {loss}", _setting("maxmemory-policy noeviction"), fatal)
+        yield Risk(
+            f"when it is full, {policy} {loss}", _setting("maxmemory-policy noeviction"), fatal
+        )
 
 
 def _setting(line: str) -> str:

@@ -62,7 +62,9 @@ class Stream:
         terms = {"max_unread": self._database.settings.max_unread, "early": early}
         more, lost, field = True, 0, Count.EVENTS_DROPPED + SEPARATOR
         while more:
-            more, group, step = self._database.script("trim", stream=self.name, dropped=field, **terms)
+            more, group, step = self._database.script(
+                "trim", stream=self.name, dropped=field, **terms
+            )
             lost += step
         return group and shown(group), lost
 
@@ -115,11 +117,15 @@ class Stream:
         self._database.call("XGROUP", "DESTROY", self.name, name.encode(errors="surrogateescape"))
 
     def _first(self, start: str | bytes, end: str) -> StreamEntry | None:
-        return next(iter(entries(self._database.call("XRANGE", self.name, start, end, "COUNT", 1))), None)
+        return next(
+            iter(entries(self._database.call("XRANGE", self.name, start, end, "COUNT", 1))), None
+        )
 
     def _page(self, after: str, last: str) -> list[StreamEntry]:
         limits = {"max_entries": PAGE_ENTRIES, "max_bytes": PAGE_BYTES}
-        return entries(self._database.script("page", stream=self.name, after=after, last=last, **limits))
+        return entries(
+            self._database.script("page", stream=self.name, after=after, last=last, **limits)
+        )
 
     def _read(self, command: list[str], after: str, count: int, wait: float) -> list[StreamEntry]:
         # BLOCK 0 would wait for ever.
@@ -135,7 +141,9 @@ class Stream:
     def _seconds_behind(self, info: dict[bytes, Any], now: float) -> float | None:
         """The age of the oldest entry that the group has not finished; None if it has caught up."""
         pending = self._database.call("XPENDING", self.name, info[b"name"])[1]
-        oldest = [pending.decode()] if pending else self._first(b"(" + info[b"last-delivered-id"], "+")
+        oldest = (
+            [pending.decode()] if pending else self._first(b"(" + info[b"last-delivered-id"], "+")
+        )
         return max(now - seconds_of(oldest[0]), 0) if oldest else None
 
 
