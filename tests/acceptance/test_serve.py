@@ -13,6 +13,7 @@ from playwright.sync_api import expect
 from sumgate.models.schemas import json_schemas
 from support.commands import alive, environment_in, model_settings, sumgate
 from support.pipeline import OnHold, Pipeline
+from support.real_model import MODEL
 from support.scripted import ScriptedServer, chat, error
 from support.servers import PATIENCE, descendants, until
 from support.web import DOUBTED, HOSTILE, RIGHT, SOURCE, TOKEN, WRONG, doubted, serving
@@ -24,6 +25,7 @@ CAPTIONS = "WEBVTT\n\n" + "".join(
         zip(["Ann", "Bo", "Ann", "Bo"], SOURCE[:-1].split(". "), strict=True)
     )
 )
+REVIEW = {"document_id": 1, "revision": 1, "decision": "accept", "by": "Bo"}
 TEXT = {"type": "string"}
 JOB = {
     "type": "object",
@@ -183,9 +185,11 @@ def test_judging_goes_by_the_profile_and_needs_no_id(server):
         ("documents", {"files": {"file": ("/etc/hostname", b"")}}, "file"),
         ("documents", {"files": {"file": ("a.txt", b"x")}, "data": {"language": "?"}}, "language"),
         ("documents", {"files": {"file": ("a.txt", b"x")}, "data": {"metadata": "7"}}, "metadata"),
-        ("reviews", {"json": {"document_id": 1, "decision": "maybe", "by": "Bo"}}, "decision"),
-        ("reviews", {"json": {"document_id": 1, "decision": "edit", "by": "Bo"}}, "answer"),
-        ("reviews", {"json": {"document_id": 1, "decision": "accept", "by": " "}}, "by"),
+        ("reviews", {"json": REVIEW | {"decision": "maybe"}}, "decision"),
+        ("reviews", {"json": REVIEW | {"decision": "edit"}}, "answer"),
+        ("reviews", {"json": REVIEW | {"by": " "}}, "by"),
+        ("reviews", {"json": REVIEW | {"revision": None}}, "revision"),
+        ("reviews", {"json": {"document_id": 1, "decision": "accept", "by": "Bo"}}, "revision"),
     ],
 )
 def test_an_error_is_json_that_names_the_field(server, path, request_, field):
@@ -292,7 +296,7 @@ def test_a_full_backlog_and_a_redis_that_is_away(fragile):
         # No worker has read it, and yet it is not unknown.
         assert server.http.get(address_of("first")).status_code == 202
         assert "no worker is alive" in server.http.get("/document?id=first").text.lower()
-        assert "Nothing is waiting" in server.http.get("/review").text
+        assert "is waiting" in server.http.get("/review").text
         full = server.http.post("/v1/chunks", json=doubted("second"))
         assert (full.status_code, full.headers["Retry-After"]) == (429, "5")
         fragile.server.kill()
@@ -314,26 +318,25 @@ def test_nothing_but_health_is_told_without_the_token(server, headers):
         for path in ("/", "/review", "/failed", "/openapi.json", "/v1/held", "/nothing"):
             assert stranger.get(path, params={"token": TOKEN}).status_code == 401
         assert stranger.post("/v1/chunks", json=doubted("stranger")).status_code == 401
-        assert stranger.post("/signin", data={"token": "é"}).status_code == 401
+        assert stranger.post("/signin", json={"token": "é"}).status_code == 401
         assert stranger.get("/healthz").json() == {"status": "ok"}
     assert TOKEN not in server.log.read_text() + server.pipeline.workers[0].log.read_text()
 
 
 def test_the_cookie_is_guarded_and_serves_no_other_origin(server):
     with server.caller() as person:
-        answer = person.post("/signin", data={"token": TOKEN, "then": "//elsewhere.example"})
+        answer = person.post("/signin", json={"token": TOKEN})
         cookie = answer.headers["Set-Cookie"]
         assert ("HttpOnly" in cookie, "SameSite=lax" in cookie, TOKEN in cookie) == (
             True,
             True,
             False,
         )
-        assert answer.headers["Location"] == "/"
         assert "default-src 'none'" in person.get("/").headers["Content-Security-Policy"]
         for header in ({"Origin": "http://127.0.0.1:1"}, {"Sec-Fetch-Site": "same-site"}):
             for path in ("/retry", "/v1/chunks", "/signin"):
                 assert person.post(path, headers=header).status_code == 403
-        assert person.post("/signout", headers={"Origin": server.url}).status_code == 303
+        assert person.post("/signout", headers={"Origin": server.url}).status_code == 200
         assert person.get("/").status_code == 401
 
 
@@ -393,12 +396,12 @@ def test_a_reviewer_works_through_the_queue_by_keyboard(server, page):
     expect(page.locator("#source .scroll mark")).to_contain_text("Divers found rust on 12")
 
     page.keyboard.press("s")
-    expect(doubts).to_contain_text("2nd of 3")
+    expect(doubts).to_contain_text("chunk 2 of 3")
     page.keyboard.press("a")
     page.keyboard.type("지은\n")
-    expect(doubts).to_contain_text("3rd of 3")
+    expect(doubts).to_contain_text("chunk 3 of 3")
     page.keyboard.type("rNot a fact\n")
-    expect(doubts).to_contain_text("1st of 3")
+    expect(doubts).to_contain_text("chunk 1 of 3")
     page.keyboard.type("gCount the piles again\n")
     expect(page.locator("#notice")).to_contain_text("Sent back")
     expect(page.locator("h1")).to_contain_text("Nothing")
@@ -439,9 +442,9 @@ def test_a_rejected_edit_says_why_and_keeps_what_was_typed(server, page):
     page.keyboard.type("Tickets remain good.")
     page.get_by_role("button", name="Remove").first.click()
     page.get_by_role("button", name="Save and accept").click()
-    expect(page.get_by_role("alert")).to_contain_text("does not give the figure or date “85”")
-    expect(page.get_by_label("Points 1")).to_have_value(WRONG.replace("47", "85"))
-    page.keyboard.type("12")
+    expect(page.locator("#notice")).to_contain_text("does not give the figure or date “85”")
+    expect(page.get_by_label("Points 2")).to_have_value(WRONG.replace("47", "85"))
+    page.get_by_label("Points 2").fill(RIGHT)
     save(page)
     assert finished(server, "edit")["points"] == [RIGHT, "Tickets remain good."]
 
@@ -479,7 +482,9 @@ def test_each_kind_of_value_has_its_control(server, page):
         add = edit.get_by_role("button", name=f"Add to {name}")
         add.click()
         page.keyboard.type(task)
-        expect(add).to_be_hidden()
+    expect(add).to_be_hidden()
+    # An item that is added and left blank is none.
+    edit.get_by_role("button", name="Add to Jobs").click()
     save(page)
     assert finished(server, "form")["summary"] == {
         "finding": RIGHT,
@@ -513,7 +518,7 @@ def test_whoever_comes_second_is_told_who_was_first(server, page):
     review(page, "race")
     decide(server, held, "reject")
     page.get_by_role("button", name="Accept A").click()
-    expect(page.locator("#notice")).to_contain_text("Bo has already rejected")
+    expect(page.locator("#notice")).to_contain_text("Bo was first, and chose to reject it")
     assert finished(server, "race", "failed")
 
 
@@ -532,7 +537,7 @@ def test_users_text_stays_text_and_fits_a_phone(server, page):
     ):
         page.goto(f"/{path}?{urlencode({query: name})}")
         expect(page.locator("main")).to_contain_text(HOSTILE)
-        assert page.locator("body img, body script").count() == 0
+        assert page.locator("main img, main script").count() == 0
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
 
@@ -552,7 +557,7 @@ def test_a_dropped_file_becomes_notes_while_one_watches(server, page):
     expect(page.locator("progress")).to_be_visible()
     slow.release()
     expect(page.locator("#notes li").last).to_contain_text(RIGHT)
-    expect(page.locator("#notes cite").last).to_have_text("Bo 01:05")
+    expect(page.locator("#notes blockquote b").last).to_have_text("Bo 01:05")
     expect(page.locator("main")).to_contain_text("cost 1 call, 100 tokens in, 20 out")
 
 
@@ -564,14 +569,16 @@ def test_a_pasted_text_fails_and_is_retried(server, page):
     expect(page.locator("#live .banner")).to_contain_text("No answer passed")
     name = page.locator("h1").inner_text()
     server.model.handler = lambda _: chat(GOOD)
-    page.get_by_role("link", name="Failed").click()
+    page.get_by_role("link", name="See what has failed").click()
     page.locator(".row", has_text=name).get_by_role("button", name="Retry").click()
     expect(page.locator("#notice")).to_have_text("Retrying 1 chunk.")
     assert finished(server, name)["points"] == GOOD["points"]
 
     page.goto("/")
-    for outcome in ("accepted", "failed"):
-        expect(page.locator(f"rect.{outcome}").last).to_be_attached()
+    bars = [
+        page.locator(f"rect.{it}").last.get_attribute("height") for it in ("accepted", "failed")
+    ]
+    assert 0 < int(bars[0]) <= int(bars[1])
     expect(page.locator("main")).to_contain_text("Unreadable answer")
     expect(page.locator(".row", has_text="scripted")).to_contain_text("Working")
 
@@ -613,6 +620,21 @@ def test_a_private_redis_gets_no_advice_to_run_a_command_that_cannot_reach_it(tm
             server.http.post("/v1/documents", json={"source": SOURCE})
             page = until(lambda: "are paused" in (text := server.http.get("/").text) and text)
     assert "sumgate resume" not in page
+
+
+@pytest.mark.real_model
+@pytest.mark.timeout(1200)
+def test_with_a_local_model_one_request_returns_its_notes(tmp_path, real_model):
+    """The fixture has imported the model, so that the server starts in time."""
+    with serving(tmp_path, environment_in(tmp_path), "--local-model", MODEL) as server:
+        file = {"file": ("pier.vtt", CAPTIONS)}
+        answer = server.http.post("/v1/documents?wait=900", files=file, timeout=1000)
+        record, family = answer.json(), descendants(server.process)
+        assert (answer.status_code, record["usage"]["completion_tokens"] > 0) == (200, True)
+        # So small a model may invent, and then its summary waits for a review.
+        assert record["points"] or server.held(), record
+        assert any("ollama" in process.name() for process in family)
+    until(lambda: not alive(family))
 
 
 def test_a_token_for_other_machines_is_not_printed_into_a_log(server, tmp_path):

@@ -13,10 +13,11 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from sumgate import errors
+from sumgate.models.chunk import ChunkResult
+from sumgate.operations.outcomes import field_in_words, in_plain_words
 from sumgate.settings.all import Settings
-from sumgate.web import api, pages, review
+from sumgate.web import api, pages
 from sumgate.web.guard import Guard, Token
-from sumgate.web.rendering import render
 from sumgate.web.service import Service, Shared
 
 # The first that fits counts.
@@ -28,7 +29,6 @@ _STATUSES: dict[type[Exception], int] = {
     errors.DocumentForgotten: 404,
     errors.SumgateError: 422,
 }
-_RETRY_SECONDS = 5
 # The client's errors begin with what they are about.
 _NAMED = re.compile(r"(?:entry (?P<entry>\d+): )?(?:(?P<field>[a-z_][a-z_.0-9]*): )?")
 
@@ -39,7 +39,8 @@ def create_app(settings: Settings, token: str, *, private: bool = False) -> Fast
     @asynccontextmanager
     async def lifespan(_app: FastAPI) -> AsyncIterator[None]:
         yield
-        await service.close()
+        await service.client.close()
+        service.store.close()
 
     expected = (errors.SumgateError, HTTPException, RequestValidationError, ValidationError)
     app = FastAPI(
@@ -57,9 +58,15 @@ def create_app(settings: Settings, token: str, *, private: bool = False) -> Fast
     app.add_middleware(Guard, app.state.token, settings.max_message_bytes, refusal)
     app.include_router(api.router)
     app.add_api_route("/healthz", health, openapi_extra={"security": []})
-    for router in (pages.router, review.router):
-        app.include_router(router, include_in_schema=False)
-    _describe_bodies(app.openapi())
+    app.include_router(pages.router, include_in_schema=False)
+
+    # What FastAPI cannot see, since the routes read their own bodies and the guard the token.
+    components = app.openapi()["components"]
+    for model in (ChunkResult, api.ReviewRequest):
+        schema = model.model_json_schema(ref_template="#/components/schemas/{model}")
+        components["schemas"] |= schema.pop("$defs", {}) | {model.__name__: schema}
+    components["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+    app.openapi()["security"] = [{"token": []}]
     return app
 
 
@@ -74,45 +81,36 @@ def health(service: Shared) -> Response:
 
 async def refusal(request: Request, error: Exception) -> Response:
     status, problem = _problem(error)
-    headers = dict(getattr(error, "headers", None) or {})
+    is_page = request.method == "GET" and not request.scope["path"].startswith(("/v1/", "/openapi"))
+    response = api.json_response(problem, status)
+    if is_page:
+        response = pages.render("error", status, error=problem.error)
+    response.headers.update(getattr(error, "headers", None) or {})
     if status in (429, 503):
-        headers["Retry-After"] = str(_RETRY_SECONDS)
-    if request.scope["path"].startswith(("/v1/", "/openapi.json")):
-        return api.as_json(problem, status, headers)
-    words = problem.error.removeprefix("file: ")
-    # That of a file begins with its name.
-    words = words if isinstance(error, errors.UnreadableFile) else words[:1].upper() + words[1:]
-    page = render(request, "signin" if status == 401 else "error", status, error=words)
-    page.headers.update(headers)
-    return page
+        response.headers["Retry-After"] = "5"
+    return response
 
 
 def _problem(error: Exception) -> tuple[int, api.Problem]:
-    if isinstance(error, RequestValidationError | ValidationError):
-        first = error.errors()[0]
-        # FastAPI's own begin with "query" or "path".
-        field = str(first["loc"][isinstance(error, RequestValidationError)])
-        return 422, api.Problem(error=f"{field}: {first['msg']}", field=field)
-    if isinstance(error, HTTPException):
-        status, words = error.status_code, error.detail
-    elif isinstance(error, errors.SumgateError):
-        status = next(code for kind, code in _STATUSES.items() if isinstance(error, kind))
-        words = str(error)
-    else:
-        return 500, api.Problem(error="something went wrong in the server; its log has more")
+    match error:
+        case RequestValidationError() | ValidationError():
+            first = error.errors()[0]
+            # FastAPI's own begin with "query" or "path".
+            field = str(first["loc"][-1 if isinstance(error, RequestValidationError) else 0])
+            return 422, api.Problem(error=f"{field}: {first['msg']}", field=field)
+        case errors.EditRejected(verdict=verdict):
+            why = (f"{field_in_words(f.field)}: {in_plain_words(f)}" for f in verdict.findings)
+            words = " ".join(["The edit was not saved.", *(it.removeprefix(": ") for it in why)])
+            return 422, api.Problem(error=words, field="answer", verdict=verdict)
+        case errors.UnreadableFile():
+            return 422, api.Problem(error=str(error), field="file")
+        case errors.SumgateError():
+            status = next(code for kind, code in _STATUSES.items() if isinstance(error, kind))
+            words = str(error)
+        case HTTPException(status_code=status, detail=words):
+            pass
+        case _:
+            return 500, api.Problem(error="something went wrong in the server; its log has more")
     named: Any = _NAMED.match(getattr(error, "error", words))
-    about = named.groupdict()
-    if isinstance(error, errors.UnreadableFile | errors.EditRejected):
-        about = {"field": "file" if isinstance(error, errors.UnreadableFile) else "answer"}
-    about |= {name: getattr(error, name, None) for name in ("verdict", "record")}
+    about = named.groupdict() | {"record": getattr(error, "record", None)}
     return status, api.Problem(error=words, **about)
-
-
-def _describe_bodies(description: dict[str, Any]) -> None:
-    """Adds what FastAPI cannot see, since the routes read their own bodies and tokens."""
-    components = description["components"]
-    for model in api.BODIES:
-        schema = model.model_json_schema(ref_template="#/components/schemas/{model}")
-        components["schemas"] |= schema.pop("$defs", {}) | {model.__name__: schema}
-    components["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
-    description["security"] = [{"token": []}]

@@ -3,6 +3,7 @@
 import hmac
 import time
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 
 from fastapi import HTTPException, Request, Response
 from starlette.datastructures import MutableHeaders
@@ -13,12 +14,10 @@ from sumgate.files.office import MAX_FILE_BYTES
 
 COOKIE = "sumgate_session"
 SESSION_SECONDS = 14 * 86400
-_OPEN = ("/healthz", "/signin", "/static/style.css", "/static/page.js", "/static/icon.svg")
-_OPEN_BYTES = 2**14
-_UPLOADS = ("/v1/documents", "/documents")
+_OPEN = ("/healthz", "/signin", "/static/style.css", "/static/page.js")
 _HEADERS = {
     "content-security-policy": "default-src 'none'; script-src 'self'; style-src 'self';"
-    " img-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none';"
+    " img-src data:; connect-src 'self'; form-action 'self'; base-uri 'none';"
     " frame-ancestors 'none'",
     "x-content-type-options": "nosniff",
     "referrer-policy": "same-origin",
@@ -48,20 +47,14 @@ class Token:
         return hmac.new(self._secret, data, "sha256").hexdigest().encode()
 
 
+@dataclass
 class Guard:
     """It decides on the headers alone, so a request that is refused is never read."""
 
-    def __init__(
-        self,
-        app: ASGIApp,
-        token: Token,
-        max_bytes: int,
-        refuse: Callable[[Request, Exception], Awaitable[Response]],
-    ) -> None:
-        self._app = app
-        self._token = token
-        self._max_bytes = max_bytes
-        self._refuse = refuse
+    _app: ASGIApp
+    _token: Token
+    _max_bytes: int
+    _refuse: Callable[[Request, Exception], Awaitable[Response]]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -69,9 +62,7 @@ class Guard:
 
         async def send_safely(message: Message) -> None:
             if message["type"] == "http.response.start":
-                headers = MutableHeaders(scope=message)
-                for name, value in _HEADERS.items():
-                    headers.setdefault(name, value)
+                MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
         request = Request(scope)
@@ -96,13 +87,10 @@ class Guard:
 
     def _limit(self, request: Request) -> int:
         path, kind = request.scope["path"], request.headers.get("content-type", "")
-        limit, name = self._max_bytes, " (SUMGATE_MAX_MESSAGE_BYTES)"
-        if path in _OPEN:
-            limit, name = _OPEN_BYTES, ""
-        elif path in _UPLOADS and kind.lower().startswith("multipart/"):
-            limit, name = MAX_FILE_BYTES, ""
+        is_upload = path == "/v1/documents" and kind.lower().startswith("multipart/")
+        limit = 2**14 if path in _OPEN else MAX_FILE_BYTES if is_upload else self._max_bytes
         if int(request.headers.get("content-length", 0)) > limit:
-            raise HTTPException(413, f"the request is over the limit of {limit:,} bytes{name}")
+            raise HTTPException(413, f"the request is over the limit of {limit:,} bytes")
         return limit
 
 
