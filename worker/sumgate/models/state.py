@@ -1,7 +1,6 @@
 """What is stored about work. Changing these models changes the stored format."""
 
-from enum import StrEnum
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
@@ -131,7 +130,7 @@ class Outcome(Summarised):
     left_out: dict[str, int] = {}
 
 
-class Part(BaseModel):
+class ChunkRange(NamedTuple):
     """Names a summary: that of the chunk `start`, or the merge of those from there up to `end`."""
 
     start: int
@@ -140,22 +139,16 @@ class Part(BaseModel):
 
 
 class Stretch(BaseModel):
-    """So many neighbouring chunks, and the parts that they have come down to."""
+    """So many neighbouring chunks, and the summaries that they have come down to."""
 
     chunks: int
-    parts: list[Part]
+    parts: list[ChunkRange]
     # No merge of just these parts has passed.
     failed: bool = False
 
     @property
     def chars(self) -> int:
         return sum(part.chars for part in self.parts)
-
-
-class Stage(StrEnum):
-    TRANSLATING = "translating"
-    MERGING = "merging"
-    TITLING = "titling"
 
 
 class DocumentState(BaseModel):
@@ -179,7 +172,7 @@ class DocumentState(BaseModel):
     # House rules despite which a person has accepted one of its chunks.
     waived: list[str] = []
     # None in formats 1 and 2.
-    stage: Stage | None = None
+    stage: Literal["translating", "merging", "titling"] | None = None
     # The first chunk that the stage has not read yet.
     position: int = 0
     stretches: list[Stretch] = []

@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 from sumgate.language import tags
 from sumgate.language.audit import audit
 from sumgate.models.records import Attempt, ChunkStatus
-from sumgate.models.state import ChunkState, DocumentState, Draft, Outcome, Part, Stage, Stretch
+from sumgate.models.state import ChunkRange, ChunkState, DocumentState, Draft, Outcome, Stretch
 from sumgate.models.verdict import Action, Reason, Severity, as_json
 from sumgate.models.work import ClaimedJob, DocumentStore
 from sumgate.policy import history, provenance, rounds
@@ -178,17 +178,17 @@ class Closing:
 
     def _begin_next_draft(self) -> None:
         state = self.state
-        if state.stage is Stage.TRANSLATING:
+        if state.stage == "translating":
             if draft := self._next_translation():
                 state.draft = draft
                 return
-            state.stage = Stage.MERGING if self._wants_merge() else Stage.TITLING
+            state.stage = "merging" if self._wants_merge() else "titling"
             state.position = 0
-        if state.stage is Stage.MERGING:
+        if state.stage == "merging":
             if draft := self._next_merge():
                 state.draft = draft
                 return
-            state.stage = Stage.TITLING
+            state.stage = "titling"
         if not state.shape and (pieces := self._pieces()):
             texts = (text for it in pieces for text in (it.summary.headline, *it.summary.points))
             state.draft = self._draft(purpose="title", source="\n".join(distinct(list(texts))))
@@ -232,7 +232,7 @@ class Closing:
             if outcome.summary is None:
                 stretch.failed = True
             else:
-                stretch.parts = [Part(start=start, end=end, chars=_chars(outcome))]
+                stretch.parts = [ChunkRange(start, end, _chars(outcome))]
                 self._count(outcome)
         return None
 
@@ -244,12 +244,12 @@ class Closing:
 
     def _pieces(self) -> list[Outcome | ChunkState]:
         state = self.state
-        if state.stage is Stage.TRANSLATING:
+        if state.stage == "translating":
             return [*self.chunks()]
         parts = (part for stretch in state.stretches for part in stretch.parts)
         return [*(it for part in parts for it in self._read(part)), *self.chunks(state.position)]
 
-    def _read(self, part: Part) -> list[Outcome | ChunkState]:
+    def _read(self, part: ChunkRange) -> list[Outcome | ChunkState]:
         """Its merge; or its chunks, if it is only one or its merge is damaged."""
         merge = self.stored.outcome(part.start, part.end) if part.end - part.start > 1 else None
         if merge and merge.summary is not None:
@@ -338,7 +338,7 @@ def _opened(claim: ClaimedJob, stored: DocumentStore, settings: Settings) -> Doc
         revision=claim.revision,
         shape=(accepted or chunks)[0].shape,
         waived=sorted({rule for chunk in accepted for rule in _released_despite(chunk)}),
-        stage=Stage.TRANSLATING,
+        stage="translating",
         numbered=len(stored.attempts()),
     )
 

@@ -8,7 +8,7 @@ and their partners; and only one stretch of each size is open, so there is littl
 
 from collections.abc import Callable
 
-from sumgate.models.state import DocumentState, Part, Stretch
+from sumgate.models.state import ChunkRange, DocumentState, Stretch
 
 # A model merges best what is short, and the upper rounds need room to grow.
 _SHARE_TO_FILL = 1 / 3
@@ -42,7 +42,7 @@ def next_to_merge(
             return next(filter(can_merge, stack), None)
         else:
             start, end, size = state.position, state.position + 1, size_of(state.position)
-            parts = [] if size is None else [Part(start=start, end=end, chars=size)]
+            parts = [] if size is None else [ChunkRange(start, end, size)]
             stack.append(Stretch(chunks=1, parts=parts))
             state.position = end
 
