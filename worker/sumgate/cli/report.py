@@ -9,7 +9,7 @@ from typing import Annotated
 from jinja2 import Environment, PackageLoader
 
 from sumgate.cli.options import Json, Word, Words, argument, option
-from sumgate.cli.terminal import complain, display, in_a_line, print_json
+from sumgate.cli.terminal import complain, in_a_line, print_json, print_rows
 from sumgate.errors import SumgateError
 from sumgate.models.verdict import Reason
 from sumgate.operations.comparison import MEASURES
@@ -80,7 +80,7 @@ def _time(name: str, text: str | None) -> datetime | None:
 
 def _print(report: Row) -> None:
     for title, rows in _tables(report).items():
-        display([row | {"bar": None} for row in rows], title)
+        print_rows(False, (row | {"bar": None} for row in rows), title)
     print("", *map(plain, _notes(report)), sep="\n")
 
 
@@ -118,7 +118,7 @@ def _totals(report: Row) -> list[Row]:
 
     def spent(spend: Row) -> str:
         cost = "" if spend["money"] is None else f", costing {money(spend['money'])}"
-        return f"{spend['tokens']:,} tokens{cost}"
+        return f"{spend['tokens']:,} tokens{cost}" if spend["tokens"] else "no usage is known"
 
     rows = []
     for name, good in ("chunks", "accepted"), ("documents", "complete"):

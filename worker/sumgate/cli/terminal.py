@@ -55,11 +55,13 @@ def say(as_json: bool, value: object, sentence: str | None = None) -> None:
         display(value)
 
 
-def print_rows(as_json: bool, rows: Iterable[Row]) -> None:
+def print_rows(as_json: bool, rows: Iterable[Row], title: str = "") -> None:
     """A table comes in pages, so that a long one shows early and is never held whole."""
     rest = iter(rows)
-    while page := list(islice(rest, 1 if as_json else _PAGE_ROWS)):
-        say(as_json, page[0] if as_json else page)
+    for row in rest if as_json else ():
+        print_json(row)
+    while page := list(islice(rest, _PAGE_ROWS)):
+        display(page, title)
 
 
 def display(value: object, title: str = "", *, stderr: bool = False) -> None:

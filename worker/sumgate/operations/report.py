@@ -95,7 +95,7 @@ def _notes(ledger: Ledger, unknown: int, absent: list[str]) -> Iterator[str]:
     if unknown:
         yield (
             f"Attempts without usage: {unknown:,}. Tokens and money leave them out;"
-            " the ranking takes each at the mean of the others."
+            " a ranking by cost takes each at the mean of the others."
         )
     unpriced = "SELECT DISTINCT {model} FROM attempts WHERE tokens AND money IS NULL LIMIT 5"
     models = [model for (model,) in ledger.ask(unpriced.format_map(ledger.columns))]
