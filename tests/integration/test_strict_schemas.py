@@ -42,6 +42,19 @@ CASES = {
         record_of("gist", gist=TEXT, due={"type": ["string", "null"], "default": "today"}),
         *[{"gist": ONE, "due": None}] * 2,
     ),
+    "an optional list, which may be empty": (
+        record_of("gist", gist=TEXT, more={"type": "array", "items": TEXT}),
+        *[{"gist": ONE, "more": []}] * 2,
+    ),
+    "a list that only one alternative has": (
+        {"oneOf": [DELAY, record_of("stops", stops={"type": "array", "items": TEXT})]},
+        {"kind": "delay", "why": ONE, "days": None, "stops": None},
+        {"kind": "delay", "why": ONE},
+    ),
+    "constants with titles": (
+        record_of("gist", "size", gist=TEXT, size=TEXT | {"oneOf": [{"const": "s", "title": "S"}]}),
+        *[{"gist": ONE, "size": "s"}] * 2,
+    ),
     "a root $ref": (
         ref("a%20note") | {"$defs": {"a note": NOTE}},
         {"gist": ONE, "detail": None},

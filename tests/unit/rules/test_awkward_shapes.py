@@ -146,3 +146,18 @@ def test_a_forbidden_pattern_has_one_budget_for_all_the_strings_of_an_answer():
     verdict = judge(SOURCE, output, rules=rules)
     assert (verdict.action, verdict.findings[0].measured) == ("hold", "the pattern took too long")
     assert judge(SOURCE, output, rules=rules, severity={"forbidden": "off"}).action == "accept"
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        {"$schema": "http://json-schema.org/draft-07/schema#"},
+        {"$id": "https://example.com/notes.json"},
+    ],
+)
+def test_a_schema_with_an_older_draft_or_an_id(header):
+    note = {"$ref": "#/definitions/a~1b"}
+    schema = header | an_object(note=note) | {"definitions": {"a/b": an_object(text=TEXT)}}
+    assert judge(SOURCE, {"note": {"text": FIRST}}, shape=schema).action == "accept"
+    finding = judge(SOURCE, {"note": {"text": 1}}, shape=schema).findings[0]
+    assert (finding.rule, finding.field) == ("wrong_type", "note.text")

@@ -1,4 +1,7 @@
-"""What the worker asks of chat models, translators and verifiers, and what they give back."""
+"""What the worker asks of chat models, translators and verifiers, and what they give back.
+
+Each is called from many threads, and returns or raises `CallFailed` within its deadline.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -123,16 +126,11 @@ class Verification:
 
 
 class Generator(Protocol):
-    """Called from many threads. Returns or raises `CallFailed` within its deadline."""
-
     def generate(self, request: ChatRequest) -> ChatReply: ...
 
 
 class Translator(Protocol):
-    """Called from many threads. Returns or raises `CallFailed` within its deadline.
-
-    `attempt` counts from 1, so that a translator which can vary its request may do so.
-    """
+    """`attempt` counts from 1, so that a translator which can vary its request may do so."""
 
     def translate(self, texts: Sequence[Text], target: str, attempt: int) -> Translation: ...
 
@@ -149,6 +147,4 @@ class WorkersTranslator(Translator, Protocol):
 
 
 class Verifier(Protocol):
-    """Called from many threads. Returns or raises `CallFailed` within its deadline."""
-
     def verify(self, source: str, claims: Sequence[str]) -> Verification: ...

@@ -112,9 +112,7 @@ class ChunkResult(BaseModel):
     model_config = ConfigDict(hide_input_in_errors=True)
 
     document_id: Id = Field(description='Text, or a whole number: 42 is "42".')
-    run_id: Id | None = Field(
-        None, description="Tells one summarising of a document from the next; groups a batch."
-    )
+    run_id: Id | None = Field(None, description="Tells one summarising from the next; a batch.")
     chunk_index: Annotated[int, Field(ge=0, lt=MAX_CHUNKS), _Whole] = Field(
         0, description="The chunk's place in its document, from 0."
     )
@@ -138,36 +136,22 @@ class ChunkResult(BaseModel):
         "no text. Absent: the worker makes the first attempt.",
     )
     language: _Label | None = Field(None, description="The target language, as a BCP 47 tag.")
-    profile: _Label | None = Field(
-        None,
-        description="One of the worker's profiles: the shape, rules and model for this document.",
-    )
-    priority: Priority | None = Field(
-        None,
-        description="Left out, it is that of the stream that the message is added to.",
-    )
-    instructions: _Text | None = Field(
-        None, description="The producer's wishes for the summary, kept in every regeneration."
-    )
+    profile: _Label | None = Field(None, description="Names the shape, rules and model to use.")
+    priority: Priority | None = Field(None, description="Left out, it is that of its stream.")
+    instructions: _Text | None = Field(None, description="Wishes, kept in every regeneration.")
     context: _Context | None = Field(
         None,
         description="What the summary may rely on but need not cover, such as the day and who is "
         "present. Left out, it is the first that the document was given.",
     )
-    finish_reason: _Label | None = Field(
-        None, description="Why the model stopped, as OpenAI's chat API reports it."
-    )
+    finish_reason: _Label | None = Field(None, description="Why the model stopped.")
     model: _Label | None = Field(None, description="The model that answered.")
     usage: Usage | None = Field(None, description="The tokens that the answer cost.")
-    error: _Failure | None = Field(
-        None, description="The producer's own call failed: text, or the server's error object."
-    )
+    error: _Failure | None = Field(None, description="Why the producer's own call failed.")
     generation: Annotated[int, Field(ge=1, le=MAX_GENERATION), _Whole] = Field(
         1, description="Which of the model's answers this is."
     )
-    metadata: dict[Any, Any] = Field(
-        default_factory=dict, description="Any object; it comes back untouched in the result."
-    )
+    metadata: dict[Any, Any] = Field(default_factory=dict, description="It comes back untouched.")
 
     @model_validator(mode="before")
     @classmethod

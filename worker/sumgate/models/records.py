@@ -82,9 +82,7 @@ class Review(BaseModel):
     decision: Decision
     by: str = Field(description="Who, as they gave it.")
     time: str = Field(description="RFC 3339, UTC.")
-    note: str | None = Field(
-        None, description="Their words. With `regenerate`, the model is told them."
-    )
+    note: str | None = Field(None, description="With `regenerate`, the model is told it.")
 
 
 class Attempt(BaseModel):
@@ -115,20 +113,24 @@ class StoredAttempt(Attempt):
     finish_reason: str | None = None
 
 
-class ChunkRecord(BaseModel):
+class _Result(BaseModel):
+    type: str
+    run_id: str | None
+    document_id: str
+    revision: int
+    language: str | None
+    profile: str | None = optional(PROFILE)
+    shape: ShapeKind | None = optional(SHAPE)
+
+
+class ChunkRecord(_Result):
     """How a chunk ended. The highest revision stands."""
 
     type: Literal["chunk"] = "chunk"
-    run_id: str | None
-    document_id: str
     chunk_index: int
-    revision: int
-    language: str | None
     status: ChunkStatus
     reason: Reason | None
     cause: Cause | None = Field(None, description="Why a failed chunk was not tried again.")
-    profile: str | None = optional(PROFILE)
-    shape: ShapeKind | None = optional(SHAPE)
     summary: AnySummary
     support: dict[str, Support] | None = optional(SUPPORT)
     metadata: dict[Any, Any]
@@ -152,14 +154,10 @@ class DocumentUsage(BaseModel):
     completion_tokens: int = 0
 
 
-class DocumentRecord(BaseModel):
+class DocumentRecord(_Result):
     """A document's summary. The highest revision stands."""
 
     type: Literal["document"] = "document"
-    run_id: str | None
-    document_id: str
-    revision: int
-    language: str | None
     status: DocumentStatus
     reason: Reason | None = optional(
         "Why its summary is `partial`, whatever is `missing`: it breaks the shape or a "
@@ -167,33 +165,23 @@ class DocumentRecord(BaseModel):
     )
     title: str | None
     points: list[str] = Field(description="Empty in any shape but the default one.")
-    profile: str | None = optional(PROFILE)
-    shape: ShapeKind | None = optional(SHAPE)
     summary: Any = Field(None, description="The chunks' summaries as one, if there is a `shape`.")
     merged: Merged | None = optional("Who made one of several chunks.")
     conflicts: list[str] | None = optional(
         "After a join in code: the paths of single values on which chunks differ, of "
         "which the last stands, and of items that reverse each other.",
     )
-    left_out: dict[str, int] | None = optional(
-        "How many items the merge had no room for, by the path of their list."
-    )
+    left_out: dict[str, int] | None = optional("By list: the items that a merge had no room for.")
     usage: DocumentUsage | None = Field(None, description="Null in stored formats 1 and 2.")
     support: dict[str, list[ChunkSupport]] | None = optional(
         "The quotations for `points.0` and so on, or for the paths of `summary`. Of "
         "answers that a producer sent unasked, only with SUMGATE_SUPPORT.",
     )
-    warned: dict[str, int] | None = optional(
-        "How often each rule warned of something in the accepted answers."
-    )
-    mended: dict[str, int] | None = optional(
-        "How often each rule had something in them dropped or mended."
-    )
+    warned: dict[str, int] | None = optional("By rule: the warnings on the accepted answers.")
+    mended: dict[str, int] | None = optional("By rule: what was dropped or mended in them.")
     missing: list[int] = Field(description="Chunks that were not accepted or never came.")
     held: list[int] | None = optional("Those of `missing` that wait for a review.")
-    attempts: list[Attempt] = Field(
-        description="Its own: to translate, merge and title. All revisions'."
-    )
+    attempts: list[Attempt] = Field(description="Its own, over all revisions: merges and title.")
 
 
 class ForgottenRecord(BaseModel):
@@ -218,10 +206,8 @@ class RegenerationRequest(BaseModel):
     chunk_count: int
     generation: int = Field(description="Send it back with the answer.")
     language: str | None
-    profile: str | None = Field(None, description=PROFILE)
-    priority: Priority | None = Field(
-        None, description="Send it back with the answer. Null for `normal`."
-    )
+    profile: str | None = optional(PROFILE)
+    priority: Priority | None = optional("Send it back with the answer. Absent for `normal`.")
     source: str
     instructions: str | None = Field(description="The producer's own, as first sent.")
     context: str | None = Field(None, description="The chunk's, or else its document's.")

@@ -134,7 +134,9 @@ SHAPE = "The kind of `summary`, unless it is a headline and points."
 
 def as_json(summary: AnySummary) -> Any:
     """A summary of any shape as plain JSON values."""
-    return summary.model_dump() if isinstance(summary, Summary) else summary
+    if type(summary) is Summary:
+        return {"headline": summary.headline, "points": list(summary.points)}
+    return summary
 
 
 SUPPORT = "With SUMGATE_SUPPORT, the span of the source for each field that has one, by its path."

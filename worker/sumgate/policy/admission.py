@@ -59,10 +59,7 @@ def document_with(chunk: ChunkResult, known: Known, profiles: Profiles) -> Known
 
 def admit(chunk: ChunkResult, entry: Entry, known: Known, profiles: Profiles, now: float) -> Change:
     """Raises `InvalidChunk` for a message that contradicts what is stored."""
-    document = document_with(chunk, known, profiles)
-    fingerprint = _fingerprint(chunk)
-    _refuse_conflict(chunk, fingerprint, known, document)
-    state = known.state
+    document, state = _agreed(chunk, known, profiles), known.state
     if chunk.generation > (state.requested if state else 1):
         raise InvalidChunk(f"generation: {chunk.generation} was not asked for")
     sent_again = chunk.generation == 1 and not chunk.answered
@@ -71,7 +68,7 @@ def admit(chunk: ChunkResult, entry: Entry, known: Known, profiles: Profiles, no
     if state and not chunk.answered:
         raise InvalidChunk("output: an answer to a regeneration request needs output or error")
 
-    state = state.model_copy(deep=True) if state else _first_state(chunk, fingerprint, entry, known)
+    state = state.model_copy(deep=True) if state else _first_state(chunk, entry, known)
     profile = profiles[document.profile]
     state.language, state.profile = document.language, document.profile
     state.shape = profile.rulebook.shape.kind
@@ -79,8 +76,9 @@ def admit(chunk: ChunkResult, entry: Entry, known: Known, profiles: Profiles, no
     if chunk.answered:
         news = submitted(state, as_written(chunk), profile)
         news.facts = Facts(model=chunk.model, usage=chunk.usage, finish_reason=chunk.finish_reason)
-    elif _has_nothing(chunk.source, profile):
-        news = Stopped(Cause.NO_CONTENT)
+    elif profile.rulebook.severity(Cause.NO_CONTENT) is Severity.REGENERATE:
+        # That rule would reject any answer to an empty source, so none is asked for.
+        news = None if has_content(chunk.source) else Stopped(Cause.NO_CONTENT)
     change = advance(state, news, profile.settings, now, known.version)
     change.new, change.entry, change.document = known.state is None, entry.id, document
     return change
@@ -92,8 +90,7 @@ def split(
     """Its chunks' messages take its place in the input. `known` is of its first chunk."""
     parts = split_message(whole, limits)
     # A conflict is one dead letter here, and would be one for each chunk later.
-    first = parse_chunk(parts[0], limits)
-    _refuse_conflict(first, _fingerprint(first), known, document_with(first, known, profiles))
+    _agreed(parse_chunk(parts[0], limits), known, profiles)
     return Change(whole.run_id, whole.document_id, entry=entry.id, parts=parts)
 
 
@@ -115,35 +112,27 @@ def duplicate(chunk: ChunkResult, entry: Entry, now: float) -> Change:
 
 
 def dead_letter(entry: Entry, error: str, now: float, chunk: ChunkResult | None = None) -> Change:
-    return Change(
-        run_id=chunk.run_id if chunk else None,
-        document_id=chunk.document_id if chunk else None,
-        events=[events.message_dead(chunk, entry.id, error, now)],
-        entry=entry.id,
-        dead=error,
-    )
+    run_id, document_id = (chunk.run_id, chunk.document_id) if chunk else (None, None)
+    event = events.message_dead(chunk, entry.id, error, now)
+    return Change(run_id, document_id, events=[event], entry=entry.id, dead=error)
 
 
 def _fingerprint(chunk: ChunkResult) -> str:
     return sha256(chunk.source.encode()).hexdigest()[:32]
 
 
-def _has_nothing(source: str, profile: Profile) -> bool:
-    """What the rule `no_content` would say of any answer, so that none need be asked for."""
-    rejects = profile.rulebook.severity(Cause.NO_CONTENT) is Severity.REGENERATE
-    return rejects and not has_content(source)
-
-
-def _refuse_conflict(chunk: ChunkResult, fingerprint: str, known: Known, document: Known) -> None:
+def _agreed(chunk: ChunkResult, known: Known, profiles: Profiles) -> Known:
+    """The document with this chunk, unless they conflict."""
+    document = document_with(chunk, known, profiles)
     stated, target = chunk.language, document.language
     if known.chunk_count not in (None, chunk.chunk_count):
         problem = f"chunk_count: {chunk.chunk_count}, but the document has {known.chunk_count}"
     elif stated and target and stated != target and not tags.same(stated, target):
         problem = f"language: {stated}, but the document's target is {target}"
-    elif known.state and known.state.fingerprint != fingerprint:
+    elif known.state and known.state.fingerprint != _fingerprint(chunk):
         problem = "source: this chunk was sent before with another source"
     else:
-        return
+        return document
     raise _conflict(problem)
 
 
@@ -151,19 +140,13 @@ def _conflict(problem: str) -> InvalidChunk:
     return InvalidChunk(f"{problem} (a conflict); to summarise it anew, use a new run_id")
 
 
-def _first_state(chunk: ChunkResult, fingerprint: str, entry: Entry, known: Known) -> ChunkState:
-    return ChunkState(
-        run_id=chunk.run_id,
-        document_id=chunk.document_id,
-        chunk_index=chunk.chunk_index,
-        chunk_count=chunk.chunk_count,
-        source=chunk.source,
-        fingerprint=fingerprint,
-        instructions=chunk.instructions,
-        context=chunk.context or known.context,
-        metadata=chunk.metadata,
-        arrived=entry.arrived,
-        to_cite=not chunk.answered,
-        cues=chunk.cues,
-        revision=known.last_revision,
-    )
+def _first_state(chunk: ChunkResult, entry: Entry, known: Known) -> ChunkState:
+    """It takes over the message's fields of the same names."""
+    further = {
+        "fingerprint": _fingerprint(chunk),
+        "context": chunk.context or known.context,
+        "arrived": entry.arrived,
+        "to_cite": not chunk.answered,
+        "revision": known.last_revision,
+    }
+    return ChunkState.model_validate(vars(chunk) | further)

@@ -12,9 +12,18 @@ from sumgate.models.state import ChunkState, Draft
 from sumgate.models.verdict import LANGUAGE_FAULTS, Action, Severity, as_answer, usual_action
 from sumgate.models.work import CallReport, Change, Queue
 from sumgate.policy import events, history, outages, publishing, requests
-from sumgate.policy import news as happened
 from sumgate.policy.documents import Closing
-from sumgate.policy.news import News
+from sumgate.policy.news import (
+    Decided,
+    Failed,
+    Judged,
+    News,
+    Probed,
+    ProducersTurn,
+    Release,
+    Retry,
+    Stopped,
+)
 from sumgate.settings.all import Settings
 
 Step = Queue | ChunkStatus | Cause
@@ -27,9 +36,9 @@ STEP_AFTER: dict[Action, Step] = {
     Action.TRANSLATE: Queue.TRANSLATE,
 }
 DECISIONS: dict[Decision, News] = {
-    Decision.ACCEPT: happened.Release(),
-    Decision.REGENERATE: happened.Retry(),
-    Decision.REJECT: happened.Stopped(Cause.REJECTED),
+    Decision.ACCEPT: Release(),
+    Decision.REGENERATE: Retry(),
+    Decision.REJECT: Stopped(Cause.REJECTED),
 }
 # After these no better answer is to be had, so the best that there has been goes to a person.
 _NO_MORE_ANSWERS = (Cause.ATTEMPTS_SPENT, Cause.NO_MODEL, Cause.REFUSED, Cause.PRODUCER_SILENT)
@@ -59,28 +68,28 @@ def advance(
 
 def _take(draft: Draft, news: News | None, change: Change, settings: Settings, now: float) -> Step:
     """Enters the news in the history, which then says what is next unless the news itself does."""
-    match news, draft:
-        case happened.Judged() as judged, _:
-            history.record_verdict(draft, judged, now)
-            change.report = None if judged.tokens is None else CallReport(judged.tokens)
-        case happened.Failed() as failed, _:
-            change.report, change.delay = outages.record_failure(draft, failed, settings, now)
+    match news:
+        case Judged():
+            history.record_verdict(draft, news, now)
+            change.report = None if news.tokens is None else CallReport(news.tokens)
+        case Failed():
+            change.report, change.delay = outages.record_failure(draft, news, settings, now)
             if draft.outage and now - draft.outage.since >= settings.outage_seconds:
                 return Cause.OUTAGE
-        case happened.Probed(tokens), _ if draft.outage:
-            change.report, draft.outage.probed = CallReport(tokens), True
-        case happened.Stopped(cause, down), _:
-            if down:
-                history.record_outage(draft, CallFailed(down), now, {}, calls=0)
-            return cause
-        case happened.Retry(), ChunkState() as chunk:
-            history.keep_held(chunk)
-            _reopen(chunk, now)
-        case happened.Release(), ChunkState() as chunk:
-            return _release(chunk, now)
-        case happened.Decided(review, edit) as decided, ChunkState() as chunk:
-            _record_review(chunk, decided, change, settings, now)
-            return _take(chunk, edit or DECISIONS[review.decision], change, settings, now)
+        case Probed() if draft.outage:
+            change.report, draft.outage.probed = CallReport(news.tokens), True
+        case Stopped():
+            if news.down:
+                history.record_outage(draft, CallFailed(news.down), now, {}, calls=0)
+            return news.cause
+        case Retry() if isinstance(draft, ChunkState):
+            history.keep_held(draft)
+            _reopen(draft, now)
+        case Release() if isinstance(draft, ChunkState):
+            return _release(draft, now)
+        case Decided() if isinstance(draft, ChunkState):
+            _record_review(draft, news, change, settings, now)
+            return _take(draft, news.edit or DECISIONS[news.review.decision], change, settings, now)
     return next_step(draft, settings)
 
 
@@ -114,8 +123,8 @@ def _advance_chunk(
     state: ChunkState, news: News | None, change: Change, settings: Settings, now: float
 ) -> None:
     change.was, announced = state.status, len(state.attempts)
-    state.awaited = isinstance(news, happened.ProducersTurn)
-    if isinstance(news, happened.ProducersTurn):
+    state.awaited = isinstance(news, ProducersTurn)
+    if isinstance(news, ProducersTurn):
         state.requested = history.generations(state) + 1
         change.request = requests.regeneration_request(state, news.profile, news.priority)
         return
@@ -168,7 +177,7 @@ def _release(state: ChunkState, now: float) -> Step:
 
 
 def _record_review(
-    state: ChunkState, decided: happened.Decided, change: Change, settings: Settings, now: float
+    state: ChunkState, decided: Decided, change: Change, settings: Settings, now: float
 ) -> None:
     held = state.attempts[-1]
     held.review, state.arrived = decided.review, now

@@ -65,7 +65,7 @@ class JsonShape(Shape):
         return answer
 
 
-class Found(NamedTuple):
+class FoundObject(NamedTuple):
     value: dict[str, Any]
     start: int
     end: int
@@ -101,7 +101,7 @@ _DECODER = json.JSONDecoder(
 )
 
 
-def objects_in(text: str, *, cut: bool = False) -> Iterator[Found]:
+def objects_in(text: str, *, cut: bool = False) -> Iterator[FoundObject]:
     """The outermost objects, in order. With `cut`, the last may lack its end."""
     at = false_starts = 0
     while false_starts < _MOST_FALSE_STARTS and (opening := _OBJECT_START.search(text, at)):
@@ -114,7 +114,7 @@ def objects_in(text: str, *, cut: bool = False) -> Iterator[Found]:
                 return
             at, false_starts = start + 1, false_starts + 1
         else:
-            yield Found(value, start, at)
+            yield FoundObject(value, start, at)
 
 
 def first_object(text: str) -> dict[str, Any]:
@@ -131,7 +131,7 @@ def parse_object(text: str) -> dict[str, Any] | None:
     return value if isinstance(value, dict) and end == len(text) else None
 
 
-def _before_the_cut(text: str, start: int) -> Found | None:
+def _before_the_cut(text: str, start: int) -> FoundObject | None:
     """A string or number that is cut outside any list is beyond repair: it cannot be left out."""
     try:
         value = from_json(text[start:], allow_partial="trailing-strings", allow_inf_nan=False)
@@ -147,14 +147,14 @@ def _before_the_cut(text: str, start: int) -> Found | None:
     if not unclosed or lost > bool(inside) or (not in_list and (in_string or in_number)):
         return None
     if not (inside or in_number):
-        return Found(value, start, len(text), whole=False)
+        return FoundObject(value, start, len(text), whole=False)
     items = value
     for _ in around:
         items = next(reversed(items.values()), None) if isinstance(items, dict) else None
     if not isinstance(items, list):
         return None
     del items[-1:]
-    return Found(value, start, len(text), whole=False, item_dropped=True)
+    return FoundObject(value, start, len(text), whole=False, item_dropped=True)
 
 
 def _scan(text: str) -> tuple[str, int, bool]:
