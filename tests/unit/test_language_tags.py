@@ -26,7 +26,7 @@ def test_tags_are_taken_as_people_write_them(tag, spellings):
 
 @pytest.mark.parametrize("tag", ["sw", "Klingon", "und", "kr", "hi-Latn", "en--", "", "x-own"])
 def test_what_cannot_be_audited_is_refused_and_not_quoted(tag):
-    with pytest.raises(InvalidChunk, match=r"^language: is (not a language|a country)"):
+    with pytest.raises(InvalidChunk, match=r"^language: is not a language"):
         resolve(tag)
 
 

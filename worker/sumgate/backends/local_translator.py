@@ -13,7 +13,7 @@ from sentencepiece import SentencePieceProcessor
 
 from sumgate.backends.translators import LanguageMissing, MachineTranslator
 from sumgate.errors import SettingsError
-from sumgate.language.tags import language_in
+from sumgate.language.tags import target_of
 from sumgate.models.calls import CallFailed, Failure
 from sumgate.settings.all import Settings
 from sumgate.text.sentences import sentences
@@ -79,7 +79,7 @@ class LocalTranslator(MachineTranslator):
         # Text and tokens before the source, and tokens that the translation must start with.
         task, before, start = "", [], []
         if self._family == _T5:
-            task = f"translate {language_in(source).name} to {language_in(target).name}: "
+            task = f"translate {target_of(source).name} to {target_of(target).name}: "
         elif self._family == _MULTILINGUAL:
             before, start = (
                 [token_for(source, self._languages)],

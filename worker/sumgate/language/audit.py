@@ -7,6 +7,7 @@ names, code and quotations aside. Most fields are not suspect, and cost one call
 import re
 from collections.abc import Container, Mapping
 from itertools import groupby, pairwise
+from unicodedata import normalize
 
 from sumgate.language import prose, scripts
 from sumgate.language.detect import READ_BYTES, is_known, likeliest
@@ -14,7 +15,6 @@ from sumgate.language.field import Fit, LanguageSettings, Reading, examine, in_h
 from sumgate.language.scripts import LATIN, letter_of, letter_outside
 from sumgate.language.tags import Target, target_of
 from sumgate.models.verdict import EVIDENCE_CHARS, Finding, Reason
-from sumgate.text.measuring import nfc
 
 # Four words in a row that are no names, figures or code.
 _SENTENCE = re.compile(r" [^\sA-Z\d_=/(]{1,25}" * 4 + "(?: |$)")
@@ -103,7 +103,7 @@ def _is_suspect(text: str, target: Target) -> bool:
     # A Greek letter may be a symbol in any language.
     if target.own_script and target.code != "el":
         return False
-    return likeliest(nfc(text[:READ_BYTES])) not in target.detected_as
+    return likeliest(normalize("NFC", text[:READ_BYTES])) not in target.detected_as
 
 
 def _is_sentence(text: str, target: Target) -> bool:

@@ -130,5 +130,9 @@ def _chinese_or_japanese(text: str, fallback: str) -> str:
 
 def _readable(text: str) -> str:
     """The library stops at a NUL, and raises on a lone surrogate."""
-    start = text[:READ_BYTES].replace("\0", " ").encode(errors="replace")
-    return start[:READ_BYTES].decode(errors="ignore")
+    text = text[:READ_BYTES].replace("\0", " ")
+    return (
+        text
+        if text.isascii()
+        else text.encode(errors="replace")[:READ_BYTES].decode(errors="ignore")
+    )

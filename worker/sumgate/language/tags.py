@@ -20,6 +20,7 @@ class Target(NamedTuple):
     """What a tag asks of a text."""
 
     code: str
+    name: str
     scripts: tuple[str, ...]
     variant: str | None
     """The script that was asked for, in a language that is written in either of two."""
@@ -129,7 +130,7 @@ _NAMES = {
     "हिंदी": "hi",
     "简体中文": "zh-Hans",
     "繁體中文": "zh-Hant",
-    # Older spellings of Windows and .NET.
+    # As Windows and .NET spell them.
     "zh chs": "zh-Hans",
     "zh cht": "zh-Hant",
 }
@@ -148,15 +149,11 @@ _VARIETIES = {
 }
 _SUBTAGS = {word.casefold(): subtag for subtag, words in _VARIETIES.items() for word in words}
 _NAMED_IN_PROMPTS = {"pt-BR", "pt-PT", "en-GB", "fr-CA", "es-MX"}
-# Country codes that are often mistaken for a language's.
-_COUNTRIES = {"kr": "ko", "jp": "ja", "cn": "zh"}
 
 
 @lru_cache(maxsize=512)
 def resolve(tag: str) -> str:
     """`KO`, `kor` and `Korean` are `ko`; `ko_KR` is `ko-KR`."""
-    if meant := _COUNTRIES.get(tag.lower()):
-        raise InvalidChunk(f"language: is a country's code; did you mean {meant!r}?")
     found = tag if tag in LANGUAGES else _by_name(tag[:64]) or _by_code(tag[:64])
     if found is None:
         raise InvalidChunk("language: is not a language tag or a known name")
@@ -170,7 +167,7 @@ def resolve(tag: str) -> str:
 @lru_cache(maxsize=512)
 def target_of(tag: str) -> Target:
     written, script, region = _parts(tag)
-    code, _, _, scripts = LANGUAGES[written]
+    code, name, _, scripts = LANGUAGES[written]
     variant = None
     if code == "zh":
         variant = script if script in ("Hans", "Hant") else _CHINESE_IN.get(region or "")
@@ -178,7 +175,7 @@ def target_of(tag: str) -> Target:
         variant, scripts = script, (script,)
     own_script = all(len(WRITTEN_IN[each]) == 1 for each in scripts)
     detected_as = _DETECTED_AS.get(code, (code,))
-    return Target(code, scripts, variant, detected_as, own_script, "Hani" in scripts)
+    return Target(code, name, scripts, variant, detected_as, own_script, "Hani" in scripts)
 
 
 def same(a: str, b: str) -> bool:
@@ -190,17 +187,14 @@ def same(a: str, b: str) -> bool:
 def english_name(tag: str) -> str:
     """What a prompt calls the language of a resolved tag."""
     code, _, region = _parts(tag)
-    name = "Sorani Kurdish" if code == "ckb" else LANGUAGES[code].name
-    if variant := target_of(tag).variant:
-        word = _VARIETIES[variant][0]
+    target = target_of(tag)
+    name = "Sorani Kurdish" if code == "ckb" else target.name
+    if target.variant:
+        word = _VARIETIES[target.variant][0]
         return f"{word} {name}" if code == "zh" else f"{name} in {word} script"
     if region and f"{code}-{region}" in _NAMED_IN_PROMPTS:
         return f"{_VARIETIES[region][0]} {name}"
     return name
-
-
-def language_in(tag: str) -> Language:
-    return LANGUAGES[tag.partition("-")[0]]
 
 
 def _parts(tag: str) -> tuple[str, str | None, str | None]:
