@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from sumgate.log_writer import MAX_WAITING_LINES
+from sumgate.logs import MAX_WAITING_LINES
 from support.events import whole_lines
 from support.pipeline import Pipeline, in_turn, story
 from support.scripted import chat, error

@@ -44,5 +44,5 @@ def alive(processes):
 
 def complaints(stderr):
     """Its lines, but for those that a slow or a new machine adds."""
-    passing = re.compile(r"sumgate: ([\d,]+ of [\d,]+ chunks? done|fetching |waiting for another)")
+    passing = re.compile(r"sumgate: ([\d,]+ of [\d,]+ chunks? done|fetching )")
     return [line for line in stderr.splitlines() if not passing.match(line)]

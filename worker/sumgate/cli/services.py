@@ -118,8 +118,7 @@ def serve(
     """
     if not all(map(find_spec, ("fastapi", "uvicorn", "python_multipart"))):
         raise SumgateError(needs_extra("sumgate serve", "serve"))
-    from sumgate.web import server
-    from sumgate.web.app import create_app
+    from sumgate.web.app import create_app, listen, run
 
     private = state is not None or local_model is not None
     if log and not private:
@@ -134,7 +133,7 @@ def serve(
             " would be printed into a log"
         )
     with stopped_by_signals(), ExitStack() as stack:
-        listener = stack.enter_context(server.listen(host, port))
+        listener = stack.enter_context(listen(host, port))
         # Each raises if its process has ended.
         checks = []
         if setup:
@@ -149,4 +148,4 @@ def serve(
         # A browser sends what follows # to no server, so it reaches no proxy's log.
         print("Open", address if given else f"{address}#token={quote(token)}", flush=True)
         configure_logging(settings)
-        server.run(app, listener, checks)
+        run(app, listener, checks)

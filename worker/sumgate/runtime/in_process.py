@@ -28,13 +28,12 @@ from sumgate.policy.outages import NEEDS_A_PERSON
 from sumgate.policy.parsing import build_chunk
 from sumgate.policy.publishing import record_of
 from sumgate.policy.transitions import advance
-from sumgate.profiles import Profiles
+from sumgate.profiles import Profiles, timed
 from sumgate.rules.user_checks import UserCheck
 from sumgate.runtime.calls import plan_call
 from sumgate.settings.all import Settings
 from sumgate.settings.load import load_profile, load_settings
 from sumgate.shapes.shape import ShapeName
-from sumgate.timed_checks import timed
 
 Generate = Callable[[ChatRequest], object]
 

@@ -8,7 +8,7 @@ import structlog
 
 from sumgate import clock
 from sumgate.errors import RedisOutage, StoreError, StoreUnavailable
-from sumgate.log_writer import stdout_failure
+from sumgate.logs import stdout_failure
 from sumgate.models.work import Queue
 from sumgate.profiles import Profiles
 from sumgate.runtime.background import RETRY_SECONDS, is_news, survived

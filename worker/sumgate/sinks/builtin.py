@@ -8,7 +8,7 @@ from typing import Any
 
 from sumgate import plugins
 from sumgate.errors import SettingsError, needs_extra
-from sumgate.log_writer import json_lines, write_lines
+from sumgate.logs import json_lines, write_lines
 from sumgate.settings.all import Settings
 from sumgate.sinks.base import Sink, SinkError
 

@@ -1,11 +1,14 @@
-"""The application put together, and what each error becomes: JSON for programs, else a page."""
+"""The application put together and served, and what each error becomes: JSON, or a page."""
 
 import re
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+import resource
+import socket
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
 from importlib.metadata import version
 from typing import Any
 
+import uvicorn
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import ValidationError
@@ -114,3 +117,40 @@ def _problem(error: Exception) -> tuple[int, api.Problem]:
     named: Any = _NAMED.match(getattr(error, "error", words))
     about = named.groupdict() | {"record": getattr(error, "record", None)}
     return status, api.Problem(error=words, **about)
+
+
+def listen(host: str, port: int) -> socket.socket:
+    # Each waiting request holds a socket, and 1,024 is a common limit.
+    with suppress(ValueError, OSError):
+        _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 65536),) * 2)
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family)
+    except (OSError, TypeError) as error:
+        raise errors.SumgateError(f"cannot listen on {host} port {port}: {error}") from None
+    # Connections inherit it. Without it each answer's body waits 40 ms behind its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def run(app: FastAPI, listener: socket.socket, checks: Sequence[Callable[[], None]]) -> None:
+    """It ends with the error of the first of the `checks` that raises."""
+
+    class Watchful(uvicorn.Server):
+        async def on_tick(self, counter: int) -> bool:
+            for check in checks:
+                check()
+            return await super().on_tick(counter)
+
+    config = uvicorn.Config(
+        app,
+        log_config=None,
+        # Addresses hold users' ids.
+        access_log=False,
+        server_header=False,
+        ws="none",
+        # A request may be waiting for an hour. Its caller can ask again.
+        timeout_graceful_shutdown=3,
+    )
+    Watchful(config).run([listener])
