@@ -32,7 +32,7 @@ class _AnyText(PathConvertor):
 register_url_convertor("text", _AnyText())
 
 
-class Problem(BaseModel):
+class ErrorReply(BaseModel):
     """What was wrong. After a 429 or a 503, send the request again."""
 
     error: str
@@ -92,7 +92,7 @@ _REVIEW = _body({"$ref": "#/components/schemas/ReviewRequest"})
 _IN_WORK: dict[int | str, Any] = {202: {"model": Taken, "description": "It is in work"}}
 
 Wait = Annotated[float, Query(ge=0, le=3600, description="Seconds to wait for the record.")]
-router = APIRouter(prefix="/v1", responses={"default": {"model": Problem}})
+router = APIRouter(prefix="/v1", responses={"default": {"model": ErrorReply}})
 
 
 def json_response(body: BaseModel, status: int = 200, headers: Any = None) -> Response:

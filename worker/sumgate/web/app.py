@@ -94,29 +94,29 @@ async def refusal(request: Request, error: Exception) -> Response:
     return response
 
 
-def _problem(error: Exception) -> tuple[int, api.Problem]:
+def _problem(error: Exception) -> tuple[int, api.ErrorReply]:
     match error:
         case RequestValidationError() | ValidationError():
             first = error.errors()[0]
             # FastAPI's own begin with "query" or "path".
             field = str(first["loc"][-1 if isinstance(error, RequestValidationError) else 0])
-            return 422, api.Problem(error=f"{field}: {first['msg']}", field=field)
+            return 422, api.ErrorReply(error=f"{field}: {first['msg']}", field=field)
         case errors.EditRejected(verdict=verdict):
             why = (f"{field_in_words(f.field)}: {in_plain_words(f)}" for f in verdict.findings)
             words = " ".join(["The edit was not saved.", *(it.removeprefix(": ") for it in why)])
-            return 422, api.Problem(error=words, field="answer", verdict=verdict)
+            return 422, api.ErrorReply(error=words, field="answer", verdict=verdict)
         case errors.UnreadableFile():
-            return 422, api.Problem(error=str(error), field="file")
+            return 422, api.ErrorReply(error=str(error), field="file")
         case errors.SumgateError():
             status = next(code for kind, code in _STATUSES.items() if isinstance(error, kind))
             words = str(error)
         case HTTPException(status_code=status, detail=words):
             pass
         case _:
-            return 500, api.Problem(error="something went wrong in the server; its log has more")
+            return 500, api.ErrorReply(error="something went wrong in the server; its log has more")
     named: Any = _NAMED.match(getattr(error, "error", words))
     about = named.groupdict() | {"record": getattr(error, "record", None)}
-    return status, api.Problem(error=words, **about)
+    return status, api.ErrorReply(error=words, **about)
 
 
 def listen(host: str, port: int) -> socket.socket:
