@@ -1,6 +1,6 @@
 """What is stored about work. Changing these models changes the stored format."""
 
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
@@ -78,6 +78,10 @@ class Draft(Summarised):
     unverified: bool = False
     best: BestAnswer | None = None
     outage: Outage | None = None
+
+    if not TYPE_CHECKING:
+        # A step sets twenty fields, and nothing needs pydantic's note of which ones.
+        __setattr__ = object.__setattr__
 
     @property
     def is_written(self) -> bool:

@@ -21,10 +21,14 @@ from sumgate.policy.news import Facts, Judged
 KEPT_ANSWER_CHARACTERS = 20_000
 
 
-# A chunk's attempt and its events share one moment.
-@lru_cache(maxsize=1)
 def timestamp(now: float) -> str:
-    return datetime.fromtimestamp(now, UTC).isoformat(timespec="milliseconds")[:-6] + "Z"
+    second, microsecond = divmod(round(now * 1_000_000), 1_000_000)
+    return f"{_second(second)}.{microsecond // 1000:03}Z"
+
+
+@lru_cache(maxsize=1)  # Thousands of attempts and events share a second.
+def _second(second: int) -> str:
+    return f"{datetime.fromtimestamp(second, UTC):%Y-%m-%dT%H:%M:%S}"
 
 
 def counted(draft: Draft, *kinds: AttemptKind) -> list[StoredAttempt]:

@@ -74,16 +74,22 @@ class SchemaShape(JsonShape):
         return list({(it.rule, it.field): it for it in findings}.values())[:MOST_VIOLATIONS]
 
     def fields(self, value: Any) -> Fields:
-        nodes = self._nodes(value).values()
-        prose = [node for node in nodes if node.role in _PROSE]
-        quotations = {node.path: node.value for node in nodes if node.role == Role.VERBATIM}
+        nodes = self._nodes(value)
+        prose = {path: node.value for path, node in nodes.items() if node.role in _PROSE}
+        quotations = {path: it.value for path, it in nodes.items() if it.role == Role.VERBATIM}
+        required = {
+            below(path, key)
+            for path, node in nodes.items()
+            for schema in node.schemas
+            for key in schema.get("required", ())
+        }
         return Fields(
-            {node.path: node.value for node in prose},
-            body=[*(node.value for node in prose), *quotations.values()],
-            headlines=[node.path for node in prose if node.role == Role.HEADLINE],
-            required=[node.path for node in prose if node.required and not node.listed],
+            prose,
+            body=[*prose.values(), *quotations.values()],
+            headlines=[path for path in prose if nodes[path].role == Role.HEADLINE],
+            required=[path for path in prose if path in required and not nodes[path].listed],
             quotations=quotations,
-            data={node.path: str(node.value) for node in nodes if _is_data(node)},
+            data={path: str(node.value) for path, node in nodes.items() if _is_data(node)},
         )
 
     def roles(self, value: Any) -> dict[str, str]:
@@ -117,7 +123,8 @@ class SchemaShape(JsonShape):
         return clean(value, "")
 
     def ending(self, value: Any, *, cut: bool) -> Ending | None:
-        nodes, known = self._nodes(value), dict(parts(value))
+        nodes = self._nodes(value)
+        known = {path: node.value for path, node in nodes.items()}
         last = next(reversed(known))
         items = around if isinstance(around := known[above(last)], list) else []
         # A quotation or a name may end anywhere, unless it was the token limit that ended it.

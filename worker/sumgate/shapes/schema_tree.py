@@ -27,10 +27,12 @@ _UNNAMED = (
     *("additionalProperties", "unevaluatedProperties"),
     *("items", "prefixItems", "additionalItems", "contains"),
 )
+_JOINING = frozenset({"$ref", "allOf", "anyOf", "oneOf", "if", "dependentSchemas"})
 # The validator lists the errors of every alternative at every level, which in a tree of unions
 # multiply without bound. It is asked for them only up to this many levels.
 _MOST_FORKED_LEVELS = 4
 _MOST_ADVICE_CHARS = 300
+_EXTRA = "extra"
 
 
 class UnusableSchema(ValueError):
@@ -44,16 +46,9 @@ class Node(NamedTuple):
     path: str
     value: Any
     schemas: list[Schema]
-    mark: str | None  # the `x-sumgate` on it or around it, or DEFAULT
+    mark: str | None  # the `x-sumgate` on it or around it; or DEFAULT; or _EXTRA
+    role: str | None  # of a string: its mark, or else what its keywords imply
     listed: bool  # it stands in a list, at any depth
-    required: bool
-
-    @property
-    def role(self) -> str | None:
-        if not isinstance(self.value, str):
-            return None
-        constrained = any(schema.keys() & NO_PROSE for schema in self.schemas)
-        return self.mark or (Role.SKIP if constrained else Role.PROSE)
 
 
 class SchemaTree:
@@ -95,12 +90,12 @@ class SchemaTree:
         If only the `certain` are wanted, none.
         """
         found: dict[int, Schema] = {}
-        pending = list(schemas)
-        while pending:
-            schema = pending.pop(0)
+        for schema in (pending := list(schemas)):
             if not isinstance(schema, dict) or id(schema) in found:
                 continue
             found[id(schema)] = schema
+            if _JOINING.isdisjoint(schema):
+                continue
             pending += [self.target(schema)] if "$ref" in schema else []
             pending += schema.get("allOf", [])
             if certain:
@@ -117,30 +112,34 @@ class SchemaTree:
         """By path, in order. With `defaults`, a part that equals its default is marked so."""
         found: dict[str, Node] = {}
 
-        def visit(node: Node) -> None:
-            path, value, start, mark, listed, required = node
-            schemas = self.applying(start, value)
-            mark = next((schema["x-sumgate"] for schema in schemas if "x-sumgate" in schema), mark)
+        def visit(path: str, value: Any, start: list[Any], mark: str | None, listed: bool) -> None:
+            schemas, implied = self.applying(start, value), Role.PROSE
+            for schema in reversed(schemas):
+                mark = schema.get("x-sumgate", mark)
+                implied = implied if NO_PROSE.isdisjoint(schema) else Role.SKIP
             if defaults and any(schema.get("default", ...) == value for schema in schemas):
                 mark = DEFAULT
-            found[path] = Node(path, value, schemas, mark, listed, required)
-            listed |= isinstance(value, list)
+            role = mark or implied if isinstance(value, str) else None
+            found[path] = Node(path, value, schemas, mark, role, listed)
             for key, inner in children(value):
-                if (own := for_child(schemas, key)) is not None:
-                    visit(Node(below(path, key), inner, own, mark, listed, requires(schemas, key)))
+                at, own = below(path, key), for_child(schemas, key)
+                if own is None:
+                    found[at] = Node(at, inner, [], _EXTRA, None, listed)
+                else:
+                    visit(at, inner, own, mark, listed or isinstance(key, int))
 
-        visit(Node("", value, [self.root], None, False, False))
+        visit("", value, [self.root], None, False)
         return found
 
     def faults(self, value: Any) -> Iterator[Finding]:
         """In words that let a model mend them."""
         if not self.meets(self.root, value):
             yield from self._refused("", value, [self.root])
-        for path, part, schemas, *_ in self.nodes(value).values():
-            extra = (key for key, _ in children(part) if for_child(schemas, key) is None)
-            yield from (_extra_key(below(path, key)) for key in extra)
+        for path, part, _, mark, _, _ in self.nodes(value).values():
+            if mark == _EXTRA:
+                yield _extra_key(path)
             # A parser lets these through, but they could not be published as they were written.
-            if isinstance(part, Doubled):
+            elif isinstance(part, Doubled):
                 [(key, _)] = Counter(key for key, _ in part.pairs).most_common(1)
                 yield fault("doubled_key", below(path, key), "it stands twice")
             elif isinstance(part, float) and not math.isfinite(part):
@@ -192,10 +191,12 @@ def for_child(schemas: list[Schema], key: str | int) -> list[Any] | None:
     """The schemas for a list's item or an object's key. None if it must not be there."""
     if isinstance(key, int):
         return [_for_item(schema, key) for schema in schemas]
-    found = [s["properties"][key] for s in schemas if key in s.get("properties", {})]
+    found = []
     for schema in schemas:
-        patterns = schema.get("patternProperties", {})
-        found += (inner for pattern, inner in patterns.items() if _matcher(pattern).is_valid(key))
+        if key in schema.get("properties", ()):
+            found.append(schema["properties"][key])
+        if patterns := schema.get("patternProperties"):
+            found += (it for pattern, it in patterns.items() if _matcher(pattern).is_valid(key))
     return found or for_other_keys(schemas)
 
 
