@@ -14,7 +14,7 @@ from sumgate.backends.translators import ChatTranslator
 from sumgate.backends.verifiers import ChatVerifier, NliVerifier
 from sumgate.errors import SettingsError, needs_extra
 from sumgate.models.calls import Generator, Verifier, WorkersTranslator
-from sumgate.models.work import Role
+from sumgate.models.work import ServerRole
 from sumgate.profiles import in_profile
 from sumgate.settings.all import Settings
 from sumgate.settings.backends import BackendSpec
@@ -34,7 +34,7 @@ _BUILT_BY = {
 
 @dataclass
 class Backends:
-    """One for each `Role`, in its order. None where none is set."""
+    """One for each `ServerRole`, in its order. None where none is set."""
 
     generator: Generator | None = None
     fallback_generator: Generator | None = None
@@ -58,21 +58,27 @@ class SharedBackends:
         """
         if generator:
             settings = settings.model_copy(update={"generator": _CALLERS_OWN})
-        return Backends(*(self.for_role(role, settings, generator) for role in Role))
+        return Backends(*(self.for_role(role, settings, generator) for role in ServerRole))
 
-    def for_role(self, role: Role, settings: Settings, generator: Generator | None = None) -> Any:
+    def for_role(
+        self, role: ServerRole, settings: Settings, generator: Generator | None = None
+    ) -> Any:
         if not (spec := settings.spec_of(role)):
             return None
         built = generator if spec.kind == _CALLERS_OWN else self._once(spec, role, settings)
-        if not spec.is_chat or role in (Role.MODEL, Role.FALLBACK_MODEL):
+        if not spec.is_chat or role in (ServerRole.MODEL, ServerRole.FALLBACK_MODEL):
             return built
         assert built
-        return (ChatVerifier if role is Role.VERIFIER else ChatTranslator)(built, settings)
+        return (ChatVerifier if role is ServerRole.VERIFIER else ChatTranslator)(built, settings)
 
-    def _once(self, spec: BackendSpec, role: Role, settings: Settings) -> Any:
+    def _once(self, spec: BackendSpec, role: ServerRole, settings: Settings) -> Any:
         # A plug-in may go by any setting.
         names = Settings.model_fields if ":" in spec.kind else _BUILT_BY[spec.kind]
-        key = [spec, spec.is_chat or role is Role.VERIFIER, *(getattr(settings, n) for n in names)]
+        key = [
+            spec,
+            spec.is_chat or role is ServerRole.VERIFIER,
+            *(getattr(settings, n) for n in names),
+        ]
         with self._building:
             for its_key, built in self._built:
                 if its_key == key:
@@ -80,7 +86,7 @@ class SharedBackends:
             self._built.append((key, built := self._build(spec, role, settings)))
             return built
 
-    def _build(self, spec: BackendSpec, role: Role, settings: Settings) -> object:
+    def _build(self, spec: BackendSpec, role: ServerRole, settings: Settings) -> object:
         timeout, setting = settings.model_timeout_seconds, f"SUMGATE_{role.upper()}"
         match spec.kind:
             case "model":
@@ -102,7 +108,7 @@ class SharedBackends:
                 return NliVerifier(settings)
         if spec.is_chat:
             return PluggedGenerator("SUMGATE_GENERATOR", spec.kind, settings)
-        plugged = PluggedVerifier if role is Role.VERIFIER else PluggedTranslator
+        plugged = PluggedVerifier if role is ServerRole.VERIFIER else PluggedTranslator
         return plugged(setting, spec.kind, settings)
 
 
@@ -111,7 +117,7 @@ def build_backends(settings: Settings) -> Backends:
 
 
 def build_verifier(settings: Settings) -> Verifier | None:
-    verifier: Verifier | None = SharedBackends().for_role(Role.VERIFIER, settings)
+    verifier: Verifier | None = SharedBackends().for_role(ServerRole.VERIFIER, settings)
     return verifier
 
 

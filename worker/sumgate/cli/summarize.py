@@ -22,7 +22,6 @@ from sumgate.local.setup import Setup
 from sumgate.models.records import Cause, ChunkStatus, DocumentRecord, DocumentStatus
 from sumgate.operations.markdown import as_markdown
 from sumgate.operations.outcomes import caveats, story_of
-from sumgate.policy.provenance import in_words
 from sumgate.policy.splitting import CHUNK_BYTES, MIN_CHUNK_BYTES, TRANSCRIPT_CHUNK_BYTES
 from sumgate.profiles import Profiles
 
@@ -146,5 +145,10 @@ def _print(record: DocumentRecord, *, as_json: bool, named: bool) -> None:
     elif lines := as_markdown(record, named=named):
         sys.stdout.buffer.write(("\n".join(lines) + ("\n\n" if named else "\n")).encode())
     sys.stdout.buffer.flush()
-    for line in (*in_words(record.warned, record.mended), *caveats(record)):
+    remarks = [
+        f"{label}: " + ", ".join(f"{count:,} {rule}" for rule, count in found.items())
+        for label, found in (("warned of", record.warned), ("dropped or mended", record.mended))
+        if found
+    ]
+    for line in (*remarks, *caveats(record)):
         complain(f"{record.document_id}: {line}")

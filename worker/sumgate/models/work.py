@@ -30,7 +30,7 @@ class Queue(StrEnum):
 JOB_QUEUES = tuple(queue for queue in Queue if queue is not Queue.JUDGE)
 
 
-class Role(StrEnum):
+class ServerRole(StrEnum):
     """What a server is called for. Each is the name of its setting."""
 
     MODEL = "model"
@@ -42,10 +42,15 @@ class Role(StrEnum):
 
 # The calls that each queue's jobs can need. A job waits for the first, unless it is moved.
 ROLES = {
-    Queue.FINALIZE: (Role.MODEL, Role.FALLBACK_MODEL, Role.TRANSLATOR, Role.FALLBACK_TRANSLATOR),
-    Queue.VERIFY: (Role.VERIFIER,),
-    Queue.TRANSLATE: (Role.TRANSLATOR, Role.FALLBACK_TRANSLATOR),
-    Queue.REGENERATE: (Role.MODEL, Role.FALLBACK_MODEL),
+    Queue.FINALIZE: (
+        ServerRole.MODEL,
+        ServerRole.FALLBACK_MODEL,
+        ServerRole.TRANSLATOR,
+        ServerRole.FALLBACK_TRANSLATOR,
+    ),
+    Queue.VERIFY: (ServerRole.VERIFIER,),
+    Queue.TRANSLATE: (ServerRole.TRANSLATOR, ServerRole.FALLBACK_TRANSLATOR),
+    Queue.REGENERATE: (ServerRole.MODEL, ServerRole.FALLBACK_MODEL),
 }
 
 
@@ -64,7 +69,7 @@ class Route(NamedTuple):
 
     queue: Queue
     profile: str | None = None
-    role: Role | None = None
+    role: ServerRole | None = None
 
     def __str__(self) -> str:
         profile = f"@{self.profile}" if self.profile else ""
@@ -75,7 +80,7 @@ class Route(NamedTuple):
     def parse(cls, name: str) -> "Route":
         rest, _, role = name.partition("/")
         queue, _, profile = rest.partition("@")
-        return cls(Queue(queue), profile or None, Role(role) if role else None)
+        return cls(Queue(queue), profile or None, ServerRole(role) if role else None)
 
 
 def seconds_of(entry_id: str) -> float:

@@ -21,7 +21,7 @@ from sumgate.models.records import Attempt, ChunkStatus
 from sumgate.models.state import ChunkRange, ChunkState, DocumentState, Draft, Outcome, Stretch
 from sumgate.models.verdict import Action, Reason, Severity, as_json
 from sumgate.models.work import ClaimedJob, DocumentStore
-from sumgate.policy import history, provenance, rounds
+from sumgate.policy import history, rounds
 from sumgate.policy.prompts import as_prompted
 from sumgate.rules.case import Joined, Task
 from sumgate.rules.items import as_lines, reversed_items
@@ -350,7 +350,7 @@ def _released_despite(chunk: ChunkState) -> Iterator[str]:
 
 
 def _outcome(draft: Draft, digest: str) -> Outcome:
-    warned, mended = provenance.counts(draft)
+    warned, mended = history.remark_counts(draft)
     warned.pop(LEFT_OUT.name, None)
     outcome = Outcome(digest=digest, warned=dict(warned), mended=dict(mended))
     history.copy_answer(draft, outcome)

@@ -16,7 +16,7 @@ from sumgate.models.records import (
 from sumgate.models.state import ChunkState, DocumentState
 from sumgate.models.verdict import Reason, as_json
 from sumgate.models.work import Change
-from sumgate.policy import citations, documents, events, provenance
+from sumgate.policy import citations, documents, events, history
 from sumgate.settings.all import Settings
 
 
@@ -47,7 +47,7 @@ def end_document(
     closing: documents.Closing, change: Change, settings: Settings, now: float
 ) -> None:
     state, whole, used = closing.state, closing.whole(), closing.chunks()
-    warned, mended = provenance.counts(*used)
+    warned, mended = history.remark_counts(*used)
     state.warned = dict(Counter(state.warned) + Counter(warned))
     state.mended = dict(Counter(state.mended) + Counter(mended))
     state.revision += 1
@@ -83,7 +83,7 @@ def record_of_single(chunk: ChunkState) -> DocumentRecord:
     """One chunk's headline is its document's title."""
     if chunk.status is not ChunkStatus.ACCEPTED or chunk.summary is None:
         return _document_record(chunk, [chunk], [], None, title=None)
-    warned, mended = provenance.counts(chunk)
+    warned, mended = history.remark_counts(chunk)
     return _document_record(
         chunk,
         [chunk],

@@ -19,7 +19,7 @@ from sumgate.models.chunk import Usage
 from sumgate.models.records import TRANSLATIONS, AttemptKind, Cause
 from sumgate.models.state import ChunkState, DocumentState, Health
 from sumgate.models.verdict import Action, Finding, Reason, Severity, Verdict, as_json
-from sumgate.models.work import Queue, Role
+from sumgate.models.work import Queue, ServerRole
 from sumgate.policy import history, outages, requests
 from sumgate.policy.mending import Mending
 from sumgate.policy.news import Facts, Failed, Judged, Probed, Stopped
@@ -44,7 +44,7 @@ class _Impossible(Exception):
 class Call(ABC):
     """Planned first and made later, since a worker needs a place at the server of its `role`."""
 
-    role: Role
+    role: ServerRole
 
     def __init__(self, state: ChunkState | DocumentState, profile: Profile) -> None:
         assert state.draft
@@ -85,7 +85,7 @@ class Call(ABC):
 
     def _facts(self, usage: Usage | None, model: str | None = None) -> Facts:
         duration = round((time.monotonic() - self._started) * 1000, 1)
-        fallback = self.role in (Role.FALLBACK_MODEL, Role.FALLBACK_TRANSLATOR)
+        fallback = self.role in (ServerRole.FALLBACK_MODEL, ServerRole.FALLBACK_TRANSLATOR)
         return Facts(duration_ms=duration, fallback=fallback, usage=usage, model=model)
 
 
@@ -98,7 +98,7 @@ class _Generation(Call):
         generator = to.fallback_generator if request and request.fallback else to.generator
         if request is None or generator is None:
             raise _Impossible(Cause.REFUSED)
-        self.role = Role.FALLBACK_MODEL if request.fallback else Role.MODEL
+        self.role = ServerRole.FALLBACK_MODEL if request.fallback else ServerRole.MODEL
         self._generator, self._mending = generator, Mending.of(self._draft, self._shape)
         self._request = self._mending.request(request, self._draft) if self._mending else request
 
@@ -146,7 +146,7 @@ class _Translation(Call):
         if any(is_failure(finding) for attempt in same for finding in attempt.findings):
             raise _Impossible(Cause.REFUSED)
         assert draft.language
-        self.role = Role.FALLBACK_TRANSLATOR if second else Role.TRANSLATOR
+        self.role = ServerRole.FALLBACK_TRANSLATOR if second else ServerRole.TRANSLATOR
         self._translator, self._target = translator, draft.language
         self._task.waived = {*self._task.waived, *history.waived(draft)}
         self._advice = {each.field: each.advice for last in tried[-1:] for each in last.findings}
@@ -229,7 +229,7 @@ class _Translation(Call):
 
 
 class _Verification(Call):
-    role = Role.VERIFIER
+    role = ServerRole.VERIFIER
 
     def __init__(self, state: ChunkState | DocumentState, profile: Profile, to: Backends) -> None:
         super().__init__(state, profile)

@@ -21,7 +21,7 @@ from sumgate.models.calls import ChatRequest
 from sumgate.models.chunk import ChunkResult
 from sumgate.models.records import Cause, ChunkRecord
 from sumgate.models.state import ChunkState, Health
-from sumgate.models.work import Change, Entry, Known, Role
+from sumgate.models.work import Change, Entry, Known, ServerRole
 from sumgate.policy import admission
 from sumgate.policy.news import Stopped
 from sumgate.policy.outages import NEEDS_A_PERSON
@@ -108,7 +108,7 @@ def _until_ended(
     chunk: ChunkResult, profiles: Profiles, backends: Backends
 ) -> bridge.Steps[ChunkState]:
     """What judges and job runners do, with the state and the servers' totals in variables."""
-    profile, successes = profiles[None], Counter[Role]()
+    profile, successes = profiles[None], Counter[ServerRole]()
     settings = profile.settings
     entry = Entry(f"{time.time_ns() // 10**6}-0", None, None, 1)
     change = admission.admit(chunk, entry, Known(), profiles, time.time())

@@ -11,7 +11,7 @@ from sumgate.errors import StoreError, StoreUnavailable
 from sumgate.models.records import Cause
 from sumgate.models.state import ChunkState, DocumentState, Draft
 from sumgate.models.verdict import as_json
-from sumgate.models.work import ROLES, Change, ClaimedJob, Queue, Role, Route, Server
+from sumgate.models.work import ROLES, Change, ClaimedJob, Queue, Route, Server, ServerRole
 from sumgate.policy.documents import Closing
 from sumgate.policy.news import News, ProducersTurn, Stopped
 from sumgate.policy.outages import NEEDS_A_PERSON
@@ -135,7 +135,7 @@ def routes_of(settings: Settings) -> Routes:
         own = settings.of(profile)
         if own.generator == "producer":
             routes[Route(Queue.REGENERATE, profile)] = None
-        for role in Role:
+        for role in ServerRole:
             if spec := own.spec_of(role):
                 name = f"{profile}.{role}" if profile else role.value
                 server = Server(spec.server_id, name, spec.where, metered=spec.is_chat)
@@ -144,7 +144,7 @@ def routes_of(settings: Settings) -> Routes:
     return routes
 
 
-def _route(queue: Queue, profile: str | None, role: Role) -> Route:
+def _route(queue: Queue, profile: str | None, role: ServerRole) -> Route:
     return Route(queue, profile, None if role is ROLES[queue][0] else role)
 
 

@@ -12,7 +12,7 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, SecretS
 
 from sumgate.decoding import NotText, read_file
 from sumgate.models.settings_group import SettingsGroup, json_object
-from sumgate.models.work import Role
+from sumgate.models.work import ServerRole
 
 
 @dataclass(frozen=True)
@@ -219,7 +219,7 @@ class BackendSettings(SettingsGroup):
         None, description="A file with the translations' prompt."
     )
 
-    def spec_of(self, role: Role) -> BackendSpec | None:
+    def spec_of(self, role: ServerRole) -> BackendSpec | None:
         """What is called in this role, if anything. Routes and back ends both go by it."""
         first = self._chat_model(self.model)
         if ":" in self.generator:
@@ -230,15 +230,15 @@ class BackendSettings(SettingsGroup):
             self.fallback_model, self.fallback_model_url, self.fallback_model_api_key
         )
         match role:
-            case Role.MODEL | Role.FALLBACK_MODEL if self.generator == "producer":
+            case ServerRole.MODEL | ServerRole.FALLBACK_MODEL if self.generator == "producer":
                 return None
-            case Role.MODEL:
+            case ServerRole.MODEL:
                 return first
-            case Role.FALLBACK_MODEL:
+            case ServerRole.FALLBACK_MODEL:
                 return second
-            case Role.TRANSLATOR:
+            case ServerRole.TRANSLATOR:
                 return self._translator(self.translator, first)
-            case Role.FALLBACK_TRANSLATOR:
+            case ServerRole.FALLBACK_TRANSLATOR:
                 # If the first model has had its try at the translation, it is the second's turn.
                 chat = second if second and self.translator == "model" else first
                 return self._translator(self.fallback_translator, chat)
@@ -249,11 +249,11 @@ class BackendSettings(SettingsGroup):
 
     @property
     def has_generator(self) -> bool:
-        return self.spec_of(Role.MODEL) is not None
+        return self.spec_of(ServerRole.MODEL) is not None
 
     @property
     def has_fallback_generator(self) -> bool:
-        return self.spec_of(Role.FALLBACK_MODEL) is not None
+        return self.spec_of(ServerRole.FALLBACK_MODEL) is not None
 
     def _chat_model(
         self, name: str | None, url: SecretStr | None = None, key: SecretStr | None = None
