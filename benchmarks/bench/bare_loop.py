@@ -3,7 +3,8 @@
 import time
 
 from sumgate.profiles import Profiles
-from sumgate.runtime.judging import Judge, spare_the_collector
+from sumgate.runtime.background import spare_the_collector
+from sumgate.runtime.judging import Judge
 from sumgate.settings.load import load_settings
 from sumgate.sinks.builtin import StdoutSink
 from sumgate.store.store import Store

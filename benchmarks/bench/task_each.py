@@ -13,7 +13,7 @@ from sumgate import jsontext
 from sumgate.models.work import Entry, Known
 from sumgate.policy import admission
 from sumgate.profiles import Profiles
-from sumgate.runtime.judging import spare_the_collector
+from sumgate.runtime.background import spare_the_collector
 from sumgate.settings.load import load_settings
 from sumgate.sinks.builtin import StdoutSink
 

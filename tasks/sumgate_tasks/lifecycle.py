@@ -23,9 +23,8 @@ from sumgate.errors import StoreError, SumgateError
 from sumgate.logs import configure_logging
 from sumgate.models.work import Queue
 from sumgate.runtime import upkeep
-from sumgate.runtime.background import in_background, repeat, survived
+from sumgate.runtime.background import in_background, repeat, spare_the_collector, survived
 from sumgate.runtime.job_runner import routes_of
-from sumgate.runtime.judging import spare_the_collector
 from sumgate.runtime.supervisor import UNFIT
 from sumgate.sinks.builtin import build_sinks
 from sumgate.store.overview import WorkerInfo

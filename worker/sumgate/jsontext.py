@@ -29,11 +29,12 @@ def dumps(value: object) -> bytes:
 
 def dumps_own(value: object) -> bytes:
     """As `dumps` but quicker, for sumgate's own records, states and events, whose keys are text."""
-    with suppress(PydanticSerializationError):
-        # In a key, it replaces half of a pair instead of refusing it.
-        if _REPLACEMENT not in (data := to_json(value)):
-            return data
-    return dumps(value)
+    try:
+        data = to_json(value)
+    except PydanticSerializationError:
+        return dumps(value)
+    # In a key, it replaces half of a pair instead of refusing it.
+    return data if data.isascii() or _REPLACEMENT not in data else dumps(value)
 
 
 def dumps_model(model: BaseModel, *, exclude_defaults: bool = False) -> bytes:
@@ -42,9 +43,9 @@ def dumps_model(model: BaseModel, *, exclude_defaults: bool = False) -> bytes:
         data = model.__pydantic_serializer__.to_json(model, exclude_defaults=exclude_defaults)
     except PydanticSerializationError:
         data = _REPLACEMENT
-    if _REPLACEMENT in data:
-        return dumps(model.model_dump(exclude_defaults=exclude_defaults))
-    return data
+    if data.isascii() or _REPLACEMENT not in data:
+        return data
+    return dumps(model.model_dump(exclude_defaults=exclude_defaults))
 
 
 def loads_own(data: bytes) -> Any:

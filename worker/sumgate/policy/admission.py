@@ -14,7 +14,7 @@ from sumgate.policy import events
 from sumgate.policy.news import Facts, Judged, Stopped
 from sumgate.policy.parsing import oversized, parse_chunk
 from sumgate.policy.splitting import split_message
-from sumgate.policy.transitions import advance
+from sumgate.policy.transitions import advance_chunk
 from sumgate.profiles import Profile, Profiles
 from sumgate.rules.case import Task, Written
 from sumgate.rules.verdicts import judge
@@ -58,6 +58,15 @@ def document_with(chunk: ChunkResult, known: Known, profiles: Profiles) -> Known
 
 
 def admit(chunk: ChunkResult, entry: Entry, known: Known, profiles: Profiles, now: float) -> Change:
+    """The three stages, which a judge takes a whole batch through one after another."""
+    change = receive(chunk, entry, known, profiles, now)
+    if isinstance(state := change.state, ChunkState):
+        profile = profiles[state.profile]
+        advance_chunk(state, examine(chunk, state, profile), change, profile.settings, now)
+    return change
+
+
+def receive(chunk: ChunkResult, entry: Entry, known: Known, profiles: Profiles, now: float) -> Change:
     """Raises `InvalidChunk` for a message that contradicts what is stored."""
     document, state = _agreed(chunk, known, profiles), known.state
     if chunk.generation > (state.requested if state else 1):
@@ -69,19 +78,21 @@ def admit(chunk: ChunkResult, entry: Entry, known: Known, profiles: Profiles, no
         raise InvalidChunk("output: an answer to a regeneration request needs output or error")
 
     state = state.model_copy(deep=True) if state else _first_state(chunk, entry, known)
-    profile = profiles[document.profile]
     state.language, state.profile = document.language, document.profile
-    state.shape = profile.rulebook.shape.kind
-    news: Judged | Stopped | None = None
+    state.shape = profiles[document.profile].rulebook.shape.kind
+    change = Change(chunk.run_id, chunk.document_id, state, known.version, known.state is None)
+    change.entry, change.document = entry.id, document
+    return change
+
+
+def examine(chunk: ChunkResult, state: ChunkState, profile: Profile) -> Judged | Stopped | None:
     if chunk.answered:
         news = submitted(state, as_written(chunk), profile)
         news.facts = Facts(model=chunk.model, usage=chunk.usage, finish_reason=chunk.finish_reason)
-    elif profile.rulebook.severity(Cause.NO_CONTENT) is Severity.REGENERATE:
-        # That rule would reject any answer to an empty source, so none is asked for.
-        news = None if has_content(chunk.source) else Stopped(Cause.NO_CONTENT)
-    change = advance(state, news, profile.settings, now, known.version)
-    change.new, change.entry, change.document = known.state is None, entry.id, document
-    return change
+        return news
+    # That rule would reject any answer to an empty source, so none is asked for.
+    rejects = profile.rulebook.severity(Cause.NO_CONTENT) is Severity.REGENERATE
+    return Stopped(Cause.NO_CONTENT) if rejects and not has_content(chunk.source) else None
 
 
 def split(

@@ -62,7 +62,7 @@ def advance(
     if isinstance(subject, Closing):
         _advance_document(subject, news, change, settings.of(state.profile), now)
     else:
-        _advance_chunk(subject, news, change, settings.of(state.profile), now)
+        advance_chunk(subject, news, change, settings.of(state.profile), now)
     return change
 
 
@@ -119,7 +119,7 @@ def job_of(draft: Draft) -> Queue:
     return Queue.TRANSLATE if draft.untranslated else Queue.REGENERATE
 
 
-def _advance_chunk(
+def advance_chunk(
     state: ChunkState, news: News | None, change: Change, settings: Settings, now: float
 ) -> None:
     change.was, announced = state.status, len(state.attempts)

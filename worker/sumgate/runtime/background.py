@@ -1,5 +1,6 @@
 """Threads that repeat a step until they are stopped, whatever goes wrong in it."""
 
+import gc
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -58,3 +59,9 @@ def repeat(name: str, step: Callable[[], object], stop: threading.Event, pause: 
             stop.wait(pause)
 
     in_background(name, loop)
+
+
+def spare_the_collector() -> None:
+    """A batch is thousands of objects that live until its commit, and no use to look through."""
+    gc.freeze()
+    gc.set_threshold(50_000)
