@@ -6,7 +6,6 @@ a producer's `metadata` may hold and must get back.
 
 import json
 import re
-from contextlib import suppress
 from typing import Any
 
 from pydantic import BaseModel

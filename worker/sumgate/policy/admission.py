@@ -66,7 +66,9 @@ def admit(chunk: ChunkResult, entry: Entry, known: Known, profiles: Profiles, no
     return change
 
 
-def receive(chunk: ChunkResult, entry: Entry, known: Known, profiles: Profiles, now: float) -> Change:
+def receive(
+    chunk: ChunkResult, entry: Entry, known: Known, profiles: Profiles, now: float
+) -> Change:
     """Raises `InvalidChunk` for a message that contradicts what is stored."""
     document, state = _agreed(chunk, known, profiles), known.state
     if chunk.generation > (state.requested if state else 1):
