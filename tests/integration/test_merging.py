@@ -113,6 +113,14 @@ def test_a_merge_is_judged_and_asked_for_again_and_its_cost_is_counted(shared):
     assert (own["attempts"], own["tokens"]) == (5, 600)
 
 
+@pytest.mark.parametrize("numbers", [[3, 2], [1], [1, 2, 3], [2, 2, 0, 9]])
+def test_the_model_chooses_by_number_and_only_what_is_replaced_goes(shared, numbers):
+    shared.model.handler = in_turn(chat({"decisions": numbers, "state": None}))
+    record = finish(shared, notes([EARLY, BUS], [LATE]))
+    assert (record["merged"], record["summary"]) == ("model", {"decisions": [BUS, LATE]})
+    assert f"1. {EARLY} [changed later]\n2. {BUS}\n3. {LATE}" in shared.model.requests[-1].text
+
+
 def test_a_merge_waits_out_an_outage(shared):
     shared.model.handler = in_turn(*[error(503)] * 3, chat({"decisions": [BUS, LATE]}))
     assert finish(shared, notes([EARLY, BUS], [LATE]))["merged"] == "model"
@@ -131,6 +139,12 @@ def test_the_record_counts_what_a_limit_left_out(shared):
         ([[EARLY], [BUS]], "complete", None, []),
         ([FACTS[:4], FACTS[4:7]], "partial", "wrongKeys", []),
         ([[EARLY, BUS], [LATE]], "partial", "unsupported", ["decisions.0", "decisions.2"]),
+        (
+            [["Do dogs pay a fare?"], FACTS[-1:]],
+            "partial",
+            "unsupported",
+            ["decisions.0", "decisions.1"],
+        ),
     ],
 )
 def test_without_a_merge_that_passes_code_joins_and_loses_nothing(
@@ -195,17 +209,19 @@ def test_complete_means_that_every_chunk_is_in_it_and_that_it_fits(shared, seed)
         "overview": lambda: next(facts),
         "state": lambda: chance.choice(["open", "settled"]),
     }
+    answers, broken = [], False
     limits = {key: min(it.get("maxItems", most), most) for key, it in schema["properties"].items()}
     lists = [key for key, it in schema["properties"].items() if "items" in it]
 
     def model(request):
-        """It merges well, or keeps all, or keeps only the last part, or gives no JSON."""
-        if request.kind != "merge" or (way := chance.choice("wwalx")) == "x":
+        """It chooses any numbers, writes all out or only the last part, or gives no JSON."""
+        if request.kind != "merge" or (way := chance.choice("nnalx")) == "x":
             return chat("No.")
-        merged = dict(request.parts[-1])
-        for key in lists if way != "l" else ():
-            every = {json.dumps(it): it for part in request.parts for it in part[key]}
-            merged[key] = list(every.values())[: limits[key] if way == "w" else None]
+        merged = dict(answers[-1])
+        for key in lists if way == "a" else ():
+            merged[key] = [item for answer in answers[broken:] for item in answer[key]]
+        for key in request.numbered if way == "n" else ():
+            merged[key] = [chance.randint(1, 4) for _ in range(chance.randint(1, 4))]
         return chat(merged)
 
     shared.model.handler = model
@@ -231,8 +247,8 @@ def test_complete_means_that_every_chunk_is_in_it_and_that_it_fits(shared, seed)
 
 
 def keep_five(request):
-    every = list(dict.fromkeys(item for part in request.parts for item in part["decisions"]))
-    return chat({"decisions": every[:: max(len(every) // 5, 1)][:5]})
+    count = len(request.numbered["decisions"])
+    return chat({"decisions": list(range(1, count + 1, max(count // 5, 1)))[:5]})
 
 
 def test_a_thousand_chunks_merge_in_a_fixed_context_through_a_kill_and_a_late_chunk(pipeline):

@@ -10,7 +10,13 @@ from sumgate import AsyncClient, Client
 from sumgate.errors import InvalidChunk
 from support.scripted import chat
 
-MEETING = Path(__file__).parents[2] / "examples/planning-meeting.vtt"
+EXAMPLE = Path(__file__).parents[2] / "examples/planning-meeting.vtt"
+WAITING = "".join(
+    f"\n00:00.{n:03} --> 00:01.000\nMaya Okafor: We are still waiting for caller {n} to dial in.\n"
+    for n in range(45)
+)
+# Long enough for two chunks.
+MEETING = EXAMPLE.read_text().replace("WEBVTT\n", f"WEBVTT\n{WAITING}")
 FIRST = "Northpay was chosen as the payment provider."
 LAST = "The launch now falls on 20 April, once the boats have the update."
 
@@ -23,7 +29,7 @@ def notes(request):
 
 
 def whole(name, **fields):
-    return {"document_id": name, "source": MEETING.read_text(), "split": True} | fields
+    return {"document_id": name, "source": MEETING, "split": True} | fields
 
 
 def connected(pipeline, kind=Client):
@@ -40,7 +46,7 @@ def test_captions_sent_twice_are_split_once_and_cited(running):
     [span] = document["support"]["points.1"]
     assert span["quote"].startswith("The launch moves to 20 April")
     assert (span["speaker"], span["chunk_index"]) == ("Maya Okafor", 1)
-    assert f"00:{span['time'] // 60:02.0f}:{span['time'] % 60:06.3f} -->" in MEETING.read_text()
+    assert f"00:{span['time'] // 60:02.0f}:{span['time'] % 60:06.3f} -->" in MEETING
     assert [it["metadata"] for it in running.records("chunk", "twice")] == [{"n": 2**70}] * 2
     asked = [it.text for it in running.model.requests if "\nMaya Okafor: " in it.text]
     assert len(asked) == 2
@@ -73,7 +79,7 @@ def test_a_document_that_a_killed_judge_had_taken_is_split_by_the_next(pipeline)
     pipeline.redis.xgroup_create(pipeline.key("in"), "judges", "0")
     assert pipeline.redis.xreadgroup("judges", "judges", {pipeline.key("in"): ">"})
     # The limit is for a chunk's source, not for the whole.
-    pipeline.start(lease_seconds=1, max_source_chars=5000)
+    pipeline.start(lease_seconds=1, max_source_chars=7000)
     assert pipeline.wait("document")[0]["status"] == "complete"
     assert len(pipeline.records("chunk")) == 2
 
@@ -81,7 +87,7 @@ def test_a_document_that_a_killed_judge_had_taken_is_split_by_the_next(pipeline)
 def test_clients_submit_files(running):
     running.model.handler = notes
     with connected(running) as client:
-        record = client.wait(client.submit_file(MEETING, run_id="r"), "r")
+        record = client.wait(client.submit_file(EXAMPLE, run_id="r"), "r")
     assert record.support["points.0"][0].speaker == "Maya Okafor"
 
     async def upload():

@@ -1,6 +1,7 @@
 """A chat server and a LibreTranslate server in one, whose replies a test writes."""
 
 import json
+import re
 import socket
 import threading
 import time
@@ -37,10 +38,10 @@ class Request:
         return "title" if '"title"' in keys and '"headline"' not in keys else "summary"
 
     @property
-    def parts(self):
-        """The summaries that a merge is given, if they are JSON."""
-        listed = self.text.rpartition("<source>\n")[2].partition("\n</source>")[0]
-        return [json.loads(line) for line in listed.splitlines()]
+    def numbered(self):
+        """For a merge that chooses by number: each list's entries."""
+        lists = re.findall(r"(?m)^(.+) \(room for \d+\):\n((?:\d+\. .*\n)+)", self.text)
+        return {key: entries.splitlines() for key, entries in lists}
 
     @property
     def texts(self):

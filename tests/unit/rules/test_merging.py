@@ -7,7 +7,7 @@ import pytest
 from sumgate import judge_title
 from sumgate.judgment import rulebook_of
 from sumgate.rules.case import Task, Written
-from sumgate.rules.items import as_lines, reversed_items
+from sumgate.rules.items import as_lines, outdated_items
 from sumgate.rules.settings import RuleSettings
 from sumgate.rules.verdicts import judge
 from sumgate.shapes.joining import joined
@@ -94,10 +94,17 @@ def test_what_a_later_part_replaces_may_go_but_not_what_replaces_it(earlier, lat
 def test_a_decision_cannot_stand_beside_its_reversal(earlier, later):
     assert rules_for(earlier, later, earlier, later) == {"kept_reversed"}
     whole = notes(earlier, BUS, later)
-    assert reversed_items([notes(earlier, BUS), notes(later)], whole) == [
+    assert outdated_items([notes(earlier, BUS), notes(later)], whole) == [
         "decisions.0",
         "decisions.2",
     ]
+
+
+def test_a_record_is_taken_back_by_its_words_but_not_by_another_date():
+    task, off = ("Ben", "Order chairs on Friday"), ("Ben", "Do not order chairs on Friday")
+    again = ("Ben", "Order chairs on Monday")
+    assert rules_for(task, off, task, off) == {"kept_reversed"}
+    assert rules_for(task, again, task, again) == set()
 
 
 @pytest.mark.parametrize(("earlier", "later"), REWORDED)
@@ -111,6 +118,11 @@ def test_different_things_must_both_stay(earlier, later):
     assert (
         rules_for(earlier, later, later) == rules_for(earlier, later, earlier) == {"lost_content"}
     )
+
+
+def test_what_someone_can_cancel_is_not_cancelled():
+    both = "Users can book tickets.", "Users can cancel booked tickets."
+    assert rules_for(*both, *both) == set()
 
 
 def test_a_reversal_in_korean():

@@ -142,7 +142,7 @@ def caveats(record: DocumentRecord) -> list[str]:
     missing = listed((f"#{index}" for index in record.missing), 8)
     found = [f"summarised without {missing}"] if missing else []
     if record.reason is Reason.UNSUPPORTED:
-        found.append("it holds both a statement and its reversal")
+        found.append("it holds an item that a later one takes back or answers")
     elif record.reason is Reason.MODEL_FAILED:
         found.append("it could not be checked against the shape and the house rules")
     elif record.reason:

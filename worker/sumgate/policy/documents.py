@@ -24,7 +24,7 @@ from sumgate.models.work import ClaimedJob, DocumentStore
 from sumgate.policy import history, rounds
 from sumgate.policy.prompts import as_prompted
 from sumgate.rules.case import Joined, Task
-from sumgate.rules.items import as_lines, reversed_items
+from sumgate.rules.items import as_lines, outdated_items
 from sumgate.rules.merging import LEFT_OUT, own_words
 from sumgate.rules.rulebook import Rulebook
 from sumgate.rules.verdicts import judge
@@ -143,8 +143,8 @@ class Closing:
         if len(pieces) == 1:
             return Whole(values[0], title, by_model, fault=self._fault(values[0], values))
         value, conflicts = joined([(as_json(piece.summary), _roles(piece)) for piece in pieces])
-        # Code cannot take a decision back, so notes that hold its reversal too are not finished.
-        clashing = reversed_items(values, value)
+        # Code cannot take a decision back or close a question, so such notes are not finished.
+        clashing = outdated_items(values, value)
         fault = self._fault(value, values) or (Reason.UNSUPPORTED if clashing else None)
         return Whole(value, title, False, (*conflicts, *clashing), fault)
 

@@ -37,6 +37,17 @@ Each line summarises a part of one document, in order. Merge them into one, in $
 $instructions
 $remedy"""
 MERGING = (_MERGE_SYSTEM, _MERGE)
+CHOOSING = (
+    _MERGE_SYSTEM,
+    """$source
+
+These are the notes on the parts of one document, in order. Merge them into one, in $language.
+For each numbered list, give only the numbers of the entries to keep, the most important first.
+Leave out an entry that a later one changes, a question that is answered, and a repeat.
+Choose from all through the list. Write each other value anew, briefly, for the whole document.
+$instructions
+$remedy""",
+)
 MENDING = (
     "",
     "Drafts with a gap, ___, where they were wrong. They may have other errors:\n$claims\n\n"

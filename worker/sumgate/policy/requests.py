@@ -19,6 +19,7 @@ from sumgate.models.records import RegenerationRequest
 from sumgate.models.state import ChunkState, Draft
 from sumgate.models.verdict import Reason
 from sumgate.policy import prompts, remedies
+from sumgate.policy.choosing import Choice
 from sumgate.policy.prompts import Messages
 from sumgate.policy.remedies import Plan
 from sumgate.profiles import Profile
@@ -47,17 +48,19 @@ def generation_request(draft: Draft, profile: Profile) -> ChatRequest | None:
         return None
     plan = remedies.plan_for(attempts, shape, draft.language, settings, own_prompt=True)
     most = plan.first_max_points if len(draft.source) >= _CACHED_FROM_CHARS else plan.max_points
-    budget = plan.max_tokens
+    budget, choice = plan.max_tokens, Choice.of(draft, shape, settings)
     if draft.parts:
         # It may be as long as its parts together, and no remedy asks for fewer points.
-        messages, most = _merge(draft, plan, shape, settings)
+        messages, most = _merge(draft, plan, shape, settings, choice)
         size = sum(len(prompts.as_prompted(part).encode(errors="replace")) for part in draft.parts)
         budget += size // _BYTES_A_TOKEN
     elif draft.purpose == "title":
         messages = _title(draft, plan, settings)
     else:
         messages = _summary(draft, plan, shape, settings)
-    schema = shape.schema(plan.min_points, max(most, plan.min_points))
+    schema = (
+        choice.schema() if choice else shape.schema(plan.min_points, max(most, plan.min_points))
+    )
     custom = shape.kind == "object"
     return ChatRequest(messages, schema, budget, plan.sampling, plan.name, fallback, custom)
 
@@ -73,7 +76,9 @@ def _summary(draft: Draft, plan: Plan, shape: Shape, settings: Settings) -> Mess
     return prompts.summary_messages(speech, shape, settings, most, shown, values)
 
 
-def _merge(draft: Draft, plan: Plan, shape: Shape, settings: Settings) -> tuple[Messages, int]:
+def _merge(
+    draft: Draft, plan: Plan, shape: Shape, settings: Settings, choice: Choice | None
+) -> tuple[Messages, int]:
     """With the most points that it may have."""
     limits, most = _limits(shape, settings), len(draft.source.splitlines())
     if shape.kind in (None, "bullets"):
@@ -81,8 +86,9 @@ def _merge(draft: Draft, plan: Plan, shape: Shape, settings: Settings) -> tuple[
         if 0 < settings.max_document_points < most:
             most = settings.max_document_points
             limits.append(f"Give at most {most} points.")
-    parts = "\n".join(map(prompts.as_prompted, draft.parts))
-    return prompts.messages(prompts.MERGING, **_values(parts, draft, plan, shape, limits)), most
+    parts = choice.shown() if choice else "\n".join(map(prompts.as_prompted, draft.parts))
+    prompt = prompts.CHOOSING if choice else prompts.MERGING
+    return prompts.messages(prompt, **_values(parts, draft, plan, shape, limits)), most
 
 
 def _values(text: str, draft: Draft, plan: Plan, shape: Shape, limits: list[str]) -> dict[str, str]:

@@ -24,7 +24,7 @@ _DENIES = re.compile(
     | n['’]t\b | 않 | 안\ 하 | ない | ません | 不再"""
 )
 _REVISES = re.compile(
-    r"""(?ix) \b(?: instead | after\ all | no\ longer | rather\ than
+    r"""(?ix) \b(?<!can\ )(?<!may\ )(?: instead | after\ all | no\ longer | rather\ than
       | (?: move[ds] | changed ) \ (?: to | from )
       | cancel | postpon | reschedul | revers | overturn | withdr[ae]w | scrapped | dropped
       | called\ off | put\ off | pushed\ back | stattdessen | abgesagt | verschoben | annul
@@ -100,10 +100,10 @@ def as_lines(values: Sequence[Any]) -> str:
 
 
 def reversals(items: Sequence[Item]) -> Iterator[tuple[Item, Item]]:
-    """Pairs of texts in one list, of which the later plainly takes the earlier back."""
+    """Pairs of entries in one list, of which the later plainly takes the earlier back."""
     before: dict[tuple[str, str], list[Item]] = defaultdict(list)
     for later in items:
-        if later.index is None or not isinstance(later.value, str) or later.asks or later.in_series:
+        if later.index is None or later.asks or later.in_series:
             continue
         places = [before[later.path, term] for term in later.terms]
         near = (item for found in places if len(found) <= _MOST_WITH_A_TERM for item in found)
@@ -112,9 +112,28 @@ def reversals(items: Sequence[Item]) -> Iterator[tuple[Item, Item]]:
             found.append(later)
 
 
-def reversed_items(values: Sequence[Any], whole: Any) -> list[str]:
-    """The paths in `whole` of each item of `values` that is taken back, and of its reversal."""
-    clashing = {(it.path, it.text) for pair in reversals(items_of(values)) for it in pair}
+def answers(items: Sequence[Item]) -> Iterator[tuple[Item, Item]]:
+    """Pairs of a listed question, and a later part's statement that has most of its subject.
+
+    An object is no answer, since it may be the task of finding one.
+    """
+    asked: dict[str, list[Item]] = defaultdict(list)
+    for item in (it for it in items if it.index is not None):
+        places = [asked[term] for term in item.terms]
+        if item.asks:
+            for found in places:
+                found.append(item)
+        elif isinstance(item.value, str):
+            near = (it for found in places if len(found) <= _MOST_WITH_A_TERM for it in found)
+            for it in dict.fromkeys(near):
+                if it.part < item.part and it.share_in(item) >= _SAME_SUBJECT:
+                    yield it, item
+
+
+def outdated_items(values: Sequence[Any], whole: Any) -> list[str]:
+    """The paths in `whole` of each item that is taken back or answered, and of what does so."""
+    items = items_of(values)
+    clashing = {(it.path, it.text) for pair in (*reversals(items), *answers(items)) for it in pair}
     entries = _entries(whole) if clashing else ()
     return [
         below(path, index)
@@ -129,7 +148,8 @@ def _takes_back(later: Item, earlier: Item) -> bool:
     shared = earlier.share_in(later)
     if later.revises and not earlier.revises:
         return shared >= _SAME_SUBJECT
-    other_date = bool(_DATE.search(earlier.text) and _DATE.search(later.text))
+    # Records that differ in a date alone may well be of separate events.
+    other_date = all(isinstance(it.value, str) and _DATE.search(it.text) for it in (earlier, later))
     differs = later.denies != earlier.denies or (other_date and later.differs_from(earlier))
     return differs and shared == 1 and later.share_in(earlier) >= _SAME_SUBJECT
 

@@ -118,7 +118,7 @@ class _Merge:
         """What nothing in the merge stands for. Of prose, a trace of each part will do."""
         listing = {item.part for item in self._given if item.index is not None}
         for item in {it.text: it for it in self._given if it.index is not None}.values():
-            if item.text and not any(_stands_for(*pair, item) for pair in self._origins.items()):
+            if item.text and not any(stands_for(*pair, item) for pair in self._origins.items()):
                 yield item
         for part in sorted({item.part for item in self._given} - listing):
             prose = [it for it in self._given if it.part == part and len(it.terms) > 2]
@@ -171,7 +171,7 @@ def _origin(merged: Item, given: Sequence[Item]) -> Item | None:
     return nearest
 
 
-def _stands_for(merged: Item, origin: Item | None, item: Item) -> bool:
+def stands_for(merged: Item, origin: Item | None, item: Item) -> bool:
     """It is the item, its reworded twin, or what a later part has put in its place."""
     share, has_figures = item.share_in(merged), item.figures <= merged.figures
     if origin is None or (item.in_series and not has_figures):

@@ -21,6 +21,7 @@ from sumgate.models.state import ChunkState, DocumentState, Health
 from sumgate.models.verdict import Action, Finding, Reason, Severity, Verdict, as_json
 from sumgate.models.work import Queue, ServerRole
 from sumgate.policy import history, outages, requests
+from sumgate.policy.choosing import Choice
 from sumgate.policy.mending import Mending
 from sumgate.policy.news import Facts, Failed, Judged, Probed, Stopped
 from sumgate.policy.transitions import job_of
@@ -109,7 +110,8 @@ class _Generation(Call):
         reply, mends = self._mending.apply(reply) if self._mending else (reply, [])
         facts = self._facts(reply.usage, reply.model)
         facts["finish_reason"] = reply.finish_reason
-        text = self._shape.without_absent(reply.text)
+        choice = Choice.of(draft, self._shape, profile.settings)
+        text = self._shape.without_absent(choice.answer_in(reply.text) if choice else reply.text)
         task = requests.with_prompt(self._task, draft, profile)
         verdict = judge(task, Written(text, reply.finish_reason), profile.rulebook)
         verdict.warnings += mends
