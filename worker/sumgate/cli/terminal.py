@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
-from rich.console import Console, RenderableType
+from rich.console import Console, Group, RenderableType
 from rich.padding import Padding
 from rich.table import Column, Table
 from rich.text import Text
@@ -66,13 +66,13 @@ def print_rows(as_json: bool, rows: Iterable[Row], title: str = "") -> None:
 
 def display(value: object, title: str = "", *, stderr: bool = False) -> None:
     """Prints any value for a person, unless it is empty."""
-    out, body = console(stderr=stderr), rendered(value)
+    if not (body := rendered(value)):
+        return
+    out, heading = console(stderr=stderr), Text(f"\n{plain(title)}", "bold")
     with out.capture() as capture:
-        if body and title:
-            out.print(Text(f"\n{plain(title)}", "bold"), Padding.indent(body, 2), sep="\n")
-        elif body:
-            out.print(body)
+        out.print(Group(heading, Padding.indent(body, 2)) if title else body)
     out.file.writelines(line.rstrip(" ") + "\n" for line in capture.get().splitlines())
+    out.file.flush()
 
 
 def rendered(value: Any, key: str = "") -> RenderableType:

@@ -20,13 +20,6 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def nth(index: int) -> str:
-    """Index 0 is "1st"."""
-    place = index + 1
-    ending = "th" if place % 100 in (11, 12, 13) else {1: "st", 2: "nd", 3: "rd"}.get(place % 10)
-    return f"{place:,}{ending or 'th'}"
-
-
 def tally(counts: Mapping[Any, int]) -> str:
     """Such as "3 accepted, 1 held"."""
     return ", ".join(f"{count:,} {name}" for name, count in counts.items() if count) or "none"
