@@ -119,6 +119,7 @@ def test_a_row_is_named_by_its_number_and_one_without_text_is_told_of():
         ("a.docx", lambda: b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "is encrypted, or in an old"),
         ("a.docx", lambda: archive("word/document.xml", 2 * 10**9), "unpacks to more than"),
         ("a.srt", lambda: "Call\n\n1\n00:00:01,000 --> 00:00:02,000\nHi", "does not start with"),
+        ("a.json", lambda: '// Call\n{"segments": []}', "does not start with its JSON"),
         ("a.xlsx", lambda: archive("xl/workbook.xml", 1), "no Word file"),
         ("a.csv", lambda: "ask,reply\nIt is slow,Try it again", "unclear .*'ask', 'reply'"),
         ("a.csv", lambda: "It broke again.\nIt is slow.", "its first row is text"),

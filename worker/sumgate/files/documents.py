@@ -77,6 +77,8 @@ def read_documents(
     text = _text(name, data)
     if kind.endswith((".vtt", ".srt")) and "-->" in text and not starts_as_captions(text):
         raise UnreadableFile(f"{name} does not start with WEBVTT or a cue; remove what is above")
+    if kind.endswith(".json") and '"segments"' in text and text.lstrip()[0] not in "{[":
+        raise UnreadableFile(f"{name} does not start with its JSON; remove what is around that")
     if not (kind.endswith((".csv", ".tsv")) or (path == "-" and text_column)):
         return [Document(name, text, markdown=kind.endswith((".md", ".markdown", ".mdx")))]
     rows = [

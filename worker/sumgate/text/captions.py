@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 _TIME = r"(?:\d{1,4}:)?\d{1,2}:\d{1,2}[.,]\d{1,3}"
 _TIMING = re.compile(rf"[ \t]*{_TIME}[ \t]*-->[ \t]*{_TIME}")
@@ -178,4 +179,6 @@ def _segments(text: str) -> list[Cue] | None:
 def _segment(fields: dict[str, Any]) -> Cue:
     time = float(fields["start"] if "start" in fields else fields["offsets"]["from"] / 1000)
     speaker = " ".join(str(fields.get("speaker") or "").split())[:_LONGEST_NAME]
-    return Cue(max(round(time * 1000), 0) / 1000, speaker or None, " ".join(fields["text"].split()))
+    # Escapes hide decomposed letters from whoever normalises the file.
+    words = normalize("NFC", " ".join(fields["text"].split()))
+    return Cue(max(round(time * 1000), 0) / 1000, speaker or None, words)
