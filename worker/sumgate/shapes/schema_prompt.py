@@ -4,6 +4,7 @@ import json
 from typing import Any, NamedTuple
 
 from sumgate.shapes.schema_tree import (
+    JOINING,
     Schema,
     SchemaTree,
     for_child,
@@ -34,7 +35,6 @@ _MOST_SLOTS = 200
 _NOTES = {"title", "description"}
 _PLAIN = {"type", "minLength", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", *_LIMITS}
 _NESTING = {"items", "prefixItems", "additionalItems", "additionalProperties"}
-_JOINING = {"$ref", "allOf", "anyOf", "oneOf", "if"}
 _TYPING = {"type", "const", "enum", "properties", "$ref"}
 
 
@@ -111,7 +111,7 @@ class StrictForm:
         if _said(schema) == {"$ref"}:
             return self._reference(self._tree.target(schema))
         # It may be joined from a schema that holds it, so it is written once, under a name.
-        is_joined = _said(schema) & _JOINING and not _choices(schema)
+        is_joined = _said(schema) & JOINING and not _choices(schema)
         return self._reference(schema) if is_joined else self._written(schema)
 
     def _reference(self, schema: Schema) -> Schema:
@@ -164,7 +164,7 @@ def _definitions(key: str, schemas: list[Schema]) -> list[Any]:
 
 
 def _said(schema: Schema) -> set[str]:
-    return schema.keys() & {*_PLAIN, *_NESTING, *_JOINING, "properties", "required"}
+    return schema.keys() & {*_PLAIN, *_NESTING, *JOINING, "properties", "required"}
 
 
 def _choices(schema: Schema) -> list[Any]:

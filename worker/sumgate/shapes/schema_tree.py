@@ -27,7 +27,7 @@ _UNNAMED = (
     *("additionalProperties", "unevaluatedProperties"),
     *("items", "prefixItems", "additionalItems", "contains"),
 )
-_JOINING = frozenset({"$ref", "allOf", "anyOf", "oneOf", "if", "dependentSchemas"})
+JOINING = frozenset({"$ref", "allOf", "anyOf", "oneOf", "if", "dependentSchemas"})
 # The validator lists the errors of every alternative at every level, which in a tree of unions
 # multiply without bound. It is asked for them only up to this many levels.
 _MOST_FORKED_LEVELS = 4
@@ -94,7 +94,7 @@ class SchemaTree:
             if not isinstance(schema, dict) or id(schema) in found:
                 continue
             found[id(schema)] = schema
-            if _JOINING.isdisjoint(schema):
+            if JOINING.isdisjoint(schema):
                 continue
             pending += [self.target(schema)] if "$ref" in schema else []
             pending += schema.get("allOf", [])
