@@ -27,7 +27,7 @@ from sumgate.runtime.background import in_background, repeat, spare_the_collecto
 from sumgate.runtime.job_runner import routes_of
 from sumgate.runtime.supervisor import UNFIT
 from sumgate.sinks.builtin import build_sinks
-from sumgate.store.overview import WorkerInfo
+from sumgate.store.fleet import WorkerInfo
 from sumgate_tasks import internals
 from sumgate_tasks.process import profiles, settings, this_process
 

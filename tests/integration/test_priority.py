@@ -9,7 +9,7 @@ import pytest
 from sumgate import Client
 from sumgate.errors import BacklogFull, InvalidChunk
 from sumgate.settings.load import load_settings
-from sumgate.store.intake import BATCH_ENTRIES
+from sumgate.store.database import PAGE_ENTRIES
 from sumgate.store.store import Store
 from support.monitoring import exporter_of
 from support.operating import keys_holding, rows, text
@@ -79,7 +79,7 @@ def test_judges_read_high_then_normal_then_low(single_file):
 
 def test_low_input_has_the_tenth_batch(pipeline):
     add(pipeline, "low", chunk())
-    add(pipeline, "high", *[{}] * 10 * BATCH_ENTRIES)
+    add(pipeline, "high", *[{}] * 10 * PAGE_ENTRIES)
     # With no worker, since a judge that is slow cuts its batch short.
     intake = Store(load_settings(**pipeline.settings)).intake
     assert [intake.take()[0].priority for _ in range(11)] == ["high"] * 9 + ["low", "high"]

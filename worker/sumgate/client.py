@@ -28,7 +28,6 @@ from sumgate.errors import (
 from sumgate.files.documents import read_documents
 from sumgate.models import lenient
 from sumgate.models.chunk import ChunkResult
-from sumgate.models.lenient import warn_of
 from sumgate.models.records import (
     ChunkStatus,
     Decision,
@@ -82,6 +81,8 @@ class Asked(_Delivery):
         return RegenerationRequest.model_validate(json.loads(self.data))
 
 
+# 42 is "42".
+Id = str | int
 D = TypeVar("D", Result, Asked)
 T = TypeVar("T")
 # With its document's name, if that is known.
@@ -137,7 +138,7 @@ class Client:
         self,
         /,
         text: str,
-        document_id: str | int | None = None,
+        document_id: Id | None = None,
         *,
         markdown: bool = False,
         chunk_bytes: int | None = None,
@@ -157,7 +158,7 @@ class Client:
         self,
         /,
         path: str | os.PathLike[str],
-        document_id: str | int | None = None,
+        document_id: Id | None = None,
         *,
         data: bytes | None = None,
         text_column: str | None = None,
@@ -189,9 +190,7 @@ class Client:
         return (yield from self._send_all((message, None) for message in messages))
 
     @blocking
-    def get(
-        self, document_id: str | int, run_id: str | int | None = None
-    ) -> Steps[DocumentRecord | None]:
+    def get(self, document_id: Id, run_id: Id | None = None) -> Steps[DocumentRecord | None]:
         """The document's record; None if it has none yet, or no longer. Raises `DeadLettered`."""
         name, results = document_name(*_ids(run_id, document_id)), self._store.results
         record = yield from self._through_failover(
@@ -201,13 +200,13 @@ class Client:
             results.mark_returned(name, record.revision)
         return record
 
-    def has(self, document_id: str | int, run_id: str | int | None = None) -> bool:
+    def has(self, document_id: Id, run_id: Id | None = None) -> bool:
         """Whether it is in work or stored. A raw message counts only once a worker has read it."""
         return self._store.documents.has(document_name(*_ids(run_id, document_id)))
 
     @blocking
     def wait(
-        self, document_id: str | int, run_id: str | int | None = None, timeout: float | None = 30
+        self, document_id: Id, run_id: Id | None = None, timeout: float | None = 30
     ) -> Steps[DocumentRecord]:
         """The document's record, of any status, within `timeout` seconds (None: for ever).
 
@@ -229,7 +228,7 @@ class Client:
         self._store.results.mark_returned(awaited.name, awaited.record.revision)
         return awaited.record
 
-    def forget(self, document_id: str | int, run_id: str | int | None = None) -> Forgotten:
+    def forget(self, document_id: Id, run_id: Id | None = None) -> Forgotten:
         """Erase a document from every run, or from one, and tell consumers to do the same."""
         run, document = _ids(run_id, document_id)
         self._store.server.check_format()
@@ -275,20 +274,18 @@ class Client:
     def ack(self, delivery: Result | Asked) -> Steps[None]:
         yield from self._acknowledge(delivery)
 
-    def held(
-        self, document_id: str | int | None = None, run_id: str | int | None = None
-    ) -> Iterator[HeldChunk]:
+    def held(self, document_id: Id | None = None, run_id: Id | None = None) -> Iterator[HeldChunk]:
         """The chunks that wait for a review, oldest first: all, or a document's, or a run's."""
         run, document = _ids(run_id, "any" if document_id is None else document_id)
         yield from held(self._store, None if document_id is None else document, None, run)
 
     def accept(
         self,
-        document_id: str | int,
+        document_id: Id,
         chunk_index: int,
         *,
         by: str,
-        run_id: str | int | None = None,
+        run_id: Id | None = None,
         revision: int | None = None,
     ) -> ChunkStatus | None:
         """Accept a held chunk. Returns its status, or None while the workers have it.
@@ -300,12 +297,12 @@ class Client:
 
     def edit(
         self,
-        document_id: str | int,
+        document_id: Id,
         chunk_index: int,
         answer: AnySummary,
         *,
         by: str,
-        run_id: str | int | None = None,
+        run_id: Id | None = None,
         revision: int | None = None,
     ) -> ChunkStatus | None:
         """As `accept`, with another answer. If that fails the rules, raises `EditRejected`."""
@@ -314,12 +311,12 @@ class Client:
 
     def regenerate(
         self,
-        document_id: str | int,
+        document_id: Id,
         chunk_index: int,
         note: str | None = None,
         *,
         by: str,
-        run_id: str | int | None = None,
+        run_id: Id | None = None,
         revision: int | None = None,
     ) -> ChunkStatus | None:
         """As `accept`, but the model is asked again, and is told the note."""
@@ -328,12 +325,12 @@ class Client:
 
     def reject(
         self,
-        document_id: str | int,
+        document_id: Id,
         chunk_index: int,
         note: str | None = None,
         *,
         by: str,
-        run_id: str | int | None = None,
+        run_id: Id | None = None,
         revision: int | None = None,
     ) -> ChunkStatus | None:
         """As `accept`, but the chunk fails."""
@@ -399,7 +396,7 @@ class Client:
         except (TypeError, ValueError, RecursionError) as error:
             raise InvalidChunk(f"the chunk cannot be written as JSON: {error}") from None
         parsed = parse_chunk(message, self._settings)
-        warn_of(parsed.misspelt)
+        lenient.warn_of(parsed.misspelt)
         return message, document_name(parsed.run_id, parsed.document_id)
 
     def _acknowledge(self, delivery: Result | Asked) -> Steps[None]:
@@ -418,7 +415,11 @@ class Client:
                 return call()
             except StoreUnavailable as error:
                 lasting = error.cause in (RedisOutage.FULL, RedisOutage.UNREACHABLE)
-                if lasting or not self._store.server.fails_over or time.monotonic() > deadline:
+                if (
+                    lasting
+                    or not self._store.server.address.fails_over
+                    or time.monotonic() > deadline
+                ):
                     raise
             yield Pause(0.25)
 
@@ -452,7 +453,7 @@ class Client:
             yield Pause(0.1)
 
 
-def _ids(run_id: str | int | None, document_id: str | int) -> tuple[str | None, str]:
+def _ids(run_id: Id | None, document_id: Id) -> tuple[str | None, str]:
     """As a message's ids are read: 42 is "42"."""
 
     def read(name: str, value: object) -> str:

@@ -51,7 +51,7 @@ def test_forget_erases_the_text_everywhere_and_nobody_elses(pipeline):
     def event_ids():
         return ids(committed_events(pipeline))
 
-    events, everywhere = event_ids(), {"in", "inbox", "doc", "out", "regenerate", "dead", "events"}
+    events, everywhere = event_ids(), {"in", "doc", "out", "regenerate", "dead", "events"}
     [planned] = rows(pipeline, "forget", "secret", "--dry-run")
     assert keys_holding(pipeline, SECRET) == everywhere
     [done] = rows(pipeline, "forget", "secret")
@@ -61,7 +61,7 @@ def test_forget_erases_the_text_everywhere_and_nobody_elses(pipeline):
     assert (done["runs"], done["chunks"], done["unread"]) == ([None, "nightly"], 3, 301)
     assert (done["records"], done["dead_letters"], done["unattributed"]) == (3, 3, 1)
     assert keys_holding(pipeline, "ferry terminal") == everywhere - {"out", "dead"}
-    assert pipeline.redis.llen(pipeline.key("inbox")) == 150
+    assert pipeline.redis.xlen(pipeline.key("in")) == 1 + 150
     assert event_ids() == events
     assert pipeline.redis.xpending(pipeline.key("out"), "reader")["pending"] == 0
     assert pipeline.redis.zcard(pipeline.key("timeouts")) == 1
@@ -109,14 +109,14 @@ def test_two_operators_can_forget_documents_whose_events_share_an_entry(pipeline
     assert len(pipeline.entries("events")) == 1
     settings = load_settings(**pipeline.settings)
     slow, rivals = Store(settings), [Forgetting(Store(settings), "second", None, dry_run=False)]
-    script = slow._database.script
+    script = slow.events._script
 
     def overtaken(name, **arguments):
         if "replacement" in arguments and rivals:
             rivals.pop().run()
         return script(name, **arguments)
 
-    slow._database.script = overtaken
+    slow.events._script = overtaken
     assert Forgetting(slow, "first", None, dry_run=False).run().events == 2
     assert (rivals, keys_holding(pipeline, SECRET)) == ([], set())
 

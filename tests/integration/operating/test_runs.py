@@ -32,13 +32,12 @@ def test_wait_goes_on_while_its_own_messages_are_unread_and_no_longer(pipeline):
 
     pipeline.redis.lpush(pipeline.key("inbox"), json.dumps(chunk(run_id=7)))
     assert rows(pipeline, *now, status=3)[0]["state"] == "running"
-    pipeline.redis.lpop(pipeline.key("inbox"))
     pipeline.send(chunk(COPY, run_id=7))
     with background(pipeline, "wait", "--run", 7, "--json") as waiting:
         assert "no worker is alive" in waiting.stderr.readline()
         pipeline.start()
         status, run = outcome(waiting)
-    assert (status, run["chunks"]["accepted"], run["documents"]["complete"]) == (0, 2, 2)
+    assert (status, run["chunks"]["accepted"], run["documents"]["complete"]) == (0, 3, 3)
 
 
 def test_the_expected_count_takes_dead_letters_but_not_duplicates(running):

@@ -8,8 +8,7 @@ from typing import Any
 from sumgate.models.records import ForgottenRecord
 from sumgate.policy.parsing import Named, named_in
 from sumgate.store import document_name
-from sumgate.store.intake import unread_in
-from sumgate.store.runs import FORGOTTEN_UNREAD
+from sumgate.store.counting import FORGOTTEN_UNREAD
 from sumgate.store.store import Store
 from sumgate.store.streams import Stream
 
@@ -114,16 +113,10 @@ class Forgetting:
         return self._is_ours(named)
 
     def _erase_unread(self) -> None:
-        inbox = self.store.intake.inbox()
-        for message in inbox:
-            named = named_in({b"data": message})
-            if self._is_ours(named) and (self.dry_run or inbox.erase(message)):
+        for stream, (name, fields) in self.store.intake.unread({}):
+            named = named_in(fields)
+            if self._is_ours(named) and (self.dry_run or stream.erase([name])):
                 self._count_unread(named)
-        for stream in self.store.intake.streams:
-            for name, fields in unread_in(stream):
-                named = named_in(fields)
-                if self._is_ours(named) and (self.dry_run or stream.erase([name])):
-                    self._count_unread(named)
 
     def _count_unread(self, named: Named) -> None:
         """Its run counts it too, or `wait --expect` would wait for the message for ever."""

@@ -14,7 +14,7 @@ from sumgate.settings.fingerprints import fingerprints
 from sumgate.settings.load import load_settings, variable
 from sumgate.settings.worker import WorkerSettings
 from sumgate.store.counting import SEPARATOR, Count
-from sumgate.store.overview import BreakerState, Overview, WorkerInfo
+from sumgate.store.fleet import BreakerState, Overview, WorkerInfo
 from sumgate.store.server import NEARLY_FULL
 from sumgate.store.store import Store
 from sumgate.store.streams import Group

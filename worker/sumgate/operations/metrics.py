@@ -16,7 +16,7 @@ from sumgate.operations.fleet import totals
 from sumgate.rules.table import RULES
 from sumgate.runtime.background import log_unavailable
 from sumgate.store.counting import SECONDS_BUCKETS, Count, by_profile
-from sumgate.store.overview import BreakerState, Overview
+from sumgate.store.fleet import BreakerState, Overview
 from sumgate.store.store import Store
 
 # `redis_up` says that it is unreachable.

@@ -14,9 +14,9 @@ from sumgate.models.verdict import Reason
 from sumgate.operations.wording import Row, listed
 from sumgate.policy.news import News, Release, Retry
 from sumgate.policy.transitions import advance
+from sumgate.store.counting import CANCELLED
 from sumgate.store.documents import FIRST, Position, StoredChunk, StoredDocument, pass_over
 from sumgate.store.encoding import Damaged
-from sumgate.store.runs import CANCELLED
 from sumgate.store.store import Store
 
 _EXPIRY = "finished work is kept for SUMGATE_RETENTION_SECONDS"

@@ -17,8 +17,7 @@ from sumgate.policy.parsing import named_in
 from sumgate.policy.transitions import advance
 from sumgate.profiles import Profiles
 from sumgate.rules.rulebook import Rulebook
-from sumgate.store.intake import unread_in
-from sumgate.store.runs import CANCELLED, FORGOTTEN_UNREAD
+from sumgate.store.counting import CANCELLED, FORGOTTEN_UNREAD
 from sumgate.store.store import Store
 from sumgate.store.streams import START, Stream
 
@@ -31,7 +30,7 @@ class RunWatch:
 
     def __init__(self, store: Store, run_id: str, expected: int | None = None) -> None:
         self._store, self._run_id, self._expected = store, run_id, expected
-        self._input_passed = dict.fromkeys(self._store.intake.streams, START)
+        self._input_passed: dict[Stream, str] = {}
         self._dead, self._dead_passed = 0, START
         self._unread: tuple[Stream, str] | None = None
 
@@ -69,14 +68,10 @@ class RunWatch:
         """Whether a message of this run still waits to be judged."""
         if self._unread and self._unread[0].get(self._unread[1]):
             return True
-        if any(self._run_id in named_in({b"data": m}).runs for m in self._store.intake.inbox()):
-            return True
-        for stream in self._store.intake.streams:
-            for name, fields in unread_in(stream, self._input_passed[stream]):
-                self._input_passed[stream] = name
-                if self._run_id in named_in(fields).runs:
-                    self._unread = stream, name
-                    return True
+        for stream, (name, fields) in self._store.intake.unread(self._input_passed):
+            if self._run_id in named_in(fields).runs:
+                self._unread = stream, name
+                return True
         return False
 
 

@@ -49,7 +49,7 @@ class JobRunner:
                 done = self._step(claim)
                 self._leases.answered(claim)
                 if isinstance(done, Route):
-                    self._jobs.move(claim, done)
+                    self._jobs.hand_back([claim], to=done)
                 else:
                     self._commit(claim, done)
 
@@ -115,7 +115,7 @@ class JobRunner:
             except StoreUnavailable:
                 time.sleep(COMMIT_RETRY_SECONDS)
             except StoreError:
-                self._jobs.renew([claim], hand_back=True)
+                self._jobs.hand_back([claim])
                 raise
         if not held:
             log.info("job_overtaken", queue=claim.route.queue, document_id=change.document_id)

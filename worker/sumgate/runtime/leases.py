@@ -45,10 +45,10 @@ class Leases:
         # goes and is started again, and only the hung jobs count a lost lease.
         log.error("call_hung", count=len(held) - len(sound))
         with suppress(StoreError):
-            self._jobs.renew(sound, hand_back=True)
+            self._jobs.hand_back(sound)
         os._exit(1)
 
     def hand_back(self) -> int:
         held = list(self._held.values())
-        self._jobs.renew((claim for claim, _ in held), hand_back=True)
+        self._jobs.hand_back(claim for claim, _ in held)
         return len(held)

@@ -19,7 +19,7 @@ from sumgate.runtime import upkeep
 from sumgate.runtime.background import repeat
 from sumgate.runtime.job_runner import routes_of
 from sumgate.settings.all import Settings
-from sumgate.store.overview import WorkerInfo
+from sumgate.store.fleet import WorkerInfo
 from sumgate.store.store import Store
 
 log = structlog.get_logger(__name__)

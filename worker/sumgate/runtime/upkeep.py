@@ -15,8 +15,7 @@ from sumgate.runtime.background import RETRY_SECONDS, is_news, survived
 from sumgate.runtime.job_runner import routes_of
 from sumgate.settings.fingerprints import fingerprint, fingerprints
 from sumgate.sinks.base import EventsRefused, Sink, SinkError
-from sumgate.store.fleet import WorkerSetup
-from sumgate.store.overview import WorkerInfo
+from sumgate.store.fleet import WorkerInfo, WorkerSetup
 from sumgate.store.server import NEARLY_FULL, TRIM_EARLY
 from sumgate.store.store import Store
 
@@ -36,7 +35,9 @@ def wait_for_redis(store: Store) -> list[str]:
         try:
             risks = store.server.problems()
             if fatal := [str(each) for each in risks if each.fatal]:
-                raise StoreError(f"Redis at {store.server.shown} is unfit: {'. And '.join(fatal)}")
+                raise StoreError(
+                    f"Redis at {store.server.address.shown} is unfit: {'. And '.join(fatal)}"
+                )
             store.server.adopt()
             return list(map(str, risks))
         except StoreUnavailable as error:
@@ -75,7 +76,6 @@ class Upkeep:
         with survived("trimming"):
             self._trim()
         self._store.jobs.end_waits(due_only=True)
-        self._store.intake.check()
 
     def _trim(self) -> None:
         redis = self._store.server.condition()

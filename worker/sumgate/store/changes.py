@@ -9,12 +9,10 @@ from sumgate.models.records import ChunkStatus, DocumentRecord
 from sumgate.models.state import ChunkState, DocumentState
 from sumgate.models.work import Change
 from sumgate.policy import events
-from sumgate.store.counting import MAX_MODEL_LABELS, Count, increments
+from sumgate.store.counting import MAX_MODEL_LABELS, Count, increments, run_increments
 from sumgate.store.database import Database, milliseconds
 from sumgate.store.encoding import Damaged, pack, salvage
 from sumgate.store.keys import DOCUMENT_SLOT, Keys, document_name, held_label, job_name, run_name
-
-_RUN_COUNTS = {"message_duplicate": "duplicates", "message_dead": "dead_letters"}
 
 
 def commit(database: Database, changes: Sequence[Change], **more: object) -> tuple[list[int], bool]:
@@ -23,7 +21,7 @@ def commit(database: Database, changes: Sequence[Change], **more: object) -> tup
     Returns the places of the changes that someone else came before, which have to be decided
     again, and whether a call has opened or closed its server's breaker.
     """
-    settings, overtaken, moved = database.settings, [], False
+    overtaken, moved = [], False
     left = {place: _encode(change) for place, change in enumerate(changes)}
     while places := list(left):
         told = [event for place in places for event in changes[place].events]
@@ -34,9 +32,6 @@ def commit(database: Database, changes: Sequence[Change], **more: object) -> tup
             events=_packed(told) if told else None,
             event_count=len(told),
             counts=increments(told),
-            document_timeout=milliseconds(settings.document_timeout_seconds),
-            producer_timeout=milliseconds(settings.producer_timeout_seconds),
-            outage=milliseconds(settings.outage_seconds),
             max_models=MAX_MODEL_LABELS,
             **more,
         )
@@ -85,7 +80,7 @@ def _encode(change: Change) -> dict[str, Any]:
         fields["about"], fields["index"] = change.about
     if change.run_id is not None:
         fields |= {"run": run_name(change.run_id), "run_id": change.run_id}
-        fields["run_counts"] = _run_counts(change) or None
+        fields["run_counts"] = run_increments(change) or None
     if change.document_id is not None:
         fields["document"] = document_name(change.run_id, change.document_id)
     if change.state is not None:
@@ -127,12 +122,3 @@ def _add_chunk(fields: dict[str, Any], change: Change, state: ChunkState) -> Non
         fields["held"] = held_label(state.reason, state.document_id, state.profile)
     fields["parked"] = ended and state.status is not ChunkStatus.ACCEPTED
     fields |= {"reviewed": bool(state.reviewed), "in_outage": state.outage is not None}
-
-
-def _run_counts(change: Change) -> dict[str, int]:
-    counts = {_RUN_COUNTS[it["event"]]: 1 for it in change.events if it["event"] in _RUN_COUNTS}
-    if change.new:
-        counts["chunks"] = 1
-    if isinstance(state := change.state, ChunkState) and change.was is not state.status:
-        counts |= {status: step for status, step in ((change.was, -1), (state.status, 1)) if status}
-    return counts

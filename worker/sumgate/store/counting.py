@@ -1,4 +1,4 @@
-"""The fleet's running totals, which `status` and the metrics show, and what events add to them.
+"""Running totals: the fleet's, which `status` and the metrics show, and each run's.
 
 A count's field is its name and its labels, joined by `|`. The totals change in the same commit
 that stores the events, so each event counts once. A profile's share of a total is counted again,
@@ -12,6 +12,10 @@ from enum import StrEnum
 from typing import Any
 
 from sumgate.models.records import ANSWERS, AttemptKind
+from sumgate.models.state import ChunkState
+from sumgate.models.work import Change
+from sumgate.store.database import StorePart, pages, pairs
+from sumgate.store.keys import document_name, run_name
 
 SEPARATOR = "|"
 MAX_MODEL_LABELS = 20
@@ -96,3 +100,46 @@ def _observe(milliseconds: float, *labels: str) -> Iterator[_Step]:
     """Adds a duration to a histogram: one to its bucket, and its length to the sum."""
     yield (*labels, _BOUNDS[bisect_left(SECONDS_BUCKETS, milliseconds / 1000)]), 1, None
     yield (*labels, "sum_us"), round(milliseconds * 1000), None
+
+
+# Two of a run's counts, which only operators' commands change.
+CANCELLED = "cancelled"
+FORGOTTEN_UNREAD = "forgotten_unread"
+_RUN_COUNTS = {"message_duplicate": "duplicates", "message_dead": "dead_letters"}
+
+
+class Runs(StorePart):
+    def counts(self, run_id: str) -> dict[str, int]:
+        """Empty for a run that Redis does not know."""
+        fields = pairs(self._call("HGETALL", self._keys.run + run_name(run_id)))
+        return {field.decode(): int(count) for field, count in fields.items() if field != b"id"}
+
+    def mark(self, run_id: str, field: str) -> None:
+        """Adds one to a count of the run. One that was not known expires like any other."""
+        change = {"run": run_name(run_id), "run_counts": {field: 1}}
+        self._script("commit", changes=[change])
+
+    def lift_cancellation(self, run_id: str) -> None:
+        self._call("HDEL", self._keys.run + run_name(run_id), CANCELLED)
+
+    def having(self, document_id: str) -> set[str]:
+        """The ids of the runs that have this document."""
+        keys, call_all, found = self._keys, self._database.call_all, set()
+        for names in pages(self._database.names_under(keys.run)):
+            ids = [
+                it.decode() for it in call_all(("HGET", keys.run + n, "id") for n in names) if it
+            ]
+            stored = call_all(
+                ("EXISTS", keys.document + document_name(i, document_id)) for i in ids
+            )
+            found |= {run_id for run_id, there in zip(ids, stored, strict=True) if there}
+        return found
+
+
+def run_increments(change: Change) -> dict[str, int]:
+    counts = {_RUN_COUNTS[it["event"]]: 1 for it in change.events if it["event"] in _RUN_COUNTS}
+    if change.new:
+        counts["chunks"] = 1
+    if isinstance(state := change.state, ChunkState) and change.was is not state.status:
+        counts |= {status: step for status, step in ((change.was, -1), (state.status, 1)) if status}
+    return counts

@@ -27,6 +27,15 @@ REPLICA_WAIT_SECONDS = 5
 # Whatever can be long is gone through in pages, so that no command holds Redis up.
 PAGE_ENTRIES = 200
 PAGE_BYTES = 2**20
+# The settings that scripts find in `setting`, with the times in milliseconds.
+_TIMES = ("retention", "lease", "outage", "document_timeout", "producer_timeout")
+_LIMITS: tuple[str, ...] = (
+    "max_backlog",
+    "max_unread",
+    "max_message_bytes",
+    "max_concurrent_calls",
+)
+_LIMITS += ("max_calls_per_minute", "max_tokens_per_minute", "max_tokens_per_day")
 
 
 class Database:
@@ -157,13 +166,16 @@ class Database:
             code = files("sumgate.store").joinpath(f"lua/{file}.lua").read_text(encoding="utf-8")
             return re.sub(r"(?m)^-- include (\S+)$", lambda it: text(f"include/{it[1]}"), code)
 
+        times = {name: milliseconds(getattr(self.settings, f"{name}_seconds")) for name in _TIMES}
         constants = {
             "key": asdict(self.keys),
+            "setting": times | {name: getattr(self.settings, name) for name in _LIMITS},
             "FORMAT": FORMAT,
             "JUDGES": JUDGES,
             "DOCUMENT": DOCUMENT_SLOT,
             "SINK": SINK_GROUP_PREFIX,
-            "OWN_RETENTION": milliseconds(self.settings.retention_seconds),
+            "PAGE_ENTRIES": PAGE_ENTRIES,
+            "PAGE_BYTES": PAGE_BYTES,
             "PRIORITIES": list(Priority),
             "RANKS": {priority: rank for rank, priority in enumerate(Priority, 1)},
             "PLAIN_LANES": lanes(*JOB_QUEUES),
@@ -180,6 +192,12 @@ class Database:
             if getattr(ours, "cause", None) in (RedisOutage.READ_ONLY, RedisOutage.MASTER_DOWN):
                 self._reconnect()
             raise ours from None
+
+
+class StorePart:
+    def __init__(self, database: Database) -> None:
+        self._database, self._keys, self._settings = database, database.keys, database.settings
+        self._call, self._script = database.call, database.script
 
 
 def _as_lua(value: object) -> str:

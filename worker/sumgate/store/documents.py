@@ -2,17 +2,18 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, count, takewhile
 from typing import Any, NamedTuple
 
 import msgpack
 
-from sumgate.models.records import DocumentStatus
-from sumgate.models.state import ChunkState, DocumentState
+from sumgate import jsontext
+from sumgate.models.records import Attempt, DocumentStatus
+from sumgate.models.state import ChunkState, DocumentState, Outcome
 from sumgate.models.work import Known
 from sumgate.policy.parsing import place_in
 from sumgate.store.changes import dead_letter_commands
-from sumgate.store.database import PAGE_BYTES, PAGE_ENTRIES, Database, pages, pairs
+from sumgate.store.database import PAGE_ENTRIES, Database, StorePart, pages, pairs
 from sumgate.store.encoding import Damaged, M, decoded, salvage
 from sumgate.store.keys import DOCUMENT_SLOT, document_name, job_name, run_name
 
@@ -78,11 +79,7 @@ def read_or(damaged: OnDamage, model: type[M], job: str, stored: bytes | None) -
         return None
 
 
-class Documents:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-        self._keys = database.keys
-
+class Documents(StorePart):
     def read(self, run_id: str | None, document_id: str) -> StoredDocument | None:
         [[(_, facts, _)]] = self._rows(
             [job_name(document_name(run_id, document_id), DOCUMENT_SLOT)]
@@ -128,7 +125,7 @@ class Documents:
 
     def closing_state(self, name: str) -> DocumentState | None:
         """The state of a document's last steps, such as its title. None before they begin."""
-        stored = self._database.call("HGET", self._keys.document + name, f"s:{DOCUMENT_SLOT}")
+        stored = self._call("HGET", self._keys.document + name, f"s:{DOCUMENT_SLOT}")
         return read_or(pass_over, DocumentState, name, stored)
 
     def parked(self) -> Iterator[str]:
@@ -147,7 +144,7 @@ class Documents:
         profile: str | None = None,
     ) -> Iterator[Position]:
         """Oldest first. Until upgrade.py is done, any parked chunk may be among them."""
-        upgraded = self._database.call("HEXISTS", self._keys.meta, "upgraded")
+        upgraded = self._call("HEXISTS", self._keys.meta, "upgraded")
         wanted = (reason, document_id and document_name(None, document_id), profile)
         for it, label in self._oldest_first(
             self._keys.held if upgraded else self._keys.parked, after
@@ -157,7 +154,7 @@ class Documents:
                 yield it
 
     def count_held(self) -> int:
-        return int(self._database.call("ZCARD", self._keys.held))
+        return int(self._call("ZCARD", self._keys.held))
 
     def reviewed(self) -> set[str]:
         return set(self._database.members(self._keys.reviewed))
@@ -165,7 +162,7 @@ class Documents:
     def has(self, name: str) -> bool:
         """Whether it is stored, or a client has sent it and it is still in the input."""
         # In the order in which it moves, so that it can't slip by.
-        call = self._database.call
+        call = self._call
         sent, stream = call("HMGET", self._keys.notes + name, "sent", "sent_to")
         if sent and call("XRANGE", stream, sent, sent):
             return True
@@ -180,25 +177,25 @@ class Documents:
         if place and document_name(place.run_id, place.document_id) == name:
             about |= {"run_id": place.run_id, "document_id": place.document_id}
         commands = dead_letter_commands(self._keys, job, damage, **about)
-        self._database.script("bury", job=job, stored=damage.stored, commands=commands)
+        self._script("bury", job=job, stored=damage.stored, commands=commands)
 
     def remove(self, document: StoredDocument) -> int:
         """Deletes its state and its jobs. Returns how many chunks it had."""
         return sum(
-            self._database.script("forget", document=document.name, first=page[0], last=page[-1])
+            self._script("forget", document=document.name, first=page[0], last=page[-1])
             for page in pages(range(document.chunk_count))
         )
 
     def note_forgotten(self, name: str) -> None:
         """For the retention, late answers for this document are dropped."""
-        self._database.script("note_forgotten", document=name)
+        self._script("note_forgotten", document=name)
 
     def next_revision(self, name: str, above: int) -> int:
         """For the notice that a document is forgotten. Nothing else will have it."""
-        return int(self._database.script("note_forgotten", document=name, above=above))
+        return int(self._script("note_forgotten", document=name, above=above))
 
     def was_forgotten(self, name: str) -> bool:
-        return bool(self._database.call("HEXISTS", self._keys.notes + name, "forgotten"))
+        return bool(self._call("HEXISTS", self._keys.notes + name, "forgotten"))
 
     def _rows(
         self, jobs: Iterable[str], run_id: str | None = None
@@ -206,14 +203,14 @@ class Documents:
         run = None if run_id is None else run_name(run_id)
         for left in pages(jobs):
             while left:
-                rows = self._database.script("fetch", jobs=left, run=run, max_bytes=PAGE_BYTES)
+                rows = self._script("fetch", jobs=left, run=run)
                 found = zip(left, rows, strict=False)
                 yield [(job, msgpack.unpackb(facts), state) for job, (facts, state) in found]
                 left = left[len(rows) :]
 
     def _oldest_first(self, jobs: str, after: Position) -> Iterator[tuple[Position, bytes | None]]:
         """Each with its label if it is held. Those that are added meanwhile are left out."""
-        call, start = self._database.call, b"%d" % after.score
+        call, start = self._call, b"%d" % after.score
         newest = call("ZRANGE", jobs, -1, -1, "WITHSCORES")
         limit = ("WITHSCORES", "LIMIT", 0, PAGE_ENTRIES)
         while newest and (ahead := call("ZRANGEBYSCORE", jobs, start, newest[1], *limit)):
@@ -223,3 +220,54 @@ class Documents:
             page = (Position(int(float(score)), job.decode()) for job, score in scores.items())
             yield from (each for each in zip(page, labels, strict=True) if each[0] > after)
             start = b"(" + ahead[-1]
+
+
+class StoredClosing(StorePart):
+    """A `DocumentStore`. In the hash, `a:NUMBER` is an attempt and `o:START-END` an outcome."""
+
+    def __init__(self, database: Database, name: str) -> None:
+        super().__init__(database)
+        self._name, self._key = name, database.keys.document + name
+        self._page: dict[str, bytes | None] = {}
+        self._chunks: dict[int, ChunkState | None] = {}
+        self.added: dict[str, bytes] = {}
+
+    def chunks(self) -> Iterator[ChunkState]:
+        total = int(self._call("HGET", self._key, "count") or 0)
+        return filter(None, map(self.chunk, range(total)))
+
+    def chunk(self, index: int) -> ChunkState | None:
+        if index not in self._chunks:
+            job, stored = job_name(self._name, index), self._field("s", index)
+            self._chunks[index] = chunk = read_or(
+                Documents(self._database).bury, ChunkState, job, stored
+            )
+            if chunk:
+                # All chunks can be in memory at once, and these are most of their size.
+                chunk.source, chunk.cues = "", []
+                for attempt in chunk.attempts:
+                    attempt.answer = None
+        return self._chunks[index]
+
+    def outcome(self, start: int, end: int) -> Outcome | None:
+        field = f"o:{start}-{end}"
+        stored = self.added.get(field) or self._call("HGET", self._key, field)
+        return read_or(pass_over, Outcome, self._name, stored)
+
+    def attempts(self) -> list[Attempt]:
+        stored = takewhile(bool, (self._field("a", number) for number in count(1)))
+        return list(filter(None, (read_or(pass_over, Attempt, self._name, it) for it in stored)))
+
+    def add_outcome(self, start: int, end: int, outcome: Outcome) -> None:
+        self.added[f"o:{start}-{end}"] = jsontext.dumps_model(outcome, exclude_defaults=True)
+
+    def add_attempt(self, attempt: Attempt) -> None:
+        self.added[f"a:{attempt.number}"] = jsontext.dumps_model(attempt, exclude_defaults=True)
+
+    def _field(self, kind: str, number: int) -> bytes | None:
+        """Reads those that follow it too."""
+        if (field := f"{kind}:{number}") not in self._page:
+            fields = [f"{kind}:{each}" for each in range(number, number + PAGE_ENTRIES // 2)]
+            found = self._call("HMGET", self._key, *fields)
+            self._page = dict(zip(fields, found, strict=True))
+        return self.added.get(field) or self._page[field]

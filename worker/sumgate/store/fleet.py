@@ -2,7 +2,8 @@
 
 import json
 from collections import defaultdict
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from enum import StrEnum
 from typing import Any, NamedTuple
 
 from sumgate.decoding import shown
@@ -10,25 +11,104 @@ from sumgate.models.calls import Failure
 from sumgate.models.chunk import Priority
 from sumgate.models.work import Queue, Route, Server
 from sumgate.policy.outages import LONG_WAIT_SECONDS, NEEDS_A_PERSON
-from sumgate.store.database import Database, milliseconds, pairs
+from sumgate.store.database import StorePart, milliseconds, pairs
 from sumgate.store.jobs import Routes
-from sumgate.store.overview import (
-    BreakerState,
-    BreakerView,
-    Overdue,
-    Overview,
-    QueueView,
-    Waiting,
-    WorkerInfo,
-)
-from sumgate.store.server import RedisServer
+from sumgate.store.server import Condition, RedisServer
 
 # For how long a worker's word holds that it consumes a route, and that it calls a server.
 SERVED_SECONDS = 4
 LISTED_SECONDS = 10
-# Longer than any outage after which a heartbeat could come before it.
-SETUP_SECONDS = 3600
 _HOUR = 3_600_000
+
+
+class WorkerInfo(NamedTuple):
+    name: str
+    host: str
+    queues: list[str]
+
+
+class BreakerState(StrEnum):
+    CLOSED = "closed"
+    OPEN = "open"
+    # Open for a wrong key, a spent quota or a wrong name: waiting will not help.
+    PAUSED = "paused"
+
+
+@dataclass(frozen=True)
+class QueueView:
+    """The backlog includes what is in work or backing off. `paused` is an operator's doing."""
+
+    backlog: int
+    oldest_seconds: float
+    paused: bool
+
+
+class Waiting(NamedTuple):
+    """How much there is of something, and the age of the oldest."""
+
+    total: int
+    oldest_seconds: float
+
+
+class Overdue(NamedTuple):
+    """What is older than the retention, and stays because nobody has seen to it."""
+
+    results: int
+    held: int
+    # Redis can't count a part of a stream without reading it.
+    dead_letters: bool
+
+
+@dataclass(frozen=True)
+class BreakerView:
+    id: str
+    # Its model and host, and the queues whose jobs call it.
+    where: str
+    queues: list[str]
+    slots: int
+    calls: int
+    # For how long none of those calls has ended.
+    silent_seconds: float
+    state: BreakerState = BreakerState.CLOSED
+    failure: Failure | None = None
+    down_seconds: float = 0
+    next_probe_seconds: float = 0
+    # The server's words, where they answered a trivial request and so hold no user's text.
+    said: str | None = None
+
+
+@dataclass(frozen=True)
+class Overview:
+    # Redis's clock.
+    time: float
+    # The running totals, named as in counting.py.
+    counts: dict[str, int]
+    queues: dict[Queue, QueueView]
+    priorities: dict[Priority, Waiting]
+    # Jobs only: the input is not read yet. Work without a profile is under "".
+    profiles: dict[str, Waiting]
+    # By the servers' names.
+    breakers: dict[str, BreakerView]
+    tokens_today: int
+    # Dead letters that Redis still has; `counts` has how many there ever were.
+    dead_letters: int
+    # Waits for a producer: a document's for a chunk, or a chunk's for the answer it asked for.
+    documents_waiting: int
+    # Failed and held chunks that can still be retried.
+    parked: int
+    # Those of them that wait for a review.
+    held: Waiting
+    overdue: Overdue
+    # For each stream that holds up intake, the consumer group that is to blame.
+    held_up: dict[str, str]
+    workers: list[WorkerInfo]
+    # Pools that keep dying, as their supervisors say.
+    failing: list[WorkerInfo]
+    redis: Condition
+
+    def serving(self, queue: Queue) -> int:
+        """How many live Celery pools consume this queue."""
+        return sum(queue in worker.queues for worker in self.workers)
 
 
 class WorkerSetup(NamedTuple):
@@ -45,30 +125,24 @@ class Pending(NamedTuple):
     timeouts: int
 
 
-class Fleet:
-    def __init__(self, database: Database, server: RedisServer) -> None:
-        self._database, self._call, self._keys = database, database.call, database.keys
-        self._server = server
-
+class Fleet(StorePart):
     def overview(self) -> Overview:
         """It writes nothing, and its cost does not grow with the backlog."""
         keys, call, now = self._keys, self._call, self._database.now()
-        lanes, timeouts = self._database.script("backlog")
-        by_queue, by_priority, by_profile = (
-            defaultdict[Any, Waiting](lambda: Waiting(0, 0)) for _ in range(3)
-        )
+        lanes, timeouts = self._script("backlog")
+        sums = defaultdict[tuple[str, str], Waiting](lambda: Waiting(0, 0))
         for name, priority, size, since in lanes:
             route, age = Route.parse(name.decode()), _seconds(since, now)
-            parts: list[Any] = [(by_queue, route.queue), (by_priority, Priority(priority.decode()))]
+            parts = [("queue", route.queue), ("priority", priority.decode())]
             if route.queue is not Queue.JUDGE:
-                parts.append((by_profile, route.profile or ""))
-            for sums, part in parts:
+                parts.append(("profile", route.profile or ""))
+            for part in parts:
                 sums[part] = Waiting(sums[part].total + size, max(sums[part].oldest_seconds, age))
-        paused = call("HKEYS", keys.paused)
-        queues = {queue: QueueView(*by_queue[queue], queue.encode() in paused) for queue in Queue}
+        paused, held_up = call("HKEYS", keys.paused), pairs(call("HGETALL", keys.held_up))
+        queues = {it: QueueView(*sums["queue", it], it.encode() in paused) for it in Queue}
         breakers = self._breakers(now)
         # Verifying is optional, and shows only where it is set up or has been used.
-        in_use = self._database.settings.has_verifier or queues[Queue.VERIFY].backlog
+        in_use = self._settings.has_verifier or queues[Queue.VERIFY].backlog
         if not (in_use or any(Queue.VERIFY in each.queues for each in breakers.values())):
             del queues[Queue.VERIFY]
         day, tokens = call("HMGET", keys.daily, "day", "tokens")
@@ -78,8 +152,8 @@ class Fleet:
             time=now / 1000,
             counts=_counts(call("HGETALL", keys.counts)),
             queues=queues,
-            priorities=dict(by_priority),
-            profiles=dict(by_profile),
+            priorities={priority: sums["priority", priority] for priority in Priority},
+            profiles={name: it for (kind, name), it in sums.items() if kind == "profile"},
             breakers=breakers,
             tokens_today=int(tokens) if int(day or 0) == now // (24 * _HOUR) else 0,
             dead_letters=call("XLEN", keys.dead),
@@ -92,12 +166,10 @@ class Fleet:
                 dead_letters=bool(call("XRANGE", keys.dead, "-", old, "COUNT", 1)),
             ),
             # Consumers choose their groups' names, which need not be UTF-8.
-            held_up={
-                s.decode(): shown(it) for s, it in pairs(call("HGETALL", keys.held_up)).items()
-            },
+            held_up={stream.decode(): shown(group) for stream, group in held_up.items()},
             workers=self.workers(),
             failing=self.workers(failing=True),
-            redis=self._server.condition(),
+            redis=RedisServer(self._database).condition(),
         )
 
     def hourly(self) -> list[dict[str, int]]:
@@ -107,7 +179,7 @@ class Fleet:
         return list(map(_counts, self._database.call_all(hours)))
 
     def pending(self) -> Pending:
-        lanes, timeouts = self._database.script("backlog")
+        lanes, timeouts = self._script("backlog")
         unread = sum(size for route, _, size, _ in lanes if route.decode() == Queue.JUDGE)
         return Pending(unread, sum(size for _, _, size, _ in lanes) - unread, timeouts)
 
@@ -125,7 +197,7 @@ class Fleet:
             and (each.state is BreakerState.PAUSED or each.next_probe_seconds > LONG_WAIT_SECONDS)
         }
         was_paused = self._call("HDEL", self._keys.paused, queue)
-        self._database.script("resume", queue=queue, servers=list(stuck.values()))
+        self._script("resume", queue=queue, servers=list(stuck.values()))
         return bool(was_paused), list(stuck)
 
     def announce(self, worker: WorkerInfo, seconds: float, *, failing: bool = False) -> None:
@@ -139,27 +211,18 @@ class Fleet:
 
     def introduce(self, worker: WorkerInfo, setup: WorkerSetup, routes: Routes) -> None:
         """Tells the others how it is set up, which jobs it takes and whom it calls."""
-        keys, settings = self._keys, self._database.settings
-        commands = [
-            ("SET", keys.setup + worker.name, json.dumps(setup._asdict()), "EX", SETUP_SECONDS)
-        ]
-        callers: dict[Server, set[Queue]] = {}
+        keys, lease = self._keys, milliseconds(self._settings.lease_seconds)
+        # It outlasts any outage after which a heartbeat could come before it.
+        commands = [("SET", keys.setup + worker.name, json.dumps(setup._asdict()), "PX", _HOUR)]
+        callers = defaultdict[Server, set[Queue]](set)
         for route, server in routes.items():
-            commands.append(
-                ("SET", f"{keys.able}{route}", "1", "PX", milliseconds(settings.lease_seconds))
-            )
+            commands.append(("SET", f"{keys.able}{route}", "1", "PX", lease))
             if server and route.queue in worker.queues:
                 commands.append(("SET", f"{keys.served}{route}", server.id, "EX", SERVED_SECONDS))
-                callers.setdefault(server, set()).add(route.queue)
+                callers[server].add(route.queue)
         self._database.call_all(commands)
-        for server, queues in callers.items():
-            facts = [
-                server.name,
-                server.id,
-                server.where,
-                sorted(queues),
-                settings.max_concurrent_calls,
-            ]
+        for it, queues in callers.items():
+            facts = [it.name, it.id, it.where, sorted(queues), self._settings.max_concurrent_calls]
             self._list(keys.servers, facts, LISTED_SECONDS)
 
     def setups(self) -> dict[str, WorkerSetup]:

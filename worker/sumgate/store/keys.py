@@ -30,7 +30,7 @@ class Keys:
     # not expire), base (new chunks' revisions start above it) and highest (of their revisions).
     # For each slot (a chunk's index, or "doc") it has s:<slot> the packed state, v:<slot> the
     # version, n:<slot> the claims since the last commit, and z:<slot> the state's unpacked size
-    # while it has a job. closing.py and lua/include/document.lua tell of the other fields.
+    # while it has a job. StoredClosing and lua/include/document.lua tell of the other fields.
     document: str = "doc:"
     # A hash that outlasts a document by the retention: dead:<chunk index> is a dead letter's id,
     # forgotten says when it was erased, highest what revision it had reached, and sent and sent_to
@@ -83,7 +83,7 @@ class Keys:
     celery: str = "celery:"
 
     # A hash: format; upgraded; the workers' retention; mark (see lua/expire.lua); replaced (see
-    # events.py); and aged, passed and stream_has_reader (see results.py).
+    # streams.py); and aged, passed and stream_has_reader (see results.py).
     meta: str = "meta"
     # Queues that an operator paused, and streams whose slowest group holds up intake.
     paused: str = "paused"

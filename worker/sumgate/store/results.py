@@ -17,7 +17,7 @@ from sumgate.errors import StoreError
 from sumgate.models.records import DocumentRecord, ForgottenRecord
 from sumgate.models.work import seconds_of
 from sumgate.policy.publishing import record_of_single
-from sumgate.store.database import Database, pages
+from sumgate.store.database import pages
 from sumgate.store.documents import Documents, pass_over, read_or
 from sumgate.store.encoding import output_record
 from sumgate.store.keys import NAME_LENGTH, document_name, job_name
@@ -36,31 +36,25 @@ class DocumentEnd(NamedTuple):
 
 
 class Results(Stream):
-    def __init__(self, database: Database, documents: Documents) -> None:
-        super().__init__(database, database.keys.output)
-        self._documents = documents
-
     def endings(self, names: Iterable[str]) -> Iterator[DocumentEnd]:
         """How these documents stand, found without reading the output."""
         for page in pages(names):
-            for closed, forgotten, dead in self._database.script("endings", documents=page):
+            for closed, forgotten, dead in self._script("endings", documents=page):
                 yield DocumentEnd(closed > 0, forgotten, dead and tuple(map(bytes.decode, dead)))
 
     def record(self, name: str) -> DocumentRecord | None:
         """The one that stands. None if the document is unknown or open."""
         fields = ("count", "status", "revision", "record")
-        count, status, revision, stored = self._database.call(
-            "HMGET", self._keys.document + name, *fields
-        )
+        count, status, revision, stored = self._call("HMGET", self._keys.document + name, *fields)
         if count is None:
             # It may have expired before anyone read it. The score is `score_of` in the Lua.
             score = int(name[:13], 16)
-            ids = self._database.call("ZRANGEBYSCORE", self._keys.overdue, score, score)
+            ids = self._call("ZRANGEBYSCORE", self._keys.overdue, score, score)
             return _highest(name, filter(None, map(self.get, ids)))
         if status is None:
             return None
         if int(count) == 1:
-            for chunk in chain.from_iterable(self._documents.fetch([job_name(name, 0)])):
+            for chunk in chain.from_iterable(Documents(self._database).fetch([job_name(name, 0)])):
                 return record_of_single(chunk.state) if chunk.state.status else None
         record = read_or(pass_over, DocumentRecord, name, stored)
         # If it is damaged, or was left by format 1, only the output has it.
@@ -72,14 +66,12 @@ class Results(Stream):
         """Those among the last few hundred results, newest first. Nothing counts as read."""
         before = "+"
         for _ in range(20):
-            if page := entries(
-                self._database.call("XREVRANGE", self.name, before, "-", "COUNT", 20)
-            ):
+            if page := entries(self._call("XREVRANGE", self.name, before, "-", "COUNT", 20)):
                 before = f"({page[-1][0]}"
                 yield from _documents_in(page)
 
     def announce(self, notice: ForgottenRecord) -> None:
-        self._database.call("XADD", self.name, "*", "data", jsontext.dumps_model(notice))
+        self._call("XADD", self.name, "*", "data", jsontext.dumps_model(notice))
 
     def mark_passed(self, ids: Sequence[str]) -> None:
         if ids:
@@ -92,15 +84,15 @@ class Results(Stream):
         """They keep results as a group does, while there is none. `unread` are the overdue."""
         if self._group_infos():
             return None
-        overdue = self._database.call("ZCARD", self._keys.overdue)
+        overdue = self._call("ZCARD", self._keys.overdue)
         first = self._first("-", "+") if overdue else None
         age = self._database.now() / 1000 - seconds_of(first[0]) if first else 0
-        held_up = bool(self._database.call("HEXISTS", self._keys.held_up, self.name))
+        held_up = bool(self._call("HEXISTS", self._keys.held_up, self.name))
         return Group(self.name, UNREAD, 0, overdue, 0, round(age, 1), held_up)
 
     def give_up(self) -> None:
         """Lets results go by age alone, until someone next reads without a group."""
-        self._database.call("HSET", self._keys.meta, "passed", "all", "aged", "0-0")
+        self._call("HSET", self._keys.meta, "passed", "all", "aged", "0-0")
 
     def remove_group(self, name: str) -> None:
         """Trimming notes what it has acknowledged, which stays read."""
@@ -109,9 +101,8 @@ class Results(Stream):
 
     def trim(self, *, early: bool = False) -> tuple[str | None, int]:
         """The group that holds up intake may be `UNREAD`."""
-        terms = {"max_unread": self._database.settings.max_unread, "readers": UNREAD}
         last, page = None, dict[str, Any]()
-        while reply := self._database.script("age_results", **page, **terms):
+        while reply := self._script("age_results", **page):
             aged, old, held_up = reply
             # Or it would never end while results go on ageing.
             last = last or str(old)
@@ -123,7 +114,7 @@ class Results(Stream):
     def _mark(self, **what: object) -> None:
         # A reader that can't write still gets its results. They only stay longer.
         with suppress(StoreError):
-            self._database.script("mark_read", **what)
+            self._script("mark_read", **what)
 
 
 def _documents_in(found: Iterable[StreamEntry]) -> Iterator[DocumentRecord]:

@@ -2,14 +2,14 @@
 
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from sumgate import clock
 from sumgate.decoding import shown
 from sumgate.errors import RedisOutage, StoreError, StoreUnavailable
 from sumgate.models.state import FORMAT
-from sumgate.store.database import Database, milliseconds
+from sumgate.store.connection import Address
+from sumgate.store.database import StorePart, milliseconds
 
 OLDEST_VERSION = (6, 2)
 # Shares of maxmemory. From the first there are warnings; from the second, acknowledged results go.
@@ -17,8 +17,7 @@ NEARLY_FULL = 0.8
 TRIM_EARLY = 0.9
 
 
-@dataclass(frozen=True)
-class Condition:
+class Condition(NamedTuple):
     """`refusal` is what new work would meet. Bytes are 0 where unknown or unlimited."""
 
     refusal: StoreUnavailable | None
@@ -52,12 +51,10 @@ class Risk(NamedTuple):
         return f"{self.found}; {self.fix}"
 
 
-class RedisServer:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-        self._keys = database.keys
-        self.shown = database.address.shown
-        self.fails_over = database.address.fails_over
+class RedisServer(StorePart):
+    @property
+    def address(self) -> Address:
+        return self._database.address
 
     def condition(self) -> Condition:
         """Raises if Redis does not even answer reads."""
@@ -69,7 +66,7 @@ class RedisServer:
             if error.cause is RedisOutage.UNREACHABLE:
                 raise
             # A replica that has lost its master says so only to a read.
-            self._database.call("EXISTS", self._keys.meta)
+            self._call("EXISTS", self._keys.meta)
             refusal = error
         except StoreError:
             pass  # A user who may only read learns nothing from it.
@@ -85,12 +82,11 @@ class RedisServer:
         """
         # A cluster refuses keys of several slots. And a Redis that is still reading its append-only
         # file refuses any, while its INFO says that it has no such file.
-        self._database.call("EXISTS", self._keys.meta, self._keys.input, self._keys.output)
+        self._call("EXISTS", self._keys.meta, self._keys.input, self._keys.output)
         if (facts := self._info("default")) is None:
             return [Risk("INFO is denied, so persistence and eviction are unknown", "grant +info")]
-        settings = self._database.settings
-        found = list(_risks(facts, settings.min_replicas))
-        if settings.volatile_redis:
+        found = list(_risks(facts, self._settings.min_replicas))
+        if self._settings.volatile_redis:
             found = [each._replace(fatal=False) for each in found]
         version = facts.get("redis_version", "")
         if version and tuple(int(n) for n in version.split(".")[:2]) < OLDEST_VERSION:
@@ -99,10 +95,10 @@ class RedisServer:
 
     def check_format(self) -> int:
         """Returns the stored one, and refuses a newer one than ours."""
-        stored = int(self._database.call("HGET", self._keys.meta, "format") or 0)
+        stored = int(self._call("HGET", self._keys.meta, "format") or 0)
         if stored > FORMAT:
             raise StoreError(
-                f"Redis at {self.shown} holds state in format {stored}, which is newer than"
+                f"Redis at {self.address.shown} holds state in format {stored}, which is newer than"
                 f" this sumgate's format {FORMAT}; upgrade sumgate"
             )
         return stored
@@ -110,13 +106,13 @@ class RedisServer:
     def adopt(self) -> None:
         """For a worker: stops workers of an older format, and makes its retention everyone's."""
         if self.check_format() < FORMAT:
-            self._database.call("HSET", self._keys.meta, "format", FORMAT)
-        retention = milliseconds(self._database.settings.retention_seconds)
-        self._database.call("HSET", self._keys.meta, "retention", retention)
+            self._call("HSET", self._keys.meta, "format", FORMAT)
+        retention = milliseconds(self._settings.retention_seconds)
+        self._call("HSET", self._keys.meta, "retention", retention)
 
     def follow_clock(self) -> None:
         asked = time.time()
-        seconds, microseconds = map(int, self._database.call("TIME"))
+        seconds, microseconds = map(int, self._call("TIME"))
         clock.follow(seconds + microseconds / 1e6, asked, time.time())
 
     def replicate(self) -> None:
@@ -124,16 +120,16 @@ class RedisServer:
         self._database.replicate("it is done, but a failover could still undo it")
 
     def is_empty(self) -> bool:
-        return not self._database.call("DBSIZE")
+        return not self._call("DBSIZE")
 
     def _info(self, section: str) -> dict[str, str] | None:
         """None if INFO is not allowed. CONFIG is never asked, since managed services deny it."""
         try:
-            lines = shown(self._database.call("INFO", section)).splitlines()
+            lines = shown(self._call("INFO", section)).splitlines()
         except StoreUnavailable:
             raise
         except StoreError:
-            self._database.call("EXISTS", self._keys.meta)
+            self._call("EXISTS", self._keys.meta)
             return None
         return dict(line.split(":", 1) for line in lines if ":" in line)
 
@@ -155,9 +151,8 @@ def _risks(facts: dict[str, str], wanted: int) -> Iterator[Risk]:
         # The volatile ones delete only keys with an expiry, and unfinished work has none.
         fatal = not policy.startswith("volatile")
         loss = "deletes unfinished work" if fatal else "forgets finished documents early"
-        yield Risk(
-            f"when it is full, {policy} {loss}", _setting("maxmemory-policy noeviction"), fatal
-        )
+        fix = _setting("maxmemory-policy noeviction")
+        yield Risk(f"when it is full, {policy} {loss}", fix, fatal)
 
 
 def _setting(line: str) -> str:

@@ -6,17 +6,16 @@ from sumgate.models.chunk import Priority
 from sumgate.models.work import Change
 from sumgate.settings.all import Settings
 from sumgate.store.changes import commit
+from sumgate.store.counting import Runs
 from sumgate.store.database import Database
 from sumgate.store.documents import Documents
-from sumgate.store.events import Events
 from sumgate.store.fleet import Fleet
 from sumgate.store.intake import Intake
 from sumgate.store.jobs import Jobs
 from sumgate.store.keys import lane
 from sumgate.store.results import Results
-from sumgate.store.runs import Runs
 from sumgate.store.server import RedisServer
-from sumgate.store.streams import Stream
+from sumgate.store.streams import Events, Stream
 from sumgate.store.upgrade import upgrade
 
 
@@ -25,14 +24,14 @@ class Store:
         self.settings = settings
         self._database = database = Database(settings)
         self.server = RedisServer(database)
-        self.fleet = Fleet(database, self.server)
+        self.fleet = Fleet(database)
         # In the order in which work meets them.
         self.intake = Intake(database)
         self.documents = Documents(database)
         self.runs = Runs(database)
-        self.jobs = Jobs(database, self.documents)
+        self.jobs = Jobs(database)
         self.requests = Stream(database, database.keys.requests)
-        self.results = Results(database, self.documents)
+        self.results = Results(database, database.keys.output)
         self.dead = Stream(database, database.keys.dead)
         self.events = Events(database, database.keys.events)
 
@@ -50,7 +49,7 @@ class Store:
         return [s for s in streams if name in (None, s.name, s.name.rpartition(":")[2])]
 
     def upgrade(self) -> None:
-        upgrade(self._database, self.documents)
+        upgrade(self._database)
 
     def close(self) -> None:
         self._database.close()

@@ -15,9 +15,9 @@ from sumgate.store.documents import Documents, StoredChunk
 from sumgate.store.keys import held_label, job_name, lanes
 
 
-def upgrade(database: Database, documents: Documents) -> None:
+def upgrade(database: Database) -> None:
     """Several workers may do it at once, while work goes on."""
-    keys = database.keys
+    keys, documents = database.keys, Documents(database)
 
     def bring_up(jobs: Iterable[str], *, read: bool) -> None:
         for page in pages(jobs):

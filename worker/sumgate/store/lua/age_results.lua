@@ -1,6 +1,6 @@
 -- Takes results that have just passed the retention: removes the read ones, lists the others as
 -- overdue, and holds up intake while too many are. If the output has a group, trim.lua does all that.
--- args: after (where the last page ended), results ({id, document, notice}), max_unread, readers
+-- args: after (where the last page ended), results ({id, document, notice})
 -- Returns nil if it has a group, else {the id up to which results have been aged, the last
 --   millisecond that is old, 1 if intake is held up}.
 if call('TYPE', key.output).ok ~= 'stream' or groups_of(key.output)[1] then
@@ -27,6 +27,6 @@ call('HSET', key.meta, 'aged', aged)
 local young = call('XRANGE', key.output, '(' .. aged, '+', 'COUNT', 1)[1]
 call('ZREMRANGEBYSCORE', key.read, '-inf', young and place(young[1]) - 1 or '+inf')
 
-local held_up = call('ZCARD', key.overdue) > args.max_unread
-if held_up then call('HSET', key.held_up, key.output, args.readers) else call('HDEL', key.held_up, key.output) end
+local held_up = call('ZCARD', key.overdue) > setting.max_unread
+if held_up then call('HSET', key.held_up, key.output, 'unread') else call('HDEL', key.held_up, key.output) end
 return {aged, math.max(now - retention, 0), held_up}

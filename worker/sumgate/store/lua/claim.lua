@@ -1,5 +1,5 @@
 -- Leases a queue's next job, with a place at its server.
--- args: queue, fence, lease, and those of include/limits.lua
+-- args: queue, fence, and routes for include/limits.lua
 -- Returns nil, or {its facts, its state}.
 -- include limits
 -- include guard
@@ -21,16 +21,16 @@ local function take_place(offer)
   if call('ZCOUNT', calls, '(' .. now, '+inf') == 0 then call('HSET', breaker, 'silent_since', now) end
   if offer.probe then call('HSET', breaker, 'probe', args.fence) end
   -- A server that is no longer named leaves nothing behind.
-  call('PEXPIRE', breaker, args.outage + DAY)
+  call('PEXPIRE', breaker, setting.outage + DAY)
   -- Kept a while past their lease, so that a call which ends late is still paid for.
   call('ZREMRANGEBYSCORE', calls, '-inf', now - 10 * MINUTE)
-  call('ZADD', calls, now + args.lease, args.fence)
-  if offer.metered and args.max_per_minute > 0 then
+  call('ZADD', calls, now + setting.lease, args.fence)
+  if offer.metered and setting.max_calls_per_minute > 0 then
     call('ZREMRANGEBYSCORE', key.minute, '-inf', now - MINUTE)
     call('ZADD', key.minute, now, args.fence)
     call('PEXPIRE', key.minute, MINUTE)
   end
-  if offer.metered and args.max_tokens_per_minute > 0 then
+  if offer.metered and setting.max_tokens_per_minute > 0 then
     local tokens, size = estimate(offer.server, args.queue, offer.job)
     call('HSET', key.reserved, args.fence, cjson.encode({tokens, size, args.queue, offer.server}))
   end
@@ -47,7 +47,7 @@ if not offer then return nil end
 local document, slot = locate(offer.job)
 if offer.waiting then take_turn(offer.server or args.queue, offer.waiting, offer.lane.priority) end
 if offer.server and not offer.down then take_place(offer) end
-call('ZADD', offer.lane.due, now + args.lease, offer.job)
+call('ZADD', offer.lane.due, now + setting.lease, offer.job)
 call('HSET', document.hash, 'v:' .. slot, args.fence)
 local facts = {
   job = offer.job, route = offer.lane.route, priority = offer.lane.priority, down = offer.down,

@@ -1,7 +1,6 @@
 -- Commits changes as changes.py encodes them: all of them, or none. Safe to replay.
--- args: changes, version, events (packed) and event_count, counts ({field, step, model}), and
---   some settings; for a judge's batch, input (its stream); for a claimed job, server, fence and
---   report (of its call)
+-- args: changes, version, events (packed) and event_count, counts ({field, step, model}),
+--   max_models; for a judge's batch, input (its stream); for a job, server, fence and report
 -- Returns {{{place, 1 if it is to be decided again}, ...} of those that stand in the way,
 --   1 if the server's breaker has opened or closed}.
 -- include document
@@ -96,7 +95,7 @@ local function follow_chunk(document, change)
   if document.arrived == change.count then
     call('ZREM', key.timeouts, job)
   elseif change.new and not document.timed_out then
-    call('ZADD', key.timeouts, now + args.document_timeout, job)
+    call('ZADD', key.timeouts, now + setting.document_timeout, job)
   end
   raise_highest(document, change.chunk_revision or 0)
   close_if_ready(document)
@@ -117,7 +116,7 @@ local function save(change)
   if change.queue then schedule(document, job, change.queue, change.delay) end
   if change.request then
     call('XADD', key.requests, '*', 'data', change.request)
-    call('ZADD', key.timeouts, now + args.producer_timeout, job)
+    call('ZADD', key.timeouts, now + setting.producer_timeout, job)
   end
   if change.parked then call('ZADD', key.parked, now + retention, job) end
   if change.reviewed then call('ZADD', key.reviewed, now + retention, job) end

@@ -1,5 +1,5 @@
 -- Ends waits for producers that have lasted too long, and takes what has expired off the lists.
--- args: all (true: every wait is over), limit
+-- args: all (true: every wait is over)
 -- Returns 1 if there is more to do.
 -- include input
 -- include document
@@ -7,8 +7,8 @@
 local more = false
 
 local function due_in(set, time)
-  local jobs = call('ZRANGEBYSCORE', set, '-inf', time, 'LIMIT', 0, args.limit)
-  more = more or #jobs == args.limit
+  local jobs = call('ZRANGEBYSCORE', set, '-inf', time, 'LIMIT', 0, PAGE_ENTRIES)
+  more = more or #jobs == PAGE_ENTRIES
   return jobs
 end
 

@@ -1,9 +1,8 @@
 -- Moves messages from the list to their streams, where a crash can't lose them.
--- args: max_entries, max_bytes
 -- Returns how many were moved.
 -- include input
 local moved, bytes = 0, 0
-while moved < args.max_entries and bytes < args.max_bytes do
+while moved < PAGE_ENTRIES and bytes < PAGE_BYTES do
   local message = call('LINDEX', key.inbox, 0)
   if not message then break end
   local stream, length = input_lane(stated_priority(message))

@@ -1,6 +1,6 @@
 -- Adds messages to their lanes of the input for as long as the backlog has room.
--- args: messages ({data, and its document's name if that is known}), and limit; or for an
---   answer, asked (when its request was made)
+-- args: messages ({data, and its document's name if that is known}); for an answer, which
+--   never waits for room, asked (when its request was made)
 -- Returns the ids of those that were added.
 -- include input
 -- include document
@@ -22,7 +22,7 @@ end
 local ids = {}
 for i, message in ipairs(args.messages) do
   local priority = stated_priority(message[1])
-  if ahead[RANKS[priority]] >= (args.limit or math.huge) then break end
+  if not args.asked and ahead[RANKS[priority]] >= setting.max_backlog then break end
   ids[i] = call('XADD', lane(key.input, priority), '*', 'data', message[1])
   add_to_backlog(priority, 1)
   -- Whoever waits for the document must not take its past for the outcome of this message, nor

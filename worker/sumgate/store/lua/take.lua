@@ -1,5 +1,5 @@
 -- Gives a judge its next batch, from the lane whose turn it is.
--- args: lease, max_entries, max_bytes, max_message_bytes, linger
+-- args: linger (how long this judge will listen for more)
 -- Returns {{{id, data, size, deliveries}, ...}, priority, {{stream, id}, ...} to watch for more}.
 -- include input
 -- include guard
@@ -13,7 +13,7 @@ local function add(entry, deliveries)
   local fields = to_table(entry[2])
   local data = fields.data or cjson.encode(fields)
   bytes = bytes + #data
-  if #data > math.max(args.max_message_bytes, 2 * END_BYTES) then
+  if #data > math.max(setting.max_message_bytes, 2 * END_BYTES) then
     -- The line break keeps what is joined from passing for whole JSON.
     data = data:sub(1, END_BYTES) .. '\n' .. data:sub(-END_BYTES)
   end
@@ -32,7 +32,7 @@ local function fill(stream)
     call('XACK', stream, JUDGES, left[1])
   end
   -- In small steps, so that a run of large messages can't make a large batch.
-  while #batch < args.max_entries and bytes < args.max_bytes do
+  while #batch < PAGE_ENTRIES and bytes < PAGE_BYTES do
     local reply = call('XREADGROUP', 'GROUP', JUDGES, JUDGES, 'COUNT', 4, 'STREAMS', stream, '>')
     if not reply then return #order > 1 end
     for _, entry in ipairs(reply[1][2]) do add(entry, 1) end

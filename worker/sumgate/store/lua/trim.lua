@@ -1,5 +1,5 @@
 -- Trims one stream a step, and holds up intake while a consumer group is too far behind.
--- args: stream, max_unread, early (memory is short), dropped (the count's field, less the sink)
+-- args: stream, early (memory is short)
 -- Returns {1 if there is more to do, the group that holds up intake, events that sinks have lost}.
 local stream = args.stream
 if call('TYPE', stream).ok ~= 'stream' then
@@ -36,7 +36,7 @@ if stream == key.output then
   call('ZREMRANGEBYSCORE', key.read, '-inf', place(floor) - 1)
 end
 
-local cut, is_long = math.max(now - retention, 0) .. '-0', call('XLEN', stream) > args.max_unread
+local cut, is_long = math.max(now - retention, 0) .. '-0', call('XLEN', stream) > setting.max_unread
 if floor and before(floor, cut) then
   cut = floor
 elseif floor and (args.early or is_long) then
@@ -55,7 +55,7 @@ for _, sink in ipairs(sinks) do
     for _, entry in ipairs(page) do
       if call('XACK', stream, sink.name, entry[1]) == 1 or before(sink['last-delivered-id'], entry[1]) then
         local count = to_table(entry[2]).count or 0
-        call('HINCRBY', key.counts, args.dropped .. sink.name:sub(#SINK + 1), count)
+        call('HINCRBY', key.counts, 'events_dropped|' .. sink.name:sub(#SINK + 1), count)
         dropped = dropped + count
       end
     end

@@ -1,4 +1,4 @@
--- In front of every script. database.py defines `key` and the constants before it.
+-- In front of every script. database.py defines `key`, `setting` and the constants before it.
 local args = cmsgpack.unpack(ARGV[1])
 local call = redis.call
 local clock = call('TIME')
@@ -10,7 +10,7 @@ local MINUTE, HOUR, DAY = 60000, 3600000, 86400000
 if ARGV[2] == '1' then call('PERSIST', key.meta) end
 
 -- The workers', since a client or a command need not have their settings.
-local retention = tonumber(call('HGET', key.meta, 'retention')) or OWN_RETENTION
+local retention = tonumber(call('HGET', key.meta, 'retention')) or setting.retention
 
 local function to_table(flat)
   local result = {}

@@ -43,7 +43,7 @@ local function fail(name, breaker, probe, report)
   local next_probe = now + math.floor((report.needs_a_person and STEPS_FOR_A_PERSON or steps) * report.backoff)
   local down_since = breaker.down_since or now
   -- A probe falls on the end of the outage setting, since only a failed one ends waiting chunks.
-  if down_since + args.outage > now then next_probe = math.min(next_probe, down_since + args.outage) end
+  if down_since + setting.outage > now then next_probe = math.min(next_probe, down_since + setting.outage) end
   call('HSET', name, 'open_until', math.max(earliest, next_probe), 'failure', report.failure,
     'down_since', down_since, 'failed_at', now, 'said', report.said or '')
   return true

@@ -38,7 +38,7 @@ end
 
 -- The oldest entry whose judge has not been heard of for a lease: {id, _, _, deliveries}.
 local function abandoned(stream)
-  return call('XPENDING', stream, JUDGES, 'IDLE', args.lease, '-', '+', 1)[1]
+  return call('XPENDING', stream, JUDGES, 'IDLE', setting.lease, '-', '+', 1)[1]
 end
 
 -- Returns the set of priorities that have something for a judge, and {{stream, id}, ...} to watch

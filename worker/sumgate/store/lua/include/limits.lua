@@ -1,6 +1,5 @@
 -- Which jobs may start.
--- args: routes ({server, metered} for each that this worker has a back end for), outage,
---   max_calls, max_per_minute, max_tokens, max_tokens_per_minute
+-- args: routes ({server, metered} for each that this worker has a back end for)
 -- include document
 -- include breaker
 local POLL, OPENINGS_FOR_A_TITLE, FIRST_GUESS, BYTES_A_TOKEN = 50, 3, 1000, 3
@@ -85,16 +84,16 @@ end
 
 -- How many calls the ceilings let start.
 local function room_for(offer)
-  local room = args.max_calls - call('ZCOUNT', key.calls .. offer.server, '(' .. now, '+inf')
+  local room = setting.max_concurrent_calls - call('ZCOUNT', key.calls .. offer.server, '(' .. now, '+inf')
   if room <= 0 or not offer.metered then return room end
-  if args.max_tokens > 0 and tokens_today() >= args.max_tokens then return 0 end
-  if args.max_per_minute > 0 then
-    room = math.min(room, args.max_per_minute - call('ZCOUNT', key.minute, '(' .. (now - MINUTE), '+inf'))
+  if setting.max_tokens_per_day > 0 and tokens_today() >= setting.max_tokens_per_day then return 0 end
+  if setting.max_calls_per_minute > 0 then
+    room = math.min(room, setting.max_calls_per_minute - call('ZCOUNT', key.minute, '(' .. (now - MINUTE), '+inf'))
   end
-  if args.max_tokens_per_minute > 0 then
+  if setting.max_tokens_per_minute > 0 then
     local used, needed = tokens_this_minute(), estimate(offer.server, offer.lane.queue, offer.job)
     -- A job that is over the whole limit has a minute to itself.
-    room = math.min(room, math.max(math.floor((args.max_tokens_per_minute - used) / needed), used == 0 and 1 or 0))
+    room = math.min(room, math.max(math.floor((setting.max_tokens_per_minute - used) / needed), used == 0 and 1 or 0))
   end
   return room
 end
@@ -111,7 +110,7 @@ local function ready_while_down(offer, breaker)
   end
   offer.down = breaker.failure
   -- The outage is known to have lasted only until the last failed call: workers may have stopped.
-  local limit = breaker.failed_at - args.outage
+  local limit = breaker.failed_at - setting.outage
   local is_over = tonumber(breaker.down_since) <= limit
   -- A document waits out a hiccup for its title, but not an outage.
   local lasts = is_over or tonumber(breaker.openings) >= OPENINGS_FOR_A_TITLE
