@@ -38,7 +38,7 @@ LATE_IMPORTS = """
     celery.fixups.django celery.loaders.app celery.worker.autoscale celery.worker.components
     celery.worker.consumer celery.worker.consumer.delayed_delivery celery.worker.strategy
     celery.events kombu.transport.redis encodings.idna importlib.resources.readers
-""".split()  # noqa: SIM905
+""".split()
 _Popen = subprocess.Popen
 _FIRST_ENVIRONMENT = dict(os.environ)
 _FIRST_PATH = sys.path[:]

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from sumgate import judge, judge_title
-from sumgate.rules.novelties import novelties
+from sumgate.claims.doubts import novelties
 
 MEETING = """\
 Nora: Let's start with the launch. We are moving the launch to March 12.

@@ -36,7 +36,7 @@ def test_added_rule_has_its_own_name_and_severity(rule, output, source, finish_r
 def test_copy_finding_has_its_measure_and_a_readable_sentence():
     finding = judged(answer(*SENTENCES[1:5])).findings[0]
     assert (finding.measured, finding.limit) == (0.667, 0.6)
-    assert finding.evidence == SENTENCES[1].removesuffix(".")
+    assert finding.evidence == SENTENCES[1]
 
 
 def test_one_line_of_a_templated_source_is_no_retouched_copy():

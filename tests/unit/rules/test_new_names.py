@@ -3,8 +3,16 @@
 import pytest
 
 from sumgate import judge
-from sumgate.text.proper_names import new_names
+from sumgate.claims.names import Names
+from sumgate.claims.owners import Owners
+from sumgate.text.passages import Passages
 from support.answers import SOURCE, answer
+
+
+def new_names(source, text, language):
+    passages = Passages(source)
+    names = Names(passages, language, Owners(passages))
+    return list(names.new_in_prose(text)) if names.suspects(text) else []
 
 
 def names(in_source, in_summary):
@@ -45,6 +53,10 @@ def names(in_source, in_summary):
         ("a note of 2026-03-14", "March"),
         ("a note of Fri 14", "Friday"),
         ("the Labour Organisation", "the Labour Organization"),
+        ("the Lib Dems", "the Liberal Democrats"),
+        ("the airport", "LAX"),
+        ("Okafor", "Ada Okafor"),
+        ("Japan", "the Pacific"),
         ("the chief executive, Okafor,", "the CEO, Mrs Okafor,"),
     ],
 )
@@ -58,6 +70,7 @@ def test_a_name_in_another_form_is_not_new(in_source, in_summary):
         ("Okafor", "Brandvold", "Brandvold"),
         ("Ada Okafor", "Ingrid Okafor", "Ingrid"),
         ("Dr. Okafor", "Dr. Brandvold", "Brandvold"),
+        ("FerryLineABC", "FerryLineXYZ", "FerryLineXYZ"),
         ("Spain", "a Dutch firm", "Dutch"),
         ("Sweden", "Switzerland", "Switzerland"),
         ("the Northern Ferry Board", "UNESCO", "UNESCO"),
@@ -79,7 +92,7 @@ def test_a_name_that_the_source_lacks_is_new(in_source, in_summary, new):
     ],
 )
 def test_a_capital_that_marks_no_name(field):
-    assert list(new_names(SOURCE, {"0": field, "1": "The ferry is in the dock."}, "en")) == []
+    assert new_names(SOURCE, field, "en") == []
 
 
 GERMAN = "Die Fähre fällt im Winter aus, weil sie in der Werft ist. Das sagte Frau Albers am Hafen."
@@ -103,7 +116,7 @@ KOREAN = "섬으로 가는 여객선이 겨울 동안 멈춘다고 김민수 교
     ],
 )
 def test_other_languages(source, language, field, new):
-    assert [name for _, name in new_names(source, {"0": field}, language)] == new
+    assert new_names(source, field, language) == new
 
 
 def test_a_new_figure_and_a_new_name_say_what_to_mend():

@@ -1,6 +1,6 @@
 import pytest
 
-from sumgate.text.sentences import sentence_spans, sentences
+from sumgate.text.sentences import sentences, split_source
 
 
 @pytest.mark.parametrize(
@@ -18,7 +18,10 @@ def test_a_sentence_ends_only_where_that_is_sure(parts):
     assert sentences(" ".join(parts)) == sentences("\n".join(parts)) == parts
 
 
-def test_only_a_scraped_text_is_split_where_a_space_is_missing():
-    text = "He left.She stayed."
-    assert list(sentence_spans(text)) == [(0, 19)]
-    assert list(sentence_spans(text, scraped=True)) == [(0, 8), (8, 19)]
+def test_a_source_is_split_also_where_a_space_or_a_capital_is_missing():
+    text = "He left.She stayed until May 5. then Dr. Lee came.\n\nEnd"
+    assert sentences(text) == ["He left.She stayed until May 5. then Dr. Lee came.", "End"]
+    assert split_source(text) == (
+        ["He left", "She stayed until May 5", "then Dr. Lee came", "End"],
+        [".", ". ", ".\n\n", ""],
+    )

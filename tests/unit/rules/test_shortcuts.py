@@ -8,11 +8,13 @@ import pytest
 import regex
 
 from sumgate import RuleSettings
+from sumgate.claims.doubts import novelties
 from sumgate.rules.copying import shared_stretches
 from sumgate.rules.loops import find_loop, loops_in
+from sumgate.text import passages
 from sumgate.text.cleaning import is_blank
-from sumgate.text.compacting import compact, compact_lines, compact_sentences
-from sumgate.text.numbers import Values, new_numbers, stated
+from sumgate.text.compacting import compact, compact_lines, spaced
+from sumgate.text.numbers import Values, stated
 from sumgate.text.repeats import cycles
 from sumgate.text.words import lines_of
 
@@ -21,7 +23,7 @@ SIGNS = regex.compile(r"(?V1)[[^\p{L}\p{M}\p{N}]\p{Variation_Selector}\u20e3]")
 
 
 def plainly_compact(text):
-    return SIGNS.sub("", normalize("NFKC", SIGNS.sub("", text))).casefold()
+    return SIGNS.sub("", normalize("NFKC", SIGNS.sub(" ", text))).casefold()
 
 
 def test_compact_form_of_every_character():
@@ -34,8 +36,7 @@ def test_compact_sentences_of_mixed_text():
     for _ in range(1000):
         text = "".join(draw.choices(alphabet, k=draw.randint(0, 120)))
         expected = [plainly_compact(sentence) for sentence in regex.split("[.。]", text)]
-        assert compact_sentences(text) == expected
-        assert compact_lines(regex.split("[.。]", text)) == expected
+        assert compact_lines(spaced(regex.sub("[.。]", "\n", text))) == expected
 
 
 def test_a_figure_is_found_in_the_digits_of_any_script():
@@ -79,15 +80,23 @@ def test_new_numbers_are_those_that_a_full_reading_finds():
     draw = random.Random(5)
     numbers = ["7", "17", "1,200", "1200", "2.5", "5 million", "nineteen", "nineteenth", "3만"]
     for _ in range(1000):
-        source, *points = (" of ".join(draw.choices(numbers, k=k)) for k in (6, 1, 1, 2))
-        fields, values = dict(zip("abc", points, strict=True)), Values(source)
-        expected = {
-            (field, number.text)
-            for field, text in fields.items()
-            for number in stated(text)
-            if not values.has(number)
-        }
-        assert set(new_numbers(source, fields)) == expected
+        source, claim = (" by ".join(draw.choices(numbers, k=k)) for k in (6, 1))
+        expected = [("new_number", it.text) for it in stated(claim) if not Values(source).has(it)]
+        assert novelties(claim, source) == expected
+
+
+def test_a_long_source_is_searched_by_its_index_as_a_short_one_is_without(monkeypatch):
+    draw = random.Random(6)
+    words = ["Ferry", "ferries", "dock", "the", "4,200", "회의는", "渡轮冬季", "a渡", "don't", ". "]
+    sought = ["ferr", "ferry dock ", "4 200", "회의", "冬季", "渡", "do not", "erry", "dock the"]
+    for _ in range(200):
+        text = " ".join(draw.choices(words, k=30))
+        found = []
+        for few in (100, 0):
+            monkeypatch.setattr(passages, "_FEW_SENTENCES", few)
+            source = passages.Passages(text)
+            found.append([(source.has(it), source.having(it)) for it in sought])
+        assert found[0] == found[1]
 
 
 def test_lines_loop_together_as_they_do_alone():

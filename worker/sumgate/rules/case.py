@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pydantic import Field
@@ -10,6 +11,7 @@ from sumgate.models.verdict import AnySummary, Observation, Purpose, Support
 from sumgate.rules.phrasebook import Phrasebook
 from sumgate.shapes.shape import Fields, Shape
 from sumgate.text.captions import speech_of
+from sumgate.text.passages import Passages
 from sumgate.text.words import Line, has_unspaced, lines_of
 
 if TYPE_CHECKING:
@@ -114,7 +116,7 @@ class Scored(NamedTuple):
     support: dict[str, Support] | None = None
 
 
-@dataclass(slots=True)
+@dataclass
 class Case:
     """An answer on its way through the checks. `value` and `fields` are cleaned half way."""
 
@@ -149,6 +151,10 @@ class Case:
 
     def __post_init__(self) -> None:
         self.read_words()
+
+    @cached_property
+    def source(self) -> Passages:
+        return Passages(self.task.source)
 
     def read_words(self) -> None:
         self.lines, self.words = lines_of(self.written()), []

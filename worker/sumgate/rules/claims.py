@@ -5,19 +5,16 @@ other fault, and only its doubted claims need to be written again.
 """
 
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import islice
 
+from sumgate.claims.doubts import Doubt, Inquiry
 from sumgate.models.verdict import Observation, Reason, Support
 from sumgate.rules.case import Case
-from sumgate.rules.inquiry import Doubt, Inquiry, words_in
-from sumgate.rules.mismatches import Mismatches
-from sumgate.rules.novelties import Novelties
 from sumgate.rules.remedies import Remedy
 from sumgate.rules.rule import MOST_FOUND, On, Rule, Stage, check
 from sumgate.shapes.shape import claims_of
 from sumgate.text.measuring import excerpt
-from sumgate.text.source import Source, TooManySearches, terms_in
+from sumgate.text.passages import Passages
 
 KEEP_TO_SOURCE = Remedy("keep_to_source", "Use only figures and facts that the text states.")
 
@@ -62,29 +59,23 @@ def find_false_claims(case: Case) -> Iterator[Observation]:
     task = case.task
     if not task.source:
         return
-    source = Source(task.source, task.context)
-    inquiry = Inquiry(claims_of(case.value, case.fields), source, task.language)
-    doubts = list(Novelties(inquiry).find())
-    if not (case.rules.is_off("misplaced") and case.rules.is_off("contradiction")):
-        doubts += Mismatches(inquiry, case.fields.headlines).find([it.claim for it in doubts])
+    source = Passages(f"{task.source}\n{task.context}") if task.context else case.source
+    inquiry = Inquiry(claims_of(case.value, case.fields), source, task.context, task.language)
+    doubts = inquiry.doubts(case.fields.headlines)
     for name, _, _ in _RULES if doubts else ():
-        for doubt in islice((it for it in doubts if it.rule == name), MOST_FOUND):
+        distinct = {(id(it.claim), it.field, it.evidence): it for it in doubts if it.rule == name}
+        for doubt in islice(distinct.values(), MOST_FOUND):
+            passage = _passage(doubt, source)
             yield Observation(
                 rule=name,
                 field=doubt.field,
                 evidence=excerpt(doubt.evidence),
                 claim=doubt.claim.place,
-                passage=_passage(doubt, source),
+                # The context stands after the source, and has no place that could be named.
+                passage=passage if passage and passage.end <= len(task.source) else None,
             )
 
 
-def _passage(doubt: Doubt, source: Source) -> Support | None:
-    """Only if it is plainly one sentence. `Passages` finds any, but reads the whole source."""
-    terms = set(terms_in(words_in(doubt.claim.text.replace(doubt.evidence, " "))))
-    with suppress(TooManySearches):
-        hits, at = source.hits(terms), doubt.sentence
-        if at is None and hits and 2 * max(hits.values()) >= len(terms):
-            at = max(hits, key=hits.__getitem__)
-        if at is not None and (span := source.span(at)):
-            return Support(start=span[0], end=span[1], score=round(hits[at] / (len(terms) or 1), 2))
-    return None
+def _passage(doubt: Doubt, source: Passages) -> Support | None:
+    """The sentence that speaks against the claim, or else the one that has half of its terms."""
+    return source.sentence(doubt.claim.text.replace(doubt.evidence, " "), doubt.sentence)

@@ -10,9 +10,10 @@ from sumgate.models.verdict import Observation, Reason
 from sumgate.rules.case import Case
 from sumgate.rules.remedies import COMPRESS
 from sumgate.rules.rule import On, Rule, Scale, Stage, check, gauge
-from sumgate.text.compacting import between_stops, compact, compact_sentences
+from sumgate.text.compacting import compact, compact_lines
 from sumgate.text.haystack import searchable
 from sumgate.text.measuring import LINE_BREAKS, excerpt, length_up_to, nfc
+from sumgate.text.passages import Passages
 
 # An answer covers at most this many times its own length of a source.
 _MOST_COVER = 1.5
@@ -99,13 +100,13 @@ def find_copy(case: Case) -> Iterator[Observation]:
     # A merge is meant to keep its parts' words.
     if case.task.parts or not (case.fields.prose or case.rest):
         return
-    overlap = Overlap(case.task.source, _text_to_check(case), case.rules)
+    overlap = Overlap(case.source, _text_to_check(case), case.rules)
     if overlap.source_length < case.rules.note_min_chars:
         return
     evidence = None
     for rule, setting, measured in _measures(overlap, cut=case.cut, exact=False):
         if measured >= (limit := getattr(case.rules, setting)):
-            evidence = evidence or excerpt(_first_copied(case.task.source, overlap))
+            evidence = evidence or excerpt(_first_copied(case.source, overlap))
             yield Observation(
                 rule=rule, measured=round(measured, 3), limit=limit, evidence=evidence
             )
@@ -123,7 +124,7 @@ def find_copy(case: Case) -> Iterator[Observation]:
     retouched_share=Scale("share of the source in shared stretches"),
 )
 def measure_copy(case: Case) -> Iterator[tuple[str, float]]:
-    overlap = Overlap(case.task.source, _text_to_check(case), case.rules)
+    overlap = Overlap(case.source, _text_to_check(case), case.rules)
     if overlap.source_length >= case.rules.note_min_chars:
         for rule, setting, measured in _measures(overlap, cut=case.cut):
             if not case.rules.is_off(rule):
@@ -153,15 +154,14 @@ def _measures(
         yield "retouched", "retouched_share", overlap.coverage(0.0 if exact else limit)
 
 
-def _first_copied(source: str, overlap: "Overlap") -> str:
+def _first_copied(source: Passages, overlap: "Overlap") -> str:
     """As the source has it: a sentence that was copied, else one that begins like the answer's."""
     shortest = overlap.rules.copy_sentence_chars
     probe = None if any(overlap.copied) else overlap.rules.retouched_stretch_chars
-    for sentence in between_stops(source):
-        letters = compact(sentence)
+    for sentence, letters in zip(source.sentences, overlap.sentences, strict=True):
         if len(letters) >= shortest and letters[:probe] in overlap.haystack:
             return sentence.strip()
-    return source.strip()
+    return source.text.strip()
 
 
 def _text_to_check(case: Case) -> str:
@@ -186,11 +186,11 @@ def is_short_note(case: Case) -> bool:
 class Overlap:
     """What an answer has of a source, both in compact form."""
 
-    def __init__(self, source: str, answer: str, rules: Thresholds) -> None:
+    def __init__(self, source: Passages, answer: str, rules: Thresholds) -> None:
         self.rules = rules
         enough = max(rules.note_min_chars, rules.retouched_source_chars)
-        self.source_length = length_up_to(source, enough)
-        self.sentences = compact_sentences(source)
+        self.source_length = length_up_to(source.text, enough)
+        self.sentences = compact_lines(source.spaced)
         # Each counts once, or a page header would be thirty sentences; "Yes" does not count.
         shortest = rules.copy_sentence_chars
         self.counted = [s for s in dict.fromkeys(self.sentences) if len(s) >= shortest]
@@ -198,7 +198,7 @@ class Overlap:
         self.answer = compact(answer)
         # The compact form is blind to a source without letters, such as a row of emoji, and
         # changes where a mark at the source's edge joins its neighbour in the answer.
-        whole = source.strip()
+        whole = source.text.strip()
         self.verbatim = len(answer) / len(whole) if whole and whole in answer else 0.0
         self.haystack = haystack = searchable(self.answer)
         if self.verbatim:

@@ -13,19 +13,8 @@ from sumgate.text.sentences import clauses
 
 PLAIN_TEXT = Remedy("plain_text", "Write plain words, with no markup or citation marks.")
 
-# Debris has one of these. Looking for each is quicker than one regular expression.
-_SIGNS = (
-    *"<&*[【\ue200",
-    "# ",
-    "__",
-    "citeturn",
-    "(Sour",
-    "(sour",
-    "(Chu",
-    "(chu",
-    "(출처",
-    "(청크",
-)
+# Debris has one of these.
+_SIGN = re.compile(r"[<&*\[【\ue200#_(](?:(?<![#_(])|(?<=#) |(?<=_)_|[Ss]our|[Cc]hu|출처|청크)")
 _FORBIDS = re.compile(r"\b(?:no|not|never|without|avoid)\b|n['’]t|없이|지 ?마|말 것|금지")
 # Each is a finding, which the history keeps.
 _MOST_MENDED = 100
@@ -43,7 +32,7 @@ _MOST_MENDED = 100
     ),
 )
 def find_debris(case: Case) -> Iterator[Observation]:
-    if not case.usable or not any(map(case.text.__contains__, _SIGNS)):
+    if not case.usable or not (_SIGN.search(case.text) or "citeturn" in case.text):
         return
     markup = Markup("\n".join([case.task.source, *case.originals.values()]))
     # Each with the words by which a user asks for it.

@@ -13,7 +13,7 @@ from sumgate.rules.remedies import DROP_EXAMPLE
 from sumgate.rules.rule import On, Rule, Scale, Stage, check, gauge
 from sumgate.shapes.values import parts
 from sumgate.text.measuring import excerpt
-from sumgate.text.words import MOST_TERMS, SourceTerms, ascii_spaced, forms_of, terms_of, words_of
+from sumgate.text.words import MOST_TERMS, SourceTerms, forms_of, terms_of, words_of
 
 # Fewer say too little.
 _FEWEST_TERMS = 5
@@ -79,7 +79,7 @@ def related_share(case: Case, enough: float = 2.0) -> float | None:
     """
     source, common = case.task.source, case.phrases.common
     plain = source.isascii() and case.text.isascii()
-    text, hits, total, lead = " " + ascii_spaced(source), 0, 0, 0.0
+    text, hits, total, lead = case.source.plain, 0, 0, 0.0
     for term in islice(terms_of(case.words, common), MOST_TERMS):
         total += 1
         if " " + term in text if term.isascii() else any(map(text.__contains__, forms_of(term))):

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
+from sumgate.claims.doubts import novelties
 from sumgate.language import tags
 from sumgate.language.detect import language_of
 from sumgate.models.settings_group import Names, SettingsGroup, Share
 from sumgate.models.verdict import Observation, Reason, Severity
 from sumgate.rules.case import Case, Task
-from sumgate.rules.novelties import novelties
 from sumgate.rules.rule import On, Rule, Stage, check
 from sumgate.text.dates import WEEKDAYS, days_in
 from sumgate.text.links import has_link, links_in

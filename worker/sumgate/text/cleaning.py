@@ -9,7 +9,7 @@ import regex
 from pydantic import Field
 
 from sumgate.models.settings_group import Count, SettingsGroup
-from sumgate.text.compacting import compact_lines
+from sumgate.text.compacting import compact_lines, spaced
 from sumgate.text.measuring import nfc
 from sumgate.text.ordinals import Origin, without_list_numbers
 from sumgate.text.sentences import sentences
@@ -105,7 +105,7 @@ def clean_points(
 
 def distinct(texts: list[str]) -> list[str]:
     """The first of each, where case, spaces and punctuation make no difference."""
-    keys = compact_lines([text.replace("\n", " ") for text in texts])
+    keys = compact_lines(spaced("\n".join([text.replace("\n", " ") for text in texts])))
     if len(set(keys)) >= len(texts):
         return texts
     # Numbers and signs are read only where the letters and digits are the same.

@@ -1,12 +1,11 @@
 """Reads dates in any spelling, and works out which days "Friday" or "next week" can be."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import date
 from typing import NamedTuple
 
 from sumgate.text.number_words import COUNTS, MONTHS
-from sumgate.text.words import ascii_spaced
 
 _IN_FIGURES = re.compile(
     r"""(?x) (?:
@@ -23,7 +22,7 @@ _DAY_THEN_MONTH = re.compile(
 )
 _DAY_AFTER_MONTH = re.compile(rf"(\d\d?)(?:st|nd|rd|th)?(?![\d%A-Za-z]|[.,:]\d){_YEAR}")
 _MONTH_BEFORE = re.compile(r"\b([A-Za-z]{3,9})\.? (?:the )?\Z")
-_PARTED_FIGURES = re.compile(r"[-/.월月](?<=\d.) ?\d")
+_PARTED_FIGURES = re.compile(r"[-/.월月](?<=\d.)(?:(?<=[월月])| ?\d\d?[-/.])")
 _LEAP_YEAR = 2000
 
 WEEKDAYS = {
@@ -40,6 +39,7 @@ WEEKDAYS = {
 }
 _WEEKDAY_SIGNS = ("day", "요일")
 _STATED_WEEKDAYS = [it for it in WEEKDAYS.items() if it[0].endswith(_WEEKDAY_SIGNS)]
+_TIME_WORDS = frozenset([*MONTHS, *dict(_STATED_WEEKDAYS)])
 _SHORT_WEEKDAYS = (
     r"\bmon\b|\(월\)",
     r"\btues?\b|\(화\)",
@@ -96,13 +96,9 @@ class Day(NamedTuple):
         return len(years) < 2 and not set(self.readings).isdisjoint(other.readings)
 
 
-def may_have_days(text: str) -> bool:
-    """Far quicker than to read them."""
-    if not _NUMBER.search(text):
-        return False
-    if _PARTED_FIGURES.search(text):
-        return True
-    return not MONTHS.keys().isdisjoint(ascii_spaced(text).split())
+def may_have_days(text: str, words: Collection[str]) -> bool:
+    """Or a month or weekday by itself. Far quicker than to read them."""
+    return not _TIME_WORDS.isdisjoint(words) or "요일" in text or bool(_PARTED_FIGURES.search(text))
 
 
 def days_in(text: str, *, loosely: bool = False) -> Iterator[Day]:

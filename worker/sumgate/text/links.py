@@ -12,13 +12,13 @@ _LINK = re.compile(
         | {_HOST} \. (?-i: com | org | net | gov | edu | io ) \b (?: / {_REST}{{0,2000}} )?
     )"""
 )
-_SIGNS = ("://", "@", "www.", ".com", ".org", ".net", ".gov", ".edu", ".io")
+_SIGN = re.compile(r"[.@:](?:(?<=@)|//|(?<=www.)|com|org|net|gov|edu|io)")
 _START = re.compile(r"^(?:https?://)?(?:www\.)?")
 _SPOKEN = ((" dot ", "."), (" at ", "@"), (" slash ", "/"), ("&amp;", "&"))
 
 
 def links_in(text: str) -> list[str]:
-    if not any(map(text.__contains__, _SIGNS)):
+    if not _SIGN.search(text):
         return []
     return [link.rstrip(".,;:!?*_") for link in _LINK.findall(text)]
 

@@ -35,7 +35,7 @@ def may_be_unspaced(text: str) -> bool:
     return not text.isascii() and not _SPACED_SCRIPTS.fullmatch(text)
 
 
-def translate_ascii(text: str, table: bytes, delete: bytes = b"") -> str:
+def translate_ascii(text: str, table: bytes | None, delete: bytes = b"") -> str:
     """As `bytes.translate`, for a table that changes only ASCII. All else stays as it is.
 
     `str.translate` and `re.sub` do the same, but are many times slower on a long text.

@@ -1,13 +1,10 @@
 """Reads numbers however they are written: 1,200, 1.200, 1.2 thousand, 3만, twelve."""
 
 import re
-from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from functools import cached_property
-from itertools import accumulate
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence, Set
 from typing import NamedTuple
 
-from sumgate.text import units
 from sumgate.text.number_words import (
     ALL_SCALES,
     FEW_ENGLISH,
@@ -16,9 +13,7 @@ from sumgate.text.number_words import (
     LARGE_ENGLISH,
     NUMBER_WORDS,
     ORDINALS,
-    SCALES,
     SMALL_ENGLISH,
-    VAGUE_AMOUNTS,
     VALUES,
     Term,
     expressions,
@@ -37,11 +32,10 @@ _NO_FIGURE = re.compile(r"(?m)(?<=['’])\d\d\b|(?<=\b\d{4}[-–/])\d\d(?![-/\d]
 _YEAR_RANGE = re.compile(r" ?[-–—/]{1,2} ?(\d\d)(?!\d)")
 # Thai years are counted from this many years earlier.
 _BUDDHIST_ERA = 543
-_MOST_SEARCHES = 50
-_CHECKED_WORDS = LARGE_ENGLISH.union(SMALL_ENGLISH, FEW_ENGLISH, ORDINALS)
-_ALWAYS_READ = LARGE_ENGLISH.union(SMALL_ENGLISH, ORDINALS, SCALES)
-_DIGITS = {word: f"{VALUES[word]:.0f}" for word in ("one", *FEW_ENGLISH, *SMALL_ENGLISH)}
-_OTHER_SPELLING = _DIGITS | {digits: word for word, digits in _DIGITS.items()}
+CHECKED_WORDS = LARGE_ENGLISH.union(SMALL_ENGLISH, FEW_ENGLISH, ORDINALS)
+# Not "a third", which is a fraction, or "third party".
+_RANKED = re.compile(r"[a-z]++(?<!\ba third)(?<!one.third) (?!of |part(?:y|ies))[a-z]{3}")
+_AROUND_CHARS = 100
 _MEASURE = re.compile(r"[ -](?:(?:year|month|week|day|hour|minute)s?|per ?cent|times)\b")
 _HEDGE = re.compile(
     r"(?:about|around|over|than|nearly|almost|roughly|some|approximately|environ|casi|rund|etwa"
@@ -65,75 +59,9 @@ class Number(NamedTuple):
     """Its last place as a share of its value: 1/12 for 1.2 million. 0 if it is exact."""
     scaled: bool
     """Whether it has a scale word, such as "million"."""
-
-
-def new_numbers(source: str, fields: Mapping[str, str]) -> Iterable[tuple[str, str]]:
-    """The field's name and the number as written, for each number that the source lacks."""
-    # Most summaries write their numbers just as the source does. Searching for those few costs far
-    # less than reading every number of the source.
-    text = fold("\n".join(fields.values()))
-    runs = list(_stated_runs(text, _CHECKED_WORDS))
-    if len(runs) <= _MOST_SEARCHES:
-        runs = [run for run in runs if not _stands_in(source, _with_unit(text, run))]
-    vague = [word for word in VAGUE_AMOUNTS if word in text and word[:-1] not in source]
-    if not runs and not vague:
-        return []
-    reader, names = _Source(source), list(fields)
-    ends = list(accumulate(len(fold(field)) + 1 for field in fields.values()))
-    new = [(run[0][0], reader.lacks(text, run)) for run in runs]
-    new += [(text.index(word), word) for word in vague if reader.lacks_as_many(word)]
-    return dict.fromkeys((names[bisect_right(ends, at)], number) for at, number in new if number)
-
-
-def _with_unit(text: str, run: list[Term]) -> str:
-    written = _written(text, run)
-    unit = units.UNIT.match(text, run[0][0] + len(written))
-    return written + unit[0] if unit else written
-
-
-class _Source:
-    """A source's numbers: all of them, and those near a unit. Each is read only when asked for."""
-
-    def __init__(self, text: str) -> None:
-        self._text = text
-        self._folded = fold(text)
-        self._weighed = 0
-        # The small numbers and ordinals of most other languages are unknown here.
-        self._in_english = " the " in self._folded
-
-    @cached_property
-    def _values(self) -> "Values":
-        return Values(self._text, self._folded)
-
-    def lacks(self, text: str, run: list[Term]) -> str | None:
-        """The number as written, with its unit if the source has it only for something else."""
-        number, start = _as_stated(text, run), run[0][0]
-        is_rank = number.text in ORDINALS
-        unit = units.UNIT.match(text, start + len(number.text))
-        if not self._in_english and (is_rank or (number.text in SMALL_ENGLISH and not unit)):
-            return None
-        near = None
-        self._weighed += 1
-        if self._weighed <= _MOST_SEARCHES:
-            if is_rank:
-                near = units.near_rank(self._folded, text, start, int(number.readings[0]))
-            elif unit:
-                near = units.near_unit(self._folded, unit)
-        if near is not None and Values(near).has(number):
-            return None
-        if not is_rank and not (self._spells_otherwise(number) or self._values.has(number)):
-            return number.text
-        return None if near is None else _with_unit(text, run)
-
-    def _spells_otherwise(self, number: Number) -> bool:
-        """A word for a digit, or a digit for a word, is found without reading all numbers."""
-        other = _OTHER_SPELLING.get(number.text)
-        return other is not None and f" {other} " in self._folded
-
-    def lacks_as_many(self, amount: str) -> bool:
-        if not self._in_english or amount[:-1] in self._folded:
-            return False
-        return not self._values.between(*VAGUE_AMOUNTS[amount])
+    before: str = ""
+    after: str = ""
+    """The text around it, folded."""
 
 
 def _romans(text: str) -> set[float]:
@@ -148,63 +76,42 @@ def _romans(text: str) -> set[float]:
     return values
 
 
-def _stands_in(source: str, number: str) -> bool:
-    """Whether the source has just these characters, as a number of their own.
-
-    5 is not in 15 or 1.5, nor nineteen in nineteenth.
-    """
-    at = -1
-    for _ in range(_MOST_SEARCHES):
-        if (at := source.find(number, at + 1)) < 0:
-            break
-        end = at + len(number)
-        before, after = source[max(at - 2, 0) : at], source[end : end + 2]
-        if "a" <= number[-1] <= "z" and after[:1].isalpha():
-            continue
-        if not before.rstrip(".,")[-1:].isdecimal() and not after.lstrip(".,")[:1].isdecimal():
-            return True
-    return False
-
-
 def stated(text: str, *, in_words: bool = False) -> Iterator[Number]:
     """The numbers that a text plainly states. Those in names, like H2O or Covid-19, are not.
 
     Up to ten, numbers in words count only with `in_words`.
     """
-    text, checked = fold(text), _CHECKED_WORDS if in_words else LARGE_ENGLISH
+    text, checked = fold(text), CHECKED_WORDS if in_words else LARGE_ENGLISH
     return (_as_stated(text, run) for run in _stated_runs(text, checked))
 
 
 def _as_stated(text: str, run: list[Term]) -> Number:
     """With what the words around it allow: 50% may be "half", and "about 200" may be 190."""
-    number, start = _number(text, run), run[0][0]
-    if text.startswith(("%", " %", " percent", " per cent"), start + len(number.text)):
-        shares = [value / 100 for value in number.readings if value in (25, 50)]
-        number = number._replace(readings=[*number.readings, *shares])
-    hedged = "0" in number.text and _HEDGE.search(text, max(start - 16, 0), start)
-    return _hedged(number) if hedged else number
+    written, readings, step, scaled, *_ = _number(text, run)
+    start = run[0][0]
+    before = text[max(start - _AROUND_CHARS, 0) : start]
+    after = text[start + len(written) : start + len(written) + _AROUND_CHARS]
+    if after.startswith(("%", " %", " percent", " per cent")):
+        readings = [*readings, *(value / 100 for value in readings if value in (25, 50))]
+    if "0" in written and _HEDGE.search(before[-16:]):
+        step = max(step, _hedged_step(written))
+    return Number(written, readings, step, scaled, before, after)
 
 
-def _hedged(number: Number) -> Number:
+def _hedged_step(written: str) -> float:
     """A round figure after "about" or "more than" is good only to its last digit that is not 0."""
-    digits = "".join(_PART.findall(number.text))
+    digits = "".join(_PART.findall(written))
     figures = digits.rstrip("0")
-    is_year = number.text.isdecimal() and 1800 < int(digits) < 2200
+    is_year = written.isdecimal() and 1800 < int(digits) < 2200
     if not figures or figures == digits or is_year or not int(figures):
-        return number
-    return number._replace(step=max(number.step, min(1 / int(figures), _MOST_HEDGED)))
+        return 0
+    return min(1 / int(figures), _MOST_HEDGED)
 
 
 def _stated_runs(text: str, checked: Set[str]) -> Iterator[list[Term]]:
     """A number in words counts if it begins with one of `checked`."""
     letters = letters_only(text)
-    words = NUMBER_WORDS.intersection(letters.split())
-    # Reading number words takes time, and those of most texts only count: "two of them".
-    if words.isdisjoint(_ALWAYS_READ) and (words.isdisjoint(checked) or not _MEASURE.search(text)):
-        words = frozenset()
-        if not _PART.search(text):
-            return
-    for run in expressions(text, letters, words):
+    for run in expressions(text, letters, NUMBER_WORDS.intersection(letters.split())):
         start, first = run[0]
         if first[0].isdecimal():
             before = text[max(start - 2, 0) : start]
@@ -215,7 +122,7 @@ def _stated_runs(text: str, checked: Set[str]) -> Iterator[list[Term]]:
             if not hyphenated and not "a" <= before[-1:] <= "z" and first != "00":
                 yield run
         elif first in ORDINALS:
-            if first in checked and len(run) == 1 and units.is_rank(text, start):
+            if first in checked and len(run) == 1 and _RANKED.match(text, start):
                 yield run
         elif first in checked and (
             first not in FEW_ENGLISH or len(run) > 1 or _MEASURE.match(text, start + len(first))
@@ -226,11 +133,11 @@ def _stated_runs(text: str, checked: Set[str]) -> Iterator[list[Term]]:
 class Values:
     """Every value that a text can be read to hold."""
 
-    def __init__(self, text: str, folded: str | None = None) -> None:
+    def __init__(self, text: str) -> None:
         # In lower case, "may" is no month.
         verbs = () if "May" in text or "MAY" in text else ("may",)
         romans = _romans(text)
-        text = folded or fold(text)
+        text = fold(text)
         letters = letters_only(text)
         words = _WORDS_WITH_A_VALUE.intersection(letters.split()).difference(verbs)
         values = {IMPLIED[word] for word in IMPLIED.keys() & words} | romans

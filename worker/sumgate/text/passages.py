@@ -1,4 +1,4 @@
-"""Finds the passages of a source that are nearest to a claim, by the terms that they share.
+"""A source as sentences that can be searched, and the passages that are nearest to a claim.
 
 It compares words, not meaning: the nearest passage may well contradict the claim.
 """
@@ -6,45 +6,73 @@ It compares words, not meaning: the nearest passage may well contradict the clai
 import heapq
 import math
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from unicodedata import normalize
-
-import regex
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from itertools import accumulate, chain
+from operator import add
 
 from sumgate.models.verdict import Support
-from sumgate.text.sentences import sentence_spans
+from sumgate.text.compacting import spaced
+from sumgate.text.sentences import Span, split_source, stripped
+from sumgate.text.terms import is_unspaced, plain, terms_in
 
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー"
-_UNSPACED_ALPHABETS = r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_TERM = regex.compile(
-    rf"(?V1)(\d+(?:[.,]\d+)*)|([{_UNSPACED}]+)|([{_UNSPACED_ALPHABETS}]+)|(\p{{Hangul}}+)"
-    rf"|([[\p{{L}}\p{{M}}]--[{_UNSPACED}{_UNSPACED_ALPHABETS}\p{{Hangul}}]]+)"
-)
-_FILLED = re.compile(r"\S(?:.*\S)?", re.DOTALL)
-_STEM_LETTERS = 5
 _LONGEST_SENTENCE = 400
+_PIECE = re.compile(
+    rf"(?s).{{{_LONGEST_SENTENCE // 2},{_LONGEST_SENTENCE}}}(?<= )|.{{1,{_LONGEST_SENTENCE}}}"
+)
+# Up to this many sentences, to read them all is quicker than to index them.
+_FEW_SENTENCES = 200
+# What stands in more sentences than this leads to none, so a claim costs no more in a long source.
+_MOST_PLACES = 100
 _MOST_SENTENCES = 3
-# A term leads to its first sentences only, so a claim costs no more in a longer source.
-_MOST_PLACES = 40
 _TRIED_SENTENCES = 5
 # What a neighbouring sentence must add to the score, to be part of the passage.
 _LEAST_GAIN = 0.12
-# Short words are mostly grammar.
-_SHORT_WORD_WEIGHT = 0.2
 _LEAST_SCORE = 0.3
 
 
 class Passages:
-    """A source, read once, to be asked about any number of claims."""
+    """Its sentences go by their numbers. One that is very long counts as several."""
 
-    def __init__(self, source: str) -> None:
-        self._spans = list(_sentences(source))
-        self._terms = [_terms(source[start:end]) for start, end in self._spans]
-        self._places: dict[str, list[int]] = defaultdict(list)
-        for number, terms in enumerate(self._terms):
-            for term in terms:
-                self._places[term].append(number)
+    def __init__(self, text: str) -> None:
+        self.text = text
+        bare, stops = split_source(text)
+        if max(map(len, bare)) > _LONGEST_SENTENCE:
+            bare, stops = map(list, zip(*_cut_up(bare, stops), strict=True))
+        self.sentences: list[str] = list(map(add, bare, stops))
+        self.spaced = spaced("\n".join(bare))
+        """A sentence a line."""
+        self.plain = plain(self.spaced)
+        self.lines = self.plain.split("\n")
+        self._places: dict[str, list[int]] = {}
+
+    def has(self, words: str) -> bool:
+        """Whether it has these plain words. Unless they end in a space, the last may go on."""
+        if len(self.lines) <= _FEW_SENTENCES:
+            return _sought(words) in self.plain
+        return bool(self._find(words))
+
+    def has_as_written(self, words: str) -> bool:
+        if len(self.lines) <= _FEW_SENTENCES:
+            return words in self.text
+        return any(words in self.sentences[at] for at in self._find(spaced(words).strip()))
+
+    def having(self, words: str) -> list[int]:
+        """The sentences that have them, unless there are too many to tell anything."""
+        places = self._find(words)
+        return places if len(places) <= _MOST_PLACES else []
+
+    def hits(self, terms: Iterable[str]) -> Counter[int]:
+        """How many of the terms each sentence has."""
+        return Counter(chain.from_iterable(map(self.having, dict.fromkeys(terms))))
+
+    def after(self, number: int, count: int) -> range:
+        return range(number + 1, min(number + 1 + count, len(self.lines)))
+
+    def asks(self, number: int) -> bool:
+        return "?" in self.sentences[number].rstrip()[-3:]
 
     def support(self, claim: str) -> Support | None:
         """The nearest passage, if it has enough of the claim."""
@@ -52,45 +80,114 @@ class Passages:
 
     def nearest(self, claim: str, count: int = 1) -> list[Support]:
         """At most `count` passages of one to three sentences, the best first. None overlap."""
-        weights = {term: weight * self._rarity(term) for term, weight in _terms(claim).items()}
-        total = sum(weights.values())
-        shares = {term: weight / total for term, weight in weights.items()}
-        scores: dict[int, float] = defaultdict(float)
-        for term, share in shares.items():
-            for number in self._places.get(term, [])[:_MOST_PLACES]:
-                scores[number] += share
-        tried = heapq.nlargest(count * _TRIED_SENTENCES, scores, key=lambda it: (scores[it], -it))
-        grown = [self._grown(number, shares) for number in tried]
+        shares = self._shares(claim)
+        found: dict[int, set[str]] = defaultdict(set)
+        for term in shares:
+            for number in self.having(term):
+                found[number].add(term)
+
+        def score(numbers: range) -> float:
+            terms = set().union(*[found.get(number, ()) for number in numbers])
+            # `fsum` gives the same in any order, and that of a set differs between processes.
+            return math.fsum(map(shares.__getitem__, terms))
+
+        singles = [range(number, number + 1) for number in sorted(found)]
+        tried = heapq.nlargest(count * _TRIED_SENTENCES, singles, key=score)
         # A longer passage has to earn each of its sentences.
-        grown.sort(key=lambda it: _LEAST_GAIN * len(it[0]) - it[1])
-        found: list[Support] = []
-        for numbers, score in grown:
-            start, end = self._spans[numbers[0]][0], self._spans[numbers[-1]][1]
-            if len(found) < count and all(end <= it.start or start >= it.end for it in found):
-                found.append(Support(start=start, end=end, score=round(score, 2)))
-        return found
+        worth = {
+            it: score(it) - _LEAST_GAIN * len(it) for one in tried for it in _around(one, found)
+        }
+        passages: list[Support] = []
+        for numbers in sorted(worth, key=worth.__getitem__, reverse=True):
+            start, end = self.span(numbers)
+            if all(end <= it.start or start >= it.end for it in passages):
+                passages.append(Support(start=start, end=end, score=round(score(numbers), 2)))
+                if len(passages) == count:
+                    break
+        return passages
 
-    def _rarity(self, term: str) -> float:
-        """A term that the source lacks counts like one that it has once."""
-        return math.log(1 + max(len(self._spans), 1) / len(self._places.get(term) or [0]))
+    def sentence(self, claim: str, number: int | None = None) -> Support | None:
+        """That sentence as a passage for the claim, or else the one that has half of its terms."""
+        terms = set(terms_in(plain(spaced(claim)).split()))
+        hits = self.hits(sorted(terms))
+        if number is None:
+            number = max(hits, key=hits.__getitem__, default=None)
+            if number is None or 2 * hits[number] < len(terms):
+                return None
+        start, end = self.span(range(number, number + 1))
+        return Support(start=start, end=end, score=round(hits[number] / (len(terms) or 1), 2))
 
-    def _grown(self, number: int, shares: dict[str, float]) -> tuple[range, float]:
-        """The sentence with those of its neighbours that add enough, and their score."""
-        numbers = range(number, number + 1)
-        score = self._score(numbers, shares)
-        while len(numbers) < _MOST_SENTENCES:
-            before = range(max(numbers.start - 1, 0), numbers.stop)
-            after = range(numbers.start, min(numbers.stop + 1, len(self._spans)))
-            wider = max(after, before, key=lambda it: self._score(it, shares))
-            if (higher := self._score(wider, shares)) < score + _LEAST_GAIN:
-                break
-            numbers, score = wider, higher
-        return numbers, score
+    def span(self, numbers: range) -> Span:
+        return stripped(self.text, self._starts[numbers.start], self._starts[numbers.stop])
 
-    def _score(self, numbers: range, shares: dict[str, float]) -> float:
-        terms = {term for number in numbers for term in self._terms[number]}
-        # `fsum` gives the same in any order, and that of a set differs between processes.
-        return math.fsum(shares.get(term, 0) for term in terms)
+    def _shares(self, claim: str) -> dict[str, float]:
+        """Rare terms count for more. One that the source lacks is like one that it has once."""
+        weights = {
+            term: _weight(term) * math.log(1 + len(self.lines) / (len(self._find(term)) or 1))
+            for term in terms_in(plain(spaced(claim)).split())
+        }
+        total = sum(weights.values())
+        return {term: weight / total for term, weight in weights.items()}
+
+    def _find(self, words: str) -> list[int]:
+        if (places := self._places.get(words)) is None:
+            lines, sought = self.lines, _sought(words)
+            numbers = range(len(lines)) if len(lines) <= _FEW_SENTENCES else self._look_up(words)
+            places = self._places[words] = [at for at in numbers if sought in lines[at]]
+        return places
+
+    def _look_up(self, words: str) -> list[int]:
+        """The sentences that may have these words, by the longest of them."""
+        keys, places = self._index
+        start = max(_keys(words), key=len, default="")
+        alike = keys[bisect_left(keys, start) : bisect_left(keys, start + "\U0010ffff")]
+        return sorted(set().union(*map(places.__getitem__, alike)))
+
+    @cached_property
+    def _index(self) -> tuple[list[str], dict[str, list[int]]]:
+        places = defaultdict(list)
+        for number, line in enumerate(self.lines):
+            for key in _keys(line):
+                places[key].append(number)
+        return sorted(places), places
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        return [0, *accumulate(map(len, self.sentences))]
+
+
+def _cut_up(sentences: list[str], stops: list[str]) -> Iterator[tuple[str, str]]:
+    """Speech recognisers may write no stop at all."""
+    for sentence, stop in zip(sentences, stops, strict=True):
+        *firsts, last = (
+            _PIECE.findall(sentence) if len(sentence) > _LONGEST_SENTENCE else [sentence]
+        )
+        yield from ((piece, "") for piece in firsts)
+        yield last, stop
+
+
+def _sought(words: str) -> str:
+    return words if is_unspaced(words) else " " + words
+
+
+def _keys(line: str) -> list[str]:
+    """Its words. Where words are not spaced, one may start at any character."""
+    words = line.split()
+    runs = () if line.isascii() else [word for word in words if is_unspaced(max(word))]
+    return [*words, *(run[at : at + 3] for run in runs for at in range(len(run)))]
+
+
+def _around(one: range, found: dict[int, set[str]]) -> Iterator[range]:
+    """The sentence, and each passage around it whose first and last sentences have a term."""
+    for size in range(1, _MOST_SENTENCES + 1):
+        for start in range(one.start, one.start - size, -1):
+            if start in found and start + size - 1 in found:
+                yield range(start, start + size)
+
+
+def _weight(term: str) -> float:
+    """Short words are mostly grammar, and the pieces of unspaced words overlap."""
+    return 0.4 if is_unspaced(term) or (len(term) < 3 and "a" <= term < "가") else 1
 
 
 def supporting_spans(source: str, fields: Mapping[str, str]) -> dict[str, Support]:
@@ -99,42 +196,11 @@ def supporting_spans(source: str, fields: Mapping[str, str]) -> dict[str, Suppor
     return {path: span for path, text in fields.items() if (span := passages.support(text))}
 
 
-def _sentences(text: str) -> Iterator[tuple[int, int]]:
-    """Where each starts and ends. One that is very long is cut, at a space if there is one."""
-    for start, end in sentence_spans(text, scraped=True):
-        while start < end:
-            stop = end
-            if end - start > _LONGEST_SENTENCE:
-                limit = start + _LONGEST_SENTENCE
-                stop = text.rfind(" ", limit - _LONGEST_SENTENCE // 2, limit) + 1 or limit
-            if filled := _FILLED.search(text, start, stop):
-                yield filled.span()
-            start = stop
-
-
-def _terms(text: str) -> dict[str, float]:
-    """Numbers, stems of words, and runs of characters where words are not spaced; with weights."""
-    terms: dict[str, float] = {}
-    for number, pairs, triples, korean, word in _TERM.findall(normalize("NFKC", text)):
-        if number:
-            terms[number.replace(",", "").replace(".", "")] = 1
-        elif word:
-            stem = word.casefold()[:_STEM_LETTERS].removesuffix("s")
-            short = len(word) <= 3 and not word.isupper()
-            terms[stem] = _SHORT_WORD_WEIGHT if short or len(word) == 1 else 1
-        elif korean:
-            terms[korean[:2]] = 1 if len(korean) > 1 else _SHORT_WORD_WEIGHT
-        else:
-            run, size = (pairs, 2) if pairs else (triples, 3)
-            terms |= {run[at : at + size]: 1 / size for at in range(max(len(run) - size, 0) + 1)}
-    return terms
-
-
 def sentences_of(text: str) -> list[str]:
     """None is too long for a verifier."""
-    return [text[start:end] for start, end in _sentences(text)]
+    return list(filter(None, map(str.strip, Passages(text).sentences)))
 
 
 def count_terms(text: str) -> float:
-    """About how many words it has, in any script. Short ones count for little."""
-    return sum(_terms(text).values())
+    """About how many words it has that say something, in any script."""
+    return sum(map(_weight, set(terms_in(plain(spaced(text)).split()))))

@@ -6,8 +6,8 @@ from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from itertools import islice
 from unicodedata import normalize
 
-from sumgate.text.compacting import signs_to_spaces
-from sumgate.text.measuring import nfc, translate_ascii
+from sumgate.text.compacting import spaced
+from sumgate.text.measuring import nfc
 
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff가-힣"
 # In UTF-8, the first bytes of all characters but those.
@@ -17,12 +17,6 @@ _SPACED_BYTES = bytes([*range(0xE3), *range(0xEE, 0x100)])
 _FIRST_UNPARTED = "\u0590"
 _FIRST_KANA = "\u3040"
 
-_ASCII_SIGNS = bytes(n for n in range(128) if not chr(n).isalnum())
-_LOWER_AND_SIGNS_TO_SPACES = bytes.maketrans(
-    string.ascii_uppercase.encode() + _ASCII_SIGNS,
-    string.ascii_lowercase.encode() + b" " * len(_ASCII_SIGNS),
-)
-_KEEPING_NEWLINES = _LOWER_AND_SIGNS_TO_SPACES[:10] + b"\n" + _LOWER_AND_SIGNS_TO_SPACES[11:]
 _RUN = re.compile(
     "(?P<korean>[가-힣]+)|(?P<han>[\u3400-\u9fff]+|[ァ-ヺー]+)|[ぁ-ゟ]+"
     "|(?P<semitic>[\u0590-\u06ff]+)|(?P<thai>[\u0e00-\u109f\u1780-\u17ff]+)"
@@ -44,18 +38,6 @@ Line = tuple[str | None, str, list[str]]
 def has_unspaced(text: str) -> bool:
     """Kana, Han or Hangul. Korean has spaces, but each writer puts them differently."""
     return not text.isascii() and bool(text.encode(errors="replace").translate(None, _SPACED_BYTES))
-
-
-def ascii_spaced(text: str) -> str:
-    """With ASCII in lower case, and a space for each of its signs. Quick on a whole source."""
-    return translate_ascii(text, _LOWER_AND_SIGNS_TO_SPACES)
-
-
-def spaced(text: str) -> str:
-    """In lower case, with a space for each sign. Newlines stay."""
-    if text.isascii():
-        return translate_ascii(text, _KEEPING_NEWLINES)
-    return signs_to_spaces(translate_ascii(nfc(text).lower(), _KEEPING_NEWLINES))
 
 
 def words_of(text: str) -> list[str]:

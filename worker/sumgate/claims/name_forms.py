@@ -31,19 +31,35 @@ moscow, muscovite; venice, venetian; rome, roman; kyiv, kiev; islam, muslim; jew
 ISIS, ISIL, islamic state, daesh, daech; republican, GOP; covid, coronavirus;
 saudi, arabia; oscar, academy award
 """
-SAME = [[form.strip() for form in group.split(",")] for group in _GROUPS.split(";")]
+
+
+def _by_first_letters() -> dict[str, list[tuple[str, list[str]]]]:
+    index: dict[str, list[tuple[str, list[str]]]] = {}
+    for written in _GROUPS.split(";"):
+        group = [form.strip() for form in written.split(",")]
+        for form in group:
+            for start in {word[:2] for word in form.lower().replace("-", " ").split()}:
+                index.setdefault(start, []).append((form, group))
+    return index
+
+
+SAME = _by_first_letters()
+"""Each form with its group, under the first two letters of each of its words."""
 
 NO_NAMES = frozenset(
     """
     mr mrs ms miss dr prof sir jr sr mme mlle sra
-    ai api ceo cfo cto cpu dna eta faq gdp gpu hr id it ok pc pdf pm am pr qa tv ui url vip
+    monday tuesday wednesday thursday friday saturday sunday
+    officer sergeant captain chief judge mayor secretary chairman director coach
+    spokesperson spokesman spokeswoman black white club ocean
+    pacific atlantic arctic mediterranean caribbean gulf balkans caucasus latin
     internet web god earth phd fc inc ltd co corp
     president senator governor minister professor doctor county tournament championship
     western eastern northern southern central hemisphere award department ministry university
     the this that these those there what when where which who why how and but for not you your
-    """.split()  # noqa: SIM905
+    """.split()
 )
-"""Written with a capital, but nobody's name: titles, everyday abbreviations, kinds of thing."""
+"""Written with a capital, but nobody's name: titles, kinds of thing, and parts of the world."""
 
 ADDRESSES = frozenset({"Mr", "Mrs", "Ms", "Dr", "Prof", "Herr", "Herrn", "Frau", "Mme"})
 """What follows one of these is a name, also where capitals say nothing."""
@@ -58,3 +74,6 @@ KOREAN_SURNAMES = "김이박최정강조윤장임한오서신권황안송류홍�
 KOREAN_TITLES = "씨|교수|대표|장관|의원|회장|사장|박사|기자|감독|대통령|총리|팀장|부장|과장|연구원"
 KOREAN_ENDINGS = "은는이가을를의에와과도로만한된인적던며고서께측들자계원부국사장당청대임직"
 """A word that ends so has a particle or a suffix, more likely than it is a given name."""
+KOREAN_NAME_SYLLABLES = frozenset(
+    "민서준지현우영수호윤하은도진예연아희재성훈주혜승태채유린빈경철석혁나율건미"
+)

@@ -1,26 +1,21 @@
-"""The English and Korean words by which claims are compared with their passages."""
+"""The English and Korean words that deny something, leave it open, or exclude each other."""
 
 import re
 
+from sumgate.text.terms import NEGATIONS
 
-def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-JOINING = _words("and but while whereas although though because which so however despite 그리고")
-
-NEGATIONS = _words("not no never without neither nor none nobody nothing 안 못")
 KOREAN_NEGATIONS = ("않", "없", "못하", "못했", "못한", "못합", "아니", "아닌", "아닙", "말자")
 """These stand after what they deny."""
 
 _NEGATIVE_STARTS = """
     un(?!d|i[tovq]|til) non dis(?!c[uo]|t|p[la]) fail refus declin reject deni lack miss stop halt
     ceas cancel avoid prevent block prohib forb[ia]d exclu[ds][ei] except instead rather against
+    g[ai]ve.up
     oppos absen drop skip omit ignor with[hd] abandon quit scrap bypass suspend postpon
     delay defer wait
     pending scarc rare seldom barely hardly doubt impossib inab incap insuff inad inel inval incorr
     illeg irre indep inact inconc ineff inexp remov elimin broke wrong error problem trouble
-    struggl unchang innocent acquit reluct resist anonym silen waiv exempt escap
+    struggl unchang innocent acquit cleared reluct resist anonym silen waiv exempt escap
     취소 중단 거부 거절 반대 제외 불가 불참 불필 미정 미완 미지 미확 미해
     미승 무료 무산 실패 종료 보류 연기 금지 부족 부재 철회 해지 포기
     어렵 어려 힘들 오류 장애 대신 유지 그대로 동결 중지 폐지 누락 말고
@@ -40,35 +35,19 @@ MAY_DENY = re.compile(
 )
 """Finds all that can say "not" in its own way, in words with a space on both sides."""
 
-UNSURE = _words(
+UNSURE = frozenset(
     """
     if whether unless until why could would should might may must need needs needed want wants
     wanted hope hopes ask asks asked wonder wonders question questions discuss discussed discusses
     consider considers considered propose proposed proposes suggest suggested suggests initially
     originally previously earlier 여부 만약 처음 처음에는 당초 원래
-    """
+    """.split()
 )
 """With one of these, a sentence does not say that something is so now."""
 
-GRAMMAR = (JOINING | NEGATIONS).union(
-    _words(
-        """
-        the an this that these those there here it its he him his she her they them their we us our
-        you your me my who whom whose what when where how why is are was were be been being am has
-        have had having do does did will would shall should can could may might must ll ve re
-        of in on at to for from by with as into onto about over than then or if also any some all
-        each every both such very too just only even yet still already really well more most other
-        up out get gets got going longer ever one said says say um uh yeah ok okay yes please let
-        제가 저는 내가 우리 저희 그럼 그런데 하지만 것을 것이 것으로 있다
-        있습니다 한다 했다 합니다 했습니다 하기로 된다 됩니다 하겠습니다
-        예정이다 예정입니다 대한 대해 위해
-        """
-    )
-)
-
 # A line has words that exclude each other. A bar parts the meanings, and a slash a word's forms.
 # A Korean word is its first two syllables.
-OPPOSITES = """
+_TABLE = """
 rise/rose/risen increase grow/grew/grown/growth raise climb gain surge soar jump boost higher
     expand up improve/improvement | fall/fell/fallen decrease decline drop/dropped reduce/reduction
     cut shrink/shrank diminish lower plunge slump dip down downturn worsen
@@ -136,6 +115,63 @@ man/men male boy | woman/women female girl
 mr | mrs ms
 red | blue | green | yellow | black | white | pink | purple | orange
 dollar | euro | pound | yen
+thousands | millions | billions
+today | tomorrow | yesterday
+weekday | weekend
+kilometre kilometer km | mile
+buy/bought purchase | sell/sold
+borrow | lend/lent
+attack | defend
+praise applaud | criticize criticise condemn
+encourage | discourage
+help assist | hinder hamper harm
+build/built create repair | destroy demolish
+join | quit resign
+upgrade | downgrade
+able | unable
+possible | impossible
+legal lawful | illegal unlawful
+valid | invalid
+accurate | inaccurate
+effective efficient | ineffective inefficient
+active | inactive passive
+direct | indirect
+flexible | inflexible rigid fixed
+sufficient adequate | insufficient inadequate
+present | absent
+formal | informal casual
+manual manually | automatic automatically
+online | offline
+internal | external
+wired | wireless
+urban | rural
+basic | advanced premium
+custom customized customised personalized personalised tailored | generic
+many various numerous | few
+often frequently always | rarely seldom
+interesting exciting | boring dull
+useful helpful | useless
+rich wealthy | impoverished
+wide broad | narrow
+thick | thin
+heavy | light lightweight
+soft | rigid
+clean | dirty
+wet | dry
+loud | quiet
+top | bottom
+front | rear
+teacher | student pupil
+parent | child/children
+buyer | seller
+employer | employee
+landlord | tenant
+revenue | profit
+car | bus | train | plane airplane flight | bike bicycle | taxi
+laptop computer | phone smartphone | tablet
+song | movie film | book | painting
+tea | coffee
+dog | cat
 증가 상승 인상 확대 늘어 늘었 늘린 늘리 올리 올린 올렸 오른 오르 올랐
     올립 오릅 | 감소 하락 인하 축소 줄어 줄었 줄인 줄이 내리 내린 내렸
     내립 떨어
@@ -150,20 +186,28 @@ dollar | euro | pound | yen
 북쪽 | 남쪽 | 동쪽 | 서쪽
 """
 
-NOBODY = _words(
-    """
-    unassigned unknown unspecified unclear undecided unnamed none null nobody no one not na tbd
-    tba tbc to be determined decided assigned specified stated mentioned named owner open pending
-    all everyone everybody anyone someone somebody both each the team teams group staff management
-    we us they he she it you me this that there who what nothing everything whole entire and
-    attendees participants members speaker customer client user agent support engineering sales
-    marketing finance legal design product operations admin manager host chair facilitator author
-    caller reporter company department committee board council police people work
-    미정 없음 미지정 미배정 미상 전원 전체 모두 담당자 참석자 고객 상담원
-    """
-)
-"""What stands for an owner without being a name."""
 
-KOREAN_NAME_SYLLABLES = frozenset(
-    "민서준지현우영수호윤하은도진예연아희재성훈주혜승태채유린빈경철석혁나율건미"
-)
+def _forms(entry: str) -> set[str]:
+    word, *irregular = entry.split("/")
+    if len(word) <= 2:
+        return {word}
+    stem = word.removesuffix("e")
+    return {word, f"{word}s", f"{stem}ed", f"{stem}ing", *irregular}
+
+
+def _opposites() -> dict[str, tuple[set[str], set[str]]]:
+    """For each word, those that mean the same and those that exclude it."""
+    table: dict[str, tuple[set[str], set[str]]] = {}
+    for line in _TABLE.replace("\n    ", " ").split("\n"):
+        meanings = [
+            {it for entry in part.split() for it in _forms(entry)} for part in line.split("|")
+        ]
+        for meaning in meanings:
+            for word in meaning:
+                same, other = table.setdefault(word, (set(), set()))
+                same |= meaning
+                other |= set().union(*meanings) - meaning
+    return table
+
+
+OPPOSITES = _opposites()

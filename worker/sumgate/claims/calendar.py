@@ -1,10 +1,12 @@
 """Tells whether a source gives a date: in any spelling, in parts, or counted from a known day."""
 
 import re
+from collections.abc import Iterator
 from datetime import date
 from functools import cached_property
 from itertools import islice
 
+from sumgate.claims.owners import Owners
 from sumgate.text.dates import (
     WEEKDAYS,
     Day,
@@ -16,23 +18,48 @@ from sumgate.text.dates import (
 )
 from sumgate.text.number_words import MONTHS
 from sumgate.text.numbers import Values
-from sumgate.text.owners import Owners
-from sumgate.text.source import Source
+from sumgate.text.passages import Passages
 
+_MONTH_ALONE = re.compile(r"(?<=[\w,] )[A-Z][a-z]{2,8}\b")
 _HEADER_CHARS = 120
 _TODAY = re.compile(r"(?i)(?:today is|date:|오늘은|일시:|날짜:).{0,40}")
 _KNOWN_LANGUAGE = re.compile(r" (?:the|you|will) |[가-힣]")
 _NEAR_CHARS = 24
-_LONGEST_SENTENCE = 1500
 _FOR_ALL = re.compile(r" (?:all|everything|everyone|both|these|deadline|due|모두|전부|마감)")
 _MOST_DAYS = 50
 _MOST_SENTENCES = 10
 
 
 class Calendar:
-    def __init__(self, source: Source) -> None:
-        self._source = source
+    def __init__(self, source: Passages, context: str, owners: Owners) -> None:
+        self._source, self._context, self._owners = source, context, owners
         self._read: dict[str, Relative] = {}
+
+    def check(self, text: str, *, guessed: bool) -> tuple[str, list[str]]:
+        """The text without its dates, and the dates, months and weekdays that the source lacks."""
+        source, new = self._source, []
+        for day in list(islice(days_in(text), _MOST_DAYS)):
+            if day.text not in source.text and not self.has(day, guessed=guessed):
+                new.append(day.text)
+            # In a sentence nothing calls for a year, so that is still a figure to be checked.
+            keeps_year = day.year and not (day.text in new or guessed or self.today)
+            text = text.replace(day.text, f"; {day.year};" if keeps_year else ";")
+        for word, weekday in weekdays_in(text).items():
+            if (
+                word.capitalize() in text
+                and not source.has(word)
+                and not self._has_weekday(weekday)
+            ):
+                new.append(word.capitalize())
+        months = (it for it in _MONTH_ALONE.findall(text) if it.lower() in MONTHS)
+        return text, new + [it for it in months if not self._has_month(it)]
+
+    def _has_month(self, word: str) -> bool:
+        """In any language, or as a number. "Last month" may be any."""
+        source, month = self._source, MONTHS[word.lower()]
+        if word[:3] in source.text or source.has(word.lower()) or not source.has("the "):
+            return True
+        return any(it == month for day in self._days for it, _ in day.readings)
 
     def _relative(self, lower: str) -> Relative:
         if lower not in self._read:
@@ -54,7 +81,7 @@ class Calendar:
         text = self._source.text
         first_line = text[:_HEADER_CHARS].partition("\n")[0]
         header = "" if re.search(r"(?i)\b(?:by|due|until)\b|까지", first_line) else first_line
-        for part in (self._source.context, *_TODAY.findall(text)[:1], header):
+        for part in (self._context, *_TODAY.findall(text)[:1], header):
             for day in days_in(part):
                 if dates := day.dates():
                     return dates[0]
@@ -64,11 +91,18 @@ class Calendar:
         """A field for a date has to be filled with a year, and a day for "next week": `guessed`."""
         if any(map(day.is_same, self._days)):
             return self._has_year(day) or not guessed
-        return self._follows(day, self._source.searched(), self._days, guessed)
+        return self._follows(day, self._source.text, self._days, guessed)
 
-    def other_time(
-        self, when: Day | tuple[str, int], task: list[str], owners: Owners
-    ) -> int | None:
+    def wrong_for(self, task: list[str], text: str) -> Iterator[tuple[str, str, int]]:
+        """Rule, date and the task's sentence, for each of the text's days that is another's."""
+        for day in islice(days_in(text), 3):
+            if (at := self._other_time(day, task)) is not None:
+                yield "misplaced" if self.has(day) else "new_number", day.text, at
+        for word, weekday in weekdays_in(text).items():
+            if (at := self._other_time(weekday, task)) is not None:
+                yield "misplaced", word.capitalize(), at
+
+    def _other_time(self, when: Day | int, task: list[str]) -> int | None:
         """The task's sentence, if the source has this day or weekday only for another task."""
         source = self._source
         hits = source.hits(task)
@@ -76,18 +110,19 @@ class Calendar:
         if most < max(2, len(set(task)) / 2):
             return None
         own = [at for at, count in hits.most_common(_MOST_SENTENCES) if 2 * count >= most]
-        if self._is_given(when, own, owners):
+        if self._is_given(when, own):
             return None
         for at in own:
             if hits[at] == most and self._names_a_time(source.sentences[at]):
                 return at
         # With no rival, it is enough that it stands by a word of the task.
-        if self._is_given(when, [at for at, _ in hits.most_common(_MOST_SENTENCES)], owners):
+        if self._is_given(when, [at for at, _ in hits.most_common(_MOST_SENTENCES)]):
             return None
         # A date that stands by itself may be for this task too. One that is worked out needs more.
         is_guess = isinstance(when, Day) and not any(map(when.is_same, self._days))
         for at in self._timed:
-            is_general = _FOR_ALL.search(source.lines[at]) or not (is_guess or owners.is_a_task(at))
+            is_own = is_guess or self._owners.is_a_task(at)
+            is_general = _FOR_ALL.search(source.lines[at]) or not is_own
             if is_general and self._gives(when, source.sentences[at]):
                 return None
         return own[0] if len(self._timed) < _MOST_DAYS else None
@@ -98,16 +133,15 @@ class Calendar:
         sentences = enumerate(self._source.sentences)
         return list(islice((at for at, it in sentences if self._names_a_time(it)), _MOST_DAYS))
 
-    def _is_given(self, when: Day | tuple[str, int], sentences: list[int], owners: Owners) -> bool:
-        near = {it for at in sentences for it in (at, *owners.follow_ups(at))}
+    def _is_given(self, when: Day | int, sentences: list[int]) -> bool:
+        near = {it for at in sentences for it in (at, *self._owners.follow_ups(at))}
         return any(self._gives(when, self._source.sentences[at]) for at in near)
 
-    def _gives(self, when: Day | tuple[str, int], sentence: str) -> bool:
-        sentence = sentence[:_LONGEST_SENTENCE]
+    def _gives(self, when: Day | int, sentence: str) -> bool:
         days = list(days_in(sentence, loosely=True))
         if isinstance(when, Day):
             return any(map(when.is_same, days)) or self._follows(when, sentence, days, guessed=True)
-        return self._has_weekday_in(sentence.lower(), days, when[1])
+        return self._has_weekday_in(sentence.lower(), days, when)
 
     def _names_a_time(self, sentence: str) -> bool:
         return (
@@ -137,7 +171,7 @@ class Calendar:
         # A model that does not know the day cannot be right, or wrong, about "next week".
         return any(relative.can_mean(it, None) for it in day.dates())
 
-    def has_weekday(self, weekday: int) -> bool:
+    def _has_weekday(self, weekday: int) -> bool:
         """True also where the source's language is one whose weekdays are unknown here."""
         is_known = _KNOWN_LANGUAGE.search(self._lower) or any(it in self._lower for it in WEEKDAYS)
         return not is_known or self._has_weekday_in(self._lower, self._days, weekday)

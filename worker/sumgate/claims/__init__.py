@@ -1,0 +1,1 @@
+"""Whether a claim says what its source says. `doubts.py` asks each of the other files."""

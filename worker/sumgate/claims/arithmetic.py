@@ -1,0 +1,155 @@
+"""Whether a figure that the source lacks was worked out from what that says of the claim."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import chain, combinations, islice, pairwise, permutations
+
+from sumgate.claims.owners import Owners
+from sumgate.text.number_words import COUNTS, MONTHS, ORDINALS
+from sumgate.text.numbers import Number, stated
+from sumgate.text.passages import Passages
+from sumgate.text.terms import terms_in, words_in
+
+_SEPARATOR = re.compile(r"(?<=\d)[.,](?=\d)")
+# What only a summary counts: its own items, the rest of a list, or goals.
+_COUNTED_UP = re.compile(r" (?:others?|main|key)\b|[-–]\d\b")
+_SCORE = re.compile(r"\b\d[-–]\d\Z")
+_CENTURY = re.compile("(?:st|nd|rd|th)[ -]centur")
+YEAR = re.compile(r"\b(?:19|20)\d\d\b")
+_ADDS = re.compile(r"total|combined|together|in all|overall| sum | both |총|합[계쳐치산]|모두")
+_COMPARES = re.compile(
+    r"er than| (?:more|less|fewer|cheaper|by|up|down|extra|left|after|later) |differ|remain|sav[ei]"
+    r"|increase|decrease|rise|drop|gap|차이|보다|[증감][가소]|남[은았는]|절[감약]|인[상하]"
+)
+_OTHER_YEAR = re.compile(
+    r" (?:last|next|this|previous|following) (?:year|season|summer|winter|spring|fall|autumn) "
+    r"| (?:작년|지난해|내년|올해)"
+)
+_YEARS_AWAY = re.compile(r"(?i)\b[\w-]+ years? (?:ago|later|earlier|after|before)|\d+년 [전뒤후]")
+_LIST = re.compile(r"(?:, [^,.:;\n]{1,40}){1,12},? (?:and|or) ")
+_PEOPLE = re.compile(r"people|participants|attendees|speakers|members|명")
+# Each unit with how many of the next smaller one it has.
+_UNITS = (
+    ("hour|시간", 60),
+    ("minute", 60),
+    ("day", 24),
+    ("week|주", 7),
+    ("year|년", 12),
+    ("quarter", 3),
+    ("decade", 10),
+    ("(?:euro )?cent", 100),
+)
+_MEASURES = [
+    (
+        re.compile(unit),
+        re.compile(rf"\b(half an?|[a-z]+|\d+) ?(?:{unit})(s? and a half| 반)?"),
+        size,
+    )
+    for unit, size in _UNITS
+]
+_MEASURED = re.compile(r"second|minute|hour|day|week|month|year| 0\d|\d(?:분|시간|일|주|개월|년)")
+_COUNTS = COUNTS | {"a": 1, "an": 1, "half a": 0.5, "half an": 0.5}
+_MOST_OPERANDS = 12
+_MOST_COUNTED = 12
+
+
+def follows(number: Number, claim: str, source: Passages, context: str, owners: Owners) -> bool:
+    words = words_in(claim)
+    if _COUNTED_UP.match(number.after) or _SCORE.search(number.before[-3:] + number.text):
+        return True
+    if _CENTURY.match(number.after):
+        return any(source.has(f"{it - 1:.0f}") for it in number.readings)
+    hits = source.hits(it for it in terms_in(words) if not it.isdecimal())
+    if YEAR.fullmatch(number.text):
+        return _is_worked_out_year(int(number.text), words, hits, source, context)
+    sentences = [source.sentences[at].lower() for at, _ in sorted(hits.most_common(4))]
+    joined = " ".join(["", *words_in(_SEPARATOR.sub("", claim).replace("%", " percent ")), ""])
+    slack = number.step / 2 + 1e-9
+    results = _results(number, joined, sentences, owners)
+    # It need not say that it adds up if it shows both figures: "84 people, 9 crew and 75 guests".
+    shown = [it for it in _values_in([claim]) if it not in number.readings]
+    sums = (it for a, b in combinations(shown, 2) for it in (a + b, abs(a - b)))
+    results = chain(sums, results)
+    return any(abs(it - value) <= slack * value for it in results for value in number.readings)
+
+
+def _results(number: Number, claim: str, sentences: list[str], owners: Owners) -> Iterator[float]:
+    """All that the number may have been worked out as, the cheapest first."""
+    yield from _counted(sentences)
+    if _PEOPLE.search(claim):
+        yield len(set(owners.speakers) - {""})
+    if number.text in ORDINALS:
+        # "The third time" follows from "three times".
+        yield from _values_in(sentences)
+    yield from _calculated(claim, sentences)
+    if _MEASURED.search(claim):
+        yield from _converted(sentences)
+
+
+def _calculated(claim: str, sentences: list[str]) -> Iterator[float]:
+    """Sums, differences and shares. The claim has to say that it adds up or compares."""
+    if not (_ADDS.search(claim) or _COMPARES.search(claim) or " percent " in claim):
+        return
+    values = _values_in(sentences)
+    if _ADDS.search(claim):
+        for count in (2, 3, 4):
+            yield from map(sum, combinations(values, count))
+        yield from (a * b for a, b in combinations(values, 2))
+    if _COMPARES.search(claim):
+        yield from (abs(a - b) for a, b in combinations(values, 2))
+    if " percent " in claim:
+        yield from _shares(claim, values)
+
+
+def _shares(claim: str, values: list[float]) -> Iterator[float]:
+    for a, share in permutations(values, 2):
+        if f" {share:g} percent " in claim:
+            yield from (a * share / 100, a * (1 - share / 100), a * (1 + share / 100))
+    for a, b in pairwise(filter(None, values)):
+        yield round(100 * a / b)
+        if _COMPARES.search(claim):
+            yield round(100 * abs(a - b) / a)
+
+
+def _values_in(sentences: list[str]) -> list[float]:
+    numbers = (it for sentence in sentences for it in stated(sentence, in_words=True))
+    values = (it.readings[0] for it in numbers if it.readings and not YEAR.match(it.text))
+    return list(islice(values, _MOST_OPERANDS))
+
+
+def _converted(sentences: list[str]) -> Iterator[float]:
+    """Half an hour is 30 minutes, and two weeks are 14 days."""
+    text = "\n".join(sentences)
+    for unit, measure, size in _MEASURES:
+        # The unit alone is found far more quickly.
+        for count, and_a_half in measure.findall(text) if unit.search(text) else ():
+            if value := float(count[:9]) if count.isdecimal() else _COUNTS.get(count):
+                value += 0.5 * bool(and_a_half)
+                yield from (value * size, value / size)
+
+
+def _counted(sentences: list[str]) -> Iterator[float]:
+    """The items of each list."""
+    for found in _LIST.findall("\n".join(sentences)):
+        yield found.count(",") + 2 - found.endswith((", and ", ", or "))
+
+
+def _is_worked_out_year(
+    year: int, words: list[str], hits: Counter[int], source: Passages, context: str
+) -> bool:
+    """From "last year" or "ten years ago", unless its passage gives another year."""
+    closest = hits.most_common(2)
+    near = [source.lines[at] for at, count in closest if count == closest[0][1]]
+    if any(set(YEAR.findall(line)).difference(words) for line in near):
+        return False
+    if not YEAR.search(context) and any(map(_OTHER_YEAR.search, near)):
+        # Nothing says when it was written, so it cannot be told which year is meant.
+        return True
+    has_month = not MONTHS.keys().isdisjoint(words)
+    steps = {1} if has_month or _OTHER_YEAR.search(source.plain) else set()
+    for at in [*source.having("year"), *source.having("전 "), *source.having("뒤 ")][
+        :_MOST_COUNTED
+    ]:
+        steps.update(map(int, _values_in(_YEARS_AWAY.findall(source.sentences[at]))))
+    return any(source.has(f"{year + away}") for step in steps for away in (step, -step))

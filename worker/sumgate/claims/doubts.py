@@ -1,0 +1,185 @@
+"""Holds claims against their source: for what that has nowhere, and then for what it has otherwise.
+
+Every answer comes through here, and most are right. So each kind of detail is first looked for in
+the whole answer at once, and a claim is read closely only if it has one that the source does not
+have just so.
+"""
+
+import re
+from collections.abc import Callable, Collection, Container, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+from sumgate.claims.calendar import Calendar
+from sumgate.claims.figures import Figures
+from sumgate.claims.names import Names
+from sumgate.claims.negations import Negations
+from sumgate.claims.opposites import Opposites
+from sumgate.claims.owners import Owners, may_give_tasks, subject_of
+from sumgate.shapes.shape import Claim
+from sumgate.text.compacting import spaced
+from sumgate.text.dates import may_have_days, weekdays_in
+from sumgate.text.links import has_link, links_in
+from sumgate.text.number_words import MONTHS
+from sumgate.text.passages import Passages
+from sumgate.text.terms import plain, terms_in, words_in
+
+# Each costs a search of the source. An answer with more that are not plainly there has a false one.
+_MOST_WEIGHED = 300
+_LONGEST_CLAIM = 1500
+_DIGIT = re.compile("[0-9]")
+_PERSON_KEY = re.compile(
+    r"(?i)owner|assign|responsible|^(?:who|person|speaker|author|reporter|by)$|_by$|attendee"
+    r"|participant|담당|발언자|참석자"
+)
+# Under these keys stands what might be, or what is to be done, and not what is.
+_ASKING_KEY = re.compile(r"(?i)question|risk|goal|request|expected|질문")
+_TASK_KEY = re.compile(r"(?i)action|task|to_?do|step|follow|할.?일")
+_OPEN = frozenset({"if", "whether", "why", "until", "unless", "unclear", "initially", "contrary"})
+_QUESTION_ENDS = ("?", "는가", "할까", "는지", "인가", "나요")
+
+
+class Doubt(NamedTuple):
+    rule: str
+    claim: Claim
+    field: str
+    evidence: str
+    sentence: int | None = None
+    """The source's sentence that speaks against the claim."""
+
+
+@dataclass(slots=True)
+class _Value:
+    """A sentence, or one value of an object."""
+
+    claim: Claim
+    path: str
+    text: str
+    """A link or a date is taken out once it is checked: its parts are no figures or names."""
+    line: str
+    """Its plain form."""
+    words: list[str]
+
+    def doubt(self, rule: str, evidence: str, sentence: int | None = None) -> Doubt:
+        return Doubt(rule, self.claim, self.path, evidence, sentence)
+
+
+def novelties(text: str, source: str) -> list[tuple[str, str]]:
+    """Rule and evidence for each thing that the source lacks, also in another language."""
+    inquiry = Inquiry([Claim("", {"": text}, (0, len(text)))], Passages(source), "", None)
+    return [(doubt.rule, doubt.evidence) for doubt in inquiry.new_details()]
+
+
+class Inquiry:
+    """One answer's claims. The `context` is the last part of `source`."""
+
+    def __init__(
+        self, claims: list[Claim], source: Passages, context: str, language: str | None
+    ) -> None:
+        self._claims, self._source, self._language = claims, source, language
+        said = [(claim, *it) for claim in claims for it in claim.values.items()]
+        texts = [text.replace("\n", " ") for _, _, text in said]
+        self._text = "\n".join(texts)
+        line = plain(spaced(self._text))
+        self._values = [
+            _Value(*it, line, line.split())
+            for it, line in zip(said, line.split("\n"), strict=False)
+        ]
+        self._words = {word for value in self._values for word in value.words}
+        self._owners = Owners(source)
+        self._calendar = Calendar(source, context, self._owners)
+        self._figures = Figures(source, context, self._owners)
+
+    def doubts(self, headlines: Container[str]) -> list[Doubt]:
+        doubts = list(self.new_details())
+        if (self._language or "en")[:2] in ("en", "ko"):
+            doubted = {id(doubt.claim) for doubt in doubts}
+            for doubt in (*self._misplaced(), *self._contradictions(headlines)):
+                if id(doubt.claim) not in doubted:
+                    doubted.add(id(doubt.claim))
+                    doubts.append(doubt)
+        return doubts
+
+    def new_details(self) -> Iterator[Doubt]:
+        for value in self._values[:_MOST_WEIGHED] if links_in(self._text) else ():
+            for link in links_in(value.text)[:_MOST_WEIGHED]:
+                value.text = value.text.replace(link, ";")
+                if not has_link(self._source.text, link):
+                    yield value.doubt("new_link", link)
+        for value in self._having(may_have_days):
+            value.text, new = self._calendar.check(value.text, guessed=value.claim.span is None)
+            yield from (value.doubt("new_number", it) for it in new)
+        for value in self._having(self._figures.may_lack):
+            for number in self._figures.new_in(value.text, value.claim.text):
+                yield value.doubt("new_number", number)
+        names = Names(self._source, self._language, self._owners)
+        suspects = names.suspects(self._text)[:_MOST_WEIGHED]
+        for value in self._values:
+            if _is_person(value.path):
+                yield from (value.doubt("new_name", it) for it in names.new_in_owner(value.text))
+            elif suspects and any(map(value.text.__contains__, suspects)):
+                yield from (value.doubt("new_name", it) for it in names.new_in_prose(value.text))
+
+    def _having(self, test: Callable[[str, Collection[str]], bool]) -> list[_Value]:
+        """The values whose text and words pass a test, which is first put to the whole answer."""
+        if not test(self._text, self._words):
+            return []
+        return [it for it in self._values if test(it.text, it.words)][:_MOST_WEIGHED]
+
+    def _misplaced(self) -> Iterator[Doubt]:
+        gives_tasks = may_give_tasks(self._text)
+        for claim in self._claims[:_MOST_WEIGHED]:
+            if gives_tasks or claim.span is None or _is_person(claim.path):
+                yield from self._wrong_owner_or_day(claim)
+        for value in self._values if _DIGIT.search(self._text) else ():
+            if found := self._figures.misplaced_in(value.text, value.claim):
+                yield value.doubt("misplaced", *found)
+
+    def _wrong_owner_or_day(self, claim: Claim) -> Iterator[Doubt]:
+        people = {}
+        for path, text in claim.values.items():
+            if _is_person(path):
+                people[path] = text
+            elif (subject := subject_of(text)) and self._owners.is_known(subject):
+                people[path] = subject
+        if claim.span and not people:
+            return
+        words = words_in(claim.text[:_LONGEST_CLAIM])
+        aside = [*words_in(" ".join(people.values())), *weekdays_in(claim.text)]
+        left_out = set(terms_in([*aside, *MONTHS.keys() & words]))
+        task = [it for it in terms_in(words) if it not in left_out and not it.isdecimal()]
+        for path, person in people.items():
+            if (at := self._owners.given_to_another(person, task)) is not None:
+                yield Doubt("misplaced", claim, path, person, at)
+        for path, text in claim.values.items():
+            for rule, written, at in self._calendar.wrong_for(task, text):
+                yield Doubt(rule, claim, path, written, at)
+
+    def _contradictions(self, headlines: Container[str]) -> Iterator[Doubt]:
+        negations, opposites = Negations(self._source), Opposites(self._source)
+        for value in self._values:
+            text, line, words = value.text, value.line, value.words
+            asks, is_task = _role_of(value.path)
+            asks = asks or text.endswith(_QUESTION_ENDS) or not _OPEN.isdisjoint(words)
+            if asks or not words or len(text) > _LONGEST_CLAIM:
+                continue
+            states = not is_task and value.path not in headlines
+            if found := negations.find(text, line, words, states=states) or opposites.find(
+                line, words
+            ):
+                word, sentence = found
+                at = value.text.lower().find(word)
+                written = value.text[at : at + len(word)] if at >= 0 else word
+                yield value.doubt("contradiction", written, sentence)
+
+
+@lru_cache(maxsize=1000)
+def _is_person(path: str) -> bool:
+    """By its key: `owner`, `assigned_to`."""
+    return _PERSON_KEY.search(path.rstrip("0123456789.").rpartition(".")[2]) is not None
+
+
+@lru_cache(maxsize=1000)
+def _role_of(path: str) -> tuple[bool, bool]:
+    return bool(_ASKING_KEY.search(path)), bool(_TASK_KEY.search(path))

@@ -1,0 +1,197 @@
+"""Whether the source has a figure, and whether it has it for the same thing."""
+
+import re
+from collections.abc import Collection, Iterator
+from functools import cached_property
+from itertools import islice, pairwise
+
+from sumgate.claims.arithmetic import YEAR, follows
+from sumgate.claims.owners import Owners
+from sumgate.shapes.shape import Claim
+from sumgate.text.compacting import spaced
+from sumgate.text.number_words import (
+    ALL_SCALES,
+    FEW_ENGLISH,
+    FIGURE,
+    JOINED_SCALES,
+    ORDINALS,
+    SMALL_ENGLISH,
+    VAGUE_AMOUNTS,
+    fold,
+)
+from sumgate.text.numbers import CHECKED_WORDS, Number, Values, stated
+from sumgate.text.passages import Passages
+from sumgate.text.terms import JOINING, term_of, terms_in, words_in
+
+# A figure, and the word or sign after it. To match what is before it too is quicker than to search.
+_COUNTED = re.compile(rf"\D*+({FIGURE})[ -]?(%|[^\W\d]*)|\D++")
+_IN_WORDS = CHECKED_WORDS.union(VAGUE_AMOUNTS)
+_UNIT = re.compile(
+    r"(?: ?%|[ -](?:(year|month|week|day|hour|minute)s?|per ?cent)\b)(?![ -]old| \d)"
+)
+# What may stand near a number of each unit. The first two say that the source uses the unit.
+_SIGNS = {
+    "%": ("%", "percent", "per cent", "pct", "prozent", "pour cent", "퍼센트", "half", "quarter"),
+    "year": ("year", "yr", "decade", "centur", " age", "annivers", "birthday"),
+    "month": ("month",),
+    "week": ("week", "wk", "fortnight"),
+    "day": ("day", "days", "night"),
+    "hour": ("hour", "hr"),
+    "minute": ("minute", "mins", "min"),
+}
+# With one of these after it, a figure means something else than alone.
+_MEASURES = frozenset(
+    {*ALL_SCALES, *_SIGNS, *(f"{it}s" for it in _SIGNS), "per", "percent", "times"}
+)
+_NEAR_UNIT_CHARS, _NEAR_RANK_CHARS = 24, 12
+_MOST_SIGNS = 200
+_MOST_FIGURES = 50
+
+_CLAUSE_END = re.compile(
+    rf"[,;](?!\d)| (?:{'|'.join(sorted(JOINING))}) |(?:지만|이고|하고|으며|이며|는데) "
+)
+# In a longer claim, words do not tell what a figure is about.
+_LONGEST_PLAIN_CLAIM = 120
+_MOST_RIVALS = 8
+
+
+class Figures:
+    def __init__(self, source: Passages, context: str, owners: Owners) -> None:
+        self._source, self._context, self._owners = source, context, owners
+        self._near: dict[tuple[str, ...], Values | None] = {}
+
+    @cached_property
+    def _counted(self) -> set[tuple[str, str]]:
+        """Each figure with what follows it, and alone."""
+        found = _COUNTED.findall(self._source.text)
+        return {*found, *[(figure, "") for figure, _ in found]}
+
+    @cached_property
+    def _values(self) -> Values:
+        return Values(self._source.text)
+
+    def may_lack(self, text: str, words: Collection[str]) -> bool:
+        """False if the source has each of the text's numbers just as it is written."""
+        for figure, word in _COUNTED.findall(text):
+            is_measure = word.lower() in _MEASURES or word[:1] in JOINED_SCALES
+            if figure and (figure, word if is_measure else "") not in self._counted:
+                return True
+        if _IN_WORDS.isdisjoint(words):
+            return False
+        for number, word in pairwise([*spaced(text).split(), ""]):
+            if number in _IN_WORDS:
+                is_measure = word in _MEASURES or word in CHECKED_WORDS
+                is_checked = is_measure or number not in FEW_ENGLISH
+                if is_checked and not self._source.has(f"{number} {word if is_measure else ''}"):
+                    return True
+        return False
+
+    def new_in(self, text: str, claim: str) -> Iterator[str]:
+        """Each number that it lacks, with its unit if it has the number only for something else."""
+        for number in islice(stated(text, in_words=True), _MOST_FIGURES):
+            unit = _UNIT.match(number.after)
+            written = number.text + unit[0] if unit else number.text
+            is_plain = not self.may_lack(written, spaced(written).split())
+            if (is_plain and written not in FEW_ENGLISH) or self._has(number, unit):
+                continue
+            if not follows(number, claim, self._source, self._context, self._owners):
+                yield written if self._values.has(number) else number.text
+        for amount, (least, most) in VAGUE_AMOUNTS.items():
+            is_new = amount in text.lower() and not self._source.has(amount[:-1])
+            if is_new and self._source.has("the ") and not self._values.between(least, most):
+                yield amount
+
+    def _has(self, number: Number, unit: re.Match[str] | None) -> bool:
+        is_rank = number.text in ORDINALS
+        # The small numbers and ordinals of most other languages are unknown here.
+        if (is_rank or (number.text in SMALL_ENGLISH and not unit)) and not self._source.has(
+            "the "
+        ):
+            return True
+        near = self._near_rank(number) if is_rank else unit and self._near_unit(unit[1] or "%")
+        return (near or self._values).has(number)
+
+    def _near_unit(self, unit: str) -> Values | None:
+        """Seven points are no evidence for "seven minutes". None if it never uses the unit."""
+        signs = _SIGNS[unit]
+        is_used = any(sign in self._folded for sign in signs[:2])
+        return self._values_near(signs, _NEAR_UNIT_CHARS) if is_used else None
+
+    def _near_rank(self, rank: Number) -> Values | None:
+        """For "fifth week": "5th", "No. 5", or "week five"."""
+        in_figures = f"{rank.readings[0]:.0f}{rank.text[-2:]}"
+        signs = (in_figures, "no.", "number", "#", rank.after.split()[0][:5].rstrip("s"))
+        return self._values_near(signs, _NEAR_RANK_CHARS)
+
+    @cached_property
+    def _folded(self) -> str:
+        return fold(self._source.text)
+
+    def _values_near(self, signs: tuple[str, ...], reach: int) -> Values | None:
+        """None if there are too many places to tell anything."""
+        if signs not in self._near:
+            parts = list(islice(_around(self._folded, signs, reach), _MOST_SIGNS))
+            self._near[signs] = Values("; ".join(parts)) if len(parts) < _MOST_SIGNS else None
+        return self._near[signs]
+
+    def misplaced_in(self, text: str, claim: Claim) -> tuple[str, int] | None:
+        """Its one figure, and the sentence that has another for what the claim is about."""
+        if len(claim.text) > _LONGEST_PLAIN_CLAIM or len(found := _figures_in(text)) != 1:
+            return None
+        [(figure, word)], source = found, self._source
+        kind, homes = _kind(word), source.having(spaced(figure))
+        if YEAR.fullmatch(figure) or not homes or ";" in text:
+            return None
+        places = [*homes, *source.having(kind)] if kind.isascii() and kind.isalpha() else homes
+        if kind == "%" or not kind.isascii():
+            places = [*homes, *dict(source.hits(terms_in(words_in(claim.text))).most_common(3))]
+        if not (
+            rivals := [it for at in places[:_MOST_RIVALS] for it in self._rivals(at, figure, kind)]
+        ):
+            return None
+        terms = {it for it in terms_in(words_in(claim.text)) if it > ":"} - {kind, "old"}
+        own = [shared for at in homes for shared in self._about(at, figure, terms)]
+        for at, rival in rivals if own else ():
+            for shared in self._about(at, rival, terms):
+                if len(shared) >= 2 and all(it < shared for it in own):
+                    return figure + word[:1] * (word[:1] in JOINED_SCALES), at
+        return None
+
+    def _rivals(self, at: int, figure: str, kind: str) -> list[tuple[int, str]]:
+        """A sentence's other figures that count the same."""
+        kinds = {other: _kind(word) for other, word in _figures_in(self._source.sentences[at])}
+        # In "north costs 18,000 euros and south 26,500", the second has no unit of its own.
+        own = kinds.pop(figure, None)
+        return [
+            (at, other)
+            for other, its in kinds.items()
+            if its == kind != ""
+            or (own is not None and "" in (own, its) and len(other) == len(figure))
+        ]
+
+    def _about(self, at: int, figure: str, terms: set[str]) -> Iterator[set[str]]:
+        """Which of the terms each clause of a sentence has that has the figure."""
+        for clause in _CLAUSE_END.split(self._source.sentences[at]):
+            if figure in dict(_figures_in(clause)):
+                yield terms.intersection(terms_in(spaced(clause).split()))
+
+
+def _figures_in(text: str) -> list[tuple[str, str]]:
+    return [it for it in _COUNTED.findall(text) if it[0]]
+
+
+def _kind(word: str) -> str:
+    """What a figure counts, by the word after it."""
+    if word in ("%", "percent", "per"):
+        return "%"
+    return word[:1] if word >= "가" else term_of(word.lower())
+
+
+def _around(text: str, signs: tuple[str, ...], reach: int) -> Iterator[str]:
+    """What stands near each sign, in whole words."""
+    for sign in signs:
+        at = -1
+        while (at := text.find(sign, at + 1)) >= 0:
+            start, end = max(at - reach, 0), at + len(sign) + reach
+            start = text.rfind(" ", max(start - reach, 0), start) + 1 or max(start - reach, 0)
+            yield text[start : max(text.find(" ", end, end + reach), end)]

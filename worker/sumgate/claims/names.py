@@ -1,0 +1,300 @@
+"""Finds the names of a claim that its source has in no form.
+
+A name is a word with a capital where no other word would have one.
+"""
+
+import re
+from collections.abc import Iterator
+from difflib import get_close_matches
+from functools import cached_property
+from itertools import filterfalse, islice, pairwise
+from unicodedata import is_normalized
+from unicodedata import name as name_of
+
+from sumgate.claims import name_forms
+from sumgate.claims.owners import GROUP, Owners, names_in, subject_of
+from sumgate.language.detect import likeliest
+from sumgate.text.compacting import spaced
+from sumgate.text.measuring import nfc
+from sumgate.text.number_words import MONTHS
+from sumgate.text.passages import Passages
+from sumgate.text.words import has_unspaced, loosely
+
+# Latin, Greek, Cyrillic and Armenian.
+_ALPHABETS = map(chr, [*range(0x41, 0x250), *range(0x370, 0x560), *range(0x1E00, 0x1F00)])
+_CAPITAL = "[" + "".join(filter(str.isupper, _ALPHABETS)) + "]"
+_SMALL = "[a-zß-ÿđά-ώа-џա-ֆ]"
+_RUN_OF_NAMES = re.compile(
+    rf" ({_CAPITAL}(?:(?<=[\w,%)] .)|(?<=\b(?:Mr|Ms|Dr)\. .)|(?<=Mrs\. .))\w+(?: [A-Z]\w+){{0,7}})"
+)
+_LATIN_NAME = re.compile(r"(?<![A-Za-z])[A-Z][a-z]{2,}(?![A-Za-z])")
+_KOREAN_NAME = re.compile(
+    rf" (?=({name_forms.KOREAN_TITLES}))"
+    rf"(?<=\b([{name_forms.KOREAN_SURNAMES}]\w\w)(?<![{name_forms.KOREAN_ENDINGS}]) )"
+)
+_SPEAKS = re.compile(
+    r"\n([A-Z][a-z]+) (?:(?:sa(?:id|ys)|ask(?:ed|s)|told|tells|agree[ds]|promised|volunteered"
+    r"|suggested|proposed|offered|wants|thinks|is responsible|is in charge)\b"
+    r"|(will) (?!be\b|not be\b))"
+)
+_COMMON_NOUN = re.compile(r"(?:ing|ion|ment|ity|[ae]nce|ship|ware|age|ure|[^aeiou]s|[^ml]es)$")
+_CAMEL_CASE = re.compile(r"[a-z]{3}[A-Z]")
+_ABSTRACT_NOUN = re.compile(r"[a-z]{3}(?:[ts]ions?|ments?|ities|ity|ness)$")
+_NOT_IN_TITLES = re.compile(rf" (?!(?:{name_forms.SMALL_IN_TITLES})\b){_SMALL}[^\W\d_]{{2}}")
+_GERMAN = re.compile(
+    r" (?:und|ist|wird|für|nicht|eine[mnrs]?|auf|mit|dem|im|zu[mr]?|wegen|sich|nach|in der)\b"
+)
+_PHRASE = re.compile(r"[A-Z]\w+(?:(?: (?:of|for|and|the|on|de|du|des|la|del|&)){0,2}[ -][A-Z]\w+)+")
+_NAME_BEFORE, _NAME_AFTER = re.compile(r"([A-Z][a-z]+) \Z"), re.compile(r" ([A-Z][a-z]+)")
+_SHORTENED = re.compile(r"[A-Z](?<!\w.)(?:[A-Z]\b|[a-z]{1,5}(?=\.))")
+_STRUCK_LETTERS = {"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"}
+_CAPITALISE_NOUNS = ("de", "lb")
+_WITHOUT_CAPITALS = ("ko", "ja", "zh", "th", "ar", "he", "fa", "hi")
+
+_MOST_NAMES = 30
+# Two spellings that have this share of their letters in common are of one name.
+_ALIKE = 0.88
+_LONGEST_NAME = 40
+# A model shortens what the source spells out, and knows what everybody calls a thing.
+_LONGEST_ACRONYM = 4
+_NEAR_CHARS = 40
+
+
+class Names:
+    """`language` is the one that the answer should be in."""
+
+    def __init__(self, source: Passages, language: str | None, owners: Owners) -> None:
+        self._source, self._owners = source, owners
+        self._has_capitals = not (language or "").startswith(_WITHOUT_CAPITALS)
+        self._is_german = language in _CAPITALISE_NOUNS
+
+    def suspects(self, answer: str) -> list[str]:
+        """A piece of each line that may have a name which the source does not have just so."""
+        if has_unspaced(answer) or not is_normalized("NFC", answer):
+            return [""]
+        found = [name for name, _ in _SPEAKS.findall(f"\n{answer}")]
+        found += _RUN_OF_NAMES.findall(answer) if self._has_capitals else ()
+        return list(filterfalse(self._source.has_as_written, dict.fromkeys(found)))
+
+    def new_in_owner(self, owner: str) -> list[str]:
+        """For a field that names a person, unless it has a group or a whole phrase."""
+        words = re.findall(r"\w+", owner.partition("(")[0][:100])
+        if len(words) > 6 or GROUP.search(owner):
+            return []
+        return [word for word in words if self._is_new_person(word)]
+
+    def new_in_prose(self, text: str) -> Iterator[str]:
+        source = self._source
+        if not text.isascii():
+            text = nfc(text)
+            yield from self._new_amid_unspaced(text) if has_unspaced(text) else ()
+        # A sentence's first word has a capital anyway. It is a name if it does what people do.
+        first = _SPEAKS.match(f"\n{text}")
+        if first and self._is_new_person(first[1]) and not _COMMON_NOUN.search(first[1]):
+            yield from [first[1]] if not first[2] or self._owners.is_a_transcript() else ()
+        for run in _RUN_OF_NAMES.findall(text)[:_MOST_NAMES] if self._has_capitals else ():
+            if not source.has_as_written(run) and self._stands_out(run, text):
+                new = self._new_in_run(run.split(), text)
+                yield from new if new and self._is_in_language_of(text) else ()
+
+    def _new_amid_unspaced(self, text: str) -> Iterator[str]:
+        """Hangul has no capitals, so it takes a title (김민수 교수), or a task in a meeting."""
+        source = self._source.text
+        for title, name in _KOREAN_NAME.findall(text)[:_MOST_NAMES]:
+            # A source that lacks the title too is in another language, or speaks of nobody.
+            if name[:2] not in source and name[1:] not in source and title in source:
+                yield name
+        if (name := subject_of(text)) and not name.isascii():
+            given = name[1:] if len(name) == 3 and name[0] in name_forms.KOREAN_SURNAMES else name
+            is_name = len(given) == 2 and name_forms.KOREAN_NAME_SYLLABLES.issuperset(given)
+            if is_name and self._owners.is_a_transcript() and self._is_new_person(name):
+                yield name
+        latin = _LATIN_NAME.findall(text)[:_MOST_NAMES]
+        if latin and 2 * len(text.encode("ascii", "ignore").replace(b" ", b"")) <= len(text):
+            yield from (it for it in latin if self._is_new_person(it))
+
+    def _stands_out(self, run: str, text: str) -> bool:
+        """Whether its capital marks a name. None does in German, or in a heading in title case."""
+        start = f"{text.partition(run)[0][-6:]} {run}".replace(".", "")
+        if not name_forms.ADDRESSES.isdisjoint(start.split()):
+            return True
+        # A label such as "Next Steps:" is a heading too.
+        label, colon, _ = text.partition(":")
+        part = label if colon and run in label else text
+        small = len(list(islice(_NOT_IN_TITLES.finditer(part), 2)))
+        # A long heading may have one slip.
+        is_title = not small or (small == 1 and sum(map(str.istitle, part.split())) > 4)
+        return not (is_title or self._is_german or _GERMAN.search(text))
+
+    def _new_in_run(self, run: list[str], text: str) -> list[str]:
+        names = list(filter(_may_be_a_name, run))
+        if new := [word for word in names if not self._has_a_form(word, text)]:
+            return [] if self._is_completed(names, new) else new
+        # One person's first name before another's surname. In "Ada and Ben Okafor" it is both's.
+        pairs = (it for it in pairwise(names) if f"and {it[0]} " not in text)
+        return [" ".join(it) for it in pairs if " ".join(it) in text and self._are_apart(*it)]
+
+    def _is_completed(self, names: list[str], new: list[str]) -> bool:
+        """Whether the claim only gives in full a name that the source has in part: "Barack" Obama.
+
+        Not where the source completes it otherwise, and not for those who speak in a meeting.
+        """
+        known = [word for word in names if word not in new]
+        if not known or len(new) > 1 or not all(map(self._source.has_as_written, known)):
+            return False
+        is_before = names.index(new[0]) < names.index(known[0])
+        word = known[0] if is_before else known[-1]
+        return not self._has_name_beside(word, before=is_before) and not self._owners.speaks(word)
+
+    def _are_apart(self, first: str, last: str) -> bool:
+        """Whether the source has another name before `last`, and never `first` near it."""
+        source = self._source
+        if not f"{first} {last}".istitle() or any(
+            map(source.has_as_written, (f" {first.lower()}", f" {last.lower()}"))
+        ):
+            return False
+        for at in source.having(spaced(last)):
+            left, _, right = source.sentences[at].partition(last)
+            if first in left[-_NEAR_CHARS:] + right[:_NEAR_CHARS]:
+                return False
+        is_taken = self._has_name_beside(last, before=True)
+        return is_taken and source.has_as_written(first) and not any(_other_forms(first, first))
+
+    def _has_name_beside(self, word: str, *, before: bool) -> bool:
+        for at in self._source.having(spaced(word) + " "):
+            left, found, right = self._source.sentences[at].partition(word)
+            other = _NAME_BEFORE.search(left[-_NEAR_CHARS:]) if before else _NAME_AFTER.match(right)
+            if found and other and _may_be_a_name(other[1]):
+                return True
+        return False
+
+    def _is_new_person(self, word: str) -> bool:
+        """For a word that is known to be a name. One in another script may be spelt in any way."""
+        source = self._source
+        if (
+            source.has_as_written(word)
+            or not names_in(word)
+            or not _shares_script(word, source.text)
+        ):
+            return False
+        if word >= "가":
+            return word.removesuffix("님").removesuffix("씨")[-2:] not in source.text
+        if not word[0].isupper() or not _may_be_a_name(word) or self._has_alike(word):
+            return False
+        return not any(map(self._has_form, (*_short_forms(word), *_other_forms(word, word))))
+
+    def _has_a_form(self, word: str, claim: str) -> bool:
+        """With another ending or spelling, under another name, shortened or written out."""
+        if _CAMEL_CASE.search(word):
+            return _folded(word).removesuffix("s") in self._folded.replace(" ", "")
+        if self._source.has(_stem(spaced(word))) or self._has_form(_stem(_folded(word))):
+            return True
+        if not word.istitle():
+            initials = "".join([it[0] for it in self._folded.split()])
+            return _folded(word).removesuffix("s") in initials
+        phrase = next((it for it in _PHRASE.findall(claim) if word in it), word)
+        forms = (*_short_forms(word), *_other_forms(word, phrase), *_initials(word, phrase))
+        return any(map(self._has_form, forms)) or self._has_alike(word) or self._has_shortened(word)
+
+    def _has_form(self, form: str) -> bool:
+        """One with a capital must be just so. Any other may go on, or be part of a compound."""
+        if form.islower():
+            return (form if len(form) > 4 else f" {form}") in self._folded
+        spellings = (form, ".".join(form)) if form.isupper() else (form,)
+        written = filter(self._source.has_as_written, spellings)
+        return any(self._source.has(spaced(it) + " ") for it in written)
+
+    def _has_alike(self, word: str) -> bool:
+        """Misheard, or mistyped."""
+        name = _folded(word)
+        pieces = self._folded.split(f" {name[0]}")[1:]
+        words = {name[0] + piece[:_LONGEST_NAME].partition(" ")[0] for piece in pieces}
+        alike = [
+            it for it in words if abs(len(it) - len(name)) < 3 and len(set(it) ^ set(name)) < 3
+        ]
+        return bool(alike and get_close_matches(name, alike, 1, _ALIKE))
+
+    def _has_shortened(self, word: str) -> bool:
+        """Calif., Sgt. or TX."""
+        shorts = (it.capitalize() for it in self._shortened if it[0] == word[0])
+        return any(_is_within(short, word) for short in shorts)
+
+    def _is_in_language_of(self, claim: str) -> bool:
+        """Names are translated too: Deutschland is Germany. So only one language is compared."""
+        source = self._source
+        if " the " in claim and source.plain.count(" the ") * 500 > len(source.text):
+            return True
+        words = [it for it in claim.split()[:20] if it.islower()][:8]
+        shared = sum(source.has(f"{spaced(word).strip()} "[:6]) for word in words)
+        if len(words) < 4 or 2 * shared > len(words):
+            return 2 * shared >= len(words) or source.has("the ")
+        middle = len(source.text) // 2
+        return likeliest(claim) == likeliest(source.text[max(middle - 150, 0) : middle + 150])
+
+    @cached_property
+    def _folded(self) -> str:
+        return _folded(self._source.plain)
+
+    @cached_property
+    def _shortened(self) -> set[str]:
+        return set(_SHORTENED.findall(self._source.text))
+
+
+def _may_be_a_name(word: str) -> bool:
+    # One with a digit is a code, such as Q3 or B52.
+    if not word.isalpha() or len(word) > _LONGEST_NAME or _ABSTRACT_NOUN.search(word):
+        return False
+    letters, lower = word.removesuffix("s"), word.lower()
+    if len(letters) <= _LONGEST_ACRONYM and letters[-1:].isupper():
+        return False
+    return lower not in name_forms.NO_NAMES and lower not in MONTHS
+
+
+def _short_forms(word: str) -> list[str]:
+    """Marcus is not in March, but Samuel may be Sam."""
+    return [word[:size] + ending for size in range(3, len(word)) for ending in ("", "s")]
+
+
+def _initials(word: str, phrase: str) -> set[str]:
+    """Of any words of the phrase around this one. Department of Justice is DJ or DOJ."""
+    words = phrase.replace("-", " ").split()[:10]
+    at = words.index(word) if word in words else 0
+    first = "".join([it[0] for it in words])
+    parts = [first[a:b] for a in range(at + 1) for b in range(max(at + 1, a + 2), len(first) + 1)]
+    forms = {*map(str.upper, parts), *("".join(filter(str.isupper, it)) for it in parts)}
+    return {it for it in forms if len(it) > 1}
+
+
+def _is_within(short: str, long: str) -> bool:
+    letters = iter(long)
+    return all(letter in letters for letter in short)
+
+
+def _other_forms(word: str, phrase: str) -> Iterator[str]:
+    """The forms of each group that has this word, alone or in its phrase."""
+    name, whole = _folded(word), _folded(phrase)
+    for form, group in name_forms.SAME.get(name[:2], ()):
+        if word == form or name.startswith(form) or (name in form and form in whole):
+            yield from group
+
+
+def _shares_script(word: str, source: str) -> bool:
+    """Whether half of the source's first letters are in the word's script."""
+    letters = list(filter(str.isalpha, source[:1000:7]))
+    script = name_of(word[0], "").partition(" ")[0]
+    return 2 * sum(name_of(it, "").startswith(script) for it in letters) >= len(letters)
+
+
+def _folded(text: str) -> str:
+    """Without case and accents."""
+    text = loosely(text)
+    for letter, plain in () if text.isascii() else _STRUCK_LETTERS.items():
+        text = text.replace(letter, plain)
+    return text
+
+
+def _stem(word: str) -> str:
+    """What inflection leaves of a word: ital of italian, моск of москве, рим of риме."""
+    if len(word) > 5:
+        return word[: max(4, len(word) - 3 - (len(word) > 7))]
+    return word[:4].removesuffix("s") if word.isascii() else word[:3]

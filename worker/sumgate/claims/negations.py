@@ -1,0 +1,180 @@
+"""Finds a claim that has its passage's words, with a negation added or lost. English and Korean.
+
+Words can be denied in many ways. So a negation counts only against a close passage, and not if the
+other side has anything that may mean "not".
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from sumgate.claims.word_lists import KOREAN_NEGATIONS, MAY_DENY, UNSURE
+from sumgate.text.passages import Passages
+from sumgate.text.terms import FIRST_HANGUL, clauses_in, term_of, terms_in, words_in
+
+_DENYING = frozenset({"not", "no", "never", "without", "안", "못"})
+_NEGATED = re.compile(r" n(?:ot?|ever) +(?=((?:(?!and |but )\w+ ){1,4}))")
+_KOREAN_NEGATION = re.compile("|".join(KOREAN_NEGATIONS))
+_KOREAN_NEGATED = re.compile(rf" (\w+) +(?:안 |못 |{_KOREAN_NEGATION.pattern})")
+# After these, "not" denies nothing.
+_IDIOMS = frozenset(
+    {"only", "just", "matter", "doubt", "least", "less", "more", "sure", "clear", "first", "longer"}
+)
+_WISHES = re.compile(" (?:hope|desire|wish)")
+_LIMITS = ("only", "just", "sole", "alone", "single", "merely", "limited")
+_HAVING = frozenset({"has", "have", "had", "is", "are", "was", "were", "be", "with"})
+_CHANGE_OF_MIND = re.compile(r" (?:after all|actually|scratch that|second thought|결국|아무래도) ")
+_MOST_NEGATIONS = 500
+# Of the terms around a negation, the share that one sentence has if it is close. A looser one
+# counts only if the source denies nothing wherever two of them meet.
+_CLOSE_SHARE = 0.66
+
+Found = tuple[str, int]
+"""The claim's word that is denied or that denies, and the source's sentence."""
+
+
+class Denial(NamedTuple):
+    word: str
+    denied: list[str]
+    """The words that it is about, the nearest first."""
+    subject: list[str]
+    """The other terms near it."""
+    is_act: bool = False
+    """Somebody does not do something."""
+
+
+class Negations:
+    def __init__(self, source: Passages) -> None:
+        self._source = source
+
+    def find(self, text: str, line: str, words: list[str], *, states: bool) -> Found | None:
+        """`line` is the plain text. Unless it `states` something, it is a heading or a task."""
+        is_korean = words[-1] >= FIRST_HANGUL
+        if not _DENYING.isdisjoint(words) or (is_korean and _KOREAN_NEGATION.search(line)):
+            for denial in denials(words_in(text)):
+                if (at := self._affirming(denial)) is not None:
+                    return f"{denial.word} {denial.denied[0]}", at
+            return None
+        shared = {first[1:] for first, second in self._denied if first in line and second in line}
+        if shared and UNSURE.isdisjoint(words) and not MAY_DENY.search(line):
+            return self._lost_negation(text, shared, states)
+        return self._only(words) if " only " in line and " only one " not in line else None
+
+    def _words(self, at: int) -> list[str]:
+        return words_in(self._source.sentences[at])
+
+    def _affirming(self, denial: Denial) -> int | None:
+        """The sentence that says what the claim denies, if none near it denies anything."""
+        source, denied = self._source, terms_in(denial.denied)
+        if f" {denied[0]}" in dict(self._denied) or not (about := source.hits(denied)):
+            return None
+        terms = {*denied, *denial.subject}
+        hits = source.hits(sorted(terms))
+        best = max(about, key=lambda at: hits[at] + about[at])
+        is_close = hits[best] >= max(2, min(3, len(terms)), _CLOSE_SHARE * len(terms))
+        having = source.having(denied[0])
+        if denial.is_act and hits[best] >= 2:
+            # That somebody did something, a source shows by speaking of it in whatever words.
+            near = [*having, *(at for at in hits if hits[at] == max(hits.values()))]
+        elif is_close and best in having:
+            near = [at for at in hits if hits[at] >= hits[best]]
+        elif hits[best] >= 3 and denial.word != "without":
+            near = [at for at in hits if hits[at] >= 2]
+        else:
+            return None
+        is_unsure = _WISHES.search(source.lines[best]) or any(map(self._may_deny, near))
+        return None if is_unsure else best
+
+    def _may_deny(self, at: int) -> bool:
+        """A question is denied by its answer."""
+        source = self._source
+        answers = source.after(at, 2) if source.asks(at) else []
+        return any(MAY_DENY.search(source.lines[it]) for it in (at, *answers))
+
+    @cached_property
+    def _denied(self) -> list[tuple[str, str]]:
+        """The first two terms that each of the source's negations denies, as starts of words."""
+        text = self._source.plain
+        denied = _NEGATED.findall(text)
+        if "다" in text or "요" in text:
+            denied += _KOREAN_NEGATED.findall(text)
+        terms = [terms_in(words.split()) for words in set(denied[:_MOST_NEGATIONS])]
+        return [(f" {it[0]}", f" {it[:2][-1]}") for it in terms if it]
+
+    def _lost_negation(self, text: str, shared: set[str], states: bool) -> Found | None:
+        for clause in clauses_in(words_in(text)):
+            terms = set(terms_in(clause))
+            if len(terms) < 2 or terms.isdisjoint(shared):
+                continue
+            hits = self._source.hits(sorted(terms))
+            enough = max(2, 0.75 * len(terms)) if states else len(terms)
+            for at in (at for at, count in hits.items() if count >= enough):
+                for denial in denials(self._words(at)):
+                    word = _affirmed(denial, clause)
+                    if word and self._stands(at, term_of(word), hits):
+                        return word, at
+        return None
+
+    def _stands(self, at: int, term: str, hits: Counter[int]) -> bool:
+        """Whether a sentence's denial of this term is meant, and is the source's last word."""
+        source = self._source
+        if self._is_unsure(at) or source.lines[at].count(f" {term}") > 1:
+            return False
+        others = [it for it in source.having(term) if it != at and 2 * hits[it] >= hits[at]]
+        if _CHANGE_OF_MIND.search(source.lines[at]):
+            others = [it for it in others if it > at]
+        return all(any(denials(self._words(it))) or self._is_unsure(it) for it in others)
+
+    def _is_unsure(self, at: int) -> bool:
+        return self._source.asks(at) or not UNSURE.isdisjoint(self._source.lines[at].split())
+
+    def _only(self, words: list[str]) -> Found | None:
+        """ "Only health insurance" denies the rest of the source's list."""
+        source, place = self._source, words.index("only")
+        before, after = terms_in(words[:place]), terms_in(words[place:])
+        if not after or any(map(source.has, _LIMITS)):
+            return None
+        hits = source.hits(before[-3:] + after[:3])
+        for at in source.having(after[0]):
+            items = [terms_in(it) for it in clauses_in(self._words(at))]
+            is_listed = any(after[0] in (*it[:1], *it[-2:]) for it in items)
+            others = [it for it in items if 0 < len(it) <= 2 and it[0] not in before + after]
+            if hits[at] >= 2 and is_listed and len(others) >= 2:
+                return "only", at
+        return None
+
+
+def denials(words: list[str]) -> Iterator[Denial]:
+    for place, word in enumerate(words):
+        if word not in _DENYING and not word.startswith(KOREAN_NEGATIONS):
+            continue
+        before = words[max(place - 8, 0) : place]
+        if word.isascii():
+            rest = clauses_in(words[place + 1 : place + 9])[0]
+            denied = list(filter(term_of, rest))[:4]
+            if (
+                denied
+                and _IDIOMS.isdisjoint(rest[:2])
+                and denied[0] > ":"
+                and before[-1:] not in (["or"], ["hard"])
+            ):
+                is_act = before[-1:] in (["do"], ["does"], ["did"])
+                yield Denial(word, denied, terms_in(before)[-3:], is_act)
+        elif own := list(filter(term_of, clauses_in(before)[-1])):
+            yield Denial(word, own[-1:], terms_in(own[-4:-1]))
+
+
+def _affirmed(denial: Denial, clause: list[str]) -> str | None:
+    """The clause's word for what is denied, if it has all of that. "Renewal" affirms nothing."""
+    head, terms = denial.denied[0], terms_in(clause)
+    word = next((it for it in clause if term_of(it) == term_of(head)), None)
+    if not word or not set(terms_in(denial.denied[:2])) <= set(terms):
+        return None
+    if not word.isascii():
+        return word if clause[-1].endswith(("다", "함", "음", "요")) else None
+    if denial.word == "without" or (denial.word == "no" and _HAVING.isdisjoint(clause)):
+        return None
+    is_verb = word == head or word.endswith(("ed", "en", "s")) or head.startswith(word)
+    return word if is_verb else None
