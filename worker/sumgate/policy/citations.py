@@ -129,6 +129,7 @@ class _Source:
         """A quotation has one speaker."""
         turns = [it for it in _LINE.finditer(self._said, span.start, span.end) if it[0].strip()]
         if len(turns) > 1:
+            turns.reverse()  # The answer wins a tie with the question.
             turns.sort(key=lambda it: -sum(near.score for near in Passages(it[0]).nearest(claim)))
         if not turns:
             return None
