@@ -61,6 +61,7 @@ def test_a_merged_item_leads_to_who_said_it_and_when():
         "  > “The launch moves to 20 April, when all the boats have the update.”"
         " (Maya Okafor, 07:45)",
         "- Buy a yacht.",
+        "  > *No quotation found.*",
         "",
         "## Action items",
         "",
@@ -92,6 +93,14 @@ def test_an_item_without_a_quotation_is_not_given_that_of_a_similar_one():
     both = ["We launch on 6 April.", "The launch party has a jazz band, cake and fireworks."]
     merged = ["We launch on 6 April with a jazz band, cake and fireworks.", both[1]]
     assert list(notes(merged, both, [], shape="bullets").support) == ["0"]
+
+
+def test_the_subject_of_the_meeting_alone_makes_no_quotation():
+    source = "Ann: The remote control is brown.\nBo: I like the remote control.\n" * 4
+    source += "Ann: Good. Fine. Thanks.\nBo: Yes. Well. Right.\n" * 30
+    fields = {"source": source, "chunk_index": 0, "chunk_count": 1}
+    found = cited(fields, ["Simplify the remote control.", "A brown remote control."], "bullets")
+    assert list(found.cited) == ["1"]
 
 
 def test_notes_say_what_they_lack():

@@ -74,11 +74,7 @@ def read_documents(
         return [Document(name, word_text(name, data), markdown=True)]
     if data.startswith(b"%PDF-") or kind.endswith(".pdf"):
         return [Document(name, pdf_text(name, data, warn))]
-    text = _text(name, data)
-    if kind.endswith((".vtt", ".srt")) and "-->" in text and not starts_as_captions(text):
-        raise UnreadableFile(f"{name} does not start with WEBVTT or a cue; remove what is above")
-    if kind.endswith(".json") and '"segments"' in text and text.lstrip()[0] not in "{[":
-        raise UnreadableFile(f"{name} does not start with its JSON; remove what is around that")
+    text = _text(name, kind, data)
     if not (kind.endswith((".csv", ".tsv")) or (path == "-" and text_column)):
         return [Document(name, text, markdown=kind.endswith((".md", ".markdown", ".mdx")))]
     rows = [
@@ -92,7 +88,7 @@ def read_documents(
     return [row for row in rows if row.text]
 
 
-def _text(name: str, data: bytes) -> str:
+def _text(name: str, kind: str, data: bytes) -> str:
     with open_text(name, data) as file:
         # No further than the limit, since gzip may unpack to any size.
         text = file.read(MAX_DOCUMENT_CHARS + 1)
@@ -103,5 +99,9 @@ def _text(name: str, data: bytes) -> str:
         if "\0" in text:
             raise UnreadableFile(f"{name} is not text: line {line} has a NUL byte")
         raise UnreadableFile(f"{name}, line {line}: {UNREADABLE}")
+    if kind.endswith((".vtt", ".srt")) and "-->" in text and not starts_as_captions(text):
+        raise UnreadableFile(f"{name} does not start with WEBVTT or a cue; remove what is above")
+    if kind.endswith(".json") and '"segments"' in text and text.lstrip()[0] not in "{[":
+        raise UnreadableFile(f"{name} does not start with its JSON; remove what is around that")
     # Files joined with `cat` have a byte order mark at each joint.
     return text.replace("\n\ufeff", "\n")

@@ -49,6 +49,7 @@ def escaped(text: str) -> str:
 class _Page:
     def __init__(self, support: dict[str, list[ChunkSupport]]) -> None:
         self._support = support
+        self._is_quoted = any(span.quote for spans in support.values() for span in spans)
 
     def prose(self, text: str) -> Iterator[list[str]]:
         """Its own headings and lists stay."""
@@ -80,7 +81,7 @@ class _Page:
                 continue
             if not isinstance(inner, dict | list):
                 yield f"- {_labelled(key, inner)}"
-                yield from _indented(self._quotations(at))
+                yield from _indented(self._quotations(at, listed=isinstance(key, int)))
             elif isinstance(key, int) and isinstance(inner, dict):
                 yield from self._record(inner, at)
             else:
@@ -92,13 +93,16 @@ class _Page:
         nested = {key: inner for key, inner in value.items() if isinstance(inner, dict | list)}
         own = [key for key in value if key not in nested and value[key] not in (None, "")]
         yield "- " + " · ".join(_labelled(key, value[key]) for key in own)
-        yield from _indented(self._quotations(*(below(path, key) for key in own)))
+        yield from _indented(self._quotations(*(below(path, key) for key in own), listed=True))
         yield from _indented(self.items(nested, path))
 
-    def _quotations(self, *paths: str) -> Iterator[str]:
+    def _quotations(self, *paths: str, listed: bool = False) -> Iterator[str]:
         spans = [span for path in paths for span in self._support.get(path, []) if span.quote]
         for n, line in enumerate(dict.fromkeys(map(_quotation, spans))):
             yield from [">", line] if n else [line]
+        # What a model has made up usually has none.
+        if listed and self._is_quoted and not spans:
+            yield "> *No quotation found.*"
 
 
 def _quotation(span: ChunkSupport) -> str:

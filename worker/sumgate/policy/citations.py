@@ -27,7 +27,10 @@ Item = dict[str, str]
 
 _MOST_SPANS_OF_AN_ITEM = 3
 _HEADING = re.compile(r"^#{1,6} .*", re.MULTILINE)
-_LINE = re.compile(r"[^\n]+")
+_TURN = re.compile(r"\S[^\n]*")
+_WORD = re.compile(r"[^\s.,;:?!]+")
+# A word in more of a chunk's sentences than this is what everyone talks about.
+_OFTEN = 5
 
 
 def cite(chunk: ChunkState) -> dict[str, ChunkSupport]:
@@ -105,10 +108,10 @@ class _Source:
         for speaker in speakers:
             claim = claim.replace(speaker, " ") if speaker != claim else claim
         span = self._passages.support(claim)
-        if judged and not self._places and not (span and (speakers or span.score >= judged.score)):
-            span = judged
         if span and speakers:
-            span = self._within_one_turn(span, claim)
+            span = self._telling_turn(span, claim)
+        elif judged and not self._places and not (span and span.score >= judged.score):
+            span = self._telling_turn(judged, "") if speakers else judged
         if span is None:
             return None
         cue = self._read.cue_at(span.start)
@@ -125,16 +128,19 @@ class _Source:
             time=cue and cue.time,
         )
 
-    def _within_one_turn(self, span: Support, claim: str) -> Support | None:
-        """A quotation has one speaker."""
-        turns = [it for it in _LINE.finditer(self._said, span.start, span.end) if it[0].strip()]
-        if len(turns) > 1:
-            turns.reverse()  # The answer wins a tie with the question.
-            turns.sort(key=lambda it: -sum(near.score for near in Passages(it[0]).nearest(claim)))
-        if not turns:
+    def _telling_turn(self, span: Support, claim: str) -> Support | None:
+        """A quotation has one speaker, and more of the claim than the subject of the meeting."""
+        words = _WORD.findall(claim.casefold())
+        telling = " ".join(it for it in words if len(self._passages.having(it)) <= _OFTEN) or claim
+        scored = []
+        for turn in _TURN.finditer(self._said, span.start, span.end):
+            if near := Passages(turn[0]).support(telling) if telling else span:
+                scored.append((near.score, turn.span()))
+        if not scored:
             return None
-        start = turns[0].end() - len(turns[0][0].lstrip())
-        return Support(start=start, end=turns[0].end(), score=span.score)
+        # The later wins a tie, so an answer is quoted before its question.
+        _, (start, end) = max(scored)
+        return Support(start=start, end=end, score=span.score)
 
 
 def _cited(chunk: ChunkState) -> dict[str, ChunkSupport]:
