@@ -237,9 +237,7 @@ class Client:
     @blocking
     def read(self, after: str = "0", *, block: float = 0) -> Steps[list[Result]]:
         """The next results after an id, without a group. Waits up to `block` seconds for one."""
-        results = yield from self._next_results(after, block)
-        self._store.results.mark_passed([result.id for result in results])
-        return results
+        return (yield from self._read(after, block, lambda _: None))
 
     @iterating
     def consume(self, group: str, *, idle: float | None = None) -> Iterator[Pause | Result]:
@@ -265,9 +263,8 @@ class Client:
         document has been forgotten meanwhile, nothing is sent.
         """
         message, document = self._checked(asked.request.model_dump(include=_ECHOED) | fields)
-        yield from self._through_failover(
-            partial(self._store.intake.send_answer, message, document, asked.id)
-        )
+        send = partial(self._store.intake.send_answer, message, document, asked.id)
+        yield from self._through_failover(send)
         yield from self._acknowledge(asked)
 
     @blocking
@@ -351,12 +348,19 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _next_results(self, after: str, block: float) -> Steps[list[Result]]:
+    def _read(
+        self, after: str, block: float, take: Callable[[list[Result]], None]
+    ) -> Steps[list[Result]]:
+        """They count as read only once `take` has returned."""
         stream = self._store.results
         if after == "$":
             after = (yield from self._through_failover(stream.last_id)) or START
         found = yield from self._until_any(partial(stream.read_after, after, PAGE), block)
-        return [Result(stream.name, name, fields[b"data"]) for name, fields in found]
+        take(results := [Result(stream.name, name, fields[b"data"]) for name, fields in found])
+        stream.mark_passed([result.id for result in results])
+        return results
+
+    _pass_on = blocking(_read)
 
     def _follow(
         self, kind: type[D], stream: Stream, group: str, count: int, idle: float | None
@@ -377,15 +381,6 @@ class Client:
                 return found
             yield Pause(0)
 
-    def _pass_on(
-        self, after: str, block: float, take: Callable[[list[Result]], None]
-    ) -> str | None:
-        """As `read`, but they count as read only once `take` has returned. Returns the last id."""
-        results = blocking(self._next_results)(after, block)
-        take(results)
-        self._store.results.mark_passed([result.id for result in results])
-        return results[-1].id if results else None
-
     def _checked(self, chunk: ChunkResult | Mapping[str, Any]) -> tuple[bytes, str]:
         """The message, and its document's name."""
         try:
@@ -402,9 +397,8 @@ class Client:
     def _acknowledge(self, delivery: Result | Asked) -> Steps[None]:
         if delivery.group is not None:
             [stream] = self._store.published(delivery.stream)
-            yield from self._through_failover(
-                partial(stream.acknowledge, delivery.group, delivery.id)
-            )
+            acknowledge = partial(stream.acknowledge, delivery.group, delivery.id)
+            yield from self._through_failover(acknowledge)
 
     def _through_failover(self, call: Callable[[], T]) -> Steps[T]:
         """`call` must be safe to repeat. A message that is sent twice is a duplicate."""

@@ -65,8 +65,8 @@ def results(
                 print_records([result.data])
                 client.ack(result)
             return
-        while (last := client._pass_on(after, 5 if follow else 0, _print)) or follow:
-            after = last or after
+        while (page := client._pass_on(after, 5 if follow else 0, _print)) or follow:
+            after = page[-1].id if page else after
 
 
 def _print(page: list[Result]) -> None:

@@ -75,7 +75,7 @@ class Forgetting:
             self.store.documents.note_forgotten(name)
             if self.tell:
                 # A document that has expired here had a first revision at least.
-                last = self.store.documents.next_revision(name, above=max(revision, 1))
+                last = self.store.documents.note_forgotten(name, above=max(revision, 1))
                 notice = ForgottenRecord(run_id=run_id, document_id=self.document_id, revision=last)
                 self.store.results.announce(notice)
 

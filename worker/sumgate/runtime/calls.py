@@ -34,12 +34,11 @@ from sumgate.runtime.verifying import verify
 # For the daily ceiling, when a server does not report usage.
 CHARACTERS_A_TOKEN = 3
 
+_State = ChunkState | DocumentState
+
 
 class _Impossible(Exception):
-    """There is nobody to call."""
-
-    def __init__(self, cause: Cause) -> None:
-        self.cause = cause
+    """There is nobody to call. Its argument is the `Cause`."""
 
 
 class Call(ABC):
@@ -47,7 +46,7 @@ class Call(ABC):
 
     role: ServerRole
 
-    def __init__(self, state: ChunkState | DocumentState, profile: Profile) -> None:
+    def __init__(self, state: _State, profile: Profile) -> None:
         assert state.draft
         draft = self._draft = state.draft
         self._profile = profile
@@ -91,7 +90,7 @@ class Call(ABC):
 
 
 class _Generation(Call):
-    def __init__(self, state: ChunkState | DocumentState, profile: Profile, to: Backends) -> None:
+    def __init__(self, state: _State, profile: Profile, to: Backends) -> None:
         super().__init__(state, profile)
         if to.generator is None:
             raise _Impossible(Cause.NO_MODEL)
@@ -134,7 +133,7 @@ class _Generation(Call):
 class _Translation(Call):
     """Of the fields that have no translation yet; or, once all have one, of those back again."""
 
-    def __init__(self, state: ChunkState | DocumentState, profile: Profile, to: Backends) -> None:
+    def __init__(self, state: _State, profile: Profile, to: Backends) -> None:
         super().__init__(state, profile)
         draft = self._draft
         tried = history.counted(draft, *TRANSLATIONS)
@@ -233,7 +232,7 @@ class _Translation(Call):
 class _Verification(Call):
     role = ServerRole.VERIFIER
 
-    def __init__(self, state: ChunkState | DocumentState, profile: Profile, to: Backends) -> None:
+    def __init__(self, state: _State, profile: Profile, to: Backends) -> None:
         super().__init__(state, profile)
         self._verifier = to.verifier
 
@@ -260,22 +259,20 @@ class _Verification(Call):
         return self._verifier.verify(f"{sentence} That is all.", [sentence]).usage
 
 
-_CALLS: dict[Queue, Callable[[ChunkState | DocumentState, Profile, Backends], Call]] = {
+_CALLS: dict[Queue, Callable[[_State, Profile, Backends], Call]] = {
     Queue.REGENERATE: _Generation,
     Queue.TRANSLATE: _Translation,
     Queue.VERIFY: _Verification,
 }
 
 
-def plan_call(
-    state: ChunkState | DocumentState, profile: Profile, backends: Backends
-) -> Call | Stopped:
+def plan_call(state: _State, profile: Profile, backends: Backends) -> Call | Stopped:
     """The call that the state's draft needs, or why there can be none."""
     assert state.draft
     try:
         return _CALLS[job_of(state.draft)](state, profile, backends)
     except _Impossible as impossible:
-        return Stopped(impossible.cause)
+        return Stopped(*impossible.args)
 
 
 def _tokens(usage: Usage | None) -> int:

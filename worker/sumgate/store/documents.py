@@ -81,9 +81,8 @@ def read_or(damaged: OnDamage, model: type[M], job: str, stored: bytes | None) -
 
 class Documents(StorePart):
     def read(self, run_id: str | None, document_id: str) -> StoredDocument | None:
-        [[(_, facts, _)]] = self._rows(
-            [job_name(document_name(run_id, document_id), DOCUMENT_SLOT)]
-        )
+        job = job_name(document_name(run_id, document_id), DOCUMENT_SLOT)
+        [[(_, facts, _)]] = self._rows([job])
         if "count" not in (it := facts["document"]):
             return None
         status = DocumentStatus(it["status"]) if "status" in it else None
@@ -98,9 +97,8 @@ class Documents(StorePart):
             if stored is not None and state is None:
                 return self.known(jobs)
             document = it.get("count"), it.get("language"), "assumed" in it, it.get("profile")
-            found.append(
-                Known(*document, state, facts.get("version"), facts["base"], it.get("context"))
-            )
+            chunk = state, facts.get("version"), facts["base"]
+            found.append(Known(*document, *chunk, it.get("context")))
         return found
 
     def fetch(
@@ -145,10 +143,9 @@ class Documents(StorePart):
     ) -> Iterator[Position]:
         """Oldest first. Until upgrade.py is done, any parked chunk may be among them."""
         upgraded = self._call("HEXISTS", self._keys.meta, "upgraded")
+        jobs = self._keys.held if upgraded else self._keys.parked
         wanted = (reason, document_id and document_name(None, document_id), profile)
-        for it, label in self._oldest_first(
-            self._keys.held if upgraded else self._keys.parked, after
-        ):
+        for it, label in self._oldest_first(jobs, after):
             found = label.decode().split(" ", 2) if label else ()
             if all(asked in (None, own) for asked, own in zip(wanted, found, strict=False)):
                 yield it
@@ -162,11 +159,9 @@ class Documents(StorePart):
     def has(self, name: str) -> bool:
         """Whether it is stored, or a client has sent it and it is still in the input."""
         # In the order in which it moves, so that it can't slip by.
-        call = self._call
-        sent, stream = call("HMGET", self._keys.notes + name, "sent", "sent_to")
-        if sent and call("XRANGE", stream, sent, sent):
-            return True
-        return bool(call("EXISTS", self._keys.document + name))
+        sent, stream = self._call("HMGET", self._keys.notes + name, "sent", "sent_to")
+        unread = sent and self._call("XRANGE", stream, sent, sent)
+        return bool(unread or self._call("EXISTS", self._keys.document + name))
 
     def bury(self, job: str, damage: Damaged) -> None:
         """Makes a dead letter of a state that does not decode, so that it holds up nothing."""
@@ -186,12 +181,11 @@ class Documents(StorePart):
             for page in pages(range(document.chunk_count))
         )
 
-    def note_forgotten(self, name: str) -> None:
-        """For the retention, late answers for this document are dropped."""
-        self._script("note_forgotten", document=name)
+    def note_forgotten(self, name: str, above: int | None = None) -> int:
+        """For the retention, late answers for this document are dropped.
 
-    def next_revision(self, name: str, above: int) -> int:
-        """For the notice that a document is forgotten. Nothing else will have it."""
+        With `above`, it returns a higher revision for the notice, which nothing else will have.
+        """
         return int(self._script("note_forgotten", document=name, above=above))
 
     def was_forgotten(self, name: str) -> bool:
@@ -228,6 +222,7 @@ class StoredClosing(StorePart):
     def __init__(self, database: Database, name: str) -> None:
         super().__init__(database)
         self._name, self._key = name, database.keys.document + name
+        self._bury = Documents(database).bury
         self._page: dict[str, bytes | None] = {}
         self._chunks: dict[int, ChunkState | None] = {}
         self.added: dict[str, bytes] = {}
@@ -239,9 +234,7 @@ class StoredClosing(StorePart):
     def chunk(self, index: int) -> ChunkState | None:
         if index not in self._chunks:
             job, stored = job_name(self._name, index), self._field("s", index)
-            self._chunks[index] = chunk = read_or(
-                Documents(self._database).bury, ChunkState, job, stored
-            )
+            self._chunks[index] = chunk = read_or(self._bury, ChunkState, job, stored)
             if chunk:
                 # All chunks can be in memory at once, and these are most of their size.
                 chunk.source, chunk.cues = "", []

@@ -57,10 +57,10 @@ class Results(Stream):
             for chunk in chain.from_iterable(Documents(self._database).fetch([job_name(name, 0)])):
                 return record_of_single(chunk.state) if chunk.state.status else None
         record = read_or(pass_over, DocumentRecord, name, stored)
-        # If it is damaged, or was left by format 1, only the output has it.
-        return (
-            record if record and record.revision == int(revision) else _highest(name, self.walk())
-        )
+        if record and record.revision == int(revision):
+            return record
+        # It is damaged, or format 1 has left it only in the output.
+        return _highest(name, self.walk())
 
     def newest_documents(self) -> Iterator[DocumentRecord]:
         """Those among the last few hundred results, newest first. Nothing counts as read."""

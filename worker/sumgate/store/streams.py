@@ -1,4 +1,4 @@
-"""A stream, and its consumer groups. It may be of any length, and change while it is read."""
+"""Streams and their consumer groups. One may be of any length, and change while it is read."""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
@@ -9,17 +9,15 @@ from sumgate.errors import StoreError
 from sumgate.models.work import seconds_of
 from sumgate.store.changes import dead_letter_commands
 from sumgate.store.counting import SEPARATOR, Count
-from sumgate.store.database import (
-    Database,
-    StorePart,
-    milliseconds,
-    pages,
-    pairs,
-)
+from sumgate.store.database import Database, StorePart, milliseconds, pages, pairs
 from sumgate.store.encoding import Damaged, events_in, pack
 from sumgate.store.keys import SINK_GROUP_PREFIX
 
 START = "0-0"
+# All workers read under one name, so that those that end leave no stale consumers in Redis.
+CONSUMER = "shipper"
+# An entry is one commit's events, which can be several hundred.
+_EVENTS_PAGE = 10
 
 StreamEntry = tuple[str, dict[bytes, bytes]]
 
@@ -160,12 +158,6 @@ def wait_for_any(database: Database, watch: list[list[bytes]], seconds: float) -
     return bool(database.call("XREAD", *block, "STREAMS", *streams, *ids))
 
 
-# All workers read under one name, so that those that end leave no stale consumers in Redis.
-CONSUMER = "shipper"
-# An entry is one commit's events, which can be several hundred.
-PAGE = 10
-
-
 class Parcel(NamedTuple):
     """Events that a worker has leased for one sink, and the ids of their stream entries."""
 
@@ -174,8 +166,10 @@ class Parcel(NamedTuple):
 
 
 class Events(Stream):
+    """The committed events. Each sink reads them through a consumer group of its own."""
+
     def take(self, sink: str, wait: float) -> Parcel:
-        return self._parcel(self.read_group(SINK_GROUP_PREFIX + sink, CONSUMER, PAGE, wait))
+        return self._parcel(self.read_group(SINK_GROUP_PREFIX + sink, CONSUMER, _EVENTS_PAGE, wait))
 
     def renew(self, sink: str, parcel: Parcel) -> Parcel:
         """Extends the lease. Returns the events that nobody has shipped or trimmed meanwhile."""
@@ -225,8 +219,7 @@ class Events(Stream):
 
     def _replace(self, entry_id: str, commands: list[Any]) -> bool:
         """Erases the entry and runs the commands; or, if it is gone, neither."""
-        script = self._script
-        return bool(script("erase", stream=self.name, ids=[entry_id], replacement=commands))
+        return bool(self._script("erase", stream=self.name, ids=[entry_id], replacement=commands))
 
     def _parcel(self, found: list[StreamEntry]) -> Parcel:
         events = [event for entry in found for event in self._events_of(entry, bury=True)]
