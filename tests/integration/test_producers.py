@@ -81,3 +81,12 @@ def test_an_answer_passes_a_full_backlog_and_a_resent_chunk_is_a_duplicate(pipel
         client.answer(next(client.requests()), output=GOOD)
     pipeline.command("resume", "judge")
     assert story(pipeline.wait("chunk", 1, unanswered["document_id"])[0]) == [("submitted", None)]
+
+
+def test_of_two_answers_in_one_batch_the_first_stands(pipeline):
+    pipeline.start(generator="producer")
+    pipeline.send(message := chunk(COPY))
+    until(lambda: pipeline.entries("regenerate"))
+    pipeline.send(*(message | {"generation": 2, "output": answer} for answer in (GOOD, COPY)))
+    assert pipeline.events("message_duplicate")[0]["generation"] == 2
+    assert [story(it)[1:] for it in pipeline.records("chunk")] == [[("submitted", None)]]

@@ -12,6 +12,7 @@ from sumgate.profiles import Profiles
 from sumgate.runtime.judging import Judge
 from sumgate.settings.all import Settings
 from sumgate.store.store import Store
+from support.events import committed_events
 from support.pipeline import OnHold, story
 from support.scripted import chat
 from support.servers import LEASE, PATIENCE, until
@@ -222,3 +223,15 @@ def test_the_pools_end_when_the_supervisor_is_killed(pipeline):
     pipeline.finish(chunk(COPY))
     worker.process.kill()
     assert len(pipeline.events("worker_stopped", 2)) == 2
+
+
+def test_a_batch_of_which_a_part_is_settled_commits_the_rest_with_only_their_events(pipeline):
+    store = Store(Settings(**pipeline.settings))
+    judge = Judge(store, Profiles(store.settings))
+    pipeline.send(*(chunk(document_id=name) for name in "abc"))
+    entries = store.intake.take()
+    judge.judge_batch(entries[1:2])
+    judge.judge_batch(entries)
+    assert [record["document_id"] for record in pipeline.records("chunk")] == ["b", "a", "c"]
+    assert [event["document_id"] for event in committed_events(pipeline)] == list("bbbaaaccc")
+    assert pipeline.redis.hget(pipeline.key("counts"), "chunks|accepted") == b"3"

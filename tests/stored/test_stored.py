@@ -195,6 +195,17 @@ def test_the_work_of_profiles_goes_on_from_each_stage(stored):
     assert stored.wait("document", 2, "held")[1]["summary"] == NO_LANGUAGE["points"]
 
 
+@opening("fourth", FORMAT_2[1:])
+def test_the_jobs_of_profiles_move_to_their_own_lanes(stored):
+    def lanes():
+        return {key.decode(): stored.redis.zcard(key) for key in stored.redis.keys("fourth:due:*")}
+
+    before = lanes()
+    Store(Settings(**stored.settings)).upgrade()
+    assert sum(lanes().values()) == sum(before.values()) > 0
+    assert all("@" in name for name in lanes())
+
+
 @opening("sumgate", FORMAT_1)
 def test_old_work_ends_as_it_would_have_beside_new_profiles(stored):
     set_up(stored.folder, f'checks = ["own_rules:no_prices"]\n{PROFILES}')
