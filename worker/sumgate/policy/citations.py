@@ -31,6 +31,7 @@ _TURN = re.compile(r"\S[^\n]*")
 _WORD = re.compile(r"[^\s.,;:?!]+")
 # A word in more of a chunk's sentences than this is what everyone talks about.
 _OFTEN = 5
+_STEM = 5
 
 
 def cite(chunk: ChunkState) -> dict[str, ChunkSupport]:
@@ -131,7 +132,8 @@ class _Source:
     def _telling_turn(self, span: Support, claim: str) -> Support | None:
         """A quotation has one speaker, and more of the claim than the subject of the meeting."""
         words = _WORD.findall(claim.casefold())
-        telling = " ".join(it for it in words if len(self._passages.having(it)) <= _OFTEN) or claim
+        rare = (it for it in words if len(self._passages.having(it[:_STEM])) <= _OFTEN)
+        telling = " ".join(rare) or claim
         scored = []
         for turn in _TURN.finditer(self._said, span.start, span.end):
             if near := Passages(turn[0]).support(telling) if telling else span:
