@@ -255,7 +255,7 @@ def test_a_thousand_chunks_merge_in_a_fixed_context_through_a_kill_and_a_late_ch
     reached, killed = threading.Event(), threading.Event()
 
     def model(request):
-        if len(pipeline.model.requests) == 10:
+        if len(pipeline.model.requests) == 3:
             reached.set()
             killed.wait()
         return keep_five(request)
@@ -275,7 +275,7 @@ def test_a_thousand_chunks_merge_in_a_fixed_context_through_a_kill_and_a_late_ch
     asked = [request.text for request in pipeline.model.requests]
     assert (record["merged"], record["missing"]) == ("model", [400])
     assert len(set(asked)) == len(asked) - 1 == record["usage"]["calls"]
-    assert max(map(len, asked)) < 6000
+    assert max(map(len, asked)) < 12_000
 
     pipeline.send(late)
     record = pipeline.wait("document", 2)[1]

@@ -10,8 +10,8 @@ from collections.abc import Callable
 
 from sumgate.models.state import ChunkRange, DocumentState, Stretch
 
-# A model merges best what is short, and the upper rounds need room to grow.
-_SHARE_TO_FILL = 1 / 3
+# The upper rounds need room to grow.
+_SHARE_TO_FILL = 2 / 3
 
 
 def next_to_merge(
