@@ -44,6 +44,21 @@ KOREAN_TICKET = """\
 4.2 버전부터 보관된 주문이 내보내기 파일에 포함되지 않습니다. 2월 8일에 고객 두 명이 신고했습니다.
 내보내기 쿼리 수정은 하은 님이 2월 15일까지 맡습니다. 고객 안내 메일은 도현 님이 보냅니다."""
 
+EVENT = """\
+Ruth: The quote from Green Fork is 3,400 pounds and the one from Bella is 5,100.
+Ruth: Then we go with Bella. We will not hire a photographer this year.
+Omar: I will send the invitations by April 8.
+Ruth: A third of the sign-ups fail on phones.
+Keiko: The patch needs a quarter of an hour of downtime. I'll install the patch by April 22.
+Ruth: Last, volunteers. We need twelve for Saturday and six for Sunday. Parking stays free."""
+CALL = """\
+Customer: My order arrived on June 3 and the blender does not turn on.
+Agent: We can't repair it. I have issued a refund. You don't need to return the blender."""
+KOREAN_EVENT = """\
+지우: 광고비는 500만 원이고 행사비는 320만 원입니다.
+지우: 행사는 5월 14일에 열기로 하죠.
+현우: 초대장은 제가 4월 20일까지 발송하겠습니다."""
+
 TEXT = {"type": "string"}
 ITEM = {"owner": TEXT, "task": TEXT, "due": {"type": ["string", "null"], "format": "date"}}
 
@@ -137,6 +152,35 @@ POINTS = {
         "예린이 금요일까지 보도자료를 보낸다.": "new_name: 예린",
         "수아가 결제 페이지를 수정한다.": "misplaced: 수아",
         "민준이 결제 페이지를 수정한다.": None,
+    },
+    EVENT: {
+        "Bella is chosen at 5,100 pounds.": None,
+        "Bella is chosen at 3,400 pounds.": "misplaced: 3,400",
+        "Twelve volunteers are needed for Saturday.": None,
+        "Six volunteers are needed for Saturday.": "misplaced: Six",
+        "The team will hire a photographer.": "contradiction: hire",
+        "The team will not go with Green Fork.": None,
+        "The team will not go with Bella.": "contradiction: not go",
+        "There is no charge for parking.": None,
+        "Parking is no longer free.": "contradiction: no free",
+        "The patch needs 15 minutes of downtime.": None,
+        "About 33% of the sign-ups fail on phones.": None,
+        "Half of the sign-ups fail on phones.": "contradiction: Half",
+        "The invitations go out by April 8.": None,
+        "The invitations go out by April 22.": "misplaced: April 22",
+    },
+    CALL: {
+        "The blender need not be returned.": None,
+        "The customer needs to return the blender.": "contradiction: needs",
+        "The blender cannot be repaired.": None,
+        "The blender can be repaired.": "contradiction: repaired",
+    },
+    KOREAN_EVENT: {
+        "행사비는 320만 원이다.": None,
+        "행사비는 500만 원이다.": "misplaced: 500만",
+        "행사는 5월 14일에 연다.": None,
+        "행사는 4월 20일에 연다.": "misplaced: 4월 20일",
+        "행사는 열지 않기로 했다.": "contradiction: 않기로 열지",
     },
     TICKET: {
         "Both customers lost orders, 65 in total.": None,

@@ -128,6 +128,12 @@ def test_a_new_figure_and_a_new_name_say_what_to_mend():
     assert '"Brandvold"' in name
 
 
+def test_a_short_acronym_is_new_in_the_place_of_another():
+    source = "The repair contract goes to SAP. The crew is glad."
+    assert new_names(source, "The repair contract goes to IBM.", "en") == ["IBM"]
+    assert new_names(source, "The repair contract goes to SAP, says the BBC.", "en") == []
+
+
 def test_one_persons_first_name_with_anothers_surname_is_new():
     apart = ", who runs the yard on the far side of the bay, and with "
     assert names(f"Ada Okafor{apart}Ingrid Brandvold", "Ada Brandvold") == ["Ada Brandvold"]

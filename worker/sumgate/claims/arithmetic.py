@@ -43,13 +43,15 @@ _UNITS = (
 _MEASURES = [
     (
         re.compile(unit),
-        re.compile(rf"\b(half an?|[a-z]+|\d+) ?(?:{unit})(s? and a half| 반)?"),
+        re.compile(rf"\b(half an?|quarters? of an?|[a-z]+|\d+) ?(?:{unit})(s? and a half| 반)?"),
         size,
     )
     for unit, size in _UNITS
 ]
 _MEASURED = re.compile(r"second|minute|hour|day|week|month|year| 0\d|\d(?:분|시간|일|주|개월|년)")
 _COUNTS = COUNTS | {"a": 1, "an": 1, "half a": 0.5, "half an": 0.5}
+_COUNTS |= {"quarter of a": 0.25, "quarter of an": 0.25, "quarters of an": 0.75}
+_FRACTION = re.compile(r"\b(an?|one|two|three|four)[ -](third|quarter|fifth|tenth)")
 _MOST_OPERANDS = 12
 _MOST_COUNTED = 12
 
@@ -83,6 +85,8 @@ def _results(number: Number, claim: str, sentences: list[str], owners: Owners) -
         # "The third time" follows from "three times".
         yield from _values_in(sentences)
     yield from _calculated(claim, sentences)
+    for count, part in _FRACTION.findall(" ".join(sentences)) if " percent " in claim else ():
+        yield round(100 * _COUNTS[count] / _COUNTS.get(part, 4))
     if _MEASURED.search(claim):
         yield from _converted(sentences)
 

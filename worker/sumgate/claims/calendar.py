@@ -107,7 +107,7 @@ class Calendar:
         source = self._source
         hits = source.hits(task)
         most = max(hits.values(), default=0)
-        if most < max(2, len(set(task)) / 2):
+        if most < max(min(2, len(set(task)) - 1), len(set(task)) / 2, 1):
             return None
         own = [at for at, count in hits.most_common(_MOST_SENTENCES) if 2 * count >= most]
         if self._is_given(when, own):

@@ -25,10 +25,11 @@ from sumgate.text.number_words import MONTHS
 from sumgate.text.passages import Passages
 from sumgate.text.terms import plain, terms_in, words_in
 
-# Each costs a search of the source. An answer with more that are not plainly there has a false one.
+# Of claims with a detail to look into. Each may cost a reading of the source.
 _MOST_WEIGHED = 300
 _LONGEST_CLAIM = 1500
-_DIGIT = re.compile("[0-9]")
+# In a longer claim, words do not tell what a figure is about.
+_LONGEST_PLAIN_CLAIM = 120
 _PERSON_KEY = re.compile(
     r"(?i)owner|assign|responsible|^(?:who|person|speaker|author|reporter|by)$|_by$|attendee"
     r"|participant|담당|발언자|참석자"
@@ -81,12 +82,12 @@ class Inquiry:
         said = [(claim, *it) for claim in claims for it in claim.values.items()]
         texts = [text.replace("\n", " ") for _, _, text in said]
         self._text = "\n".join(texts)
-        line = plain(spaced(self._text))
+        lines = plain(spaced(self._text)).split("\n")
         self._values = [
-            _Value(*it, line, line.split())
-            for it, line in zip(said, line.split("\n"), strict=False)
+            _Value(*it, line, line.split()) for it, line in zip(said, lines, strict=False)
         ]
         self._words = {word for value in self._values for word in value.words}
+        self._dated: set[int] = set()
         self._owners = Owners(source)
         self._calendar = Calendar(source, context, self._owners)
         self._figures = Figures(source, context, self._owners)
@@ -94,11 +95,13 @@ class Inquiry:
     def doubts(self, headlines: Container[str]) -> list[Doubt]:
         doubts = list(self.new_details())
         if (self._language or "en")[:2] in ("en", "ko"):
+            # A new name or figure stands in the wrong place too, which need not be said.
             doubted = {id(doubt.claim) for doubt in doubts}
-            for doubt in (*self._misplaced(), *self._contradictions(headlines)):
+            for doubt in self._misplaced():
                 if id(doubt.claim) not in doubted:
                     doubted.add(id(doubt.claim))
                     doubts.append(doubt)
+            doubts += self._contradictions(headlines)
         return doubts
 
     def new_details(self) -> Iterator[Doubt]:
@@ -108,6 +111,7 @@ class Inquiry:
                 if not has_link(self._source.text, link):
                     yield value.doubt("new_link", link)
         for value in self._having(may_have_days):
+            self._dated.add(id(value.claim))
             value.text, new = self._calendar.check(value.text, guessed=value.claim.span is None)
             yield from (value.doubt("new_number", it) for it in new)
         for value in self._having(self._figures.may_lack):
@@ -130,20 +134,24 @@ class Inquiry:
     def _misplaced(self) -> Iterator[Doubt]:
         gives_tasks = may_give_tasks(self._text)
         for claim in self._claims[:_MOST_WEIGHED]:
-            if gives_tasks or claim.span is None or _is_person(claim.path):
-                yield from self._wrong_owner_or_day(claim)
-        for value in self._values if _DIGIT.search(self._text) else ():
-            if found := self._figures.misplaced_in(value.text, value.claim):
+            is_dated = id(claim) in self._dated and self._owners.is_a_transcript()
+            if gives_tasks or is_dated or claim.span is None or _is_person(claim.path):
+                yield from self._wrong_owner_or_day(claim, is_dated=is_dated)
+        for value in self._values:
+            # What is left of "April 17 and 18" is no figure.
+            if len(value.claim.text) > _LONGEST_PLAIN_CLAIM or ";" in value.text:
+                continue
+            if found := self._figures.misplaced_in(value.text, value.words, value.claim):
                 yield value.doubt("misplaced", *found)
 
-    def _wrong_owner_or_day(self, claim: Claim) -> Iterator[Doubt]:
+    def _wrong_owner_or_day(self, claim: Claim, *, is_dated: bool) -> Iterator[Doubt]:
         people = {}
         for path, text in claim.values.items():
             if _is_person(path):
                 people[path] = text
             elif (subject := subject_of(text)) and self._owners.is_known(subject):
                 people[path] = subject
-        if claim.span and not people:
+        if claim.span and not (people or is_dated):
             return
         words = words_in(claim.text[:_LONGEST_CLAIM])
         aside = [*words_in(" ".join(people.values())), *weekdays_in(claim.text)]
@@ -165,9 +173,8 @@ class Inquiry:
             if asks or not words or len(text) > _LONGEST_CLAIM:
                 continue
             states = not is_task and value.path not in headlines
-            if found := negations.find(text, line, words, states=states) or opposites.find(
-                line, words
-            ):
+            found = negations.find(text, line, words, states=states) or opposites.find(line, words)
+            if found:
                 word, sentence = found
                 at = value.text.lower().find(word)
                 written = value.text[at : at + len(word)] if at >= 0 else word

@@ -11,9 +11,11 @@ from sumgate.shapes.shape import Claim
 from sumgate.text.compacting import spaced
 from sumgate.text.number_words import (
     ALL_SCALES,
+    COUNTS,
     FEW_ENGLISH,
     FIGURE,
     JOINED_SCALES,
+    LARGE_ENGLISH,
     ORDINALS,
     SMALL_ENGLISH,
     VAGUE_AMOUNTS,
@@ -26,6 +28,7 @@ from sumgate.text.terms import JOINING, term_of, terms_in, words_in
 # A figure, and the word or sign after it. To match what is before it too is quicker than to search.
 _COUNTED = re.compile(rf"\D*+({FIGURE})[ -]?(%|[^\W\d]*)|\D++")
 _IN_WORDS = CHECKED_WORDS.union(VAGUE_AMOUNTS)
+_DIGIT = re.compile("[0-9]")
 _UNIT = re.compile(
     r"(?: ?%|[ -](?:(year|month|week|day|hour|minute)s?|per ?cent)\b)(?![ -]old| \d)"
 )
@@ -47,11 +50,11 @@ _NEAR_UNIT_CHARS, _NEAR_RANK_CHARS = 24, 12
 _MOST_SIGNS = 200
 _MOST_FIGURES = 50
 
+_COUNTS = {it: f"{COUNTS[it]:.0f}" for it in FEW_ENGLISH | SMALL_ENGLISH | LARGE_ENGLISH}
+_COUNT = re.compile(rf"(?i)(?<![\w-])(?:{'|'.join(sorted(_COUNTS))})(?![\w-])")
 _CLAUSE_END = re.compile(
     rf"[,;](?!\d)| (?:{'|'.join(sorted(JOINING))}) |(?:지만|이고|하고|으며|이며|는데) "
 )
-# In a longer claim, words do not tell what a figure is about.
-_LONGEST_PLAIN_CLAIM = 120
 _MOST_RIVALS = 8
 
 
@@ -134,13 +137,16 @@ class Figures:
             self._near[signs] = Values("; ".join(parts)) if len(parts) < _MOST_SIGNS else None
         return self._near[signs]
 
-    def misplaced_in(self, text: str, claim: Claim) -> tuple[str, int] | None:
+    def misplaced_in(self, text: str, words: list[str], claim: Claim) -> tuple[str, int] | None:
         """Its one figure, and the sentence that has another for what the claim is about."""
-        if len(claim.text) > _LONGEST_PLAIN_CLAIM or len(found := _figures_in(text)) != 1:
+        if _COUNTS.keys().isdisjoint(words) and not _DIGIT.search(text):
+            return None
+        if len(found := _figures_in(text)) != 1:
             return None
         [(figure, word)], source = found, self._source
-        kind, homes = _kind(word), source.having(spaced(figure))
-        if YEAR.fullmatch(figure) or not homes or ";" in text:
+        spellings = {spaced(figure), *(f"{it} " for it in _COUNTS if _COUNTS[it] == figure)}
+        kind, homes = _kind(word), sorted(source.hits(spellings))
+        if YEAR.fullmatch(figure) or not homes:
             return None
         places = [*homes, *source.having(kind)] if kind.isascii() and kind.isalpha() else homes
         if kind == "%" or not kind.isascii():
@@ -149,12 +155,17 @@ class Figures:
             rivals := [it for at in places[:_MOST_RIVALS] for it in self._rivals(at, figure, kind)]
         ):
             return None
-        terms = {it for it in terms_in(words_in(claim.text)) if it > ":"} - {kind, "old"}
+        terms = {it for it in terms_in(words_in(_COUNT.sub("", claim.text))) if it > ":"} - {
+            kind,
+            "old",
+        }
         own = [shared for at in homes for shared in self._about(at, figure, terms)]
         for at, rival in rivals if own else ():
             for shared in self._about(at, rival, terms):
-                if len(shared) >= 2 and all(it < shared for it in own):
-                    return figure + word[:1] * (word[:1] in JOINED_SCALES), at
+                # Within one sentence, a single word tells its two halves apart.
+                if len(shared) + (at in homes) >= 2 and all(it < shared for it in own):
+                    written = figure if figure in text else _COUNT.findall(text)[0]
+                    return written + word[:1] if word[:1] in JOINED_SCALES else written, at
         return None
 
     def _rivals(self, at: int, figure: str, kind: str) -> list[tuple[int, str]]:
@@ -162,12 +173,9 @@ class Figures:
         kinds = {other: _kind(word) for other, word in _figures_in(self._source.sentences[at])}
         # In "north costs 18,000 euros and south 26,500", the second has no unit of its own.
         own = kinds.pop(figure, None)
-        return [
-            (at, other)
-            for other, its in kinds.items()
-            if its == kind != ""
-            or (own is not None and "" in (own, its) and len(other) == len(figure))
-        ]
+        bare = [it for it in kinds if own == kinds[it] or len(it) == len(figure)]
+        beside = [it for it in bare if own is not None and "" in (own, kinds[it])]
+        return [(at, it) for it in kinds if kinds[it] == kind != "" or it in beside]
 
     def _about(self, at: int, figure: str, terms: set[str]) -> Iterator[set[str]]:
         """Which of the terms each clause of a sentence has that has the figure."""
@@ -177,6 +185,8 @@ class Figures:
 
 
 def _figures_in(text: str) -> list[tuple[str, str]]:
+    """Each with the word after it. Also those that are written as a word."""
+    text = _COUNT.sub(lambda it: _COUNTS[it[0].lower()], text)
     return [it for it in _COUNTED.findall(text) if it[0]]
 
 

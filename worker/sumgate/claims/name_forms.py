@@ -49,6 +49,7 @@ SAME = _by_first_letters()
 NO_NAMES = frozenset(
     """
     mr mrs ms miss dr prof sir jr sr mme mlle sra
+    ai api ceo cfo cto cpu dna eta faq gdp gpu hr id it ok pc pdf pm am pr qa tv ui url vip
     monday tuesday wednesday thursday friday saturday sunday
     officer sergeant captain chief judge mayor secretary chairman director coach
     spokesperson spokesman spokeswoman black white club ocean
@@ -59,7 +60,7 @@ NO_NAMES = frozenset(
     the this that these those there what when where which who why how and but for not you your
     """.split()
 )
-"""Written with a capital, but nobody's name: titles, kinds of thing, and parts of the world."""
+"""Written with a capital, but nobody's name: titles, abbreviations, kinds of thing, regions."""
 
 ADDRESSES = frozenset({"Mr", "Mrs", "Ms", "Dr", "Prof", "Herr", "Herrn", "Frau", "Mme"})
 """What follows one of these is a name, also where capitals say nothing."""

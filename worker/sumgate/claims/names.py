@@ -18,6 +18,7 @@ from sumgate.text.compacting import spaced
 from sumgate.text.measuring import nfc
 from sumgate.text.number_words import MONTHS
 from sumgate.text.passages import Passages
+from sumgate.text.terms import terms_in, words_in
 from sumgate.text.words import has_unspaced, loosely
 
 # Latin, Greek, Cyrillic and Armenian.
@@ -38,6 +39,7 @@ _SPEAKS = re.compile(
     r"|(will) (?!be\b|not be\b))"
 )
 _COMMON_NOUN = re.compile(r"(?:ing|ion|ment|ity|[ae]nce|ship|ware|age|ure|[^aeiou]s|[^ml]es)$")
+_ACRONYM = re.compile(r"\b[A-Z]{2,4}\b")
 _CAMEL_CASE = re.compile(r"[a-z]{3}[A-Z]")
 _ABSTRACT_NOUN = re.compile(r"[a-z]{3}(?:[ts]ions?|ments?|ities|ity|ness)$")
 _NOT_IN_TITLES = re.compile(rf" (?!(?:{name_forms.SMALL_IN_TITLES})\b){_SMALL}[^\W\d_]{{2}}")
@@ -55,7 +57,6 @@ _MOST_NAMES = 30
 # Two spellings that have this share of their letters in common are of one name.
 _ALIKE = 0.88
 _LONGEST_NAME = 40
-# A model shortens what the source spells out, and knows what everybody calls a thing.
 _LONGEST_ACRONYM = 4
 _NEAR_CHARS = 40
 
@@ -179,7 +180,8 @@ class Names:
             return False
         if word >= "가":
             return word.removesuffix("님").removesuffix("씨")[-2:] not in source.text
-        if not word[0].isupper() or not _may_be_a_name(word) or self._has_alike(word):
+        is_a_team = word.isupper() and len(word) <= _LONGEST_ACRONYM
+        if is_a_team or word.islower() or not _may_be_a_name(word) or self._has_alike(word):
             return False
         return not any(map(self._has_form, (*_short_forms(word), *_other_forms(word, word))))
 
@@ -190,11 +192,24 @@ class Names:
         if self._source.has(_stem(spaced(word))) or self._has_form(_stem(_folded(word))):
             return True
         if not word.istitle():
-            initials = "".join([it[0] for it in self._folded.split()])
-            return _folded(word).removesuffix("s") in initials
+            return self._has_acronym(word, claim)
         phrase = next((it for it in _PHRASE.findall(claim) if word in it), word)
         forms = (*_short_forms(word), *_other_forms(word, phrase), *_initials(word, phrase))
         return any(map(self._has_form, forms)) or self._has_alike(word) or self._has_shortened(word)
+
+    def _has_acronym(self, word: str, claim: str) -> bool:
+        """A model knows what everybody calls a thing, so a short one is new only for another."""
+        source, letters = self._source, word.removesuffix("s")
+        if any(map(self._has_form, (letters, *_other_forms(word, word)))):
+            return True
+        if letters.lower() in "".join([it[0] for it in self._folded.split()]):
+            return True
+        if len(letters) > _LONGEST_ACRONYM:
+            return False
+        terms = set(terms_in(words_in(claim)))
+        close = [at for at, count in source.hits(terms).items() if 2 * count >= len(terms)]
+        rivals = (it for at in close for it in _ACRONYM.findall(source.sentences[at]))
+        return not any(it not in claim and _may_be_a_name(it) for it in rivals)
 
     def _has_form(self, form: str) -> bool:
         """One with a capital must be just so. Any other may go on, or be part of a compound."""
@@ -244,10 +259,7 @@ def _may_be_a_name(word: str) -> bool:
     # One with a digit is a code, such as Q3 or B52.
     if not word.isalpha() or len(word) > _LONGEST_NAME or _ABSTRACT_NOUN.search(word):
         return False
-    letters, lower = word.removesuffix("s"), word.lower()
-    if len(letters) <= _LONGEST_ACRONYM and letters[-1:].isupper():
-        return False
-    return lower not in name_forms.NO_NAMES and lower not in MONTHS
+    return word.lower() not in name_forms.NO_NAMES and word.lower() not in MONTHS
 
 
 def _short_forms(word: str) -> list[str]:

@@ -6,26 +6,29 @@ other side has anything that may mean "not".
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from sumgate.claims.word_lists import KOREAN_NEGATIONS, MAY_DENY, UNSURE
+from sumgate.claims.word_lists import KEEPS, KOREAN_NEGATIONS, MAY_DENY, UNSURE
 from sumgate.text.passages import Passages
 from sumgate.text.terms import FIRST_HANGUL, clauses_in, term_of, terms_in, words_in
 
 _DENYING = frozenset({"not", "no", "never", "without", "안", "못"})
 _NEGATED = re.compile(r" n(?:ot?|ever) +(?=((?:(?!and |but )\w+ ){1,4}))")
+_DENIES_IT = re.compile(r" not (\w+) (?:it|them) ")
 _KOREAN_NEGATION = re.compile("|".join(KOREAN_NEGATIONS))
 _KOREAN_NEGATED = re.compile(rf" (\w+) +(?:안 |못 |{_KOREAN_NEGATION.pattern})")
 # After these, "not" denies nothing.
 _IDIOMS = frozenset(
-    {"only", "just", "matter", "doubt", "least", "less", "more", "sure", "clear", "first", "longer"}
+    {"only", "just", "matter", "doubt", "least", "less", "more", "sure", "clear", "first"}
 )
 _WISHES = re.compile(" (?:hope|desire|wish)")
 _LIMITS = ("only", "just", "sole", "alone", "single", "merely", "limited")
 _HAVING = frozenset({"has", "have", "had", "is", "are", "was", "were", "be", "with"})
 _CHANGE_OF_MIND = re.compile(r" (?:after all|actually|scratch that|second thought|결국|아무래도) ")
+# Notes have these where people said "we" or "you".
+_OF_NOTES = frozenset(terms_in("team group meeting decided agreed customer client user".split()))
 _MOST_NEGATIONS = 500
 # Of the terms around a negation, the share that one sentence has if it is close. A looser one
 # counts only if the source denies nothing wherever two of them meet.
@@ -43,6 +46,14 @@ class Denial(NamedTuple):
     """The other terms near it."""
     is_act: bool = False
     """Somebody does not do something."""
+    rest: Sequence[str] = ()
+    """The rest of its clause."""
+
+    @property
+    def terms(self) -> list[str]:
+        """Those of what it denies. Of 열지 않다, only 열 is the verb."""
+        first = self.denied[0]
+        return [first[0]] if first[1:] == "지" else terms_in(self.denied)
 
 
 class Negations:
@@ -58,8 +69,10 @@ class Negations:
                     return f"{denial.word} {denial.denied[0]}", at
             return None
         shared = {first[1:] for first, second in self._denied if first in line and second in line}
-        if shared and UNSURE.isdisjoint(words) and not MAY_DENY.search(line):
-            return self._lost_negation(text, shared, states)
+        if shared and not (MAY_DENY.search(line) or KEEPS.search(line)):
+            # "Needs to" leaves a thing open, unless the need is what the source denies.
+            is_open = not shared.issuperset(map(term_of, UNSURE.intersection(words)))
+            return None if is_open else self._lost_negation(text, shared, states)
         return self._only(words) if " only " in line and " only one " not in line else None
 
     def _words(self, at: int) -> list[str]:
@@ -67,31 +80,41 @@ class Negations:
 
     def _affirming(self, denial: Denial) -> int | None:
         """The sentence that says what the claim denies, if none near it denies anything."""
-        source, denied = self._source, terms_in(denial.denied)
-        if f" {denied[0]}" in dict(self._denied) or not (about := source.hits(denied)):
+        if f" {denial.terms[0]}" in dict(self._denied):
             return None
-        terms = {*denied, *denial.subject}
-        hits = source.hits(sorted(terms))
-        best = max(about, key=lambda at: hits[at] + about[at])
-        is_close = hits[best] >= max(2, min(3, len(terms)), _CLOSE_SHARE * len(terms))
-        having = source.having(denied[0])
-        if denial.is_act and hits[best] >= 2:
-            # That somebody did something, a source shows by speaking of it in whatever words.
-            near = [*having, *(at for at in hits if hits[at] == max(hits.values()))]
-        elif is_close and best in having:
-            near = [at for at in hits if hits[at] >= hits[best]]
-        elif hits[best] >= 3 and denial.word != "without":
-            near = [at for at in hits if hits[at] >= 2]
-        else:
+        near = self._speaking_of(denial)
+        if not near or _WISHES.search(self._source.lines[near[0]]):
             return None
-        is_unsure = _WISHES.search(source.lines[best]) or any(map(self._may_deny, near))
-        return None if is_unsure else best
+        return None if any(self._may_deny(at, denial) for at in near) else near[0]
 
-    def _may_deny(self, at: int) -> bool:
-        """A question is denied by its answer."""
+    def _speaking_of(self, denial: Denial) -> list[int]:
+        """The sentences that could bear a denial out, the closest first, if one is close."""
+        source, denied = self._source, denial.terms
+        if not (about := source.hits(denied)):
+            return []
+        terms = {*denied, *denial.subject} - _OF_NOTES
+        hits, having = source.hits(sorted(terms)), source.having(denied[0])
+        best = max(about, key=lambda at: hits[at] + about[at])
+        closest = [at for at in hits if hits[at] >= hits[best]]
+        if len(denial.rest) > 2 and (said := source.having(" ".join([*denial.rest, ""]))):
+            return [said[-1], *(at for at in having if at > said[-1])]
+        if best in having and hits[best] >= max(2, min(3, len(terms)), _CLOSE_SHARE * len(terms)):
+            return [best, *closest]
+        # That somebody did something, a source shows by speaking of it in whatever words.
+        if hits[best] >= 2 and denial.is_act:
+            return [best, *closest, *having]
+        if hits[best] >= 3 and denial.word != "without":
+            return [best, *(at for at in hits if hits[at] >= 2)]
+        return []
+
+    def _may_deny(self, at: int, denial: Denial) -> bool:
+        """A question is denied by its answer. The words that are denied deny nothing themselves."""
         source = self._source
-        answers = source.after(at, 2) if source.asks(at) else []
-        return any(MAY_DENY.search(source.lines[it]) for it in (at, *answers))
+        answers = source.after(at, 2) if source.asks(at) else ()
+        words = "".join([source.lines[it] for it in (at, *answers)]).split()
+        rest = " ".join(["", *(it for it in words if it not in denial.denied), ""])
+        is_kept = KEEPS.search(rest) and at not in source.having(denial.terms[0])
+        return bool(is_kept or MAY_DENY.search(rest))
 
     @cached_property
     def _denied(self) -> list[tuple[str, str]]:
@@ -105,33 +128,40 @@ class Negations:
 
     def _lost_negation(self, text: str, shared: set[str], states: bool) -> Found | None:
         for clause in clauses_in(words_in(text)):
-            terms = set(terms_in(clause))
+            terms = set(terms_in(clause)) - _OF_NOTES
             if len(terms) < 2 or terms.isdisjoint(shared):
                 continue
             hits = self._source.hits(sorted(terms))
             enough = max(2, 0.75 * len(terms)) if states else len(terms)
-            for at in (at for at, count in hits.items() if count >= enough):
+            close = [at for at in hits if hits[at] + self._refers_back(at, terms) >= enough]
+            for at in close:
                 for denial in denials(self._words(at)):
                     word = _affirmed(denial, clause)
                     if word and self._stands(at, term_of(word), hits):
                         return word, at
         return None
 
+    def _refers_back(self, at: int, terms: set[str]) -> bool:
+        """Whether the "it" of "We can't repair it" may be the claim's only other term."""
+        found = _DENIES_IT.search(self._source.lines[at]) if len(terms) == 2 else None
+        return bool(found and term_of(found[1]) in terms and all(map(self._source.has, terms)))
+
     def _stands(self, at: int, term: str, hits: Counter[int]) -> bool:
         """Whether a sentence's denial of this term is meant, and is the source's last word."""
         source = self._source
-        if self._is_unsure(at) or source.lines[at].count(f" {term}") > 1:
+        if self._is_unsure(at, term) or source.lines[at].count(f" {term}") > 1:
             return False
         others = [it for it in source.having(term) if it != at and 2 * hits[it] >= hits[at]]
         if _CHANGE_OF_MIND.search(source.lines[at]):
             others = [it for it in others if it > at]
-        return all(any(denials(self._words(it))) or self._is_unsure(it) for it in others)
+        return all(any(denials(self._words(it))) or self._is_unsure(it, term) for it in others)
 
-    def _is_unsure(self, at: int) -> bool:
-        return self._source.asks(at) or not UNSURE.isdisjoint(self._source.lines[at].split())
+    def _is_unsure(self, at: int, term: str) -> bool:
+        hedged = UNSURE.intersection(self._source.lines[at].split())
+        return self._source.asks(at) or any(term_of(it) != term for it in hedged)
 
     def _only(self, words: list[str]) -> Found | None:
-        """ "Only health insurance" denies the rest of the source's list."""
+        """ "Only health insurance" denies the rest of what the source lists."""
         source, place = self._source, words.index("only")
         before, after = terms_in(words[:place]), terms_in(words[place:])
         if not after or any(map(source.has, _LIMITS)):
@@ -154,14 +184,11 @@ def denials(words: list[str]) -> Iterator[Denial]:
         if word.isascii():
             rest = clauses_in(words[place + 1 : place + 9])[0]
             denied = list(filter(term_of, rest))[:4]
-            if (
-                denied
-                and _IDIOMS.isdisjoint(rest[:2])
-                and denied[0] > ":"
-                and before[-1:] not in (["or"], ["hard"])
-            ):
+            is_idiom = not _IDIOMS.isdisjoint(rest[:2]) or before[-1:] in (["or"], ["hard"])
+            # In "No. 1" it is a number.
+            if denied and not is_idiom and not denied[0].isdecimal():
                 is_act = before[-1:] in (["do"], ["does"], ["did"])
-                yield Denial(word, denied, terms_in(before)[-3:], is_act)
+                yield Denial(word, denied, terms_in(before)[-3:], is_act, rest)
         elif own := list(filter(term_of, clauses_in(before)[-1])):
             yield Denial(word, own[-1:], terms_in(own[-4:-1]))
 

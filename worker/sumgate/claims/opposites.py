@@ -105,8 +105,9 @@ def _replaces(spot: Spot, theirs: Spot, *, is_new: bool) -> bool:
     (words, place), (others, its) = spot, theirs
     if words[place] in ("mr", "mrs", "ms"):
         return words[place + 1 : place + 2] == others[its + 1 : its + 2]
-    if place > 0 < its and words[place - 1] == others[its - 1] and words[place - 1].isdecimal():
-        return True
+    if place and words[place - 1].isdecimal():
+        # It is a unit, and with another figure it may be the same: 15 minutes, or a quarter hour.
+        return its > 0 and words[place - 1] == others[its - 1]
     (before, after), (left, right) = spot.around(), theirs.around()
     sides = (before[:1] == left[:1] != []) + (after[:1] == right[:1] != [])
     near = {*before, *after}

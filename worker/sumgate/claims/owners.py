@@ -2,7 +2,7 @@
 
 import re
 from functools import cached_property
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from sumgate.text.passages import Passages
 from sumgate.text.terms import terms_in, words_in
@@ -31,6 +31,8 @@ _REFERS_BACK = re.compile(
 )
 GROUP = re.compile(r"(?i)\b(?:team|department|group|staff|lead|manager)\b|(?:[팀부실측]|담당자?)$")
 _MOST_PLACES = 30
+# An article may have a line or two with a colon.
+_SENTENCES_OF_A_TURN = 8
 _SPEAKER = re.compile(
     r"[\W\d]{0,14}([^\W\d][\w'’.#-]{0,24}(?: [\w'’.-]{1,24}){0,2})(?: \(.{1,30}\))?: "
 )
@@ -95,7 +97,8 @@ class Owners:
         return " ".join(speakers)
 
     def is_a_transcript(self) -> bool:
-        return bool(self.speakers[-1])
+        turns = sum(a != b for a, b in pairwise(["", *self.speakers]))
+        return turns > 1 and turns * _SENTENCES_OF_A_TURN >= len(self.speakers)
 
     def speaks(self, name: str) -> bool:
         return name in " ".join(set(self.speakers))

@@ -22,9 +22,8 @@ _NEGATIVE_STARTS = """
     안돼 안되 안됩 안된
 """
 _NEGATIVE_WORDS = """
-    deny ban bans banned barred free end ends ended lose loses lost yet few little off out closed
-    shut remains? stays? keeps? kept too nope nah sorry afraid zero dont didnt doesnt cant wont isnt
-    hard same [a-z]+less
+    deny ban bans banned barred free end ends ended lose loses lost yet until few little off out
+    closed shut too nope nah sorry afraid zero dont didnt doesnt cant wont isnt hard [a-z]+less
 """
 MAY_DENY = re.compile(
     " (?:{}|(?:{}) )|{}".format(
@@ -34,6 +33,9 @@ MAY_DENY = re.compile(
     )
 )
 """Finds all that can say "not" in its own way, in words with a space on both sides."""
+
+KEEPS = re.compile(" (?:remains?|stays?|keeps?|kept|same) ")
+"""These deny only a change."""
 
 UNSURE = frozenset(
     """
@@ -116,6 +118,7 @@ mr | mrs ms
 red | blue | green | yellow | black | white | pink | purple | orange
 dollar | euro | pound | yen
 thousands | millions | billions
+half | third | quarter
 today | tomorrow | yesterday
 weekday | weekend
 kilometre kilometer km | mile

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from sumgate.models.verdict import AnySummary, Observation, Purpose, Support
 from sumgate.rules.phrasebook import Phrasebook
-from sumgate.shapes.shape import Fields, Shape
+from sumgate.shapes.shape import Claim, Fields, Shape
 from sumgate.text.captions import speech_of
 from sumgate.text.passages import Passages
 from sumgate.text.words import Line, has_unspaced, lines_of
@@ -73,14 +73,6 @@ class Task:
     def __post_init__(self) -> None:
         if (speech := speech_of(self.source)) is not self.source:
             self.source, self.captions = speech, self.source
-
-
-@dataclass(frozen=True)
-class Claim:
-    """A sentence of a summary, and the field that it stands in."""
-
-    field: str
-    text: str
 
 
 class Written(NamedTuple):

@@ -9,14 +9,14 @@ from unicodedata import normalize
 from pydantic import Field
 
 from sumgate.models.settings_group import SettingsGroup, Share
-from sumgate.models.verdict import AnySummary, Observation, Place, Reason, Severity, as_json
-from sumgate.rules.case import Case, Claim
+from sumgate.models.verdict import AnySummary, Observation, Reason, Severity, as_json
+from sumgate.rules.case import Case
 from sumgate.rules.claims import KEEP_TO_SOURCE
 from sumgate.rules.remedies import COMPRESS, FOLLOW_RULES
 from sumgate.rules.rule import MOST_FOUND, On, Rule, Stage, check
-from sumgate.shapes.shape import Shape
+from sumgate.shapes.shape import Claim, Shape
 from sumgate.text.measuring import excerpt, length_up_to, nfc
-from sumgate.text.passages import Passages, count_terms, sentences_of
+from sumgate.text.passages import Passages, count_terms
 
 _CLAIM = 'The text does not support this claim: "{}". Correct it, or leave it out.'
 _MOST_CLAIMS = 50
@@ -99,21 +99,18 @@ def _as_quoted(text: str) -> str:
 )
 def find_unsupported(case: Case) -> Iterator[Observation]:
     source, limit = case.task.source, case.rules.verify_threshold
-    if not (low := [(claim, score) for claim, score in case.scores if score < limit]):
-        return
-    passages = Passages(source)
+    low = [(claim, score) for claim, score in case.scores if score < limit]
     for claim, score in low[:_MOST_CLAIMS]:
-        passage = next(iter(passages.nearest(claim.text)), None)
-        start = max(case.fields.prose.get(claim.field, "").find(claim.text), 0)
+        passage = next(iter(case.source.nearest(claim.text)), None)
         # With no quotation mark of its own, so that it stays a quotation.
         quoted = claim.text.replace('"', "'")[:_SHOWN_CHARS]
         yield Observation(
             rule="unsupported",
-            field=claim.field,
+            field=claim.path,
             measured=math.floor(score * 1000) / 1000,
             limit=limit,
             evidence=source[passage.start : passage.end][:_SHOWN_CHARS] if passage else None,
-            claim=Place(path=claim.field, start=start, end=start + len(claim.text)),
+            claim=claim.place,
             passage=passage,
             advice=_CLAIM.format(quoted),
         )
@@ -122,15 +119,16 @@ def find_unsupported(case: Case) -> Iterator[Observation]:
 def claims_in(summary: AnySummary, shape: Shape) -> list[Claim]:
     """Each sentence of its prose. A headline that only begins another sentence is left to that."""
     fields = shape.fields(as_json(summary))
+    fewest = _FEWEST_WORDS if shape.kind == "object" else 1
     claims = [
-        Claim(path, sentence)
+        Claim(path, {path: text[start:end]}, (start, end))
         for path, text in fields.prose.items()
-        for sentence in sentences_of(text)
-        if count_terms(sentence) >= (_FEWEST_WORDS if shape.kind == "object" else 1)
+        for start, end in Passages(text).spans()
+        if count_terms(text[start:end]) >= fewest
     ]
-    body = [claim.text for claim in claims if claim.field not in fields.headlines]
+    body = [claim.text for claim in claims if claim.path not in fields.headlines]
     return [
         claim
         for claim in claims
-        if claim.field not in fields.headlines or not any(t.startswith(claim.text) for t in body)
+        if claim.path not in fields.headlines or not any(t.startswith(claim.text) for t in body)
     ]

@@ -117,6 +117,11 @@ class Passages:
         start, end = self.span(range(number, number + 1))
         return Support(start=start, end=end, score=round(hits[number] / (len(terms) or 1), 2))
 
+    def spans(self) -> list[Span]:
+        """Of each sentence that is not blank."""
+        spans = (self.span(range(number, number + 1)) for number in range(len(self.lines)))
+        return [(start, end) for start, end in spans if start < end]
+
     def span(self, numbers: range) -> Span:
         return stripped(self.text, self._starts[numbers.start], self._starts[numbers.stop])
 
@@ -187,7 +192,7 @@ def _around(one: range, found: dict[int, set[str]]) -> Iterator[range]:
 
 def _weight(term: str) -> float:
     """Short words are mostly grammar, and the pieces of unspaced words overlap."""
-    return 0.4 if is_unspaced(term) or (len(term) < 3 and "a" <= term < "가") else 1
+    return 0.4 if is_unspaced(term) or term.endswith(" ") else 1
 
 
 def supporting_spans(source: str, fields: Mapping[str, str]) -> dict[str, Support]:

@@ -21,7 +21,7 @@ _GRAMMAR = (JOINING | NEGATIONS).union(
     have had having do does did will would shall should can could may might must ll ve re ca wo
     of in on at to for from by with as into onto about over than then or if also any some all
     each every both such very too just only even yet still already really well more most other
-    up out get gets got go going longer ever one said says say um uh yeah ok okay yes please let
+    up out get gets got going longer ever one said says say um uh yeah ok okay yes please let
     제가 저는 내가 우리 저희 그럼 그런데 하지만 것을 것이 것으로 있다
     있습니다 한다 했다 합니다 했습니다 하기로 된다 됩니다 하겠습니다
     예정이다 예정입니다 대한 대해 위해
@@ -80,6 +80,9 @@ def _terms_of(word: str) -> tuple[str, ...]:
         return (figure[0],)
     if word >= FIRST_HANGUL:
         return () if word.startswith(_KOREAN_IS, 1) else (word[:2],)
+    if len(word) == 2:
+        # Too short to stand for the words that start with it.
+        return (f"{word} ",)
     return (_ENDING.sub("", word)[:_STEM_LETTERS],)
 
 
