@@ -10,7 +10,6 @@ beside it and outlives it, so a document that closes again pays only for what ha
 """
 
 from collections import Counter
-from collections.abc import Iterator
 from functools import cache
 from hashlib import sha256
 from typing import Any, NamedTuple
@@ -114,10 +113,6 @@ class Closing:
             self.stored.add_outcome(stretch.parts[0].start, stretch.parts[-1].end, outcome)
         self._begin_next_draft()
 
-    def give_up(self) -> None:
-        """Ends with what there is. A chunk that is still in another language is missing."""
-        self.state.draft = None
-
     def has_waited_enough(self) -> bool:
         """A record is worth more than its title, which therefore waits out no outage."""
         draft = self.state.draft
@@ -178,36 +173,27 @@ class Closing:
 
     def _begin_next_draft(self) -> None:
         state = self.state
-        if state.stage == "translating":
-            if draft := self._next_translation():
-                state.draft = draft
-                return
-            state.stage = "merging" if self._wants_merge() else "titling"
-            state.position = 0
-        if state.stage == "merging":
-            if draft := self._next_merge():
-                state.draft = draft
-                return
+        if state.stage == "translating" and not self._begin_translation():
+            state.stage, state.position = "merging" if self._wants_merge() else "titling", 0
+        if state.stage == "merging" and not self._begin_merge():
             state.stage = "titling"
-        if not state.shape and (pieces := self._pieces()):
+        if state.stage == "titling" and not state.shape and (pieces := self._pieces()):
             texts = (text for it in pieces for text in (it.summary.headline, *it.summary.points))
-            state.draft = self._draft(purpose="title", source="\n".join(distinct(list(texts))))
+            self._begin(purpose="title", source="\n".join(distinct(list(texts))), instructions=None)
 
-    def _draft(self, **fields: Any) -> Draft:
+    def _begin(self, **fields: Any) -> Draft:
         state = self.state
-        return Draft(
-            language=state.language, context=state.context, numbered_from=state.numbered, **fields
-        )
+        shared = state.model_dump(include={"language", "context", "instructions"})
+        state.draft = Draft(**shared | fields, numbered_from=state.numbered)
+        return state.draft
 
-    def _next_translation(self) -> Draft | None:
-        state = self.state
-        for index in range(state.position, state.chunk_count):
-            chunk, state.position = self._accepted(index), index
+    def _begin_translation(self) -> bool:
+        for index in range(self.state.position, self.state.chunk_count):
+            chunk, self.state.position = self._accepted(index), index
             if chunk and not self._translation_of(chunk) and (fields := self._foreign(chunk)):
-                draft = self._draft(untranslated=fields, instructions=state.instructions)
-                history.copy_answer(chunk, draft)
-                return draft
-        return None
+                history.copy_answer(chunk, self._begin(untranslated=fields))
+                return True
+        return False
 
     def _wants_merge(self) -> bool:
         values = [as_json(chunk.summary) for chunk in self.chunks()]
@@ -219,22 +205,20 @@ class Closing:
         too_many = 0 < self._settings.max_document_points < len(whole.value["points"])
         return too_many or whole.fault is not None
 
-    def _next_merge(self) -> Draft | None:
+    def _begin_merge(self) -> bool:
         while self._rulebook and (stretch := self._next_to_merge()):
             parts = [as_json(it.summary) for part in stretch.parts for it in self._read(part)]
             start, end = stretch.parts[0].start, stretch.parts[-1].end
             outcome = self.stored.outcome(start, end)
             if outcome is None or outcome.digest != self._digest(parts):
-                told = self.state.instructions
-                draft = self._draft(purpose="combine", source=as_lines(parts), instructions=told)
-                draft.parts = parts
-                return draft
+                self._begin(purpose="combine", source=as_lines(parts), parts=parts)
+                return True
             if outcome.summary is None:
                 stretch.failed = True
             else:
                 stretch.parts = [ChunkRange(start, end, _chars(outcome))]
                 self._count(outcome)
-        return None
+        return False
 
     def _next_to_merge(self) -> Stretch | None:
         def size_of(index: int) -> int | None:
@@ -326,6 +310,8 @@ def _opened(claim: ClaimedJob, stored: DocumentStore, settings: Settings) -> Doc
             stored.add_attempt(Attempt(**dict(attempt)))
     first = chunks[0]
     accepted = [chunk for chunk in chunks if chunk.status is ChunkStatus.ACCEPTED]
+    attempts = (attempt for chunk in accepted for attempt in chunk.attempts)
+    released = (found for it in attempts if it.action is Action.HOLD for found in it.findings)
     return DocumentState(
         run_id=first.run_id,
         document_id=first.document_id,
@@ -337,16 +323,10 @@ def _opened(claim: ClaimedJob, stored: DocumentStore, settings: Settings) -> Doc
         metadata=first.metadata if settings.of(first.profile).checks else {},
         revision=claim.revision,
         shape=(accepted or chunks)[0].shape,
-        waived=sorted({rule for chunk in accepted for rule in _released_despite(chunk)}),
+        waived=sorted({it.rule for it in released if it.reason is Reason.CUSTOM_RULE}),
         stage="translating",
         numbered=len(stored.attempts()),
     )
-
-
-def _released_despite(chunk: ChunkState) -> Iterator[str]:
-    for attempt in chunk.attempts:
-        if attempt.action is Action.HOLD:
-            yield from (it.rule for it in attempt.findings if it.reason is Reason.CUSTOM_RULE)
 
 
 def _outcome(draft: Draft, digest: str) -> Outcome:

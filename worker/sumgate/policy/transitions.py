@@ -150,7 +150,8 @@ def _advance_document(
         closing.keep_attempts()
         stopped = isinstance(step, Cause) and step not in _THIS_DRAFT_ONLY
         if stopped or closing.has_waited_enough():
-            closing.give_up()
+            # It ends with what there is. A chunk that is still in another language is missing.
+            state.draft = None
         elif not isinstance(step, Queue):
             closing.go_on(accepted=step is ChunkStatus.ACCEPTED)
     if state.draft:

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from copy import deepcopy
 from dataclasses import replace
 from itertools import islice
 
@@ -138,19 +137,18 @@ class _Merge:
     def has_room_for(self, item: Item) -> bool:
         """Whether the merge would pass with it, in place of an entry that stands for nothing."""
         case = self._case
-        value = deepcopy(case.value)
-        there = dict(parts(value)).get(item.path)
+        there = dict(parts(case.value)).get(item.path)
         if isinstance(there, str):
-            value = with_parts(value, {item.path: f"{there} {item.text}"})
+            there = f"{there} {item.text}"
         elif isinstance(there, list):
             idle = (it for it, origin in self._origins.items() if origin is None)
-            for index in islice((it.index for it in idle if it.path == item.path), 1):
-                del there[index or 0]
-            there.append(item.value)
+            spare = next((it.index for it in idle if it.path == item.path), None)
+            there = [*(it for at, it in enumerate(there) if at != spare), item.value]
             if case.shape.kind != "object" and 0 < case.task.max_points < len(there):
                 return False
         else:
             return True
+        value = with_parts(case.value, {item.path: there})
         trial = replace(case, value=value, fields=case.shape.fields(value))
         limits = (*house.find_wrong_counts.find(trial), *house.find_too_long.find(trial))
         return not (case.shape.violations(value) or any(it.rule != "min_items" for it in limits))
