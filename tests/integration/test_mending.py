@@ -34,6 +34,7 @@ def gate(output, *replies, source=PRICED, **options):
     return sumgate.gate(source, output=output, **options), asked
 
 
+NOT_SAID = (None, "The source does not say this.", "Repairs cost ___.", "Repairs cost null euros.")
 SHAPES = {
     None: lambda points: GOOD | {"points": points},
     "bullets": list,
@@ -42,9 +43,7 @@ SHAPES = {
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-@pytest.mark.parametrize(
-    ("answer", "left"), [(TRUE, [TRUE]), (None, []), ("The source does not say this.", [])]
-)
+@pytest.mark.parametrize(("answer", "left"), [(TRUE, [TRUE]), *((it, []) for it in NOT_SAID)])
 def test_a_claim_is_corrected_or_dropped_in_its_place(shape, answer, left):
     written = SHAPES[shape]
     record, [request] = gate(written([FIRST, FALSE, LAST]), {"claim_1": answer}, shape=shape)
@@ -80,7 +79,7 @@ def test_an_object_of_a_list_is_one_claim_with_its_own_schema(answer):
 class Task(BaseModel):
     owner: str
     task: str
-    due: str
+    due: str | None
 
 
 class Tasks(BaseModel):
@@ -98,6 +97,18 @@ def test_a_wrong_date_keeps_its_year_which_the_passage_lacks():
     record, [request] = gate(wrong, {"claim_1": CHECKLIST}, source=MEETING, shape=Tasks)
     assert '"due": "2027-___"' in request.messages[0]["content"]
     assert record.summary == {"tasks": [CHECKLIST]}
+
+
+def test_what_an_object_left_open_is_not_filled_in():
+    wrong = {"tasks": [CHECKLIST | {"owner": "Jennifer", "due": None}]}
+    record, _ = gate(wrong, {"claim_1": CHECKLIST}, source=MEETING, shape=Tasks)
+    assert record.summary == {"tasks": [CHECKLIST | {"due": None}]}
+
+
+def test_a_claim_goes_if_its_passage_has_no_figure_and_the_model_makes_one_up():
+    output = GOOD | {"points": [FIRST, "The free bus has 52 seats.", LAST]}
+    record, [_] = gate(output, {"claim_1": "The free bus has 60 seats."}, source=SOURCE)
+    assert record.summary.points == [FIRST, LAST]
 
 
 def test_the_word_null_is_no_owner():
@@ -152,9 +163,7 @@ def test_a_headline_is_corrected_and_never_dropped():
     assert record.summary.headline == GOOD["headline"]
 
 
-@pytest.mark.parametrize(
-    "answer", [FALSE, "Repairs cost 90,000 euros.", "Repairs cost ___ euros.", "Okay, done.", 7, {}]
-)
+@pytest.mark.parametrize("answer", [FALSE, "Repairs cost 90,000 euros.", "Okay, done.", 7, {}])
 def test_after_a_mend_that_fails_the_whole_is_asked_for(answer):
     record, asked = gate(DOUBTED, {"claim_1": answer}, GOOD)
     assert [request.remedy == "mend_claim" for request in asked] == [True, False]

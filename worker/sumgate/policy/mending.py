@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
+from sumgate.claims.doubts import novelties
 from sumgate.language import tags
 from sumgate.language.detect import language_of
 from sumgate.models.calls import ChatReply, ChatRequest
@@ -66,7 +67,8 @@ class Doubt(NamedTuple):
     def draft(self) -> Any:
         """The claim with gaps for its doubted words: a small model that sees them repeats them."""
         doubted = "|".join(_as_written(it.evidence) for it in self.findings if it.evidence)
-        pattern = re.compile(rf"(?i)(?<![a-z\d])(?:{doubted or _GAP})(?![a-z\d])")
+        word = rf"(?<![a-z\d])(?:{doubted or _GAP})(?![a-z\d])"
+        pattern = re.compile(f"(?i){word}(?: {word})*")
         values = {path: str(it) for path, it in _leaves(self.claim).items()}
         gaps = {path: pattern.sub(_GAP, it) for path, it in values.items() if pattern.search(it)}
         return with_parts(self.claim, gaps)
@@ -103,6 +105,7 @@ class Mending:
     doubts: dict[str, Doubt]
     """By their keys in the request and in its reply."""
     passages: str
+    context: str | None
     language: str | None
 
     @classmethod
@@ -123,7 +126,7 @@ class Mending:
         if _are_too_much(doubts, value, shape) or not (passages := _passages(doubts, source)):
             return None
         keyed = {f"claim_{number}": doubt for number, doubt in enumerate(doubts, 1)}
-        return cls(shape, value, keyed, passages, language)
+        return cls(shape, value, keyed, passages, draft.context, language)
 
     def request(self, whole: ChatRequest, draft: Draft) -> ChatRequest:
         """In place of the request for a `whole` answer, to the same model."""
@@ -131,7 +134,7 @@ class Mending:
         without_gap = (doubt for key, doubt in self.doubts.items() if drafts[key] == doubt.claim)
         messages = prompts.messages(
             prompts.MENDING,
-            source=prompts.as_data(self.passages, draft.context),
+            source=prompts.as_data(self.passages, self.context),
             claims=json.dumps(drafts, ensure_ascii=False),
             language=prompts.language_name(self.language),
             instructions=draft.instructions or "",
@@ -154,7 +157,10 @@ class Mending:
         changes: list[tuple[Doubt, Any]] = []
         for key, doubt in self.doubts.items():
             answer = answers.get(key, doubt.claim)
-            if answer is None or (isinstance(answer, str) and _NOT_SAID.match(answer)):
+            if isinstance(answer, dict) and isinstance(doubt.claim, dict):
+                # Nobody asked for what the object left open, and a model would guess it.
+                answer |= {name: None for name, it in doubt.claim.items() if it is None}
+            if self._is_not_said(answer, doubt):
                 changes += [(doubt, None)] if self._can_drop(doubt) else []
             elif self._is_correction(answer, doubt):
                 changes.append((doubt, answer))
@@ -169,17 +175,26 @@ class Mending:
         is_long = 2 * len(text) >= len(_words_in(self.value))
         return is_long and ("{" in text or len(sentences(text)) > len(self.doubts))
 
+    def _is_not_said(self, answer: Any, doubt: Doubt) -> bool:
+        """A small model seldom says so. It leaves the gap, or makes up what the passage lacks."""
+        if not isinstance(answer, str) or answer == doubt.claim:
+            return answer is None
+        if _NOT_SAID.match(answer) or _is_unfilled(answer, doubt):
+            return True
+        draft = _words_in(doubt.draft)
+        nearest = (
+            self.passages[it.start : it.end] for it in Passages(self.passages).nearest(draft)
+        )
+        offered = {rule for passage in nearest for rule, _ in novelties(passage, draft)}
+        made_up = novelties(answer, f"{self.passages}\n{self.context or ''}\n{draft}")
+        return any(rule not in offered for rule, _ in made_up)
+
     def _is_correction(self, answer: Any, doubt: Doubt) -> bool:
-        """Not with a gap or a "null" in it, or if it is about neither claim nor passage."""
+        """A remark, or anything else that is about neither the claim nor its passage, is none."""
         if answer == doubt.claim or isinstance(answer, str) != isinstance(doubt.claim, str):
             return False
-        new = (
-            str(it) for path, it in _leaves(answer).items() if (path, it) not in parts(doubt.claim)
-        )
-        if any(_GAP in it or _NOT_SAID.match(it) for it in new):
-            return False
-        topic = Passages(f"{self.passages}\n{_words_in(doubt.claim)}")
-        return topic.support(_words_in(answer)) is not None
+        topic, words = Passages(f"{self.passages}\n{_words_in(doubt.claim)}"), _words_in(answer)
+        return not _is_unfilled(words, doubt) and topic.support(words) is not None
 
     def _can_drop(self, doubt: Doubt) -> bool:
         rest, shape = self._with([(doubt, None)]), self.shape
@@ -221,6 +236,11 @@ def _leaves(claim: Any) -> dict[str, Any]:
 def _words_in(claim: Any) -> str:
     """Its values without its keys, which the source does not have."""
     return " ".join(map(str, _leaves(claim).values()))
+
+
+def _is_unfilled(answer: str, doubt: Doubt) -> bool:
+    before = _words_in(doubt.claim)
+    return any(mark not in before for mark in re.findall(r"__|\bnull\b", answer))
 
 
 def _as_written(evidence: str) -> str:
