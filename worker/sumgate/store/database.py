@@ -199,6 +199,11 @@ class StorePart:
         self._database, self._keys, self._settings = database, database.keys, database.settings
         self._call, self._script = database.call, database.script
 
+    def _lanes(self, *queues: str) -> list[str]:
+        """The sorted sets that have these queues' jobs."""
+        names = [*lanes(*queues), *map(bytes.decode, self._call("SMEMBERS", self._keys.lanes))]
+        return [self._keys.due + name for name in names if name.startswith(queues)]
+
 
 def _as_lua(value: object) -> str:
     if isinstance(value, dict):

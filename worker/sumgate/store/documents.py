@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, count, takewhile
+from itertools import chain, compress, count, takewhile
 from typing import Any, NamedTuple
 
 import msgpack
@@ -10,7 +10,7 @@ import msgpack
 from sumgate import jsontext
 from sumgate.models.records import Attempt, DocumentStatus
 from sumgate.models.state import ChunkState, DocumentState, Outcome
-from sumgate.models.work import Known
+from sumgate.models.work import JOB_QUEUES, Known
 from sumgate.policy.parsing import place_in
 from sumgate.store.changes import dead_letter_commands
 from sumgate.store.database import PAGE_ENTRIES, Database, StorePart, pages, pairs
@@ -115,11 +115,17 @@ class Documents(StorePart):
                     page.append(StoredChunk(job, state, facts["version"], "cancelled" in facts))
             yield page
 
-    def standings(self, document: StoredDocument) -> list[str]:
-        """For each chunk its status, "open" or "missing"."""
-        chunks = chain.from_iterable(self.fetch(document.jobs()))
-        found = {chunk.job: chunk.state.status or "open" for chunk in chunks}
-        return [found.get(job, "missing") for job in document.jobs()]
+    def standings(self, document: StoredDocument) -> Iterator[str]:
+        """For each chunk its status, "open" or "missing". It is quick, since no state is read."""
+        keys, name = self._keys, document.name
+        # The first set that lists a chunk tells.
+        sets = dict.fromkeys([keys.timeouts, *self._lanes(*JOB_QUEUES)], "open")
+        sets |= {keys.held: "held", keys.parked: "failed"}
+        for page in pages(range(document.chunk_count)):
+            asked = [["HMGET", keys.document + name, *(f"v:{index}" for index in page)]]
+            asked += [["ZMSCORE", it, *(job_name(name, index) for index in page)] for it in sets]
+            for version, *scores in zip(*self._script("commands", commands=asked), strict=True):
+                yield next(compress(sets.values(), scores), "accepted") if version else "missing"
 
     def closing_state(self, name: str) -> DocumentState | None:
         """The state of a document's last steps, such as its title. None before they begin."""

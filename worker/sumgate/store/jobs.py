@@ -16,7 +16,7 @@ from sumgate.policy.outages import NEEDS_A_PERSON
 from sumgate.store.changes import commit, new_fence
 from sumgate.store.database import StorePart, milliseconds, pages
 from sumgate.store.documents import Documents, StoredClosing, read_or
-from sumgate.store.keys import lane, lanes, run_name
+from sumgate.store.keys import lane, run_name
 from sumgate.store.streams import wait_for_any
 
 Routes = Mapping[Route, Server | None]
@@ -107,10 +107,6 @@ class Jobs(StorePart):
             priority=Priority(facts.get("priority", Priority.NORMAL)),
             profile=document.get("profile"),
         )
-
-    def _lanes(self, queue: Queue) -> list[str]:
-        names = [*lanes(queue), *map(bytes.decode, self._call("SMEMBERS", self._keys.lanes))]
-        return [self._keys.due + name for name in names if name.startswith(queue)]
 
 
 def _for_lua(routes: Routes) -> dict[str, dict[str, object]]:

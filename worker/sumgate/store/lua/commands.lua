@@ -1,2 +1,2 @@
--- Runs plain commands, for when a full Redis has refused them outside a script.
+-- Runs plain commands in one step, which a full Redis allows too. Returns their replies.
 return run_all(args.commands)

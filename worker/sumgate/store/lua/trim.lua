@@ -62,9 +62,9 @@ for _, sink in ipairs(sinks) do
   end
 end
 if page and page[1] then cut = after(page[#page][1]) end
-if call('XTRIM', stream, 'MINID', '~', cut, 'LIMIT', 2000) > 0 or call('XTRIM', stream, 'MINID', cut) > 0 then
-  return {true, false, dropped}
-end
+-- Whole blocks go first, a limited number at a time. But what was counted must all go now.
+local removed = page and 0 or call('XTRIM', stream, 'MINID', '~', cut, 'LIMIT', 2000)
+if removed > 0 or call('XTRIM', stream, 'MINID', cut) > 0 then return {true, false, dropped} end
 
 if is_long and slowest then call('HSET', key.held_up, stream, slowest) else call('HDEL', key.held_up, stream) end
 return {false, is_long and slowest, dropped}
