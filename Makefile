@@ -17,7 +17,7 @@ demo: export SUMGATE_CONFIG = examples/sumgate.toml
 demo: $(VENV)/.demo-ready
 	@$(BIN)/sumgate run examples/chunks.jsonl --local-model "$(MODEL)" --table --log demo.log
 	@echo; echo "Now examples/planning-meeting.vtt becomes notes. Without a GPU this takes minutes."; echo
-	@$(BIN)/sumgate summarize examples/planning-meeting.vtt --profile meetings --chunk-bytes 8000 \
+	@$(BIN)/sumgate summarize examples/planning-meeting.vtt --profile meetings \
 		--local-model "$(MODEL)" --log demo.log
 	@echo; echo "The rules compare words, so check the notes against their quotations. The log is in demo.log."
 

@@ -8,17 +8,17 @@ from sumgate import Candidate, Problem
 
 
 class ActionItem(BaseModel):
-    owner: str = Field(description="The speaker who took the task on.")
-    task: str = Field(description="What they will do, and by when.")
+    owner: str = Field(description="The speaker who said so.")
+    task: str = Field(description="What they said they will do, and by when.")
 
 
+# The lists have no `max_length`: a small model would make things up to fill them.
 class Notes(BaseModel):
-    tldr: str = Field(description="The meeting in one sentence.")
+    topic: str = Field(description="A few words.", json_schema_extra={"x-sumgate": "headline"})
     decisions: list[str] = Field(
-        description="What was agreed. If it was changed later, only the final decision.",
-        max_length=6,
+        description="What was finally decided for now, and nothing about what may happen later."
     )
-    action_items: list[ActionItem] = Field(max_length=6)
+    action_items: list[ActionItem] = Field(description='One for each promise, such as "I will".')
 
 
 def owner_was_there(candidate: Candidate) -> list[Problem]:

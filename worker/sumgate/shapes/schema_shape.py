@@ -52,9 +52,10 @@ class SchemaShape(JsonShape):
         named = ", ".join(json.dumps(key, ensure_ascii=False) for key in self._keys)
         self.wording = Wording(
             f"one JSON object with the keys {named}" if named else "one JSON object",
-            "fill in the JSON object, briefly and only with what the text says. Keep its words "
-            "and its certainty: what is suggested or put off is not settled. Miss nothing that "
-            "belongs in a list, and leave a list empty if the text has nothing for it",
+            # A small model takes a limit for a target, and invents until each list is full.
+            "fill in the JSON object, on one line, very briefly and in the text's own words. "
+            "Put in a list only what the text says outright, not what is suggested or could "
+            "follow. Never fill a list up: it is [] if the text has nothing for it",
             "sentence",
             "\n".join(filter(None, map(schema_prompt.described, [root, *slots]))),
             [s["description"] for slot in slots for s in slot.schemas if "description" in s],
