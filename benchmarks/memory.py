@@ -11,6 +11,7 @@ A part's bytes are those by which Redis's `used_memory` falls when its keys are 
 
 import argparse
 import io
+import json
 import subprocess
 import sys
 import tarfile
@@ -65,6 +66,14 @@ def in_documents(side: Side, rows: list[Row]) -> int:
         row | {"document_id": f"d{name}", "chunk_index": index, "chunk_count": DOCUMENT_CHUNKS}
         for row, (name, index) in zip(english, places, strict=False)
     ]
+    summaries = [json.loads(row["output"]) for row in chunks]
+
+    def model(request):
+        """A title about something else would be asked for again, by one version only."""
+        own = (it for it in summaries if it["points"][0][:40] in request.text)
+        return chat({"title": " ".join(next(own, summaries[0])["points"][0].split()[:6])})
+
+    side.pipeline.model.handler = model
     drain(*side, messages(chunks, count), count + count // DOCUMENT_CHUNKS)
     return count
 
