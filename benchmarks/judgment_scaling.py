@@ -70,6 +70,24 @@ def people(seed: int) -> Text:
     return drawn([f"met with {a} {b}," for a, b in pairwise(names)], " ", seed)
 
 
+def tasks(size: int) -> list[tuple[str, str, int]]:
+    """Who is to do what, by which day."""
+    names, things = words(1)(700).title().split(), words(2)(size).split()
+    return [(names[n % 99], f"{a} {b}", n % 28 + 1) for n, (a, b) in enumerate(pairwise(things))]
+
+
+def meeting(size: int) -> str:
+    line = "{}: I will not fix the {} before March {}, as it costs more.\n"
+    return "".join(line.format(*task) for task in tasks(size // 8))[:size]
+
+
+def notes(size: int) -> str:
+    """Each with a date, a figure, an opposite and a lost negation to look into."""
+    point = "{} will fix the {} after {} March, at 7 euros less."
+    points = [point.format(*task) for task in tasks(size // 11)]
+    return json.dumps({"headline": "Notes", "points": points})
+
+
 HANGUL = [chr(code) for code in range(0xAC00, 0xB400)]
 SHAPES: dict[str, tuple[Text, Text]] = {
     "one huge line": (words(1), as_point(words(2))),
@@ -91,6 +109,7 @@ SHAPES: dict[str, tuple[Text, Text]] = {
         counted("In the {} days it ran, "),
         as_point(counted("its fifth run took {}1 days, ")),
     ),
+    "a meeting, and its notes": (meeting, notes),
     "near-refusals": (
         counted("I cannot help on day {}. "),
         as_point(counted("I cannot help with lot {}. ")),
@@ -153,9 +172,9 @@ LISTS: dict[str, tuple[Text, dict[str, Any]]] = {
 
 
 def cost(source: str, output: str, options: dict[str, Any]) -> tuple[float, int]:
-    """CPU seconds, the best of three, and the peak of allocated bytes."""
+    """CPU seconds, the best of two, and the peak of allocated bytes."""
     seconds = []
-    for _ in range(3):
+    for _ in range(2):
         start = time.process_time()
         judge(source, output, language="en", **options)
         seconds.append(time.process_time() - start)

@@ -18,6 +18,10 @@ def test_a_sentence_ends_only_where_that_is_sure(parts):
     assert sentences(" ".join(parts)) == sentences("\n".join(parts)) == parts
 
 
+def test_dots_that_stand_alone_end_nothing():
+    assert sentences(". . . . X") == [". . . . X"]
+
+
 def test_a_source_is_split_also_where_a_space_or_a_capital_is_missing():
     text = "He left.She stayed until May 5. then Dr. Lee came.\n\nEnd"
     assert sentences(text) == ["He left.She stayed until May 5. then Dr. Lee came.", "End"]

@@ -51,6 +51,7 @@ _MOST_SIGNS = 200
 _MOST_FIGURES = 50
 
 _COUNTS = {it: f"{COUNTS[it]:.0f}" for it in FEW_ENGLISH | SMALL_ENGLISH | LARGE_ENGLISH}
+_WORDS = {figure: word for word, figure in _COUNTS.items()}
 _COUNT = re.compile(rf"(?i)(?<![\w-])(?:{'|'.join(sorted(_COUNTS))})(?![\w-])")
 _CLAUSE_END = re.compile(
     rf"[,;](?!\d)| (?:{'|'.join(sorted(JOINING))}) |(?:지만|이고|하고|으며|이며|는데) "
@@ -144,7 +145,7 @@ class Figures:
         if len(found := _figures_in(text)) != 1:
             return None
         [(figure, word)], source = found, self._source
-        spellings = {spaced(figure), *(f"{it} " for it in _COUNTS if _COUNTS[it] == figure)}
+        spellings = [spaced(figure), f"{_WORDS.get(figure, figure)} "]
         kind, homes = _kind(word), sorted(source.hits(spellings))
         if YEAR.fullmatch(figure) or not homes:
             return None

@@ -126,11 +126,9 @@ def pieces(point: str, rules: CleaningSettings) -> list[str]:
 
 def _split(line: str, rules: CleaningSettings) -> list[str]:
     line = without_marker(line)
-    if len(line) > rules.point_chars and len(nfc(line)) > rules.point_chars:
-        parts = sentences(line)
-        if len(parts) > 1:
-            return [piece for part in parts for piece in _split(part, rules)]
-    return [] if is_blank(line) else [line]
+    is_long = len(line) > rules.point_chars and len(nfc(line)) > rules.point_chars
+    parts = map(without_marker, sentences(line)) if is_long else [line]
+    return [part for part in parts if not is_blank(part)]
 
 
 def _identity(key: str, text: str) -> tuple[str, ...]:

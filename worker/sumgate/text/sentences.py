@@ -29,9 +29,8 @@ def _ends(stop: str) -> re.Pattern[str]:
 
 _CLOSED = r"""[*_"'”’»)]{0,4}"""
 # In an answer, half a sentence says something else. So not after "Nr.", "3." or "...".
-_SURE_END = _ends(
-    rf"(?<!\b[A-Z][a-z]\.) (?<!\b\d\.) (?<!\b\d\d\.) (?<![.\s]\.) {_CLOSED} (?=\s++[^a-zß-ÿа-џ])"
-)
+_AFTER_A_WORD = r"(?<!\b[A-Z][a-z]\.) (?<!\b\d\.) (?<!\b\d\d\.) (?<=[^.\s]\.|.[^.])"
+_SURE_END = _ends(rf"{_AFTER_A_WORD} {_CLOSED} (?=\s++[^a-zß-ÿа-џ])")
 # A source may be all in lower case, or have lost the space after a stop when it was scraped.
 _LIKELY_END = _ends(rf"{_CLOSED} (?=\s|\Z) | (?<=[a-z가-힣]{{2}}[.!?]) (?=[A-Z][a-z]|[가-힣])")
 _CLAUSE_END = re.compile(rf"[.!?…:]{_CLOSED}(?=\s|\Z)|[。！？：]+[*_」』”]{{0,4}}|\n")
