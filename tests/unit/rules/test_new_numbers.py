@@ -85,6 +85,10 @@ def test_number_that_the_source_lacks_is_new(in_source, in_summary):
     assert new_numbers(in_source, in_summary, severity="off") == []
 
 
+def test_figures_that_add_up_are_new_if_the_source_has_none_of_them():
+    assert new_numbers("It was full", "84 on board: 9 crew, 75 guests") == ["84", "9", "75"]
+
+
 def test_a_round_figure_is_loose_only_after_a_word_like_about():
     source = f"{SOURCE} It carries 5,200 people."
     assert judge(source, answer("It carries more than 5,000 people.")).findings == []
@@ -102,6 +106,7 @@ def test_a_small_number_in_words_is_checked_as_a_measure():
         ("It has 7 decks, and the crossing will take some 40 minutes", "7 minutes", "7 minutes"),
         ("It has 35 seats, and its fares will go up by a good 4%", "35%", "35%"),
         ("It has five decks, and has broken down before", "its fifth breakdown", "fifth"),
+        ("It had 12 other faults", "30 other faults", "30"),
         ("It had 40 people on board in 2019", "hundreds of people", "hundreds"),
         ("It had 400 people on board", "thousands of people", "thousands"),
     ],

@@ -12,9 +12,9 @@ from sumgate.text.passages import Passages
 from sumgate.text.terms import terms_in, words_in
 
 _SEPARATOR = re.compile(r"(?<=\d)[.,](?=\d)")
-# What only a summary counts: its own items, the rest of a list, or goals.
-_COUNTED_UP = re.compile(r" (?:others?|main|key)\b|[-–]\d\b")
-_SCORE = re.compile(r"\b\d[-–]\d\Z")
+# What only a summary counts: its own items, or the rest of a list.
+_COUNTED_UP = re.compile(r" (?:others?|main|key)\b")
+_SCORE = re.compile(r"\b\d[-–]\d\b")
 _CENTURY = re.compile("(?:st|nd|rd|th)[ -]centur")
 YEAR = re.compile(r"\b(?:19|20)\d\d\b")
 _ADDS = re.compile(r"total|combined|together|in all|overall| sum | both |총|합[계쳐치산]|모두")
@@ -57,9 +57,11 @@ _MOST_COUNTED = 12
 
 
 def follows(number: Number, claim: str, source: Passages, context: str, owners: Owners) -> bool:
-    words = words_in(claim)
-    if _COUNTED_UP.match(number.after) or _SCORE.search(number.before[-3:] + number.text):
+    if number.text in COUNTS and _COUNTED_UP.match(number.after):
         return True
+    if _SCORE.search(number.before[-2:] + number.text + number.after[:3]) and source.has("scor"):
+        return True
+    words = words_in(claim)
     if _CENTURY.match(number.after):
         return any(source.has(f"{it - 1:.0f}") for it in number.readings)
     hits = source.hits(it for it in terms_in(words) if not it.isdecimal())
@@ -68,12 +70,18 @@ def follows(number: Number, claim: str, source: Passages, context: str, owners: 
     sentences = [source.sentences[at].lower() for at, _ in sorted(hits.most_common(4))]
     joined = " ".join(["", *words_in(_SEPARATOR.sub("", claim).replace("%", " percent ")), ""])
     slack = number.step / 2 + 1e-9
-    results = _results(number, joined, sentences, owners)
-    # It need not say that it adds up if it shows both figures: "84 people, 9 crew and 75 guests".
-    shown = [it for it in _values_in([claim]) if it not in number.readings]
-    sums = (it for a, b in combinations(shown, 2) for it in (a + b, abs(a - b)))
-    results = chain(sums, results)
+    results = chain(
+        _of_shown(number, claim, sentences), _results(number, joined, sentences, owners)
+    )
     return any(abs(it - value) <= slack * value for it in results for value in number.readings)
+
+
+def _of_shown(number: Number, claim: str, sentences: list[str]) -> Iterator[float]:
+    """A claim need not say that it adds up if it shows both figures: "84, 9 crew and 75 guests"."""
+    shown = [it for it in _values_in([claim]) if it not in number.readings]
+    given = set(_values_in(sentences)) if len(shown) > 1 else set()
+    for a, b in combinations(filter(given.__contains__, shown), 2):
+        yield from (a + b, abs(a - b))
 
 
 def _results(number: Number, claim: str, sentences: list[str], owners: Owners) -> Iterator[float]:
@@ -152,8 +160,6 @@ def _is_worked_out_year(
         return True
     has_month = not MONTHS.keys().isdisjoint(words)
     steps = {1} if has_month or _OTHER_YEAR.search(source.plain) else set()
-    for at in [*source.having("year"), *source.having("전 "), *source.having("뒤 ")][
-        :_MOST_COUNTED
-    ]:
+    for at in list(source.hits(["year", "전 ", "뒤 "]))[:_MOST_COUNTED]:
         steps.update(map(int, _values_in(_YEARS_AWAY.findall(source.sentences[at]))))
     return any(source.has(f"{year + away}") for step in steps for away in (step, -step))

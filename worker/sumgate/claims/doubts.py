@@ -17,6 +17,7 @@ from sumgate.claims.names import Names
 from sumgate.claims.negations import Negations
 from sumgate.claims.opposites import Opposites
 from sumgate.claims.owners import Owners, may_give_tasks, subject_of
+from sumgate.claims.rival_figures import misplaced_figure
 from sumgate.shapes.shape import Claim
 from sumgate.text.compacting import spaced
 from sumgate.text.dates import may_have_days, weekdays_in
@@ -28,8 +29,6 @@ from sumgate.text.terms import plain, terms_in, words_in
 # Of claims with a detail to look into. Each may cost a reading of the source.
 _MOST_WEIGHED = 300
 _LONGEST_CLAIM = 1500
-# In a longer claim, words do not tell what a figure is about.
-_LONGEST_PLAIN_CLAIM = 120
 _PERSON_KEY = re.compile(
     r"(?i)owner|assign|responsible|^(?:who|person|speaker|author|reporter|by)$|_by$|attendee"
     r"|participant|담당|발언자|참석자"
@@ -139,9 +138,9 @@ class Inquiry:
                 yield from self._wrong_owner_or_day(claim, is_dated=is_dated)
         for value in self._values:
             # What is left of "April 17 and 18" is no figure.
-            if len(value.claim.text) > _LONGEST_PLAIN_CLAIM or ";" in value.text:
+            if ";" in value.text:
                 continue
-            if found := self._figures.misplaced_in(value.text, value.words, value.claim):
+            if found := misplaced_figure(value.text, value.words, value.claim.text, self._source):
                 yield value.doubt("misplaced", *found)
 
     def _wrong_owner_or_day(self, claim: Claim, *, is_dated: bool) -> Iterator[Doubt]:

@@ -1,21 +1,18 @@
-"""Whether the source has a figure, and whether it has it for the same thing."""
+"""Whether the source has a figure: just so, in another notation, or as the result of a sum."""
 
 import re
 from collections.abc import Collection, Iterator
 from functools import cached_property
 from itertools import islice, pairwise
 
-from sumgate.claims.arithmetic import YEAR, follows
+from sumgate.claims.arithmetic import follows
 from sumgate.claims.owners import Owners
-from sumgate.shapes.shape import Claim
 from sumgate.text.compacting import spaced
 from sumgate.text.number_words import (
     ALL_SCALES,
-    COUNTS,
     FEW_ENGLISH,
     FIGURE,
     JOINED_SCALES,
-    LARGE_ENGLISH,
     ORDINALS,
     SMALL_ENGLISH,
     VAGUE_AMOUNTS,
@@ -23,12 +20,10 @@ from sumgate.text.number_words import (
 )
 from sumgate.text.numbers import CHECKED_WORDS, Number, Values, stated
 from sumgate.text.passages import Passages
-from sumgate.text.terms import JOINING, term_of, terms_in, words_in
 
 # A figure, and the word or sign after it. To match what is before it too is quicker than to search.
-_COUNTED = re.compile(rf"\D*+({FIGURE})[ -]?(%|[^\W\d]*)|\D++")
+COUNTED = re.compile(rf"\D*+({FIGURE})[ -]?(%|[^\W\d]*)|\D++")
 _IN_WORDS = CHECKED_WORDS.union(VAGUE_AMOUNTS)
-_DIGIT = re.compile("[0-9]")
 _UNIT = re.compile(
     r"(?: ?%|[ -](?:(year|month|week|day|hour|minute)s?|per ?cent)\b)(?![ -]old| \d)"
 )
@@ -50,14 +45,6 @@ _NEAR_UNIT_CHARS, _NEAR_RANK_CHARS = 24, 12
 _MOST_SIGNS = 200
 _MOST_FIGURES = 50
 
-_COUNTS = {it: f"{COUNTS[it]:.0f}" for it in FEW_ENGLISH | SMALL_ENGLISH | LARGE_ENGLISH}
-_WORDS = {figure: word for word, figure in _COUNTS.items()}
-_COUNT = re.compile(rf"(?i)(?<![\w-])(?:{'|'.join(sorted(_COUNTS))})(?![\w-])")
-_CLAUSE_END = re.compile(
-    rf"[,;](?!\d)| (?:{'|'.join(sorted(JOINING))}) |(?:지만|이고|하고|으며|이며|는데) "
-)
-_MOST_RIVALS = 8
-
 
 class Figures:
     def __init__(self, source: Passages, context: str, owners: Owners) -> None:
@@ -67,7 +54,7 @@ class Figures:
     @cached_property
     def _counted(self) -> set[tuple[str, str]]:
         """Each figure with what follows it, and alone."""
-        found = _COUNTED.findall(self._source.text)
+        found = COUNTED.findall(self._source.text)
         return {*found, *[(figure, "") for figure, _ in found]}
 
     @cached_property
@@ -76,7 +63,7 @@ class Figures:
 
     def may_lack(self, text: str, words: Collection[str]) -> bool:
         """False if the source has each of the text's numbers just as it is written."""
-        for figure, word in _COUNTED.findall(text):
+        for figure, word in COUNTED.findall(text):
             is_measure = word.lower() in _MEASURES or word[:1] in JOINED_SCALES
             if figure and (figure, word if is_measure else "") not in self._counted:
                 return True
@@ -137,65 +124,6 @@ class Figures:
             parts = list(islice(_around(self._folded, signs, reach), _MOST_SIGNS))
             self._near[signs] = Values("; ".join(parts)) if len(parts) < _MOST_SIGNS else None
         return self._near[signs]
-
-    def misplaced_in(self, text: str, words: list[str], claim: Claim) -> tuple[str, int] | None:
-        """Its one figure, and the sentence that has another for what the claim is about."""
-        if _COUNTS.keys().isdisjoint(words) and not _DIGIT.search(text):
-            return None
-        if len(found := _figures_in(text)) != 1:
-            return None
-        [(figure, word)], source = found, self._source
-        spellings = [spaced(figure), f"{_WORDS.get(figure, figure)} "]
-        kind, homes = _kind(word), sorted(source.hits(spellings))
-        if YEAR.fullmatch(figure) or not homes:
-            return None
-        places = [*homes, *source.having(kind)] if kind.isascii() and kind.isalpha() else homes
-        if kind == "%" or not kind.isascii():
-            places = [*homes, *dict(source.hits(terms_in(words_in(claim.text))).most_common(3))]
-        if not (
-            rivals := [it for at in places[:_MOST_RIVALS] for it in self._rivals(at, figure, kind)]
-        ):
-            return None
-        terms = {it for it in terms_in(words_in(_COUNT.sub("", claim.text))) if it > ":"} - {
-            kind,
-            "old",
-        }
-        own = [shared for at in homes for shared in self._about(at, figure, terms)]
-        for at, rival in rivals if own else ():
-            for shared in self._about(at, rival, terms):
-                # Within one sentence, a single word tells its two halves apart.
-                if len(shared) + (at in homes) >= 2 and all(it < shared for it in own):
-                    written = figure if figure in text else _COUNT.findall(text)[0]
-                    return written + word[:1] if word[:1] in JOINED_SCALES else written, at
-        return None
-
-    def _rivals(self, at: int, figure: str, kind: str) -> list[tuple[int, str]]:
-        """A sentence's other figures that count the same."""
-        kinds = {other: _kind(word) for other, word in _figures_in(self._source.sentences[at])}
-        # In "north costs 18,000 euros and south 26,500", the second has no unit of its own.
-        own = kinds.pop(figure, None)
-        bare = [it for it in kinds if own == kinds[it] or len(it) == len(figure)]
-        beside = [it for it in bare if own is not None and "" in (own, kinds[it])]
-        return [(at, it) for it in kinds if kinds[it] == kind != "" or it in beside]
-
-    def _about(self, at: int, figure: str, terms: set[str]) -> Iterator[set[str]]:
-        """Which of the terms each clause of a sentence has that has the figure."""
-        for clause in _CLAUSE_END.split(self._source.sentences[at]):
-            if figure in dict(_figures_in(clause)):
-                yield terms.intersection(terms_in(spaced(clause).split()))
-
-
-def _figures_in(text: str) -> list[tuple[str, str]]:
-    """Each with the word after it. Also those that are written as a word."""
-    text = _COUNT.sub(lambda it: _COUNTS[it[0].lower()], text)
-    return [it for it in _COUNTED.findall(text) if it[0]]
-
-
-def _kind(word: str) -> str:
-    """What a figure counts, by the word after it."""
-    if word in ("%", "percent", "per"):
-        return "%"
-    return word[:1] if word >= "가" else term_of(word.lower())
 
 
 def _around(text: str, signs: tuple[str, ...], reach: int) -> Iterator[str]:

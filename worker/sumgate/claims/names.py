@@ -5,21 +5,20 @@ A name is a word with a capital where no other word would have one.
 
 import re
 from collections.abc import Iterator
-from difflib import get_close_matches
-from functools import cached_property
 from itertools import filterfalse, islice, pairwise
 from unicodedata import is_normalized
 from unicodedata import name as name_of
 
 from sumgate.claims import name_forms
 from sumgate.claims.owners import GROUP, Owners, names_in, subject_of
+from sumgate.claims.spellings import Spellings, other_forms
 from sumgate.language.detect import likeliest
 from sumgate.text.compacting import spaced
 from sumgate.text.measuring import nfc
 from sumgate.text.number_words import MONTHS
 from sumgate.text.passages import Passages
-from sumgate.text.terms import terms_in, words_in
-from sumgate.text.words import has_unspaced, loosely
+from sumgate.text.terms import FIRST_HANGUL, terms_in, words_in
+from sumgate.text.words import has_unspaced
 
 # Latin, Greek, Cyrillic and Armenian.
 _ALPHABETS = map(chr, [*range(0x41, 0x250), *range(0x370, 0x560), *range(0x1E00, 0x1F00)])
@@ -39,25 +38,18 @@ _SPEAKS = re.compile(
     r"|(will) (?!be\b|not be\b))"
 )
 _COMMON_NOUN = re.compile(r"(?:ing|ion|ment|ity|[ae]nce|ship|ware|age|ure|[^aeiou]s|[^ml]es)$")
-_ACRONYM = re.compile(r"\b[A-Z]{2,4}\b")
-_CAMEL_CASE = re.compile(r"[a-z]{3}[A-Z]")
+_ACRONYM = re.compile(r"\b[A-Z][A-Za-z]{0,2}[A-Z]s?\b")
 _ABSTRACT_NOUN = re.compile(r"[a-z]{3}(?:[ts]ions?|ments?|ities|ity|ness)$")
 _NOT_IN_TITLES = re.compile(rf" (?!(?:{name_forms.SMALL_IN_TITLES})\b){_SMALL}[^\W\d_]{{2}}")
 _GERMAN = re.compile(
     r" (?:und|ist|wird|für|nicht|eine[mnrs]?|auf|mit|dem|im|zu[mr]?|wegen|sich|nach|in der)\b"
 )
-_PHRASE = re.compile(r"[A-Z]\w+(?:(?: (?:of|for|and|the|on|de|du|des|la|del|&)){0,2}[ -][A-Z]\w+)+")
 _NAME_BEFORE, _NAME_AFTER = re.compile(r"([A-Z][a-z]+) \Z"), re.compile(r" ([A-Z][a-z]+)")
-_SHORTENED = re.compile(r"[A-Z](?<!\w.)(?:[A-Z]\b|[a-z]{1,5}(?=\.))")
-_STRUCK_LETTERS = {"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"}
 _CAPITALISE_NOUNS = ("de", "lb")
 _WITHOUT_CAPITALS = ("ko", "ja", "zh", "th", "ar", "he", "fa", "hi")
 
 _MOST_NAMES = 30
-# Two spellings that have this share of their letters in common are of one name.
-_ALIKE = 0.88
 _LONGEST_NAME = 40
-_LONGEST_ACRONYM = 4
 _NEAR_CHARS = 40
 
 
@@ -66,6 +58,7 @@ class Names:
 
     def __init__(self, source: Passages, language: str | None, owners: Owners) -> None:
         self._source, self._owners = source, owners
+        self._spellings = Spellings(source)
         self._has_capitals = not (language or "").startswith(_WITHOUT_CAPITALS)
         self._is_german = language in _CAPITALISE_NOUNS
 
@@ -129,7 +122,7 @@ class Names:
 
     def _new_in_run(self, run: list[str], text: str) -> list[str]:
         names = list(filter(_may_be_a_name, run))
-        if new := [word for word in names if not self._has_a_form(word, text)]:
+        if new := [word for word in names if self._is_new(word, text)]:
             return [] if self._is_completed(names, new) else new
         # One person's first name before another's surname. In "Ada and Ben Okafor" it is both's.
         pairs = (it for it in pairwise(names) if f"and {it[0]} " not in text)
@@ -150,16 +143,16 @@ class Names:
     def _are_apart(self, first: str, last: str) -> bool:
         """Whether the source has another name before `last`, and never `first` near it."""
         source = self._source
-        if not f"{first} {last}".istitle() or any(
-            map(source.has_as_written, (f" {first.lower()}", f" {last.lower()}"))
-        ):
+        # A word that the source has in lower case too is no name.
+        is_a_word = any(source.has_as_written(f" {it.lower()}") for it in (first, last))
+        if is_a_word or not f"{first} {last}".istitle():
             return False
         for at in source.having(spaced(last)):
             left, _, right = source.sentences[at].partition(last)
             if first in left[-_NEAR_CHARS:] + right[:_NEAR_CHARS]:
                 return False
         is_taken = self._has_name_beside(last, before=True)
-        return is_taken and source.has_as_written(first) and not any(_other_forms(first, first))
+        return is_taken and source.has_as_written(first) and not any(other_forms(first, first))
 
     def _has_name_beside(self, word: str, *, before: bool) -> bool:
         for at in self._source.having(spaced(word) + " "):
@@ -172,67 +165,25 @@ class Names:
     def _is_new_person(self, word: str) -> bool:
         """For a word that is known to be a name. One in another script may be spelt in any way."""
         source = self._source
-        if (
-            source.has_as_written(word)
-            or not names_in(word)
-            or not _shares_script(word, source.text)
-        ):
+        is_plain = source.has_as_written(word) or not names_in(word)
+        if is_plain or not _shares_script(word, source.text):
             return False
-        if word >= "가":
+        if word >= FIRST_HANGUL:
             return word.removesuffix("님").removesuffix("씨")[-2:] not in source.text
-        is_a_team = word.isupper() and len(word) <= _LONGEST_ACRONYM
-        if is_a_team or word.islower() or not _may_be_a_name(word) or self._has_alike(word):
-            return False
-        return not any(map(self._has_form, (*_short_forms(word), *_other_forms(word, word))))
+        # "HR" and "marketing" are teams.
+        is_a_name = _may_be_a_name(word) and not (word.islower() or _ACRONYM.fullmatch(word))
+        return is_a_name and not self._spellings.has_person(word)
 
-    def _has_a_form(self, word: str, claim: str) -> bool:
-        """With another ending or spelling, under another name, shortened or written out."""
-        if _CAMEL_CASE.search(word):
-            return _folded(word).removesuffix("s") in self._folded.replace(" ", "")
-        if self._source.has(_stem(spaced(word))) or self._has_form(_stem(_folded(word))):
-            return True
-        if not word.istitle():
-            return self._has_acronym(word, claim)
-        phrase = next((it for it in _PHRASE.findall(claim) if word in it), word)
-        forms = (*_short_forms(word), *_other_forms(word, phrase), *_initials(word, phrase))
-        return any(map(self._has_form, forms)) or self._has_alike(word) or self._has_shortened(word)
-
-    def _has_acronym(self, word: str, claim: str) -> bool:
-        """A model knows what everybody calls a thing, so a short one is new only for another."""
-        source, letters = self._source, word.removesuffix("s")
-        if any(map(self._has_form, (letters, *_other_forms(word, word)))):
-            return True
-        if letters.lower() in "".join([it[0] for it in self._folded.split()]):
-            return True
-        if len(letters) > _LONGEST_ACRONYM:
+    def _is_new(self, word: str, claim: str) -> bool:
+        """A model knows what everybody calls a thing, so an acronym is new only for another."""
+        if self._spellings.has(word, claim):
             return False
-        terms = set(terms_in(words_in(claim)))
+        if not _ACRONYM.fullmatch(word):
+            return True
+        source, terms = self._source, set(terms_in(words_in(claim)))
         close = [at for at, count in source.hits(terms).items() if 2 * count >= len(terms)]
         rivals = (it for at in close for it in _ACRONYM.findall(source.sentences[at]))
-        return not any(it not in claim and _may_be_a_name(it) for it in rivals)
-
-    def _has_form(self, form: str) -> bool:
-        """One with a capital must be just so. Any other may go on, or be part of a compound."""
-        if form.islower():
-            return (form if len(form) > 4 else f" {form}") in self._folded
-        spellings = (form, ".".join(form)) if form.isupper() else (form,)
-        written = filter(self._source.has_as_written, spellings)
-        return any(self._source.has(spaced(it) + " ") for it in written)
-
-    def _has_alike(self, word: str) -> bool:
-        """Misheard, or mistyped."""
-        name = _folded(word)
-        pieces = self._folded.split(f" {name[0]}")[1:]
-        words = {name[0] + piece[:_LONGEST_NAME].partition(" ")[0] for piece in pieces}
-        alike = [
-            it for it in words if abs(len(it) - len(name)) < 3 and len(set(it) ^ set(name)) < 3
-        ]
-        return bool(alike and get_close_matches(name, alike, 1, _ALIKE))
-
-    def _has_shortened(self, word: str) -> bool:
-        """Calif., Sgt. or TX."""
-        shorts = (it.capitalize() for it in self._shortened if it[0] == word[0])
-        return any(_is_within(short, word) for short in shorts)
+        return any(it not in claim and _may_be_a_name(it) for it in rivals)
 
     def _is_in_language_of(self, claim: str) -> bool:
         """Names are translated too: Deutschland is Germany. So only one language is compared."""
@@ -246,14 +197,6 @@ class Names:
         middle = len(source.text) // 2
         return likeliest(claim) == likeliest(source.text[max(middle - 150, 0) : middle + 150])
 
-    @cached_property
-    def _folded(self) -> str:
-        return _folded(self._source.plain)
-
-    @cached_property
-    def _shortened(self) -> set[str]:
-        return set(_SHORTENED.findall(self._source.text))
-
 
 def _may_be_a_name(word: str) -> bool:
     # One with a digit is a code, such as Q3 or B52.
@@ -262,51 +205,8 @@ def _may_be_a_name(word: str) -> bool:
     return word.lower() not in name_forms.NO_NAMES and word.lower() not in MONTHS
 
 
-def _short_forms(word: str) -> list[str]:
-    """Marcus is not in March, but Samuel may be Sam."""
-    return [word[:size] + ending for size in range(3, len(word)) for ending in ("", "s")]
-
-
-def _initials(word: str, phrase: str) -> set[str]:
-    """Of any words of the phrase around this one. Department of Justice is DJ or DOJ."""
-    words = phrase.replace("-", " ").split()[:10]
-    at = words.index(word) if word in words else 0
-    first = "".join([it[0] for it in words])
-    parts = [first[a:b] for a in range(at + 1) for b in range(max(at + 1, a + 2), len(first) + 1)]
-    forms = {*map(str.upper, parts), *("".join(filter(str.isupper, it)) for it in parts)}
-    return {it for it in forms if len(it) > 1}
-
-
-def _is_within(short: str, long: str) -> bool:
-    letters = iter(long)
-    return all(letter in letters for letter in short)
-
-
-def _other_forms(word: str, phrase: str) -> Iterator[str]:
-    """The forms of each group that has this word, alone or in its phrase."""
-    name, whole = _folded(word), _folded(phrase)
-    for form, group in name_forms.SAME.get(name[:2], ()):
-        if word == form or name.startswith(form) or (name in form and form in whole):
-            yield from group
-
-
 def _shares_script(word: str, source: str) -> bool:
     """Whether half of the source's first letters are in the word's script."""
     letters = list(filter(str.isalpha, source[:1000:7]))
     script = name_of(word[0], "").partition(" ")[0]
     return 2 * sum(name_of(it, "").startswith(script) for it in letters) >= len(letters)
-
-
-def _folded(text: str) -> str:
-    """Without case and accents."""
-    text = loosely(text)
-    for letter, plain in () if text.isascii() else _STRUCK_LETTERS.items():
-        text = text.replace(letter, plain)
-    return text
-
-
-def _stem(word: str) -> str:
-    """What inflection leaves of a word: ital of italian, моск of москве, рим of риме."""
-    if len(word) > 5:
-        return word[: max(4, len(word) - 3 - (len(word) > 7))]
-    return word[:4].removesuffix("s") if word.isascii() else word[:3]
