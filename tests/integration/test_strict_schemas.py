@@ -156,6 +156,19 @@ def test_what_only_the_strict_form_allows_is_asked_for_again(server, tmp_path):
     assert [attempt.reason for attempt in record.attempts] == ["wrongKeys", None]
 
 
+def test_an_older_drafts_tuple_and_bound_go_out_in_todays_spelling(server):
+    number = {"type": "number", "minimum": 0, "exclusiveMinimum": True}
+    pair = {"type": "array", "items": [number, number], "additionalItems": False}
+    schema = record_of("gist", "pair", gist=TEXT, pair=pair)
+    schema["$schema"] = "http://json-schema.org/draft-04/schema#"
+    assert gated(server, schema, {"gist": ONE, "pair": [1, 2]}).status == "accepted"
+    assert sent(server)["properties"]["pair"] == {
+        "type": "array",
+        "prefixItems": [{"type": "number", "exclusiveMinimum": 0}] * 2,
+        "items": False,
+    }
+
+
 class Delay(BaseModel):
     kind: Literal["delay"]
     why: str

@@ -34,7 +34,7 @@ _MOST_SLOTS = 200
 # The keywords that a strict schema keeps: as they are, and with their subschemas made strict.
 _NOTES = {"title", "description"}
 _PLAIN = {"type", "minLength", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", *_LIMITS}
-_NESTING = {"items", "prefixItems", "additionalItems", "additionalProperties"}
+_NESTING = {"items", "prefixItems", "additionalProperties"}
 _TYPING = {"type", "const", "enum", "properties", "$ref"}
 
 
@@ -132,7 +132,9 @@ class StrictForm:
     def _joined(self, schema: Schema) -> Schema:
         """One schema with what is certain of this one, and the keys of all its alternatives."""
         every, certain = self._tree.applying([schema]), self._tree.applying([schema], certain=True)
-        said = {keyword: value for each in reversed(certain) for keyword, value in each.items()}
+        said: Schema = {}
+        for each in reversed(certain):
+            said |= _in_todays_draft(each)
         made = {key: value for key, value in said.items() if key in _NOTES | _PLAIN}
         made |= {key: self._part(value) for key, value in said.items() if key in _NESTING}
         if patterns := said.get("patternProperties"):
@@ -157,6 +159,19 @@ class StrictForm:
         if not (may_be_blank or requires(certain, key)):
             forms.append({"type": "null"})
         return forms[0] if len(forms) == 1 else {"anyOf": forms}
+
+
+def _in_todays_draft(schema: Schema) -> Schema:
+    """The strict form names no `$schema`, and older drafts spell tuples and bounds otherwise."""
+    made = dict(schema)
+    if isinstance(schema.get("items"), list):
+        made["prefixItems"] = made.pop("items")
+        if "additionalItems" in schema:
+            made["items"] = schema["additionalItems"]
+    for exclusive, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
+        if isinstance(schema.get(exclusive), bool) and made.pop(exclusive):
+            made[exclusive] = made.pop(bound)
+    return made
 
 
 def _definitions(key: str, schemas: list[Schema]) -> list[Any]:
