@@ -114,6 +114,19 @@ def test_a_removed_group_leaves_only_what_it_had_not_acknowledged(pipeline, clie
     assert kept(pipeline) == {"taken"}
 
 
+def test_a_group_that_comes_late_gets_all_overdue_results_and_leaves_none_listed(pipeline, client):
+    worker = pipeline.start(retention_seconds=1)
+    pipeline.finish(chunk())
+    until(lambda: overdue(pipeline) == {"unread": 2})
+    worker.kill()
+
+    pipeline.redis.xgroup_create(pipeline.key("out"), "app", "0")
+    assert len(client.read()) == 2
+    assert len([client.ack(result) for result in client.consume("app", idle=0)]) == 2
+    rows(pipeline, "groups", "--remove", "app")
+    assert (overdue(pipeline), kept(pipeline)) == ({}, set())
+
+
 @pytest.fixture(scope="module")
 def brief(redis_server, tmp_path_factory):
     """A worker with a retention of one second."""

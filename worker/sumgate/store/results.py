@@ -95,8 +95,8 @@ class Results(Stream):
         self._call("HSET", self._keys.meta, "passed", "all", "aged", "0-0")
 
     def remove_group(self, name: str) -> None:
-        """Trimming notes what it has acknowledged, which stays read."""
-        super().trim()
+        """Trimming first notes what it has acknowledged, which stays read and is not overdue."""
+        self.trim()
         super().remove_group(name)
 
     def trim(self, *, early: bool = False) -> tuple[str | None, int]:

@@ -15,6 +15,12 @@ else
   if count then call('ZADD', key.read, last, args.document) end
   ids = call('ZRANGEBYSCORE', key.overdue, score_of(args.document), score_of(args.document))
 end
+-- An overdue result goes at once, unless a group has come since it was listed.
+local has_group = groups_of(key.output)[1]
 for _, id in ipairs(ids) do
-  if call('ZREM', key.overdue, id) == 1 then call('XDEL', key.output, id) else call('ZADD', key.read, place(id), id) end
+  if not has_group and call('ZREM', key.overdue, id) == 1 then
+    call('XDEL', key.output, id)
+  else
+    call('ZADD', key.read, place(id), id)
+  end
 end
