@@ -4,6 +4,7 @@ import asyncio
 import inspect
 import json
 from concurrent.futures import ThreadPoolExecutor
+from enum import Enum
 
 import pytest
 
@@ -115,6 +116,20 @@ def test_a_dead_letter_raises_until_the_chunk_is_sent_again(running, client, spo
         client.get(name, "web")
     client.submit(message)
     assert client.wait(name, "web", timeout=PATIENCE).status == "complete"
+
+
+@pytest.mark.parametrize("flat", [True, False], ids=["its fields", "JSON in another field"])
+def test_an_entry_without_data_raises_for_the_document_that_it_names(running, client, flat):
+    message = chunk(json.dumps(GOOD))
+    running.redis.xadd(running.key("in"), message if flat else {"json": json.dumps(message)})
+    with pytest.raises(DeadLettered, match="no such field"):
+        client.wait(message["document_id"], timeout=PATIENCE)
+
+
+def test_a_member_of_a_text_enum_is_the_same_id_in_sending_and_in_waiting(running, client):
+    name = Enum("Reports", {"WEEKLY": "weekly report"}, type=str).WEEKLY
+    client.submit(chunk(document_id=name))
+    assert client.wait(name, timeout=PATIENCE).document_id == "weekly report"
 
 
 def test_one_chunks_dead_letter_is_not_made_good_by_another(running, client):

@@ -97,6 +97,7 @@ def test_metadata_is_untouched():
         ("metadata", [SOURCE]),
         ("language", "tlh"),
         ("error", True),
+        ("error", []),
     ],
 )
 def test_a_bad_field_is_named_and_not_quoted(name, value):

@@ -79,7 +79,9 @@ def identifier(value: object) -> str:
         value = int(value)
     if isinstance(value, bool) or not isinstance(value, str | int):
         raise ValueError("must be text or a whole number")
-    if (found := filled(str(value))) != str(value):
+    # `str` of a member of a text enum would be its name.
+    written = value if isinstance(value, str) else str(value)
+    if (found := filled(written)) != written:
         # Mending it could make two ids one.
         raise ValueError("holds a lone surrogate")
     return found
@@ -105,6 +107,8 @@ def answer(value: object) -> str:
 
 def failure(value: object) -> str:
     """A server's error object becomes `code: message`."""
+    if not isinstance(value, str | dict):
+        raise ValueError("must be text or an object")
     if isinstance(value, dict):
         inner = value["error"] if isinstance(value.get("error"), dict) else value
         parts = (inner.get("code") or inner.get("type"), inner.get("message"))

@@ -89,7 +89,10 @@ def seconds_of(entry_id: str) -> float:
 
 
 class Entry(NamedTuple):
-    """A message from an input stream. `data` is None if it has none or is too large to load."""
+    """A message from an input stream. `size` is that of its field `data`, if it has one.
+
+    If it has none, or one that is too large, `data` is only enough of the entry to find its ids in.
+    """
 
     id: str
     data: bytes | None

@@ -11,7 +11,8 @@ local priority, batch, bytes = order[1], {}, 0
 -- Of what is no message, or too large to load, the judge gets enough to find the ids in.
 local function add(entry, deliveries)
   local fields = to_table(entry[2])
-  local data = fields.data or cjson.encode(fields)
+  -- Without `data`, an id may be a field of its own, or stand in the JSON of another field.
+  local data = fields.data or cjson.encode(fields) .. '\n' .. table.concat(entry[2], '\n')
   bytes = bytes + #data
   if #data > math.max(setting.max_message_bytes, 2 * END_BYTES) then
     -- The line break keeps what is joined from passing for whole JSON.
