@@ -47,9 +47,9 @@ class Process:
             with self._starting:
                 if self._runner is None:
                     self._runner = JobRunner(self.store, profiles(), self.leases)
-                    repeat(
-                        "leases", self.leases.renew, threading.Event(), settings().lease_seconds / 4
-                    )
+                    # Also while it stops, since calls may then still finish.
+                    never = threading.Event()
+                    repeat("leases", self.leases.renew, never, settings().lease_seconds / 4)
             self._runner.work(queue, go_on)
 
 

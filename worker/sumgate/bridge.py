@@ -73,10 +73,8 @@ def iterating(steps: Callable[P, Iterator[Pause | T]]) -> Callable[P, Iterator[T
 
 async def awaiting(steps: Steps[T], threads: futures.Executor | None = None) -> T:
     """Their result or next item. Each step runs on one of `threads`, or else on a new one."""
-    caller, context = (
-        _Caller(asyncio.get_running_loop(), futures.Future()),
-        contextvars.copy_context(),
-    )
+    caller = _Caller(asyncio.get_running_loop(), futures.Future())
+    context = contextvars.copy_context()
     context.run(_caller.set, caller)
     advance = partial(context.run, _advance, steps)
     while True:

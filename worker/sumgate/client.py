@@ -409,11 +409,8 @@ class Client:
                 return call()
             except StoreUnavailable as error:
                 lasting = error.cause in (RedisOutage.FULL, RedisOutage.UNREACHABLE)
-                if (
-                    lasting
-                    or not self._store.server.address.fails_over
-                    or time.monotonic() > deadline
-                ):
+                fails_over = self._store.server.address.fails_over
+                if lasting or not fails_over or time.monotonic() > deadline:
                     raise
             yield Pause(0.25)
 

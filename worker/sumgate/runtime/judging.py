@@ -124,7 +124,7 @@ class Judge:
             log.exception("internal_error", message_id=entry.id)
             error = f"sumgate failed on this message: {type(fault).__name__}"
         if not (chunk and about):
-            # One that has crashed its judges is not parsed again. Spoilt, it is only searched.
+            # One that has crashed its judges must not be parsed again, so it is made no JSON.
             spoiler = b"#" if entry.deliveries > admission.MAX_DELIVERIES else b""
             if place := place_in({b"data": spoiler + (entry.data or b"")}):
                 about = document_name(place.run_id, place.document_id), place.chunk_index

@@ -126,10 +126,8 @@ def _ship_some(store: Store, name: str, sink: Sink, stop: threading.Event) -> bo
                 log.exception("sink_failed", sink=name, message=message)
             if stop.wait(pause):
                 break
-            parcel, pause = (
-                store.events.renew(name, parcel),
-                min(2 * pause, LONGEST_SINK_PAUSE_SECONDS),
-            )
+            parcel = store.events.renew(name, parcel)
+            pause = min(2 * pause, LONGEST_SINK_PAUSE_SECONDS)
             continue
         store.events.done(name, parcel)
         return True

@@ -230,9 +230,8 @@ def _explained(error: jsonschema_rs.ValidationError, around: str) -> Iterator[Fi
     if isinstance(kind, Kind.AnyOf | Kind.OneOfNotValid):
         # Of "an item or null", what is wrong with the item says more than "it is neither".
         def distance(errors: list[jsonschema_rs.ValidationError]) -> tuple[bool, int]:
-            return any(it.kind.name == "type" and it.instance_path == at for it in errors), len(
-                errors
-            )
+            is_other_type = any(it.kind.name == "type" and it.instance_path == at for it in errors)
+            return is_other_type, len(errors)
 
         for inner in min(kind.context, key=distance):
             yield from _explained(inner, around)

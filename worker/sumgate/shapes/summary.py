@@ -33,9 +33,8 @@ def take_keys(value: dict[str, Any], keys: Keys, *, required: bool = True) -> An
             taken[key] = inner
         else:
             others.append(inner)
-    if not (
-        faults := [("missing_key", key) for key in keys if required and key not in seen] + faults
-    ):
+    faults[:0] = [("missing_key", key) for key in keys if required and key not in seen]
+    if not faults:
         return Answer([], True, taken)
     findings = []
     for rule, key in faults[:MOST_VIOLATIONS]:

@@ -29,13 +29,15 @@ PAGE_ENTRIES = 200
 PAGE_BYTES = 2**20
 # The settings that scripts find in `setting`, with the times in milliseconds.
 _TIMES = ("retention", "lease", "outage", "document_timeout", "producer_timeout")
-_LIMITS: tuple[str, ...] = (
+_LIMITS = (
     "max_backlog",
     "max_unread",
     "max_message_bytes",
     "max_concurrent_calls",
+    "max_calls_per_minute",
+    "max_tokens_per_minute",
+    "max_tokens_per_day",
 )
-_LIMITS += ("max_calls_per_minute", "max_tokens_per_minute", "max_tokens_per_day")
 
 
 class Database:
@@ -138,9 +140,8 @@ class Database:
             # WAIT covers only the writes of its own connection.
             with self._redis.pipeline(transaction=False) as pipeline:
                 script(keys, args, pipeline)
-                reply, copies = pipeline.wait(
-                    replicas, milliseconds(REPLICA_WAIT_SECONDS)
-                ).execute()
+                pipeline.wait(replicas, milliseconds(REPLICA_WAIT_SECONDS))
+                reply, copies = pipeline.execute()
         if copies >= replicas:
             return reply
         # A master that has been replaced may not know it yet, but its replicas have left.

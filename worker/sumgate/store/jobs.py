@@ -43,9 +43,8 @@ class Jobs(StorePart):
 
     def seize_documents(self, run_id: str) -> Iterator[ClaimedJob]:
         """Claims the run's documents that wait for nothing but a missing chunk or a title."""
-        for page in pages(
-            self._database.members(self._keys.timeouts, *self._lanes(Queue.FINALIZE))
-        ):
+        jobs = self._database.members(self._keys.timeouts, *self._lanes(Queue.FINALIZE))
+        for page in pages(jobs):
             fence = new_fence()
             for row in self._script("seize", jobs=page, run=run_name(run_id), fence=fence):
                 yield self._claimed(row, fence, {})

@@ -58,7 +58,8 @@ class Keys:
     # For each route that a live worker consumes, its server; and that some worker has its back end.
     served: str = "served:"
     able: str = "able:"
-    # Jobs that wait for a producer; failed or held chunks; and those that have had a review.
+    # Jobs that wait for a producer, by their deadlines. Failed or held chunks, and those that have
+    # had a review, by when to see whether they have expired.
     timeouts: str = "timeouts"
     parked: str = "parked"
     reviewed: str = "reviewed"
