@@ -16,15 +16,15 @@ from sumgate.text.reasoning import without_reasoning
 MAX_DETAIL = 400
 
 
-class _Message(BaseModel):
+class _ReplyMessage(BaseModel):
     content: str | list[dict[str, Any]] | None = None
     refusal: str | None = None
     reasoning: Any = None
     reasoning_content: Any = None
 
 
-class _Choice(BaseModel):
-    message: _Message | None = None
+class _ReplyChoice(BaseModel):
+    message: _ReplyMessage | None = None
     finish_reason: str | None = None
     # A gateway's `stop` may stand for another reason: here OpenRouter keeps it, and here LiteLLM.
     native_finish_reason: Any = None
@@ -34,7 +34,7 @@ class _Choice(BaseModel):
 
 
 class Completion(BaseModel):
-    choices: list[_Choice] = Field(min_length=1)
+    choices: list[_ReplyChoice] = Field(min_length=1)
     model: str | None = None
     system_fingerprint: str | None = None
     usage: Usage | None = None
@@ -61,7 +61,7 @@ class Completion(BaseModel):
     def reply(self, request: ChatRequest, redact: Callable[[str], str]) -> ChatReply:
         """Raises `CallFailed` for a reply that has status 200 but is a refusal or an error."""
         choice = self.choices[0]
-        message, said = choice.message or _Message(), choice.finish_reason
+        message, said = choice.message or _ReplyMessage(), choice.finish_reason
         if (finish := finish_of(said)) in (None, Finish.STOPPED):
             finish = finish_of(str(choice.native_finish_reason or choice.provider_finish_reason))
         if message.refusal or finish is Finish.REFUSED:

@@ -40,7 +40,7 @@ _OPEN = frozenset({"if", "whether", "why", "until", "unless", "unclear", "initia
 _QUESTION_ENDS = ("?", "는가", "할까", "는지", "인가", "나요")
 
 
-class Doubt(NamedTuple):
+class DoubtedDetail(NamedTuple):
     rule: str
     claim: Claim
     field: str
@@ -61,8 +61,8 @@ class _Value:
     """Its plain form."""
     words: list[str]
 
-    def doubt(self, rule: str, evidence: str, sentence: int | None = None) -> Doubt:
-        return Doubt(rule, self.claim, self.path, evidence, sentence)
+    def doubt(self, rule: str, evidence: str, sentence: int | None = None) -> DoubtedDetail:
+        return DoubtedDetail(rule, self.claim, self.path, evidence, sentence)
 
 
 def novelties(text: str, source: str) -> list[tuple[str, str]]:
@@ -91,7 +91,7 @@ class Inquiry:
         self._calendar = Calendar(source, context, self._owners)
         self._figures = Figures(source, context, self._owners)
 
-    def doubts(self, headlines: Container[str]) -> list[Doubt]:
+    def doubts(self, headlines: Container[str]) -> list[DoubtedDetail]:
         doubts = list(self.new_details())
         if (self._language or "en")[:2] in ("en", "ko"):
             # A new name or figure stands in the wrong place too, which need not be said.
@@ -103,7 +103,7 @@ class Inquiry:
             doubts += self._contradictions(headlines)
         return doubts
 
-    def new_details(self) -> Iterator[Doubt]:
+    def new_details(self) -> Iterator[DoubtedDetail]:
         for value in self._values[:_MOST_WEIGHED] if links_in(self._text) else ():
             for link in links_in(value.text)[:_MOST_WEIGHED]:
                 value.text = value.text.replace(link, ";")
@@ -130,7 +130,7 @@ class Inquiry:
             return []
         return [it for it in self._values if test(it.text, it.words)][:_MOST_WEIGHED]
 
-    def _misplaced(self) -> Iterator[Doubt]:
+    def _misplaced(self) -> Iterator[DoubtedDetail]:
         gives_tasks = may_give_tasks(self._text)
         for claim in self._claims[:_MOST_WEIGHED]:
             is_dated = id(claim) in self._dated and self._owners.is_a_transcript()
@@ -143,7 +143,7 @@ class Inquiry:
             if found := misplaced_figure(value.text, value.words, value.claim.text, self._source):
                 yield value.doubt("misplaced", *found)
 
-    def _wrong_owner_or_day(self, claim: Claim, *, is_dated: bool) -> Iterator[Doubt]:
+    def _wrong_owner_or_day(self, claim: Claim, *, is_dated: bool) -> Iterator[DoubtedDetail]:
         people = {}
         for path, text in claim.values.items():
             if _is_person(path):
@@ -158,12 +158,12 @@ class Inquiry:
         task = [it for it in terms_in(words) if it not in left_out and not it.isdecimal()]
         for path, person in people.items():
             if (at := self._owners.given_to_another(person, task)) is not None:
-                yield Doubt("misplaced", claim, path, person, at)
+                yield DoubtedDetail("misplaced", claim, path, person, at)
         for path, text in claim.values.items():
             for rule, written, at in self._calendar.wrong_for(task, text):
-                yield Doubt(rule, claim, path, written, at)
+                yield DoubtedDetail(rule, claim, path, written, at)
 
-    def _contradictions(self, headlines: Container[str]) -> Iterator[Doubt]:
+    def _contradictions(self, headlines: Container[str]) -> Iterator[DoubtedDetail]:
         negations, opposites = Negations(self._source), Opposites(self._source)
         for value in self._values:
             text, line, words = value.text, value.line, value.words

@@ -113,7 +113,7 @@ class StoredAttempt(Attempt):
     finish_reason: str | None = None
 
 
-class _Result(BaseModel):
+class _Published(BaseModel):
     type: str
     run_id: str | None
     document_id: str
@@ -123,7 +123,7 @@ class _Result(BaseModel):
     shape: ShapeKind | None = optional(SHAPE)
 
 
-class ChunkRecord(_Result):
+class ChunkRecord(_Published):
     """How a chunk ended. The highest revision stands."""
 
     type: Literal["chunk"] = "chunk"
@@ -154,7 +154,7 @@ class DocumentUsage(BaseModel):
     completion_tokens: int = 0
 
 
-class DocumentRecord(_Result):
+class DocumentRecord(_Published):
     """A document's summary. The highest revision stands."""
 
     type: Literal["document"] = "document"

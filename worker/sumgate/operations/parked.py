@@ -82,7 +82,7 @@ def selected(store: Store, selection: Selection) -> Iterator[ChunkState]:
         yield from (chunk.state for chunk in page if selection.admits(chunk.state))
 
 
-class Page(NamedTuple):
+class ChunkPage(NamedTuple):
     """Each chunk with its cursor: the page after a cursor starts with the chunk that follows."""
 
     chunks: list[tuple[str, ChunkState]]
@@ -98,7 +98,7 @@ def held_page(
     document_id: str | None = None,
     profile: str | None = None,
     run_id: str | None = None,
-) -> Page:
+) -> ChunkPage:
     """Oldest first. A `document_id` is looked for in every run, unless one is named."""
 
     asked = {"reason": reason, "document_id": document_id, "profile": profile, "run_id": run_id}
@@ -106,12 +106,12 @@ def held_page(
     return _page(store, positions, limit, asked | {"status": ChunkStatus.HELD})
 
 
-def failed_page(store: Store, limit: int, after: str | None = None) -> Page:
+def failed_page(store: Store, limit: int, after: str | None = None) -> ChunkPage:
     positions = store.documents.failed(_position(after))
     return _page(store, positions, limit, {"status": ChunkStatus.FAILED})
 
 
-def _page(store: Store, positions: Iterator[Position], limit: int, asked: Row) -> Page:
+def _page(store: Store, positions: Iterator[Position], limit: int, asked: Row) -> ChunkPage:
     found: list[tuple[str, ChunkState]] = []
     # One more than is asked for shows whether there is a next page. Another run's cost little.
     step = limit + (200 if asked.get("run_id") else 1)
@@ -119,7 +119,7 @@ def _page(store: Store, positions: Iterator[Position], limit: int, asked: Row) -
         for chunk in chain.from_iterable(store.documents.fetch(scores, asked.get("run_id"))):
             if all(value in (None, getattr(chunk.state, key)) for key, value in asked.items()):
                 found.append((f"{scores[chunk.job]}-{chunk.job}", chunk.state))
-    return Page(found[:limit], found[limit - 1][0] if len(found) > limit else None)
+    return ChunkPage(found[:limit], found[limit - 1][0] if len(found) > limit else None)
 
 
 def _position(cursor: str | None) -> Position:

@@ -7,7 +7,7 @@ other fault, and only its doubted claims need to be written again.
 from collections.abc import Iterator
 from itertools import islice
 
-from sumgate.claims.doubts import Doubt, Inquiry
+from sumgate.claims.doubts import DoubtedDetail, Inquiry
 from sumgate.models.verdict import Observation, Reason, Support
 from sumgate.rules.case import Case
 from sumgate.rules.remedies import Remedy
@@ -76,6 +76,6 @@ def find_false_claims(case: Case) -> Iterator[Observation]:
             )
 
 
-def _passage(doubt: Doubt, source: Passages) -> Support | None:
+def _passage(doubt: DoubtedDetail, source: Passages) -> Support | None:
     """The sentence that speaks against the claim, or else the one that has half of its terms."""
     return source.sentence(doubt.claim.text.replace(doubt.evidence, " "), doubt.sentence)

@@ -130,7 +130,7 @@ class _Generation(Call):
         return facts
 
 
-class _Translation(Call):
+class _TranslatorCall(Call):
     """Of the fields that have no translation yet; or, once all have one, of those back again."""
 
     def __init__(self, state: _State, profile: Profile, to: Backends) -> None:
@@ -229,7 +229,7 @@ class _Translation(Call):
         return self._translator.translate([number], self._target, 1).usage
 
 
-class _Verification(Call):
+class _VerifierCall(Call):
     role = ServerRole.VERIFIER
 
     def __init__(self, state: _State, profile: Profile, to: Backends) -> None:
@@ -261,8 +261,8 @@ class _Verification(Call):
 
 _CALLS: dict[Queue, Callable[[_State, Profile, Backends], Call]] = {
     Queue.REGENERATE: _Generation,
-    Queue.TRANSLATE: _Translation,
-    Queue.VERIFY: _Verification,
+    Queue.TRANSLATE: _TranslatorCall,
+    Queue.VERIFY: _VerifierCall,
 }
 
 

@@ -28,7 +28,7 @@ log = structlog.get_logger(__name__)
 
 
 @dataclass(slots=True)
-class _Message:
+class _Incoming:
     entry: Entry
     # None if it cannot be read.
     chunk: ChunkResult | None = None
@@ -51,7 +51,7 @@ class Judge:
         self._store.intake.step_aside()
 
     def judge_batch(self, entries: Sequence[Entry]) -> None:
-        left = self._stage(self._read, list(map(_Message, entries)))
+        left = self._stage(self._read, list(map(_Incoming, entries)))
         deadline = time.monotonic() + self._patience
         try:
             while left and time.monotonic() < deadline:
@@ -65,8 +65,11 @@ class Judge:
         self._store.intake.excuse((it.entry for it in left), hand_back=True)
 
     def _stage(
-        self, step: Callable[[_Message], None], messages: list[_Message], deadline: float = math.inf
-    ) -> list[_Message]:
+        self,
+        step: Callable[[_Incoming], None],
+        messages: list[_Incoming],
+        deadline: float = math.inf,
+    ) -> list[_Incoming]:
         """Returns those that there was time for. Whatever one does, its neighbours go on."""
         for count, message in enumerate(messages, 1):
             try:
@@ -77,17 +80,17 @@ class Judge:
                 return messages[:count]
         return messages
 
-    def _read(self, message: _Message) -> None:
+    def _read(self, message: _Incoming) -> None:
         message.chunk = chunk = admission.read(message.entry, self._settings)
         message.place = document_name(chunk.run_id, chunk.document_id), chunk.chunk_index
 
-    def _receive(self, messages: list[_Message]) -> None:
+    def _receive(self, messages: list[_Incoming]) -> None:
         places = list({it.place for it in messages if it.place})
         stored = self._store.documents.known([job_name(*place) for place in places])
         # Later messages of the batch must see what earlier ones will have stored.
         chunks, documents = dict(zip(places, stored, strict=True)), dict[str, Known]()
 
-        def receive(message: _Message) -> None:
+        def receive(message: _Incoming) -> None:
             entry, chunk, place = message.entry, message.chunk, message.place
             if not (chunk and place):
                 return
@@ -109,16 +112,16 @@ class Judge:
 
         self._stage(receive, messages)
 
-    def _examine(self, message: _Message) -> None:
+    def _examine(self, message: _Incoming) -> None:
         if message.chunk and isinstance(state := message.change.state, ChunkState):
             message.news = admission.examine(message.chunk, state, self._profiles[state.profile])
 
-    def _conclude(self, message: _Message) -> None:
+    def _conclude(self, message: _Incoming) -> None:
         if isinstance(state := message.change.state, ChunkState):
             settings = self._profiles[state.profile].settings
             advance_chunk(state, message.news, message.change, settings, clock.now())
 
-    def _refusal(self, message: _Message, fault: Exception) -> Change:
+    def _refusal(self, message: _Incoming, fault: Exception) -> Change:
         entry, chunk, about, error = message.entry, message.chunk, message.place, str(fault)
         if not isinstance(fault, InvalidChunk):
             log.exception("internal_error", message_id=entry.id)
