@@ -35,8 +35,7 @@ chaos: $(VENV)/.tests-ready
 
 docs: $(VENV)/.tests-ready
 	$(BIN)/python docs/settings.py > docs/settings.md
-	$(BIN)/python docs/settings.py rare > docs/rare-settings.md
-	$(BIN)/python docs/rule_table.py > docs/rule-table.md
+	$(BIN)/python docs/rule_table.py > $(VENV)/rules.md && mv $(VENV)/rules.md docs/rules.md
 	$(BIN)/sumgate schemas schemas
 
 lint: $(VENV)/.tests-ready

@@ -1,33 +1,36 @@
-"""Prints the table of rules from the rows that `sumgate rules` lists: `make docs`."""
+"""Prints rules.md for `make docs`, with its tables of rules and thresholds made anew."""
+
+from pathlib import Path
 
 from sumgate.rules.rulebook import Rulebook
 from sumgate.rules.settings import RuleSettings
-from sumgate.rules.table import RULES
 
-OPENING = """\
-# Table of rules
+MARK = "<!-- `make docs` writes the rest, from the rules' own files. -->"
+RULES_HEAD = """
+## Every rule
 
-<!-- Made by `make docs` from the rules' files in worker/sumgate/rules/. -->
+`sumgate rules` lists these with the [severities](customizing.md#severities) that you have set.
 
-Every built-in rule, family by family, with its default
-[severity](customizing.md#severities) and [thresholds](settings.md). A rule
-that is `always` cannot be changed. One whose threshold has no value is idle until you set it.
-`sumgate rules` lists them as you have set them, and [Rules](rules.md) explains them.
+| Rule | Severity | Reason | Fires when |
+|---|---|---|---|"""
+THRESHOLDS_HEAD = """
+## Thresholds
 
-| Rule | Severity | Reason | Fires when | Thresholds |
-|---|---|---|---|---|"""
+These are [settings](settings.md): `copy_ratio` is `SUMGATE_COPY_RATIO`.
 
-
-def threshold(name: str, value: object) -> str:
-    return f"`{name}`" if value in ((), {}) else f"`{name}` = {value}"
+| Setting | Of the rules | |
+|---|---|---|"""
 
 
 if __name__ == "__main__":
-    print(OPENING)
-    for row in Rulebook(RuleSettings()).listed():
-        thresholds = ", ".join(threshold(*each) for each in row["thresholds"].items())
-        cells = f"`{row['rule']}`", row["severity"], f"`{row['reason']}`", row["meaning"]
-        print("|", " | ".join([*cells, thresholds]), "|")
-    print("\n## Thresholds\n\n| Setting | |\n|---|---|")
-    for name in dict.fromkeys(name for rule in RULES.values() for name in rule.thresholds):
-        print(f"| `{name}` | {RuleSettings.model_fields[name].description} |")
+    page = Path(__file__).with_name("rules.md").read_text(encoding="utf-8")
+    print(page[: page.index(MARK)] + MARK)
+    rows = Rulebook(RuleSettings()).listed()
+    print(RULES_HEAD)
+    for row in rows:
+        print(f"| `{row['rule']}` | {row['severity']} | `{row['reason']}` | {row['meaning']} |")
+    print(THRESHOLDS_HEAD)
+    for name, value in {k: v for row in rows for k, v in row["thresholds"].items()}.items():
+        setting = name if value in ((), {}) else f"{name}={value}"
+        rules = ", ".join(f"`{row['rule']}`" for row in rows if name in row["thresholds"])
+        print(f"| `{setting}` | {rules} | {RuleSettings.model_fields[name].description} |")

@@ -1,6 +1,4 @@
-"""Prints the settings page for `make docs`, or with `rare` that of the rarely needed ones."""
-
-import sys
+"""Prints the settings page for `make docs`."""
 
 from pydantic import SecretStr
 
@@ -40,17 +38,7 @@ Each of these wins over the one before it:
 
 A wrong value stops the start with a message that names the setting, and so does a name that is no
 setting. Only the variables that Kubernetes makes for a service named sumgate are passed
-over. Each worker enforces the fleet's limits as it has them, so give all workers the same values.
-
-The rules' thresholds are settings too: `copy_ratio` is `SUMGATE_COPY_RATIO`. `sumgate rules` and
-the [table of rules](rule-table.md) show them. A few more are [rarely needed](rare-settings.md)."""
-RARE_OPENING = """\
-# Rarely needed settings
-
-<!-- Made by `make docs`, from docs/settings.py and the settings' own descriptions. -->
-
-These are for special set-ups, and are given like [the usual ones](settings.md). A profile may set
-all but those marked †."""
+over. The rules' [thresholds](rules.md#thresholds) are settings too."""
 
 
 def shown(default: object) -> str:
@@ -63,8 +51,8 @@ def shown(default: object) -> str:
     return "" if default in (None, "", {}) else f"`{default}`"
 
 
-def print_table(names: list[str]) -> None:
-    print("\n| Variable | Default | |\n|---|---|---|")
+def print_table(title: str, names: list[str]) -> None:
+    print(f"\n## {title}\n\n| Variable | Default | |\n|---|---|---|")
     for name in names:
         field = Settings.model_fields[name]
         default = shown(field.get_default(call_default_factory=True))
@@ -73,13 +61,9 @@ def print_table(names: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    if sys.argv[1:] == ["rare"]:
-        listed = {name for rule in RULES.values() for name in rule.thresholds}
-        listed.update(*(names.split() for names in CHOSEN.values()))
-        print(RARE_OPENING)
-        print_table([name for name in Settings.model_fields if name not in listed])
-    else:
-        print(OPENING)
-        for title, names in CHOSEN.items():
-            print(f"\n## {title}")
-            print_table(names.split())
+    print(OPENING)
+    for title, names in CHOSEN.items():
+        print_table(title, names.split())
+    listed = {name for rule in RULES.values() for name in rule.thresholds}
+    listed.update(*(names.split() for names in CHOSEN.values()))
+    print_table("Rarely needed", [name for name in Settings.model_fields if name not in listed])

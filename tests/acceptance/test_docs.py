@@ -46,11 +46,12 @@ def test_producing_and_consuming(tmp_path):
         add, read = (
             script.replace("redis-cli", f"{cli} -p {server.port}")
             for script in blocks("docs/producing.md", "sh")
+            if "redis-cli" in script
         )
         gate.start()
         python(send, gate.environment())
         assert shell(add, gate.environment()).returncode == 0
-        gate.wait("document", 5)
+        gate.wait("document", 3)
         assert "memo-1 complete Earlier canteen hours" in python(consume, gate.environment())
         printed = shell(read, gate.environment()).stdout.splitlines()
         records = [json.loads(line) for line in printed if line.startswith("{")]
@@ -77,11 +78,7 @@ def test_documents_spread_over_two_servers(pipeline, fragile):
 
 @pytest.mark.parametrize(
     ("command", "page"),
-    [
-        ("settings.py", "settings.md"),
-        ("settings.py rare", "rare-settings.md"),
-        ("rule_table.py", "rule-table.md"),
-    ],
+    [("settings.py", "settings.md"), ("rule_table.py", "rules.md")],
 )
 def test_a_generated_page_is_current(command, page):
     made = subprocess.check_output([sys.executable, *command.split()], cwd=ROOT / "docs", text=True)
@@ -89,15 +86,15 @@ def test_a_generated_page_is_current(command, page):
     assert "PydanticUndefined" not in made
 
 
-def test_every_setting_and_rule_has_a_row_and_the_settings_page_stays_short():
-    def rows(page):
-        return re.findall(r"(?m)^\| `(\w+)` \|", (ROOT / "docs" / page).read_text(encoding="utf-8"))
+def test_every_setting_and_rule_has_a_row_and_the_usual_settings_stay_few():
+    def rows(text):
+        return set(re.findall(r"(?m)^\| `(\w+)[`=]", text))
 
+    settings, rules = ((ROOT / "docs" / n).read_text("utf-8") for n in ("settings.md", "rules.md"))
     thresholds = {name for rule in RULES.values() for name in rule.thresholds}
-    listed = {*rows("settings.md"), *rows("rare-settings.md")}
-    assert set(map(variable, Settings.model_fields.keys() - thresholds)) <= listed
-    assert set(RULES) <= set(rows("rule-table.md"))
-    assert len(rows("settings.md")) <= 50
+    assert set(map(variable, Settings.model_fields.keys() - thresholds)) <= rows(settings)
+    assert {*RULES, *thresholds} <= rows(rules)
+    assert len(rows(settings.partition("## Rarely needed")[0])) <= 50
 
 
 def test_every_reason_and_cause_is_explained():

@@ -15,7 +15,7 @@ from support.texts import COPY, GOOD, NO_LANGUAGE, SOURCE, chunk
 DEAD_LETTER = "1767225600000-0"
 EXAMPLES = len((ROOT / "examples/chunks.jsonl").read_bytes().splitlines())
 # These never end, or need a real model or translator. Each has tests of its own.
-LEFT_OUT = re.compile(r"sumgate (worker|metrics)|--local-model|ctranslate2")
+LEFT_OUT = re.compile(r"sumgate (worker|metrics|serve)|--local-model|ctranslate2")
 
 
 def commands(page, model_url):

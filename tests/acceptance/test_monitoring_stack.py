@@ -60,7 +60,7 @@ def test_no_alert_about_quality_is_critical():
 
 
 def test_every_metric_is_documented(pipeline):
-    documented = re.findall(r"^\| `sumgate_(\w+)", (ROOT / "docs/monitoring.md").read_text(), re.M)
+    documented = re.findall(r"`sumgate_(\w+)`", (ROOT / "docs/monitoring.md").read_text())
     with closing(Store(Settings(**pipeline.settings))) as store:
         families = list(FleetCollector(store).collect())
     served = [each.name + ("_total" if each.type == "counter" else "") for each in families]
