@@ -172,6 +172,10 @@ class Mending:
 
     def _is_whole(self, text: str) -> bool:
         """A caller's own function may answer any request with a whole summary."""
+        if isinstance(self.value, str) and "{" not in text:
+            first = next(iter(self.doubts.values()))
+            if first.claim == self.value:
+                return self._is_correction(text, first)
         is_long = 2 * len(text) >= len(_words_in(self.value))
         return is_long and ("{" in text or len(sentences(text)) > len(self.doubts))
 
