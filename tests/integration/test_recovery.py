@@ -6,8 +6,10 @@ import time
 
 import psutil
 import pytest
+from structlog.testing import capture_logs
 
 from sumgate.errors import StoreError
+from sumgate.policy import admission
 from sumgate.profiles import Profiles
 from sumgate.runtime.judging import Judge
 from sumgate.settings.all import Settings
@@ -235,3 +237,23 @@ def test_a_batch_of_which_a_part_is_settled_commits_the_rest_with_only_their_eve
     assert [record["document_id"] for record in pipeline.records("chunk")] == ["b", "a", "c"]
     assert [event["document_id"] for event in committed_events(pipeline)] == list("bbbaaaccc")
     assert pipeline.redis.hget(pipeline.key("counts"), "chunks|accepted") == b"3"
+
+
+def test_a_message_that_meets_a_bug_does_not_make_its_successor_a_duplicate(pipeline, monkeypatch):
+    examine = admission.examine
+    monkeypatch.setattr(
+        admission, "examine", lambda it, *more: 1 / 0 if it.model else examine(it, *more)
+    )
+    store, message = Store(Settings(**pipeline.settings)), chunk()
+    pipeline.send(message | {"model": "fatal"}, message)
+    with capture_logs() as lines:
+        Judge(store, Profiles(store.settings)).judge_batch(store.intake.take())
+    assert [line["event"] for line in lines] == ["internal_error"]
+    assert [b"ZeroDivisionError" in it[b"error"] for it in pipeline.entries("dead")] == [True]
+    assert [record["status"] for record in pipeline.records("chunk")] == ["accepted"]
+
+
+def test_a_normal_lane_that_is_no_stream_stops_no_other(pipeline):
+    pipeline.redis.rpush(pipeline.key("in"), "misplaced")
+    pipeline.send(chunk(), to="in:high")
+    assert [it.priority for it in Store(Settings(**pipeline.settings)).intake.take()] == ["high"]

@@ -55,14 +55,24 @@ class Judge:
         deadline = time.monotonic() + self._patience
         try:
             while left and time.monotonic() < deadline:
-                self._receive(left)
-                done = self._stage(self._conclude, self._stage(self._examine, left, deadline))
+                done = self._decide(left, deadline)
                 overtaken = self._store.commit([it.change for it in done], entries[0].priority)
                 left = [done[at] for at in overtaken] + left[len(done) :]
         except StoreError:
             self._store.intake.excuse(it.entry for it in left)
             raise
         self._store.intake.excuse((it.entry for it in left), hand_back=True)
+
+    def _decide(self, messages: list[_Message], deadline: float) -> list[_Message]:
+        """Returns the first few, or all, with the changes to commit."""
+        self._receive(messages)
+        received = [it.change for it in messages]
+        done = self._stage(self._conclude, self._stage(self._examine, messages, deadline))
+        for at, message in enumerate(done):
+            if message.change is not received[at]:
+                # It has met a fault, and the later ones were received as if it would be stored.
+                return done[: at + 1]
+        return done
 
     def _stage(
         self,

@@ -50,7 +50,7 @@ local function look_at_input()
     local stream, length = input_lane(priority)
     local cursor = '0-0'
     -- A lane that nobody uses is not made.
-    if priority == 'normal' or (length or 0) > 0 then
+    if length and (priority == 'normal' or length > 0) then
       cursor = cursor_of(stream)
       waiting[priority] = abandoned(stream) or call('XRANGE', stream, '(' .. cursor, '+', 'COUNT', 1)[1]
     end
