@@ -8,6 +8,7 @@ import os
 import subprocess
 import sys
 import threading
+from collections import OrderedDict
 from types import SimpleNamespace
 
 import pytest
@@ -102,6 +103,7 @@ def test_the_same_replies_give_the_workers_record_and_requests(running, first, r
         {"text": json.dumps(GOOD), "usage": USAGE, "model": "mine"},
         SimpleNamespace(text=json.dumps(GOOD), usage=SimpleNamespace(**USAGE), model="mine"),
         chat(f"<think>Piers.</think>{json.dumps(GOOD)}").body | {"model": "mine"},
+        OrderedDict(chat(GOOD).body, model="mine"),
     ],
 )
 def test_a_reply_brings_its_model_and_usage(reply):

@@ -1,11 +1,15 @@
 """The families' language tokens, and folders that can't be used."""
 
+import json
+from types import SimpleNamespace
+
 import pytest
 
+from sumgate.backends import local_translator
 from sumgate.backends.factory import build_backends
 from sumgate.backends.local_translator import token_for
 from sumgate.errors import SettingsError
-from sumgate.models.calls import CallFailed
+from sumgate.models.calls import CallFailed, Text
 from sumgate.settings.all import Settings
 
 NLLB = "eng_Latn kor_Hang zho_Hans zho_Hant arb_Latn arb_Arab nob_Latn tgl_Latn prs_Arab pes_Arab"
@@ -27,8 +31,41 @@ NLLB = "eng_Latn kor_Hang zho_Hans zho_Hant arb_Latn arb_Arab nob_Latn tgl_Latn 
         ("tl", NLLB, "tgl_Latn"),
     ],
 )
-def test_each_family_is_told_the_languages_in_its_own_way(tag, known, token):
+def test_the_nearest_token_names_a_language(tag, known, token):
     assert token_for(tag, known.split()) == token
+
+
+@pytest.mark.parametrize(
+    ("tokenizer", "known", "read", "start"),
+    [
+        ("spiece.model", "", "translate English to Korean: Hello", []),
+        # A model for one pair, with a piece that looks like another family's language.
+        ("source.spm", "________", "Hello", []),
+        ("source.spm", ">>jpn<< >>kor<<", ">>kor<< Hello", []),
+        ("sentencepiece.bpe.model", "__en__ __ko__", "__en__ Hello", ["__ko__"]),
+        ("sentencepiece.bpe.model", NLLB, "eng_Latn Hello", ["kor_Hang"]),
+    ],
+    ids=["t5", "marian", "marian-for-several", "m2m100", "nllb"],
+)
+def test_each_family_is_told_the_languages_in_its_own_way(
+    tmp_path, monkeypatch, tokenizer, known, read, start
+):
+    asked = []
+
+    def translate_batch(batch, target_prefix, **_):
+        asked.append((batch, target_prefix))
+        return [SimpleNamespace(hypotheses=[[*start, "안녕", "</s>"]])]
+
+    model = SimpleNamespace(translate_batch=translate_batch)
+    pieces = SimpleNamespace(encode=lambda text, **_: text.split(), decode=" ".join)
+    monkeypatch.setattr(local_translator.ctranslate2, "Translator", lambda _: model)
+    monkeypatch.setattr(local_translator, "SentencePieceProcessor", lambda _: pieces)
+    for name in ("model.bin", "shared_vocabulary.json", tokenizer):
+        (tmp_path / name).write_text(json.dumps(known.split()))
+    backends = build_backends(Settings(translator="ctranslate2", translator_folder=str(tmp_path)))
+
+    assert backends.translator.translate([Text("Hello", "en")], "ko", 1).texts == ["안녕"]
+    assert asked == [([[*read.split(), "</s>"]], [start] if start else None)]
 
 
 def test_a_language_that_the_model_lacks_is_named():

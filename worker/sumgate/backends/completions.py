@@ -134,4 +134,6 @@ def _as_completion(returned: Any) -> Completion:
 
 
 def _plain(value: object) -> object:
+    if isinstance(value, Mapping):
+        return value
     return value.model_dump() if isinstance(value, BaseModel) else getattr(value, "__dict__", value)

@@ -22,8 +22,8 @@ _MAX_TOKENS = 512
 # The family shows in the names of its tokenizers' files, for the source and the target.
 _T5, _MARIAN = ("spiece.model", "spiece.model"), ("source.spm", "target.spm")
 _MULTILINGUAL = ("sentencepiece.bpe.model", "sentencepiece.bpe.model")
-# How Marian, M2M100 and NLLB name a language in their vocabularies.
-_LANGUAGE_TOKEN = re.compile(r">>\w+<<|__\w+__|[a-z]{3}_[A-Z][a-z]{3}")
+# How Marian names a language in its vocabulary, and how M2M100 and NLLB do.
+_MARIAN_TOKEN, _MULTILINGUAL_TOKEN = r">>\w+<<", r"__\w+__|[a-z]{3}_[A-Z][a-z]{3}"
 
 
 class LocalTranslator(MachineTranslator):
@@ -52,7 +52,8 @@ class LocalTranslator(MachineTranslator):
             )
         self._family, text = families[0], vocabulary.read_text(encoding="utf-8")
         tokens = json.loads(text) if vocabulary.suffix == ".json" else text.splitlines()
-        self._languages = list(filter(_LANGUAGE_TOKEN.fullmatch, tokens))
+        form = re.compile(_MARIAN_TOKEN if self._family == _MARIAN else _MULTILINGUAL_TOKEN)
+        self._languages = list(filter(form.fullmatch, tokens))
         self._reader, self._writer = (SentencePieceProcessor(str(folder / n)) for n in self._family)
         self._model = ctranslate2.Translator(str(folder))
 
@@ -81,10 +82,8 @@ class LocalTranslator(MachineTranslator):
         if self._family == _T5:
             task = f"translate {target_of(source).name} to {target_of(target).name}: "
         elif self._family == _MULTILINGUAL:
-            before, start = (
-                [token_for(source, self._languages)],
-                [token_for(target, self._languages)],
-            )
+            before = [token_for(source, self._languages)]
+            start = [token_for(target, self._languages)]
         elif self._languages:  # a Marian model for one pair has none
             before = [token_for(target, self._languages)]
         batch = [[*before, *self._reader.encode(task + it, out_type=str), "</s>"] for it in texts]
