@@ -583,6 +583,22 @@ def test_a_pasted_text_fails_and_is_retried(server, page):
     expect(page.locator(".row", has_text="scripted")).to_contain_text("Working")
 
 
+def test_a_chunks_index_alone_overrules_no_reviewer(server):
+    decide(server, server.hold(doubted("overruled")), "reject")
+    assert server.http.post("/retry", params={"chunk_index": 0}).status_code == 422
+    assert finished(server, "overruled", "failed")
+
+
+def test_a_document_of_several_runs_is_found_by_its_run(server, page):
+    for run, output in (("monday", GOOD), ("tuesday", GOOD | {"points": [RIGHT]})):
+        server.pipeline.finish(doubted("daily", run_id=run, output=output))
+    page.goto("/documents")
+    page.get_by_label("A document's id").fill("daily")
+    page.get_by_label("Its run").fill("tuesday")
+    page.keyboard.press("Enter")
+    expect(page.locator("#notes")).to_contain_text(RIGHT)
+
+
 def test_a_dead_letter_is_retried_once_it_can_pass(server, page):
     letters = server.pipeline.key("dead")
     server.pipeline.redis.xadd(letters, {"data": "{", "error": "cut short"})

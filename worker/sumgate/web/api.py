@@ -144,7 +144,7 @@ async def send_document(request: Request, service: Shared, wait: Wait = 0) -> Re
 
 async def _take_file(service: Service, form: FormData) -> Taken:
     file: Any = form.get("file")
-    if not getattr(file, "filename", None) or form.get("source"):
+    if not getattr(file, "filename", None) or str(form.get("source", "")).strip():
         raise InvalidChunk("file: give a file and no text, or send the text as JSON")
     fields: dict[str, Any] = {name: form[name] for name in _FORM if form.get(name)}
     service.check_profile(fields)

@@ -173,6 +173,8 @@ def retry(
     chunk_index: int | None = None,
 ) -> dict[str, str]:
     """One chunk, or all. Only the first overrules a reviewer."""
+    if chunk_index is not None and document_id is None:
+        raise SumgateError("document_id: a chunk_index needs it")
     causes = frozenset(Cause if chunk_index is not None else ())
     where = run_id or None, document_id, chunk_index
     selection = parked.Selection([ChunkStatus.FAILED], *where, causes=causes)
