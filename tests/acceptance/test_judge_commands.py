@@ -179,6 +179,13 @@ def test_explain_shows_the_chunk_asked_for_or_says_that_there_is_none(sumgate):
     assert "no such chunk" in missing.stderr
 
 
+def test_explain_shortens_a_source_that_is_marked_all_over(sumgate):
+    source = " ".join(f"On day {n} the northern ferry was late." for n in range(300))
+    chunks = [chunk("long", answer("The northern ferry is often slow."), source=source)]
+    shown = " ".join(sumgate("explain", chunks).stdout.split())
+    assert "--full shows them" in shown and "day 299" not in shown
+
+
 LABELLED = [
     chunk("good", answer(SENTENCES[0]), metadata={"label": "good"}),
     chunk("missed", answer(*SENTENCES[::2]), metadata={"label": "bad"}),

@@ -122,6 +122,17 @@ def test_a_mistake_is_one_line(tmp_path, arguments, said):
     assert said in done.stderr
 
 
+def test_a_cost_that_is_not_known_is_not_shown_as_nothing(tmp_path):
+    events = [
+        attempt("empty", (1000, 0)),
+        attempt("notJSON"),
+        attempt("repeated", (9, 0), model="m"),
+    ]
+    shown = sumgate(tmp_path, "report", "-", "--price", "small=1/1", stdin=lines(events)).stdout
+    costs = re.findall(r"(?m)^ +(empty|notJSON|repeated) +\S+ +1 +(\S+) +(\S+)", shown)
+    assert costs == [("empty", "1,000", "0.0010"), ("notJSON", "?", "?"), ("repeated", "9", "?")]
+
+
 def test_by_and_run_can_be_repeated(tmp_path):
     events = [attempt(run_id=run, metadata={"a": 1, "b": 2}) for run in "xyz"]
     options = "--by a --by b --run x --run y --json"

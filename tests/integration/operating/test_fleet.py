@@ -94,6 +94,7 @@ def test_dead_letters_are_listed_exported_and_purged(running):
     assert rows(running, "dead", "list") == [second]
     assert rows(running, "dead", "purge", "--all") == [{"purged": 1}]
     assert running.entries("dead") == []
+    assert text(running, "dead") == "No dead letters.\n"
 
 
 def test_removing_an_abandoned_group_lets_intake_resume(pipeline):

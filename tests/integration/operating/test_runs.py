@@ -108,6 +108,7 @@ def test_a_run_can_be_cancelled_before_it_is_read_and_only_a_retry_by_name_takes
     assert {record["cause"] for record in pipeline.wait("chunk", 2)} == {None, "cancelled"}
 
     assert [row["skipped"] for row in rows(pipeline, "retry", "--all")] == [True]
+    assert "run early, skipped" in text(pipeline, "retry", "--dry-run")
     assert "would lift" in text(pipeline, "retry", "--run", "early", "--dry-run")
     assert rows(pipeline, "wait", "--run", "early", status=1)[0]["cancelled"]
     assert pipeline.model.requests == []

@@ -189,7 +189,10 @@ def _report(
     reasons, skipped = Counter[str](), 0
     for chunk in chunks:
         if as_json or dry_run:
-            notes = joined(chunk.status, chunk.reason, chunk.cause, chunk.run_id)
+            run = chunk.run_id and f"run {chunk.run_id}"
+            notes = joined(
+                chunk.status, chunk.reason, chunk.cause, run, chunk.skipped and "skipped"
+            )
             line = f"{chunk.document_id} #{chunk.chunk_index}  {notes}"
             say(as_json, chunk._asdict() | {"dry_run": dry_run}, line)
         skipped += chunk.skipped
@@ -222,12 +225,14 @@ def forget(
     """
     found = asdict(Forgetting(open_store(), document, run, dry_run=dry_run, tell=tell).run())
     places = ("chunks", "unread", "records", "requests", "dead_letters", "events")
-    counts, beyond = {place: found[place] for place in places}, list(_OUT_OF_REACH)
+    counts = {place.replace("_", " "): found[place] for place in places if found[place]}
+    beyond = list(_OUT_OF_REACH)
     if found["unattributed"]:
         messages = counted(found["unattributed"], "dead or unread message")
         beyond.append(f"{messages} without a readable document id; see `sumgate dead`")
-    done = f"{document}: {'would erase' if dry_run else 'erased'} the text of {tally(counts)}"
-    say(as_json, found | {"dry_run": dry_run, "out_of_reach": beyond}, done)
+    done = f"{'would erase' if dry_run else 'erased'} the text of {tally(counts)}"
+    sentence = f"{document}: {done if counts else 'not found'}"
+    say(as_json, found | {"dry_run": dry_run, "out_of_reach": beyond}, sentence)
     if not as_json:
         print("Out of reach:", *beyond, sep="\n- ")
-    raise typer.Exit(0 if any(counts.values()) else 1)
+    raise typer.Exit(0 if counts else 1)

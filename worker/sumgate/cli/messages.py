@@ -103,9 +103,8 @@ def dead(
         return
     letters = dead_letters(open_store(), ids)
     if action == "list" or as_json:
-        print_rows(
-            as_json, (it.row() | (it.content() if action == "export" else {}) for it in letters)
-        )
+        rows = (it.row() | (it.content() if action == "export" else {}) for it in letters)
+        print_rows(as_json, rows, if_none="No dead letters.")
         return
     for letter in letters:
         if any(field.startswith(b"sent") for field in letter.fields):

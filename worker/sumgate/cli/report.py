@@ -140,14 +140,15 @@ def _totals(report: Row) -> list[Row]:
 
 def _reason(cost: Row) -> Row:
     reason, spend, estimated = cost["reason"], cost["spend"], cost["estimated_share"]
+    # One that has a share was not free: its attempts lack usage, or their models a price.
+    unpriced = cost["share"] and spend["money"] == 0 and (estimated or not spend["tokens"])
     return {
         "reason": reason,
         "share": ("~" if estimated else "") + percent(cost["share"]),
         "bar": {reason: cost["share"] - estimated, f"{reason} estimated": estimated},
         "times": cost["count"],
-        # One that has a share and no tokens was not free.
         "tokens": "?" if cost["share"] and not spend["tokens"] else spend["tokens"],
-        "money": spend["money"] and money(spend["money"]),
+        "money": "?" if unpriced else spend["money"] and money(spend["money"]),
         "look_at": cost["look_at"] + (f" ({tally(cost['rules'])})" if cost["rules"] else ""),
     }
 

@@ -109,7 +109,7 @@ def serve(
     port: Annotated[int, option("--port PORT", "0 takes a free one.", min=0, max=65535)] = 8400,
     state: Annotated[Word, option("--state FOLDER", "Run a worker, and a Redis here.")] = None,
     local_model: LocalModel = None,
-    log: Log = None,
+    log_path: Log = None,
 ) -> None:
     """Serve the HTTP API, and a page to review held chunks.
 
@@ -121,7 +121,7 @@ def serve(
     from sumgate.web.app import create_app, listen, run
 
     private = state is not None or local_model is not None
-    if log and not private:
+    if log_path and not private:
         raise SumgateError("--log: is for the private worker of --state or --local-model")
     setup = Setup.checked(local_model, state) if private else None
     given = load_settings().http_token
@@ -137,7 +137,7 @@ def serve(
         # Each raises if its process has ended.
         checks = []
         if setup:
-            watch = Watch(stack.enter_context(opened_log(log)), lambda _: None)
+            watch = Watch(stack.enter_context(opened_log(log_path)), lambda _: None)
             checks += stack.enter_context(private_servers(setup))
             checks.append(stack.enter_context(private_worker(watch.log)).check)
         settings = load_settings()

@@ -101,10 +101,8 @@ def groups(
     """
     if remove is None:
         found = fleet.consumer_groups(open_store(), stream)
-        print_rows(
-            as_json,
-            (it._asdict() for it in found if it.unread or it.consumers or it.name != UNREAD),
-        )
+        rows = (it._asdict() for it in found if it.unread or it.consumers or it.name != UNREAD)
+        print_rows(as_json, rows, if_none="No consumer groups.")
     else:
         group = fleet.remove_consumer_group(open_store(), remove, stream)
         done = f'removed group "{remove}" of {group.stream}; it had {group.unread:,} unread'

@@ -16,7 +16,7 @@ from sumgate.operations.wording import Row, label, plain, size, span, tally
 
 _PAGE_ROWS = 500
 _PIPE_COLUMNS = 140
-_PIECE_CHARS = 700
+_PIECE_CHARS, _MOST_MARKS = 700, 60
 _COLOURS = {
     **dict.fromkeys(["accept", "accepted", "complete", "passed", "ok", "better"], "green"),
     **dict.fromkeys(["translate", "hold", "held", "partial", "warn", "paused"], "yellow"),
@@ -55,11 +55,14 @@ def say(as_json: bool, value: object, sentence: str | None = None) -> None:
         display(value)
 
 
-def print_rows(as_json: bool, rows: Iterable[Row], title: str = "") -> None:
+def print_rows(as_json: bool, rows: Iterable[Row], title: str = "", *, if_none: str = "") -> None:
     """A table comes in pages, so that a long one shows early and is never held whole."""
     rest = iter(rows)
-    for row in rest if as_json else ():
-        print_json(row)
+    if as_json:
+        for row in rest:
+            print_json(row)
+        return
+    display(list(islice(rest, _PAGE_ROWS)) or if_none, title)
     while page := list(islice(rest, _PAGE_ROWS)):
         display(page, title)
 
@@ -85,7 +88,7 @@ def rendered(value: Any, key: str = "") -> RenderableType:
             return value
         case Mapping() if value and all(isinstance(it, Mapping) for it in value.values()):
             return _table([{"name": name, **row} for name, row in value.items()])
-        case Mapping() if not key:
+        case Mapping() if value and not key:
             return _labelled((_heading(name), rendered(it, name)) for name, it in value.items())
         case [Mapping(), *_]:
             return _table(value)
@@ -154,7 +157,9 @@ def marked(
         return "\n".join(map(plain, part.replace("\r\n", "\n").split("\n")))
 
     result, at = Text(), 0
-    for start, end in spans:
+    for count, (start, end) in enumerate(spans):
+        if count == _MOST_MARKS and not full:
+            return result.append(f" [… {len(text) - at:,} more characters; --full shows them]")
         result.append(piece(text[at:start]))
         result.append(marks[0] + piece(text[start:end]) + marks[1], "yellow")
         at = end

@@ -64,7 +64,7 @@ class Watch:
     def started(self) -> None:
         self.progress.show("starting")
 
-    def sent(self, count: int, *, ended: bool) -> None:
+    def sent(self, count: int) -> None:
         self.messages += count
         self.progress.show(
             f"{self.tally.chunks.total():,} of {counted(self.messages, 'chunk')} done"

@@ -39,15 +39,9 @@ def private_redis(state: str | None = None) -> Iterator[str]:
         # In a file, because every user of the machine can read a command line.
         config = scratch / "redis.conf"
         config.write_text(f'bind 127.0.0.1\nport {port}\nrequirepass {password}\nsave ""\n')
-        kept = "no" if state is None else "yes"
-        return [
-            binary,
-            config,
-            "--dir",
-            scratch if state is None else Path(state),
-            "--appendonly",
-            kept,
-        ]
+        if state is None:
+            return [binary, config, "--dir", scratch]
+        return [binary, config, "--dir", Path(state).absolute(), "--appendonly", "yes"]
 
     with ExitStack() as stack:
         locks = [] if state is None else [_take_folder(state, stack)]
