@@ -229,6 +229,8 @@ ITEMS = {
     (MEETING, None): [
         ("Femi", "Send the press release", "2027-02-26", None),
         ("Hana", "Book the venue", "2027-04-07", "new_number: 2027-04-07"),
+        ("Lucas", "Fix the checkout page", "2024-03-03", None),
+        ("Lucas", "Fix the checkout page", "1901-03-03", "new_number: 1901-03-03"),
         ("Femi Ade", "Send the press release", None, "new_name: Ade"),
     ],
     (KOREAN, KOREAN_DAY): [

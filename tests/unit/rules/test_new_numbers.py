@@ -27,6 +27,7 @@ def new_numbers(in_source, in_summary, severity="warn"):
         ("twelve", "12"),
         ("12", "twelve"),
         ("two hundred and twenty-five", "225"),
+        ("twenty - five", "25"),
         ("two dozen", "24"),
         ("zwölf", "12"),
         ("12,34,567", "1234567"),

@@ -26,6 +26,8 @@ _TODAY = re.compile(r"(?i)(?:today is|date:|오늘은|일시:|날짜:).{0,40}")
 _KNOWN_LANGUAGE = re.compile(r" (?:the|you|will) |[가-힣]")
 _NEAR_CHARS = 24
 _FOR_ALL = re.compile(r" (?:all|everything|everyone|both|these|deadline|due|모두|전부|마감)")
+# For a year that a field has to be filled with, when nothing says which.
+_LIKELY_YEARS = range(2000, 2100)
 _MOST_DAYS = 50
 _MOST_SENTENCES = 10
 
@@ -151,8 +153,10 @@ class Calendar:
         )
 
     def _has_year(self, day: Day) -> bool:
-        if not day.year or not self.today or str(day.year) in self._source.text:
+        if not day.year or str(day.year) in self._source.text:
             return True
+        if not self.today:
+            return day.year in _LIKELY_YEARS
         return any(abs((it - self.today).days) < 366 for it in day.dates())
 
     def _follows(self, day: Day, text: str, others: list[Day], guessed: bool) -> bool:

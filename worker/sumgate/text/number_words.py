@@ -147,7 +147,7 @@ _KEEP_LETTERS = bytes(n if n > 127 or chr(n).isalpha() else 32 for n in range(25
 _PUNCTUATION = "«»“”‘’–—…।،"
 _VARIANTS = {"\xa0": " ", "\u202f": " ", "\u2009": " ", "．": "."}
 # What may stand between two terms of one number.
-_LINKS = ("", " ", "-", " and ", " y ", " et ")
+_LINKS = ("", " ", "-", " - ", " and ", " y ", " et ")
 _MOST_TERMS = 12
 
 Term = tuple[int, str]

@@ -8,7 +8,7 @@ Span = tuple[int, int]
 
 _ABBREVIATIONS = """
     Mr Ms Dr St Jr Sr Mt MM vs ca al Mrs Gen Gov Sen Rep Rev Col Sgt Inc Ltd Ave Mme Sra Dra etc bzw
-    Fig Vol Jan Feb Aug Sep Oct Nov Dec Prof Capt Corp Bros Dept Blvd Sept approx"""
+    Fig Vol Jan Feb Mar Apr Jun Jul Aug Sep Oct Nov Dec Prof Capt Corp Bros Dept Blvd Sept approx"""
 # A look-behind has one width, so there is one for each length.
 _AFTER_NO_ABBREVIATION = "".join(
     rf"(?<!\b(?:{'|'.join(alike)})\.)" for _, alike in groupby(_ABBREVIATIONS.split(), len)
