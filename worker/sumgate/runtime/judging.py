@@ -63,7 +63,7 @@ class Judge:
             raise
         self._store.intake.excuse((it.entry for it in left), hand_back=True)
 
-    def _decide(self, messages: list[_Message], deadline: float) -> list[_Message]:
+    def _decide(self, messages: list[_Incoming], deadline: float) -> list[_Incoming]:
         """Returns the first few, or all, with the changes to commit."""
         self._receive(messages)
         received = [it.change for it in messages]
