@@ -6,7 +6,7 @@ from itertools import islice
 
 from sumgate.models.verdict import Observation, Reason
 from sumgate.rules.case import Case
-from sumgate.rules.evidence import Evidence, has_nothing_to_note
+from sumgate.rules.own_words import SourceText, has_nothing_to_note
 from sumgate.rules.remedies import FILL_IN
 from sumgate.rules.rule import MOST_FOUND, On, Rule, Stage, check
 from sumgate.text.cleaning import is_blank, is_invisible
@@ -80,7 +80,7 @@ def find_slots(case: Case) -> Iterator[Observation]:
         return
     found = ((path, _slot_in(text, case)) for path, text in case.fields.prose.items())
     slots = list(islice(((path, slot) for path, slot in found if slot), MOST_FOUND))
-    source = Evidence(case)
+    source = SourceText(case)
     # A source that has one slot, or speaks of templates, may be why the answer has another.
     if slots and not any(_slots(source.text, case)) and not source.has("templates"):
         for path, slot in slots:

@@ -10,6 +10,7 @@ from pydantic import Field
 from sumgate.models.verdict import AnySummary, Observation, Purpose, Support
 from sumgate.rules.phrasebook import Phrasebook
 from sumgate.shapes.shape import Claim, Fields, Shape
+from sumgate.shapes.values import parts
 from sumgate.text.captions import speech_of
 from sumgate.text.passages import Passages
 from sumgate.text.words import Line, has_unspaced, lines_of
@@ -110,14 +111,17 @@ class Scored(NamedTuple):
 
 @dataclass
 class Case:
-    """An answer on its way through the checks. `value` and `fields` are cleaned half way."""
+    """An answer on its way through the checks. `value` and `fields` are cleaned after WRITTEN."""
 
     task: Task
     rules: "RuleSettings"
+    """The settings, with every threshold."""
     phrases: Phrasebook
     shape: Shape
     value: Any
+    """The answer as plain JSON, or None if nothing could be read."""
     fields: Fields
+    """Most rules read `fields.prose`: each text by its dotted path, such as `points.0`."""
     rest: str = ""
     """All else that the model wrote."""
     cut: bool = False
@@ -160,6 +164,13 @@ class Case:
         """The prose by its paths; and if the answer cannot be used, all else in it too."""
         rest = [(None, self.rest)] if self.rest and not self.usable else []
         return [*self.fields.prose.items(), *rest]
+
+    def has_only_empty_lists(self) -> bool:
+        """Whether it is an object that has lists, and nothing in them."""
+        if self.shape.kind != "object" or not self.usable:
+            return False
+        lists = [part for _, part in parts(self.value) if isinstance(part, list)]
+        return bool(lists) and not any(lists)
 
 
 class Mend(Observation):

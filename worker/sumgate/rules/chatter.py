@@ -5,7 +5,7 @@ from itertools import islice
 
 from sumgate.models.verdict import Observation, Reason, Severity
 from sumgate.rules.case import Case, Mend
-from sumgate.rules.evidence import MOST_WEIGHED, Evidence, own_sentences
+from sumgate.rules.own_words import MOST_WEIGHED, SourceText, own_sentences
 from sumgate.rules.phrasebook import Found
 from sumgate.rules.remedies import Remedy
 from sumgate.rules.rule import MOST_FOUND, On, Rule, Stage, check
@@ -41,7 +41,7 @@ def find_chatter(case: Case) -> Iterable[Observation]:
 
 
 def _chatter_in_fields(case: Case) -> Iterator[Mend]:
-    source = Evidence(case)
+    source = SourceText(case)
     spared = 0
     for path, text in case.fields.prose.items():
         start, end = _without_chatter(text, case)
@@ -123,14 +123,14 @@ def find_task_talk(case: Case) -> Iterator[Observation]:
     """Cutting the sentence out would leave the rest of a model's thoughts, so it rejects."""
     if "task_talk" not in case.phrase_lists:
         return
-    source = Evidence(case)
+    source = SourceText(case)
     for path, sentence, found in islice(own_sentences(case, "task_talk"), MOST_WEIGHED):
         if not _is_the_subject(found, path, source, case):
             yield Observation(rule="task_talk", field=path, evidence=excerpt(sentence))
             return
 
 
-def _is_the_subject(found: Found, path: str | None, source: Evidence, case: Case) -> bool:
+def _is_the_subject(found: Found, path: str | None, source: SourceText, case: Case) -> bool:
     """A customer may well want a summary, and a reviewer no changes."""
     if case.originals:
         original = words_of(case.originals.get(path or "", ""))

@@ -9,7 +9,7 @@ from pydantic import Field
 from sumgate.models.settings_group import Count, SettingsGroup
 from sumgate.models.verdict import EVIDENCE_CHARS, Observation, Reason, Severity
 from sumgate.rules.case import Case
-from sumgate.rules.evidence import has_nothing_to_note
+from sumgate.rules.own_words import has_nothing_to_note
 from sumgate.rules.remedies import FILL_IN, MAKE_ROOM
 from sumgate.rules.rule import On, Rule, Stage, check
 from sumgate.text.measuring import nfc

@@ -166,10 +166,10 @@ def _first_copied(source: Passages, overlap: "Overlap") -> str:
 
 def _text_to_check(case: Case) -> str:
     """The prose and whatever else the model wrote. A short note's prose is exempt."""
-    return " ".join([*(() if is_short_note(case) else case.fields.prose.values()), case.rest])
+    return " ".join([*(() if _is_short_note(case) else case.fields.prose.values()), case.rest])
 
 
-def is_short_note(case: Case) -> bool:
+def _is_short_note(case: Case) -> bool:
     """A note has no room to compress: it may come back whole, under a headline of its own."""
     source, rules = case.task.source, case.rules
     longest = rules.note_max_chars

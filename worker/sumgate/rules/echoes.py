@@ -6,8 +6,8 @@ from itertools import islice
 
 from sumgate.models.verdict import Observation, Reason
 from sumgate.rules.case import Case
-from sumgate.rules.evidence import MOST_WEIGHED, Evidence, own_sentences
 from sumgate.rules.example import EXAMPLE_NAME, EXAMPLE_POINTS
+from sumgate.rules.own_words import MOST_WEIGHED, SourceText, own_sentences
 from sumgate.rules.remedies import DROP_EXAMPLE
 from sumgate.rules.rule import MOST_FOUND, On, Rule, Stage, check
 from sumgate.text.compacting import compact
@@ -76,7 +76,7 @@ def find_prompt_echo(case: Case) -> Iterator[Observation]:
 
 
 def _echoes(case: Case, *, example: bool) -> Iterator[tuple[str | None, str]]:
-    source, task = Evidence(case), case.task
+    source, task = SourceText(case), case.task
     for path, sentence, found in islice(own_sentences(case, "instructions"), MOST_WEIGHED):
         if not (source.has("instructions") or source.is_about(found) or source.says(sentence)):
             yield path, sentence

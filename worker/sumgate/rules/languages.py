@@ -8,7 +8,6 @@ from sumgate.language.field import examine
 from sumgate.language.tags import target_of
 from sumgate.models.verdict import Observation, Reason, Severity
 from sumgate.rules.case import Case
-from sumgate.rules.relatedness import has_only_empty_lists
 from sumgate.rules.remedies import Remedy
 from sumgate.rules.rule import On, Rule, Stage, check
 from sumgate.text.measuring import excerpt
@@ -17,10 +16,10 @@ from sumgate.text.words import term_pattern
 NAME_LANGUAGE = Remedy("name_language", "Write whole sentences, and all of them in $language.")
 
 _TITLE_WORDS = 12
-_wrong = partial(
+_language_rule = partial(
     Rule, reason=Reason.WRONG_LANGUAGE, remedy=NAME_LANGUAGE, severity=Severity.TRANSLATE
 )
-_STRAY_SCRIPT = _wrong(
+_STRAY_SCRIPT = _language_rule(
     "stray_script",
     meaning="A field has words in a stray script, or Chinese characters inside its words",
 )
@@ -29,12 +28,12 @@ _STRAY_SCRIPT = _wrong(
 @check(
     Stage.PASSED,
     On.ANSWERS,
-    _wrong(
+    _language_rule(
         "other_language", meaning="A field is in another language", thresholds=("language_lead",)
     ),
     _STRAY_SCRIPT,
-    _wrong("chinese_variant", meaning="A field is in the other kind of Chinese"),
-    _wrong(
+    _language_rule("chinese_variant", meaning="A field is in the other kind of Chinese"),
+    _language_rule(
         "unknown_language",
         meaning="A field is in no known language, while others are in the target",
     ),
@@ -82,7 +81,7 @@ def find_untranslated(case: Case) -> Iterator[Observation]:
 def _is_only_a_title(case: Case) -> bool:
     """That may well have no language, such as a product's name."""
     is_short = len(case.words) <= _TITLE_WORDS
-    return case.task.purpose == "title" or (is_short and has_only_empty_lists(case))
+    return case.task.purpose == "title" or (is_short and case.has_only_empty_lists())
 
 
 def _without_terms(text: str, case: Case) -> str:

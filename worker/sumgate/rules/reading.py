@@ -17,7 +17,7 @@ from sumgate.text.reasoning import without_reasoning
 from sumgate.text.silence import has_content
 
 # Reasoning can spend the whole budget, and guided output can be white space up to the limit.
-ANSWER = Remedy("answer_at_once", "Begin the $answer at once.", VARIED, more_tokens=4)
+ANSWER_AT_ONCE = Remedy("answer_at_once", "Begin the $answer at once.", VARIED, more_tokens=4)
 ASK_AGAIN = Remedy("ask_again", "")
 
 _FAILED = {Finish.REFUSED: "refused", Finish.ABORTED: "aborted"}
@@ -40,9 +40,9 @@ _ANSWER_LENGTH = Rule(
     ("max_answer_chars",),
 )
 READING = (
-    Rule("no_text", Reason.MODEL_FAILED, "The answer is null or white space", ANSWER),
+    Rule("no_text", Reason.MODEL_FAILED, "The answer is null or white space", ANSWER_AT_ONCE),
     Rule("call_failed", Reason.MODEL_FAILED, "The chunk has an `error`", ASK_AGAIN),
-    Rule("refused", Reason.MODEL_FAILED, "`finish_reason` is `content_filter`", ANSWER),
+    Rule("refused", Reason.MODEL_FAILED, "`finish_reason` is `content_filter`", ANSWER_AT_ONCE),
     Rule("aborted", Reason.MODEL_FAILED, "`finish_reason` is `abort` or `error`", ASK_AGAIN),
     _ANSWER_LENGTH,
     Rule(

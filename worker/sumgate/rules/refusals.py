@@ -5,7 +5,7 @@ from itertools import islice
 
 from sumgate.models.verdict import Observation, Reason
 from sumgate.rules.case import Case
-from sumgate.rules.evidence import MOST_WEIGHED, Evidence, own_sentences
+from sumgate.rules.own_words import MOST_WEIGHED, SourceText, own_sentences
 from sumgate.rules.phrasebook import Found
 from sumgate.rules.remedies import VARIED, Remedy
 from sumgate.rules.rule import On, Rule, Stage, check
@@ -34,7 +34,7 @@ _ENOUGH_CHARS = 400
 def find_refusal(case: Case) -> Iterator[Observation]:
     if case.phrase_lists.isdisjoint(("refusals", "declines")):
         return
-    source = Evidence(case)
+    source = SourceText(case)
     answer = " ".join(text for _, text in case.written())[:_ENOUGH_CHARS]
     suspects = islice(own_sentences(case, "refusals", "declines"), MOST_WEIGHED)
     for path, sentence, found in suspects:
@@ -57,7 +57,7 @@ def find_refusal(case: Case) -> Iterator[Observation]:
             return
 
 
-def _is_the_writers(found: Found, answer: str, source: Evidence) -> bool:
+def _is_the_writers(found: Found, answer: str, source: SourceText) -> bool:
     """Whether "I can't help on Saturday" may sum up a letter or a diary in its writer's voice."""
     if source.holds_most(found.topic) or source.holds_most(answer, at_least=_ENOUGH_TERMS):
         alike = True

@@ -1,5 +1,6 @@
 """Whether an answer speaks of the same things as its source."""
 
+import math
 from collections.abc import Iterator
 from itertools import islice
 
@@ -11,7 +12,6 @@ from sumgate.models.verdict import Observation, Reason
 from sumgate.rules.case import Case
 from sumgate.rules.remedies import DROP_EXAMPLE
 from sumgate.rules.rule import On, Rule, Scale, Stage, check, gauge
-from sumgate.shapes.values import parts
 from sumgate.text.measuring import excerpt
 from sumgate.text.words import MOST_TERMS, SourceTerms, forms_of, terms_of, words_of
 
@@ -46,7 +46,7 @@ class Thresholds(SettingsGroup):
 )
 def find_unrelated(case: Case) -> Iterator[Observation]:
     limit = case.rules.unrelated_share
-    share = related_share(case, enough=limit)
+    share = _related_share(case, enough=limit)
     if share is not None and share < limit and not _calls_it_small_talk(case):
         text = excerpt(case.text.replace("\n", " "))
         yield Observation(rule="unrelated", measured=round(share, 3), limit=limit, evidence=text)
@@ -54,39 +54,30 @@ def find_unrelated(case: Case) -> Iterator[Observation]:
 
 @gauge(unrelated_share=Scale("share of the answer's terms in the source", "<"))
 def measure_relatedness(case: Case) -> Iterator[tuple[str, float]]:
-    if case.fields.prose and (share := related_share(case)) is not None:
+    if case.fields.prose and (share := _related_share(case)) is not None:
         yield "unrelated_share", share
-
-
-def has_only_empty_lists(case: Case) -> bool:
-    """Whether it is an object that has lists, and nothing in them."""
-    if case.shape.kind != "object" or not case.usable:
-        return False
-    lists = [part for _, part in parts(case.value) if isinstance(part, list)]
-    return bool(lists) and not any(lists)
 
 
 def _calls_it_small_talk(case: Case) -> bool:
     """Such a title names the kind of talk, in words that nobody said."""
-    return has_only_empty_lists(case) and case.phrases.has(case.words, "small_talk")
+    return case.has_only_empty_lists() and case.phrases.has(case.words, "small_talk")
 
 
-def related_share(case: Case, enough: float = 2.0) -> float | None:
+def _related_share(case: Case, enough: float = math.inf) -> float | None:
     """The share of the answer's terms that its source has. None if they cannot be compared.
 
     It stops measuring once the share is `enough`. Each step is slower than the one before, and can
     only raise the share.
     """
     source, common = case.task.source, case.phrases.common
-    plain = source.isascii() and case.text.isascii()
-    text, hits, total, lead = case.source.plain, 0, 0, 0.0
+    text, hits, total, early_share = case.source.plain, 0, 0, 0.0
     for term in islice(terms_of(case.words, common), MOST_TERMS):
         total += 1
         if " " + term in text if term.isascii() else any(map(text.__contains__, forms_of(term))):
             hits += 1
-            lead = max(lead, (hits - _HITS_BY_CHANCE) / total)
-            if lead >= enough:
-                return lead
+            early_share = max(early_share, (hits - _HITS_BY_CHANCE) / total)
+            if early_share >= enough:
+                return early_share
     if not case.text.isascii() and _middle_language(source) != _middle_language(case.text):
         return None
     share = _share(hits, total)
@@ -100,15 +91,18 @@ def related_share(case: Case, enough: float = 2.0) -> float | None:
     fields = list(islice(case.fields.prose.values(), MOST_TERMS))
     own = [field for field in fields if _is_likely(language, field)]
     inflected = language not in _PLAIN_TERMS
-    again = [] if plain and not inflected else [case.words]
-    again += [words_of(" ".join(own))] if own != fields else []
+    again = []
+    if inflected or not (source.isascii() and case.text.isascii()):
+        again.append(case.words)
+    if own != fields:
+        again.append(words_of(" ".join(own)))
     # Without their accents, Vietnamese syllables are all alike.
     terms = SourceTerms(source if again else "", common, accents=language == "vi")
     count = terms.weigh if inflected else terms.count
     # A Chinese word falls into two terms, so one more is spared.
-    spared = language == "zh"
+    spared = 1 if language == "zh" else 0
     counts = (count(words) for words in again)
-    shares = [lead, share, *(_share(min(hits + spared, of), of) for hits, of in counts)]
+    shares = [early_share, share, *(_share(min(hits + spared, of), of) for hits, of in counts)]
     return None if None in shares else max(each or 0 for each in shares)
 
 

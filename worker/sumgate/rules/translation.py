@@ -93,7 +93,7 @@ def _wrong_length(case: Case, path: str, original: str, text: str) -> Iterator[O
         limit *= _UNFINISHED if ends_sentence(original) and not has_stop else _FINISHED
         limit *= _CHINESE if target.startswith("zh") else 1
     if ratio >= limit:
-        yield _seen(rule, path, text, ratio, limit)
+        yield _measured(rule, path, text, ratio, limit)
 
 
 def _changed_numbers(case: Case, path: str, original: str, text: str) -> Iterator[Observation]:
@@ -181,11 +181,11 @@ def find_changed_meaning(case: Case) -> Iterator[Observation]:
         # An original that had only some stray words is compared as it is.
         as_it_is = texts[path] if _is_target(language_of(original), task) else None
         if (text := case.translated_back.get(path, as_it_is)) is not None:
-            compared.append((path, text, likeness(original, text, case.phrases.common)))
+            compared.append((path, text, _likeness(original, text, case.phrases.common)))
     limit = case.rules.translation_likeness
     for path, text, score in compared:
         if score < limit:
-            yield _seen(MEANING_CHANGED, path, text, score, limit)
+            yield _measured(MEANING_CHANGED, path, text, score, limit)
 
 
 def ways_back(
@@ -204,7 +204,7 @@ def ways_back(
     return {path: tag for path, tag in found.items() if tag and not _is_target(tag, task)}
 
 
-def likeness(original: str, text: str, common: Container[str]) -> float:
+def _likeness(original: str, text: str, common: Container[str]) -> float:
     """From 0 to 1: the share of their pieces of words that two texts of one language both have.
 
     Pieces match across inflections and compounds. They show topics, not facts.
@@ -238,6 +238,6 @@ def _is_target(language: str | None, task: Task) -> bool:
     return bool(language and task.language and tags.same(language, task.language))
 
 
-def _seen(rule: str, path: str, text: str, measured: float, limit: float) -> Observation:
+def _measured(rule: str, path: str, text: str, measured: float, limit: float) -> Observation:
     shown, measured, limit = excerpt(text) or None, round(measured, 2), round(limit, 2)
     return Observation(rule=rule, field=path, measured=measured, limit=limit, evidence=shown)

@@ -1,6 +1,6 @@
 """For the rules that go by phrases: which words are the answer's own, and what its source says.
 
-What the source itself says or shows is never evidence against an answer.
+What the source itself says or shows never counts against an answer.
 """
 
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from functools import cached_property
 from sumgate.language.detect import language_of
 from sumgate.rules.case import Case
 from sumgate.rules.phrasebook import Found, Phrase
-from sumgate.rules.relatedness import has_only_empty_lists, same_language
+from sumgate.rules.relatedness import same_language
 from sumgate.text.compacting import compact
 from sumgate.text.sentences import QUOTATION, clauses
 from sumgate.text.words import SourceTerms, words_of
@@ -20,7 +20,7 @@ MOST_WEIGHED = 30
 _CHARS_A_NICETY = 250
 
 
-class Evidence:
+class SourceText:
     """What the source says, and the originals of a translation. It is read only when asked."""
 
     def __init__(self, case: Case) -> None:
@@ -97,13 +97,13 @@ def own_sentences(case: Case, *kinds: str) -> Iterator[tuple[str | None, str, Fo
         # "Agent: I cannot say" and "It replied: No text provided" are quotations too.
         reported = False
         for sentence in clauses(_without_quotations(text)):
-            for found in () if reported else phrases.find(words_of(sentence), *kinds):
-                around = found.before + found.after * found.phrase.unspaced
+            words = words_of(sentence)
+            for found in () if reported else phrases.find(words, *kinds):
+                # Korean and Japanese put "said" after what was said.
+                around = found.before + found.after if found.phrase.unspaced else found.before
                 if not phrases.has(around.split(), "reporting"):
                     yield path, sentence, found
-            reported = sentence.endswith((":", "：")) and phrases.has(
-                words_of(sentence), "reporting"
-            )
+            reported = sentence.endswith((":", "：")) and phrases.has(words, "reporting")
 
 
 def _without_quotations(text: str) -> str:
@@ -113,8 +113,8 @@ def _without_quotations(text: str) -> str:
 
 def has_nothing_to_note(case: Case) -> bool:
     """Whether an object without any prose is right, since its source is only small talk."""
-    if case.fields.body or not has_only_empty_lists(case):
+    if case.fields.body or not case.has_only_empty_lists():
         return False
-    source = Evidence(case)
+    source = SourceText(case)
     niceties = sum(case.phrases.has(words_of(it), "small_talk") for it in clauses(source.text))
     return niceties * _CHARS_A_NICETY > len(source.text) and not source.has("business")
