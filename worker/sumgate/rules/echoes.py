@@ -1,5 +1,6 @@
 """Echoes: small models sometimes answer with a prompt's example, or with its instructions."""
 
+import re
 from collections.abc import Iterator
 from functools import cache
 from itertools import islice
@@ -11,9 +12,8 @@ from sumgate.rules.own_words import MOST_WEIGHED, SourceText, own_sentences
 from sumgate.rules.remedies import DROP_EXAMPLE
 from sumgate.rules.rule import MOST_FOUND, On, Rule, Stage, check
 from sumgate.text.compacting import compact
-from sumgate.text.examples import examples_in
 from sumgate.text.measuring import excerpt
-from sumgate.text.sentences import clauses
+from sumgate.text.sentences import QUOTATION, clauses, sentence_spans
 from sumgate.text.words import SourceTerms, terms_of, words_of
 
 # A shorter field could be in a prompt by chance.
@@ -24,6 +24,16 @@ _SHORTEST_INSTRUCTION = 20
 _FEWEST_EXAMPLE_WORDS = 3
 _MOST_OF_AN_EXAMPLE = 0.6
 _EXAMPLE = [EXAMPLE_NAME, *(point.rstrip(".") for point in EXAMPLE_POINTS)]
+
+_EXAMPLE_CUE = re.compile(
+    r"""(?ix) \b (?: examples? | sample | such\ as | like | for\ instance | e\.\ ?g | style\ of
+    | z\.\ ?b | beispiel | exemple | ejemplo | exemplo | например ) \b
+    | 예시 | 예를\ 들 | 예컨대 | \b예\ ?[:：)] | 처럼 | 같이 | 같은 | 식으로 | 例"""
+)
+# "If there are none, write something like …" dictates.
+_CONDITION = re.compile(r"(?i)^\W*(?:if|when|where)\b|없으면|없을 |없는 경우")
+_UNQUOTED = re.compile(r"[^:：)\n]{0,30}[:：)]\s*(.+)|[.,]* ([A-Z].+)")
+_BLANK_LINE = re.compile(r"\n\s*\n")
 
 
 @check(
@@ -90,13 +100,14 @@ def _echoes(case: Case, *, example: bool) -> Iterator[tuple[str | None, str]]:
     asked = compact(next(clauses(task.instructions), ""))
     if len(asked) >= _SHORTEST_INSTRUCTION:
         repeats = [(p, t) for p, t in case.fields.prose.items() if asked in compact(t)]
-        yield from repeats if repeats and not source.says(asked) else ()
+        if repeats and not source.says(asked):
+            yield from repeats
 
 
 def _borrowed(case: Case) -> Iterator[tuple[str | None, str]]:
     """Lines that have most of an example in the user's instructions, unlike the source."""
     task, common = case.task, case.phrases.common
-    examples = map(words_of, islice(examples_in(task.instructions), MOST_WEIGHED))
+    examples = map(words_of, islice(_examples_in(task.instructions), MOST_WEIGHED))
     wanted = [set(terms_of(it, common)) for it in examples if len(it) >= _FEWEST_EXAMPLE_WORDS]
     if not wanted:
         return
@@ -110,3 +121,25 @@ def _borrowed(case: Case) -> Iterator[tuple[str | None, str]]:
                 new = sum(map(is_new, shared))
                 if new >= 2 and 2 * new >= len(shared):
                     yield path, line
+
+
+def _examples_in(instructions: str) -> Iterator[str]:
+    """The examples in a user's instructions, but not the words that they dictate."""
+    if not _EXAMPLE_CUE.search(instructions):
+        return
+    # A stop or a cue inside a quotation does not count.
+    outside = QUOTATION.sub(lambda it: f'"{"q" * (len(it[0]) - 2)}"', instructions)
+    outside = re.sub(r'q"(?= [A-Z])', '."', outside)
+    listing, last_end, opened = False, 0, False
+    for start, end in sentence_spans(outside):
+        sentence, cue = instructions[start:end], _EXAMPLE_CUE.search(outside, start, end)
+        # The lines under "Examples:" are such, up to a blank one.
+        listing = opened or (listing and not _BLANK_LINE.search(outside, last_end, start))
+        opened, last_end = bool(cue) and sentence.endswith((":", "：")), end
+        if (cue or listing) and not _CONDITION.search(outside[start:end]):
+            if quoted := QUOTATION.findall(sentence):
+                yield from quoted
+            elif not cue:
+                yield sentence
+            elif rest := _UNQUOTED.match(instructions, cue.end() - (cue[0][-1] in ":：)"), end):
+                yield rest[1] or rest[2]
