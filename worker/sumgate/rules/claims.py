@@ -18,28 +18,33 @@ from sumgate.text.passages import Passages
 
 KEEP_TO_SOURCE = Remedy("keep_to_source", "Use only figures and facts that the text states.")
 
+
+def _rule(name: str, meaning: str, advice: str) -> Rule:
+    return Rule(name, Reason.UNSUPPORTED, meaning, KEEP_TO_SOURCE, advice=advice)
+
+
 _RULES = (
-    (
+    _rule(
         "new_number",
         "A claim has a figure or date that the source lacks, and that does not follow from it",
         'The text does not have the figure or date "{}". Use its own, or give none.',
     ),
-    (
+    _rule(
         "new_name",
         "A claim has a name that the source lacks",
         'The text does not have the name "{}". Use only the names that it has.',
     ),
-    (
+    _rule(
         "new_link",
         "A claim has a URL or e-mail address that the source lacks",
         'The text does not have the address "{}". Use its own, or give none.',
     ),
-    (
+    _rule(
         "misplaced",
         "A claim has a figure, date or person that the source has only about something else",
         'The text has "{}" only about something else. Check what belongs here.',
     ),
-    (
+    _rule(
         "contradiction",
         "A claim has its passage's words with a negation added or lost, or with an opposite",
         'Where you wrote "{}", the text says the opposite. Say what it says.',
@@ -47,14 +52,7 @@ _RULES = (
 )
 
 
-@check(
-    Stage.PASSED,
-    On.ANSWERS,
-    *(
-        Rule(name, Reason.UNSUPPORTED, meaning, KEEP_TO_SOURCE, advice=advice)
-        for name, meaning, advice in _RULES
-    ),
-)
+@check(Stage.PASSED, On.ANSWERS, *_RULES)
 def find_false_claims(case: Case) -> Iterator[Observation]:
     task = case.task
     if not task.source:
@@ -62,7 +60,9 @@ def find_false_claims(case: Case) -> Iterator[Observation]:
     source = Passages(f"{task.source}\n{task.context}") if task.context else case.source
     inquiry = Inquiry(claims_of(case.value, case.fields), source, task.context, task.language)
     doubts = inquiry.doubts(case.fields.headlines)
-    for name, _, _ in _RULES if doubts else ():
+    if not doubts:
+        return
+    for name in (rule.name for rule in _RULES):
         distinct = {(id(it.claim), it.field, it.evidence): it for it in doubts if it.rule == name}
         for doubt in islice(distinct.values(), MOST_FOUND):
             passage = _passage(doubt, source)

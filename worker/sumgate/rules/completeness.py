@@ -136,7 +136,9 @@ def _ends_open(point: str, language: str | None) -> bool:
     if point.endswith("을") and len(point) > 1:
         # The particle follows a final consonant; the nouns 마을 and 가을 have none there.
         before = point[-2]
-        return not "가" <= before <= "힣" or (ord(before) - ord("가")) % 28 != 0
+        is_syllable = "가" <= before <= "힣"
+        # Unicode has the syllables in rows of 28, of which the first has no final consonant.
+        return not is_syllable or (ord(before) - ord("가")) % 28 != 0
     words = _OPEN_WORDS.get((language or "").partition("-")[0], _ANY_LANGUAGE)
     return point.rpartition(" ")[2] in words
 
@@ -162,7 +164,8 @@ def find_nothing_left(case: Case) -> Iterator[Observation]:
 def find_broken_off(case: Case) -> Iterator[Observation]:
     """Under a grammar, a model that writes a quotation mark unescaped has ended its string."""
     fields, language = case.fields, (case.task.language or "").partition("-")[0]
-    for (path, text), following in zip_longest(fields.prose.items(), [*fields.prose.values()][1:]):
+    later_texts = list(fields.prose.values())[1:]
+    for (path, text), following in zip_longest(fields.prose.items(), later_texts):
         if text.endswith(".") and path not in fields.headlines:
             continue
         broken = _in_a_quotation(text) and not _runs_on(following or "")

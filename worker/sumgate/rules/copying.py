@@ -134,7 +134,10 @@ def measure_copy(case: Case) -> Iterator[tuple[str, float]]:
 def _measures(
     overlap: "Overlap", *, cut: bool, exact: bool = True
 ) -> Iterator[tuple[str, str, float]]:
-    """Rule, setting and measure, for each rule that applies. At its limit, an answer is a copy."""
+    """Rule, setting and measure, for each rule that applies. At its limit, an answer is a copy.
+
+    Unless `exact`, the slowest measure is 0 as soon as it cannot reach its limit.
+    """
     rules = overlap.rules
     if len(overlap.counted) >= 2:
         yield "copy_ratio", "copy_ratio", overlap.ratio()
@@ -148,7 +151,7 @@ def _measures(
     run = len(overlap.longest_run())
     yield "pasted_block", "pasted_block_share", run / overlap.counted_chars
     if cut:
-        yield "cut_off_copy", "cut_off_copy_share", run and min(run / len(overlap.answer), 1)
+        yield "cut_off_copy", "cut_off_copy_share", min(run / len(overlap.answer), 1) if run else 0
     if overlap.source_length > rules.retouched_source_chars:
         limit = rules.retouched_share
         yield "retouched", "retouched_share", overlap.coverage(0.0 if exact else limit)
@@ -200,6 +203,7 @@ class Overlap:
         # changes where a mark at the source's edge joins its neighbour in the answer.
         whole = source.text.strip()
         self.verbatim = len(answer) / len(whole) if whole and whole in answer else 0.0
+        """If the answer has the whole source just as written, how many times as long it is."""
         self.haystack = haystack = searchable(self.answer)
         if self.verbatim:
             self.copied = [True] * len(self.counted)

@@ -97,7 +97,8 @@ def find_garbled(case: Case) -> Iterator[Observation]:
     pieces = ((path, piece) for path in paths for piece in _damage(prose[path], signs))
     known = [case.task.source, *case.originals.values()]
     found: dict[str, str] = {}
-    for tag in islice(stray_tags(" ".join(prose[path] for path in paths), "\n".join(known)), 1):
+    tags = stray_tags(" ".join(prose[path] for path in paths), "\n".join(known))
+    if tag := next(tags, None):
         found = {path: tag for path in paths if tag in prose[path]}
     for path, piece in islice(pieces, _MOST_SEARCHES):
         if path not in found and not any(piece.strip() in text for text in known):
@@ -109,8 +110,8 @@ def find_garbled(case: Case) -> Iterator[Observation]:
 
 
 def _damage(text: str, signs: list[str]) -> Iterator[str]:
-    for sign in signs:
-        for found in re.finditer(_KINDS[sign], text, re.VERBOSE) if sign in _KINDS else ():
+    for sign in filter(_KINDS.__contains__, signs):
+        for found in re.finditer(_KINDS[sign], text, re.VERBOSE):
             # One question mark is in most sources, but not between these letters.
             yield text[found.start() - 1 : found.end() + 1] if sign == "?" else found[0]
     # A field may be about JSON. Then its brackets match.

@@ -42,6 +42,7 @@ class Judgment:
         case, stages = self.case, self.rulebook.stages(on)
         shape, rules = case.shape, case.rules
         self.run(stages[Stage.WRITTEN])
+        # A rejected translation stays uncleaned, so that its findings' paths name its fields.
         if case.value is None or (self.rejected and case.originals):
             return
 
@@ -79,27 +80,30 @@ class Judgment:
             for seen in check.find(case):
                 undecided = isinstance(seen, Undecided)
                 self.add(seen, Severity.HOLD if undecided else self.rulebook.severity(seen.rule))
+            # A mend has replaced the fields, so the next check needs their words anew.
             if case.fields is not fields and check.stage is Stage.WRITTEN:
                 case.read_words()
 
     def add(self, seen: Observation, severity: Severity) -> None:
+        """`drop` mends the case at once, and becomes `regenerate` where that cannot be done."""
         waived = self.case.task.waived
         if severity in _STOPPING and any((seen.rule, at) in waived for at in (seen.field, "*")):
             return
         if severity is Severity.WARN:
             self.warnings.append(seen if type(seen) is Observation else Observation(**vars(seen)))
-        elif severity is not Severity.OFF:
-            if severity is Severity.DROP:
-                severity = self._mend(seen) if isinstance(seen, Mend) else self._drop_ending(seen)
-            if not isinstance(seen, Finding):
-                rule = self.rulebook.rule(seen.rule)
-                seen = Finding(reason=rule.reason, **vars(seen))
-                if rule.advice:
-                    seen.advice = rule.advice.format(seen.evidence)
-            self.findings.append((seen, severity))
-            # A translation that has to be made again is as good as rejected.
-            again = severity is Severity.TRANSLATE and bool(self.case.originals)
-            self.rejected |= again or severity is Severity.REGENERATE
+        if severity in (Severity.WARN, Severity.OFF):
+            return
+        if severity is Severity.DROP:
+            severity = self._mend(seen) if isinstance(seen, Mend) else self._drop_ending(seen)
+        if not isinstance(seen, Finding):
+            rule = self.rulebook.rule(seen.rule)
+            seen = Finding(reason=rule.reason, **vars(seen))
+            if rule.advice:
+                seen.advice = rule.advice.format(seen.evidence)
+        self.findings.append((seen, severity))
+        # A translation that has to be made again is as good as rejected.
+        again = severity is Severity.TRANSLATE and bool(self.case.originals)
+        self.rejected |= again or severity is Severity.REGENERATE
 
     def _mend(self, seen: Mend) -> Severity:
         """Later checks see the mended text. Paths hold until the stage is over."""
@@ -126,7 +130,7 @@ class Judgment:
     def verdict(self, support: dict[str, Support] | None = None) -> Verdict:
         """Unless `support` is given, it is looked for in the source."""
         action, reason = Action.ACCEPT, None
-        for severity in _GRAVEST_FIRST if self.findings else ():
+        for severity in _GRAVEST_FIRST:
             if deciding := [finding for finding, its in self.findings if its is severity]:
                 action, reason = Action(severity), deciding[0].reason
                 break

@@ -68,8 +68,10 @@ def find_wrong_language(case: Case) -> Iterator[Observation]:
     _STRAY_SCRIPT,
 )
 def find_untranslated(case: Case) -> Iterator[Observation]:
-    language, source = case.task.language or "", case.task.source
-    for path, original in case.originals.items() if language else ():
+    language, source = case.task.language, case.task.source
+    if not language:
+        return
+    for path, original in case.originals.items():
         text = _without_terms(case.fields.prose[path], case)
         if not prove(text, _without_terms(original, case), language, source, case.rules):
             evidence = excerpt(case.fields.prose[path]) or None

@@ -108,6 +108,7 @@ _Finder = Callable[[str, Thresholds], Iterator[Loop]]
 )
 def find_loops(case: Case) -> Iterator[Observation]:
     """Each rule's first in each field. What repeats across fields is left to cleaning."""
+    # Lines without a path stand outside the fields. They count only if nothing could be read.
     lines = [line for line in case.lines if line[0] is not None or not case.value]
     rules = case.rules
     seen: defaultdict[str, set[str | None]] = defaultdict(set)
@@ -216,7 +217,9 @@ def _find_unspaced(line: str, rules: Thresholds) -> Iterator[Loop]:
 
 def _find_runs(line: str, rules: Thresholds) -> Iterator[Loop]:
     """Characters that loop inside one long word of a spaced script: `hahahaha…`."""
-    for run in _RUN.finditer(line) if _has_room_for_a_run(line) else ():
+    if not _has_room_for_a_run(line):
+        return
+    for run in _RUN.finditer(line):
         for first, period, repeats in islice(cycles(run[0], rules.loop_repeats, _RUN_CHARS), 1):
             start = run.start() + first
             phrase = line[start : start + period]

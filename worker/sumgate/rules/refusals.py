@@ -48,7 +48,8 @@ def find_refusal(case: Case) -> Iterator[Observation]:
             excused = on_topic or source.has("refusals")
         elif original:
             # A translator has to supply the "I" that many languages leave out.
-            excused = source.count(found.topic)[1] > 0
+            _, topic_terms = source.count(found.topic)
+            excused = topic_terms > 0
         else:
             excused = _is_the_writers(found, answer, source)
         if not excused and not source.is_about(found):
@@ -63,7 +64,7 @@ def _is_the_writers(found: Found, answer: str, source: SourceText) -> bool:
         alike = True
     else:
         # In another language, all that can be seen is whether the answer has a topic.
-        topics = source.count(answer)[1]
+        _, topics = source.count(answer)
         alike = topics >= _ENOUGH_TERMS and not source.is_in_language_of(answer)
     if alike and (not source.is_personal(found.own) or source.speaks_as_i):
         return True

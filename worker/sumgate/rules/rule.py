@@ -1,11 +1,14 @@
 """How a rule is declared.
 
 1. Choose its family's file among the `FAMILIES` of table.py, or add one there.
-2. Write a function from a `Case` to observations under `@check`. damage.py has short ones.
-3. A threshold is a field of that file's `Thresholds`, is named in the `Rule`, and is read as
-   `case.rules.NAME`. A file's first `Thresholds` must also become a base of settings.py's class.
-4. For `explain` and `calibrate` to show how near each answer comes to that threshold, add a
-   function under `@gauge`. relatedness.py has all of this for one rule.
+2. Write a function from a `Case` to observations under `@check`, which says at which `Stage` it
+   runs and `On` what. An observation names its rule and field, and has an `excerpt` as evidence.
+   `find_longer_than_source` in support.py is a short one.
+3. Give the `Rule` a `remedy` or `advice`, so that the next request tells the model what to change.
+4. A threshold is a field of that file's `Thresholds`, is named in the `Rule`, and is read as
+   `case.rules.NAME`. A new `Thresholds` class must also be a base of settings.py's `RuleSettings`.
+5. For `explain` and `calibrate` to show how near each answer comes to that threshold, add a
+   function under `@gauge`. relatedness.py has one.
 
 From there the rule has a severity and a setting, and stands in `sumgate rules` and, by
 `make docs`, in the manual.
@@ -30,6 +33,7 @@ class Rule(NamedTuple):
     name: str
     reason: Reason
     meaning: str
+    """When it fires, for `sumgate rules` and the manual."""
     remedy: Remedy | None = None
     """What changes in the next request."""
     thresholds: tuple[str, ...] = ()
@@ -40,6 +44,8 @@ class Rule(NamedTuple):
 
 
 class Stage(IntEnum):
+    """When a check runs. Most belong to CLEANED."""
+
     WRITTEN = auto()
     """On whatever could be read, as the model wrote it: cleaning could hide a fault."""
     ENDING = auto()
@@ -82,6 +88,7 @@ class Check(NamedTuple):
 def check(
     stage: Stage, on: On, *rules: Rule, unless_rejected: bool = False
 ) -> Callable[[Find], Check]:
+    """The function becomes the `find` of a `Check` of its name, which table.py then gathers."""
     return lambda find: Check(find, stage, on, rules, unless_rejected)
 
 

@@ -71,10 +71,7 @@ def _judge_written(task: Task, written: Written, rulebook: Rulebook) -> Verdict:
 
 
 def _judge_translated(task: Task, translated: Translated, rulebook: Rulebook) -> Verdict:
-    """A fault is the translator's, unless it is a doubted claim, which is mended like any other.
-
-    On failure, `summary` has the fields that passed put in, and the findings name the others.
-    """
+    """A fault is the translator's, unless it is a doubted claim, which is mended like any other."""
     value, translations, support, back = translated
     shape, rules = rulebook.shape_for(task.purpose), rulebook.settings
     before = shape.fields(value)
@@ -95,14 +92,21 @@ def _judge_translated(task: Task, translated: Translated, rulebook: Rulebook) ->
     )
     judgment = Judgment(case, rulebook)
     judgment.run_stages(On.TRANSLATED_TITLE if task.purpose == "title" else On.TRANSLATED_SUMMARY)
-    if not judgment.rejected:
-        if has_source_in_target(task):
-            _judge_claims_anew(judgment)
-        written = before.prose | texts | judgment.mended
-        return judgment.verdict(support and _carried(support, written, case.fields.prose, rules))
+    if judgment.rejected:
+        return _failed_translation(judgment, value, texts, support)
+    if has_source_in_target(task):
+        _judge_claims_anew(judgment)
+    written = before.prose | texts | judgment.mended
+    return judgment.verdict(support and _carried(support, written, case.fields.prose, rules))
 
+
+def _failed_translation(
+    judgment: Judgment, value: object, texts: dict[str, str], support: dict[str, Support] | None
+) -> Verdict:
+    """Its `summary` is `value` with the `texts` that passed, and its findings name the others."""
+    shape = judgment.case.shape
     # If cleaning has moved the fields, a finding's path no longer says which one is at fault.
-    own = texts if case.fields.prose.keys() == before.prose.keys() else {}
+    own = texts if judgment.case.fields.prose.keys() == shape.fields(value).prose.keys() else {}
     blamed: dict[str, Finding] = {}
     faults = [finding for finding, severity in judgment.findings if severity is not Severity.DROP]
     for finding in faults:
