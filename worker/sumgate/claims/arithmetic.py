@@ -9,7 +9,7 @@ from sumgate.claims.owners import Owners
 from sumgate.text.number_words import COUNTS, MONTHS, ORDINALS
 from sumgate.text.numbers import Number, stated
 from sumgate.text.passages import Passages
-from sumgate.text.terms import terms_in, words_in
+from sumgate.text.terms import terms_in, words_and_pauses
 
 _SEPARATOR = re.compile(r"(?<=\d)[.,](?=\d)")
 # What only a summary counts: its own items, or the rest of a list.
@@ -61,14 +61,16 @@ def follows(number: Number, claim: str, source: Passages, context: str, owners: 
         return True
     if _SCORE.search(number.before[-2:] + number.text + number.after[:3]) and source.has("scor"):
         return True
-    words = words_in(claim)
+    words = words_and_pauses(claim)
     if _CENTURY.match(number.after):
         return any(source.has(f"{it - 1:.0f}") for it in number.readings)
     hits = source.hits(it for it in terms_in(words) if not it.isdecimal())
     if YEAR.fullmatch(number.text):
         return _is_worked_out_year(int(number.text), words, hits, source, context)
     sentences = [source.sentences[at].lower() for at, _ in sorted(hits.most_common(4))]
-    joined = " ".join(["", *words_in(_SEPARATOR.sub("", claim).replace("%", " percent ")), ""])
+    joined = " ".join(
+        ["", *words_and_pauses(_SEPARATOR.sub("", claim).replace("%", " percent ")), ""]
+    )
     slack = number.step / 2 + 1e-9
     results = chain(
         _of_shown(number, claim, sentences), _results(number, joined, sentences, owners)

@@ -59,7 +59,7 @@ class Calendar:
     def _has_month(self, word: str) -> bool:
         """In any language, or as a number. "Last month" may be any."""
         source, month = self._source, MONTHS[word.lower()]
-        if word[:3] in source.text or source.has(word.lower()) or not source.has("the "):
+        if word[:3] in source.text or source.has(word.lower()) or not source.seems_english():
             return True
         return any(it == month for day in self._days for it, _ in day.readings)
 

@@ -24,7 +24,7 @@ from sumgate.text.dates import may_have_days, weekdays_in
 from sumgate.text.links import has_link, links_in
 from sumgate.text.number_words import MONTHS
 from sumgate.text.passages import Passages
-from sumgate.text.terms import plain, terms_in, words_in
+from sumgate.text.terms import plain, terms_in, words_and_pauses
 
 # Of claims with a detail to look into. Each may cost a reading of the source.
 _MOST_WEIGHED = 300
@@ -67,11 +67,11 @@ class _Value:
 
 def novelties(text: str, source: str) -> list[tuple[str, str]]:
     """Rule and evidence for each thing that the source lacks, also in another language."""
-    inquiry = Inquiry([Claim("", {"": text}, (0, len(text)))], Passages(source), "", None)
-    return [(doubt.rule, doubt.evidence) for doubt in inquiry.new_details()]
+    checker = ClaimChecker([Claim("", {"": text}, (0, len(text)))], Passages(source), "", None)
+    return [(doubt.rule, doubt.evidence) for doubt in checker.new_details()]
 
 
-class Inquiry:
+class ClaimChecker:
     """One answer's claims. The `context` is the last part of `source`."""
 
     def __init__(
@@ -152,8 +152,8 @@ class Inquiry:
                 people[path] = subject
         if claim.span and not (people or is_dated):
             return
-        words = words_in(claim.text[:_LONGEST_CLAIM])
-        aside = [*words_in(" ".join(people.values())), *weekdays_in(claim.text)]
+        words = words_and_pauses(claim.text[:_LONGEST_CLAIM])
+        aside = [*words_and_pauses(" ".join(people.values())), *weekdays_in(claim.text)]
         left_out = set(terms_in([*aside, *MONTHS.keys() & words]))
         task = [it for it in terms_in(words) if it not in left_out and not it.isdecimal()]
         for path, person in people.items():

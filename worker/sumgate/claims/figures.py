@@ -89,15 +89,15 @@ class Figures:
                 yield written if self._values.has(number) else number.text
         for amount, (least, most) in VAGUE_AMOUNTS.items():
             is_new = amount in text.lower() and not self._source.has(amount[:-1])
-            if is_new and self._source.has("the ") and not self._values.between(least, most):
+            if is_new and self._source.seems_english() and not self._values.between(least, most):
                 yield amount
 
     def _has(self, number: Number, unit: re.Match[str] | None) -> bool:
         is_rank = number.text in ORDINALS
         # The small numbers and ordinals of most other languages are unknown here.
-        if (is_rank or (number.text in SMALL_ENGLISH and not unit)) and not self._source.has(
-            "the "
-        ):
+        if (
+            is_rank or (number.text in SMALL_ENGLISH and not unit)
+        ) and not self._source.seems_english():
             return True
         near = self._near_rank(number) if is_rank else unit and self._near_unit(unit[1] or "%")
         return (near or self._values).has(number)

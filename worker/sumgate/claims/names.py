@@ -11,13 +11,13 @@ from unicodedata import name as name_of
 
 from sumgate.claims import name_forms
 from sumgate.claims.owners import GROUP, Owners, names_in, subject_of
-from sumgate.claims.spellings import Spellings, other_forms
+from sumgate.claims.spellings import LONGEST_NAME, Spellings, other_forms
 from sumgate.language.detect import likeliest
 from sumgate.text.compacting import spaced
 from sumgate.text.measuring import nfc
 from sumgate.text.number_words import MONTHS
 from sumgate.text.passages import Passages
-from sumgate.text.terms import FIRST_HANGUL, terms_in, words_in
+from sumgate.text.terms import FIRST_HANGUL, terms_in, words_and_pauses
 from sumgate.text.words import has_unspaced
 
 # Latin, Greek, Cyrillic and Armenian.
@@ -49,7 +49,6 @@ _CAPITALISE_NOUNS = ("de", "lb")
 _WITHOUT_CAPITALS = ("ko", "ja", "zh", "th", "ar", "he", "fa", "hi")
 
 _MOST_NAMES = 30
-_LONGEST_NAME = 40
 _NEAR_CHARS = 40
 
 
@@ -180,7 +179,7 @@ class Names:
             return False
         if not _ACRONYM.fullmatch(word):
             return True
-        source, terms = self._source, set(terms_in(words_in(claim)))
+        source, terms = self._source, set(terms_in(words_and_pauses(claim)))
         close = [at for at, count in source.hits(terms).items() if 2 * count >= len(terms)]
         rivals = (it for at in close for it in _ACRONYM.findall(source.sentences[at]))
         return any(it not in claim and _may_be_a_name(it) for it in rivals)
@@ -193,14 +192,14 @@ class Names:
         words = [it for it in claim.split()[:20] if it.islower()][:8]
         shared = sum(source.has(f"{spaced(word).strip()} "[:6]) for word in words)
         if len(words) < 4 or 2 * shared > len(words):
-            return 2 * shared >= len(words) or source.has("the ")
+            return 2 * shared >= len(words) or source.seems_english()
         middle = len(source.text) // 2
         return likeliest(claim) == likeliest(source.text[max(middle - 150, 0) : middle + 150])
 
 
 def _may_be_a_name(word: str) -> bool:
     # One with a digit is a code, such as Q3 or B52.
-    if not word.isalpha() or len(word) > _LONGEST_NAME or _ABSTRACT_NOUN.search(word):
+    if not word.isalpha() or len(word) > LONGEST_NAME or _ABSTRACT_NOUN.search(word):
         return False
     return word.lower() not in name_forms.NO_NAMES and word.lower() not in MONTHS
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from sumgate.claims.word_lists import KEEPS, KOREAN_NEGATIONS, MAY_DENY, UNSURE
 from sumgate.text.passages import Passages
-from sumgate.text.terms import FIRST_HANGUL, clauses_in, term_of, terms_in, words_in
+from sumgate.text.terms import FIRST_HANGUL, clauses_in, term_of, terms_in, words_and_pauses
 
 _DENYING = frozenset({"not", "no", "never", "without", "안", "못"})
 _NEGATED = re.compile(r" n(?:ot?|ever) +(?=((?:(?!and |but )\w+ ){1,4}))")
@@ -34,7 +34,7 @@ _MOST_NEGATIONS = 500
 # counts only if the source denies nothing wherever two of them meet.
 _CLOSE_SHARE = 0.66
 
-Found = tuple[str, int]
+Contradiction = tuple[str, int]
 """The claim's word that is denied or that denies, and the source's sentence."""
 
 
@@ -60,11 +60,11 @@ class Negations:
     def __init__(self, source: Passages) -> None:
         self._source = source
 
-    def find(self, text: str, line: str, words: list[str], *, states: bool) -> Found | None:
+    def find(self, text: str, line: str, words: list[str], *, states: bool) -> Contradiction | None:
         """`line` is the plain text. Unless it `states` something, it is a heading or a task."""
         is_korean = words[-1] >= FIRST_HANGUL
         if not _DENYING.isdisjoint(words) or (is_korean and _KOREAN_NEGATION.search(line)):
-            for denial in denials(words_in(text)):
+            for denial in denials(words_and_pauses(text)):
                 if (at := self._affirming(denial)) is not None:
                     return f"{denial.word} {denial.denied[0]}", at
             return None
@@ -76,7 +76,7 @@ class Negations:
         return self._only(words) if " only " in line and " only one " not in line else None
 
     def _words(self, at: int) -> list[str]:
-        return words_in(self._source.sentences[at])
+        return words_and_pauses(self._source.sentences[at])
 
     def _affirming(self, denial: Denial) -> int | None:
         """The sentence that says what the claim denies, if none near it denies anything."""
@@ -126,8 +126,8 @@ class Negations:
         terms = [terms_in(words.split()) for words in set(denied[:_MOST_NEGATIONS])]
         return [(f" {it[0]}", f" {it[:2][-1]}") for it in terms if it]
 
-    def _lost_negation(self, text: str, shared: set[str], states: bool) -> Found | None:
-        for clause in clauses_in(words_in(text)):
+    def _lost_negation(self, text: str, shared: set[str], states: bool) -> Contradiction | None:
+        for clause in clauses_in(words_and_pauses(text)):
             terms = set(terms_in(clause)) - _OF_NOTES
             if len(terms) < 2 or terms.isdisjoint(shared):
                 continue
@@ -160,7 +160,7 @@ class Negations:
         hedged = UNSURE.intersection(self._source.lines[at].split())
         return self._source.asks(at) or any(term_of(it) != term for it in hedged)
 
-    def _only(self, words: list[str]) -> Found | None:
+    def _only(self, words: list[str]) -> Contradiction | None:
         """ "Only health insurance" denies the rest of what the source lists."""
         source, place = self._source, words.index("only")
         before, after = terms_in(words[:place]), terms_in(words[place:])

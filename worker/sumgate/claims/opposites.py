@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
-from sumgate.claims.negations import Found, denials
+from sumgate.claims.negations import Contradiction, denials
 from sumgate.claims.word_lists import MAY_DENY, OPPOSITES
 from sumgate.text.passages import Passages
 from sumgate.text.terms import FIRST_HANGUL, term_of, terms_in
@@ -38,7 +38,7 @@ class Opposites:
     def __init__(self, source: Passages) -> None:
         self._source = source
 
-    def find(self, line: str, words: list[str]) -> Found | None:
+    def find(self, line: str, words: list[str]) -> Contradiction | None:
         source = self._source
         keys = _keys(words) if words[-1] >= FIRST_HANGUL else words
         for key in filter(OPPOSITES.__contains__, keys):

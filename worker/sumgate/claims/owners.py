@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import pairwise, takewhile
 
 from sumgate.text.passages import Passages
-from sumgate.text.terms import terms_in, words_in
+from sumgate.text.terms import FIRST_HANGUL, terms_in, words_and_pauses
 
 _NAME = r"[A-Z][^\W\d_]+(?: [A-Z][^\W\d_]+)?"
 _WILL = (
@@ -63,14 +63,16 @@ def subject_of(sentence: str) -> str | None:
 
 def names_in(owner: str) -> list[str]:
     """The words of an owner that can be a name, in lower case."""
-    words = (re.sub("(?<=..)(?:님|씨)$", "", it) for it in words_in(owner.partition("(")[0]))
+    words = (
+        re.sub("(?<=..)(?:님|씨)$", "", it) for it in words_and_pauses(owner.partition("(")[0])
+    )
     return [it for it in words if it.isalpha() and len(it) > 1 and it not in _NOBODY]
 
 
 def _is_among(names: list[str], text: str) -> bool:
     """A Korean name may come with or without its surname."""
-    text = f" {' '.join(words_in(text))} "
-    return any(f" {it} " in text if it < "가" else it[-2:] in text for it in names)
+    text = f" {' '.join(words_and_pauses(text))} "
+    return any(f" {it} " in text if it < FIRST_HANGUL else it[-2:] in text for it in names)
 
 
 class Owners:
@@ -176,4 +178,4 @@ class Owners:
 
     def _is_reply(self, at: int, terms: int = 3) -> bool:
         """Whether a sentence says so little that it may be about one before it."""
-        return len(terms_in(words_in(self._said(at)))) <= terms
+        return len(terms_in(words_and_pauses(self._said(at)))) <= terms

@@ -14,14 +14,21 @@ from sumgate.text.number_words import (
     SMALL_ENGLISH,
 )
 from sumgate.text.passages import Passages
-from sumgate.text.terms import FIRST_HANGUL, JOINING, term_of, terms_in, words_in
+from sumgate.text.terms import (
+    FIRST_HANGUL,
+    JOINING,
+    KOREAN_JOINING,
+    term_of,
+    terms_in,
+    words_and_pauses,
+)
 
 _DIGIT = re.compile("[0-9]")
 _COUNTS = {it: f"{COUNTS[it]:.0f}" for it in FEW_ENGLISH | SMALL_ENGLISH | LARGE_ENGLISH}
 _WORDS = {figure: word for word, figure in _COUNTS.items()}
 _COUNT = re.compile(rf"(?i)(?<![\w-])(?:{'|'.join(sorted(_COUNTS))})(?![\w-])")
 _CLAUSE_END = re.compile(
-    rf"[,;](?!\d)| (?:{'|'.join(sorted(JOINING))}) |(?:지만|이고|하고|으며|이며|는데) "
+    rf"[,;](?!\d)| (?:{'|'.join(sorted(JOINING))}) |(?:{'|'.join(KOREAN_JOINING)}) "
 )
 _MOST_RIVALS = 3
 # In a longer claim, words do not tell what a figure is about.
@@ -40,7 +47,7 @@ def misplaced_figure(
     if YEAR.fullmatch(figure) or not homes:
         return None
     kind = _kind(word)
-    terms = {it for it in terms_in(words_in(_COUNT.sub("", claim))) if not it.isdecimal()}
+    terms = {it for it in terms_in(words_and_pauses(_COUNT.sub("", claim))) if not it.isdecimal()}
     # A 47-year-old boat says nothing of a 37-year-old man.
     terms -= {kind, "old"}
     places = dict.fromkeys([*homes, *dict(source.hits(sorted(terms)).most_common(_MOST_RIVALS))])

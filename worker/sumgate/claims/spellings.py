@@ -16,7 +16,7 @@ _SHORTENED = re.compile(r"[A-Z](?<!\w.)(?:[A-Z]\b|[a-z]{1,5}(?=\.))")
 _STRUCK_LETTERS = {"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"}
 # Two spellings that have this share of their letters in common are of one name.
 _ALIKE = 0.88
-_LONGEST_NAME = 40
+LONGEST_NAME = 40
 
 
 class Spellings:
@@ -54,7 +54,7 @@ class Spellings:
         """Misheard, or mistyped."""
         name = _folded(word)
         pieces = self._folded.split(f" {name[0]}")[1:]
-        words = {name[0] + piece[:_LONGEST_NAME].partition(" ")[0] for piece in pieces}
+        words = {name[0] + piece[:LONGEST_NAME].partition(" ")[0] for piece in pieces}
         # To compare two words is slow, so they must have nearly the same letters.
         alike = [it for it in words if len(set(it) ^ set(name)) < 3]
         return bool(alike and get_close_matches(name, alike, 1, _ALIKE))

@@ -7,7 +7,7 @@ other fault, and only its doubted claims need to be written again.
 from collections.abc import Iterator
 from itertools import islice
 
-from sumgate.claims.doubts import DoubtedDetail, Inquiry
+from sumgate.claims.doubts import ClaimChecker, DoubtedDetail
 from sumgate.models.verdict import Observation, Reason, Support
 from sumgate.rules.case import Case
 from sumgate.rules.remedies import Remedy
@@ -58,8 +58,8 @@ def find_false_claims(case: Case) -> Iterator[Observation]:
     if not task.source:
         return
     source = Passages(f"{task.source}\n{task.context}") if task.context else case.source
-    inquiry = Inquiry(claims_of(case.value, case.fields), source, task.context, task.language)
-    doubts = inquiry.doubts(case.fields.headlines)
+    checker = ClaimChecker(claims_of(case.value, case.fields), source, task.context, task.language)
+    doubts = checker.doubts(case.fields.headlines)
     if not doubts:
         return
     for name in (rule.name for rule in _RULES):

@@ -146,11 +146,11 @@ _JOINED = re.compile(
 _KEEP_LETTERS = bytes(n if n > 127 or chr(n).isalpha() else 32 for n in range(256))
 _PUNCTUATION = "«»“”‘’–—…।،"
 _VARIANTS = {"\xa0": " ", "\u202f": " ", "\u2009": " ", "．": "."}
-# What may stand between two terms of one number.
+# What may stand between two tokens of one number.
 _LINKS = ("", " ", "-", " - ", " and ", " y ", " et ")
-_MOST_TERMS = 12
+_MOST_TOKENS = 12
 
-Term = tuple[int, str]
+Token = tuple[int, str]
 """A figure or a number word: where it starts, and its text."""
 
 
@@ -172,40 +172,40 @@ def letters_only(text: str) -> str:
     return text
 
 
-def expressions(text: str, letters: str, words: Set[str]) -> Iterator[list[Term]]:
-    """The terms of a folded text, grouped into numbers: `twenty-five`, `1억 2천만`.
+def expressions(text: str, letters: str, words: Set[str]) -> Iterator[list[Token]]:
+    """The tokens of a folded text, grouped into numbers: `twenty-five`, `1억 2천만`.
 
     `letters` is `letters_only(text)`, and `words` are the number words to look for in it.
     """
-    run: list[Term] = []
-    for term in _terms(text, letters, words):
-        if run and not (len(run) < _MOST_TERMS and _continues(text, run[-1], term)):
+    run: list[Token] = []
+    for token in _tokens(text, letters, words):
+        if run and not (len(run) < _MOST_TOKENS and _continues(text, run[-1], token)):
             yield run
             run = []
         # "m" and "k" are scales only behind a figure.
-        if run or term[1] not in SCALES or len(term[1]) > 2:
-            run.append(term)
+        if run or token[1] not in SCALES or len(token[1]) > 2:
+            run.append(token)
     if run:
         yield run
 
 
-def _terms(text: str, letters: str, words: Set[str]) -> list[Term]:
+def _tokens(text: str, letters: str, words: Set[str]) -> list[Token]:
     figures = _NEXT_ASCII_FIGURE if text.isascii() else _NEXT_FIGURE
-    terms = {found.start(1): found[1] for found in figures.finditer(text) if found[1]}
+    tokens = {found.start(1): found[1] for found in figures.finditer(text) if found[1]}
     if may_be_unspaced(text):
-        terms |= {found.start(): found[0] for found in _JOINED.finditer(text)}
+        tokens |= {found.start(): found[0] for found in _JOINED.finditer(text)}
     padded = f" {letters} "
     for word in words:
         at = -1
         while (at := padded.find(f" {word} ", at + 1)) >= 0:
-            terms[at] = word
-    return sorted(terms.items())
+            tokens[at] = word
+    return sorted(tokens.items())
 
 
-def _continues(text: str, last: Term, term: Term) -> bool:
-    """Whether `term` belongs to the same number as `last`, the term before it."""
-    before, word = last[1], term[1]
-    link = text[last[0] + len(before) : term[0]]
+def _continues(text: str, last: Token, token: Token) -> bool:
+    """Whether `token` belongs to the same number as `last`, the token before it."""
+    before, word = last[1], token[1]
+    link = text[last[0] + len(before) : token[0]]
     if link not in _LINKS:
         return False
     if word in ALL_SCALES:

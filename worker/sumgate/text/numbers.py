@@ -15,7 +15,7 @@ from sumgate.text.number_words import (
     ORDINALS,
     SMALL_ENGLISH,
     VALUES,
-    Term,
+    Token,
     expressions,
     fold,
     letters_only,
@@ -85,7 +85,7 @@ def stated(text: str, *, in_words: bool = False) -> Iterator[Number]:
     return (_as_stated(text, run) for run in _stated_runs(text, checked))
 
 
-def _as_stated(text: str, run: list[Term]) -> Number:
+def _as_stated(text: str, run: list[Token]) -> Number:
     """With what the words around it allow: 50% may be "half", and "about 200" may be 190."""
     written, readings, step, scaled, *_ = _number(text, run)
     start = run[0][0]
@@ -108,7 +108,7 @@ def _hedged_step(written: str) -> float:
     return min(1 / int(figures), _MOST_HEDGED)
 
 
-def _stated_runs(text: str, checked: Set[str]) -> Iterator[list[Term]]:
+def _stated_runs(text: str, checked: Set[str]) -> Iterator[list[Token]]:
     """A number in words counts if it begins with one of `checked`."""
     letters = letters_only(text)
     for run in expressions(text, letters, NUMBER_WORDS.intersection(letters.split())):
@@ -201,8 +201,8 @@ def _implied_by_year(text: str, end: int, year: int) -> Iterator[float]:
         yield year - _BUDDHIST_ERA if year > 2300 else year + _BUDDHIST_ERA
 
 
-def _number(text: str, run: list[Term]) -> Number:
-    """The number that a run of terms makes together."""
+def _number(text: str, run: list[Token]) -> Number:
+    """The number that a run of tokens makes together."""
     first = run[0][1]
     if len(run) == 1:
         return Number(first, _readings(first), _step(first), first in ALL_SCALES)
@@ -220,7 +220,7 @@ def _number(text: str, run: list[Term]) -> Number:
     return Number(_written(text, run), readings, step, any(scales))
 
 
-def _written(text: str, run: list[Term]) -> str:
+def _written(text: str, run: list[Token]) -> str:
     last_start, last = run[-1]
     return text[run[0][0] : last_start + len(last)]
 
@@ -257,7 +257,7 @@ def _total(parts: list[float], words: list[str]) -> float:
 
 
 def _readings(word: str) -> list[float]:
-    """The values that one term may have. A date or a version, such as 14.03.2026, has none."""
+    """The values that one token may have. A date or a version, such as 14.03.2026, has none."""
     if word.isdecimal():
         return [float(word)]
     if not word[0].isdecimal():

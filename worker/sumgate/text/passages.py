@@ -46,6 +46,7 @@ class Passages:
         """A sentence a line."""
         self.plain = plain(self.spaced)
         self.lines = self.plain.split("\n")
+        """The `plain` form of each of the `sentences`."""
         self._places: dict[str, list[int]] = {}
 
     def has(self, words: str) -> bool:
@@ -59,6 +60,10 @@ class Passages:
             return words in self.text
         return any(words in self.sentences[at] for at in self._find(spaced(words).strip()))
 
+    def seems_english(self) -> bool:
+        """Only then does the lack of an English word show that it does not say the thing."""
+        return self.has("the ")
+
     def having(self, words: str) -> list[int]:
         """The sentences that have them, unless there are too many to tell anything."""
         places = self._find(words)
@@ -69,6 +74,7 @@ class Passages:
         return Counter(chain.from_iterable(map(self.having, dict.fromkeys(terms))))
 
     def after(self, number: int, count: int) -> range:
+        """The numbers of the next sentences."""
         return range(number + 1, min(number + 1 + count, len(self.lines)))
 
     def asks(self, number: int) -> bool:
@@ -108,7 +114,7 @@ class Passages:
 
     def sentence(self, claim: str, number: int | None = None) -> Support | None:
         """That sentence as a passage for the claim, or else the one that has half of its terms."""
-        terms = set(terms_in(plain(spaced(claim)).split()))
+        terms = set(_terms(claim))
         hits = self.hits(sorted(terms))
         if number is None:
             number = max(hits, key=hits.__getitem__, default=None)
@@ -129,7 +135,7 @@ class Passages:
         """Rare terms count for more. One that the source lacks is like one that it has once."""
         weights = {
             term: _weight(term) * math.log(1 + len(self.lines) / (len(self._find(term)) or 1))
-            for term in terms_in(plain(spaced(claim)).split())
+            for term in _terms(claim)
         }
         total = sum(weights.values())
         return {term: weight / total for term, weight in weights.items()}
@@ -171,7 +177,12 @@ def _cut_up(sentences: list[str], stops: list[str]) -> Iterator[tuple[str, str]]
         yield last, stop
 
 
+def _terms(text: str) -> list[str]:
+    return terms_in(plain(spaced(text)).split())
+
+
 def _sought(words: str) -> str:
+    """With a space in front, it is found only at the start of a word."""
     return words if is_unspaced(words) else " " + words
 
 
@@ -208,4 +219,4 @@ def sentences_of(text: str) -> list[str]:
 
 def count_terms(text: str) -> float:
     """About how many words it has that say something, in any script."""
-    return sum(map(_weight, set(terms_in(plain(spaced(text)).split()))))
+    return sum(map(_weight, set(_terms(text))))

@@ -1,4 +1,8 @@
-"""The plain words of a claim or a sentence, and the terms by which the two are compared."""
+"""The plain words of a claim or a sentence, and the terms by which the two are compared.
+
+These terms keep figures, short words and their order, since a claim turns on them. Those of
+words.py only show what a whole text is about.
+"""
 
 import re
 from collections.abc import Iterable
@@ -7,8 +11,8 @@ from functools import lru_cache
 from sumgate.text.compacting import spaced
 
 PAUSE = "|"
-"""Stands among the words for a comma, a colon or a bracket."""
 FIRST_HANGUL = "가"
+"""`word >= FIRST_HANGUL` is the quick test for a Korean word: other scripts' letters sort lower."""
 
 JOINING = frozenset(
     "and but while whereas although though because which so however despite 그리고".split()
@@ -28,7 +32,7 @@ _GRAMMAR = (JOINING | NEGATIONS).union(
     """.split()
 )
 _KOREAN_IS = ("입니다", "이다", "이고", "이며", "이었")
-_KOREAN_JOINING = ("지만", "이고", "하고", "으며", "이며", "는데")
+KOREAN_JOINING = ("지만", "이고", "하고", "으며", "이며", "는데")
 _ENDING = re.compile(r"(?<=...)(?:ing|ied|ies|ed|es|(?<=[kvs])en|(?<!s)s|e|y)$")
 _FIGURE = re.compile(r"\d+")
 _PAUSES = re.compile(r"[,:] | - |[;()—·]")
@@ -43,8 +47,8 @@ def plain(spaced_text: str) -> str:
     return text.replace("n t ", " not ").replace(" cannot ", " can not ")
 
 
-def words_in(sentence: str) -> list[str]:
-    """Its plain words, and its pauses."""
+def words_and_pauses(sentence: str) -> list[str]:
+    """Its plain words, with a `PAUSE` among them for each comma, colon or bracket."""
     return plain(spaced(_PAUSES.sub("\n", sentence))).replace("\n", PAUSE).split()
 
 
@@ -54,7 +58,7 @@ def clauses_in(words: list[str]) -> list[list[str]]:
     for word in words:
         if word != PAUSE and word not in JOINING:
             clauses[-1].append(word)
-        if word == PAUSE or word in JOINING or word.endswith(_KOREAN_JOINING):
+        if word == PAUSE or word in JOINING or word.endswith(KOREAN_JOINING):
             clauses.append([])
     return clauses
 

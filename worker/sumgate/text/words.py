@@ -1,4 +1,7 @@
-"""A text's words, and the terms by which two texts are seen to speak of the same things."""
+"""A text's words, and the terms by which two texts are seen to speak of the same things.
+
+These terms leave out short words and repeats. Claims are compared by the finer ones of terms.py.
+"""
 
 import re
 import string
