@@ -57,6 +57,7 @@ _MOST_COUNTED = 12
 
 
 def follows(number: Number, claim: str, source: Passages, context: str, owners: Owners) -> bool:
+    """Whether the number may be a count, sum, share or conversion of what the source says."""
     if number.text in COUNTS and _COUNTED_UP.match(number.after):
         return True
     if _SCORE.search(number.before[-2:] + number.text + number.after[:3]) and source.has("scor"):
@@ -95,8 +96,9 @@ def _results(number: Number, claim: str, sentences: list[str], owners: Owners) -
         # "The third time" follows from "three times".
         yield from _values_in(sentences)
     yield from _calculated(claim, sentences)
-    for count, part in _FRACTION.findall(" ".join(sentences)) if " percent " in claim else ():
-        yield round(100 * _COUNTS[count] / _COUNTS.get(part, 4))
+    if " percent " in claim:
+        for count, part in _FRACTION.findall(" ".join(sentences)):
+            yield round(100 * _COUNTS[count] / _COUNTS.get(part, 4))
     if _MEASURED.search(claim):
         yield from _converted(sentences)
 
@@ -137,16 +139,19 @@ def _converted(sentences: list[str]) -> Iterator[float]:
     text = "\n".join(sentences)
     for unit, measure, size in _MEASURES:
         # The unit alone is found far more quickly.
-        for count, and_a_half in measure.findall(text) if unit.search(text) else ():
+        if not unit.search(text):
+            continue
+        for count, and_a_half in measure.findall(text):
             if value := float(count[:9]) if count.isdecimal() else _COUNTS.get(count):
-                value += 0.5 * bool(and_a_half)
+                value += 0.5 if and_a_half else 0
                 yield from (value * size, value / size)
 
 
 def _counted(sentences: list[str]) -> Iterator[float]:
     """The items of each list."""
     for found in _LIST.findall("\n".join(sentences)):
-        yield found.count(",") + 2 - found.endswith((", and ", ", or "))
+        has_last_comma = found.endswith((", and ", ", or "))
+        yield found.count(",") + (1 if has_last_comma else 2)
 
 
 def _is_worked_out_year(

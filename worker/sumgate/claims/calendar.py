@@ -33,6 +33,11 @@ _MOST_SENTENCES = 10
 
 
 class Calendar:
+    """A date is `guessed` in an object's field, which a model has to fill with a whole date.
+
+    It may then add a year, or choose a day for "next week". In a sentence it may not.
+    """
+
     def __init__(self, source: Passages, context: str, owners: Owners) -> None:
         self._source, self._context, self._owners = source, context, owners
         self._read: dict[str, Relative] = {}
@@ -47,11 +52,8 @@ class Calendar:
             keeps_year = day.year and not (day.text in new or guessed or self.today)
             text = text.replace(day.text, f"; {day.year};" if keeps_year else ";")
         for word, weekday in weekdays_in(text).items():
-            if (
-                word.capitalize() in text
-                and not source.has(word)
-                and not self._has_weekday(weekday)
-            ):
+            is_unseen = word.capitalize() in text and not source.has(word)
+            if is_unseen and not self._has_weekday(weekday):
                 new.append(word.capitalize())
         months = (it for it in _MONTH_ALONE.findall(text) if it.lower() in MONTHS)
         return text, new + [it for it in months if not self._has_month(it)]
@@ -90,7 +92,6 @@ class Calendar:
         return None
 
     def has(self, day: Day, *, guessed: bool = False) -> bool:
-        """A field for a date has to be filled with a year, and a day for "next week": `guessed`."""
         if any(map(day.is_same, self._days)):
             return self._has_year(day) or not guessed
         return self._follows(day, self._source.text, self._days, guessed)
@@ -109,7 +110,9 @@ class Calendar:
         source = self._source
         hits = source.hits(task)
         most = max(hits.values(), default=0)
-        if most < max(min(2, len(set(task)) - 1), len(set(task)) / 2, 1):
+        # One sentence must have half of the task's terms, and two of them if it has more than two.
+        size = len(set(task))
+        if most < max(min(2, size - 1), size / 2, 1):
             return None
         own = [at for at, count in hits.most_common(_MOST_SENTENCES) if 2 * count >= most]
         if self._is_given(when, own):
@@ -160,6 +163,7 @@ class Calendar:
         return any(abs((it - self.today).days) < 366 for it in day.dates())
 
     def _follows(self, day: Day, text: str, others: list[Day], guessed: bool) -> bool:
+        """Whether the text gives the day in parts, or by words such as "next Friday"."""
         lower = text.lower()
         if any(_has_parts(lower, month, number, others, guessed) for month, number in day.readings):
             return True

@@ -56,7 +56,7 @@ class _Value:
     claim: Claim
     path: str
     text: str
-    """A link or a date is taken out once it is checked: its parts are no figures or names."""
+    """A ";" replaces a link or a date once it is checked: its parts are no figures or names."""
     line: str
     """Its plain form."""
     words: list[str]
@@ -87,6 +87,7 @@ class ClaimChecker:
         ]
         self._words = {word for value in self._values for word in value.words}
         self._dated: set[int] = set()
+        """The `id` of each claim that may name a day. `new_details` fills it."""
         self._owners = Owners(source)
         self._calendar = Calendar(source, context, self._owners)
         self._figures = Figures(source, context, self._owners)
@@ -104,24 +105,40 @@ class ClaimChecker:
         return doubts
 
     def new_details(self) -> Iterator[DoubtedDetail]:
-        for value in self._values[:_MOST_WEIGHED] if links_in(self._text) else ():
+        """In this order: links and dates are taken out of the text that the later steps read."""
+        yield from self._new_links()
+        yield from self._new_dates()
+        yield from self._new_figures()
+        yield from self._new_names()
+
+    def _new_links(self) -> Iterator[DoubtedDetail]:
+        if not links_in(self._text):
+            return
+        for value in self._values[:_MOST_WEIGHED]:
             for link in links_in(value.text)[:_MOST_WEIGHED]:
                 value.text = value.text.replace(link, ";")
                 if not has_link(self._source.text, link):
                     yield value.doubt("new_link", link)
+
+    def _new_dates(self) -> Iterator[DoubtedDetail]:
         for value in self._having(may_have_days):
             self._dated.add(id(value.claim))
-            value.text, new = self._calendar.check(value.text, guessed=value.claim.span is None)
+            is_sentence = value.claim.span is not None
+            value.text, new = self._calendar.check(value.text, guessed=not is_sentence)
             yield from (value.doubt("new_number", it) for it in new)
+
+    def _new_figures(self) -> Iterator[DoubtedDetail]:
         for value in self._having(self._figures.may_lack):
             for number in self._figures.new_in(value.text, value.claim.text):
                 yield value.doubt("new_number", number)
+
+    def _new_names(self) -> Iterator[DoubtedDetail]:
         names = Names(self._source, self._language, self._owners)
         suspects = names.suspects(self._text)[:_MOST_WEIGHED]
         for value in self._values:
             if _is_person(value.path):
                 yield from (value.doubt("new_name", it) for it in names.new_in_owner(value.text))
-            elif suspects and any(map(value.text.__contains__, suspects)):
+            elif any(map(value.text.__contains__, suspects)):
                 yield from (value.doubt("new_name", it) for it in names.new_in_prose(value.text))
 
     def _having(self, test: Callable[[str, Collection[str]], bool]) -> list[_Value]:
@@ -188,4 +205,5 @@ def _is_person(path: str) -> bool:
 
 @lru_cache(maxsize=1000)
 def _role_of(path: str) -> tuple[bool, bool]:
+    """By its keys: whether it asks, and whether it is a task."""
     return bool(_ASKING_KEY.search(path)), bool(_TASK_KEY.search(path))

@@ -95,9 +95,8 @@ class Figures:
     def _has(self, number: Number, unit: re.Match[str] | None) -> bool:
         is_rank = number.text in ORDINALS
         # The small numbers and ordinals of most other languages are unknown here.
-        if (
-            is_rank or (number.text in SMALL_ENGLISH and not unit)
-        ) and not self._source.seems_english():
+        is_small_word = number.text in SMALL_ENGLISH and not unit
+        if (is_rank or is_small_word) and not self._source.seems_english():
             return True
         near = self._near_rank(number) if is_rank else unit and self._near_unit(unit[1] or "%")
         return (near or self._values).has(number)

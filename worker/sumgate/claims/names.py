@@ -50,6 +50,7 @@ _WITHOUT_CAPITALS = ("ko", "ja", "zh", "th", "ar", "he", "fa", "hi")
 
 _MOST_NAMES = 30
 _NEAR_CHARS = 40
+_IN_EVERY_LINE = ""
 
 
 class Names:
@@ -64,9 +65,10 @@ class Names:
     def suspects(self, answer: str) -> list[str]:
         """A piece of each line that may have a name which the source does not have just so."""
         if has_unspaced(answer) or not is_normalized("NFC", answer):
-            return [""]
+            return [_IN_EVERY_LINE]
         found = [name for name, _ in _SPEAKS.findall(f"\n{answer}")]
-        found += _RUN_OF_NAMES.findall(answer) if self._has_capitals else ()
+        if self._has_capitals:
+            found += _RUN_OF_NAMES.findall(answer)
         return list(filterfalse(self._source.has_as_written, dict.fromkeys(found)))
 
     def new_in_owner(self, owner: str) -> list[str]:
@@ -77,18 +79,23 @@ class Names:
         return [word for word in words if self._is_new_person(word)]
 
     def new_in_prose(self, text: str) -> Iterator[str]:
-        source = self._source
-        if not text.isascii():
-            text = nfc(text)
-            yield from self._new_amid_unspaced(text) if has_unspaced(text) else ()
+        text = nfc(text)
+        if has_unspaced(text):
+            yield from self._new_amid_unspaced(text)
         # A sentence's first word has a capital anyway. It is a name if it does what people do.
-        first = _SPEAKS.match(f"\n{text}")
-        if first and self._is_new_person(first[1]) and not _COMMON_NOUN.search(first[1]):
-            yield from [first[1]] if not first[2] or self._owners.is_a_transcript() else ()
-        for run in _RUN_OF_NAMES.findall(text)[:_MOST_NAMES] if self._has_capitals else ():
-            if not source.has_as_written(run) and self._stands_out(run, text):
+        if first := _SPEAKS.match(f"\n{text}"):
+            name, will = first.groups()
+            is_new = self._is_new_person(name) and not _COMMON_NOUN.search(name)
+            # Outside a meeting, things "will" too.
+            if is_new and (not will or self._owners.is_a_transcript()):
+                yield name
+        if not self._has_capitals:
+            return
+        for run in _RUN_OF_NAMES.findall(text)[:_MOST_NAMES]:
+            if not self._source.has_as_written(run) and self._stands_out(run, text):
                 new = self._new_in_run(run.split(), text)
-                yield from new if new and self._is_in_language_of(text) else ()
+                if new and self._is_in_language_of(text):
+                    yield from new
 
     def _new_amid_unspaced(self, text: str) -> Iterator[str]:
         """Hangul has no capitals, so it takes a title (김민수 교수), or a task in a meeting."""
@@ -103,6 +110,7 @@ class Names:
             if is_name and self._owners.is_a_transcript() and self._is_new_person(name):
                 yield name
         latin = _LATIN_NAME.findall(text)[:_MOST_NAMES]
+        # Only in a text that is at most half ASCII does a Latin word stand out as a name.
         if latin and 2 * len(text.encode("ascii", "ignore").replace(b" ", b"")) <= len(text):
             yield from (it for it in latin if self._is_new_person(it))
 

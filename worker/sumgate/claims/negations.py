@@ -68,6 +68,7 @@ class Negations:
                 if (at := self._affirming(denial)) is not None:
                     return f"{denial.word} {denial.denied[0]}", at
             return None
+        # The terms of the claim that the source denies somewhere.
         shared = {first[1:] for first, second in self._denied if first in line and second in line}
         if shared and not (MAY_DENY.search(line) or KEEPS.search(line)):
             # "Needs to" leaves a thing open, unless the need is what the source denies.

@@ -47,7 +47,9 @@ class Opposites:
                 spot = Spot(words, keys.index(key))
                 if (at := self._rival(spot, same, other)) is not None:
                     return words[spot.place], at
-        for word, bare in _PREFIXED.findall(line) if " un" in line or " dis" in line else ():
+        if " un" not in line and " dis" not in line:
+            return None
+        for word, bare in _PREFIXED.findall(line):
             if bare not in words and source.has(bare) and not source.has(word):
                 at = self._rival(Spot(words, words.index(word)), {word}, {bare})
                 if at is not None and not MAY_DENY.search(source.lines[at]):
@@ -109,7 +111,10 @@ def _replaces(spot: Spot, theirs: Spot, *, is_new: bool) -> bool:
         # It is a unit, and with another figure it may be the same: 15 minutes, or a quarter hour.
         return its > 0 and words[place - 1] == others[its - 1]
     (before, after), (left, right) = spot.around(), theirs.around()
-    sides = (before[:1] == left[:1] != []) + (after[:1] == right[:1] != [])
+    # On how many sides the nearest term is the same.
+    sides = sum(
+        1 for own, other in ((before, left), (after, right)) if own and own[:1] == other[:1]
+    )
     near = {*before, *after}
     count = len(near.intersection(terms_in(others)))
     if not sides or count < 2 or spot.is_denied() or theirs.is_denied():

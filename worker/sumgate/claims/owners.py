@@ -57,8 +57,8 @@ def may_give_tasks(text: str) -> bool:
 
 def subject_of(sentence: str) -> str | None:
     """Who is to do something, in a sentence such as "Idris will write the list"."""
-    found = _SUBJECT.match(sentence) or (" to " in sentence and _ASSIGNED.search(sentence)) or None
-    return found and found[found.lastindex or 0]
+    found = _SUBJECT.match(sentence) or _ASSIGNED.search(sentence)
+    return found[found.lastindex or 0] if found else None
 
 
 def names_in(owner: str) -> list[str]:
@@ -116,9 +116,11 @@ class Owners:
         if not names or GROUP.search(person) or not hits or self._is_introduced(names):
             return None
         most, taken = max(hits.values()), None
-        close = [it for it in hits.most_common() if it[1] >= most - 1 and 2 * it[1] >= most]
+        close = [(at, n) for at, n in hits.most_common() if n >= most - 1 and 2 * n >= most]
         # A task that is spoken of so often cannot be told from others.
-        for at, count in close if len(close) <= _MOST_PLACES else ():
+        if len(close) > _MOST_PLACES:
+            return None
+        for at, count in close:
             owners = self._owners(at)
             if _is_among(names, " ".join([*owners, self._said(at)])):
                 # A sentence that only touches on the task does not outweigh one that gives it.
@@ -129,6 +131,7 @@ class Owners:
         return taken
 
     def is_a_task(self, at: int) -> bool:
+        """Whether the sentence gives somebody a task of its own, and not the one before it."""
         is_own = not _REFERS_BACK.search(self._source.lines[at]) and not self._is_reply(at, terms=1)
         return is_own and bool(self._named_in(at))
 
@@ -154,7 +157,9 @@ class Owners:
             is_reply = self._is_reply(reply)
             if owners and not is_reply:
                 break
-            is_about_it = _REFERS_BACK.search(line) or (not owners and self._is_reply(reply, 1))
+            is_about_it = _REFERS_BACK.search(line) or (
+                not owners and self._is_reply(reply, terms=1)
+            )
             if is_reply and is_about_it and (named := self._named_in(reply)):
                 # "Tom, you and Priya could do that."
                 owners += [*named, self._said(reply)]

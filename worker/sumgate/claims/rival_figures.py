@@ -43,6 +43,7 @@ def misplaced_figure(
     if has_none or len(claim) > _LONGEST_CLAIM or len(found := _figures_in(text)) != 1:
         return None
     [(figure, word)] = found
+    # The sentences that have the claim's figure.
     homes = sorted(source.hits([spaced(figure), f"{_WORDS.get(figure, figure)} "]))
     if YEAR.fullmatch(figure) or not homes:
         return None
@@ -54,9 +55,11 @@ def misplaced_figure(
     for at in places:
         for rival in _rivals(source.sentences[at], figure, kind):
             own = [it for home in homes for it in _about(source.sentences[home], figure, terms)]
-            for shared in _about(source.sentences[at], rival, terms) if own else ():
-                # Within one sentence, a single word tells its two halves apart.
-                if len(shared) + (at in homes) >= 2 and all(it < shared for it in own):
+            # Within one sentence, a single word tells its two halves apart.
+            fewest = 1 if at in homes else 2
+            for shared in _about(source.sentences[at], rival, terms):
+                # The rival has all the terms that the figure has anywhere, and more.
+                if own and len(shared) >= fewest and all(it < shared for it in own):
                     written = figure if figure in text else _COUNT.findall(text)[0]
                     return written + word[:1] if word[:1] in JOINED_SCALES else written, at
     return None

@@ -175,7 +175,8 @@ def offsets_in(lower: str) -> list[range]:
         days = number * _DAYS_IN[unit]
         # Working days take longer, and "in two weeks" is not to the day.
         slack = 3 if _DAYS_IN[unit] > 1 else 0
-        spans.append(range(days - slack, days + max(slack, 2 * (" days" not in found[0])) + 1))
+        later = slack or (0 if " days" in found[0] else 2)
+        spans.append(range(days - slack, days + later + 1))
     return spans
 
 
@@ -189,5 +190,5 @@ class Relative:
 
     def can_mean(self, day: date, today: date | None) -> bool:
         """Without `today`, a span can mean any day."""
-        spans = self._spans + [self._to_weekday] * (day.weekday() in self._weekdays)
+        spans = [*self._spans, self._to_weekday] if day.weekday() in self._weekdays else self._spans
         return any(today is None or (day - today).days in span for span in spans)

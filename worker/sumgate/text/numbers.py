@@ -68,8 +68,9 @@ def _romans(text: str) -> set[float]:
     """Henry VIII, or le XIXe siècle."""
     values: set[float] = set()
     # Each such numeral has one of these, and looking for them is far quicker.
-    likely = "V" in text or "X" in text or "II" in text
-    for numeral in _ROMAN.findall(text) if likely else ():
+    if not ("V" in text or "X" in text or "II" in text):
+        return values
+    for numeral in _ROMAN.findall(text):
         digits = [_ROMAN_DIGITS[letter] for letter in numeral]
         pairs = zip(digits, [*digits[1:], 0], strict=True)
         values.add(sum(-digit if digit < after else digit for digit, after in pairs))
@@ -116,9 +117,9 @@ def _stated_runs(text: str, checked: Set[str]) -> Iterator[list[Token]]:
         if first[0].isdecimal():
             before = text[max(start - 2, 0) : start]
             hyphenated = before[:1].isalpha() and before[1:] == "-"
-            # A letter before it makes it part of a name, and the 00 of 6:00 says nothing.
             if len(first) <= 2 and _NO_FIGURE.match(text, start):
                 continue
+            # A letter before it makes it part of a name, and the 00 of 6:00 says nothing.
             if not hyphenated and not "a" <= before[-1:] <= "z" and first != "00":
                 yield run
         elif first in ORDINALS:

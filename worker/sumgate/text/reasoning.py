@@ -86,13 +86,15 @@ def _final_channel(text: str, source: str) -> str:
     text = _END.sub("", text)
     start = text.lstrip()
     marked = _CHANNELS.match(start)
+    has_words_only = re.match(r"analysis\S", start)
     # The source may be about this markup too.
-    if not marked and not (
-        re.match(r"analysis\S", start) or (_CHANNELS.search(start) and not _CHANNELS.search(source))
-    ):
+    has_markup = _CHANNELS.search(start) and not _CHANNELS.search(source)
+    if not (marked or has_words_only or has_markup):
         return text
     *before, last = _FINAL.split(start)
-    return last if before else "" if marked else text
+    if before:
+        return last
+    return "" if marked else text
 
 
 def _is_json(text: str) -> bool:
