@@ -1,7 +1,7 @@
 """The five rules on claims: whether what an answer says is what its source says.
 
-A claim is a sentence, or an object of a list. They come last, so an answer that they reject has no
-other fault, and only its doubted claims need to be written again.
+A claim is a sentence, or an object of a list. They run only on an answer that nothing has rejected,
+so only its doubted claims need to be written again.
 """
 
 from collections.abc import Iterator
