@@ -16,9 +16,12 @@ class ActionItem(BaseModel):
 class Notes(BaseModel):
     topic: str = Field(description="A few words.", json_schema_extra={"x-sumgate": "headline"})
     decisions: list[str] = Field(
-        description="What was finally decided for now, and nothing about what may happen later."
+        description="For each subject, what will or will not be done, as finally decided. "
+        "Nothing about later."
     )
-    action_items: list[ActionItem] = Field(description='One for each promise, such as "I will".')
+    action_items: list[ActionItem] = Field(
+        description='One for each "I will". A speaker may have several.'
+    )
 
 
 def owner_was_there(candidate: Candidate) -> list[Problem]:

@@ -121,6 +121,13 @@ def test_the_model_chooses_by_number_and_only_what_is_replaced_goes(shared, numb
     assert f"1. {EARLY} [changed later]\n2. {BUS}\n3. {LATE}" in shared.model.requests[-1].text
 
 
+def test_a_full_list_has_something_of_each_part(shared):
+    shared.model.handler = in_turn(chat({"decisions": [1, 2, 3, 4, 5]}))
+    record = finish(shared, notes(FACTS[:5], FACTS[5:7]))
+    assert record["summary"] == {"decisions": [*FACTS[:4], FACTS[5]]}
+    assert record["left_out"] == {"decisions": 2}
+
+
 def test_a_merge_waits_out_an_outage(shared):
     shared.model.handler = in_turn(*[error(503)] * 3, chat({"decisions": [BUS, LATE]}))
     assert finish(shared, notes([EARLY, BUS], [LATE]))["merged"] == "model"

@@ -5,7 +5,7 @@ each word and may change one. The value that is put together here is judged like
 """
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any, Self
 
@@ -85,8 +85,22 @@ class Choice:
             for item in reversed(entries):
                 if len(kept[key]) < self._room[key] and not _is_in(kept, item):
                     kept[key].append(item)
+            self._share_out(kept, key)
         lists = {key: [it.value for it in self._lists[key] if it in kept[key]] for key in kept}
         return json.dumps(value | lists, ensure_ascii=False)
+
+    def _share_out(self, kept: dict[str, list[Item]], key: str) -> None:
+        """A small model fills a list from its start, and would leave out how a meeting ended.
+
+        So a part with no entry gets its first, for the last choice of the part that has most.
+        """
+        own, changed = kept[key], dict(reversals(self._items))
+        for item in self._lists[key]:
+            counts = Counter(it.part for it in own)
+            if item.part not in counts and item not in changed and not _is_in(kept, item):
+                spare = max(reversed(own), key=lambda it: counts[it.part], default=None)
+                if spare and counts[spare.part] > 1:
+                    own[own.index(spare)] = item
 
     def _updated(self, chosen: list[Item], entries: list[Item]) -> Iterator[Item]:
         """What takes an entry back takes its place. The judge sees to the less plain cases."""

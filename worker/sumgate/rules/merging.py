@@ -55,10 +55,12 @@ def find_bad_merge(case: Case) -> Iterator[Observation]:
     merge = _Merge(case)
     lost, left_out = [], Counter[str]()
     for item in merge.gone():
-        if merge.has_room_for(item):
+        if not merge.has_room_for(item):
+            # What is in doubt counts too: a model that must choose drops more than it replaces.
+            if item.index is not None:
+                left_out[item.path] += 1
+        elif not merge.may_have_replaced(item):
             lost.append(item)
-        elif item.index is not None:
-            left_out[item.path] += 1
     for item in lost[:MOST_FOUND]:
         advice = f"This is missing: {_quoted(item)}."
         field, evidence = item.path or None, excerpt(item.text)
@@ -114,16 +116,24 @@ class _Merge:
         self._origins = {item: _origin(item, self._given) for item in merged}
 
     def gone(self) -> Iterator[Item]:
-        """What nothing in the merge stands for. Of prose, a trace of each part will do."""
+        """What is neither in the merge nor plainly taken back. Of prose, a trace will do."""
+        replaced = {earlier for earlier, later in reversals(self._given) if self._has(later)}
         listing = {item.part for item in self._given if item.index is not None}
         for item in {it.text: it for it in self._given if it.index is not None}.values():
-            if item.text and not any(stands_for(*pair, item) for pair in self._origins.items()):
+            if item.text and item not in replaced and not self._has(item):
                 yield item
         for part in sorted({item.part for item in self._given} - listing):
             prose = [it for it in self._given if it.part == part and len(it.terms) > 2]
             shares = (it.share_in(merged) for it in prose for merged in self._origins)
             if prose and max(shares, default=0) < _ANSWERED:
                 yield min(prose, key=lambda it: len(it.text))
+
+    def may_have_replaced(self, item: Item) -> bool:
+        listed = item.index is not None
+        return listed and any(stands_for(*pair, item) for pair in self._origins.items())
+
+    def _has(self, item: Item) -> bool:
+        return any(stands_for(*it, item) for it in self._origins.items() if _is_like(*it, item))
 
     def taken_back(self) -> Iterator[tuple[Item, Item, Item]]:
         """A merged item, the part's item that it is, and the later one that reverses that."""
@@ -167,6 +177,10 @@ def _origin(merged: Item, given: Sequence[Item]) -> Item | None:
     if nearest is None or max(merged.share_in(nearest), nearest.share_in(merged)) < _ANSWERED:
         return None
     return nearest
+
+
+def _is_like(merged: Item, origin: Item | None, item: Item) -> bool:
+    return bool(origin and origin.text == item.text) or item.share_in(merged) >= _SAID
 
 
 def stands_for(merged: Item, origin: Item | None, item: Item) -> bool:
