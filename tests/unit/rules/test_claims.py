@@ -330,6 +330,15 @@ def test_only_denies_the_rest_of_a_list():
     assert faults(on_point(source, "The plan only starts in the spring.")) == []
 
 
+def test_a_prefix_that_is_gained_or_lost():
+    source = "The tool is for small uncrewed aircraft. It comes with exclusive support plans."
+    assert faults(on_point(source, "The tool serves small crewed aircraft.")) == [
+        "contradiction: crewed"
+    ]
+    assert faults(on_point(source, "It comes with non-exclusive support plans.")) != []
+    assert faults(on_point(source, "The tool serves small uncrewed aircraft.")) == []
+
+
 def test_an_amount_in_a_field_of_its_own():
     shape = schema(cost={"type": "number"}, priority={"type": "integer"})
 

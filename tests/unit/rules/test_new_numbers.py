@@ -69,6 +69,8 @@ def test_number_written_another_way_is_not_new(in_source, in_summary):
         ("1.5%", "15"),
         ("1.5%", "5"),
         ("4.2 million", "4.2 billion"),
+        ("twenty-five", "20"),
+        ("12.50 euros", "12"),
         ("2019", "2020"),
         ("42.50", "42"),
         ("3만", "30만"),

@@ -10,9 +10,10 @@ from sumgate.claims.word_lists import MAY_DENY, OPPOSITES
 from sumgate.text.passages import Passages
 from sumgate.text.terms import FIRST_HANGUL, term_of, terms_in
 
-_PREFIXED = re.compile(r" ((?:un|dis)(\w{4,}))")
+_PREFIXED = re.compile(r" ((?:un|dis|non)(\w{4,}))")
 # These relate two things, which a claim may name in either order.
 _RELATING = re.compile("before|prior|ahead|after|following|earlier|later|first|last|old|new")
+_MOST_PREFIXED = 100
 _MOST_TRIED = 8
 
 
@@ -39,7 +40,6 @@ class Opposites:
         self._source = source
 
     def find(self, line: str, words: list[str]) -> Contradiction | None:
-        source = self._source
         keys = _keys(words) if words[-1] >= FIRST_HANGUL else words
         for key in filter(OPPOSITES.__contains__, keys):
             same, other = OPPOSITES[key]
@@ -47,14 +47,22 @@ class Opposites:
                 spot = Spot(words, keys.index(key))
                 if (at := self._rival(spot, same, other)) is not None:
                     return words[spot.place], at
-        if " un" not in line and " dis" not in line:
-            return None
-        for word, bare in _PREFIXED.findall(line):
-            if bare not in words and source.has(bare) and not source.has(word):
-                at = self._rival(Spot(words, words.index(word)), {word}, {bare})
-                if at is not None and not MAY_DENY.search(source.lines[at]):
+        return self._with_a_prefix(line, words)
+
+    def _with_a_prefix(self, line: str, words: list[str]) -> Contradiction | None:
+        """ "Crewed" for "uncrewed", or the other way round."""
+        source = self._source
+        lost = [(bare, word) for word, bare in self._prefixed if bare in words]
+        for word, other in (*_PREFIXED.findall(line), *lost):
+            if other not in words and not source.has(f"{word} ") and source.has(other):
+                at = self._rival(Spot(words, words.index(word)), {word}, {other})
+                if at is not None and not MAY_DENY.search(source.lines[at].replace(other, "")):
                     return word, at
         return None
+
+    @cached_property
+    def _prefixed(self) -> list[tuple[str, str]]:
+        return list(dict.fromkeys(_PREFIXED.findall(self._source.plain)))[:_MOST_PREFIXED]
 
     @cached_property
     def _vocabulary(self) -> set[str]:

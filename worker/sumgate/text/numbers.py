@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from sumgate.text.number_words import (
     ALL_SCALES,
+    COUNTS,
     FEW_ENGLISH,
     IMPLIED,
     JOINED_DIGITS,
@@ -24,6 +25,7 @@ from sumgate.text.number_words import (
 _PART = re.compile(r"\d+")
 _MARK = re.compile(r"\D")
 _CLOCK = re.compile(r"[012]?\d\.[0-5]\d")
+_MONEY = re.compile(r" ?(?:[$€£%]|euro|dollar|pound)")
 _AFTERNOON = re.compile(r"(?:[:.]\d\d)? ?p\.?m\b")
 _AFTERNOON_BEFORE = ("오후 ", "오후", "午後", "下午")
 _AND_A_HALF = re.compile(r"[ -](?:\w+ )?and[ -](?:a[ -])?half")
@@ -147,7 +149,8 @@ class Values:
                 values.update(_number(text, run).readings)
             if _AND_A_HALF.match(text, run[-1][0] + len(run[-1][1])):
                 values.update(it + 0.5 for it in _number(text, run).readings)
-            for start, word in run:
+            # Twenty-five is no evidence for 20.
+            for start, word in () if _is_tens_and_ones(run) else run:
                 readings = _readings(word)
                 values.update(readings)
                 if word[0].isdecimal():
@@ -173,13 +176,18 @@ class Values:
         return at < len(self._sorted) and self._sorted[at] <= high * (1 + 1e-14)
 
 
+def _is_tens_and_ones(run: list[Term]) -> bool:
+    return len(run) == 2 and all(word in COUNTS for _, word in run)
+
+
 def _implied(text: str, start: int, figure: str, readings: list[float]) -> Iterator[float]:
     """The other values that a figure stands for: a date's parts, 15 for 3 pm, 1980 for '80s."""
     end = start + len(figure)
     if not figure.isdecimal():
         if len(readings) == 1:
             yield int(readings[0] + 0.5)
-        if not readings or " " in figure or _CLOCK.fullmatch(figure):
+        is_price = text[start - 1 : start] in ("$", "€", "£") or _MONEY.match(text, end)
+        if not readings or " " in figure or (_CLOCK.fullmatch(figure) and not is_price):
             yield from map(float, _PART.findall(figure))
     elif len(figure) <= 2:
         if figure.endswith("0") and text.startswith(("s ", "s,", "s."), end):

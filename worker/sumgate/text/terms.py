@@ -44,7 +44,7 @@ _STEM_LETTERS = 5
 def plain(spaced_text: str) -> str:
     """With a space on both sides of each word, and "not" as a word of its own."""
     text = f" {spaced_text} ".replace("\n", " \n ")
-    return text.replace("n t ", " not ").replace(" cannot ", " can not ")
+    return text.replace("n t ", " not ").replace(" cannot ", " can not ").replace(" non ", " non")
 
 
 def words_and_pauses(sentence: str) -> list[str]:
