@@ -349,6 +349,13 @@ def test_an_amount_in_a_field_of_its_own():
     assert (found(1300), found(1300.0), found(1700)) == ([], [], ["new_number: 1700"])
 
 
+def test_a_figure_of_the_same_object_is_no_rival():
+    source = "A free bus links the two quays, at a cost of 7."
+    items = [{"task": "A free bus links the two quays", "cost": 7}]
+    verdict = judge(source, {"action_items": items}, shape=schema(cost={"type": "number"}), **FORM)
+    assert faults(verdict) == []
+
+
 def test_a_finding_names_its_sentence_and_its_passage():
     point = "The launch is in March. The outside agency will be hired."
     verdict = judge(MEETING, point, shape="text", **FORM)

@@ -54,6 +54,8 @@ def misplaced_figure(
     places = dict.fromkeys([*homes, *dict(source.hits(sorted(terms)).most_common(_MOST_RIVALS))])
     for at in places:
         for rival in _rivals(source.sentences[at], figure, kind):
+            if rival in dict(_figures_in(claim)):
+                continue
             own = [it for home in homes for it in _about(source.sentences[home], figure, terms)]
             # Within one sentence, a single word tells its two halves apart.
             fewest = 1 if at in homes else 2
