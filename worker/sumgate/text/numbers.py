@@ -176,7 +176,7 @@ class Values:
         return at < len(self._sorted) and self._sorted[at] <= high * (1 + 1e-14)
 
 
-def _is_tens_and_ones(run: list[Term]) -> bool:
+def _is_tens_and_ones(run: list[Token]) -> bool:
     return len(run) == 2 and all(word in COUNTS for _, word in run)
 
 
