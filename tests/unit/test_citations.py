@@ -103,6 +103,13 @@ def test_the_subject_of_the_meeting_alone_makes_no_quotation():
     assert list(found.cited) == ["1"]
 
 
+def test_a_decision_is_quoted_rather_than_the_agenda():
+    chunk = cited(
+        chunks_of(MEETING, {})[0], ["Offline maps: to be addressed post-launch"], "bullets"
+    )
+    assert "We leave offline maps out" in chunk.cited["0"].quote
+
+
 def test_notes_say_what_they_lack():
     lacks = {"missing": [1], "merged": "code", "conflicts": ["mood"], "left_out": {"tasks": 2}}
     assert as_markdown(record_of("object", {"mood": "calm"}, status="partial", **lacks))[0] == (

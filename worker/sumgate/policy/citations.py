@@ -32,6 +32,8 @@ _WORD = re.compile(r"[^\s.,;:?!]+")
 # A word in more of a chunk's sentences than this is what everyone talks about.
 _OFTEN = 5
 _STEM = 5
+# So many passages are weighed, if they have this share of the best one's score.
+_TRIED, _NEAR = 4, 0.6
 
 
 def cite(chunk: ChunkState) -> dict[str, ChunkSupport]:
@@ -110,9 +112,10 @@ class _Source:
             claim = claim.replace(speaker, " ") if speaker != claim else claim
         span = self._passages.support(claim)
         if span and speakers:
-            span = self._telling_turn(span, claim)
+            near = self._passages.nearest(claim, _TRIED)
+            span = self._telling_turn([it for it in near if it.score >= _NEAR * span.score], claim)
         elif judged and not self._places and not (span and span.score >= judged.score):
-            span = self._telling_turn(judged, "") if speakers else judged
+            span = self._telling_turn([judged], "") if speakers else judged
         if span is None:
             return None
         cue = self._read.cue_at(span.start)
@@ -129,20 +132,21 @@ class _Source:
             time=cue and cue.time,
         )
 
-    def _telling_turn(self, span: Support, claim: str) -> Support | None:
+    def _telling_turn(self, spans: list[Support], claim: str) -> Support | None:
         """A quotation has one speaker, and more of the claim than the subject of the meeting."""
         words = _WORD.findall(claim.casefold())
         rare = (it for it in words if len(self._passages.having(it[:_STEM])) <= _OFTEN)
         telling = " ".join(rare) or claim
         scored = []
-        for turn in _TURN.finditer(self._said, span.start, span.end):
-            if near := Passages(turn[0]).support(telling) if telling else span:
-                scored.append((near.score, turn.span()))
+        for span in spans:
+            for turn in _TURN.finditer(self._said, span.start, span.end):
+                if near := Passages(turn[0]).support(telling) if telling else span:
+                    scored.append((near.score, turn.span(), span.score))
         if not scored:
             return None
-        # The later wins a tie, so an answer is quoted before its question.
-        _, (start, end) = max(scored)
-        return Support(start=start, end=end, score=span.score)
+        # The later wins a tie: an answer over its question, and a decision over the agenda.
+        _, (start, end), score = max(scored)
+        return Support(start=start, end=end, score=score)
 
 
 def _cited(chunk: ChunkState) -> dict[str, ChunkSupport]:
