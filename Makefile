@@ -12,7 +12,7 @@ INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --quiet
 
 .PHONY: demo test test-real chaos lint docs lock
 
-# The meeting goes in one call: a merge would double the time on a small machine.
+# The meeting goes in one call. Given a half of it, this small model makes up a task and a decision.
 demo: export SUMGATE_CONFIG = examples/sumgate.toml
 demo: $(VENV)/.demo-ready
 	@$(BIN)/sumgate run examples/chunks.jsonl --local-model "$(MODEL)" --table --log demo.log

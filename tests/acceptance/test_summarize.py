@@ -63,7 +63,7 @@ def test_it_says_why_an_answer_was_not_published(tmp_path, server):
     server.handler = lambda _: chat({"headline": "A new pipe", "points": [point]})
     done = summarize(tmp_path, server, "-", stdin=report(["Ash"]))
     assert (done.returncode, done.stdout) == (1, "")
-    assert "chunk #0 got no answer that passed: unsupported (new_number in points.0)" in done.stderr
+    assert "chunk #0 got no answer that passed: unsupported (new_number)" in done.stderr
 
 
 def test_each_row_of_a_table_is_summarised_with_the_context(tmp_path, server):
