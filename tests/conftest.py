@@ -11,6 +11,8 @@ from support.servers import RedisServer
 from support.t5 import t5_folder  # noqa: F401
 
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+# Tables would fold at the width of whatever terminal the tests are run in.
+os.environ["COLUMNS"] = "140"
 
 # A slow machine is no fault of the code under test.
 settings.register_profile("untimed", deadline=None, suppress_health_check=[HealthCheck.too_slow])
