@@ -25,6 +25,7 @@ from statistics import mean, median
 from typing import NamedTuple
 
 from bench.rig import Row, drain, good_rows, messages, published, rig, say, wait_until_shipped
+from sumgate.models.verdict import CLAIM_RULES
 from support.machine import ROOT
 from support.pipeline import Pipeline, answer_well
 from support.scripted import chat
@@ -35,7 +36,7 @@ WORST_SHARE = 1.1
 # For the slow measures, every third row is enough.
 STEP = 3
 DOCUMENT_CHUNKS = 10
-CPU_ROUNDS = 7
+CPU_ROUNDS = 5
 PARTS = ("state", "events", "output")
 
 
@@ -116,10 +117,10 @@ def export(commit: str, folder: Path) -> None:
 
 
 @contextmanager
-def started(tree: Path, rows: list[Row]) -> Iterator[Side]:
+def started(tree: Path, rows: list[Row], **settings: str) -> Iterator[Side]:
     path = f"{tree / 'worker'}:{tree / 'tasks'}"
     with rig("--appendonly", "no", namespace="sumgate") as pipeline:
-        side = Side(pipeline, pipeline.start("--processes=1", env={"PYTHONPATH": path}))
+        side = Side(pipeline, pipeline.start("--processes=1", env={"PYTHONPATH": path}, **settings))
         backlog(side, rows[::STEP])
         free(pipeline)
         yield side
@@ -149,7 +150,7 @@ def compare_bytes(name: str, sides: list[Side], rows: list[Row]) -> float:
     return totals[1] / totals[0]
 
 
-def compare_cpu(sides: list[Side], rows: list[Row]) -> None:
+def compare_cpu(name: str, sides: list[Side], rows: list[Row]) -> None:
     """The versions take turns, so that a busy machine slows both alike."""
     rounds = []
     for _ in range(CPU_ROUNDS):
@@ -159,7 +160,7 @@ def compare_cpu(sides: list[Side], rows: list[Row]) -> None:
     ratios = sorted(now / then for then, now in rounds)
     then, now = map(median, zip(*rounds, strict=True))
     say(
-        "CPU of worker and Redis for a chunk",
+        f"CPU of worker and Redis for a chunk, {name}",
         f"{median(ratios):.2f} times (rounds {ratios[0]:.2f} to {ratios[-1]:.2f});"
         f" then {then:.3f} ms, now {now:.3f} ms",
     )
@@ -183,7 +184,10 @@ def main() -> int:
         with started(Path(release), rows) as old, started(ROOT, rows) as new:
             shares = [compare_bytes(name, [old, new], rows) for name in names if name != "cpu"]
             if "cpu" in names:
-                compare_cpu([old, new], rows)
+                compare_cpu("by default", [old, new], rows)
+                off = json.dumps(dict.fromkeys(CLAIM_RULES, "off"))
+                with started(ROOT, rows, severity=off) as without:
+                    compare_cpu("without the rules on claims", [old, without], rows)
     return int(max(shares, default=0) > WORST_SHARE)
 
 

@@ -27,6 +27,7 @@ NO_LANGUAGE = {"headline": "2026-03-14", "points": ["14:30 / 15:45", "+3.2%"]}
 HERE = Path(__file__).parent
 FORMAT_1 = ["format-1-e9f355f"]
 FORMAT_2 = ["format-2-861551e", "format-2-2e15a0f"]
+FORMAT_3 = ["format-3-8593ec7"]
 PASSED = [("submitted", None)]
 COPIED = ("submitted", "copiedSource")
 HISTORIES = {
@@ -74,7 +75,7 @@ def stored(tmp_path, request):
         yield pipeline
 
 
-@opening("sumgate", FORMAT_1 + FORMAT_2)
+@opening("sumgate", FORMAT_1 + FORMAT_2 + FORMAT_3)
 def test_its_unfinished_work_is_finished(stored):
     old = {"run_id": "old", "metadata": {"n": 2**70}}
     stored.send(
@@ -149,7 +150,7 @@ def test_its_holds_no_longer_expire_and_its_revisions_are_not_used_again(stored)
         assert stored.wait("document", 2, "accepted")[1]["revision"] > 1
 
 
-@opening("third", FORMAT_2)
+@opening("third", FORMAT_2 + FORMAT_3)
 def test_profiles_priorities_reviews_and_verifying_go_on(stored):
     set_up(stored.folder, NEWER)
     stored.send(message("model", said("model"), document_id="shaped", chunk_index=1, chunk_count=2))
