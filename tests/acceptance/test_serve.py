@@ -642,8 +642,14 @@ def test_a_private_redis_gets_no_advice_to_run_a_command_that_cannot_reach_it(tm
 @pytest.mark.timeout(1200)
 def test_with_a_local_model_one_request_returns_its_notes(tmp_path, real_model):
     """The fixture has imported the model, so that the server starts in time."""
+    # Not CAPTIONS: on a text about ferries, so small a model copies the prompt's own example.
+    said = (
+        "The library board voted to open on Sundays from May, between ten and four. "
+        "To pay for the staff, the library will close two hours earlier on Tuesdays. "
+        "The board will look at the number of visitors after six months, and then decide again."
+    )
     with serving(tmp_path, environment_in(tmp_path), "--local-model", MODEL) as server:
-        file = {"file": ("pier.vtt", CAPTIONS)}
+        file = {"file": ("board.vtt", f"WEBVTT\n\n00:05.000 --> 00:30.000\n<v Ann>{said}\n")}
         answer = server.http.post("/v1/documents?wait=900", files=file, timeout=1000)
         record, family = answer.json(), descendants(server.process)
         assert (answer.status_code, record["usage"]["completion_tokens"] > 0) == (200, True)
