@@ -167,7 +167,10 @@ class Documents(StorePart):
         # In the order in which it moves, so that it can't slip by.
         sent, stream = self._call("HMGET", self._keys.notes + name, "sent", "sent_to")
         unread = sent and self._call("XRANGE", stream, sent, sent)
-        return bool(unread or self._call("EXISTS", self._keys.document + name))
+        if unread or self._call("EXISTS", self._keys.document + name):
+            return True
+        # A whole text may have been split meanwhile, and then its chunks are in the input.
+        return bool(self._call("HGET", self._keys.notes + name, "sent") != sent)
 
     def bury(self, job: str, damage: Damaged) -> None:
         """Makes a dead letter of a state that does not decode, so that it holds up nothing."""
