@@ -2,12 +2,18 @@
 
 import asyncio
 import json
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from sumgate import AsyncClient, Client
 from sumgate.errors import InvalidChunk
+from sumgate.profiles import Profiles
+from sumgate.runtime.judging import Judge
+from sumgate.settings.all import Settings
+from sumgate.store import document_name
+from sumgate.store.store import Store
 from support.scripted import chat
 
 EXAMPLE = Path(__file__).parents[2] / "examples/planning-meeting.vtt"
@@ -82,6 +88,26 @@ def test_a_document_that_a_killed_judge_had_taken_is_split_by_the_next(pipeline)
     pipeline.start(lease_seconds=1, max_source_chars=7000)
     assert pipeline.wait("document")[0]["status"] == "complete"
     assert len(pipeline.records("chunk")) == 2
+
+
+def test_a_document_that_is_split_while_it_is_looked_up_is_known(pipeline, monkeypatch):
+    settings = Settings(**pipeline.settings)
+    with connected(pipeline) as client, closing(Store(settings)) as store:
+        client.submit(whole("busy"))
+        [entry] = store.intake.take()
+        call = store.documents._call
+
+        def then_split(*command):
+            """A judge's step falls between the look-up's first call and its second."""
+            monkeypatch.undo()
+            reply = call(*command)
+            Judge(store, Profiles(settings)).judge_batch([entry])
+            return reply
+
+        monkeypatch.setattr(store.documents, "_call", then_split)
+        assert store.documents.has(document_name(None, "busy"))
+        assert len(store.intake.take()) == 2
+        assert not client.has("other")
 
 
 def test_clients_submit_files(running):
