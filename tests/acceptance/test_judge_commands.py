@@ -212,6 +212,13 @@ def test_calibrate_without_labels_draws_the_limit_and_suggests_nothing(sumgate):
     assert "Suggestion" not in shown
 
 
+def test_calibrate_skips_an_unreadable_line_but_refuses_a_file_with_no_other(sumgate):
+    assert sumgate("calibrate", [chunk("a", answer()), {"document_id": "b"}]).returncode == 1
+    done = sumgate("calibrate", [{"document_id": "b"}])
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "line 1 skipped" in done.stderr and "has no chunk result" in done.stderr
+
+
 def test_calibrate_lists_the_verdicts_that_a_setting_would_flip(sumgate):
     lines = sumgate("calibrate", LABELLED, "--set", "copy_ratio=0.5").stdout.splitlines()
     assert lines[:2] == [

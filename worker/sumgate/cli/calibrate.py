@@ -49,14 +49,15 @@ def calibrate(
     settings, unreadable = load_settings(), []
 
     def readable(file: str) -> Iterator[Submission]:
-        line = None
+        has_any = False
         for line in read_lines(file, sources, settings, complain):
             if isinstance(line, Submission):
+                has_any = True
                 yield line
             else:
                 unreadable.append(line["line"])
                 complain("line {line} skipped: {error}".format_map(line))
-        if line is None:
+        if not has_any:
             raise SumgateError(f"{name_of(file)} has no chunk result")
 
     if file is None:
