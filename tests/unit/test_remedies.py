@@ -178,8 +178,11 @@ EXAMPLE = json.loads(request().messages[2]["content"])
 def test_an_answer_from_the_prompt_is_rejected_and_the_model_is_sent_back_to_the_text(answer):
     rejected = verdict(answer)
     assert (rejected.action, rejected.reason, rejected.summary) == ("regenerate", "empty", None)
-    again = request(answered(answer, reason=rejected.reason, findings=rejected.findings))
-    assert "only facts from the text above" in prompt(again)
+    echo = answered(answer, reason=rejected.reason, findings=rejected.findings)
+    assert "only facts from the text above" in prompt(request(echo))
+    assert "Quillmere" in str(request(answered(COPY)).messages)
+    for later in (request(echo), request(echo, answered(COPY))):
+        assert "Quillmere" not in str(later.messages)
 
 
 def test_the_examples_words_are_fine_when_the_source_has_them():

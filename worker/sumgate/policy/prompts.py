@@ -102,7 +102,7 @@ def summary_messages(
     shown: int,
     values: dict[str, str],
 ) -> Messages:
-    """For at most `most` points. The example has `shown`, which is the same in every attempt."""
+    """For at most `most` points. The worked example has `shown`, and with 0 there is none."""
     system, template = settings.system_template, settings.summary_template
     wanted = Template(shape.wording.wanted)
     values = values | {"max_points": str(most), "wanted": wanted.substitute(max_points=most)}
@@ -115,7 +115,7 @@ def summary_messages(
     made = messages((opening, _SUMMARY), **values)
     # A worked example helps a small model greatly, but one that cannot read the source copies it.
     answer = shape.example(EXAMPLE_HEADLINE, EXAMPLE_POINTS[:shown])
-    if answer and language_of(text) == "en":
+    if shown and answer and language_of(text) == "en":
         values |= {"source": as_data(EXAMPLE_SOURCE), "language": "English", "remedy": ""}
         values |= {"instructions": "", "wanted": wanted.substitute(max_points=shown)}
         made[1:1] = [*messages(("", _SUMMARY), **values), {"role": "assistant", "content": answer}]

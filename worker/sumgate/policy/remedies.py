@@ -10,7 +10,7 @@ from sumgate.models.records import ANSWERS, TRANSLATIONS, AttemptKind, Decision,
 from sumgate.models.verdict import Reason
 from sumgate.policy import prompts
 from sumgate.rules.house import names
-from sumgate.rules.remedies import MAKE_ROOM, RESAMPLE, RESTATE, VARY, Remedy
+from sumgate.rules.remedies import DROP_EXAMPLE, MAKE_ROOM, RESAMPLE, RESTATE, VARY, Remedy
 from sumgate.rules.table import remedy_for
 from sumgate.settings.all import Settings
 from sumgate.shapes.shape import Shape
@@ -29,6 +29,7 @@ class Plan:
     min_points: int
     max_points: int
     first_max_points: int
+    shows_example: bool
 
 
 def plan_for(
@@ -69,6 +70,7 @@ def plan_for(
         min_points=fewest,
         max_points=max(fewest, min(most, max(2, round(most * 0.6**cuts)))),
         first_max_points=max(fewest, most),
+        shows_example=DROP_EXAMPLE not in ever,
     )
 
 

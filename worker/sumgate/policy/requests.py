@@ -1,8 +1,9 @@
 """The next request for a draft, from its history.
 
 All of a draft's requests are the same up to the end of its source, which a provider then need not
-read again. What follows quotes little of an earlier answer, so it does not grow. The attempt
-number and seed make each request new to a gateway that caches whole answers.
+read again, unless the worked example has to go. What follows quotes little of an earlier answer, so
+it does not grow. The attempt number and seed make each request new to a gateway that caches whole
+answers.
 """
 
 import json
@@ -72,8 +73,8 @@ def _summary(draft: Draft, plan: Plan, shape: Shape, settings: Settings) -> Mess
     source = language_of(speech) if plan.say else None
     if source and draft.language and not tags.same(source, draft.language):
         values["remedy"] += f" Write in {values['language']}."
-    most, shown = plan.max_points, plan.first_max_points
-    return prompts.summary_messages(speech, shape, settings, most, shown, values)
+    shown = plan.first_max_points if plan.shows_example else 0
+    return prompts.summary_messages(speech, shape, settings, plan.max_points, shown, values)
 
 
 def _merge(
