@@ -162,6 +162,9 @@ def test_a_model_that_is_down_ends_the_run_and_is_named(tmp_path, server, status
     assert [r["status"] for r in json_lines(done.stdout, "chunk")] == ["failed"] * 30
     assert f"chunks failed (outage, {rule})" in done.stderr
     assert re.search(r"^ +failed +30 +30 outage", done.stderr, re.M)
+    # No other command can reach the private Redis, so the worker must advise none.
+    assert ("queue_paused" in done.stderr) == (status == 401)
+    assert "`sumgate " not in done.stderr
 
 
 def test_a_chunk_that_no_model_was_asked_about_is_not_totalled_as_the_models_failure(tmp_path):

@@ -32,7 +32,7 @@ COMMIT_RETRY_SECONDS = 0.25
 _MISSING: dict[Cause | None, str] = {
     Cause.NO_MODEL: "the chunk needs a model; set SUMGATE_MODEL_URL and SUMGATE_MODEL",
     Cause.NO_TRANSLATOR: "the chunk needs a translator; set a model or SUMGATE_TRANSLATOR",
-    Cause.UNKNOWN_PROFILE: "this worker lacks the chunk's profile; add it, then `sumgate retry`",
+    Cause.UNKNOWN_PROFILE: "this worker lacks the chunk's profile; add it, then retry the chunk",
 }
 
 
@@ -164,7 +164,7 @@ def _log_breaker(claim: ClaimedJob, change: Change) -> None:
     if failure is None:
         log.info("breaker_closed", server=server)
     elif failure in NEEDS_A_PERSON:
-        message = f"calls to the {server} wait: check its key, quota and name with `sumgate doctor`"
+        message = f"calls to the {server} wait: check its key, quota and name"
         about = {"queue": claim.route.queue, "said": change.report.said, "message": message}
         log.error("queue_paused", server=server, failure=failure, **about)
     else:

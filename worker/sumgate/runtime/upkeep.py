@@ -84,14 +84,15 @@ class Upkeep:
             if is_news("full"):
                 log.error("redis_full", message=str(redis.refusal), **sizes)
         elif redis.share >= NEARLY_FULL and is_news("nearly full"):
-            log.warning("redis_nearly_full", message="see `sumgate doctor`", **sizes)
+            message = "give Redis more memory, or lower SUMGATE_RETENTION_SECONDS"
+            log.warning("redis_nearly_full", message=message, **sizes)
         for stream in (self._store.results, self._store.requests, self._store.events):
             group, lost = stream.trim(early=redis.share >= TRIM_EARLY)
             self._lost_events += lost
             if group and is_news(f"slow group {group}"):
                 message = (
                     "this reader is more than SUMGATE_MAX_UNREAD entries behind; let it read,"
-                    " or give them up with `sumgate groups --remove`"
+                    " or give them up by removing its group"
                 )
                 log.error("intake_paused", stream=stream.name, group=group, message=message)
         if self._lost_events and is_news("events dropped"):
