@@ -33,6 +33,13 @@ def test_a_newer_format_is_refused_at_start(pipeline):
     assert (done.returncode, f"format {FORMAT + 1}" in line) == (2, True)
 
 
+def test_a_test_worker_that_is_killed_leaves_its_pools_folder_with_the_test(pipeline):
+    worker = pipeline.start()
+    pipeline.finish(chunk())
+    worker.kill()
+    assert list(pipeline.folder.glob("pymp-*"))
+
+
 def test_a_running_worker_leaves_a_newer_format_alone(pipeline):
     pipeline.start()
     pipeline.finish(chunk())

@@ -158,7 +158,8 @@ class Worker:
         with log.open("ab") as file:
             self.process = warm.popen(
                 [*prefix, sys.executable, "-P", "-m", *command, *arguments],
-                env=env,
+                # Celery's pool makes a temporary folder, which a killed worker leaves.
+                env=env | {"TMPDIR": str(log.parent)},
                 cwd=log.parent,
                 stdout=file,
                 stderr=subprocess.STDOUT,
