@@ -4,6 +4,7 @@ import json
 
 from sumgate import RuleSettings
 from sumgate.models.state import Draft
+from sumgate.models.verdict import CLAIM_RULES
 from sumgate.policy.requests import generation_request, with_prompt
 from sumgate.profiles import Profiles
 from sumgate.rules.case import Task, Translated, Written
@@ -22,7 +23,6 @@ SENTENCES = [
 SOURCE = " ".join(SENTENCES)
 HEADLINE = "Island ferry is out of service"
 POINTS = ["Damage keeps the ferry in dock all winter.", "Drivers face a long detour until then."]
-CLAIM_RULES = ("new_number", "new_name", "new_link", "misplaced", "contradiction")
 FORM_ONLY = dict.fromkeys(CLAIM_RULES, "off")
 """Severities for an answer that is made up to try another rule, and need not be true."""
 

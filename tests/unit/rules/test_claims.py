@@ -1,4 +1,4 @@
-"""The five rules on claims, on invented meetings and tickets. Each is true or has one fault."""
+"""The rules on claims, on invented meetings and tickets. Each is true or has one fault."""
 
 import json
 
@@ -337,6 +337,93 @@ def test_a_prefix_that_is_gained_or_lost():
     ]
     assert faults(on_point(source, "It comes with non-exclusive support plans.")) != []
     assert faults(on_point(source, "The tool serves small uncrewed aircraft.")) == []
+
+
+@pytest.mark.parametrize(
+    ("point", "fault"),
+    [
+        ("The payment options are inflexible.", "contradiction: inflexible"),
+        ("An experienced driver takes the route.", "contradiction: experienced"),
+        ("The van will incorporate the company logo.", None),
+        ("Members get the first three months free, and pay from then on.", "misplaced: three"),
+        ("Members get the first six months free, and pay from then on.", None),
+        ("Four alleged thieves were caught, and nothing else is known of them.", "misplaced: Four"),
+        (
+            "Nobody was told, and the group did not discuss parking.",
+            "contradiction: did not discuss",
+        ),
+        ("The clerk fails to mention the deposit.", "contradiction: fails to mention"),
+        ("The group did not discuss the weather.", None),
+        ("The clerk does not offer a student discount.", "contradiction: not offer"),
+        ("Members may not get the first six months free.", None),
+        ("The clerk did not think that the deposit was not fair.", None),
+        ("The club has thousands of members.", "new_number: thousands"),
+    ],
+)
+def test_one_word_in_the_sources_own_sentence(point, fault):
+    source = (
+        "The club opened in 2015 and has four vans. Our payment options are flexible. "
+        "An inexperienced driver takes the route. The van gets our corporate logo. "
+        "You get the first six months free. Three of the alleged thieves were caught. "
+        "There is no parking. The deposit is fair. Students have a discount."
+    )
+    assert faults(on_point(source, point)) == ([fault] if fault else [])
+
+
+CLOSE = ["The print run costs 4,200 euros.", "Lucas will fix the checkout page by March 3."]
+CLOSE += ["The Android app does not support offline mode."]
+MADE_UP = "Morale improved greatly once leadership promised generous bonuses for everybody."
+
+
+def test_a_sentence_that_is_made_up():
+    source = f"{MEETING}\n{EVENT}"
+    verdict = judge(source, {"headline": "Launch", "points": [*CLOSE, MADE_UP]})
+    assert [(it.rule, it.claim.path) for it in verdict.findings] == [("new_topic", "points.3")]
+    assert verdict.doubted is not None
+
+
+@pytest.mark.parametrize(
+    ("source", "points"),
+    [
+        (f"{MEETING}\n{EVENT}", [CLOSE[0], MADE_UP]),
+        (" ".join(CLOSE * 3), [*CLOSE, MADE_UP]),
+    ],
+    ids=["the others are in their own words too", "a source of few words"],
+)
+def test_new_words_alone_prove_nothing(source, points):
+    severity = {"unrelated": "off", "copy_ratio": "off", "pasted_block": "off", "retouched": "off"}
+    verdict = judge(source, {"headline": "Launch", "points": points}, severity=severity)
+    assert verdict.action == "accept"
+
+
+@pytest.mark.parametrize(
+    "point",
+    [
+        "Les bénévoles commanderont leurs nouveaux badges avant chaque répétition générale.",
+        "Everybody 자원봉사자는 토요일에 열두 명이 필요하고 주차는 계속 무료로 제공된다.",
+    ],
+)
+def test_a_sentence_in_another_language_is_only_translated(point):
+    verdict = judge(f"{MEETING}\n{EVENT}", {"headline": "Launch", "points": [*CLOSE, point]})
+    assert (verdict.action, faults(verdict)) == ("translate", [])
+
+
+@pytest.mark.parametrize(
+    ("source", "text"),
+    [
+        ("Our budget is twelve point five euros.", "The budget is 12.5 euros."),
+        ("It has to be under twelve fifty.", "It must cost under 12.50."),
+        ("Keep it under twelve euros and fifty.", "It must cost under 12.50."),
+        ("The lease costs between £3.35 and £4.5 million.", "The lease is at least £3.35 million."),
+        ("We meet every other week.", "They meet every two weeks."),
+        ("Leeds and 125 other cities took part.", "In all, 126 cities took part."),
+        ("It opened in 2011. Two years later it closed.", "It opened, and closed in 2013."),
+        ("There is an album and a film.", "It names two things: 1) an album; 2) a film."),
+    ],
+)
+def test_figures_as_people_say_them(source, text):
+    assert novelties(text, source) == []
+    assert novelties(f"{text} It costs 17.5 euros.", source)[-1] == ("new_number", "17.5")
 
 
 def test_an_amount_in_a_field_of_its_own():

@@ -4,6 +4,7 @@ new_number      figures.py, with arithmetic.py; calendar.py
 new_name        names.py, with spellings.py and name_forms.py
 misplaced       owners.py, calendar.py, rival_figures.py
 contradiction   negations.py and opposites.py, with word_lists.py
+new_topic       new_words.py
 
 Throughout, `at` is the number of one of the source's sentences. A *plain* text is in lower case
 with a space on both sides of each word, so " not " finds a whole word and " differ" a word's start.

@@ -14,6 +14,8 @@ from sumgate.text.terms import terms_in, words_and_pauses
 _SEPARATOR = re.compile(r"(?<=\d)[.,](?=\d)")
 # What only a summary counts: its own items, or the rest of a list.
 _COUNTED_UP = re.compile(r" (?:others?|main|key)\b")
+# "Baltimore and 125 other cities" are 126.
+_ONE_MORE = re.compile(r" and [\w,]+ (?:other|partner|allie)")
 _SCORE = re.compile(r"\b\d[-–]\d\b")
 _CENTURY = re.compile("(?:st|nd|rd|th)[ -]centur")
 YEAR = re.compile(r"\b(?:19|20)\d\d\b")
@@ -92,6 +94,8 @@ def _results(number: Number, claim: str, sentences: list[str], owners: Owners) -
     yield from _counted(sentences)
     if _PEOPLE.search(claim):
         yield len(set(owners.speakers) - {""})
+    if _ONE_MORE.search(" ".join([claim, *sentences])):
+        yield from (it + step for it in _values_in(sentences) for step in (1, -1))
     if number.text in ORDINALS:
         # "The third time" follows from "three times".
         yield from _values_in(sentences)
@@ -160,8 +164,12 @@ def _is_worked_out_year(
     """From "last year" or "ten years ago", unless its passage gives another year."""
     closest = hits.most_common(2)
     near = [source.lines[at] for at, count in closest if count == closest[0][1]]
-    if any(set(YEAR.findall(line)).difference(words) for line in near):
-        return False
+    others = {int(it) for line in near for it in YEAR.findall(line) if it not in words}
+    if others:
+        # "In 2011 … two years later".
+        around = [source.sentences[it] for at, _ in closest for it in (at, *source.after(at, 1))]
+        spans = _values_in([it for line in around for it in _YEARS_AWAY.findall(line)])
+        return any(abs(year - other) in spans for other in others)
     if not YEAR.search(context) and any(map(_OTHER_YEAR.search, near)):
         # Nothing says when it was written, so it cannot be told which year is meant.
         return True

@@ -15,9 +15,10 @@ from sumgate.claims.calendar import Calendar
 from sumgate.claims.figures import Figures
 from sumgate.claims.names import Names
 from sumgate.claims.negations import Negations
+from sumgate.claims.new_words import made_up
 from sumgate.claims.opposites import Opposites
 from sumgate.claims.owners import Owners, may_give_tasks, subject_of
-from sumgate.claims.rival_figures import misplaced_figure
+from sumgate.claims.rival_figures import misplaced_figure, numbers_among
 from sumgate.shapes.shape import Claim
 from sumgate.text.compacting import spaced
 from sumgate.text.dates import may_have_days, weekdays_in
@@ -81,11 +82,12 @@ class ClaimChecker:
         said = [(claim, *it) for claim in claims for it in claim.values.items()]
         texts = [text.replace("\n", " ") for _, _, text in said]
         self._text = "\n".join(texts)
-        lines = plain(spaced(self._text)).split("\n")
+        self._plain = plain(spaced(self._text))
+        lines = self._plain.split("\n")
         self._values = [
             _Value(*it, line, line.split()) for it, line in zip(said, lines, strict=False)
         ]
-        self._words = {word for value in self._values for word in value.words}
+        self._words = set().union(*[value.words for value in self._values])
         self._dated: set[int] = set()
         """The `id` of each claim that may name a day. `new_details` fills it."""
         self._owners = Owners(source)
@@ -94,7 +96,7 @@ class ClaimChecker:
 
     def doubts(self, headlines: Container[str]) -> list[DoubtedDetail]:
         doubts = list(self.new_details())
-        if (self._language or "en")[:2] in ("en", "ko"):
+        if (language := (self._language or "en")[:2]) in ("en", "ko"):
             # A new name or figure stands in the wrong place too, which need not be said.
             doubted = {id(doubt.claim) for doubt in doubts}
             for doubt in self._misplaced():
@@ -102,6 +104,8 @@ class ClaimChecker:
                     doubted.add(id(doubt.claim))
                     doubts.append(doubt)
             doubts += self._contradictions(headlines)
+            if language == "en":
+                doubts += self._made_up()
         return doubts
 
     def new_details(self) -> Iterator[DoubtedDetail]:
@@ -153,11 +157,14 @@ class ClaimChecker:
             is_dated = id(claim) in self._dated and self._owners.is_a_transcript()
             if gives_tasks or is_dated or claim.span is None or _is_person(claim.path):
                 yield from self._wrong_owner_or_day(claim, is_dated=is_dated)
-        for value in self._values:
+        numbers = numbers_among(self._words)
+        for value in self._values[:_MOST_WEIGHED] if numbers else ():
             # What is left of "April 17 and 18" is no figure.
-            if ";" in value.text:
+            if numbers.isdisjoint(value.words) or ";" in value.text:
                 continue
-            if found := misplaced_figure(value.text, value.words, value.claim.text, self._source):
+            if found := misplaced_figure(
+                value.text[:_LONGEST_CLAIM], value.claim.text, self._source
+            ):
                 yield value.doubt("misplaced", *found)
 
     def _wrong_owner_or_day(self, claim: Claim, *, is_dated: bool) -> Iterator[DoubtedDetail]:
@@ -180,17 +187,21 @@ class ClaimChecker:
             for rule, written, at in self._calendar.wrong_for(task, text):
                 yield DoubtedDetail(rule, claim, path, written, at)
 
+    def _made_up(self) -> Iterator[DoubtedDetail]:
+        for at in made_up([value.words for value in self._values], self._source):
+            yield self._values[at].doubt("new_topic", self._values[at].text)
+
     def _contradictions(self, headlines: Container[str]) -> Iterator[DoubtedDetail]:
-        negations, opposites = Negations(self._source), Opposites(self._source)
+        negations = Negations(self._source, self._plain)
+        opposites = Opposites(self._source, self._words)
         for value in self._values:
             text, line, words = value.text, value.line, value.words
-            asks, is_task = _role_of(value.path)
-            asks = asks or text.endswith(_QUESTION_ENDS) or not _OPEN.isdisjoint(words)
-            if asks or not words or len(text) > _LONGEST_CLAIM:
+            if not words or len(text) > _LONGEST_CLAIM:
                 continue
+            asks, is_task = _role_of(value.path)
             states = not is_task and value.path not in headlines
-            found = negations.find(text, line, words, states=states) or opposites.find(line, words)
-            if found:
+            found = negations.find(text, line, words, states=states) or opposites.find(words)
+            if found and not (asks or text.endswith(_QUESTION_ENDS) or _OPEN.intersection(words)):
                 word, sentence = found
                 at = value.text.lower().find(word)
                 written = value.text[at : at + len(word)] if at >= 0 else word

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from functools import cached_property
 from itertools import islice, pairwise
 
-from sumgate.claims.arithmetic import follows
+from sumgate.claims.arithmetic import YEAR, follows
 from sumgate.claims.owners import Owners
 from sumgate.text.compacting import spaced
 from sumgate.text.number_words import (
@@ -61,6 +61,11 @@ class Figures:
     def _values(self) -> Values:
         return Values(self._source.text)
 
+    @cached_property
+    def _amounts(self) -> Values:
+        """Its values without its years."""
+        return Values(YEAR.sub("", self._source.text))
+
     def may_lack(self, text: str, words: Collection[str]) -> bool:
         """False if the source has each of the text's numbers just as it is written."""
         for figure, word in COUNTED.findall(text):
@@ -89,7 +94,9 @@ class Figures:
                 yield written if self._values.has(number) else number.text
         for amount, (least, most) in VAGUE_AMOUNTS.items():
             is_new = amount in text.lower() and not self._source.has(amount[:-1])
-            if is_new and self._source.seems_english() and not self._values.between(least, most):
+            if not (is_new and self._source.seems_english()):
+                continue
+            if not self._amounts.between(least, most):
                 yield amount
 
     def _has(self, number: Number, unit: re.Match[str] | None) -> bool:

@@ -7,23 +7,34 @@ other side has anything that may mean "not".
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from typing import NamedTuple
 
 from sumgate.claims.word_lists import KEEPS, KOREAN_NEGATIONS, MAY_DENY, UNSURE
 from sumgate.text.passages import Passages
 from sumgate.text.terms import FIRST_HANGUL, clauses_in, term_of, terms_in, words_and_pauses
 
-_DENYING = frozenset({"not", "no", "never", "without", "안", "못"})
 _NEGATED = re.compile(r" n(?:ot?|ever) +(?=((?:(?!and |but )\w+ ){1,4}))")
 _DENIES_IT = re.compile(r" not (\w+) (?:it|them) ")
 _KOREAN_NEGATION = re.compile("|".join(KOREAN_NEGATIONS))
 _KOREAN_NEGATED = re.compile(rf" (\w+) +(?:안 |못 |{_KOREAN_NEGATION.pattern})")
 # After these, "not" denies nothing.
 _IDIOMS = frozenset(
-    {"only", "just", "matter", "doubt", "least", "less", "more", "sure", "clear", "first"}
+    """
+    only just matter doubt least less more sure clear first
+    always exactly fully entirely completely necessarily inherently seem
+    """.split()
 )
-_WISHES = re.compile(" (?:hope|desire|wish)")
+_DOUBTS = frozenset({"or", "hard", "may", "might", "if"})
+"""Nor does it after these."""
+_DENYING = frozenset({"not", "no", "never", "without", "안", "못"})
+# A source shows that somebody offers a discount by speaking of the discount.
+_HANDS_OVER = frozenset({"offer", "explain", "suggest", "recommend"})
+_LEFT_OUT = re.compile(
+    r" (?:(?:d(?:id|o|oes) not|never|without|fail(?:s|ed)? to) "
+    r"(?:discuss|mention|consider|address|explore|talk about)(?:ed|ing)?"
+    r"|no (?:mention|discussion) of)((?: (?!and |but |or )\w+){1,6})"
+)
+_WISHES = re.compile(" (?:hope|desire|wish|would expect|might|plan was|initially)")
 _LIMITS = ("only", "just", "sole", "alone", "single", "merely", "limited")
 _HAVING = frozenset({"has", "have", "had", "is", "are", "was", "were", "be", "with"})
 _CHANGE_OF_MIND = re.compile(r" (?:after all|actually|scratch that|second thought|결국|아무래도) ")
@@ -57,24 +68,44 @@ class Denial(NamedTuple):
 
 
 class Negations:
-    def __init__(self, source: Passages) -> None:
+    """`answer` is the whole of it, as plain text."""
+
+    def __init__(self, source: Passages, answer: str) -> None:
         self._source = source
+        self._denied = _denied_in(source.plain)
+        self._shared = [it for it in self._denied if it[0] in answer and it[1] in answer]
 
     def find(self, text: str, line: str, words: list[str], *, states: bool) -> Contradiction | None:
         """`line` is the plain text. Unless it `states` something, it is a heading or a task."""
         is_korean = words[-1] >= FIRST_HANGUL
-        if not _DENYING.isdisjoint(words) or (is_korean and _KOREAN_NEGATION.search(line)):
-            for denial in denials(words_and_pauses(text)):
+        denies = not _DENYING.isdisjoint(words)
+        if (denies or " fail" in line) and (found := self._brought_up(line)):
+            return found
+        if denies or (is_korean and _KOREAN_NEGATION.search(line)):
+            clauses = clauses_in(all_words := words_and_pauses(text))
+            # "Does not think that it is not enough" affirms.
+            if any(clause.count("not") > 1 for clause in clauses):
+                return None
+            for denial in denials(all_words):
                 if (at := self._affirming(denial)) is not None:
                     return f"{denial.word} {denial.denied[0]}", at
             return None
         # The terms of the claim that the source denies somewhere.
-        shared = {first[1:] for first, second in self._denied if first in line and second in line}
+        shared = {first[1:] for first, second in self._shared if first in line and second in line}
         if shared and not (MAY_DENY.search(line) or KEEPS.search(line)):
             # "Needs to" leaves a thing open, unless the need is what the source denies.
             is_open = not shared.issuperset(map(term_of, UNSURE.intersection(words)))
             return None if is_open else self._lost_negation(text, shared, states)
         return self._only(words) if " only " in line and " only one " not in line else None
+
+    def _brought_up(self, line: str) -> Contradiction | None:
+        """That a thing was not discussed, any sentence about it refutes, whatever it says."""
+        for found in _LEFT_OUT.finditer(line):
+            terms = set(terms_in(found[1].split())[:3])
+            for at, count in self._source.hits(terms).most_common(1):
+                if count == len(terms):
+                    return found[0].removesuffix(found[1]).strip(), at
+        return None
 
     def _words(self, at: int) -> list[str]:
         return words_and_pauses(self._source.sentences[at])
@@ -116,16 +147,6 @@ class Negations:
         rest = " ".join(["", *(it for it in words if it not in denial.denied), ""])
         is_kept = KEEPS.search(rest) and at not in source.having(denial.terms[0])
         return bool(is_kept or MAY_DENY.search(rest))
-
-    @cached_property
-    def _denied(self) -> list[tuple[str, str]]:
-        """The first two terms that each of the source's negations denies, as starts of words."""
-        text = self._source.plain
-        denied = _NEGATED.findall(text)
-        if "다" in text or "요" in text:
-            denied += _KOREAN_NEGATED.findall(text)
-        terms = [terms_in(words.split()) for words in set(denied[:_MOST_NEGATIONS])]
-        return [(f" {it[0]}", f" {it[:2][-1]}") for it in terms if it]
 
     def _lost_negation(self, text: str, shared: set[str], states: bool) -> Contradiction | None:
         for clause in clauses_in(words_and_pauses(text)):
@@ -177,6 +198,15 @@ class Negations:
         return None
 
 
+def _denied_in(text: str) -> list[tuple[str, str]]:
+    """The first two terms that each negation of a plain text denies, as starts of words."""
+    denied = _NEGATED.findall(text)
+    if "다" in text or "요" in text:
+        denied += _KOREAN_NEGATED.findall(text)
+    terms = [terms_in(words.split()) for words in set(denied[:_MOST_NEGATIONS])]
+    return [(f" {it[0]}", f" {it[:2][-1]}") for it in terms if it]
+
+
 def denials(words: list[str]) -> Iterator[Denial]:
     for place, word in enumerate(words):
         if word not in _DENYING and not word.startswith(KOREAN_NEGATIONS):
@@ -185,11 +215,13 @@ def denials(words: list[str]) -> Iterator[Denial]:
         if word.isascii():
             rest = clauses_in(words[place + 1 : place + 9])[0]
             denied = list(filter(term_of, rest))[:4]
-            is_idiom = not _IDIOMS.isdisjoint(rest[:2]) or before[-1:] in (["or"], ["hard"])
+            is_idiom = not (_IDIOMS.isdisjoint(rest[:2]) and _DOUBTS.isdisjoint(before[-1:]))
             # In "No. 1" it is a number.
             if denied and not is_idiom and not denied[0].isdecimal():
                 is_act = before[-1:] in (["do"], ["does"], ["did"])
                 yield Denial(word, denied, terms_in(before)[-3:], is_act, rest)
+                if is_act and denied[1:] and denied[0] in _HANDS_OVER:
+                    yield Denial(word, denied[1:], [], is_act)
         elif own := list(filter(term_of, clauses_in(before)[-1])):
             yield Denial(word, own[-1:], terms_in(own[-4:-1]))
 

@@ -1,19 +1,23 @@
 """Finds a claim that has its passage's words, but one of them replaced by its opposite."""
 
 import re
-from functools import cached_property
+from collections.abc import Iterable
 from itertools import islice
 from typing import NamedTuple
 
 from sumgate.claims.negations import Contradiction, denials
-from sumgate.claims.word_lists import MAY_DENY, OPPOSITES
+from sumgate.claims.word_lists import MAY_DENY, OPPOSED, OPPOSITES
 from sumgate.text.passages import Passages
 from sumgate.text.terms import FIRST_HANGUL, term_of, terms_in
 
-_PREFIXED = re.compile(r" ((?:un|dis|non)(\w{4,}))")
+_PREFIXES = ("un", "dis", "non", "in", "im", "il", "ir")
+# "In" and its forms deny only an adjective: "immigration" is no opposite of "migration".
+_DENIES = re.compile(
+    r"(?:un(?!like)|non|dis(?!appear|cover|play|pos|miss|count|clos|charg|solv|eas))\w{4,}"
+    r"|i[nmlr](?!corpor)\w{2,}(?:[ai]ble|[ae]nt|al|ive|ar|[ru]ate|ect|ete|nced|ure)"
+)
 # These relate two things, which a claim may name in either order.
 _RELATING = re.compile("before|prior|ahead|after|following|earlier|later|first|last|old|new")
-_MOST_PREFIXED = 100
 _MOST_TRIED = 8
 
 
@@ -36,57 +40,59 @@ class Spot(NamedTuple):
 
 
 class Opposites:
-    def __init__(self, source: Passages) -> None:
-        self._source = source
+    """`words` are those of the whole answer."""
 
-    def find(self, line: str, words: list[str]) -> Contradiction | None:
+    def __init__(self, source: Passages, words: set[str]) -> None:
+        self._source, self._known = source, source.words
+        self._prefixed = _by_a_prefix(words - source.words, source.words)
+        if "다" in source.text:
+            self._known, words = set(_keys(source.words)), set(_keys(words))
+        self._opposed = {
+            word for word in OPPOSED & words if not OPPOSITES[word][1].isdisjoint(self._known)
+        }
+
+    def find(self, words: list[str]) -> Contradiction | None:
         keys = _keys(words) if words[-1] >= FIRST_HANGUL else words
-        for key in filter(OPPOSITES.__contains__, keys):
-            same, other = OPPOSITES[key]
-            if other.isdisjoint(keys) and not other.isdisjoint(self._vocabulary):
+        for key in sorted(self._opposed.intersection(keys)):
+            same, rivals = OPPOSITES[key]
+            if rivals.isdisjoint(keys):
                 spot = Spot(words, keys.index(key))
-                if (at := self._rival(spot, same, other)) is not None:
+                if (at := self._rival(spot, same, rivals)) is not None:
                     return words[spot.place], at
-        return self._with_a_prefix(line, words)
-
-    def _with_a_prefix(self, line: str, words: list[str]) -> Contradiction | None:
-        """ "Crewed" for "uncrewed", or the other way round."""
-        source = self._source
-        lost = [(bare, word) for word, bare in self._prefixed if bare in words]
-        for word, other in (*_PREFIXED.findall(line), *lost):
-            if other not in words and not source.has(f"{word} ") and source.has(other):
+        for word, other in self._prefixed:
+            if word in words and other not in words:
                 at = self._rival(Spot(words, words.index(word)), {word}, {other})
-                if at is not None and not MAY_DENY.search(source.lines[at].replace(other, "")):
+                rest = "" if at is None else self._source.lines[at].replace(other, "")
+                if at is not None and not MAY_DENY.search(rest):
                     return word, at
         return None
 
-    @cached_property
-    def _prefixed(self) -> list[tuple[str, str]]:
-        return list(dict.fromkeys(_PREFIXED.findall(self._source.plain)))[:_MOST_PREFIXED]
-
-    @cached_property
-    def _vocabulary(self) -> set[str]:
-        words = self._source.plain.split()
-        return OPPOSITES.keys() & (_keys(words) if "다" in self._source.text else words)
-
     def _rival(self, spot: Spot, same: set[str], rivals: set[str]) -> int | None:
         """The sentence with an opposite in this word's spot, unless one as close has the word."""
-        source, (words, place) = self._source, spot
-        # Mostly the source has the word just as the claim does.
-        for other in (place - 1, place + 1):
-            pair = " ".join(words[min(place, other) : max(place, other) + 1])
-            if 0 <= other < len(words) and term_of(words[other]) and source.has(pair + " "):
-                return None
+        source = self._source
+        is_new = same.isdisjoint(self._known)
         before, after = spot.around()
-        places = {at for term in before[:1] + after[:1] for at in source.having(term)}
-        tried = (it for at in sorted(places) for it in self._spots(at, rivals))
+        beside = [f" {term}" for term in before[:1] + after[:1]]
+        places = {at for word in rivals & self._known for at in source.having(word)}
+        # Unless the claim's word is new to the source, both of its neighbours must be there.
+        enough = any if is_new else all
+        near = [at for at in sorted(places) if enough(map(source.lines[at].__contains__, beside))]
+        tried = (it for at in near for it in self._spots(at, rivals))
         for at, theirs in islice(tried, _MOST_TRIED):
-            if _replaces(spot, theirs, is_new=same.isdisjoint(self._vocabulary)):
+            if _replaces(spot, theirs, is_new=is_new) and not self._has_beside(spot):
                 agreeing = source.hits(before + after).most_common(_MOST_TRIED)
-                like = (it for near, _ in agreeing for _, it in self._spots(near, same))
+                like = (it for other, _ in agreeing for _, it in self._spots(other, same))
                 if all(_closeness(spot, it) < _closeness(spot, theirs) for it in like):
                     return at
         return None
+
+    def _has_beside(self, spot: Spot) -> bool:
+        """Whether the source has the word beside a neighbour, just as the claim does."""
+        words, place = spot
+        others = (
+            it for it in (place - 1, place + 1) if 0 <= it < len(words) and term_of(words[it])
+        )
+        return any(self._source.has(" ".join([*words[min(place, it) :][:2], ""])) for it in others)
 
     def _spots(self, at: int, wanted: set[str]) -> list[tuple[int, Spot]]:
         line = self._source.lines[at]
@@ -97,7 +103,16 @@ class Opposites:
         return [(at, Spot(words, place)) for place, key in enumerate(keys) if key in wanted]
 
 
-def _keys(words: list[str]) -> list[str]:
+def _by_a_prefix(new: set[str], known: set[str]) -> list[tuple[str, str]]:
+    """Each new word that has gained or lost a prefix, with the source's: "crewed", "uncrewed"."""
+    pairs, gained = [], [word for word in new if word.startswith(_PREFIXES)]
+    for prefix in _PREFIXES:
+        pairs += [(it, it[len(prefix) :]) for it in gained if it.startswith(prefix)]
+        pairs += [(it[len(prefix) :], it) for it in known.intersection(map(prefix.__add__, new))]
+    return sorted(it for it in pairs if it[1] in known and _DENIES.fullmatch(max(it, key=len)))
+
+
+def _keys(words: Iterable[str]) -> list[str]:
     """As the table of opposites has them."""
     return [it if it < FIRST_HANGUL else it[:2] for it in words]
 
@@ -125,8 +140,10 @@ def _replaces(spot: Spot, theirs: Spot, *, is_new: bool) -> bool:
     )
     near = {*before, *after}
     count = len(near.intersection(terms_in(others)))
-    if not sides or count < 2 or spot.is_denied() or theirs.is_denied():
+    if not sides or spot.is_denied() or theirs.is_denied():
         return False
-    if sides == 2:
+    if words[place] in others[its] or others[its] in words[place]:
         return True
-    return not _RELATING.fullmatch(words[place]) and count >= (0.4 if is_new else 0.75) * len(near)
+    if _RELATING.fullmatch(words[place]):
+        return sides == 2 and is_new
+    return sides == 2 or (is_new and count >= max(2, 0.4 * len(near)))

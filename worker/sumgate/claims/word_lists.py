@@ -214,3 +214,4 @@ def _opposites() -> dict[str, tuple[set[str], set[str]]]:
 
 
 OPPOSITES = _opposites()
+OPPOSED = frozenset(OPPOSITES)

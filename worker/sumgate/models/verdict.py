@@ -49,7 +49,9 @@ class Severity(StrEnum):
 
 
 LANGUAGE_FAULTS = (Reason.WRONG_LANGUAGE, Reason.TRANSLATION_FAILED)
-CLAIM_RULES = frozenset({"new_number", "new_name", "new_link", "misplaced", "contradiction"})
+CLAIM_RULES = frozenset(
+    {"new_number", "new_name", "new_link", "misplaced", "contradiction", "new_topic"}
+)
 """Each doubts one claim, and leaves the rest of an answer standing."""
 
 

@@ -53,6 +53,7 @@ _RULES = {
     "new_name": "The source does not mention “{}”.",
     "new_link": "The source does not give the address “{}”.",
     "misplaced": "The source has “{}”, but about something else.",
+    "new_topic": "The source says nothing like this.",
     "contradiction": "The source seems to say the opposite: look at “{}”.",
     "unsupported": "The fact checker found no support for this in the source.",
     "not_verbatim": "The source does not have this quotation word for word.",

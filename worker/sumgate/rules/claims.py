@@ -1,4 +1,4 @@
-"""The five rules on claims: whether what an answer says is what its source says.
+"""The rules on claims: whether what an answer says is what its source says.
 
 A claim is a sentence, or an object of a list. They run only on an answer that nothing has rejected,
 so only its doubted claims need to be written again.
@@ -48,6 +48,11 @@ _RULES = (
         "contradiction",
         "A claim has its passage's words with a negation added or lost, or with an opposite",
         'Where you wrote "{}", the text says the opposite. Say what it says.',
+    ),
+    _rule(
+        "new_topic",
+        "A long sentence has hardly a word of the source, while the others keep close to it",
+        'The text says nothing like "{}". Leave out what it does not say.',
     ),
 )
 

@@ -28,8 +28,8 @@ SMALL_ENGLISH = frozenset({"four", "five", "six", "seven", "eight", "nine", "ten
 """These are checked in a summary too."""
 FEW_ENGLISH = frozenset({"two", "three"})
 """A summary may count so far by itself, so these are checked only as a measure: "two weeks"."""
-VAGUE_AMOUNTS = {"hundreds": (1e2, 1800), "thousands": (1e3, 1e6)}
-"""The range of what each may stand for. That of "hundreds" ends before the years begin."""
+VAGUE_AMOUNTS = {"hundreds": (1e2, 2e3), "thousands": (1e3, 1e6)}
+"""The range of what each may stand for."""
 ORDINALS = ("third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
 
 COUNTS = (

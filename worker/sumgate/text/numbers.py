@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence, Set
+from itertools import pairwise, product
 from typing import NamedTuple
 
 from sumgate.text.number_words import (
@@ -30,7 +31,13 @@ _AFTERNOON = re.compile(r"(?:[:.]\d\d)? ?p\.?m\b")
 _AFTERNOON_BEFORE = ("오후 ", "오후", "午後", "下午")
 _AND_A_HALF = re.compile(r"[ -](?:\w+ )?and[ -](?:a[ -])?half")
 # The end of a year, as in '64 or 1981-82, the number of a list's item, or the nil of 1-0.
-_NO_FIGURE = re.compile(r"(?m)(?<=['’])\d\d\b|(?<=\b\d{4}[-–/])\d\d(?![-/\d])|^\d+[.)] |(?<=\d-)0")
+_NO_FIGURE = re.compile(
+    r"(?m)(?<=['’])\d\d\b|(?<=\b\d{4}[-–/])\d\d(?![-/\d])|^\d+[.)] |(?<=\d-)0"
+    r"|(?:(?<=[;:] )|(?<=and ))\d\) |(?<= \()\d\) "
+)
+# In "3 to 5 million", both are millions.
+_RANGE_OF_A_SCALE = re.compile(r" ?(?:[-–]|to|and|or) ?[$€£]? ?[\d.]{1,9} ((?:m|b|tr)illion)")
+_DECIMAL_POINT = re.compile(r" (?:point|dot|(?:euro|dollar|pound)s?(?: and)?) ")
 _YEAR_RANGE = re.compile(r" ?[-–—/]{1,2} ?(\d\d)(?!\d)")
 # Thai years are counted from this many years earlier.
 _BUDDHIST_ERA = 543
@@ -144,11 +151,16 @@ class Values:
         letters = letters_only(text)
         words = _WORDS_WITH_A_VALUE.intersection(letters.split()).difference(verbs)
         values = {IMPLIED[word] for word in IMPLIED.keys() & words} | romans
-        for run in expressions(text, letters, words & NUMBER_WORDS):
+        values |= {2} if "every other " in text else set()
+        runs = list(expressions(text, letters, words & NUMBER_WORDS))
+        values.update(_spoken_decimals(text, runs) if words else ())
+        for run in runs:
             if len(run) > 1:
                 values.update(_number(text, run).readings)
             if _AND_A_HALF.match(text, run[-1][0] + len(run[-1][1])):
                 values.update(it + 0.5 for it in _number(text, run).readings)
+            if shared := _RANGE_OF_A_SCALE.match(text, run[-1][0] + len(run[-1][1])):
+                values.update(it * ALL_SCALES[shared[1]] for it in _number(text, run).readings)
             # Twenty-five is no evidence for 20.
             for start, word in () if _is_tens_and_ones(run) else run:
                 readings = _readings(word)
@@ -174,6 +186,15 @@ class Values:
         """Whether any value lies in this range, give or take the error of floats."""
         at = bisect_left(self._sorted, low * (1 - 1e-14))
         return at < len(self._sorted) and self._sorted[at] <= high * (1 + 1e-14)
+
+
+def _spoken_decimals(text: str, runs: list[list[Token]]) -> Iterator[float]:
+    """ "Twelve point five", and a price such as "twelve fifty"."""
+    for whole, part in pairwise(runs):
+        link = text[whole[-1][0] + len(whole[-1][1]) : part[0][0]]
+        if _DECIMAL_POINT.fullmatch(link) or (link == " " and COUNTS.get(part[0][1], 0) >= 10):
+            for a, b in product(_number(text, whole).readings, _number(text, part).readings):
+                yield a + b / (10 if b < 10 else 100)
 
 
 def _is_tens_and_ones(run: list[Token]) -> bool:

@@ -49,6 +49,11 @@ class Passages:
         """The `plain` form of each of the `sentences`."""
         self._places: dict[str, list[int]] = {}
 
+    @cached_property
+    def words(self) -> set[str]:
+        """All of its plain words."""
+        return set(self.plain.split())
+
     def has(self, words: str) -> bool:
         """Whether it has these plain words. Unless they end in a space, the last may go on."""
         if len(self.lines) <= _FEW_SENTENCES:

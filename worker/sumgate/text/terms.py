@@ -7,6 +7,7 @@ words.py only show what a whole text is about.
 import re
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import chain
 
 from sumgate.text.compacting import spaced
 
@@ -18,7 +19,7 @@ JOINING = frozenset(
     "and but while whereas although though because which so however despite 그리고".split()
 )
 NEGATIONS = frozenset("not no never without neither nor none nobody nothing 안 못".split())
-_GRAMMAR = (JOINING | NEGATIONS).union(
+GRAMMAR = (JOINING | NEGATIONS).union(
     """
     the an this that these those there here it its he him his she her they them their we us our
     you your me my who whom whose what when where how why is are was were be been being am has
@@ -64,9 +65,10 @@ def clauses_in(words: list[str]) -> list[list[str]]:
 
 
 def terms_in(words: Iterable[str]) -> list[str]:
-    return [term for word in words for term in _terms_of(word)]
+    return list(chain.from_iterable(map(_terms_of, words)))
 
 
+@lru_cache(maxsize=30_000)
 def term_of(word: str) -> str:
     """Nothing, if the word is grammar."""
     return terms[0] if (terms := _terms_of(word)) else ""
@@ -75,7 +77,7 @@ def term_of(word: str) -> str:
 @lru_cache(maxsize=30_000)
 def _terms_of(word: str) -> tuple[str, ...]:
     """What inflection leaves of it. Where words are not spaced, each few characters are a term."""
-    if word in _GRAMMAR or (len(word) < 2 and not word.isdecimal()):
+    if word in GRAMMAR or (len(word) < 2 and not word.isdecimal()):
         return ()
     if not word.isascii() and (runs := _RUNS.findall(word)):
         sized = [(letters, 3) if letters else (characters, 2) for letters, characters in runs]

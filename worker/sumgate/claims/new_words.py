@@ -1,0 +1,59 @@
+"""Finds a sentence that a model has made up: most of its words are new to the source. English."""
+
+from collections.abc import Sequence
+
+from sumgate.language.detect import likeliest
+from sumgate.language.scripts import has_letter_outside
+from sumgate.text.passages import Passages
+from sumgate.text.terms import GRAMMAR, terms_in
+
+# A summary brings these of its own, whatever it says.
+_LINKING = GRAMMAR.union(
+    """
+    across after against amid among before between despite due during following including like
+    through toward towards under upon via within additionally especially further furthermore less
+    many meanwhile now often overall particularly several various
+    """.split()
+)
+# A shorter sentence, or one with more of the source's words, is as likely to be a paraphrase.
+_FEWEST_NEW = 6
+_NEW_SHARE = 0.7
+# An answer all in its own words proves nothing, so this many sentences must keep to the source's.
+_FEWEST_CLOSE = 2
+_FEWEST_TERMS = 5
+# Of a source with fewer, little can be said without new ones.
+_FEWEST_WORDS = 100
+
+
+def made_up(sentences: Sequence[list[str]], source: Passages) -> list[int]:
+    """The number of each such sentence. They are given as their plain words."""
+    is_comparable = len(source.words) >= _FEWEST_WORDS and source.seems_english()
+    if len(sentences) <= _FEWEST_CLOSE or not is_comparable:
+        return []
+    suspects = [at for at, words in enumerate(sentences) if _is_new(words, source)]
+    counts = (_count(words, source) for words in sentences)
+    close = (total >= _FEWEST_TERMS and 3 * new <= total for new, total in counts)
+    return suspects if suspects and sum(close) >= _FEWEST_CLOSE else []
+
+
+def _is_new(words: list[str], source: Passages) -> bool:
+    if len(words) < _FEWEST_NEW:
+        return False
+    # Whole words are compared far more quickly than their stems.
+    own = set(words) - _LINKING
+    if not _are_many(len(own - source.words), len(own)):
+        return False
+    # In another language all words are new, and a translator is to mend that.
+    text = " ".join(words)
+    is_english = not has_letter_outside(text) and likeliest(text) == "en"
+    return is_english and _are_many(*_count(words, source))
+
+
+def _are_many(new: int, total: int) -> bool:
+    return new >= max(_FEWEST_NEW, _NEW_SHARE * total)
+
+
+def _count(words: list[str], source: Passages) -> tuple[int, int]:
+    """How many of its terms are new, and of how many."""
+    terms = set(terms_in(set(words) - _LINKING))
+    return len(terms) - sum(map(source.has, terms)), len(terms)
