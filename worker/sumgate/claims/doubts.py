@@ -18,7 +18,7 @@ from sumgate.claims.negations import Negations
 from sumgate.claims.new_words import made_up
 from sumgate.claims.opposites import Opposites
 from sumgate.claims.owners import Owners, may_give_tasks, subject_of
-from sumgate.claims.rival_figures import misplaced_figure, numbers_among
+from sumgate.claims.rival_figures import SHORT_CLAIM, misplaced_figure, numbers_among, stand_as_in
 from sumgate.shapes.shape import Claim
 from sumgate.text.compacting import spaced
 from sumgate.text.dates import may_have_days, weekdays_in
@@ -162,6 +162,8 @@ class ClaimChecker:
             # What is left of "April 17 and 18" is no figure.
             if numbers.isdisjoint(value.words) or ";" in value.text:
                 continue
+            if len(value.text) > SHORT_CLAIM and stand_as_in(self._source, numbers, value.words):
+                continue
             if found := misplaced_figure(
                 value.text[:_LONGEST_CLAIM], value.claim.text, self._source
             ):
@@ -193,7 +195,7 @@ class ClaimChecker:
 
     def _contradictions(self, headlines: Container[str]) -> Iterator[DoubtedDetail]:
         negations = Negations(self._source, self._plain)
-        opposites = Opposites(self._source, self._words)
+        opposites = Opposites(self._source, self._plain, self._words)
         for value in self._values:
             text, line, words = value.text, value.line, value.words
             if not words or len(text) > _LONGEST_CLAIM:

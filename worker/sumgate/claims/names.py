@@ -5,6 +5,7 @@ A name is a word with a capital where no other word would have one.
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import filterfalse, islice, pairwise
 from unicodedata import is_normalized
 from unicodedata import name as name_of
@@ -69,7 +70,11 @@ class Names:
         found = [name for name, _ in _SPEAKS.findall(f"\n{answer}")]
         if self._has_capitals:
             found += _RUN_OF_NAMES.findall(answer)
-        return list(filterfalse(self._source.has_as_written, dict.fromkeys(found)))
+        return list(filterfalse(self._is_there, dict.fromkeys(found)))
+
+    def _is_there(self, words: str) -> bool:
+        """Speech recognisers, and some people, write names without capitals."""
+        return self._source.has_as_written(words) or self._source.has(f"{words.lower()} ")
 
     def new_in_owner(self, owner: str) -> list[str]:
         """For a field that names a person, unless it has a group or a whole phrase."""
@@ -92,7 +97,7 @@ class Names:
         if not self._has_capitals:
             return
         for run in _RUN_OF_NAMES.findall(text)[:_MOST_NAMES]:
-            if not self._source.has_as_written(run) and self._stands_out(run, text):
+            if not self._is_there(run) and self._stands_out(run, text):
                 new = self._new_in_run(run.split(), text)
                 if new and self._is_in_language_of(text):
                     yield from new
@@ -205,6 +210,7 @@ class Names:
         return likeliest(claim) == likeliest(source.text[max(middle - 150, 0) : middle + 150])
 
 
+@lru_cache(maxsize=10_000)
 def _may_be_a_name(word: str) -> bool:
     # One with a digit is a code, such as Q3 or B52.
     if not word.isalpha() or len(word) > LONGEST_NAME or _ABSTRACT_NOUN.search(word):

@@ -10,14 +10,15 @@ from sumgate.claims.word_lists import MAY_DENY, OPPOSED, OPPOSITES
 from sumgate.text.passages import Passages
 from sumgate.text.terms import FIRST_HANGUL, term_of, terms_in
 
-_PREFIXES = ("un", "dis", "non", "in", "im", "il", "ir")
 # "In" and its forms deny only an adjective: "immigration" is no opposite of "migration".
-_DENIES = re.compile(
-    r"(?:un(?!like)|non|dis(?!appear|cover|play|pos|miss|count|clos|charg|solv|eas))\w{4,}"
-    r"|i[nmlr](?!corpor)\w{2,}(?:[ai]ble|[ae]nt|al|ive|ar|[ru]ate|ect|ete|nced|ure)"
+_PREFIXED = re.compile(
+    r" ((?:un(?!like)|non|dis(?!appear|cover|play|pos|miss|count|clos|charg|solv|eas)"
+    r"|i[nmlr](?!corpor)(?=\w{2,20}(?:[ai]ble|[ae]nt|al|ive|ar|[ru]ate|ect|ete|nced|ure) ))"
+    r"(\w{4,}))"
 )
 # These relate two things, which a claim may name in either order.
 _RELATING = re.compile("before|prior|ahead|after|following|earlier|later|first|last|old|new")
+_MOST_PREFIXED = 100
 _MOST_TRIED = 8
 
 
@@ -40,11 +41,11 @@ class Spot(NamedTuple):
 
 
 class Opposites:
-    """`words` are those of the whole answer."""
+    """`answer` is the whole of it, as plain text, and `words` are its words."""
 
-    def __init__(self, source: Passages, words: set[str]) -> None:
+    def __init__(self, source: Passages, answer: str, words: set[str]) -> None:
         self._source, self._known = source, source.words
-        self._prefixed = _by_a_prefix(words - source.words, source.words)
+        self._prefixed = _by_a_prefix(answer, words, source)
         if "다" in source.text:
             self._known, words = set(_keys(source.words)), set(_keys(words))
         self._opposed = {
@@ -103,13 +104,11 @@ class Opposites:
         return [(at, Spot(words, place)) for place, key in enumerate(keys) if key in wanted]
 
 
-def _by_a_prefix(new: set[str], known: set[str]) -> list[tuple[str, str]]:
+def _by_a_prefix(answer: str, words: set[str], source: Passages) -> list[tuple[str, str]]:
     """Each new word that has gained or lost a prefix, with the source's: "crewed", "uncrewed"."""
-    pairs, gained = [], [word for word in new if word.startswith(_PREFIXES)]
-    for prefix in _PREFIXES:
-        pairs += [(it, it[len(prefix) :]) for it in gained if it.startswith(prefix)]
-        pairs += [(it[len(prefix) :], it) for it in known.intersection(map(prefix.__add__, new))]
-    return sorted(it for it in pairs if it[1] in known and _DENIES.fullmatch(max(it, key=len)))
+    lost = [(bare, word) for word, bare in _PREFIXED.findall(source.plain) if bare in words]
+    known, pairs = source.words, {*_PREFIXED.findall(answer), *lost}
+    return sorted(it for it in pairs if it[0] not in known and it[1] in known)[:_MOST_PREFIXED]
 
 
 def _keys(words: Iterable[str]) -> list[str]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from operator import eq
 from typing import NamedTuple
 
@@ -20,7 +20,7 @@ _CLAUSE_ENDS = JOINING | {",", ";"}
 _HEDGES = frozenset({"than", "over", "under", "nearly", "almost"})
 _MOST_TRIED = 5
 # In a longer claim, words do not tell what a figure is about.
-_LONGEST_CLAIM = 80
+SHORT_CLAIM = 80
 _NEAR_TERMS = 3
 
 
@@ -57,7 +57,13 @@ class Amount(NamedTuple):
 
 
 def numbers_among(words: set[str]) -> set[str]:
-    return {word for word in words if word < ":" or word in _IN_FIGURES}
+    """Of plain words, where digits sort before ":". A year is no amount."""
+    return {word for word in words if word < ":" and not YEAR.match(word)} | (CHECKED_WORDS & words)
+
+
+def stand_as_in(source: Passages, numbers: set[str], words: list[str]) -> bool:
+    """Whether the source has each of these numbers before the same word. Mostly it does."""
+    return all(source.has(f"{it} {word[:4]}") for it, word in pairwise(words) if it in numbers)
 
 
 def misplaced_figure(text: str, claim: str, source: Passages) -> tuple[str, int] | None:
@@ -68,7 +74,7 @@ def misplaced_figure(text: str, claim: str, source: Passages) -> tuple[str, int]
         if _HEDGES.intersection(amount.words[: amount.place][-1:]):
             continue
         at = _same_words_around(amount, shown, source)
-        if at is None and len(amounts) == 1 and len(claim) <= _LONGEST_CLAIM:
+        if at is None and len(amounts) == 1 and len(claim) <= SHORT_CLAIM:
             at = _closer_clause(amount, shown, claim, source)
         if at is not None:
             written = _TOKEN.findall(text)[amount.place]
@@ -156,7 +162,7 @@ def _amounts_in(sentence: str) -> list[Amount]:
     return [
         Amount(_IN_FIGURES.get(word) or word.replace(",", ""), words, place)
         for place, word in enumerate(words)
-        if word in _IN_FIGURES or ("/" < word < ":" and not YEAR.fullmatch(word))
+        if word in _IN_FIGURES or (word[0].isdecimal() and not YEAR.match(word))
     ]
 
 

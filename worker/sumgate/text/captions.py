@@ -18,6 +18,7 @@ _WHISPER = re.compile(
     r'"(?:segments|transcription)":\s*\[\s*\{\s*'
     r'(?:"timestamps"|(?:"id":\s*\d+,\s*)?"(?:seek|start)"[^{}]{0,200}"text")'
 )
+_START_CHARS = 1000
 _BLANK = "\ufeff \t\r\n"
 _LINE_END = re.compile(r"\r*\n|\r")
 _VOICE = re.compile(r"<v(?:\.[^\s<>]*)?[ \t]([^<>]*)>")
@@ -51,7 +52,8 @@ def cues_of(text: str) -> list[Cue] | None:
 
 
 def starts_as_captions(text: str) -> bool:
-    return bool(_START.match(text.lstrip(_BLANK)))
+    start = text.lstrip(_BLANK)[:_START_CHARS]
+    return ("-->" in start or start.startswith("WEBVTT")) and bool(_START.match(start))
 
 
 def turns(cues: Iterable[Cue]) -> Iterator[tuple[str, Cue]]:
