@@ -6,6 +6,7 @@ import pytest
 
 from sumgate import judge, judge_title
 from sumgate.claims.doubts import novelties
+from support.claims import FORM, FREE_DUE, faults, on_item, on_point, schema
 
 MEETING = """\
 Nora: Let's start with the launch. We are moving the launch to March 12.
@@ -58,39 +59,6 @@ KOREAN_EVENT = """\
 지우: 광고비는 500만 원이고 행사비는 320만 원입니다.
 지우: 행사는 5월 14일에 열기로 하죠.
 현우: 초대장은 제가 4월 20일까지 발송하겠습니다."""
-
-TEXT = {"type": "string"}
-ITEM = {"owner": TEXT, "task": TEXT, "due": {"type": ["string", "null"], "format": "date"}}
-
-
-def schema(**item):
-    items = {"type": "array", "items": {"type": "object", "properties": ITEM | item}}
-    return {"type": "object", "properties": {"title": TEXT, "action_items": items}}
-
-
-SCHEMA, FREE_DUE = schema(), schema(due=TEXT)
-FORM = {"severity": {"unrelated": "off"}}
-
-
-def language_of(text):
-    return "en" if text.isascii() else "ko"
-
-
-def on_point(source, point, context=None):
-    headline = "Notes" if point.isascii() else "회의 내용"
-    output = {"headline": headline, "points": [point]}
-    return judge(source, output, language=language_of(point), context=context, **FORM)
-
-
-def on_item(source, owner, task, due, context=None, shape=SCHEMA):
-    output = {"action_items": [{"owner": owner, "task": task, "due": due}]}
-    return judge(source, output, shape=shape, language=language_of(task), context=context, **FORM)
-
-
-def faults(verdict):
-    """Each as "rule: evidence"."""
-    return [f"{it.rule}: {it.evidence}" for it in verdict.findings if it.reason == "unsupported"]
-
 
 POINTS = {
     MEETING: {

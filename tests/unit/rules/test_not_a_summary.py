@@ -3,6 +3,7 @@
 import pytest
 
 from sumgate import RuleSettings, judge
+from sumgate.models.verdict import CLAIM_RULES
 from sumgate.rules import verdicts
 from sumgate.rules.case import Task, Translated, Written
 from sumgate.rules.rulebook import Rulebook
@@ -10,7 +11,7 @@ from support.answers import POINTS, SOURCE, answer, rules_of
 
 KOREAN = "여객선은 안전 점검에서 균열이 발견되어 겨울 동안 운항을 멈춘다. 차량은 다리로 우회한다."
 # The points below are about form, and state whatever they need to.
-OFF = ["new_number", "new_name", "new_link", "misplaced", "contradiction", "unrelated"]
+OFF = [*CLAIM_RULES, "unrelated"]
 RULES = Rulebook(RuleSettings(severity=dict.fromkeys(OFF, "off")))
 
 
@@ -105,6 +106,7 @@ def test_more_debris_than_can_be_mended_rejects():
         "This chunk describes the repairs.",
         "Tickets are refunded. (Translator's note: the term is unclear.)",
         "Note: This translation is approximate.",
+        "I have kept the summary to three points as requested.",
         "사용자는 여객선 기사의 요약을 원한다.",
         "기존 요약은 그대로 유지합니다.",
         "수정이 필요하지 않습니다.",
@@ -115,6 +117,11 @@ def test_more_debris_than_can_be_mended_rejects():
 def test_talk_about_the_task_rejects(point):
     verdict = with_point(point)
     assert (verdict.action, rules_of(verdict)) == ("regenerate", ["task_talk"])
+
+
+def test_a_korean_promise_to_summarise_is_not_published():
+    verdict = with_point("요청하신 대로 회의 내용을 세 가지로 요약해 드리겠습니다.")
+    assert verdict.summary.points == ["균열로 겨울 운항이 없다."]
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,8 @@
 
 new_number      figures.py, with arithmetic.py; calendar.py
 new_name        names.py, with spellings.py and name_forms.py
-misplaced       owners.py, calendar.py, rival_figures.py
-contradiction   negations.py and opposites.py, with word_lists.py
+misplaced       owners.py, deadlines.py, rival_figures.py with amounts.py
+contradiction   negations.py and opposites.py, with word_lists.py; choices.py
 new_topic       new_words.py
 
 Throughout, `at` is the number of one of the source's sentences. A *plain* text is in lower case

@@ -2,10 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, combinations, islice, pairwise, permutations
 
 from sumgate.claims.owners import Owners
+from sumgate.text.dates import days_in
 from sumgate.text.number_words import COUNTS, MONTHS, ORDINALS
 from sumgate.text.numbers import Number, stated
 from sumgate.text.passages import Passages
@@ -16,13 +17,15 @@ _SEPARATOR = re.compile(r"(?<=\d)[.,](?=\d)")
 _COUNTED_UP = re.compile(r" (?:others?|main|key)\b")
 # "Baltimore and 125 other cities" are 126.
 _ONE_MORE = re.compile(r" and [\w,]+ (?:other|partner|allie)")
+_DAYS_APART = re.compile(r" days (?:before|after|ahead|earlier|later)")
 _SCORE = re.compile(r"\b\d[-–]\d\b")
 _CENTURY = re.compile("(?:st|nd|rd|th)[ -]centur")
 YEAR = re.compile(r"\b(?:19|20)\d\d\b")
 _ADDS = re.compile(r"total|combined|together|in all|overall| sum | both |총|합[계쳐치산]|모두")
 _COMPARES = re.compile(
-    r"er than| (?:more|less|fewer|cheaper|by|up|down|extra|left|after|later) |differ|remain|sav[ei]"
-    r"|increase|decrease|rise|drop|gap|차이|보다|[증감][가소]|남[은았는]|절[감약]|인[상하]"
+    r"er than| (?:more|less|fewer|cheaper|by|up|down|extra|left|after|later) "
+    r"|differ|remain|sav[ei]|increase|decrease|r[io]se|gr[eo]w|f[ae]ll|drop|gap"
+    r"|차이|보다|[증감][가소]|남[은았는]|절[감약]|인[상하]"
 )
 _OTHER_YEAR = re.compile(
     r" (?:last|next|this|previous|following) (?:year|season|summer|winter|spring|fall|autumn) "
@@ -56,6 +59,8 @@ _COUNTS |= {"quarter of a": 0.25, "quarter of an": 0.25, "quarters of an": 0.75}
 _FRACTION = re.compile(r"\b(an?|one|two|three|four)[ -](third|quarter|fifth|tenth)")
 _MOST_OPERANDS = 12
 _MOST_COUNTED = 12
+_MOST_DAYS = 8
+_ANY_YEAR = 2001
 
 
 def follows(number: Number, claim: str, source: Passages, context: str, owners: Owners) -> bool:
@@ -74,11 +79,21 @@ def follows(number: Number, claim: str, source: Passages, context: str, owners: 
     joined = " ".join(
         ["", *words_and_pauses(_SEPARATOR.sub("", claim).replace("%", " percent ")), ""]
     )
+    dated = (source.sentences[at] for at, _ in hits.most_common(_MOST_DAYS))
+    if _DAYS_APART.match(number.after) and _are_apart(number, dated):
+        return True
     slack = number.step / 2 + 1e-9
     results = chain(
         _of_shown(number, claim, sentences), _results(number, joined, sentences, owners)
     )
     return any(abs(it - value) <= slack * value for it in results for value in number.readings)
+
+
+def _are_apart(number: Number, sentences: Iterable[str]) -> bool:
+    """Whether two of their dates are so many days apart."""
+    days = (day for it in sentences for day in days_in(it))
+    dates = islice((date for day in days for date in day.dates(_ANY_YEAR)), _MOST_DAYS)
+    return any(abs((a - b).days) in number.readings for a, b in combinations(dates, 2))
 
 
 def _of_shown(number: Number, claim: str, sentences: list[str]) -> Iterator[float]:
@@ -129,7 +144,7 @@ def _shares(claim: str, values: list[float]) -> Iterator[float]:
     for a, b in pairwise(filter(None, values)):
         yield round(100 * a / b)
         if _COMPARES.search(claim):
-            yield round(100 * abs(a - b) / a)
+            yield from (round(100 * abs(a - b) / it) for it in (a, b))
 
 
 def _values_in(sentences: list[str]) -> list[float]:

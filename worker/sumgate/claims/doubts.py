@@ -12,13 +12,15 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from sumgate.claims.calendar import Calendar
+from sumgate.claims.choices import Choices
+from sumgate.claims.deadlines import Deadlines
 from sumgate.claims.figures import Figures
 from sumgate.claims.names import Names
 from sumgate.claims.negations import Negations
 from sumgate.claims.new_words import made_up
 from sumgate.claims.opposites import Opposites
 from sumgate.claims.owners import Owners, may_give_tasks, subject_of
-from sumgate.claims.rival_figures import SHORT_CLAIM, misplaced_figure, numbers_among, stand_as_in
+from sumgate.claims.rival_figures import may_misplace, misplaced_figure, numbers_among
 from sumgate.shapes.shape import Claim
 from sumgate.text.compacting import spaced
 from sumgate.text.dates import may_have_days, weekdays_in
@@ -91,7 +93,8 @@ class ClaimChecker:
         self._dated: set[int] = set()
         """The `id` of each claim that may name a day. `new_details` fills it."""
         self._owners = Owners(source)
-        self._calendar = Calendar(source, context, self._owners)
+        self._calendar = Calendar(source, context)
+        self._deadlines = Deadlines(source, self._calendar, self._owners)
         self._figures = Figures(source, context, self._owners)
 
     def doubts(self, headlines: Container[str]) -> list[DoubtedDetail]:
@@ -104,8 +107,7 @@ class ClaimChecker:
                     doubted.add(id(doubt.claim))
                     doubts.append(doubt)
             doubts += self._contradictions(headlines)
-            if language == "en":
-                doubts += self._made_up()
+            doubts += self._made_up(language)
         return doubts
 
     def new_details(self) -> Iterator[DoubtedDetail]:
@@ -160,9 +162,9 @@ class ClaimChecker:
         numbers = numbers_among(self._words)
         for value in self._values[:_MOST_WEIGHED] if numbers else ():
             # What is left of "April 17 and 18" is no figure.
-            if numbers.isdisjoint(value.words) or ";" in value.text:
-                continue
-            if len(value.text) > SHORT_CLAIM and stand_as_in(self._source, numbers, value.words):
+            if ";" in value.text or not may_misplace(
+                value.text, value.words, numbers, self._source
+            ):
                 continue
             if found := misplaced_figure(
                 value.text[:_LONGEST_CLAIM], value.claim.text, self._source
@@ -185,17 +187,22 @@ class ClaimChecker:
         for path, person in people.items():
             if (at := self._owners.given_to_another(person, task)) is not None:
                 yield DoubtedDetail("misplaced", claim, path, person, at)
-        for path, text in claim.values.items():
-            for rule, written, at in self._calendar.wrong_for(task, text):
+        dated = [it for it in claim.values.items() if may_have_days(it[1], spaced(it[1]).split())]
+        # Beside a field for its date, one in the task is that of something else: "the May 4 audit".
+        for path, text in sorted(dated, key=lambda it: len(it[1]))[:1]:
+            for rule, written, at in self._deadlines.wrong_for(
+                task, " ".join(people.values()), text
+            ):
                 yield DoubtedDetail(rule, claim, path, written, at)
 
-    def _made_up(self) -> Iterator[DoubtedDetail]:
-        for at in made_up([value.words for value in self._values], self._source):
+    def _made_up(self, language: str) -> Iterator[DoubtedDetail]:
+        for at in made_up([value.words for value in self._values], self._source, language):
             yield self._values[at].doubt("new_topic", self._values[at].text)
 
     def _contradictions(self, headlines: Container[str]) -> Iterator[DoubtedDetail]:
         negations = Negations(self._source, self._plain)
         opposites = Opposites(self._source, self._plain, self._words)
+        choices = Choices(self._source)
         for value in self._values:
             text, line, words = value.text, value.line, value.words
             if not words or len(text) > _LONGEST_CLAIM:
@@ -203,6 +210,7 @@ class ClaimChecker:
             asks, is_task = _role_of(value.path)
             states = not is_task and value.path not in headlines
             found = negations.find(text, line, words, states=states) or opposites.find(words)
+            found = found or (choices.find(line) if states else None)
             if found and not (asks or text.endswith(_QUESTION_ENDS) or _OPEN.intersection(words)):
                 word, sentence = found
                 at = value.text.lower().find(word)

@@ -36,7 +36,7 @@ _KOREAN_NAME = re.compile(
 _SPEAKS = re.compile(
     r"\n([A-Z][a-z]+) (?:(?:sa(?:id|ys)|ask(?:ed|s)|told|tells|agree[ds]|promised|volunteered"
     r"|suggested|proposed|offered|wants|thinks|is responsible|is in charge)\b"
-    r"|(will) (?!be\b|not be\b))"
+    r"|(will) (?!(?:not )?(?:be|continue|remain|stay|happen|cost|resume|increase|go ahead)\b))"
 )
 _COMMON_NOUN = re.compile(r"(?:ing|ion|ment|ity|[ae]nce|ship|ware|age|ure|[^aeiou]s|[^ml]es)$")
 _ACRONYM = re.compile(r"\b[A-Z][A-Za-z]{0,2}[A-Z]s?\b")

@@ -15,6 +15,7 @@ from sumgate.text.terms import FIRST_HANGUL, clauses_in, term_of, terms_in, word
 
 _NEGATED = re.compile(r" n(?:ot?|ever) +(?=((?:(?!and |but )\w+ ){1,4}))")
 _DENIES_IT = re.compile(r" not (\w+) (?:it|them) ")
+_KOREAN_DENIES_VERB = re.compile(r" [안못] ([^하합해했할되됩돼])")
 _KOREAN_NEGATION = re.compile("|".join(KOREAN_NEGATIONS))
 _KOREAN_NEGATED = re.compile(rf" (\w+) +(?:안 |못 |{_KOREAN_NEGATION.pattern})")
 # After these, "not" denies nothing.
@@ -35,6 +36,8 @@ _LEFT_OUT = re.compile(
     r"|no (?:mention|discussion) of)((?: (?!and |but |or )\w+){1,6})"
 )
 _WISHES = re.compile(" (?:hope|desire|wish|would expect|might|plan was|initially)")
+# Here "off" and "out" deny nothing.
+_PHRASAL = re.compile(r" (?:sign|roll|carr|sen[dt]|work|sort|hand|kick|fill)\w* (?:off|out)(?= )")
 _LIMITS = ("only", "just", "sole", "alone", "single", "merely", "limited")
 _HAVING = frozenset({"has", "have", "had", "is", "are", "was", "were", "be", "with"})
 _CHANGE_OF_MIND = re.compile(r" (?:after all|actually|scratch that|second thought|결국|아무래도) ")
@@ -92,7 +95,7 @@ class Negations:
             return None
         # The terms of the claim that the source denies somewhere.
         shared = {first[1:] for first, second in self._shared if first in line and second in line}
-        if shared and not (MAY_DENY.search(line) or KEEPS.search(line)):
+        if shared and not (MAY_DENY.search(_PHRASAL.sub("", line)) or KEEPS.search(line)):
             # "Needs to" leaves a thing open, unless the need is what the source denies.
             is_open = not shared.issuperset(map(term_of, UNSURE.intersection(words)))
             return None if is_open else self._lost_negation(text, shared, states)
@@ -117,6 +120,9 @@ class Negations:
         near = self._speaking_of(denial)
         if not near or _WISHES.search(self._source.lines[near[0]]):
             return None
+        if self._source.asks(near[0]):
+            # A question may be settled many turns later.
+            near += self._source.having(denial.terms[0])
         return None if any(self._may_deny(at, denial) for at in near) else near[0]
 
     def _speaking_of(self, denial: Denial) -> list[int]:
@@ -155,17 +161,26 @@ class Negations:
                 continue
             hits = self._source.hits(sorted(terms))
             enough = max(2, 0.75 * len(terms)) if states else len(terms)
-            close = [at for at in hits if hits[at] + self._refers_back(at, terms) >= enough]
-            for at in close:
+            for at in [at for at in hits if self._counts(at, terms, hits[at]) >= enough]:
                 for denial in denials(self._words(at)):
                     word = _affirmed(denial, clause)
                     if word and self._stands(at, term_of(word), hits):
                         return word, at
         return None
 
+    def _counts(self, at: int, terms: set[str], own: int) -> int:
+        """How many terms a sentence has. If two, the one before it may name what it speaks of."""
+        if own < 2 or at == 0:
+            return own + self._refers_back(at, terms)
+        return sum(map("".join(self._source.lines[at - 1 : at + 1]).__contains__, terms))
+
     def _refers_back(self, at: int, terms: set[str]) -> bool:
-        """Whether the "it" of "We can't repair it" may be the claim's only other term."""
-        found = _DENIES_IT.search(self._source.lines[at]) if len(terms) == 2 else None
+        """Whether it has the claim's only other term too: as "it", or as a Korean verb's stem."""
+        if len(terms) != 2:
+            return False
+        if verb := _KOREAN_DENIES_VERB.search(self._source.lines[at]):
+            return any(term[0] == verb[1] and term not in self._source.lines[at] for term in terms)
+        found = _DENIES_IT.search(self._source.lines[at])
         return bool(found and term_of(found[1]) in terms and all(map(self._source.has, terms)))
 
     def _stands(self, at: int, term: str, hits: Counter[int]) -> bool:
@@ -179,7 +194,10 @@ class Negations:
         return all(any(denials(self._words(it))) or self._is_unsure(it, term) for it in others)
 
     def _is_unsure(self, at: int, term: str) -> bool:
-        hedged = UNSURE.intersection(self._source.lines[at].split())
+        """An English hedge reaches to the end of its sentence, unless a "but" ends it."""
+        line = self._source.lines[at]
+        before = line.partition(f" {term}")[0].rpartition(" but ")[2] if term.isascii() else line
+        hedged = UNSURE.intersection(before.split())
         return self._source.asks(at) or any(term_of(it) != term for it in hedged)
 
     def _only(self, words: list[str]) -> Contradiction | None:

@@ -1,4 +1,4 @@
-"""Finds a sentence that a model has made up: most of its words are new to the source. English."""
+"""Finds a sentence that a model has made up: most of its words are new to the source."""
 
 from collections.abc import Sequence
 
@@ -15,45 +15,42 @@ _LINKING = GRAMMAR.union(
     many meanwhile now often overall particularly several various
     """.split()
 )
-# A shorter sentence, or one with more of the source's words, is as likely to be a paraphrase.
+# A shorter claim, or one with more of the source's words, is as likely to be a paraphrase.
 _FEWEST_NEW = 6
 _NEW_SHARE = 0.7
+_FEWEST_IF_ALL_NEW = 5
 # An answer all in its own words proves nothing, so this many sentences must keep to the source's.
 _FEWEST_CLOSE = 2
-_FEWEST_TERMS = 5
+_CLOSE_TERMS = 2
 # Of a source with fewer, little can be said without new ones.
 _FEWEST_WORDS = 100
 
 
-def made_up(sentences: Sequence[list[str]], source: Passages) -> list[int]:
+def made_up(sentences: Sequence[list[str]], source: Passages, language: str) -> list[int]:
     """The number of each such sentence. They are given as their plain words."""
-    is_comparable = len(source.words) >= _FEWEST_WORDS and source.seems_english()
-    if len(sentences) <= _FEWEST_CLOSE or not is_comparable:
+    if len(source.words) < _FEWEST_WORDS:
         return []
-    suspects = [at for at, words in enumerate(sentences) if _is_new(words, source)]
-    counts = (_count(words, source) for words in sentences)
-    close = (total >= _FEWEST_TERMS and 3 * new <= total for new, total in counts)
+    suspects = [at for at, words in enumerate(sentences) if _is_new(words, source, language)]
+    counts = (_count(set(words), source) for words in sentences)
+    close = (total >= _CLOSE_TERMS and 3 * new <= total for new, total in counts)
     return suspects if suspects and sum(close) >= _FEWEST_CLOSE else []
 
 
-def _is_new(words: list[str], source: Passages) -> bool:
-    if len(words) < _FEWEST_NEW:
-        return False
+def _is_new(words: list[str], source: Passages, language: str) -> bool:
     # Whole words are compared far more quickly than their stems.
     own = set(words) - _LINKING
-    if not _are_many(len(own - source.words), len(own)):
+    if not (_are_many(len(own - source.words), len(own)) and _are_many(*_count(own, source))):
         return False
     # In another language all words are new, and a translator is to mend that.
     text = " ".join(words)
-    is_english = not has_letter_outside(text) and likeliest(text) == "en"
-    return is_english and _are_many(*_count(words, source))
+    return likeliest(text) == language and (language != "en" or not has_letter_outside(text))
 
 
 def _are_many(new: int, total: int) -> bool:
-    return new >= max(_FEWEST_NEW, _NEW_SHARE * total)
+    return new == total >= _FEWEST_IF_ALL_NEW or new >= max(_FEWEST_NEW, _NEW_SHARE * total)
 
 
-def _count(words: list[str], source: Passages) -> tuple[int, int]:
-    """How many of its terms are new, and of how many."""
-    terms = set(terms_in(set(words) - _LINKING))
+def _count(words: set[str], source: Passages) -> tuple[int, int]:
+    """How many of their terms are new, and of how many."""
+    terms = set(terms_in(words - _LINKING))
     return len(terms) - sum(map(source.has, terms)), len(terms)

@@ -75,8 +75,8 @@ class Opposites:
         before, after = spot.around()
         beside = [f" {term}" for term in before[:1] + after[:1]]
         places = {at for word in rivals & self._known for at in source.having(word)}
-        # Unless the claim's word is new to the source, both of its neighbours must be there.
-        enough = any if is_new else all
+        # Unless the word is new to the source or has a figure, both its neighbours must be there.
+        enough = any if is_new or "".join(after[:1]).isdecimal() else all
         near = [at for at in sorted(places) if enough(map(source.lines[at].__contains__, beside))]
         tried = (it for at in near for it in self._spots(at, rivals))
         for at, theirs in islice(tried, _MOST_TRIED):
@@ -145,4 +145,6 @@ def _replaces(spot: Spot, theirs: Spot, *, is_new: bool) -> bool:
         return True
     if _RELATING.fullmatch(words[place]):
         return sides == 2 and is_new
+    if after and after[0].isdecimal() and after[:1] == right[:1]:
+        return count >= 2
     return sides == 2 or (is_new and count >= max(2, 0.4 * len(near)))

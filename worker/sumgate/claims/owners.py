@@ -1,8 +1,9 @@
 """Who has taken on a task, by a meeting's or a ticket's own words. In English and Korean."""
 
 import re
+from collections.abc import Iterable
 from functools import cached_property
-from itertools import pairwise, takewhile
+from itertools import pairwise
 
 from sumgate.text.passages import Passages
 from sumgate.text.terms import FIRST_HANGUL, terms_in, words_and_pauses
@@ -22,8 +23,13 @@ _GIVEN_TO = re.compile(
     rf"|[Aa]ssigned to ({_NAME})|([가-힣]{{2,3}}) ?(?:님|씨)"
 )
 _PROMISE = re.compile(
-    r" (?:i (?:will|ll|can|shall|should|could|need|plan|am|m)|let me|(?:to|with|on) me|will do) "
+    r" (?:i (?:will|ll|can|shall|should|could|need|plan|a?m (?:\w+ing|gonna|on))"
+    r"|let me|(?:to|with|on) me|will do) "
     r"| [제내]가 |겠습니다|[할볼을릴낼쓸]게"
+)
+_WILL_DO = re.compile(r" i (?:will|ll|can|shall) (?!not )|겠습니다|[할볼을릴낼쓸]게")
+_STEPS_IN = re.compile(
+    r" (?:i (?:will|ll|can)|let me) (?:take|do|handle) (?:it|that|this) |그[건거] 제가 "
 )
 _ASSENT = re.compile(r" (?:yes|yeah|yep|sure|ok|okay|on it|will do|of course|네|예|알겠습니다) ")
 _REFERS_BACK = re.compile(
@@ -31,6 +37,7 @@ _REFERS_BACK = re.compile(
 )
 GROUP = re.compile(r"(?i)\b(?:team|department|group|staff|lead|manager)\b|(?:[팀부실측]|담당자?)$")
 _MOST_PLACES = 30
+_MOST_REPLIES = 5
 # An article may have a line or two with a colon.
 _SENTENCES_OF_A_TURN = 8
 _SPEAKER = re.compile(
@@ -116,17 +123,20 @@ class Owners:
         if not names or GROUP.search(person) or not hits or self._is_introduced(names):
             return None
         most, taken = max(hits.values()), None
+        known = sum(map(source.has, task))
         close = [(at, n) for at, n in hits.most_common() if n >= most - 1 and 2 * n >= most]
         # A task that is spoken of so often cannot be told from others.
         if len(close) > _MOST_PLACES:
             return None
         for at, count in close:
             owners = self._owners(at)
+            if self._has_declined(names, at) and count == most > 1:
+                return at
             if _is_among(names, " ".join([*owners, self._said(at)])):
                 # A sentence that only touches on the task does not outweigh one that gives it.
                 if taken is None or count == hits[taken] or count > 1:
                     return None
-            elif owners and taken is None and count >= max(2, len(task) / 2):
+            elif owners and taken is None and count >= max(2, known / 2):
                 taken = at
         return taken
 
@@ -145,32 +155,55 @@ class Owners:
         return is_numbered or other_script or any(map(self._source.has, phrases))
 
     def _owners(self, at: int) -> list[str]:
-        """Who takes on what a sentence speaks of: in it, or in a short reply."""
+        """Who takes on what a sentence speaks of: in it, or in the exchange after it."""
         source, speakers = self._source, self.speakers
         owners = self._named_in(at)
         is_open = not owners or source.asks(at)
-        for reply in source.after(at, 4):
+        for reply in self.exchange(at):
             line = source.lines[reply]
             if is_open and owners and speakers[reply] != speakers[at] and _ASSENT.search(line):
                 owners.append(speakers[reply])
                 is_open = False
-            is_reply = self._is_reply(reply)
-            if owners and not is_reply:
-                break
             is_about_it = _REFERS_BACK.search(line) or (
                 not owners and self._is_reply(reply, terms=1)
             )
-            if is_reply and is_about_it and (named := self._named_in(reply)):
+            if is_about_it and self._is_reply(reply) and (named := self._named_in(reply)):
                 # "Tom, you and Priya could do that."
                 owners += [*named, self._said(reply)]
         return owners
 
-    def follow_ups(self, at: int) -> list[int]:
-        """The next sentences that are still about this one: "By when?" "Friday." """
-        speakers, following = self.speakers, self._source.after(at, 3)
-        turn = list(takewhile(lambda it: speakers[it] == speakers[at] != "", following))
-        goes_on = (it for it in following if it in turn or self._is_reply(it))
-        return [it for it in goes_on if not self.is_a_task(it)]
+    def _has_declined(self, names: list[str], at: int) -> bool:
+        """Whether the person is asked here, and answers without a yes, so that another steps in."""
+        source, speakers, exchange = self._source, self.speakers, self.exchange(at)
+        own = [it for it in exchange if _is_among(names, speakers[it])]
+        if not (source.asks(at) and own and _is_among(names, " ".join(self._named_in(at)))):
+            return False
+        steps_in = [it for it in exchange if it > own[0] and _STEPS_IN.search(source.lines[it])]
+        before = [source.lines[it] for it in own if steps_in and it <= steps_in[0]]
+        return bool(before) and not any(_ASSENT.search(it) or _WILL_DO.search(it) for it in before)
+
+    def exchange(self, at: int) -> list[int]:
+        """The next sentences that are still about this one: "By when?" "Friday."
+
+        It goes on through the answer to a question and through short replies, each to the end of
+        its turn, and stops at another task or subject.
+        """
+        source, speakers = self._source, self.speakers
+        sentences, is_asked = [], source.asks(at)
+        for reply in source.after(at, _MOST_REPLIES):
+            is_new_turn = speakers[reply] != speakers[reply - 1] or not speakers[reply]
+            if is_new_turn and is_asked:
+                is_asked = False
+            elif self.is_a_task(reply) or (is_new_turn and not self._is_reply(reply)):
+                break
+            sentences.append(reply)
+        return sentences
+
+    def promises(self, person: str, sentences: Iterable[int]) -> list[int]:
+        """Those in which the person promises something."""
+        names, lines = names_in(person), self._source.lines
+        own = (at for at in sentences if _is_among(names, self.speakers[at]))
+        return [at for at in own if _WILL_DO.search(lines[at])]
 
     def _named_in(self, at: int) -> list[str]:
         named = ["".join(it) for it in _GIVEN_TO.findall(self._source.sentences[at])]

@@ -185,7 +185,8 @@ class Relative:
 
     def __init__(self, lower: str) -> None:
         self._weekdays = [number for number in range(7) if names_weekday(lower, number)]
-        self._to_weekday = range(-7, 15 if _NEXT.search(lower) else 8)
+        # On a Tuesday, "Wednesday" is as likely next week's, since people would say "tomorrow".
+        self._to_weekday = range(-7, 15 if _NEXT.search(lower) else 9)
         self._spans = offsets_in(_WEEKDAY_OF_A_WEEK.sub("", lower))
 
     def can_mean(self, day: date, today: date | None) -> bool:

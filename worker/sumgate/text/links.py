@@ -10,9 +10,10 @@ _LINK = re.compile(
         (?: https?:// | www\. ) {_REST}{{1,2000}}
         | [\w.+-]{{1,64}} @ {_HOST} \.[a-z]{{2,24}}
         | {_HOST} \. (?-i: com | org | net | gov | edu | io ) \b (?: / {_REST}{{0,2000}} )?
+        | (?-i: {_HOST} \.[a-z0-9-]{{1,63}} \.[a-z]{{2,24}} ) / {_REST}{{1,2000}}
     )"""
 )
-_SIGN = re.compile(r"[.@:](?:(?<=@)|//|(?<=www.)|com|org|net|gov|edu|io)")
+_SIGN = re.compile(r"[.@:](?:(?<=@)|//|(?<=www.)|com|org|net|gov|edu|io|[a-z]{2,24}/)")
 _START = re.compile(r"^(?:https?://)?(?:www\.)?")
 _SPOKEN = ((" dot ", "."), (" at ", "@"), (" slash ", "/"), ("&amp;", "&"))
 

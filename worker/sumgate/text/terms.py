@@ -22,9 +22,9 @@ NEGATIONS = frozenset("not no never without neither nor none nobody nothing 안 
 GRAMMAR = (JOINING | NEGATIONS).union(
     """
     the an this that these those there here it its he him his she her they them their we us our
-    you your me my who whom whose what when where how why is are was were be been being am has
-    have had having do does did will would shall should can could may might must ll ve re ca wo
-    of in on at to for from by with as into onto about over than then or if also any some all
+    you your yours me my mine who whom whose what when where how why is are was were be been being
+    am has have had having do does did will would shall should can could may might must ll ve re
+    ca wo of in on at to for from by with as into onto about over than then or if also any some all
     each every both such very too just only even yet still already really well more most other
     up out get gets got going longer ever one said says say um uh yeah ok okay yes please let
     제가 저는 내가 우리 저희 그럼 그런데 하지만 것을 것이 것으로 있다

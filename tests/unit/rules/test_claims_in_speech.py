@@ -1,0 +1,124 @@
+"""The rules on claims where people decline, take over, correct themselves and answer with "it"."""
+
+import pytest
+
+from sumgate import judge
+from support.claims import SCHEMA, faults, on_item, on_point
+
+DAY = "Tuesday, 9 March 2027"
+MEETING = """\
+Ana: Um, release. Where are we?
+Ben: Not great. The beta crashes on old phones.
+Ana: Then we drop the 15th. Let's push to the 22nd.
+Ana: Hosting next. Cleo, you looked at both?
+Cleo: Nimbus came back at 24k a year, Stratus is 31k.
+Ana: Fine, let's go with Nimbus. Ben, can you do the migration plan?
+Ben: Uh, I'm drowning in crash reports this week.
+Cleo: I'll take it. Give me till next Friday, the 19th.
+Ana: Good. Audit's April 20th. The training records are a mess.
+Dev: I'll have them cleaned up by April 12th.
+Ana: Who does the posters?
+Ben: I'll have a draft by Monday. Sorry, I'm away then. Wednesday.
+Ana: Do we add a Saturday shift to catch up?
+Dev: Let me look at the overtime first. It went from 40 hours to 65.
+Ana: That is a lot of money already. Then no, forget Saturday. And the bouncy castle?
+Dev: The insurance won't cover it, I asked. Our lawyer hasn't signed off the contract.
+Cleo: The bug hits reports over 50 pages. Yours is 72. Bus use rose 9 percent, and tram use fell.
+Ben: Signups were 8,400 against 7,000. It is all at wiki.brightly.example/q4 now."""
+KOREAN = """\
+수진: 유리병은 개당 850원이고 페트는 520원이에요. 그럼 페트로 가죠. 발주는 준호 씨가 해 주실래요?
+준호: 네, 다음 주 화요일까지 넣을게요.
+수진: 가격은 안 올립니다. 출시일은 4월 2일이었는데 인증이 아직이죠?
+민석: 네, 3월 말에나 나온대요. 좀 빠듯합니다.
+수진: 그럼 4월 16일로 미룹시다. 상세 페이지는 민석 씨가 할 수 있어요?
+민석: 아, 제가 인증 때문에 정신이 없어서요.
+하은: 그건 제가 할게요. 3월 29일까지 초안 드릴게요.
+민석: 서버 비용은 월 1,200만 원에서 950만 원으로 줄었어요."""
+
+POINTS = [
+    (MEETING, "The release moves to Monday, March 22.", None),
+    (MEETING, "The release moves to Sunday, March 22.", "new_number: Sunday"),
+    (MEETING, "The migration plan is due on March 19.", None),
+    (MEETING, "The team chose Nimbus for hosting.", None),
+    (MEETING, "The team chose Stratus for hosting.", "contradiction: Stratus"),
+    (MEETING, "The team chose the cheaper offer.", None),
+    (MEETING, "Nimbus quoted 24,000, versus 31,000 for Stratus.", None),
+    (MEETING, "Nimbus quoted 31,000, versus 24,000 for Stratus.", "misplaced: 31,000"),
+    (MEETING, "Overtime went from 40 to 65 hours.", None),
+    (MEETING, "Overtime went from 65 to 40 hours.", "misplaced: 65"),
+    (MEETING, "The records are due on April 12, eight days before the audit.", None),
+    (MEETING, "The records are due on April 12, five days before the audit.", "new_number: five"),
+    (MEETING, "No Saturday shift will be added.", None),
+    (MEETING, "The insurance covers the bouncy castle.", "contradiction: covers"),
+    (MEETING, "The lawyer has signed off the contract.", "contradiction: signed"),
+    (MEETING, "Her 72-page report hit the bug.", None),
+    (MEETING, "Bus journeys dropped 9% in use.", "contradiction: dropped"),
+    (MEETING, "Signups grew 20%, to 8,400.", None),
+    (MEETING, "Children will continue to ride the bus.", None),
+    (MEETING, "See wiki.brightly.example/q4 for more.", None),
+    (MEETING, "See help.brightly.example/q4 for more.", "new_link: help.brightly.example/q4"),
+    (KOREAN, "용기는 페트로 결정했다.", None),
+    (KOREAN, "용기는 유리병으로 결정했다.", "contradiction: 유리병"),
+    (KOREAN, "단가는 유리병 520원, 페트 850원이다.", "misplaced: 520"),
+    (KOREAN, "가격은 올리지 않기로 했다.", None),
+    (KOREAN, "가격은 올리기로 했다.", "contradiction: 가격은"),
+    (KOREAN, "출시일은 4월 16일로 연기했다.", None),
+    (KOREAN, "서버 비용은 950만 원에서 1,200만 원이 되었다.", "misplaced: 950만"),
+]
+ITEMS = [
+    (MEETING, "Cleo", "Write the migration plan", "2027-03-19", None),
+    (MEETING, "Ben", "Write the migration plan", None, "misplaced: Ben"),
+    (MEETING, "Dev", "Tidy the training records for the April 20 audit", "2027-04-12", None),
+    (MEETING, "Dev", "Tidy the training records", "2027-04-20", "misplaced: 2027-04-20"),
+    (MEETING, "Ben", "Tidy the training records", None, "misplaced: Ben"),
+    (MEETING, "Ben", "Draft the posters", "2027-03-17", None),
+    (KOREAN, "준호", "용기 발주", "2027-03-16", None),
+    (KOREAN, "하은", "상세 페이지 초안 작성", "2027-03-29", None),
+    (KOREAN, "민석", "상세 페이지 초안 작성", None, "misplaced: 민석"),
+]
+
+
+@pytest.mark.parametrize(("source", "point", "fault"), POINTS, ids=[it[1] for it in POINTS])
+def test_a_sentence(source, point, fault):
+    assert faults(on_point(source, point, DAY)) == ([fault] if fault else [])
+
+
+@pytest.mark.parametrize("case", ITEMS, ids=[str(it[1:4]) for it in ITEMS])
+def test_a_task(case):
+    *item, fault = case
+    assert faults(on_item(*item, DAY)) == ([fault] if fault else [])
+
+
+@pytest.mark.parametrize(
+    ("source", "true", "made_up"),
+    [
+        (
+            MEETING,
+            [("Cleo", "Do the migration plan"), ("Dev", "Clean up the training records")],
+            ("Ben", "Schedule penetration testing of payment gateways"),
+        ),
+        (
+            KOREAN + "".join(f"\n수진: {n}번 자료 {n + 100}쪽." for n in range(30)),
+            [("하은", "상세 페이지 초안"), ("민석", "서버 비용 인증")],
+            ("하은", "인플루언서 체험단 모집 광고 영상 촬영"),
+        ),
+    ],
+    ids=["en", "ko"],
+)
+def test_a_task_that_is_made_up(source, true, made_up):
+    def found(tasks):
+        items = [{"owner": owner, "task": task} for owner, task in tasks]
+        return judge(source, {"action_items": items}, shape=SCHEMA).findings
+
+    assert found(true) == []
+    assert [(it.rule, it.claim.path) for it in found([*true, made_up])] == [
+        ("new_topic", "action_items.2")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("due", "fault"), [("2027-04-21", []), ("2027-04-19", ["new_number: 2027-04-19"])]
+)
+def test_before_a_day_is_on_its_eve(due, fault):
+    source = "Ana: Who installs the patch?\nBen: I'll install the patch before April 22."
+    assert faults(on_item(source, "Ben", "Install the patch", due, DAY)) == fault
