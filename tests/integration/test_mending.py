@@ -50,7 +50,7 @@ def test_a_claim_is_corrected_or_dropped_in_its_place(shape, answer, left):
     assert record.status == "accepted"
     assert record.model_dump()["summary"] == written([FIRST, *left, LAST])
     [message] = request.messages
-    assert all(part in message["content"] for part in ("Repairs cost ___ euros.", PRICE))
+    assert all(part in message["content"] for part in ("claim_1: Repairs cost euros\n", PRICE))
     assert not any(part in message["content"] for part in ("75,000", FIRST))
     assert not all(sentence in message["content"] for sentence in SENTENCES)
 
@@ -105,10 +105,26 @@ def test_what_an_object_left_open_is_not_filled_in():
     assert record.summary == {"tasks": [CHECKLIST | {"due": None}]}
 
 
-def test_a_claim_goes_if_its_passage_has_no_figure_and_the_model_makes_one_up():
-    output = GOOD | {"points": [FIRST, "The free bus has 52 seats.", LAST]}
-    record, [_] = gate(output, {"claim_1": "The free bus has 60 seats."}, source=SOURCE)
-    assert record.summary.points == [FIRST, LAST]
+def test_a_statement_is_asked_for_without_any_word_that_its_passages_lack():
+    output = GOOD | {"points": [FIRST, "The wasteful repairs unfairly cost 75,000 euros.", LAST]}
+    record, [request] = gate(output, {"claim_1": TRUE})
+    assert "claim_1: repairs cost euros\n" in request.messages[0]["content"]
+    assert record.summary.points == [FIRST, TRUE, LAST]
+
+
+class Minutes(BaseModel):
+    decisions: list[str]
+    questions: list[str]
+
+
+def test_in_a_schema_only_a_statement_is_written_anew_and_a_question_keeps_its_form():
+    question = "Who pays the 75,000 euros for the repairs?"
+    output = {"decisions": [FIRST, FALSE, LAST], "questions": [question]}
+    replies = {"claim_1": TRUE, "claim_2": question.replace("75", "40")}
+    record, [request] = gate(output, replies, shape=Minutes)
+    assert "claim_1: Repairs cost euros\n" in request.messages[0]["content"]
+    assert 'claim_2: "Who pays the ___ euros for the repairs?"' in request.messages[0]["content"]
+    assert record.summary == {"decisions": [FIRST, TRUE, LAST], "questions": [replies["claim_2"]]}
 
 
 def test_the_word_null_is_no_owner():
@@ -150,20 +166,24 @@ def test_a_bare_sentence_does_not_replace_all_of_the_prose(reply):
 
 @pytest.mark.parametrize("denial", ["did not find", "didn't find", "could not yet find"])
 def test_a_negation_is_left_out_with_what_it_denies(denial):
-    output = GOOD | {"points": [f"Divers {denial} rust on the steel piles.", LAST]}
-    _, [request] = gate(output, {"claim_1": "Divers saw rust on some piles."})
+    wrong = {"what": f"Divers {denial} rust on the steel piles.", "state": "paid"}
+    right = wrong | {"what": "Divers saw rust on some piles."}
+    _, [request] = gate({"tldr": LAST, "costs": [wrong]}, {"claim_1": right}, shape=Notes)
     assert '___ rust on the steel piles."' in request.messages[0]["content"]
-    assert "not" not in request.messages[0]["content"].split("___")[1].rpartition("Divers")[2]
+    assert "not" not in request.messages[0]["content"].split("___")[0].rpartition("Divers")[2]
 
 
 def test_a_headline_is_corrected_and_never_dropped():
     output = GOOD | {"headline": "Pier repairs cost 75,000 euros"}
     record, asked = gate(output, {"claim_1": None}, GOOD)
     assert asked[0].schema["properties"]["claim_1"] == {"type": "string"}
+    assert '"Pier repairs cost ___ euros"' in asked[0].messages[0]["content"]
     assert record.summary.headline == GOOD["headline"]
 
 
-@pytest.mark.parametrize("answer", [FALSE, "Repairs cost 90,000 euros.", "Okay, done.", 7, {}])
+@pytest.mark.parametrize(
+    "answer", [FALSE, "Repairs cost 90,000 euros.", "Repairs cost euros", "Okay, done.", 7, {}]
+)
 def test_after_a_mend_that_fails_the_whole_is_asked_for(answer):
     record, asked = gate(DOUBTED, {"claim_1": answer}, GOOD)
     assert [request.remedy == "mend_claim" for request in asked] == [True, False]

@@ -9,7 +9,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
-from sumgate.claims.doubts import novelties
 from sumgate.language import tags
 from sumgate.language.detect import language_of
 from sumgate.models.calls import ChatReply, ChatRequest
@@ -18,11 +17,13 @@ from sumgate.models.state import Draft
 from sumgate.models.verdict import Finding, Observation, as_answer, as_json
 from sumgate.policy import prompts
 from sumgate.shapes.json_answers import JsonShape, first_object
+from sumgate.shapes.schema_shape import SchemaShape
 from sumgate.shapes.shape import Shape, claims_of
 from sumgate.shapes.summary import strict_object
 from sumgate.shapes.text import TEXT
 from sumgate.shapes.values import parts, with_parts
 from sumgate.text.captions import speech_of
+from sumgate.text.compacting import compact
 from sumgate.text.measuring import excerpt
 from sumgate.text.passages import Passages
 from sumgate.text.sentences import Span, ends_sentence, sentences
@@ -31,6 +32,7 @@ REMEDY = "mend_claim"
 CORRECTED, DROPPED = "claim_corrected", "claim_dropped"
 
 _GAP = "___"
+_STOPS = (".", "。")
 _MOST_CLAIMS = 3
 # A longer object is a section, with claims of its own that nobody doubts.
 _LONGEST_CLAIM = 600
@@ -130,12 +132,13 @@ class Mending:
 
     def request(self, whole: ChatRequest, draft: Draft) -> ChatRequest:
         """In place of the request for a `whole` answer, to the same model."""
-        drafts = {key: doubt.draft for key, doubt in self.doubts.items()}
-        without_gap = (doubt for key, doubt in self.doubts.items() if drafts[key] == doubt.claim)
-        messages = prompts.messages(
-            prompts.MENDING,
+        topics = {key: topic for key, it in self.doubts.items() if (topic := self._topic(it))}
+        drafts = {key: doubt.draft for key, doubt in self.doubts.items() if key not in topics}
+        without_gap = (doubt for doubt in self.doubts.values() if doubt.draft == doubt.claim)
+        messages = prompts.mending_messages(
+            topics,
+            drafts,
             source=prompts.as_data(self.passages, self.context),
-            claims=json.dumps(drafts, ensure_ascii=False),
             language=prompts.language_name(self.language),
             instructions=draft.instructions or "",
             remedy=" ".join(it.advice or "" for doubt in without_gap for it in doubt.findings),
@@ -160,7 +163,7 @@ class Mending:
             if isinstance(answer, dict) and isinstance(doubt.claim, dict):
                 # Nobody asked for what the object left open, and a model would guess it.
                 answer |= {name: None for name, it in doubt.claim.items() if it is None}
-            if self._is_not_said(answer, doubt):
+            if _is_not_said(answer, doubt):
                 changes += [(doubt, None)] if self._can_drop(doubt) else []
             elif self._is_correction(answer, doubt):
                 changes.append((doubt, answer))
@@ -179,26 +182,26 @@ class Mending:
         is_long = 2 * len(text) >= len(_words_in(self.value))
         return is_long and ("{" in text or len(sentences(text)) > len(self.doubts))
 
-    def _is_not_said(self, answer: Any, doubt: Doubt) -> bool:
-        """A small model seldom says so. It leaves the gap, or makes up what the passage lacks."""
-        if not isinstance(answer, str) or answer == doubt.claim:
-            return answer is None
-        if _NOT_SAID.match(answer) or _is_unfilled(answer, doubt):
-            return True
-        draft = _words_in(doubt.draft)
-        nearest = (
-            self.passages[it.start : it.end] for it in Passages(self.passages).nearest(draft)
-        )
-        offered = {rule for passage in nearest for rule, _ in novelties(passage, draft)}
-        made_up = novelties(answer, f"{self.passages}\n{self.context or ''}\n{draft}")
-        return any(rule not in offered for rule, _ in made_up)
+    def _topic(self, doubt: Doubt) -> str:
+        """Of a statement, those words that the passages have, for the model to write a new one.
+
+        Shown the sentence, a small model keeps its other errors and forces anything into the gap.
+        A headline, an object, a label or a question has no topic, since it must keep its form.
+        """
+        if doubt.span is None or doubt.path in self.shape.fields(self.value).headlines:
+            return ""
+        if isinstance(self.shape, SchemaShape) and not doubt.claim.endswith(_STOPS):
+            return ""
+        passages, words = Passages(self.passages), doubt.draft.replace(_GAP, " ").split()
+        return " ".join(word.strip(".,;:") for word in words if passages.nearest(word))
 
     def _is_correction(self, answer: Any, doubt: Doubt) -> bool:
         """A remark, or anything else that is about neither the claim nor its passage, is none."""
         if answer == doubt.claim or isinstance(answer, str) != isinstance(doubt.claim, str):
             return False
-        topic, words = Passages(f"{self.passages}\n{_words_in(doubt.claim)}"), _words_in(answer)
-        return not _is_unfilled(words, doubt) and topic.support(words) is not None
+        known, words = Passages(f"{self.passages}\n{_words_in(doubt.claim)}"), _words_in(answer)
+        is_echo = compact(words) == compact(self._topic(doubt))
+        return not (is_echo or _is_unfilled(words, doubt)) and known.support(words) is not None
 
     def _can_drop(self, doubt: Doubt) -> bool:
         rest, shape = self._with([(doubt, None)]), self.shape
@@ -242,6 +245,12 @@ def _words_in(claim: Any) -> str:
     return " ".join(map(str, _leaves(claim).values()))
 
 
+def _is_not_said(answer: Any, doubt: Doubt) -> bool:
+    if not isinstance(answer, str) or answer == doubt.claim:
+        return answer is None
+    return bool(_NOT_SAID.match(answer)) or _is_unfilled(answer, doubt)
+
+
 def _is_unfilled(answer: str, doubt: Doubt) -> bool:
     before = _words_in(doubt.claim)
     return any(mark not in before for mark in re.findall(r"__|\bnull\b", answer))
@@ -272,6 +281,6 @@ def _spliced(text: str, start: int, end: int, sentence: str | None) -> str | Non
     if sentence is None:
         return (text[:start] + text[end:].lstrip()).strip() or None
     sentence = sentence.strip()
-    if text[end - 1] in ".。" and not ends_sentence(sentence):
+    if text[end - 1] in _STOPS and not ends_sentence(sentence):
         sentence += text[end - 1]
     return text[:start] + sentence + text[end:]
