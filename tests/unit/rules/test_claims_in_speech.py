@@ -24,7 +24,9 @@ Dev: Let me look at the overtime first. It went from 40 hours to 65.
 Ana: That is a lot of money already. Then no, forget Saturday. And the bouncy castle?
 Dev: The insurance won't cover it, I asked. Our lawyer hasn't signed off the contract.
 Cleo: The bug hits reports over 50 pages. Yours is 72. Bus use rose 9 percent, and tram use fell.
-Ben: Signups were 8,400 against 7,000. It is all at wiki.brightly.example/q4 now."""
+Ben: Signups were 8,400 against 7,000. It is all at wiki.brightly.example/q4 now.
+Ana: The raffle. We have no licence, sorry. The sports package got added in May.
+Cleo: Complaints are well down. I'll redo the rota then."""
 KOREAN = """\
 수진: 유리병은 개당 850원이고 페트는 520원이에요. 그럼 페트로 가죠. 발주는 준호 씨가 해 주실래요?
 준호: 네, 다음 주 화요일까지 넣을게요.
@@ -47,7 +49,7 @@ POINTS = [
     (MEETING, "Overtime went from 40 to 65 hours.", None),
     (MEETING, "Overtime went from 65 to 40 hours.", "misplaced: 65"),
     (MEETING, "The records are due on April 12, eight days before the audit.", None),
-    (MEETING, "The records are due on April 12, five days before the audit.", "new_number: five"),
+    (MEETING, "The records are due on April 12, six days before the audit.", "new_number: six"),
     (MEETING, "No Saturday shift will be added.", None),
     (MEETING, "The insurance covers the bouncy castle.", "contradiction: covers"),
     (MEETING, "The lawyer has signed off the contract.", "contradiction: signed"),
@@ -57,6 +59,12 @@ POINTS = [
     (MEETING, "Children will continue to ride the bus.", None),
     (MEETING, "See wiki.brightly.example/q4 for more.", None),
     (MEETING, "See help.brightly.example/q4 for more.", "new_link: help.brightly.example/q4"),
+    (MEETING, "See docs.brightly.co.uk for more.", "new_link: docs.brightly.co.uk"),
+    (MEETING, "Venue agreed for the release", None),
+    (MEETING, "Reports reach 72 Mbps.", None),
+    (MEETING, "There will be no raffle, for lack of a licence.", None),
+    (MEETING, "The sports package will be removed.", None),
+    (MEETING, "Complaints from neighbours have increased.", "contradiction: increased"),
     (KOREAN, "용기는 페트로 결정했다.", None),
     (KOREAN, "용기는 유리병으로 결정했다.", "contradiction: 유리병"),
     (KOREAN, "단가는 유리병 520원, 페트 850원이다.", "misplaced: 520"),
@@ -72,6 +80,8 @@ ITEMS = [
     (MEETING, "Dev", "Tidy the training records", "2027-04-20", "misplaced: 2027-04-20"),
     (MEETING, "Ben", "Tidy the training records", None, "misplaced: Ben"),
     (MEETING, "Ben", "Draft the posters", "2027-03-17", None),
+    (MEETING, "Cleo", "Revise the staff rota", None, None),
+    (MEETING, "Ben", "Revise the staff rota", None, "misplaced: Ben"),
     (KOREAN, "준호", "용기 발주", "2027-03-16", None),
     (KOREAN, "하은", "상세 페이지 초안 작성", "2027-03-29", None),
     (KOREAN, "민석", "상세 페이지 초안 작성", None, "misplaced: 민석"),

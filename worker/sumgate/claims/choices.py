@@ -9,15 +9,17 @@ from sumgate.text.passages import Passages
 from sumgate.text.terms import term_of
 
 _CHOOSES = re.compile(
-    r" (?:go(?:es|ing)? (?:with|for)|went with|cho+se|choosing|chosen|pick(?:ed)?|select(?:ed)?"
-    r"|settled? on|opted for|decided on|(?:s|ll|will) take) (?:the )?(\w+)(?: (\w+))?"
+    r" (?:go(?:es|ing)? (?:with|for)|went with|st(?:ay|ick)(?:s|ing)? with|cho+se|choosing|chosen"
+    r"|pick(?:ed)?|select(?:ed)?|settled? on|opted for|decided on|(?:s|ll|will) take)"
+    r" (?:the )?(\w+)(?: (\w+))?"
     r"|(?<= )(\w+)(?: (\w+))? (?:is|was|were|are|has been) (?:chosen|selected|picked) "
     r"|(?<= )(\w{2,}?)으?로 (?:가[죠자요기겠]|갑[시니]|하[죠자겠]|합시다|정[하했합]|결정|확정|선정)"
     r"|(?<= )(\w{2,})[을를] (?:선택|선정|채택)"
 )
-# One of these is in each claim that chooses.
+# Each of those has one of these, which are quicker to look for.
 _SIGNS = re.compile(
-    r" (?:go(?:es|ing)? [wf]|went w|cho+s|pick|select|settle|opted|decided on|take)|[로을를] "
+    r" (?:go(?:es|ing)? [wf]|went w|stay|stick|cho+s|pick|select|settle|opted|decided on|take"
+    r"|[가갑하합정결확선채])"
 )
 _MOST_CHOICES = 50
 

@@ -54,6 +54,7 @@ NO_NAMES = frozenset(
     officer sergeant captain chief judge mayor secretary chairman director coach
     spokesperson spokesman spokeswoman black white club ocean
     pacific atlantic arctic mediterranean caribbean gulf balkans caucasus latin
+    mbps gbps kbps mhz ghz kwh celsius fahrenheit euro euros dollars pounds
     internet web god earth phd fc inc ltd co corp
     president senator governor minister professor doctor county tournament championship
     western eastern northern southern central hemisphere award department ministry university

@@ -34,8 +34,8 @@ _KOREAN_NAME = re.compile(
     rf"(?<=\b([{name_forms.KOREAN_SURNAMES}]\w\w)(?<![{name_forms.KOREAN_ENDINGS}]) )"
 )
 _SPEAKS = re.compile(
-    r"\n([A-Z][a-z]+) (?:(?:sa(?:id|ys)|ask(?:ed|s)|told|tells|agree[ds]|promised|volunteered"
-    r"|suggested|proposed|offered|wants|thinks|is responsible|is in charge)\b"
+    r"\n([A-Z][a-z]+) (?:(?:sa(?:id|ys)|ask(?:ed|s)|told|tells|agree[ds] (?:to|that|with)|promised"
+    r"|volunteered|suggested|proposed|offered|wants|thinks|is responsible|is in charge)\b"
     r"|(will) (?!(?:not )?(?:be|continue|remain|stay|happen|cost|resume|increase|go ahead)\b))"
 )
 _COMMON_NOUN = re.compile(r"(?:ing|ion|ment|ity|[ae]nce|ship|ware|age|ure|[^aeiou]s|[^ml]es)$")

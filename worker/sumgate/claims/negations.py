@@ -44,6 +44,7 @@ _CHANGE_OF_MIND = re.compile(r" (?:after all|actually|scratch that|second though
 # Notes have these where people said "we" or "you".
 _OF_NOTES = frozenset(terms_in("team group meeting decided agreed customer client user".split()))
 _MOST_NEGATIONS = 500
+_WORDS_OF_A_SUBJECT = 3
 # Of the terms around a negation, the share that one sentence has if it is close. A looser one
 # counts only if the source denies nothing wherever two of them meet.
 _CLOSE_SHARE = 0.66
@@ -146,9 +147,13 @@ class Negations:
         return []
 
     def _may_deny(self, at: int, denial: Denial) -> bool:
-        """A question is denied by its answer. The words that are denied deny nothing themselves."""
+        """A question is denied by its answer, and so is a bare subject: "Parking."
+
+        The words that are denied deny nothing themselves.
+        """
         source = self._source
-        answers = source.after(at, 2) if source.asks(at) else ()
+        is_bare = len(source.sentences[at].rpartition(": ")[2].split()) <= _WORDS_OF_A_SUBJECT
+        answers = source.after(at, 2) if is_bare or source.asks(at) else ()
         words = "".join([source.lines[it] for it in (at, *answers)]).split()
         rest = " ".join(["", *(it for it in words if it not in denial.denied), ""])
         is_kept = KEEPS.search(rest) and at not in source.having(denial.terms[0])

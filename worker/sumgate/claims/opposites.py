@@ -6,7 +6,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from sumgate.claims.negations import Contradiction, denials
-from sumgate.claims.word_lists import MAY_DENY, OPPOSED, OPPOSITES
+from sumgate.claims.word_lists import MAY_DENY, OPPOSED, OPPOSITES, TRENDS
 from sumgate.text.passages import Passages
 from sumgate.text.terms import FIRST_HANGUL, term_of, terms_in
 
@@ -73,11 +73,16 @@ class Opposites:
         source = self._source
         is_new = same.isdisjoint(self._known)
         before, after = spot.around()
-        beside = [f" {term}" for term in before[:1] + after[:1]]
-        places = {at for word in rivals & self._known for at in source.having(word)}
-        # Unless the word is new to the source or has a figure, both its neighbours must be there.
-        enough = any if is_new or "".join(after[:1]).isdecimal() else all
-        near = [at for at in sorted(places) if enough(map(source.lines[at].__contains__, beside))]
+        places = sorted({at for word in rivals & self._known for at in source.having(word)})
+        if is_new or not TRENDS.isdisjoint(same):
+            near = [
+                at for at in places if any(it in source.lines[at] for it in before[:2] + after[:1])
+            ]
+        else:
+            # The source has both words, so it takes both neighbours to tell which is meant.
+            near = [
+                at for at in places if all(it in source.lines[at] for it in before[:1] + after[:1])
+            ]
         tried = (it for at in near for it in self._spots(at, rivals))
         for at, theirs in islice(tried, _MOST_TRIED):
             if _replaces(spot, theirs, is_new=is_new) and not self._has_beside(spot):
@@ -132,7 +137,14 @@ def _replaces(spot: Spot, theirs: Spot, *, is_new: bool) -> bool:
     if place and words[place - 1].isdecimal():
         # It is a unit, and with another figure it may be the same: 15 minutes, or a quarter hour.
         return its > 0 and words[place - 1] == others[its - 1]
+    if "will" in words[:place][-2:] and others[its].endswith("ed") and "will" not in others:
+        # What was added will be removed.
+        return False
     (before, after), (left, right) = spot.around(), theirs.around()
+    # At the end of a sentence, "are down" and "have risen" speak of what stands before them.
+    is_a_trend = TRENDS.issuperset(_keys([words[place], others[its]]))
+    if is_a_trend and len(after + right) <= 1 and set(before[:2]) & set(left[:2]):
+        return not (spot.is_denied() or theirs.is_denied())
     # On how many sides the nearest term is the same.
     sides = sum(
         1 for own, other in ((before, left), (after, right)) if own and own[:1] == other[:1]
@@ -145,6 +157,6 @@ def _replaces(spot: Spot, theirs: Spot, *, is_new: bool) -> bool:
         return True
     if _RELATING.fullmatch(words[place]):
         return sides == 2 and is_new
-    if after and after[0].isdecimal() and after[:1] == right[:1]:
+    if is_a_trend and after[:1] == right[:1] and "".join(after[:1]).isdecimal():
         return count >= 2
     return sides == 2 or (is_new and count >= max(2, 0.4 * len(near)))

@@ -1,6 +1,7 @@
 """Who has taken on a task, by a meeting's or a ticket's own words. In English and Korean."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import pairwise
@@ -25,9 +26,11 @@ _GIVEN_TO = re.compile(
 _PROMISE = re.compile(
     r" (?:i (?:will|ll|can|shall|should|could|need|plan|a?m (?:\w+ing|gonna|on))"
     r"|let me|(?:to|with|on) me|will do) "
-    r"| [제내]가 |겠습니다|[할볼을릴낼쓸]게"
+    r"| [제내]가 |겠습니다|[할볼을릴낼쓸]게|[일줄갈둘올길]게요"
 )
-_WILL_DO = re.compile(r" i (?:will|ll|can|shall) (?!not )|겠습니다|[할볼을릴낼쓸]게")
+_WILL_DO = re.compile(
+    r" i (?:will|ll|can|shall) (?!not )|겠습니다|[할볼을릴낼쓸]게|[일줄갈둘올길]게요"
+)
 _STEPS_IN = re.compile(
     r" (?:i (?:will|ll|can)|let me) (?:take|do|handle) (?:it|that|this) |그[건거] 제가 "
 )
@@ -136,9 +139,18 @@ class Owners:
                 # A sentence that only touches on the task does not outweigh one that gives it.
                 if taken is None or count == hits[taken] or count > 1:
                     return None
-            elif owners and taken is None and count >= max(2, known / 2):
-                taken = at
+            elif owners and taken is None:
+                is_sure = count >= max(2, known / 2) or self._alone_promises(at, terms, hits)
+                taken = at if is_sure else None
         return taken
+
+    def _alone_promises(self, at: int, terms: list[str], hits: Counter[int]) -> bool:
+        """Whether it is a promise, and the only sentence with any of the task's objects."""
+        line = self._source.lines[at]
+        # Many tasks share their verb, which comes first in English and last in Korean.
+        objects = terms[1:] if terms[0].isascii() else terms[:-1]
+        is_alone = hits.keys() == {at} and any(f" {it}" in line for it in objects)
+        return is_alone and _WILL_DO.search(line) is not None
 
     def is_a_task(self, at: int) -> bool:
         """Whether the sentence gives somebody a task of its own, and not the one before it."""

@@ -180,7 +180,7 @@ dog | cat
     내립 떨어
 승인 찬성 수락 가결 채택 허용 | 거부 거절 반대 반려 부결 기각 금지
 성공 | 실패
-시작 재개 | 종료 중단 취소
+시작 재개 진행 | 종료 중단 취소
 추가 포함 | 삭제 제외 제거
 흑자 이익 | 적자 손실
 이상 초과 | 이하 미만
@@ -215,3 +215,5 @@ def _opposites() -> dict[str, tuple[set[str], set[str]]]:
 
 OPPOSITES = _opposites()
 OPPOSED = frozenset(OPPOSITES)
+TRENDS = frozenset().union(*OPPOSITES["rise"], *OPPOSITES["증가"])
+"""That a thing goes up, or down."""
