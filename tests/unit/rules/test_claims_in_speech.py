@@ -36,6 +36,17 @@ KOREAN = """\
 민석: 아, 제가 인증 때문에 정신이 없어서요.
 하은: 그건 제가 할게요. 3월 29일까지 초안 드릴게요.
 민석: 서버 비용은 월 1,200만 원에서 950만 원으로 줄었어요."""
+MAILS = """\
+From: Olga Brandt <olga@example.org>
+Subject: Office move
+
+Two quotes are in. I'll find a charity for the sofas. Sofas: there are three.
+
+From: Martin Hale
+Subject: RE: Office move
+
+Go ahead. I'll order a backup router."""
+NOTE = "Update: the fibre is late.\nI'll order a backup router.\nMartin"
 
 POINTS = [
     (MEETING, "The release moves to Monday, March 22.", None),
@@ -65,6 +76,14 @@ POINTS = [
     (MEETING, "There will be no raffle, for lack of a licence.", None),
     (MEETING, "The sports package will be removed.", None),
     (MEETING, "Complaints from neighbours have increased.", "contradiction: increased"),
+    (MEETING, "Sign up at forms.gle/launch.", "new_link: forms.gle/launch"),
+    (MEETING, "The beta is built with node.js/react.", None),
+    ("수습 평가는 석 달 뒤에 합니다.", "수습 평가는 3개월 뒤다.", None),
+    (
+        "We had 46 no-shows in the mornings and 71 in the afternoons.",
+        "There were 71 morning no-shows and 46 in the afternoon.",
+        "misplaced: 71",
+    ),
     (KOREAN, "용기는 페트로 결정했다.", None),
     (KOREAN, "용기는 유리병으로 결정했다.", "contradiction: 유리병"),
     (KOREAN, "단가는 유리병 520원, 페트 850원이다.", "misplaced: 520"),
@@ -82,6 +101,10 @@ ITEMS = [
     (MEETING, "Ben", "Draft the posters", "2027-03-17", None),
     (MEETING, "Cleo", "Revise the staff rota", None, None),
     (MEETING, "Ben", "Revise the staff rota", None, "misplaced: Ben"),
+    (MAILS, "Martin Hale", "Order a backup router", None, None),
+    (MAILS, "Olga", "Find a charity for the sofas", None, None),
+    (MAILS, "Olga", "Order a backup router", None, "misplaced: Olga"),
+    (NOTE, "Martin", "Order a backup router", None, None),
     (KOREAN, "준호", "용기 발주", "2027-03-16", None),
     (KOREAN, "하은", "상세 페이지 초안 작성", "2027-03-29", None),
     (KOREAN, "민석", "상세 페이지 초안 작성", None, "misplaced: 민석"),
@@ -105,7 +128,7 @@ def test_a_task(case):
         (
             MEETING,
             [("Cleo", "Do the migration plan"), ("Dev", "Clean up the training records")],
-            ("Ben", "Schedule penetration testing of payment gateways"),
+            ("Ben", "Hire a freelance video editor"),
         ),
         (
             KOREAN + "".join(f"\n수진: {n}번 자료 {n + 100}쪽." for n in range(30)),

@@ -56,12 +56,12 @@ class Amount(NamedTuple):
         return list(before)[:NEAR_TERMS], list(after)[:NEAR_TERMS]
 
     def clause(self) -> set[str]:
-        """The terms of its clause, but for figures and what this one counts."""
+        """The terms of its clause, but for figures."""
         before = takewhile(_goes_on, reversed(self.words[: self.place]))
         after = takewhile(_goes_on, self.words[self.place + 1 :])
         terms = {term_of(word) for word in (*before, *after) if not _is_a_number(word)}
         # A 47-year-old boat says nothing of a 37-year-old man.
-        return terms - {"", self.kind, "old"}
+        return terms - {"", "old"}
 
     def homes(self, source: Passages) -> Iterator[tuple[int, "Amount"]]:
         """Where the source has this figure."""

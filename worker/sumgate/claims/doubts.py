@@ -196,7 +196,8 @@ class ClaimChecker:
                 yield DoubtedDetail(rule, claim, path, written, at)
 
     def _made_up(self, language: str) -> Iterator[DoubtedDetail]:
-        for at in made_up([value.words for value in self._values], self._source, language):
+        tasks = {at for at, value in enumerate(self._values) if _role_of(value.path)[1]}
+        for at in made_up([value.words for value in self._values], tasks, self._source, language):
             yield self._values[at].doubt("new_topic", self._values[at].text)
 
     def _contradictions(self, headlines: Container[str]) -> Iterator[DoubtedDetail]:

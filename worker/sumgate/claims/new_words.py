@@ -1,6 +1,6 @@
 """Finds a sentence that a model has made up: most of its words are new to the source."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from sumgate.language.detect import likeliest
 from sumgate.language.scripts import has_letter_outside
@@ -19,6 +19,7 @@ _LINKING = GRAMMAR.union(
 _FEWEST_NEW = 6
 _NEW_SHARE = 0.7
 _FEWEST_IF_ALL_NEW = 5
+_FEWEST_OF_A_TASK = 4
 # An answer all in its own words proves nothing, so this many sentences must keep to the source's.
 _FEWEST_CLOSE = 2
 _CLOSE_TERMS = 2
@@ -26,28 +27,37 @@ _CLOSE_TERMS = 2
 _FEWEST_WORDS = 100
 
 
-def made_up(sentences: Sequence[list[str]], source: Passages, language: str) -> list[int]:
-    """The number of each such sentence. They are given as their plain words."""
+def made_up(
+    sentences: Sequence[list[str]], tasks: Container[int], source: Passages, language: str
+) -> list[int]:
+    """The number of each such sentence. They are given as their plain words; some are `tasks`."""
     if len(source.words) < _FEWEST_WORDS:
         return []
-    suspects = [at for at, words in enumerate(sentences) if _is_new(words, source, language)]
+    suspects = [
+        at
+        for at, words in enumerate(sentences)
+        if _is_new(words, source, at in tasks) and _is_in(language, words)
+    ]
     counts = (_count(set(words), source) for words in sentences)
     close = (total >= _CLOSE_TERMS and 3 * new <= total for new, total in counts)
     return suspects if suspects and sum(close) >= _FEWEST_CLOSE else []
 
 
-def _is_new(words: list[str], source: Passages, language: str) -> bool:
+def _is_new(words: list[str], source: Passages, is_task: bool) -> bool:
+    own, fewest = set(words) - _LINKING, _FEWEST_OF_A_TASK if is_task else _FEWEST_IF_ALL_NEW
     # Whole words are compared far more quickly than their stems.
-    own = set(words) - _LINKING
-    if not (_are_many(len(own - source.words), len(own)) and _are_many(*_count(own, source))):
-        return False
-    # In another language all words are new, and a translator is to mend that.
+    may_be = _are_many(len(own - source.words), len(own), fewest)
+    return may_be and _are_many(*_count(own, source), fewest)
+
+
+def _is_in(language: str, words: list[str]) -> bool:
+    """In another language all words are new, and a translator is to mend that."""
     text = " ".join(words)
     return likeliest(text) == language and (language != "en" or not has_letter_outside(text))
 
 
-def _are_many(new: int, total: int) -> bool:
-    return new == total >= _FEWEST_IF_ALL_NEW or new >= max(_FEWEST_NEW, _NEW_SHARE * total)
+def _are_many(new: int, total: int, fewest_if_all: int) -> bool:
+    return new == total >= fewest_if_all or new >= max(_FEWEST_NEW, _NEW_SHARE * total)
 
 
 def _count(words: set[str], source: Passages) -> tuple[int, int]:

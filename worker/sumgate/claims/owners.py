@@ -31,9 +31,7 @@ _PROMISE = re.compile(
 _WILL_DO = re.compile(
     r" i (?:will|ll|can|shall) (?!not )|겠습니다|[할볼을릴낼쓸]게|[일줄갈둘올길]게요"
 )
-_STEPS_IN = re.compile(
-    r" (?:i (?:will|ll|can)|let me) (?:take|do|handle) (?:it|that|this) |그[건거] 제가 "
-)
+_STEPS_IN = re.compile(r" (?:i (?:will|ll|can)|let me) \w+ (?:it|that|this) |그[건거] 제가 ")
 _ASSENT = re.compile(r" (?:yes|yeah|yep|sure|ok|okay|on it|will do|of course|네|예|알겠습니다) ")
 _REFERS_BACK = re.compile(
     r" (?:it|that|this|them|those|instead|too|help|그건|그거|그것\w*|대신|같이) "
@@ -45,6 +43,14 @@ _MOST_REPLIES = 5
 _SENTENCES_OF_A_TURN = 8
 _SPEAKER = re.compile(
     r"[\W\d]{0,14}([^\W\d][\w'’.#-]{0,24}(?: [\w'’.-]{1,24}){0,2})(?: \(.{1,30}\))?: "
+)
+_SENDER = re.compile(r"(?:From|보낸 ?사람): \"?([^\"<\n]{1,80})")
+# These stand before a colon too, but say nothing of who "I" is.
+_HEADINGS = frozenset(
+    """
+    subject title date time sent to cc re note notes update status summary description comment
+    agenda topic attendees present action actions todo ps 제목 일시 날짜 장소 참석자 안건 내용
+    """.split()
 )
 _NOBODY = frozenset(
     """
@@ -91,11 +97,13 @@ class Owners:
 
     @cached_property
     def speakers(self) -> list[str]:
-        """Who says each sentence, in a transcript."""
-        speakers, speaker = [], ""
+        """Who says each sentence, in a transcript or a thread of e-mails."""
+        speakers, speaker, is_mail = [], "", False
         for sentence in self._source.sentences:
-            if ": " in sentence and (label := _SPEAKER.match(sentence)):
-                speaker = label[1]
+            if ": " in sentence and (sender := _SENDER.match(sentence)):
+                speaker, is_mail = sender[1].strip(), True
+            elif ": " in sentence and not is_mail and (label := _SPEAKER.match(sentence)):
+                speaker = speaker if label[1].lower() in _HEADINGS else label[1]
             speakers.append(speaker)
         return speakers
 

@@ -64,8 +64,7 @@ def _swapped(first: Amount, second: Amount, source: Passages) -> int | None:
         ends = {at: it.is_a_start for at, it in first.homes(source)}
         if not any(ends.values()) and (both := starts.intersection(ends)):
             return min(both)
-    firsts = first.clause() - second.clause() - {second.kind}
-    seconds = second.clause() - first.clause() - {first.kind}
+    firsts, seconds = first.clause() - second.clause(), second.clause() - first.clause()
     if not (firsts and seconds) or first.figure == second.figure:
         return None
     at = None
@@ -113,7 +112,7 @@ def _stands_alike(amount: Amount, at: int, source: Passages) -> bool:
 def _closer_clause(amount: Amount, shown: set[str], claim: str, source: Passages) -> int | None:
     """The sentence in which a like figure has all the claim's terms that this one has, and more."""
     homes = list(amount.homes(source))
-    clauses = [it.clause() for _, it in homes]
+    clauses = [it.clause() - {it.kind} for _, it in homes]
     # "Yours is 72" may be about anything.
     if not any(clauses):
         return None

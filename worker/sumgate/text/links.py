@@ -4,7 +4,7 @@ import re
 from itertools import accumulate
 
 _HOST = r"[a-z0-9-]{1,63}(?:\.[a-z0-9-]{1,63}){0,6}"
-_ENDING = r"com|org|net|gov|edu|io|(?:co|or|go|ac)\.(?:uk|kr|jp)"
+_ENDING = r"com|org|net|gov|edu|io|uk|kr|jp|(?:ai|app|be|co|de|dev|eu|fr|gle|ly|me|so|us)(?=/)"
 _REST = r"[!#-&*-;=?-Z_a-z~]"
 _LINK = re.compile(
     rf"""(?xia) (?<![\w.@/+-]) (?:

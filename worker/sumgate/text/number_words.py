@@ -50,7 +50,7 @@ COUNTS = (
         "ноль один/одна два/две три четыре пять шесть семь восемь девять десять",
         "không một hai ba bốn năm sáu bảy tám chín mười",
         "nol satu dua tiga empat lima enam tujuh delapan sembilan sepuluh",
-        "영 한/하나 두/둘 세/셋 네/넷 다섯 여섯 일곱 여덟 아홉 열 열한 열두",
+        "영 한/하나 두/둘 세/셋/석 네/넷/넉 다섯 여섯 일곱 여덟 아홉 열 열한 열두",
         start=0,
     )
     | _counting(
