@@ -12,7 +12,7 @@ _LINKING = GRAMMAR.union(
     """
     across after against amid among before between despite due during following including like
     through toward towards under upon via within additionally especially further furthermore less
-    many meanwhile now often overall particularly several various
+    many meanwhile now often overall particularly several various a i s
     """.split()
 )
 # A shorter claim, or one with more of the source's words, is as likely to be a paraphrase.
