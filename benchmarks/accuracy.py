@@ -36,8 +36,7 @@ TARGETS = {
     "edit-false": 0.30,
     "edit-true": 0.97,
     "faithful": 0.96,
-    # The aim is 25%, which the rules do not reach. This guards what they do.
-    "unfaithful": 0.19,
+    "unfaithful": 0.25,
     "all in": 0.99,
     "": 0.98,
 }

@@ -364,6 +364,13 @@ def test_new_words_alone_prove_nothing(source, points):
     assert verdict.action == "accept"
 
 
+def test_a_source_in_another_language_has_other_words():
+    french = " ".join(f"Le lot {n} contient {n + 100} pièces pour la ville." for n in range(60))
+    source = f"{french} Lucas Roy, Nora Lind et Femi Ade visitent Paris, Lyon et Nantes."
+    points = ["Lucas Roy visits Paris.", "Nora Lind and Femi Ade visit Lyon.", MADE_UP]
+    assert judge(source, {"headline": "Visits", "points": points}, language="en").findings == []
+
+
 @pytest.mark.parametrize(
     "point",
     [

@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Sequence
 
-from sumgate.language.detect import likeliest
+from sumgate.language.detect import language_of, likeliest
 from sumgate.language.scripts import has_letter_outside
 from sumgate.text.passages import Passages
 from sumgate.text.terms import GRAMMAR, terms_in
@@ -16,8 +16,8 @@ _LINKING = GRAMMAR.union(
     """.split()
 )
 # A shorter claim, or one with more of the source's words, is as likely to be a paraphrase.
-_FEWEST_NEW = 6
-_NEW_SHARE = 0.7
+_FEWEST_NEW = 7
+_NEW_SHARE = 0.75
 _FEWEST_IF_ALL_NEW = 5
 _FEWEST_OF_A_TASK = 4
 # An answer all in its own words proves nothing, so this many sentences must keep to the source's.
@@ -38,9 +38,11 @@ def made_up(
         for at, words in enumerate(sentences)
         if _is_new(words, source, at in tasks) and _is_in(language, words)
     ]
+    if not suspects or language_of(source.text) != language:
+        return []
     counts = (_count(set(words), source) for words in sentences)
     close = (total >= _CLOSE_TERMS and 3 * new <= total for new, total in counts)
-    return suspects if suspects and sum(close) >= _FEWEST_CLOSE else []
+    return suspects if sum(close) >= _FEWEST_CLOSE else []
 
 
 def _is_new(words: list[str], source: Passages, is_task: bool) -> bool:
