@@ -63,12 +63,12 @@ def test_the_workers_own_call_is_repaired_and_a_producers_answer_is_not(wrapper)
     assert draft.summary.points == POINTS
 
 
-def test_retries_are_the_same_up_to_the_end_of_the_source():
+def test_retries_are_the_same_up_to_the_end_of_the_source_until_the_example_is_copied():
     example = answer("Crossings resume in autumn.", headline="Quillmere ferry to be repaired")
     replies = [answer(SOURCE), example, answer(SOURCE), answer(headline=WIDE), answer()]
     _, requests = drive(None, *replies)
-    starts = {json.dumps(each.messages).rpartition("</source>")[0] for each in requests}
-    assert len(starts) == 1
+    starts = [json.dumps(each.messages).rpartition("</source>")[0] for each in requests]
+    assert starts[0] == starts[1] != starts[2] == starts[3] == starts[4]
     assert len({asked(each) for each in requests}) == len(replies)
 
 
