@@ -47,6 +47,19 @@ Subject: RE: Office move
 
 Go ahead. I'll order a backup router."""
 NOTE = "Update: the fibre is late.\nI'll order a backup router.\nMartin"
+SITE = """\
+Ruth: Imran, can you get the cost plan out?
+Imran: Thursday. No, hang on, I need the fixings price first. Friday.
+Ruth: Pete, you'll run the inductions?
+Pete: I did them last year and the floor fell apart. Can someone else?
+Lena: I'll run them. Everyone can be through by the 18th. Sorry, the 19th, the room is booked.
+Pete: Can we talk about opening on Sundays? The offices are full again.
+Ruth: With what staff? No. Sales rose 9 percent. But our food cost is at 34, and it should be 30."""
+LOADING = """\
+하늘: 로딩 최적화는 재민 님이 보시고요.
+재민: 저는 결제 오류 잡는 게 먼저라서 어려워요. 그쪽 코드는 시우 님이 짜셨는데.
+시우: 네, 제가 가져갈게요. 이달 말까지는 됩니다.
+하늘: 재고는 열흘 치가 있어요."""
 
 POINTS = [
     (MEETING, "The release moves to Monday, March 22.", None),
@@ -84,6 +97,9 @@ POINTS = [
         "There were 71 morning no-shows and 46 in the afternoon.",
         "misplaced: 71",
     ),
+    (SITE, "The offices will not open on Sundays.", None),
+    (SITE, "Food cost is above its target of 30%.", None),
+    (LOADING, "재고는 10일 치가 있다.", None),
     (KOREAN, "용기는 페트로 결정했다.", None),
     (KOREAN, "용기는 유리병으로 결정했다.", "contradiction: 유리병"),
     (KOREAN, "단가는 유리병 520원, 페트 850원이다.", "misplaced: 520"),
@@ -105,6 +121,9 @@ ITEMS = [
     (MAILS, "Olga", "Find a charity for the sofas", None, None),
     (MAILS, "Olga", "Order a backup router", None, "misplaced: Olga"),
     (NOTE, "Martin", "Order a backup router", None, None),
+    (SITE, "Imran", "Issue the cost plan", "2027-03-12", None),
+    (SITE, "Lena", "Run the inductions", "2027-03-19", None),
+    (LOADING, "시우", "로딩 최적화", "2027-03-31", None),
     (KOREAN, "준호", "용기 발주", "2027-03-16", None),
     (KOREAN, "하은", "상세 페이지 초안 작성", "2027-03-29", None),
     (KOREAN, "민석", "상세 페이지 초안 작성", None, "misplaced: 민석"),

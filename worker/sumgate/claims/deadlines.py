@@ -33,9 +33,14 @@ class Deadlines:
             at = self._other_time(when, task)
             if at is None and owner and len(times) == 1:
                 at = self._other_promise(when, task, owner)
-            if at is not None:
+            if at is not None and not self._owner_says(when, at, owner):
                 is_new = isinstance(when, Day) and not self._calendar.has(when)
                 yield "new_number" if is_new else "misplaced", written, at
+
+    def _owner_says(self, when: Day | int, at: int, owner: str) -> bool:
+        """People correct themselves: "Thursday. No, hang on. Friday." """
+        own = self._owners.said_by(owner, self._owners.soon_after(at))
+        return any(self._calendar.gives(when, self._source.sentences[it]) for it in own)
 
     def _other_promise(self, when: Day | int, task: list[str], owner: str) -> int | None:
         """The sentence in which the owner promises the task for another day, not its start."""

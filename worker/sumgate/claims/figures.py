@@ -23,6 +23,7 @@ from sumgate.text.passages import Passages
 
 # A figure, and the word or sign after it. To match what is before it too is quicker than to search.
 COUNTED = re.compile(rf"\D*+({FIGURE})[ -]?(%|[^\W\d]*)|\D++")
+_ENDS_A_CLAUSE = re.compile(r" (?:at|be|is|was|were|to) (\d{1,3})[,.?](?!\S)")
 _IN_WORDS = CHECKED_WORDS.union(VAGUE_AMOUNTS)
 _UNIT = re.compile(
     r"(?: ?%|[ -](?:(year|month|week|day|hour|minute)s?|per ?cent)\b)(?![ -]old| \d)"
@@ -56,6 +57,11 @@ class Figures:
         """Each figure with what follows it, and alone."""
         found = COUNTED.findall(self._source.text)
         return {*found, *[(figure, "") for figure, _ in found]}
+
+    @cached_property
+    def _bare(self) -> set[str]:
+        """The figures that end a clause."""
+        return set(_ENDS_A_CLAUSE.findall(self._source.text))
 
     @cached_property
     def _values(self) -> Values:
@@ -104,6 +110,9 @@ class Figures:
         # The small numbers and ordinals of most other languages are unknown here.
         is_small_word = number.text in SMALL_ENGLISH and not unit
         if (is_rank or is_small_word) and not self._source.seems_english():
+            return True
+        # In speech the unit goes without saying: "It is at 34, and should be 30."
+        if unit and number.text in self._bare:
             return True
         near = self._near_rank(number) if is_rank else unit and self._near_unit(unit[1] or "%")
         return (near or self._values).has(number)

@@ -123,7 +123,7 @@ class Negations:
             return None
         if self._source.asks(near[0]):
             # A question may be settled many turns later.
-            near += self._source.having(denial.terms[0])
+            near += [*self._source.having(denial.terms[0]), *self._source.after(near[0], 5)]
         return None if any(self._may_deny(at, denial) for at in near) else near[0]
 
     def _speaking_of(self, denial: Denial) -> list[int]:

@@ -39,6 +39,7 @@ _REFERS_BACK = re.compile(
 GROUP = re.compile(r"(?i)\b(?:team|department|group|staff|lead|manager)\b|(?:[팀부실측]|담당자?)$")
 _MOST_PLACES = 30
 _MOST_REPLIES = 5
+_MOST_UNTIL_SETTLED = 8
 # An article may have a line or two with a colon.
 _SENTENCES_OF_A_TURN = 8
 _SPEAKER = re.compile(
@@ -143,7 +144,9 @@ class Owners:
             owners = self._owners(at)
             if self._has_declined(names, at) and count == most > 1:
                 return at
-            if _is_among(names, " ".join([*owners, self._said(at)])):
+            # "I'll take it" may come several turns later.
+            takes_over = not all(map(self.is_a_task, self.promises(person, self.soon_after(at))))
+            if takes_over or _is_among(names, " ".join([*owners, self._said(at)])):
                 # A sentence that only touches on the task does not outweigh one that gives it.
                 if taken is None or count == hits[taken] or count > 1:
                     return None
@@ -219,11 +222,18 @@ class Owners:
             sentences.append(reply)
         return sentences
 
+    def soon_after(self, at: int) -> range:
+        """The sentences within which people settle who does a thing, and by when."""
+        return self._source.after(at, _MOST_UNTIL_SETTLED)
+
+    def said_by(self, person: str, sentences: Iterable[int]) -> list[int]:
+        names = names_in(person)
+        return [at for at in sentences if _is_among(names, self.speakers[at])]
+
     def promises(self, person: str, sentences: Iterable[int]) -> list[int]:
         """Those in which the person promises something."""
-        names, lines = names_in(person), self._source.lines
-        own = (at for at in sentences if _is_among(names, self.speakers[at]))
-        return [at for at in own if _WILL_DO.search(lines[at])]
+        lines = self._source.lines
+        return [at for at in self.said_by(person, sentences) if _WILL_DO.search(lines[at])]
 
     def _named_in(self, at: int) -> list[str]:
         named = ["".join(it) for it in _GIVEN_TO.findall(self._source.sentences[at])]

@@ -64,7 +64,7 @@ _RELATIVE = [
         (r"(?:this|of|the) week|\beow\b|이번 ?주|금주|주말", 0, 6),
         (r"next week|다음 ?주|차주", 1, 13),
         (r"last week|지난 ?주", -13, -1),
-        (r"(?:this|of|the) month|month.end|이번 ?달|월말", 0, 30),
+        (r"(?:this|of|the) month|month.end|이번 ?달|이달|월말", 0, 30),
         (r"next month|다음 ?달", 1, 61),
         (r"(?:this|next|of|the) quarter|분기", 0, 183),
         (r"end of (?:the|this) year|year.end|연말", 0, 365),
