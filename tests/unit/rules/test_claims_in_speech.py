@@ -54,11 +54,15 @@ Ruth: Pete, you'll run the inductions?
 Pete: I did them last year and the floor fell apart. Can someone else?
 Lena: I'll run them. Everyone can be through by the 18th. Sorry, the 19th, the room is booked.
 Pete: Can we talk about opening on Sundays? The offices are full again.
-Ruth: With what staff? No. Sales rose 9 percent. But our food cost is at 34, and it should be 30."""
+Ruth: With what staff? No. Sales rose 9 percent. But our food cost is at 34, and it should be 30.
+Ruth: When can I see a model?
+Imran: A week today? The glue was two fifty."""
 LOADING = """\
 하늘: 로딩 최적화는 재민 님이 보시고요.
 재민: 저는 결제 오류 잡는 게 먼저라서 어려워요. 그쪽 코드는 시우 님이 짜셨는데.
 시우: 네, 제가 가져갈게요. 이달 말까지는 됩니다.
+하늘: 도로 사용 신청은 총무님이 해 주세요.
+재민: 네, 다음 주 화요일까지 구청에 낼게요.
 하늘: 재고는 열흘 치가 있어요."""
 
 POINTS = [
@@ -100,6 +104,7 @@ POINTS = [
     (SITE, "The offices will not open on Sundays.", None),
     (SITE, "Food cost is above its target of 30%.", None),
     (LOADING, "재고는 10일 치가 있다.", None),
+    (SITE, "The glue cost 250.", None),
     (KOREAN, "용기는 페트로 결정했다.", None),
     (KOREAN, "용기는 유리병으로 결정했다.", "contradiction: 유리병"),
     (KOREAN, "단가는 유리병 520원, 페트 850원이다.", "misplaced: 520"),
@@ -124,6 +129,8 @@ ITEMS = [
     (SITE, "Imran", "Issue the cost plan", "2027-03-12", None),
     (SITE, "Lena", "Run the inductions", "2027-03-19", None),
     (LOADING, "시우", "로딩 최적화", "2027-03-31", None),
+    (SITE, "Imran", "Show Ruth a model", "2027-03-16", None),
+    (LOADING, "재민", "도로 사용 신청", None, None),
     (KOREAN, "준호", "용기 발주", "2027-03-16", None),
     (KOREAN, "하은", "상세 페이지 초안 작성", "2027-03-29", None),
     (KOREAN, "민석", "상세 페이지 초안 작성", None, "misplaced: 민석"),

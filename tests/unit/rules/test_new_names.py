@@ -3,15 +3,15 @@
 import pytest
 
 from sumgate import judge
+from sumgate.claims.conversation import Conversation
 from sumgate.claims.names import Names
-from sumgate.claims.owners import Owners
 from sumgate.text.passages import Passages
 from support.answers import SOURCE, answer
 
 
 def new_names(source, text, language):
     passages = Passages(source)
-    names = Names(passages, language, Owners(passages))
+    names = Names(passages, language, Conversation(passages))
     return list(names.new_in_prose(text)) if names.suspects(text) else []
 
 

@@ -2,7 +2,7 @@
 
 new_number      figures.py, with arithmetic.py; calendar.py
 new_name        names.py, with spellings.py and name_forms.py
-misplaced       owners.py, deadlines.py, rival_figures.py with amounts.py
+misplaced       owners.py and deadlines.py, with conversation.py; rival_figures.py, with amounts.py
 contradiction   negations.py and opposites.py, with word_lists.py; choices.py
 new_topic       new_words.py
 

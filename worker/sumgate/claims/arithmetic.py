@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, combinations, islice, pairwise, permutations
 
-from sumgate.claims.owners import Owners
+from sumgate.claims.conversation import Conversation
 from sumgate.text.dates import days_in
 from sumgate.text.number_words import COUNTS, MONTHS, ORDINALS
 from sumgate.text.numbers import Number, stated
@@ -63,7 +63,7 @@ _MOST_DAYS = 8
 _ANY_YEAR = 2001
 
 
-def follows(number: Number, claim: str, source: Passages, context: str, owners: Owners) -> bool:
+def follows(number: Number, claim: str, source: Passages, context: str, talk: Conversation) -> bool:
     """Whether the number may be a count, sum, share or conversion of what the source says."""
     if number.text in COUNTS and _COUNTED_UP.match(number.after):
         return True
@@ -83,9 +83,7 @@ def follows(number: Number, claim: str, source: Passages, context: str, owners: 
     if _DAYS_APART.match(number.after) and _are_apart(number, dated):
         return True
     slack = number.step / 2 + 1e-9
-    results = chain(
-        _of_shown(number, claim, sentences), _results(number, joined, sentences, owners)
-    )
+    results = chain(_of_shown(number, claim, sentences), _results(number, joined, sentences, talk))
     return any(abs(it - value) <= slack * value for it in results for value in number.readings)
 
 
@@ -104,11 +102,13 @@ def _of_shown(number: Number, claim: str, sentences: list[str]) -> Iterator[floa
         yield from (a + b, abs(a - b))
 
 
-def _results(number: Number, claim: str, sentences: list[str], owners: Owners) -> Iterator[float]:
+def _results(
+    number: Number, claim: str, sentences: list[str], talk: Conversation
+) -> Iterator[float]:
     """All that the number may have been worked out as, the cheapest first."""
     yield from _counted(sentences)
     if _PEOPLE.search(claim):
-        yield len(set(owners.speakers) - {""})
+        yield len(set(talk.speakers) - {""})
     if _ONE_MORE.search(" ".join([claim, *sentences])):
         yield from (it + step for it in _values_in(sentences) for step in (1, -1))
     if number.text in ORDINALS:

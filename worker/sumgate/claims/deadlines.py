@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import islice
 
 from sumgate.claims.calendar import Calendar
-from sumgate.claims.owners import Owners
+from sumgate.claims.conversation import Conversation
 from sumgate.text.dates import Day, days_in, offsets_in, weekdays_in
 from sumgate.text.passages import Passages
 
@@ -22,8 +22,8 @@ _MOST_CORRECTING = 2
 class Deadlines:
     """A `task` is its terms, and `when` is a day or the number of a weekday."""
 
-    def __init__(self, source: Passages, calendar: Calendar, owners: Owners) -> None:
-        self._source, self._calendar, self._owners = source, calendar, owners
+    def __init__(self, source: Passages, calendar: Calendar, talk: Conversation) -> None:
+        self._source, self._calendar, self._talk = source, calendar, talk
 
     def wrong_for(self, task: list[str], owner: str, text: str) -> Iterator[tuple[str, str, int]]:
         """Rule, date and the task's sentence, for each of the text's days that is another's."""
@@ -39,7 +39,7 @@ class Deadlines:
 
     def _owner_says(self, when: Day | int, at: int, owner: str) -> bool:
         """People correct themselves: "Thursday. No, hang on. Friday." """
-        own = self._owners.said_by(owner, self._owners.soon_after(at))
+        own = self._talk.said_by(owner, self._talk.soon_after(at))
         return any(self._calendar.gives(when, self._source.sentences[it]) for it in own)
 
     def _other_promise(self, when: Day | int, task: list[str], owner: str) -> int | None:
@@ -47,8 +47,8 @@ class Deadlines:
         source, hits = self._source, self._source.hits(task)
         most = max(hits.values(), default=0)
         about = [at for at, count in hits.most_common(_MOST_SENTENCES) if count >= min(most, 2)]
-        replies = {it for at in about for it in self._owners.exchange(at)}
-        promises = self._owners.promises(owner, sorted({*hits, *replies}))[:_MOST_SENTENCES]
+        replies = {it for at in about for it in self._talk.exchange(at)}
+        promises = self._talk.promises(owner, sorted({*hits, *replies}))[:_MOST_SENTENCES]
         timed = [at for at in promises if _names_a_time(source.sentences[at])]
         if not timed or self._is_given(when, [*about, *timed]):
             return None
@@ -78,7 +78,7 @@ class Deadlines:
         # A date that stands by itself may be for this task too. One that is worked out needs more.
         is_guess = isinstance(when, Day) and not any(map(when.is_same, self._calendar.days))
         for at in self._timed:
-            is_own = is_guess or self._owners.is_a_task(at)
+            is_own = is_guess or self._talk.is_a_task(at)
             is_general = _FOR_ALL.search(source.lines[at]) or not is_own
             if is_general and self._calendar.gives(when, source.sentences[at]):
                 return None
@@ -95,10 +95,10 @@ class Deadlines:
 
     def _is_given_from(self, when: Day | int, at: int) -> bool:
         """Whether this sentence gives the time, or one after it, before another task begins."""
-        source, exchange, since = self._source, self._owners.exchange(at), 0
+        source, exchange, since = self._source, self._talk.exchange(at), 0
         for number in (at, *source.after(at, _MOST_REPLIES)):
             sentence = source.sentences[number]
-            if number not in (at, *exchange) and self._owners.is_a_task(number):
+            if number not in (at, *exchange) and self._talk.is_a_task(number):
                 break
             # Once a time is named, a reply may correct it. Later, only a whole date does.
             if since <= _MOST_CORRECTING and self._calendar.gives(when, sentence):

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from sumgate.claims.calendar import Calendar
 from sumgate.claims.choices import Choices
+from sumgate.claims.conversation import Conversation
 from sumgate.claims.deadlines import Deadlines
 from sumgate.claims.figures import Figures
 from sumgate.claims.names import Names
@@ -92,10 +93,10 @@ class ClaimChecker:
         self._words = set().union(*[value.words for value in self._values])
         self._dated: set[int] = set()
         """The `id` of each claim that may name a day. `new_details` fills it."""
-        self._owners = Owners(source)
+        self._talk = Conversation(source)
         self._calendar = Calendar(source, context)
-        self._deadlines = Deadlines(source, self._calendar, self._owners)
-        self._figures = Figures(source, context, self._owners)
+        self._deadlines = Deadlines(source, self._calendar, self._talk)
+        self._figures = Figures(source, context, self._talk)
 
     def doubts(self, headlines: Container[str]) -> list[DoubtedDetail]:
         doubts = list(self.new_details())
@@ -139,7 +140,7 @@ class ClaimChecker:
                 yield value.doubt("new_number", number)
 
     def _new_names(self) -> Iterator[DoubtedDetail]:
-        names = Names(self._source, self._language, self._owners)
+        names = Names(self._source, self._language, self._talk)
         suspects = names.suspects(self._text)[:_MOST_WEIGHED]
         for value in self._values:
             if _is_person(value.path):
@@ -156,7 +157,7 @@ class ClaimChecker:
     def _misplaced(self) -> Iterator[DoubtedDetail]:
         gives_tasks = may_give_tasks(self._text)
         for claim in self._claims[:_MOST_WEIGHED]:
-            is_dated = id(claim) in self._dated and self._owners.is_a_transcript()
+            is_dated = id(claim) in self._dated and self._talk.is_a_transcript()
             if gives_tasks or is_dated or claim.span is None or _is_person(claim.path):
                 yield from self._wrong_owner_or_day(claim, is_dated=is_dated)
         numbers = numbers_among(self._words)
@@ -176,7 +177,7 @@ class ClaimChecker:
         for path, text in claim.values.items():
             if _is_person(path):
                 people[path] = text
-            elif (subject := subject_of(text)) and self._owners.is_known(subject):
+            elif (subject := subject_of(text)) and self._talk.is_known(subject):
                 people[path] = subject
         if claim.span and not (people or is_dated):
             return
@@ -185,7 +186,7 @@ class ClaimChecker:
         left_out = set(terms_in([*aside, *MONTHS.keys() & words]))
         task = [it for it in terms_in(words) if it not in left_out and not it.isdecimal()]
         for path, person in people.items():
-            if (at := self._owners.given_to_another(person, task)) is not None:
+            if (at := Owners(self._source, self._talk).given_to_another(person, task)) is not None:
                 yield DoubtedDetail("misplaced", claim, path, person, at)
         dated = [it for it in claim.values.items() if may_have_days(it[1], spaced(it[1]).split())]
         # Beside a field for its date, one in the task is that of something else: "the May 4 audit".

@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import islice, pairwise
 
 from sumgate.claims.arithmetic import YEAR, follows
-from sumgate.claims.owners import Owners
+from sumgate.claims.conversation import Conversation
 from sumgate.text.compacting import spaced
 from sumgate.text.number_words import (
     ALL_SCALES,
@@ -23,7 +23,7 @@ from sumgate.text.passages import Passages
 
 # A figure, and the word or sign after it. To match what is before it too is quicker than to search.
 COUNTED = re.compile(rf"\D*+({FIGURE})[ -]?(%|[^\W\d]*)|\D++")
-_ENDS_A_CLAUSE = re.compile(r" (?:at|be|is|was|were|to) (\d{1,3})[,.?](?!\S)")
+_ENDS_A_CLAUSE = re.compile(r" (\d{1,3}(?:\.\d+)?)[,.?](?!\S)")
 _IN_WORDS = CHECKED_WORDS.union(VAGUE_AMOUNTS)
 _UNIT = re.compile(
     r"(?: ?%|[ -](?:(year|month|week|day|hour|minute)s?|per ?cent)\b)(?![ -]old| \d)"
@@ -48,8 +48,8 @@ _MOST_FIGURES = 50
 
 
 class Figures:
-    def __init__(self, source: Passages, context: str, owners: Owners) -> None:
-        self._source, self._context, self._owners = source, context, owners
+    def __init__(self, source: Passages, context: str, talk: Conversation) -> None:
+        self._source, self._context, self._talk = source, context, talk
         self._near: dict[tuple[str, ...], Values | None] = {}
 
     @cached_property
@@ -96,7 +96,7 @@ class Figures:
             is_plain = not self.may_lack(written, spaced(written).split())
             if (is_plain and written not in FEW_ENGLISH) or self._has(number, unit):
                 continue
-            if not follows(number, claim, self._source, self._context, self._owners):
+            if not follows(number, claim, self._source, self._context, self._talk):
                 yield written if self._values.has(number) else number.text
         for amount, (least, most) in VAGUE_AMOUNTS.items():
             is_new = amount in text.lower() and not self._source.has(amount[:-1])

@@ -11,7 +11,8 @@ from unicodedata import is_normalized
 from unicodedata import name as name_of
 
 from sumgate.claims import name_forms
-from sumgate.claims.owners import GROUP, Owners, names_in, subject_of
+from sumgate.claims.conversation import Conversation, names_in
+from sumgate.claims.owners import GROUP, subject_of
 from sumgate.claims.spellings import LONGEST_NAME, Spellings, other_forms
 from sumgate.language.detect import likeliest
 from sumgate.text.compacting import spaced
@@ -57,8 +58,8 @@ _IN_EVERY_LINE = ""
 class Names:
     """`language` is the one that the answer should be in."""
 
-    def __init__(self, source: Passages, language: str | None, owners: Owners) -> None:
-        self._source, self._owners = source, owners
+    def __init__(self, source: Passages, language: str | None, talk: Conversation) -> None:
+        self._source, self._talk = source, talk
         self._spellings = Spellings(source)
         self._has_capitals = not (language or "").startswith(_WITHOUT_CAPITALS)
         self._is_german = language in _CAPITALISE_NOUNS
@@ -92,7 +93,7 @@ class Names:
             name, will = first.groups()
             is_new = self._is_new_person(name) and not _COMMON_NOUN.search(name)
             # Outside a meeting, things "will" too.
-            if is_new and (not will or self._owners.is_a_transcript()):
+            if is_new and (not will or self._talk.is_a_transcript()):
                 yield name
         if not self._has_capitals:
             return
@@ -112,7 +113,7 @@ class Names:
         if (name := subject_of(text)) and not name.isascii():
             given = name[1:] if len(name) == 3 and name[0] in name_forms.KOREAN_SURNAMES else name
             is_name = len(given) == 2 and name_forms.KOREAN_NAME_SYLLABLES.issuperset(given)
-            if is_name and self._owners.is_a_transcript() and self._is_new_person(name):
+            if is_name and self._talk.is_a_transcript() and self._is_new_person(name):
                 yield name
         latin = _LATIN_NAME.findall(text)[:_MOST_NAMES]
         # Only in a text that is at most half ASCII does a Latin word stand out as a name.
@@ -150,7 +151,7 @@ class Names:
             return False
         is_before = names.index(new[0]) < names.index(known[0])
         word = known[0] if is_before else known[-1]
-        return not self._has_name_beside(word, before=is_before) and not self._owners.speaks(word)
+        return not self._has_name_beside(word, before=is_before) and not self._talk.speaks(word)
 
     def _are_apart(self, first: str, last: str) -> bool:
         """Whether the source has another name before `last`, and never `first` near it."""

@@ -59,6 +59,7 @@ _RELATIVE = [
             0,
         ),
         (r"tomorrow|내일", 1, 1),
+        (r"week (?:from )?today", 7, 7),
         (r"day after tomorrow|모레", 2, 2),
         (r"yesterday|last night|어제", -1, -1),
         (r"(?:this|of|the) week|\beow\b|이번 ?주|금주|주말", 0, 6),

@@ -189,12 +189,13 @@ class Values:
 
 
 def _spoken_decimals(text: str, runs: list[list[Token]]) -> Iterator[float]:
-    """ "Twelve point five", and a price such as "twelve fifty"."""
+    """ "Twelve point five", and a price such as "twelve fifty", which may be 1,250 too."""
     for whole, part in pairwise(runs):
         link = text[whole[-1][0] + len(whole[-1][1]) : part[0][0]]
         if _DECIMAL_POINT.fullmatch(link) or (link == " " and COUNTS.get(part[0][1], 0) >= 10):
             for a, b in product(_number(text, whole).readings, _number(text, part).readings):
                 yield a + b / (10 if b < 10 else 100)
+                yield from [100 * a + b] if link == " " else ()
 
 
 def _is_tens_and_ones(run: list[Token]) -> bool:
