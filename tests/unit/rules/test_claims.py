@@ -364,6 +364,14 @@ def test_new_words_alone_prove_nothing(source, points):
     assert verdict.action == "accept"
 
 
+@pytest.mark.parametrize(("key", "found"), [("outcome", ["new_topic"]), ("recommendation", [])])
+def test_a_field_for_the_models_opinion_may_have_its_own_words(key, found):
+    properties = {"facts": {"type": "array", "items": {"type": "string"}}, key: {"type": "string"}}
+    shape = {"type": "object", "properties": properties}
+    verdict = judge(f"{MEETING}\n{EVENT}", {"facts": CLOSE, key: MADE_UP}, shape=shape)
+    assert [it.rule for it in verdict.findings] == found
+
+
 def test_a_source_in_another_language_has_other_words():
     french = " ".join(f"Le lot {n} contient {n + 100} pièces pour la ville." for n in range(60))
     source = f"{french} Lucas Roy, Nora Lind et Femi Ade visitent Paris, Lyon et Nantes."

@@ -18,7 +18,7 @@ from sumgate.claims.deadlines import Deadlines
 from sumgate.claims.figures import Figures
 from sumgate.claims.names import Names
 from sumgate.claims.negations import Negations
-from sumgate.claims.new_words import made_up
+from sumgate.claims.new_words import is_new, keep_close
 from sumgate.claims.opposites import Opposites
 from sumgate.claims.owners import Owners, may_give_tasks, subject_of
 from sumgate.claims.rival_figures import may_misplace, misplaced_figure, numbers_among
@@ -40,6 +40,11 @@ _PERSON_KEY = re.compile(
 # Under these keys stands what might be, or what is to be done, and not what is.
 _ASKING_KEY = re.compile(r"(?i)question|risk|goal|request|expected|질문")
 _TASK_KEY = re.compile(r"(?i)action|task|to_?do|step|follow|할.?일")
+# Under these the model is asked for words of its own.
+_OPINION_KEY = re.compile(
+    r"(?i)recommend|suggest|advice|sentiment|tone|assess|analysis|insight|reason|rationale|categor"
+    r"|tag|keyword|reply|response|추천|제안|평가|분석"
+)
 _OPEN = frozenset({"if", "whether", "why", "until", "unless", "unclear", "initially", "contrary"})
 _QUESTION_ENDS = ("?", "는가", "할까", "는지", "인가", "나요")
 
@@ -108,7 +113,7 @@ class ClaimChecker:
                     doubted.add(id(doubt.claim))
                     doubts.append(doubt)
             doubts += self._contradictions(headlines)
-            doubts += self._made_up(language)
+            doubts += self._made_up(headlines, language)
         return doubts
 
     def new_details(self) -> Iterator[DoubtedDetail]:
@@ -160,16 +165,12 @@ class ClaimChecker:
             is_dated = id(claim) in self._dated and self._talk.is_a_transcript()
             if gives_tasks or is_dated or claim.span is None or _is_person(claim.path):
                 yield from self._wrong_owner_or_day(claim, is_dated=is_dated)
-        numbers = numbers_among(self._words)
+        source, numbers = self._source, numbers_among(self._words)
         for value in self._values[:_MOST_WEIGHED] if numbers else ():
+            text = value.text[:_LONGEST_CLAIM]
             # What is left of "April 17 and 18" is no figure.
-            if ";" in value.text or not may_misplace(
-                value.text, value.words, numbers, self._source
-            ):
-                continue
-            if found := misplaced_figure(
-                value.text[:_LONGEST_CLAIM], value.claim.text, self._source
-            ):
+            is_suspect = ";" not in text and may_misplace(text, value.words, numbers, source)
+            if is_suspect and (found := misplaced_figure(text, value.claim.text, source)):
                 yield value.doubt("misplaced", *found)
 
     def _wrong_owner_or_day(self, claim: Claim, *, is_dated: bool) -> Iterator[DoubtedDetail]:
@@ -190,16 +191,22 @@ class ClaimChecker:
                 yield DoubtedDetail("misplaced", claim, path, person, at)
         dated = [it for it in claim.values.items() if may_have_days(it[1], spaced(it[1]).split())]
         # Beside a field for its date, one in the task is that of something else: "the May 4 audit".
-        for path, text in sorted(dated, key=lambda it: len(it[1]))[:1]:
-            for rule, written, at in self._deadlines.wrong_for(
-                task, " ".join(people.values()), text
-            ):
+        if dated:
+            path, text = min(dated, key=lambda it: len(it[1]))
+            owner = " ".join(people.values())
+            for rule, written, at in self._deadlines.wrong_for(task, owner, text):
                 yield DoubtedDetail(rule, claim, path, written, at)
 
-    def _made_up(self, language: str) -> Iterator[DoubtedDetail]:
-        tasks = {at for at, value in enumerate(self._values) if _role_of(value.path)[1]}
-        for at in made_up([value.words for value in self._values], tasks, self._source, language):
-            yield self._values[at].doubt("new_topic", self._values[at].text)
+    def _made_up(self, headlines: Container[str], language: str) -> Iterator[DoubtedDetail]:
+        values = [
+            it
+            for it in self._values
+            if is_new(it.words, self._source, language, is_task=_role_of(it.path)[1])
+            and it.path not in headlines
+            and _reports(it.path)
+        ]
+        if values and keep_close([it.words for it in self._values], self._source, language):
+            yield from (value.doubt("new_topic", value.text) for value in values)
 
     def _contradictions(self, headlines: Container[str]) -> Iterator[DoubtedDetail]:
         negations = Negations(self._source, self._plain)
@@ -224,6 +231,12 @@ class ClaimChecker:
 def _is_person(path: str) -> bool:
     """By its key: `owner`, `assigned_to`."""
     return _PERSON_KEY.search(path.rstrip("0123456789.").rpartition(".")[2]) is not None
+
+
+@lru_cache(maxsize=1000)
+def _reports(path: str) -> bool:
+    """By its keys: whether it is to say what the source says."""
+    return not (_ASKING_KEY.search(path) or _OPINION_KEY.search(path))
 
 
 @lru_cache(maxsize=1000)

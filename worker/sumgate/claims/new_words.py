@@ -1,6 +1,6 @@
 """Finds a sentence that a model has made up: most of its words are new to the source."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Iterable
 
 from sumgate.language.detect import language_of, likeliest
 from sumgate.language.scripts import has_letter_outside
@@ -27,35 +27,24 @@ _CLOSE_TERMS = 2
 _FEWEST_WORDS = 100
 
 
-def made_up(
-    sentences: Sequence[list[str]], tasks: Container[int], source: Passages, language: str
-) -> list[int]:
-    """The number of each such sentence. They are given as their plain words; some are `tasks`."""
-    if len(source.words) < _FEWEST_WORDS:
-        return []
-    suspects = [
-        at
-        for at, words in enumerate(sentences)
-        if _is_new(words, source, at in tasks) and _is_in(language, words)
-    ]
-    if not suspects or language_of(source.text) != language:
-        return []
-    counts = (_count(set(words), source) for words in sentences)
-    close = (total >= _CLOSE_TERMS and 3 * new <= total for new, total in counts)
-    return suspects if sum(close) >= _FEWEST_CLOSE else []
-
-
-def _is_new(words: list[str], source: Passages, is_task: bool) -> bool:
+def is_new(words: list[str], source: Passages, language: str, *, is_task: bool) -> bool:
+    """Of a sentence's plain words."""
     own, fewest = set(words) - _LINKING, _FEWEST_OF_A_TASK if is_task else _FEWEST_IF_ALL_NEW
     # Whole words are compared far more quickly than their stems.
     may_be = _are_many(len(own - source.words), len(own), fewest)
-    return may_be and _are_many(*_count(own, source), fewest)
-
-
-def _is_in(language: str, words: list[str]) -> bool:
-    """In another language all words are new, and a translator is to mend that."""
+    if not (may_be and _are_many(*_count(own, source), fewest)):
+        return False
+    # In another language all words are new, and a translator is to mend that.
     text = " ".join(words)
     return likeliest(text) == language and (language != "en" or not has_letter_outside(text))
+
+
+def keep_close(sentences: Iterable[list[str]], source: Passages, language: str) -> bool:
+    """Whether an answer's sentences follow the source so closely that a new one stands out."""
+    if len(source.words) < _FEWEST_WORDS or language_of(source.text) != language:
+        return False
+    counts = (_count(set(words), source) for words in sentences)
+    return sum(total >= _CLOSE_TERMS and 3 * new <= total for new, total in counts) >= _FEWEST_CLOSE
 
 
 def _are_many(new: int, total: int, fewest_if_all: int) -> bool:
