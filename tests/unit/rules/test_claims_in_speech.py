@@ -56,7 +56,8 @@ Lena: I'll run them. Everyone can be through by the 18th. Sorry, the 19th, the r
 Pete: Can we talk about opening on Sundays? The offices are full again.
 Ruth: With what staff? No. Sales rose 9 percent. But our food cost is at 34, and it should be 30.
 Ruth: When can I see a model?
-Imran: A week today? The glue was two fifty."""
+Imran: A week today? The glue was two fifty.
+Pete: I'll put an order form together by the twenty-first."""
 LOADING = """\
 하늘: 로딩 최적화는 재민 님이 보시고요.
 재민: 저는 결제 오류 잡는 게 먼저라서 어려워요. 그쪽 코드는 시우 님이 짜셨는데.
@@ -131,6 +132,8 @@ ITEMS = [
     (LOADING, "시우", "로딩 최적화", "2027-03-31", None),
     (SITE, "Imran", "Show Ruth a model", "2027-03-16", None),
     (LOADING, "재민", "도로 사용 신청", None, None),
+    (SITE, "Pete", "Prepare the order form", "2027-03-21", None),
+    (SITE, "Pete", "Prepare the order form", "2027-03-27", "new_number: 2027-03-27"),
     (KOREAN, "준호", "용기 발주", "2027-03-16", None),
     (KOREAN, "하은", "상세 페이지 초안 작성", "2027-03-29", None),
     (KOREAN, "민석", "상세 페이지 초안 작성", None, "misplaced: 민석"),
@@ -181,3 +184,20 @@ def test_a_task_that_is_made_up(source, true, made_up):
 def test_before_a_day_is_on_its_eve(due, fault):
     source = "Ana: Who installs the patch?\nBen: I'll install the patch before April 22."
     assert faults(on_item(source, "Ben", "Install the patch", due, DAY)) == fault
+
+
+@pytest.mark.parametrize(
+    ("said", "due"),
+    [
+        ("the week after next", "03-26"),
+        ("a week on Friday", "03-19"),
+        ("in a fortnight", "03-23"),
+        ("in a couple of days", "03-11"),
+        ("by the end of March", "03-31"),
+        ("열흘 뒤에", "03-19"),
+    ],
+)
+def test_a_day_as_people_say_it(said, due):
+    source = f"Ana: Who installs the patch?\nBen: I'll install the patch {said}."
+    assert faults(on_item(source, "Ben", "Install the patch", f"2027-{due}", DAY)) == []
+    assert faults(on_item(source, "Ben", "Install the patch", "2027-05-06", DAY)) != []

@@ -1,7 +1,7 @@
 """Tells whether a source gives a date: in any spelling, in parts, or counted from a known day."""
 
 import re
-from datetime import date, timedelta
+from datetime import date
 from functools import cached_property
 from itertools import islice
 
@@ -13,6 +13,7 @@ from sumgate.text.dates import (
     names_weekday,
     offsets_in,
     weekdays_in,
+    with_days_in_figures,
 )
 from sumgate.text.number_words import MONTHS
 from sumgate.text.numbers import Values
@@ -26,6 +27,7 @@ _KNOWN_LANGUAGE = re.compile(r" (?:the|you|will) |[가-힣]")
 _NEAR_CHARS = 24
 # For a year that a field has to be filled with, when nothing says which.
 _LIKELY_YEARS = range(2000, 2100)
+_LAST_DAYS = 26
 _MOST_DAYS = 50
 _MOST_PLACES = 10
 
@@ -111,7 +113,7 @@ class Calendar:
 
     def _follows(self, day: Day, text: str, others: list[Day], guessed: bool) -> bool:
         """Whether the text gives the day in parts, or by words such as "next Friday"."""
-        lower = text.lower()
+        lower = with_days_in_figures(text.lower())
         if guessed and _is_the_eve(day, lower):
             return True
         if any(_has_parts(lower, month, number, others, guessed) for month, number in day.readings):
@@ -153,8 +155,8 @@ def _is_the_eve(day: Day, lower: str) -> bool:
         for part in _BEFORE.findall(lower)[:_MOST_DAYS]
         for it in days_in("".join(part), loosely=True)
     )
-    eves = (it - timedelta(1) for limit in limits for it in limit.dates(day.year))
-    return not set(day.dates()).isdisjoint(eves)
+    dates = (it for limit in limits for it in limit.dates(day.year))
+    return any((it - own).days == 1 for it in dates for own in day.dates())
 
 
 def _has_parts(lower: str, month: int, number: int, others: list[Day], guessed: bool) -> bool:
@@ -170,7 +172,10 @@ def _has_parts(lower: str, month: int, number: int, others: list[Day], guessed: 
         for it in islice(places, _MOST_PLACES)
     ]
     vague = rf"\b(?:of|in|by|mid|early|late|until)[ -](?:{names})\b|\b{month}월"
-    if guessed and all(its != month for its, _ in taken) and re.search(vague, lower):
+    is_its_end = number >= _LAST_DAYS and re.search(rf"end of (?:{names})\b|\b{month}월 ?말", lower)
+    if guessed and (
+        is_its_end or (all(its != month for its, _ in taken) and re.search(vague, lower))
+    ):
         return True
     if not _KNOWN_LANGUAGE.search(lower) and not others and len(lower) > _HEADER_CHARS:
         # Its dates may be written in a way that is unknown here.

@@ -18,14 +18,16 @@ _GIVEN_TO = re.compile(
     rf"|['’]ll| (?:{WILL}))\b"
     rf"|[Aa]ssigned to ({NAME})|([가-힣]{{2,3}}) ?(?:님|씨)"
 )
+# Every 28th syllable ends in ㄹ, which makes a promise of 게요.
+_KOREAN_WILL = (
+    f"겠습니다|[할볼을릴낼쓸]게|[{''.join(map(chr, range(ord('갈'), ord('힣'), 28)))}]게요"
+)
 _PROMISE = re.compile(
     r" (?:i (?:will|ll|can|shall|should|could|need|plan|a?m (?:\w+ing|gonna|on))"
     r"|let me|(?:to|with|on) me|will do) "
-    r"| [제내]가 |겠습니다|[할볼을릴낼쓸]게|[일줄갈둘올길]게요"
+    rf"| [제내]가 |{_KOREAN_WILL}"
 )
-WILL_DO = re.compile(
-    r" i (?:will|ll|can|shall) (?!not )|겠습니다|[할볼을릴낼쓸]게|[일줄갈둘올길]게요"
-)
+WILL_DO = re.compile(rf" i (?:will|ll|can|shall) (?!not )|{_KOREAN_WILL}")
 REFERS_BACK = re.compile(
     r" (?:it|that|this|them|those|instead|too|help|그건|그거|그것\w*|대신|같이) "
 )

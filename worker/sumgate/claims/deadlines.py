@@ -7,7 +7,7 @@ from itertools import islice
 
 from sumgate.claims.calendar import Calendar
 from sumgate.claims.conversation import Conversation
-from sumgate.text.dates import Day, days_in, offsets_in, weekdays_in
+from sumgate.text.dates import Day, days_in, offsets_in, weekdays_in, with_days_in_figures
 from sumgate.text.passages import Passages
 
 _DAY_ALONE = re.compile(r"\bthe \d\d?(?:st|nd|rd|th)\b(?! [a-z]{4})")
@@ -113,6 +113,6 @@ def _names_a_time(sentence: str) -> bool:
     return (
         any(days_in(sentence))
         or any(weekdays_in(sentence))
-        or bool(_DAY_ALONE.search(sentence))
+        or bool(_DAY_ALONE.search(with_days_in_figures(sentence.lower())))
         or any(offsets_in(sentence.lower()))
     )

@@ -23,6 +23,11 @@ _DAY_THEN_MONTH = re.compile(
 _DAY_AFTER_MONTH = re.compile(rf"(\d\d?)(?:st|nd|rd|th)?(?![\d%A-Za-z]|[.,:]\d){_YEAR}")
 _MONTH_BEFORE = re.compile(r"\b([A-Za-z]{3,9})\.? (?:the )?\Z")
 _PARTED_FIGURES = re.compile(r"[-/.월月](?<=\d.)(?:(?<=[월月])| ?\d\d?[-/.])")
+_RANKS = "|".join(it for it in COUNTS if re.fullmatch("first|second|third|[a-z]+th", it))
+# "The second crew" is no day.
+_DAY_IN_WORDS = re.compile(
+    rf"\bthe (?:(twenty|thirty)[ -])?({_RANKS})(?=[.,?!]|$| (?:of|then|at|is|works)\b)"
+)
 _LEAP_YEAR = 2000
 
 WEEKDAYS = {
@@ -58,12 +63,16 @@ _RELATIVE = [
             0,
             0,
         ),
-        (r"tomorrow|내일", 1, 1),
+        (r"tomorrow|내일|낼까지", 1, 1),
+        (r"day after tomorrow|모레|이틀", 2, 2),
+        (r"(?:couple of|few) days|며칠|글피|사흘", 1, 5),
         (r"week (?:from )?today", 7, 7),
-        (r"day after tomorrow|모레", 2, 2),
+        (r"열흘", 10, 10),
+        (r"fortnight|(?:two|couple of) weeks from|보름", 13, 16),
+        (r"week after next|다다음 ?주", 8, 20),
         (r"yesterday|last night|어제", -1, -1),
         (r"(?:this|of|the) week|\beow\b|이번 ?주|금주|주말", 0, 6),
-        (r"next week|다음 ?주|차주", 1, 13),
+        (r"next week|다음 ?주|담주|차주", 1, 13),
         (r"last week|지난 ?주", -13, -1),
         (r"(?:this|of|the) month|month.end|이번 ?달|이달|월말", 0, 30),
         (r"next month|다음 ?달", 1, 61),
@@ -77,7 +86,7 @@ _IN_SO_LONG = re.compile(
 )
 _DAYS_IN = {"day": 1, "일": 1, "week": 7, "주": 7, "month": 30, "개월": 30}
 _WEEKDAY_OF_A_WEEK = re.compile(r"day (?:of )?(?:next|this) week|주 ?[월화수목금토일]요일")
-_NEXT = re.compile(r"next|다음|차주")
+_NEXT = re.compile(r"next|week (?:on|from)|day week|다음|담주|차주")
 
 
 class Day(NamedTuple):
@@ -148,6 +157,15 @@ def _date(year: int, month: int, day: int) -> date | None:
         return date(year, month, day)
     except ValueError:
         return None
+
+
+def with_days_in_figures(lower: str) -> str:
+    """ "The twenty-first" becomes "the 21th", whose ending nobody reads."""
+
+    def figure(found: re.Match[str]) -> str:
+        return f"the {COUNTS.get(found[1], 0) + COUNTS[found[2]]:.0f}th"
+
+    return _DAY_IN_WORDS.sub(figure, lower)
 
 
 def weekdays_in(text: str) -> dict[str, int]:

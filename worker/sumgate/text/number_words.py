@@ -50,7 +50,7 @@ COUNTS = (
         "ноль один/одна два/две три четыре пять шесть семь восемь девять десять",
         "không một hai ba bốn năm sáu bảy tám chín mười",
         "nol satu dua tiga empat lima enam tujuh delapan sembilan sepuluh",
-        "영 한/하나 두/둘 세/셋/석 네/넷/넉 다섯 여섯 일곱 여덟 아홉 열 열한 열두",
+        "영 한/하나 두/둘 세/셋/석 네/넷/넉 다섯 여섯 일곱 여덟 아홉 열",
         start=0,
     )
     | _counting(
@@ -65,7 +65,16 @@ COUNTS = (
         start=20,
         step=10,
     )
-    | {"half": 0.5, "fortnight": 14}
+    | {
+        tens + ones: value + rest
+        for tens, value in _counting(
+            "열 스물 서른 마흔 쉰 예순 일흔 여든 아흔", start=10, step=10
+        ).items()
+        for ones, rest in _counting(
+            "한/하나 두/둘 세/셋 네/넷 다섯 여섯 일곱 여덟 아홉", start=1
+        ).items()
+    }
+    | {"thirtieth": 30, "half": 0.5, "fortnight": 14}
     | {"하루": 1, "이틀": 2, "사흘": 3, "나흘": 4, "닷새": 5, "열흘": 10, "보름": 15}
 )
 
@@ -90,8 +99,8 @@ SCALES: dict[str, float] = {
     for scale, words in {
         12: "dozen",
         1e2: "hundred cents cien ciento hundert trăm ratus",
-        1e3: "thousand k mille mil tausend mila тысяч тысячи тысяча тыс nghìn ngàn ribu हज़ार हजार "
-        "ألف آلاف",
+        1e3: "thousand k grand mille mil tausend mila тысяч тысячи тысяча тыс nghìn ngàn ribu "
+        "हज़ार हजार ألف آلاف",
         1e5: "lakh lakhs लाख",
         1e6: "million millions m mn millón millones millionen mio milhão milhões milione milioni "
         "miljoen milyon mln миллион миллиона миллионов млн triệu juta مليون ملايين",
@@ -217,6 +226,7 @@ def _continues(text: str, last: Token, token: Token) -> bool:
         return COUNTS.get(before, 0) >= 20 and COUNTS.get(word, 20) < 20
     # After a scale comes something smaller: "hundred and five", 3만 500.
     if word in VALUES:
-        return VALUES[word] < ALL_SCALES[before] and not (link and word in JOINED_DIGITS)
+        is_apart = bool(link) and word in JOINED_DIGITS and before not in "만억"
+        return VALUES[word] < ALL_SCALES[before] and not is_apart
     figure = word.replace(",", "")
     return before in JOINED_SCALES and figure.isdecimal() and int(figure) < JOINED_SCALES[before]

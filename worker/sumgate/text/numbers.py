@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence, Set
-from itertools import pairwise, product
+from functools import cached_property
 from typing import NamedTuple
 
 from sumgate.text.number_words import (
@@ -22,6 +22,7 @@ from sumgate.text.number_words import (
     fold,
     letters_only,
 )
+from sumgate.text.spoken_numbers import spoken_values
 
 _PART = re.compile(r"\d+")
 _MARK = re.compile(r"\D")
@@ -37,7 +38,6 @@ _NO_FIGURE = re.compile(
 )
 # In "3 to 5 million", both are millions.
 _RANGE_OF_A_SCALE = re.compile(r" ?(?:[-–]|to|and|or) ?[$€£]? ?[\d.]{1,9} ((?:m|b|tr)illion)")
-_DECIMAL_POINT = re.compile(r" (?:point|dot|(?:euro|dollar|pound)s?(?: and)?) ")
 _YEAR_RANGE = re.compile(r" ?[-–—/]{1,2} ?(\d\d)(?!\d)")
 # Thai years are counted from this many years earlier.
 _BUDDHIST_ERA = 543
@@ -57,7 +57,7 @@ _ROMAN_DIGITS = {"I": 1, "V": 5, "X": 10}
 _WORDS_WITH_A_VALUE = NUMBER_WORDS.union(IMPLIED)
 _MAY_ADD_ITSELF = frozenset("十百千십백천")
 # These may also be metres, kelvins, small change, "only", an article of a law or a particle.
-_MAY_BE_NO_NUMBER = frozenset({"m", "k", "b", "cents", "만", "조", *JOINED_DIGITS})
+_MAY_BE_NO_NUMBER = frozenset({"m", "k", "b", "cents", "grand", "만", "조", *JOINED_DIGITS})
 
 
 class Number(NamedTuple):
@@ -151,10 +151,7 @@ class Values:
         letters = letters_only(text)
         words = _WORDS_WITH_A_VALUE.intersection(letters.split()).difference(verbs)
         values = {IMPLIED[word] for word in IMPLIED.keys() & words} | romans
-        values |= {2} if "every other " in text else set()
-        runs = list(expressions(text, letters, words & NUMBER_WORDS))
-        values.update(_spoken_decimals(text, runs) if words else ())
-        for run in runs:
+        for run in expressions(text, letters, words & NUMBER_WORDS):
             if len(run) > 1:
                 values.update(_number(text, run).readings)
             if _AND_A_HALF.match(text, run[-1][0] + len(run[-1][1])):
@@ -167,7 +164,11 @@ class Values:
                 values.update(readings)
                 if word[0].isdecimal():
                     values.update(_implied(text, start, word, readings))
-        self._sorted = sorted(values)
+        self._text, self._written = text, sorted(values)
+
+    @cached_property
+    def _spoken(self) -> list[float]:
+        return sorted(set(spoken_values(self._text)))
 
     def has(self, number: Number) -> bool:
         """Whether the text has this number, or one that it may be rounded from."""
@@ -184,18 +185,13 @@ class Values:
 
     def between(self, low: float, high: float) -> bool:
         """Whether any value lies in this range, give or take the error of floats."""
-        at = bisect_left(self._sorted, low * (1 - 1e-14))
-        return at < len(self._sorted) and self._sorted[at] <= high * (1 + 1e-14)
+        low, high = low * (1 - 1e-14), high * (1 + 1e-14)
+        return _has_between(self._written, low, high) or _has_between(self._spoken, low, high)
 
 
-def _spoken_decimals(text: str, runs: list[list[Token]]) -> Iterator[float]:
-    """ "Twelve point five", and a price such as "twelve fifty", which may be 1,250 too."""
-    for whole, part in pairwise(runs):
-        link = text[whole[-1][0] + len(whole[-1][1]) : part[0][0]]
-        if _DECIMAL_POINT.fullmatch(link) or (link == " " and COUNTS.get(part[0][1], 0) >= 10):
-            for a, b in product(_number(text, whole).readings, _number(text, part).readings):
-                yield a + b / (10 if b < 10 else 100)
-                yield from [100 * a + b] if link == " " else ()
+def _has_between(values: list[float], low: float, high: float) -> bool:
+    at = bisect_left(values, low)
+    return at < len(values) and values[at] <= high
 
 
 def _is_tens_and_ones(run: list[Token]) -> bool:
