@@ -112,6 +112,34 @@ def test_a_statement_is_asked_for_without_any_word_that_its_passages_lack():
     assert record.summary.points == [FIRST, TRUE, LAST]
 
 
+LONG = f"{PRICED} " + " ".join(f"Pile {n} was checked on day {n + 100}." for n in range(60))
+MADE_UP = "Morale improved greatly once leadership promised generous bonuses for everybody."
+CLOSE = ["Divers found rust on steel piles.", "A free bus links the two places."]
+
+
+def test_a_made_up_sentence_is_dropped_without_a_call(pipeline):
+    pipeline.start()
+    pipeline.send(chunk(GOOD | {"points": [*CLOSE, MADE_UP]}, source=LONG))
+    [document] = pipeline.wait("document")
+    assert (document["points"], document["mended"]) == (CLOSE, {"claim_dropped": 1})
+    assert not pipeline.model.requests
+    assert pipeline.records("chunk")[0]["attempts"][-1]["duration_ms"] is None
+
+
+def test_a_made_up_sentence_is_not_asked_about_beside_another_claim():
+    output = GOOD | {"points": [MADE_UP, *CLOSE, FALSE]}
+    record, [request] = gate(output, {"claim_1": TRUE}, source=LONG)
+    assert request.schema["required"] == ["claim_1"]
+    assert record.summary.points == [*CLOSE, TRUE]
+
+
+def test_a_made_up_sentence_that_cannot_go_has_the_whole_asked_for():
+    costs = [{"what": it, "state": "paid"} for it in CLOSE]
+    right = {"tldr": FIRST, "costs": costs}
+    record, [request] = gate(right | {"tldr": MADE_UP}, right, source=LONG, shape=Notes)
+    assert (request.remedy, record.summary) == ("keep_to_source", right)
+
+
 class Minutes(BaseModel):
     decisions: list[str]
     questions: list[str]

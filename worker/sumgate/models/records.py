@@ -96,7 +96,7 @@ class Attempt(BaseModel):
     findings: list[Finding] = Field(default_factory=list)
     warnings: list[Observation] = Field(default_factory=list)
     time: str = Field(description="When it was made: RFC 3339, UTC.")
-    duration_ms: float | None = Field(None, description="Of the call; null for a submitted one.")
+    duration_ms: float | None = Field(None, description="Of the call; null if there was none.")
     model: str | None = None
     usage: Usage | None = None
     count: int = Field(1, description="How many failed calls an outage stands for.")

@@ -105,7 +105,9 @@ class Mending:
     shape: Shape
     value: Any
     doubts: dict[str, Doubt]
-    """By their keys in the request and in its reply."""
+    """By their keys in the request and in its reply. Without any, no call is needed."""
+    made_up: list[Doubt]
+    """Dropped without asking: they have no passage, and a model would put filler in their place."""
     passages: str
     context: str | None
     language: str | None
@@ -125,10 +127,13 @@ class Mending:
         language, written = language_of(source), language_of(_words_in(value))
         if language and written and not tags.same(language, written):
             return None
-        if _are_too_much(doubts, value, shape) or not (passages := _passages(doubts, source)):
+        if _are_too_much(doubts, value, shape):
             return None
-        keyed = {f"claim_{number}": doubt for number, doubt in enumerate(doubts, 1)}
-        return cls(shape, value, keyed, passages, draft.context, language)
+        made_up = [it for it in doubts if any(f.rule == "new_topic" for f in it.findings)]
+        asked = [it for it in doubts if it not in made_up]
+        keyed = {f"claim_{number}": doubt for number, doubt in enumerate(asked, 1)}
+        made = cls(shape, value, keyed, made_up, _passages(asked, source), draft.context, language)
+        return made if (made.passages or not asked) and all(map(made._can_drop, made_up)) else None
 
     def request(self, whole: ChatRequest, draft: Draft) -> ChatRequest:
         """In place of the request for a `whole` answer, to the same model."""
@@ -157,7 +162,7 @@ class Mending:
         answers = first_object(reply.text or "")
         if answers.keys().isdisjoint(self.doubts) and self._is_whole(reply.text or ""):
             return reply, []
-        changes: list[tuple[Doubt, Any]] = []
+        changes: list[tuple[Doubt, Any]] = [(doubt, None) for doubt in self.made_up]
         for key, doubt in self.doubts.items():
             answer = answers.get(key, doubt.claim)
             if isinstance(answer, dict) and isinstance(doubt.claim, dict):

@@ -14,7 +14,7 @@ from dataclasses import replace
 from sumgate import clock
 from sumgate.backends.factory import Backends
 from sumgate.language.detect import language_of
-from sumgate.models.calls import NO_VERIFIER, CallFailed, Text, Translation, is_failure
+from sumgate.models.calls import NO_VERIFIER, CallFailed, ChatReply, Text, Translation, is_failure
 from sumgate.models.chunk import Usage
 from sumgate.models.records import TRANSLATIONS, AttemptKind, Cause
 from sumgate.models.state import ChunkState, DocumentState, Health
@@ -22,7 +22,7 @@ from sumgate.models.verdict import Action, Finding, Reason, Severity, Verdict, a
 from sumgate.models.work import Queue, ServerRole
 from sumgate.policy import history, outages, requests
 from sumgate.policy.choosing import Choice
-from sumgate.policy.mending import Mending
+from sumgate.policy.mending import REMEDY, Mending
 from sumgate.policy.news import Facts, Failed, Judged, Probed, Stopped
 from sumgate.policy.transitions import job_of
 from sumgate.profiles import Profile
@@ -104,16 +104,19 @@ class _Generation(Call):
 
     def _ask(self) -> Judged:
         draft, profile = self._draft, self._profile
-        reply = self._generator.generate(self._request)
+        is_needed = not self._mending or bool(self._mending.doubts)
+        reply = self._generator.generate(self._request) if is_needed else ChatReply("{}", "stop")
         texts = [reply.text or "", *(message["content"] for message in self._request.messages)]
         reply, mends = self._mending.apply(reply) if self._mending else (reply, [])
-        facts = self._facts(reply.usage, reply.model)
-        facts["finish_reason"] = reply.finish_reason
         choice = Choice.of(draft, self._shape, profile.settings)
         text = self._shape.without_absent(choice.answer_in(reply.text) if choice else reply.text)
         task = requests.with_prompt(self._task, draft, profile)
         verdict = judge(task, Written(text, reply.finish_reason), profile.rulebook)
         verdict.warnings += mends
+        if not is_needed:
+            return Judged(AttemptKind.GENERATED, verdict, self._shape, text, Facts(remedy=REMEDY))
+        facts = self._facts(reply.usage, reply.model)
+        facts["finish_reason"] = reply.finish_reason
         tokens = _tokens(reply.usage) if reply.usage else sum(map(len, texts)) // CHARACTERS_A_TOKEN
         return Judged(AttemptKind.GENERATED, verdict, self._shape, text, facts, tokens)
 
