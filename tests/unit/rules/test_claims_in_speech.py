@@ -57,14 +57,20 @@ Pete: Can we talk about opening on Sundays? The offices are full again.
 Ruth: With what staff? No. Sales rose 9 percent. But our food cost is at 34, and it should be 30.
 Ruth: When can I see a model?
 Imran: A week today? The glue was two fifty.
-Pete: I'll put an order form together by the twenty-first."""
+Pete: I'll put an order form together by the twenty-first.
+Lena: The ovens were down for fifty minutes. Sorry, no, fifty-five.
+Ruth: Lena, could you brief the junior cooks?
+Lena: Not this week. I am away.
+Pete: Leave it with me."""
 LOADING = """\
 하늘: 로딩 최적화는 재민 님이 보시고요.
 재민: 저는 결제 오류 잡는 게 먼저라서 어려워요. 그쪽 코드는 시우 님이 짜셨는데.
 시우: 네, 제가 가져갈게요. 이달 말까지는 됩니다.
 하늘: 도로 사용 신청은 총무님이 해 주세요.
 재민: 네, 다음 주 화요일까지 구청에 낼게요.
-하늘: 재고는 열흘 치가 있어요."""
+하늘: 재고는 열흘 치가 있어요. 쇼핑 일정은 넣지 맙시다.
+하늘: 소장님, 입찰 공고는 언제 올릴 수 있어요?
+시우: 다음 주 월요일까지 올리겠습니다."""
 
 POINTS = [
     (MEETING, "The release moves to Monday, March 22.", None),
@@ -106,6 +112,8 @@ POINTS = [
     (SITE, "Food cost is above its target of 30%.", None),
     (LOADING, "재고는 10일 치가 있다.", None),
     (SITE, "The glue cost 250.", None),
+    (SITE, "The ovens were down for 55 minutes.", None),
+    (LOADING, "쇼핑 일정을 넣지 않기로 했다.", None),
     (KOREAN, "용기는 페트로 결정했다.", None),
     (KOREAN, "용기는 유리병으로 결정했다.", "contradiction: 유리병"),
     (KOREAN, "단가는 유리병 520원, 페트 850원이다.", "misplaced: 520"),
@@ -134,6 +142,9 @@ ITEMS = [
     (LOADING, "재민", "도로 사용 신청", None, None),
     (SITE, "Pete", "Prepare the order form", "2027-03-21", None),
     (SITE, "Pete", "Prepare the order form", "2027-03-27", "new_number: 2027-03-27"),
+    (SITE, "Pete", "Brief the junior cooks", None, None),
+    (SITE, "Lena", "Brief the junior cooks", None, "misplaced: Lena"),
+    (LOADING, "시우", "입찰 공고 게시", "2027-03-15", None),
     (KOREAN, "준호", "용기 발주", "2027-03-16", None),
     (KOREAN, "하은", "상세 페이지 초안 작성", "2027-03-29", None),
     (KOREAN, "민석", "상세 페이지 초안 작성", None, "misplaced: 민석"),

@@ -12,7 +12,7 @@ from sumgate.text.numbers import CHECKED_WORDS
 from sumgate.text.passages import Passages
 from sumgate.text.terms import FIRST_HANGUL, JOINING, KOREAN_JOINING, term_of
 
-_TOKEN = re.compile(rf"per cent|[a-z]+ty-[a-z]+|[^\W\d_]+|{FIGURE}|[%,;]")
+_TOKEN = re.compile(rf"per cent|[a-z]+ty-[a-z]+|[^\W\d_]+|{FIGURE}|[%,;:]")
 _IN_FIGURES = {word: f"{COUNTS[word]:.0f}" for word in CHECKED_WORDS} | {
     f"{tens}-{ones}": f"{COUNTS[tens] + COUNTS[ones]:.0f}"
     for tens in CHECKED_WORDS
@@ -21,7 +21,7 @@ _IN_FIGURES = {word: f"{COUNTS[word]:.0f}" for word in CHECKED_WORDS} | {
     )
 }
 _IN_WORDS = {figure: word for word, figure in _IN_FIGURES.items() if word not in ORDINALS}
-_CLAUSE_ENDS = JOINING | {",", ";", "versus", "vs"}
+_CLAUSE_ENDS = JOINING | {",", ";", ":", "versus", "vs"}
 NEAR_TERMS = 3
 
 

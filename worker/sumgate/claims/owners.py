@@ -20,10 +20,13 @@ _SUBJECT = re.compile(
 )
 _OPENS_WITH_A_SUBJECT = re.compile(rf"\n(?:{_SUBJECT.pattern})")
 _ASSIGNED = re.compile(rf"assigned to ({NAME})")
-_STEPS_IN = re.compile(r" (?:i (?:will|ll|can)|let me) \w+ (?:it|that|this) |그[건거] 제가 ")
+_STEPS_IN = re.compile(
+    r" (?:(?:i (?:will|ll|can)|let me) \w+ (?:it|that|this|them)|(?:with|to) me) |제가 \w+게요"
+)
 _ASSENT = re.compile(r" (?:yes|yeah|yep|sure|ok|okay|on it|will do|of course|네|예|알겠습니다) ")
 GROUP = re.compile(r"(?i)\b(?:team|department|group|staff|lead|manager)\b|(?:[팀부실측]|담당자?)$")
 _MOST_PLACES = 30
+_MOST_UNTIL_TAKEN_OVER = 6
 
 
 def may_give_tasks(text: str) -> bool:
@@ -55,9 +58,9 @@ class Owners:
             return None
         for at, count in close:
             owners = self._owners(at)
-            if self._has_declined(names, at) and count == most > 1:
+            if self._has_declined(person, at) and count == most > 1:
                 return at
-            if self._takes_on(person, at) or is_among(
+            if self._takes_on(person, at, hits) or is_among(
                 names, " ".join([*owners, self._talk.said(at)])
             ):
                 # A sentence that only touches on the task does not outweigh one that gives it.
@@ -68,14 +71,14 @@ class Owners:
                 taken = at if is_sure else None
         return taken
 
-    def _takes_on(self, person: str, at: int) -> bool:
+    def _takes_on(self, person: str, at: int, hits: Counter[int]) -> bool:
         """By a yes in the very next sentence, or by "I'll take it" several turns later."""
-        answer = self._talk.said_by(person, self._source.after(at, 1))
-        if any(_ASSENT.search(self._source.lines[it]) for it in answer):
+        talk, lines = self._talk, self._source.lines
+        answer = talk.said_by(person, self._source.after(at, 1))
+        if any(_ASSENT.search(lines[it]) for it in answer):
             return True
-        return not all(
-            map(self._talk.is_a_task, self._talk.promises(person, self._talk.soon_after(at)))
-        )
+        promises = talk.promises(person, talk.soon_after(at))
+        return any(it in answer or it in hits or not talk.is_a_task(it) for it in promises)
 
     def _alone_promises(self, at: int, terms: list[str], hits: Counter[int]) -> bool:
         """Whether it is a promise, and the only sentence with any of the task's objects."""
@@ -112,12 +115,16 @@ class Owners:
                 owners += [*named, self._talk.said(reply)]
         return owners
 
-    def _has_declined(self, names: list[str], at: int) -> bool:
-        """Whether the person is asked here, and answers without a yes, so that another steps in."""
-        source, speakers, exchange = self._source, self._talk.speakers, self._talk.exchange(at)
-        own = [it for it in exchange if is_among(names, speakers[it])]
-        if not (source.asks(at) and own and is_among(names, " ".join(self._talk.named_in(at)))):
+    def _has_declined(self, person: str, at: int) -> bool:
+        """Whether the person is asked here, answers without a yes, and another steps in."""
+        source, talk = self._source, self._talk
+        soon = source.after(at, _MOST_UNTIL_TAKEN_OVER)
+        own = talk.said_by(person, soon)
+        if not (
+            source.asks(at) and own and is_among(names_in(person), " ".join(talk.named_in(at)))
+        ):
             return False
-        steps_in = [it for it in exchange if it > own[0] and _STEPS_IN.search(source.lines[it])]
-        before = [source.lines[it] for it in own if steps_in and it <= steps_in[0]]
-        return bool(before) and not any(_ASSENT.search(it) or WILL_DO.search(it) for it in before)
+        others = [it for it in soon if it > own[0] and it not in own]
+        steps_in = [it for it in others if _STEPS_IN.search(source.lines[it])]
+        said = [source.lines[it] for it in own if steps_in and it < steps_in[0]]
+        return bool(said) and not any(_ASSENT.search(it) or WILL_DO.search(it) for it in said)

@@ -96,11 +96,15 @@ def _same_words_around(amount: Amount, shown: set[str], source: Passages) -> int
 
 
 def _stands_alike(amount: Amount, at: int, source: Passages) -> bool:
-    """Whether that sentence has the figure too, in any notation, or another has it by its words."""
+    """Whether that sentence or the next has the figure too, or another has it by its words."""
     values = Values(source.sentences[at])
     if any(map(values.has, stated(" ".join(amount.words[amount.place :][:2]), in_words=True))):
         return True
-    beside = [it.around() for _, it in amount.homes(source)]
+    homes = list(amount.homes(source))
+    # "Fifty minutes. Sorry, fifty-five."
+    if any(home == at + 1 for home, _ in homes):
+        return True
+    beside = [it.around() for _, it in homes]
     # One that the source has nowhere has been worked out, or `new_number` would have found it.
     if not (beside or amount.word in ORDINALS or amount.word in FEW_ENGLISH):
         return True

@@ -4,7 +4,7 @@ import re
 
 from sumgate.text.terms import NEGATIONS
 
-KOREAN_NEGATIONS = ("않", "없", "못하", "못했", "못한", "못합", "아니", "아닌", "아닙", "말자")
+KOREAN_NEGATIONS = tuple("않 없 못하 못했 못한 못합 아니 아닌 아닙 말자 말죠 맙시 마세".split())
 """These stand after what they deny."""
 
 _NEGATIVE_STARTS = """
