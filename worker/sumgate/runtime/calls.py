@@ -108,6 +108,8 @@ class _Generation(Call):
         reply = self._generator.generate(self._request) if is_needed else ChatReply("{}", "stop")
         texts = [reply.text or "", *(message["content"] for message in self._request.messages)]
         reply, mends = self._mending.apply(reply) if self._mending else (reply, [])
+        facts = self._facts(reply.usage, reply.model)
+        facts["finish_reason"] = reply.finish_reason
         choice = Choice.of(draft, self._shape, profile.settings)
         text = self._shape.without_absent(choice.answer_in(reply.text) if choice else reply.text)
         task = requests.with_prompt(self._task, draft, profile)
@@ -115,8 +117,6 @@ class _Generation(Call):
         verdict.warnings += mends
         if not is_needed:
             return Judged(AttemptKind.GENERATED, verdict, self._shape, text, Facts(remedy=REMEDY))
-        facts = self._facts(reply.usage, reply.model)
-        facts["finish_reason"] = reply.finish_reason
         tokens = _tokens(reply.usage) if reply.usage else sum(map(len, texts)) // CHARACTERS_A_TOKEN
         return Judged(AttemptKind.GENERATED, verdict, self._shape, text, facts, tokens)
 
