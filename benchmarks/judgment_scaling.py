@@ -88,6 +88,34 @@ def notes(size: int) -> str:
     return json.dumps({"headline": "Notes", "points": points})
 
 
+def offers(size: int) -> str:
+    """Speech in which each thing has a price, a trend and a rival."""
+    things = words(1)(2100).split()
+    line = "Ann: {} rose to twelve point five, {} is 7, so let's go with {}.\nBo: I'll take it.\n"
+    return "".join(
+        line.format(*(things[(n + it) % 299] for it in (0, 1, 0))) for n in range(size // 80)
+    )
+
+
+def choices(size: int) -> str:
+    things = words(1)(2100).split()
+    point = "They chose {}, as {} fell by 12.5 from 7 in week {}."
+    points = [point.format(things[n % 299], things[n % 298], n) for n in range(size // 70)]
+    return json.dumps({"headline": "Notes", "points": points})
+
+
+def requests(size: int) -> str:
+    line = "{0}: Can you do the {1} by the {2}th?\nBo: Not now. I'll take it by Friday.\n"
+    return "".join(line.format(*task) for task in tasks(size // 10))[:size]
+
+
+def deadlines(size: int) -> str:
+    """Each date has to be put together from its parts."""
+    point = "{} will do the {} by March {}, 2027."
+    points = [point.format(*task) for task in tasks(size // 8)]
+    return json.dumps({"headline": "Notes", "points": points})
+
+
 HANGUL = [chr(code) for code in range(0xAC00, 0xB400)]
 SHAPES: dict[str, tuple[Text, Text]] = {
     "one huge line": (words(1), as_point(words(2))),
@@ -110,6 +138,8 @@ SHAPES: dict[str, tuple[Text, Text]] = {
         as_point(counted("its fifth run took {}1 days, ")),
     ),
     "a meeting, and its notes": (meeting, notes),
+    "requests, and deadlines": (requests, deadlines),
+    "offers, and choices": (offers, choices),
     "near-refusals": (
         counted("I cannot help on day {}. "),
         as_point(counted("I cannot help with lot {}. ")),

@@ -1,6 +1,6 @@
 """Whether a claim says what its source says. Start at doubts.py, which asks the others:
 
-new_number      figures.py, with arithmetic.py; calendar.py
+new_number      figures.py, with arithmetic.py; calendar.py, with day_words.py
 new_name        names.py, with spellings.py and name_forms.py
 misplaced       owners.py and deadlines.py, with conversation.py; rival_figures.py, with amounts.py
 contradiction   negations.py and opposites.py, with word_lists.py; choices.py

@@ -2,6 +2,8 @@
 
 import re
 from functools import cached_property
+from itertools import islice, product
+from typing import NamedTuple
 
 from sumgate.claims.amounts import amounts_in
 from sumgate.claims.negations import Contradiction, denials
@@ -21,7 +23,14 @@ _SIGNS = re.compile(
     r" (?:go(?:es|ing)? [wf]|went w|stay|stick|cho+s|pick|select|settle|opted|decided on|take"
     r"|[가갑하합정결확선채])"
 )
-_MOST_CHOICES = 50
+_MOST_CHOICES = 30
+_MOST_OPTIONS = 5
+
+
+class Chosen(NamedTuple):
+    words: list[str]
+    at: int
+    priced: set[str]
 
 
 class Choices:
@@ -33,38 +42,46 @@ class Choices:
         options = _options_in(line) if _SIGNS.search(line) else []
         if not options or any(denials(line.split())):
             return None
+        # The source may have chosen this one too.
         own = {term_of(word) for words in options for word in words}
-        # The claim may name both, or the source may have chosen this one too.
-        rivals = [(it, at) for it, at in self._chosen if f" {term_of(it[0])}" not in line]
-        if not own.isdisjoint(term_of(it[0]) for it, _ in self._chosen):
+        if not own.isdisjoint(term_of(it.words[0]) for it in self._chosen):
             return None
-        for chosen, at in rivals:
-            for words in options:
-                if self._are_rivals(words, chosen):
-                    return words[0], at
+        for chosen, words in product(self._chosen, options[:_MOST_OPTIONS]):
+            names_both = f" {term_of(chosen.words[0])}" in line
+            if not names_both and self._is_rival(words, chosen):
+                return words[0], chosen.at
         return None
 
-    @cached_property
-    def _chosen(self) -> list[tuple[list[str], int]]:
-        source = self._source
-        stated = (it for it in enumerate(source.lines) if _SIGNS.search(it[1]))
-        found = [(it, at) for at, line in stated for it in _options_in(line)][:_MOST_CHOICES]
-        denied = {
-            at for _, at in found if source.asks(at) or any(denials(source.lines[at].split()))
-        }
-        return [(it, at) for it, at in found if at not in denied]
+    def _is_rival(self, words: list[str], chosen: Chosen) -> bool:
+        """Like "south site" for "north site", or a thing with a price beside that of the other."""
+        is_alike = len(words) == 2 and words[1:] == chosen.words[1:]
+        return term_of(words[0]) in chosen.priced or (
+            is_alike and self._source.has(" ".join(words))
+        )
 
-    def _are_rivals(self, one: list[str], other: list[str]) -> bool:
-        """Like "north site" and "south site", or two things that the source gives a price each."""
-        source, first, second = self._source, term_of(one[0]), term_of(other[0])
-        if len(one) == 2 and one[1:] == other[1:] and source.has(" ".join(one)):
-            return True
-        for at in source.having(first):
+    @cached_property
+    def _chosen(self) -> list[Chosen]:
+        source = self._source
+        stated = (
+            (at, words)
+            for at, line in enumerate(source.lines)
+            if _SIGNS.search(line) and not source.asks(at) and not any(denials(line.split()))
+            for words in _options_in(line)
+        )
+        return [
+            Chosen(words, at, self._priced(words[0])) for at, words in islice(stated, _MOST_CHOICES)
+        ]
+
+    def _priced(self, word: str) -> set[str]:
+        """The terms of other things that have a figure, where this one has one."""
+        source, term = self._source, term_of(word)
+        others: set[str] = set()
+        for at in source.having(term)[:_MOST_OPTIONS]:
             near = source.sentences[max(at - 1, 0) : at + 2]
             clauses = [it.clause() for sentence in near for it in amounts_in(sentence)]
-            if {(True, False), (False, True)} <= {(first in it, second in it) for it in clauses}:
-                return True
-        return False
+            if any(term in it for it in clauses):
+                others.update(*(it for it in clauses if term not in it))
+        return others
 
 
 def _options_in(line: str) -> list[list[str]]:

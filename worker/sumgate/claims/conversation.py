@@ -100,6 +100,7 @@ class Conversation:
             return " ".join(set(map("".join, _GIVEN_TO.findall("\n".join(tasks)))))
         return " ".join(speakers)
 
+    @cached_property
     def is_a_transcript(self) -> bool:
         turns = sum(a != b for a, b in pairwise(["", *self.speakers]))
         return turns > 1 and turns * _SENTENCES_OF_A_TURN >= len(self.speakers)
@@ -137,8 +138,9 @@ class Conversation:
         return self._source.after(at, _MOST_UNTIL_SETTLED)
 
     def said_by(self, person: str, sentences: Iterable[int]) -> list[int]:
-        names = names_in(person)
-        return [at for at in sentences if is_among(names, self.speakers[at])]
+        names, speakers = names_in(person), {at: self.speakers[at] for at in sentences}
+        labels = {it for it in set(speakers.values()) if is_among(names, it)}
+        return [at for at, speaker in speakers.items() if speaker in labels]
 
     def promises(self, person: str, sentences: Iterable[int]) -> list[int]:
         """Those in which the person promises something."""

@@ -162,7 +162,7 @@ class ClaimChecker:
     def _misplaced(self) -> Iterator[DoubtedDetail]:
         gives_tasks = may_give_tasks(self._text)
         for claim in self._claims[:_MOST_WEIGHED]:
-            is_dated = id(claim) in self._dated and self._talk.is_a_transcript()
+            is_dated = id(claim) in self._dated and self._talk.is_a_transcript
             if gives_tasks or is_dated or claim.span is None or _is_person(claim.path):
                 yield from self._wrong_owner_or_day(claim, is_dated=is_dated)
         source, numbers = self._source, numbers_among(self._words)

@@ -93,7 +93,7 @@ class Names:
             name, will = first.groups()
             is_new = self._is_new_person(name) and not _COMMON_NOUN.search(name)
             # Outside a meeting, things "will" too.
-            if is_new and (not will or self._talk.is_a_transcript()):
+            if is_new and (not will or self._talk.is_a_transcript):
                 yield name
         if not self._has_capitals:
             return
@@ -113,7 +113,7 @@ class Names:
         if (name := subject_of(text)) and not name.isascii():
             given = name[1:] if len(name) == 3 and name[0] in name_forms.KOREAN_SURNAMES else name
             is_name = len(given) == 2 and name_forms.KOREAN_NAME_SYLLABLES.issuperset(given)
-            if is_name and self._talk.is_a_transcript() and self._is_new_person(name):
+            if is_name and self._talk.is_a_transcript and self._is_new_person(name):
                 yield name
         latin = _LATIN_NAME.findall(text)[:_MOST_NAMES]
         # Only in a text that is at most half ASCII does a Latin word stand out as a name.

@@ -19,6 +19,9 @@ _PREFIXED = re.compile(
 # These relate two things, which a claim may name in either order.
 _RELATING = re.compile("before|prior|ahead|after|following|earlier|later|first|last|old|new")
 _MOST_PREFIXED = 100
+# Of an answer's words. Each may cost a reading of many sentences.
+_MOST_WEIGHED = 1000
+_MOST_PLACES = 200
 _MOST_TRIED = 8
 
 
@@ -45,6 +48,7 @@ class Opposites:
 
     def __init__(self, source: Passages, answer: str, words: set[str]) -> None:
         self._source, self._known = source, source.words
+        self._weighed = 0
         self._prefixed = _by_a_prefix(answer, words, source)
         if "다" in source.text:
             self._known, words = set(_keys(source.words)), set(_keys(words))
@@ -70,10 +74,13 @@ class Opposites:
 
     def _rival(self, spot: Spot, same: set[str], rivals: set[str]) -> int | None:
         """The sentence with an opposite in this word's spot, unless one as close has the word."""
-        source = self._source
+        source, self._weighed = self._source, self._weighed + 1
+        if self._weighed > _MOST_WEIGHED:
+            return None
         is_new = same.isdisjoint(self._known)
         before, after = spot.around()
         places = sorted({at for word in rivals & self._known for at in source.having(word)})
+        del places[_MOST_PLACES:]
         if is_new or not TRENDS.isdisjoint(same):
             near = [
                 at for at in places if any(it in source.lines[at] for it in before[:2] + after[:1])

@@ -176,7 +176,7 @@ def weekdays_in(text: str) -> dict[str, int]:
     return {word: number for word, number in _STATED_WEEKDAYS if word in text}
 
 
-def names_weekday(lower: str, weekday: int) -> bool:
+def _names_weekday(lower: str, weekday: int) -> bool:
     """In any language that is known here, or shortened. The text is in lower case."""
     if any(word in lower for word, number in WEEKDAYS.items() if number == weekday):
         return True
@@ -203,12 +203,12 @@ class Relative:
     """The days that a text names by "Friday", "tomorrow" or "next week". It is in lower case."""
 
     def __init__(self, lower: str) -> None:
-        self._weekdays = [number for number in range(7) if names_weekday(lower, number)]
+        self.weekdays = [number for number in range(7) if _names_weekday(lower, number)]
         # On a Tuesday, "Wednesday" is as likely next week's, since people would say "tomorrow".
         self._to_weekday = range(-7, 15 if _NEXT.search(lower) else 9)
         self._spans = offsets_in(_WEEKDAY_OF_A_WEEK.sub("", lower))
 
     def can_mean(self, day: date, today: date | None) -> bool:
         """Without `today`, a span can mean any day."""
-        spans = [*self._spans, self._to_weekday] if day.weekday() in self._weekdays else self._spans
+        spans = [*self._spans, self._to_weekday] if day.weekday() in self.weekdays else self._spans
         return any(today is None or (day - today).days in span for span in spans)
