@@ -14,15 +14,13 @@ from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from sumgate import gate, judge
 from sumgate.backends.factory import build_backends
 from sumgate.local.ollama import private_model
 from sumgate.models.calls import ChatReply, ChatRequest, Generator
-from sumgate.models.state import Draft
-from sumgate.policy.requests import generation_request
-from sumgate.profiles import Profiles
 from sumgate.settings.load import load_settings
 
 MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct@a10cc1512eabd3dde888204e902eca88bddb4951"
@@ -45,17 +43,20 @@ def rejected_rows(files: list[Path], sample: int | None) -> list[dict]:
 
 def retry(row: dict, way: str, model: Generator) -> dict:
     """What came of it, for the log."""
-    draft, replies = Draft(source=row["source"], language="en"), []
-    first = generation_request(draft, Profiles(load_settings())[None])
+    replies = []
 
     def generate(request: ChatRequest) -> ChatReply:
         if way == "asking again":
-            request = replace(first, sampling=first.sampling | {"seed": len(replies) + 1})
+            request = replace(request, sampling=request.sampling | {"seed": len(replies) + 1})
         replies.append(model.generate(request))
         return replies[-1]
 
-    answer = {"output": row["output"], "finish_reason": row.get("finish_reason")}
-    record = gate(row["source"], generate=generate, language="en", **answer)
+    run = partial(gate, row["source"], generate=generate, language="en")
+    if way == "remedies":
+        record = run(output=row["output"], finish_reason=row.get("finish_reason"))
+    # A gate with one attempt knows of no earlier answer, and mends nothing.
+    elif (record := run(max_attempts=1)).status != "accepted":
+        record = run(max_attempts=1)
     tokens = sum(reply.usage.total_tokens for reply in replies if reply.usage)
     mends = [warning.rule for warning in record.attempts[-1].warnings]
     return {
