@@ -97,7 +97,7 @@ def offers(size: int) -> str:
     )
 
 
-def choices(size: int) -> str:
+def trends(size: int) -> str:
     things = words(1)(2100).split()
     point = "They chose {}, as {} fell by 12.5 from 7 in week {}."
     points = [point.format(things[n % 299], things[n % 298], n) for n in range(size // 70)]
@@ -139,7 +139,7 @@ SHAPES: dict[str, tuple[Text, Text]] = {
     ),
     "a meeting, and its notes": (meeting, notes),
     "requests, and deadlines": (requests, deadlines),
-    "offers, and choices": (offers, choices),
+    "offers, and trends": (offers, trends),
     "near-refusals": (
         counted("I cannot help on day {}. "),
         as_point(counted("I cannot help with lot {}. ")),

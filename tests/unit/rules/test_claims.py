@@ -320,7 +320,7 @@ def test_a_prefix_that_is_gained_or_lost():
             "Nobody was told, and the group did not discuss parking.",
             "contradiction: did not discuss",
         ),
-        ("The clerk fails to mention the deposit.", "contradiction: fails to mention"),
+        ("There was no mention of the deposit.", "contradiction: no mention of"),
         ("The group did not discuss the weather.", None),
         ("The clerk does not offer a student discount.", "contradiction: not offer"),
         ("Members may not get the first six months free.", None),
@@ -364,12 +364,17 @@ def test_new_words_alone_prove_nothing(source, points):
     assert verdict.action == "accept"
 
 
-@pytest.mark.parametrize(("key", "found"), [("outcome", ["new_topic"]), ("recommendation", [])])
-def test_a_field_for_the_models_opinion_may_have_its_own_words(key, found):
+@pytest.mark.parametrize(("key", "found"), [("summary", ["new_topic"]), ("root_cause", [])])
+def test_only_a_field_that_reports_has_to_keep_to_the_sources_words(key, found):
     properties = {"facts": {"type": "array", "items": {"type": "string"}}, key: {"type": "string"}}
     shape = {"type": "object", "properties": properties}
     verdict = judge(f"{MEETING}\n{EVENT}", {"facts": CLOSE, key: MADE_UP}, shape=shape)
     assert [it.rule for it in verdict.findings] == found
+
+
+def test_a_headline_may_be_all_in_its_own_words():
+    verdict = judge(f"{MEETING}\n{EVENT}", {"headline": MADE_UP[:-1], "points": CLOSE})
+    assert faults(verdict) == []
 
 
 def test_a_source_in_another_language_has_other_words():

@@ -72,7 +72,7 @@ class Amount(NamedTuple):
 
 
 def amounts_in(sentence: str) -> list[Amount]:
-    """A year is none."""
+    """Years are left out."""
     words = _TOKEN.findall(sentence.lower())
     return [
         Amount(_IN_FIGURES.get(word) or _bare(word), words, place)
@@ -82,6 +82,8 @@ def amounts_in(sentence: str) -> list[Amount]:
 
 
 def _bare(figure: str) -> str:
+    if "." in figure[-3:]:
+        figure = figure.rstrip("0").rstrip(".")
     return figure.replace(",", "").removesuffix("000") or figure
 
 

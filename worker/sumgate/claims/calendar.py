@@ -116,7 +116,7 @@ class Calendar:
         return any(relative.can_mean(it, None) for it in day.dates())
 
     def _has_weekday(self, weekday: int, beside: list[Day]) -> bool:
-        """Or if it is that of a day `beside` it.
+        """Whether the source has it, or one of the claim's own dates, `beside`, falls on it.
 
         True also where the source's language is one whose weekdays are unknown here.
         """

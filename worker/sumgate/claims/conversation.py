@@ -88,7 +88,8 @@ class Conversation:
                 speaker, is_mail = sender[1].strip(), True
             elif ": " in sentence and not is_mail and (label := _SPEAKER.match(sentence)):
                 speaker = speaker if label[1].lower() in _HEADINGS else label[1]
-            speakers.append(speaker)
+            # A quoted reply is somebody else's.
+            speakers.append("" if sentence.startswith(">") and is_mail else speaker)
         return speakers
 
     @cached_property

@@ -12,7 +12,6 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from sumgate.claims.calendar import Calendar
-from sumgate.claims.choices import Choices
 from sumgate.claims.conversation import Conversation
 from sumgate.claims.deadlines import Deadlines
 from sumgate.claims.figures import Figures
@@ -40,10 +39,9 @@ _PERSON_KEY = re.compile(
 # Under these keys stands what might be, or what is to be done, and not what is.
 _ASKING_KEY = re.compile(r"(?i)question|risk|goal|request|expected|질문")
 _TASK_KEY = re.compile(r"(?i)action|task|to_?do|step|follow|할.?일")
-# Under these the model is asked for words of its own.
-_OPINION_KEY = re.compile(
-    r"(?i)recommend|suggest|advice|sentiment|tone|assess|analysis|insight|reason|rationale|categor"
-    r"|tag|keyword|reply|response|추천|제안|평가|분석"
+# These report what the source says. Under any other key, the model may be asked for its own words.
+_REPORTING_KEY = re.compile(
+    r"(?i)^$|summary|overview|point|fact|decision|action|task|to_?do|요약|결정|할.?일"
 )
 _OPEN = frozenset({"if", "whether", "why", "until", "unless", "unclear", "initially", "contrary"})
 _QUESTION_ENDS = ("?", "는가", "할까", "는지", "인가", "나요")
@@ -211,7 +209,6 @@ class ClaimChecker:
     def _contradictions(self, headlines: Container[str]) -> Iterator[DoubtedDetail]:
         negations = Negations(self._source, self._plain)
         opposites = Opposites(self._source, self._plain, self._words)
-        choices = Choices(self._source)
         for value in self._values:
             text, line, words = value.text, value.line, value.words
             if not words or len(text) > _LONGEST_CLAIM:
@@ -219,7 +216,6 @@ class ClaimChecker:
             asks, is_task = _role_of(value.path)
             states = not is_task and value.path not in headlines
             found = negations.find(text, line, words, states=states) or opposites.find(words)
-            found = found or (choices.find(line) if states else None)
             if found and not (asks or text.endswith(_QUESTION_ENDS) or _OPEN.intersection(words)):
                 word, sentence = found
                 at = value.text.lower().find(word)
@@ -236,7 +232,8 @@ def _is_person(path: str) -> bool:
 @lru_cache(maxsize=1000)
 def _reports(path: str) -> bool:
     """By its keys: whether it is to say what the source says."""
-    return not (_ASKING_KEY.search(path) or _OPINION_KEY.search(path))
+    key = path.rstrip("0123456789.").rpartition(".")[2]
+    return _REPORTING_KEY.search(key) is not None and not _ASKING_KEY.search(path)
 
 
 @lru_cache(maxsize=1000)

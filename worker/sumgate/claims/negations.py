@@ -18,23 +18,23 @@ _DENIES_IT = re.compile(r" not (\w+) (?:it|them) ")
 _KOREAN_DENIES_VERB = re.compile(r" [안못] ([^하합해했할되됩돼])")
 _KOREAN_NEGATION = re.compile("|".join(KOREAN_NEGATIONS))
 _KOREAN_NEGATED = re.compile(rf" (\w+) +(?:안 |못 |{_KOREAN_NEGATION.pattern})")
-# After these, "not" denies nothing.
+# Before these, "not" denies nothing.
 _IDIOMS = frozenset(
     """
     only just matter doubt least less more sure clear first
     always exactly fully entirely completely necessarily inherently seem
     """.split()
 )
+# "May not" and "whether or not" leave a thing open.
 _DOUBTS = frozenset({"or", "hard", "may", "might", "if"})
-"""Nor does it after these."""
 _DENYING = frozenset({"not", "no", "never", "without", "안", "못"})
 # A source shows that somebody offers a discount by speaking of the discount.
 _HANDS_OVER = frozenset({"offer", "explain", "suggest", "recommend"})
 _LEFT_OUT = re.compile(
-    r" (?:(?:d(?:id|o|oes) not|never|without|fail(?:s|ed)? to) "
-    r"(?:discuss|mention|consider|address|explore|talk about)(?:ed|ing)?"
+    r" (?:(?:d(?:id|o|oes) not|never|without) (?:discuss(?:ed|ing)?|talk(?:ed|ing)? about)"
     r"|no (?:mention|discussion) of)((?: (?!and |but |or )\w+){1,6})"
 )
+_PUTS_OFF = re.compile(" (?:skip|postpon|defer|park |later|next|time|discuss|mention|talk|leave)")
 _WISHES = re.compile(" (?:hope|desire|wish|would expect|might|plan was|initially)")
 # Here "off" and "out" deny nothing.
 _PHRASAL = re.compile(r" (?:sign|roll|carr|sen[dt]|work|sort|hand|kick|fill)\w* (?:off|out)(?= )")
@@ -82,10 +82,9 @@ class Negations:
     def find(self, text: str, line: str, words: list[str], *, states: bool) -> Contradiction | None:
         """`line` is the plain text. Unless it `states` something, it is a heading or a task."""
         is_korean = words[-1] >= FIRST_HANGUL
-        denies = not _DENYING.isdisjoint(words)
-        if (denies or " fail" in line) and (found := self._brought_up(line)):
-            return found
-        if denies or (is_korean and _KOREAN_NEGATION.search(line)):
+        if not _DENYING.isdisjoint(words) or (is_korean and _KOREAN_NEGATION.search(line)):
+            if found := self._brought_up(line):
+                return found
             clauses = clauses_in(all_words := words_and_pauses(text))
             # "Does not think that it is not enough" affirms.
             if any(clause.count("not") > 1 for clause in clauses):
@@ -103,11 +102,11 @@ class Negations:
         return self._only(words) if " only " in line and " only one " not in line else None
 
     def _brought_up(self, line: str) -> Contradiction | None:
-        """That a thing was not discussed, any sentence about it refutes, whatever it says."""
+        """That a thing was not discussed, a sentence about it refutes, unless it puts that off."""
         for found in _LEFT_OUT.finditer(line):
             terms = set(terms_in(found[1].split())[:3])
             for at, count in self._source.hits(terms).most_common(1):
-                if count == len(terms):
+                if count == len(terms) and not _PUTS_OFF.search(self._source.lines[at]):
                     return found[0].removesuffix(found[1]).strip(), at
         return None
 

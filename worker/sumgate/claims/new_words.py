@@ -16,9 +16,9 @@ _LINKING = GRAMMAR.union(
     """.split()
 )
 # A shorter claim, or one with more of the source's words, is as likely to be a paraphrase.
-_FEWEST_NEW = 7
-_NEW_SHARE = 0.75
-_FEWEST_IF_ALL_NEW = 5
+_FEWEST_NEW = 8
+_NEW_SHARE = 0.7
+# A task names things, which have few other names. So it is enough that all its terms are new.
 _FEWEST_OF_A_TASK = 4
 # An answer all in its own words proves nothing, so this many sentences must keep to the source's.
 _FEWEST_CLOSE = 2
@@ -29,10 +29,10 @@ _FEWEST_WORDS = 100
 
 def is_new(words: list[str], source: Passages, language: str, *, is_task: bool) -> bool:
     """Of a sentence's plain words."""
-    own, fewest = set(words) - _LINKING, _FEWEST_OF_A_TASK if is_task else _FEWEST_IF_ALL_NEW
+    own = set(words) - _LINKING
     # Whole words are compared far more quickly than their stems.
-    may_be = _are_many(len(own - source.words), len(own), fewest)
-    if not (may_be and _are_many(*_count(own, source), fewest)):
+    may_be = _are_many(len(own - source.words), len(own), is_task)
+    if not (may_be and _are_many(*_count(own, source), is_task)):
         return False
     # In another language all words are new, and a translator is to mend that.
     text = " ".join(words)
@@ -47,8 +47,9 @@ def keep_close(sentences: Iterable[list[str]], source: Passages, language: str) 
     return sum(total >= _CLOSE_TERMS and 3 * new <= total for new, total in counts) >= _FEWEST_CLOSE
 
 
-def _are_many(new: int, total: int, fewest_if_all: int) -> bool:
-    return new == total >= fewest_if_all or new >= max(_FEWEST_NEW, _NEW_SHARE * total)
+def _are_many(new: int, total: int, is_task: bool) -> bool:
+    is_all_new = is_task and new == total >= _FEWEST_OF_A_TASK
+    return is_all_new or new >= max(_FEWEST_NEW, _NEW_SHARE * total)
 
 
 def _count(words: set[str], source: Passages) -> tuple[int, int]:

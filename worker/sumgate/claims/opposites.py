@@ -37,10 +37,15 @@ class Spot(NamedTuple):
         return terms_in(words[max(at - 8, 0) : at][::-1])[:4], terms_in(words[at + 1 : at + 9])[:4]
 
     def is_denied(self) -> bool:
-        """What is not cheap is expensive, and who refuses to include excludes."""
+        """What is not cheap is expensive, and "only valid" speaks of what is invalid too."""
         words, at = self
         before = " ".join(["", *words[max(at - 4, 0) : at], ""])
-        return bool(MAY_DENY.search(before)) or any(denials(words[max(at - 9, 0) : at + 3]))
+        is_limited = before.endswith(" only ")
+        return (
+            is_limited
+            or bool(MAY_DENY.search(before))
+            or any(denials(words[max(at - 9, 0) : at + 3]))
+        )
 
 
 class Opposites:
@@ -150,7 +155,7 @@ def _replaces(spot: Spot, theirs: Spot, *, is_new: bool) -> bool:
     (before, after), (left, right) = spot.around(), theirs.around()
     # At the end of a sentence, "are down" and "have risen" speak of what stands before them.
     is_a_trend = TRENDS.issuperset(_keys([words[place], others[its]]))
-    if is_a_trend and len(after + right) <= 1 and set(before[:2]) & set(left[:2]):
+    if is_a_trend and len(after + right) <= 1 and set(before[:2]) & set(left[:1]):
         return not (spot.is_denied() or theirs.is_denied())
     # On how many sides the nearest term is the same.
     sides = sum(
@@ -160,7 +165,10 @@ def _replaces(spot: Spot, theirs: Spot, *, is_new: bool) -> bool:
     count = len(near.intersection(terms_in(others)))
     if not sides or spot.is_denied() or theirs.is_denied():
         return False
-    if words[place] in others[its] or others[its] in words[place]:
+    # "An experienced sailor" for an inexperienced one. A prefix that is gained takes two words.
+    if others[its].endswith(words[place]) and after and after[:1] == right[:1]:
+        return True
+    if words[place].endswith(others[its]) and len(after) >= 2 and after[:2] == right[:2]:
         return True
     if _RELATING.fullmatch(words[place]):
         return sides == 2 and is_new

@@ -23,6 +23,10 @@ _ASSIGNED = re.compile(rf"assigned to ({NAME})")
 _STEPS_IN = re.compile(
     r" (?:(?:i (?:will|ll|can)|let me) \w+ (?:it|that|this|them)|(?:with|to) me) |제가 \w+게요"
 )
+_REFUSES = re.compile(
+    r" (?:not (?!a problem|at all)|busy|buried|drowning|swamped|sorry|afraid|someone else)"
+    r"| 못 | 안 [되돼]|어렵|어려워|없어서|벅차|힘들|바빠|죄송"
+)
 _ASSENT = re.compile(r" (?:yes|yeah|yep|sure|ok|okay|on it|will do|of course|네|예|알겠습니다) ")
 GROUP = re.compile(r"(?i)\b(?:team|department|group|staff|lead|manager)\b|(?:[팀부실측]|담당자?)$")
 _MOST_PLACES = 30
@@ -116,7 +120,7 @@ class Owners:
         return owners
 
     def _has_declined(self, person: str, at: int) -> bool:
-        """Whether the person is asked here, answers without a yes, and another steps in."""
+        """Whether the person is asked here, refuses, and another steps in."""
         source, talk = self._source, self._talk
         soon = source.after(at, _MOST_UNTIL_TAKEN_OVER)
         own = talk.said_by(person, soon)
@@ -127,4 +131,5 @@ class Owners:
         others = [it for it in soon if it > own[0] and it not in own]
         steps_in = [it for it in others if _STEPS_IN.search(source.lines[it])]
         said = [source.lines[it] for it in own if steps_in and it < steps_in[0]]
-        return bool(said) and not any(_ASSENT.search(it) or WILL_DO.search(it) for it in said)
+        agrees = any(_ASSENT.search(it) or WILL_DO.search(it) for it in said)
+        return any(map(_REFUSES.search, said)) and not agrees

@@ -11,6 +11,8 @@ from sumgate.text.passages import Passages
 from sumgate.text.terms import terms_in, words_and_pauses
 
 _HEDGES = frozenset({"than", "over", "under", "nearly", "almost"})
+_RETURNS = frozenset({"back", "reverted", "returned", "restored", "again", "다시"})
+_MOST_HOMES = 12
 _MOST_TRIED = 5
 # In a longer claim, the words of a clause do not tell what a figure is about.
 _SHORT_CLAIM = 80
@@ -34,6 +36,11 @@ def misplaced_figure(text: str, claim: str, source: Passages) -> tuple[str, int]
     amounts = amounts_in(text)
     shown = {it.figure for it in (amounts if claim == text else amounts_in(claim))}
     is_short = len(claim) <= _SHORT_CLAIM
+    # A figure that the source has so often may well be about this too.
+    if any(
+        source.plain.count(f" {spaced(it.word)} ") > _MOST_HOMES for it in amounts[:_MOST_TRIED]
+    ):
+        return None
     if (
         is_short
         and len(amounts) == 2
@@ -58,7 +65,7 @@ def _written(amount: Amount, text: str) -> str:
 
 def _swapped(first: Amount, second: Amount, source: Passages) -> int | None:
     """The sentence of a figure, if each of the two stands by the words of the other."""
-    if first.is_a_start and not second.is_a_start:
+    if first.is_a_start and not second.is_a_start and _RETURNS.isdisjoint(first.words):
         # "From 5 to 8", where the source goes from 8 to 5.
         starts = {at for at, it in second.homes(source) if it.is_a_start}
         ends = {at: it.is_a_start for at, it in first.homes(source)}
@@ -109,8 +116,10 @@ def _stands_alike(amount: Amount, at: int, source: Passages) -> bool:
     if not (beside or amount.word in ORDINALS or amount.word in FEW_ENGLISH):
         return True
     before, after = amount.around()
-    near = {*before[:1], *after[:2]}
-    return any(near.intersection([*left[:2], *right]) for left, right in beside)
+    # What sets the claim apart from that sentence: the "Pro" of "the Pro plan".
+    own = {it for it in before + after if f" {it}" not in source.lines[at]}
+    near = {*before[:1], *after[:2], *own}
+    return any(near.intersection(left + right) for left, right in beside)
 
 
 def _closer_clause(amount: Amount, shown: set[str], claim: str, source: Passages) -> int | None:

@@ -51,7 +51,7 @@ _RULES = (
     ),
     _rule(
         "new_topic",
-        "A long sentence has hardly a word of the source, while the others keep close to it",
+        "A sentence or task has hardly a word of the source, while the others keep close to it",
         'The text says nothing like "{}". Leave out what it does not say.',
     ),
 )

@@ -4,17 +4,20 @@ import re
 from itertools import accumulate
 
 _HOST = r"[a-z0-9-]{1,63}(?:\.[a-z0-9-]{1,63}){0,6}"
-_ENDING = r"com|org|net|gov|edu|io|uk|kr|jp|(?:ai|app|be|co|de|dev|eu|fr|gle|ly|me|so|us)(?=/)"
+# The rarer endings count only before a path, since code has dots too.
+_ENDING = (
+    r"com|org|net|gov|edu|io|uk|kr|jp"
+    r"|(?:ai|app|au|be|ca|cloud|co|de|dev|eu|example|fr|gle|ly|me|nl|so|tech|us|xyz)(?=/)"
+)
 _REST = r"[!#-&*-;=?-Z_a-z~]"
 _LINK = re.compile(
     rf"""(?xia) (?<![\w.@/+-]) (?:
         (?: https?:// | www\. ) {_REST}{{1,2000}}
         | [\w.+-]{{1,64}} @ {_HOST} \.[a-z]{{2,24}}
         | {_HOST} \. (?-i: {_ENDING} ) \b (?: / {_REST}{{0,2000}} )?
-        | (?-i: {_HOST} \.[a-z0-9-]{{1,63}} \.[a-z]{{2,24}} ) / {_REST}{{1,2000}}
     )"""
 )
-_SIGN = re.compile(rf"[.@:](?:(?<=@)|//|(?<=www.)|{_ENDING}|[a-z]{{2,24}}/)")
+_SIGN = re.compile(rf"[.@:](?:(?<=@)|//|(?<=www.)|{_ENDING})")
 _START = re.compile(r"^(?:https?://)?(?:www\.)?")
 _SPOKEN = ((" dot ", "."), (" at ", "@"), (" slash ", "/"), ("&amp;", "&"))
 

@@ -29,7 +29,7 @@ GRAMMAR = (JOINING | NEGATIONS).union(
     up out get gets got going longer ever one said says say um uh yeah ok okay yes please let
     제가 저는 내가 우리 저희 그럼 그런데 하지만 것을 것이 것으로 있다
     있습니다 한다 했다 합니다 했습니다 하기로 된다 됩니다 하겠습니다
-    예정이다 예정입니다 대한 대해 위해
+    예정이다 예정입니다 대한 대해 위해 많이 크게 조금 계속
     """.split()
 )
 _KOREAN_IS = ("입니다", "이다", "이고", "이며", "이었")
