@@ -228,3 +228,24 @@ def test_a_day_as_people_say_it(said, due):
     source = f"Ana: Who installs the patch?\nBen: I'll install the patch {said}."
     assert faults(on_item(source, "Ben", "Install the patch", f"2027-{due}", DAY)) == []
     assert faults(on_item(source, "Ben", "Install the patch", "2027-05-06", DAY)) != []
+
+
+@pytest.mark.parametrize(
+    ("said", "point", "fault"),
+    [
+        ("We are short. No second crane.", "A second crane was approved.", "crane"),
+        ("Then no, forget the matinee.", "A matinee will be added.", "matinee"),
+        ("I don't want deposits, they put people off.", "We agreed to take deposits.", "deposits"),
+        ("Then cancel the billboards.", "The team will keep the billboards.", "billboards"),
+        ("Then cancel the billboards.", "Ben will use the billboard money for podcasts.", None),
+        ("No printed catalogue.", "A leaflet will replace the printed catalogue.", None),
+        ("No parking on Monday.", "Parking is allowed on the other days.", None),
+        ("No smoke. Well, all right, smoke is in.", "Smoke will be used.", None),
+        ("No smoke?", "Smoke will be used.", None),
+        ("그건 무리다. 팝업은 취소하죠.", "팝업은 진행하기로 했다.", "팝업"),
+        ("가격은 인상 안 합니다.", "가격은 유지한다.", None),
+    ],
+)
+def test_what_was_turned_down(said, point, fault):
+    source = f"Ben: We have the money, and the team is here.\nAna: {said}"
+    assert faults(on_point(source, point)) == ([f"contradiction: {fault}"] if fault else [])

@@ -21,6 +21,7 @@ from sumgate.claims.new_words import is_new, keep_close
 from sumgate.claims.opposites import Opposites
 from sumgate.claims.owners import Owners, may_give_tasks, subject_of
 from sumgate.claims.rival_figures import may_misplace, misplaced_figure, numbers_among
+from sumgate.claims.turned_down import TurnedDown
 from sumgate.shapes.shape import Claim
 from sumgate.text.compacting import spaced
 from sumgate.text.dates import may_have_days, weekdays_in
@@ -209,6 +210,7 @@ class ClaimChecker:
     def _contradictions(self, headlines: Container[str]) -> Iterator[DoubtedDetail]:
         negations = Negations(self._source, self._plain)
         opposites = Opposites(self._source, self._plain, self._words)
+        turned_down = TurnedDown(self._source)
         for value in self._values:
             text, line, words = value.text, value.line, value.words
             if not words or len(text) > _LONGEST_CLAIM:
@@ -216,6 +218,7 @@ class ClaimChecker:
             asks, is_task = _role_of(value.path)
             states = not is_task and value.path not in headlines
             found = negations.find(text, line, words, states=states) or opposites.find(words)
+            found = found or (turned_down.find(text, words) if states else None)
             if found and not (asks or text.endswith(_QUESTION_ENDS) or _OPEN.intersection(words)):
                 word, sentence = found
                 at = value.text.lower().find(word)
