@@ -89,6 +89,7 @@ POINTS = {
         "Femi will send the press release by February 26.": "new_number: February 26",
         "Lucas will send the press release.": "misplaced: Lucas",
         "Jennifer will send the press release.": "new_name: Jennifer",
+        "Jennifer urged an early press release.": "new_name: Jennifer",
         "The press release goes out through Jennifer.": "new_name: Jennifer",
         "Lucas will fix the checkout page by March 3.": None,
         "Lucas will fix the checkout page by March 12.": "misplaced: March 12",

@@ -36,6 +36,7 @@ _KOREAN_NAME = re.compile(
 )
 _SPEAKS = re.compile(
     r"\n([A-Z][a-z]+) (?:(?:sa(?:id|ys)|ask(?:ed|s)|told|tells|agree[ds] (?:to|that|with)|promised"
+    r"|urged|argued|warned|explained|stated|admitted|insisted|announced"
     r"|volunteered|suggested|proposed|offered|wants|thinks|is responsible|is in charge)\b"
     r"|(will) (?!(?:not )?(?:be|continue|remain|stay|happen|cost|resume|increase|go ahead)\b))"
 )

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import takewhile
 
 from sumgate.text.number_words import ALL_SCALES, COUNTS, VALUES
+from sumgate.text.words import has_unspaced
 
 _PHRASES = {
     "every other ": 2,
@@ -38,7 +39,7 @@ _MOST_DECIMALS = 4
 
 def spoken_values(folded: str) -> Iterator[float]:
     yield from (value for phrase, value in _PHRASES.items() if phrase in folded)
-    if not folded.isascii():
+    if has_unspaced(folded):
         yield from (it for word, values in _ROUGHLY.items() if word in folded for it in values)
         yield from (VALUES["".join(found)] for found in _KOREAN.findall(folded))
     words = ["", "", "", *_WORDS.findall(folded), "", "", ""]
