@@ -42,7 +42,8 @@ _ASKING_KEY = re.compile(r"(?i)question|risk|goal|request|expected|질문")
 _TASK_KEY = re.compile(r"(?i)action|task|to_?do|step|follow|할.?일")
 # These report what the source says. Under any other key, the model may be asked for its own words.
 _REPORTING_KEY = re.compile(
-    r"(?i)^$|summary|overview|point|fact|decision|action|task|to_?do|요약|결정|할.?일"
+    r"(?i)^$|summary|overview|tl_?dr|abstract|takeaway|highlight|bullet"
+    r"|point|fact|decision|action|task|to_?do|요약|결정|할.?일"
 )
 _OPEN = frozenset({"if", "whether", "why", "until", "unless", "unclear", "initially", "contrary"})
 _QUESTION_ENDS = ("?", "는가", "할까", "는지", "인가", "나요")
