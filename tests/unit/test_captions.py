@@ -160,3 +160,7 @@ def test_each_word_keeps_its_speaker_and_time_wherever_the_cuts_fall(said):
             assert part.text.startswith(f"Said {cue.speaker}{cue.time:.0f} ", at)
             seen += 1
     assert seen == sum(times for _, times in said)
+
+
+def test_a_no_break_space_in_a_voice_tag_is_a_space():
+    assert speech_of(TEAMS.replace("<v Ann Lee>", "<v\xa0Ann\xa0Lee>")) == NAMED

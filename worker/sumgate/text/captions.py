@@ -21,8 +21,8 @@ _WHISPER = re.compile(
 _START_CHARS = 1000
 _BLANK = "\ufeff \t\r\n"
 _LINE_END = re.compile(r"\r*\n|\r")
-_VOICE = re.compile(r"<v(?:\.[^\s<>]*)?[ \t]([^<>]*)>")
-_TAG = re.compile(rf"</?(?:[vcibu]|ruby|rt|lang|font)(?:[ .][^<>]*)?>|<{_TIME}>|\{{\\an\d\}}")
+_VOICE = re.compile(r"<v(?:\.[^\s<>]*)?\s([^<>]*)>")
+_TAG = re.compile(rf"</?(?:[vcibu]|ruby|rt|lang|font)(?:[\s.][^<>]*)?>|<{_TIME}>|\{{\\an\d\}}")
 _LABEL = re.compile(r"\[?([^\W\d][^:\[\]]{0,60})\]?: (.+)")
 # Broadcasters and YouTube mark a new speaker so, without a name.
 NEW_VOICE = ">>"
