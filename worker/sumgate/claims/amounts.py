@@ -77,7 +77,7 @@ def amounts_in(sentence: str) -> list[Amount]:
     return [
         Amount(_IN_FIGURES.get(word) or _bare(word), words, place)
         for place, word in enumerate(words)
-        if word in _IN_FIGURES or (word[0].isdecimal() and not YEAR.match(word))
+        if _is_a_number(word) and not YEAR.match(word)
     ]
 
 

@@ -201,9 +201,9 @@ class ClaimChecker:
         values = [
             it
             for it in self._values
-            if is_new(it.words, self._source, language, is_task=_role_of(it.path)[1])
-            and it.path not in headlines
+            if it.path not in headlines
             and _reports(it.path)
+            and is_new(it.words, self._source, language, is_task=_role_of(it.path)[1])
         ]
         if values and keep_close([it.words for it in self._values], self._source, language):
             yield from (value.doubt("new_topic", value.text) for value in values)
@@ -227,17 +227,20 @@ class ClaimChecker:
                 yield value.doubt("contradiction", written, sentence)
 
 
+def _last_key(path: str) -> str:
+    return path.rstrip("0123456789.").rpartition(".")[2]
+
+
 @lru_cache(maxsize=1000)
 def _is_person(path: str) -> bool:
     """By its key: `owner`, `assigned_to`."""
-    return _PERSON_KEY.search(path.rstrip("0123456789.").rpartition(".")[2]) is not None
+    return _PERSON_KEY.search(_last_key(path)) is not None
 
 
 @lru_cache(maxsize=1000)
 def _reports(path: str) -> bool:
     """By its keys: whether it is to say what the source says."""
-    key = path.rstrip("0123456789.").rpartition(".")[2]
-    return _REPORTING_KEY.search(key) is not None and not _ASKING_KEY.search(path)
+    return _REPORTING_KEY.search(_last_key(path)) is not None and not _ASKING_KEY.search(path)
 
 
 @lru_cache(maxsize=1000)

@@ -68,8 +68,7 @@ class Figures:
         return Values(self._source.text)
 
     @cached_property
-    def _amounts(self) -> Values:
-        """Its values without its years."""
+    def _values_but_years(self) -> Values:
         return Values(YEAR.sub("", self._source.text))
 
     def may_lack(self, text: str, words: Collection[str]) -> bool:
@@ -102,7 +101,7 @@ class Figures:
             is_new = amount in text.lower() and not self._source.has(amount[:-1])
             if not (is_new and self._source.seems_english()):
                 continue
-            if not self._amounts.between(least, most):
+            if not self._values_but_years.between(least, most):
                 yield amount
 
     def _has(self, number: Number, unit: re.Match[str] | None) -> bool:

@@ -61,9 +61,9 @@ class Owners:
         if len(close) > _MOST_PLACES:
             return None
         for at, count in close:
-            owners = self._owners(at)
-            if self._has_declined(person, at) and count == most > 1:
+            if count == most > 1 and self._has_declined(person, at):
                 return at
+            owners = self._owners(at)
             if self._takes_on(person, at, hits) or is_among(
                 names, " ".join([*owners, self._talk.said(at)])
             ):
